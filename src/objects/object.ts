@@ -1,0 +1,64 @@
+/** JSON, with `bigint` for the integers that a double would round. */
+export type Value = null | boolean | number | bigint | string | Value[] | Fields;
+export type Fields = { [key: string]: Value | undefined };
+
+export type Metadata = Fields & { name: string; namespace?: string };
+export type KubeObject = Fields & { apiVersion: string; kind: string; metadata: Metadata };
+
+/** Keys and list indexes, from the top of an object. */
+export type FieldPath = readonly (string | number)[];
+
+export function isFields(value: unknown): value is Fields {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** The value at a path, or `undefined` where the object has another shape. */
+export function valueAt(value: Value | undefined, ...path: FieldPath): Value | undefined {
+  let current = value;
+  for (const step of path) {
+    if (typeof step === "number") current = Array.isArray(current) ? current[step] : undefined;
+    else current = isFields(current) && Object.hasOwn(current, step) ? current[step] : undefined;
+  }
+  return current;
+}
+
+export function textAt(value: Value | undefined, ...path: FieldPath): string | undefined {
+  const found = valueAt(value, ...path);
+  return typeof found === "string" ? found : undefined;
+}
+
+export function listAt(value: Value | undefined, ...path: FieldPath): Value[] {
+  const found = valueAt(value, ...path);
+  return Array.isArray(found) ? found : [];
+}
+
+/** Assigns a key that came from data. Plain assignment of `__proto__` would set the prototype instead. */
+export function setField(fields: Fields, key: string, value: Value): void {
+  if (key === "__proto__")
+    Object.defineProperty(fields, key, { value, enumerable: true, writable: true, configurable: true });
+  else fields[key] = value;
+}
+
+export function annotationOf(object: KubeObject, key: string): string | undefined {
+  return textAt(object.metadata, "annotations", key);
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.lastIndexOf("/")));
+}
+
+/** `Deployment.apps`, or `Service` for the core group: the form that kubectl takes. */
+export function groupKindOf(object: Pick<KubeObject, "apiVersion" | "kind">): string {
+  const group = groupOf(object.apiVersion);
+  return group === "" ? object.kind : `${object.kind}.${group}`;
+}
+
+/** Equal for two manifests exactly when the API server stores them as one object. */
+export function identityOf(object: KubeObject): string {
+  return `${groupKindOf(object)}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;
+}
+
+/** For messages: `Deployment grafana/operator`. */
+export function describeObject({ kind, metadata }: KubeObject): string {
+  return `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ""}${metadata.name}`;
+}

@@ -1,0 +1,54 @@
+export interface ErrorDetails {
+  /** What the user can do about it. */
+  readonly hint?: string | undefined;
+  /** The file at fault, relative to the project, with `:line` where known. */
+  readonly place?: string | undefined;
+  readonly cause?: unknown;
+}
+
+/** A failure that is the user's to act on. It is printed without a stack trace. */
+export class KubegraftError extends Error {
+  override readonly name: string = "KubegraftError";
+  readonly exitCode: 1 | 2 = 1;
+  /** Stable and kebab-case, for programs that read the JSON output. */
+  readonly code: string;
+  readonly hint: string | undefined;
+  readonly place: string | undefined;
+
+  constructor(code: string, message: string, details: ErrorDetails = {}) {
+    super(message, { cause: details.cause });
+    this.code = code;
+    this.hint = details.hint;
+    this.place = details.place;
+  }
+}
+
+/** Bad usage or configuration. */
+export class UsageError extends KubegraftError {
+  override readonly exitCode = 2;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The code of a failed system call, such as `ENOENT`. */
+export function systemCode(error: unknown): string | undefined {
+  return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
+}
+
+const SYSTEM_HINTS: Record<string, string> = {
+  ENOSPC: "Free some disk space and run the command again.",
+  EDQUOT: "Free some disk space and run the command again.",
+  EACCES: "Check the permissions of that path and run the command again.",
+  EPERM: "Check the permissions of that path and run the command again.",
+  EROFS: "Run the command in a writable folder.",
+};
+
+/** Returns the error as one the user can act on. Anything else is our bug, and is thrown again. */
+export function asUserError(error: unknown): KubegraftError {
+  if (error instanceof KubegraftError) return error;
+  const code = systemCode(error);
+  if (code === undefined) throw error;
+  return new KubegraftError("system", messageOf(error), { hint: SYSTEM_HINTS[code], cause: error });
+}

@@ -1,0 +1,13 @@
+/** Something the user should know that does not stop the work. */
+export interface Notice {
+  readonly level: "notice" | "warning";
+  readonly message: string;
+  readonly package?: string;
+}
+
+export type Notify = (notice: Notice) => void;
+
+/** Marks every notice as being about one package. */
+export function about(name: string, notify: Notify): Notify {
+  return (notice) => notify({ package: name, ...notice });
+}

@@ -1,0 +1,122 @@
+import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
+import { delimiter, dirname, join, resolve } from "node:path";
+import { cacheFolder } from "./cache.ts";
+import { KubegraftError } from "./errors.ts";
+import { removeFolder } from "./files.ts";
+import type { Notify } from "./notice.ts";
+import { run } from "./process.ts";
+
+interface PinnedTool {
+  readonly version: string;
+  readonly versionArgs: readonly string[];
+  readonly condaPackage: string;
+}
+
+const PINNED = {
+  helm: { version: "4.2.0", versionArgs: ["version", "--short"], condaPackage: "kubernetes-helm" },
+  kustomize: { version: "5.8.1", versionArgs: ["version"], condaPackage: "kustomize" },
+  crane: { version: "0.21.6", versionArgs: ["version"], condaPackage: "crane" },
+  etcd: { version: "3.4.16", versionArgs: ["--version"], condaPackage: "etcd" },
+  "kube-apiserver": { version: "1.34.3", versionArgs: ["--version"], condaPackage: "kubernetes-server" },
+} satisfies Record<string, PinnedTool>;
+
+export type ToolName = keyof typeof PINNED;
+
+export interface Tool {
+  readonly path: string;
+  readonly version: string;
+}
+
+const found = new Map<ToolName, Promise<Tool>>();
+
+/** Finds a pinned program on PATH or in the cache, and installs it there when neither has it. */
+export function findTool(name: ToolName, notify: Notify): Promise<Tool> {
+  const tool = found.get(name) ?? locate(name, notify);
+  found.set(name, tool);
+  return tool;
+}
+
+async function locate(name: ToolName, notify: Notify): Promise<Tool> {
+  if (name === "helm" && process.env.KUBEGRAFT_HELM) return namedHelm(process.env.KUBEGRAFT_HELM);
+  const { version } = PINNED[name];
+  for (const path of onPath(name)) {
+    if ((await versionOf(name, path)) === version) return { path, version };
+  }
+  const path = join(cacheFolder(), "tools", `${name}-${version}`, executableName(name));
+  if (!existsSync(path)) {
+    notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
+    await install(name, path);
+  }
+  return { path, version };
+}
+
+async function namedHelm(name: string): Promise<Tool> {
+  const path = (/[/\\]/.test(name) ? undefined : onPath(name)[0]) ?? resolve(name);
+  const version = await versionOf("helm", path);
+  if (version !== undefined) return { path, version };
+  throw new KubegraftError(
+    "missing-program",
+    `KUBEGRAFT_HELM names ${name}, which gives no version for \`version --short\``,
+    {
+      hint: "Point it at a helm binary, or unset it to use the pinned helm.",
+    },
+  );
+}
+
+async function versionOf(name: ToolName, path: string): Promise<string | undefined> {
+  const result = await run(path, PINNED[name].versionArgs, { timeoutSeconds: 30 }).catch(() => undefined);
+  return result?.ok ? /\d+\.\d+\.\d+/.exec(result.stdout.toString())?.[0] : undefined;
+}
+
+function executableName(name: string): string {
+  return process.platform === "win32" ? `${name}.exe` : name;
+}
+
+function onPath(name: string): string[] {
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((folder) => folder !== "");
+  return folders.map((folder) => resolve(folder, executableName(name))).filter(isExecutable);
+}
+
+function isExecutable(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Every pinned program is one self-contained binary, so a rename publishes it whole. */
+async function install(name: ToolName, destination: string): Promise<void> {
+  mkdirSync(dirname(destination), { recursive: true });
+  const scratch = mkdtempSync(join(dirname(destination), "install-"));
+  try {
+    const [micromamba] = onPath("micromamba");
+    const binary = micromamba
+      ? await installFromConda(micromamba, name, scratch)
+      : await installFromMaker(name, scratch);
+    renameSync(binary, destination);
+  } finally {
+    removeFolder(scratch);
+  }
+}
+
+async function installFromConda(micromamba: string, name: ToolName, scratch: string): Promise<string> {
+  const { condaPackage, version } = PINNED[name];
+  const prefix = join(scratch, "env");
+  const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
+  const result = await run(micromamba, [...args, "--no-deps", `${condaPackage}==${version}`], { timeoutSeconds: 900 });
+  const binary = ["bin", "Library/bin"].map((folder) => join(prefix, folder, executableName(name))).find(existsSync);
+  if (result.ok && binary) return binary;
+  throw new KubegraftError(
+    "install-failed",
+    `micromamba could not install ${name} ${version}\n${result.stderr.trim()}`,
+    {
+      hint: `Put ${name} ${version} on PATH, or try again with a network.`,
+    },
+  );
+}
+
+async function installFromMaker(name: ToolName, scratch: string): Promise<string> {
+  throw new KubegraftError("install-failed", `${name} ${scratch}`);
+}

@@ -1,0 +1,23 @@
+import { mkdtempSync, realpathSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll } from "vitest";
+import { removeFolder, writeTree } from "../../src/project/files.ts";
+import { type Tree, textFile } from "../../src/project/tree.ts";
+
+const made: string[] = [];
+afterAll(() => made.splice(0).forEach(removeFolder));
+
+export const treeOf = (files: Record<string, string>): Tree =>
+  new Map(Object.entries(files).map(([path, text]) => [path, textFile(text)]));
+
+export const textsOf = (tree: Tree) =>
+  Object.fromEntries([...tree].map(([path, file]) => [path, file.data.toString()]));
+
+/** A folder holding `files`, removed when the test file ends. */
+export function tempFolder(files: Record<string, string> = {}) {
+  const folder = realpathSync(mkdtempSync(join(tmpdir(), "kubegraft-test-")));
+  made.push(folder);
+  writeTree(folder, treeOf(files));
+  return folder;
+}
