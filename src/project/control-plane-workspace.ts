@@ -1,0 +1,85 @@
+import { type ChildProcess, spawn } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const LOG_CHARACTERS = 4000;
+
+export interface Server {
+  readonly name: string;
+  hasEnded(): boolean;
+  /** The end of what it printed. */
+  log(): string;
+}
+
+/** A private temporary folder and the servers that run in it. Neither outlives this process. */
+export class Workspace {
+  static readonly #open = new Set<Workspace>();
+
+  readonly folder = mkdtempSync(join(tmpdir(), "kubegraft-control-plane-"));
+  readonly #children: ChildProcess[] = [];
+  readonly #endings: Promise<void>[] = [];
+
+  constructor() {
+    if (Workspace.#open.size === 0) Workspace.#listen("on");
+    Workspace.#open.add(this);
+  }
+
+  start(program: string, args: readonly string[]): Server {
+    // etcd takes any flag from an ETCD_* variable, and refuses to start when both are given.
+    const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ETCD_")));
+    const child = spawn(program, args, { cwd: this.folder, env, stdio: ["ignore", "ignore", "pipe"] });
+    let log = "";
+    let ended = false;
+    const record = (text: Buffer | string): void => {
+      log = (log + text).slice(-LOG_CHARACTERS);
+    };
+    child.stderr.on("data", record);
+    child.on("error", (error) => record(error.message));
+    this.#children.push(child);
+    this.#endings.push(
+      new Promise((resolve) =>
+        child.on("close", () => {
+          ended = true;
+          resolve();
+        }),
+      ),
+    );
+    return { name: basename(program), hasEnded: () => ended, log: () => log };
+  }
+
+  async close(): Promise<void> {
+    this.#kill();
+    await Promise.all(this.#endings);
+    this.#remove();
+  }
+
+  /** The data is thrown away, and a graceful stop of the API server takes seconds. */
+  #kill(): void {
+    for (const child of this.#children) child.kill("SIGKILL");
+  }
+
+  #remove(): void {
+    rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
+    if (Workspace.#open.delete(this) && Workspace.#open.size === 0) Workspace.#listen("off");
+  }
+
+  static #listen(method: "on" | "off"): void {
+    process[method]("exit", Workspace.#discardAll);
+    for (const signal of SIGNALS) process[method](signal, Workspace.#onSignal);
+  }
+
+  static #discardAll(): void {
+    for (const workspace of Workspace.#open) {
+      workspace.#kill();
+      workspace.#remove();
+    }
+  }
+
+  static #onSignal(signal: NodeJS.Signals): void {
+    Workspace.#discardAll();
+    // Listening switched off the default, which is to die of the signal.
+    if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
+  }
+}
