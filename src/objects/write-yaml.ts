@@ -25,6 +25,11 @@ export function writeYaml(value: Value): string {
   return out.join("");
 }
 
+/** kustomize prints by way of JSON, which loses or refuses DEL, C1 controls, a `<<` key and very long keys. */
+export function troublesKustomize(written: string): boolean {
+  return /[^\\](\\\\)*\\u(007f|00[89].|fff[ef])|^[ -]*("<<":|\? .{1000})/m.test(written);
+}
+
 function keysOf(fields: Fields): string[] {
   return Object.keys(fields)
     .filter((key) => fields[key] !== undefined)

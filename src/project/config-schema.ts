@@ -136,17 +136,21 @@ const releaseSettings = {
   valuesFiles: oneOrMany(text).optional(),
   dependsOn: z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(packageName)).optional(),
   apiVersions: z.array(text).optional(),
+  secrets: z.enum(["sops", "omit", "plain"]).optional(),
 };
 
 const packageSchema = z.strictObject({
   source: oneOrMany(keyedUnion(sourceSchemas)),
   prepare: z.array(keyedUnion(stepSchemas)).default([]),
   skipSchemaValidation: z.boolean().default(false),
-  secrets: z.enum(["sops", "omit", "plain"]).optional(),
+  /** Gives a startupProbe to each container whose liveness probe could kill it during start-up. */
+  addStartupProbes: z.boolean().default(false),
   ...releaseSettings,
 });
 
 const clusterSchema = z.strictObject({
+  /** The cluster's name in Argo CD. Default: the cluster that Argo CD runs in. */
+  argoDestination: text.optional(),
   kubernetes: kubernetes.optional(),
   packages: z.record(packageName, z.strictObject({ from: packageName.optional(), ...releaseSettings })).optional(),
 });
@@ -160,9 +164,30 @@ export const configSchema = z.strictObject({
       source: text.default("flux-system"),
       sourceKind: z.enum(["GitRepository", "OCIRepository", "Bucket"]).default("GitRepository"),
       namespace: namespace.default("flux-system"),
-      path: text.default("."),
     })
     .prefault({}),
+  argo: z
+    .strictObject({
+      repo: text,
+      revision: text.default("HEAD"),
+      project: text.default("default"),
+      namespace: namespace.default("argocd"),
+      /** A config management plugin that decrypts sops files. */
+      plugin: text.optional(),
+    })
+    .optional(),
+  /** The way from the top of the git repository to `kubegraft.yaml`. */
+  repoPath: text.default("."),
+  sops: z
+    .strictObject({
+      /** Public keys. Default: what `.sops.yaml` says. */
+      age: oneOrMany(text).optional(),
+      /** The Secret in Flux's namespace that holds the private key. */
+      secret: text.default("sops-age"),
+    })
+    .prefault({}),
+  /** Namespaces that exist by other means, and are never created. */
+  externalNamespaces: z.array(namespace).default([]),
   mirrors: z.record(text, text).default({}),
   scopes: z.record(text, z.enum(["Cluster", "Namespaced"])).default({}),
 });

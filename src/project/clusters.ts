@@ -1,0 +1,107 @@
+import type { Fields } from "../objects/object.ts";
+import type { Config, PackageConfig } from "./config-schema.ts";
+import type { SettingsFile } from "./settings-file.ts";
+import { compareText, didYouMean } from "./text.ts";
+
+/** One package as one cluster renders it. */
+export interface Release {
+  readonly name: string;
+  readonly cluster: string;
+  /** The package whose vendored copy is rendered: its own, unless the cluster says `from`. */
+  readonly vendored: string;
+  readonly namespace: string;
+  readonly releaseName: string;
+  readonly kubernetes: string;
+  /** Values files and inline values, weakest first. */
+  readonly values: readonly (string | Fields)[];
+  readonly dependsOn: readonly string[];
+  readonly apiVersions: readonly string[];
+  readonly secrets: PackageConfig["secrets"];
+  readonly prepare: PackageConfig["prepare"];
+  readonly skipSchemaValidation: boolean;
+  readonly addStartupProbes: boolean;
+}
+
+export interface Cluster {
+  readonly name: string;
+  readonly kubernetes: string;
+  readonly argoDestination: string | undefined;
+  /** In name order. */
+  readonly releases: readonly Release[];
+}
+
+export function resolveClusters(config: Config, defaultKubernetes: string, file: SettingsFile): Cluster[] {
+  const packages = new Map(Object.entries(config.packages));
+  const clusters = Object.entries(config.clusters ?? {});
+  if (clusters.length === 0) clusters.push(["default", {}]);
+
+  return clusters
+    .map(([cluster, settings]): Cluster => {
+      const kubernetes = settings.kubernetes ?? config.kubernetes ?? defaultKubernetes;
+      const members = settings.packages ?? Object.fromEntries([...packages.keys()].map((name) => [name, {}]));
+      const releases = Object.entries<NonNullable<typeof settings.packages>[string]>(members).map(
+        ([name, override]): Release => {
+          const lookUp = (wanted: string): PackageConfig => {
+            const found = packages.get(wanted);
+            if (found) return found;
+            const message = `cluster ${cluster} names the unknown package "${wanted}"`;
+            throw file.errorAt(["clusters", cluster, "packages", name], message, didYouMean(wanted, packages.keys()));
+          };
+          const own = lookUp(name);
+          const vendored = lookUp(override.from ?? name);
+          const layers = [...new Set([own, vendored, override])];
+          return {
+            name,
+            cluster,
+            kubernetes,
+            vendored: override.from ?? name,
+            namespace: override.namespace ?? own.namespace ?? name,
+            releaseName: override.releaseName ?? own.releaseName ?? name,
+            values: layers.flatMap((layer) => [
+              ...(layer.valuesFiles ?? []),
+              ...(layer.values ? [layer.values as Fields] : []),
+            ]),
+            dependsOn: override.dependsOn ?? [...new Set([...(own.dependsOn ?? []), ...(vendored.dependsOn ?? [])])],
+            apiVersions: layers.flatMap((layer) => layer.apiVersions ?? []),
+            secrets: override.secrets ?? own.secrets ?? vendored.secrets,
+            prepare: vendored.prepare,
+            skipSchemaValidation: vendored.skipSchemaValidation,
+            addStartupProbes: own.addStartupProbes,
+          };
+        },
+      );
+      releases.sort((a, b) => compareText(a.name, b.name));
+      return { name: cluster, kubernetes, argoDestination: settings.argoDestination, releases };
+    })
+    .sort((a, b) => compareText(a.name, b.name));
+}
+
+/**
+ * Refuses a cycle or an unknown name. Own charts are known only once the app has run; until then, `partial` lets
+ * unknown names pass.
+ */
+export function checkDependencies(
+  cluster: string,
+  dependsOn: ReadonlyMap<string, readonly string[]>,
+  file: SettingsFile,
+  { partial = false } = {},
+): void {
+  const done = new Set<string>();
+  const walk = (name: string, trail: readonly string[]): void => {
+    if (done.has(name)) return;
+    const path = ["packages", name, "dependsOn"];
+    if (trail.includes(name)) {
+      const cycle = [...trail.slice(trail.indexOf(name)), name].join(" -> ");
+      throw file.errorAt(path, `dependsOn has a cycle: ${cycle}`, "Remove one of these dependencies.");
+    }
+    for (const dependency of dependsOn.get(name) ?? []) {
+      if (dependsOn.has(dependency)) walk(dependency, [...trail, name]);
+      else if (!partial) {
+        const message = `${name} depends on "${dependency}", which is not a package of cluster ${cluster}`;
+        throw file.errorAt(path, message, didYouMean(dependency, dependsOn.keys()));
+      }
+    }
+    done.add(name);
+  };
+  for (const name of dependsOn.keys()) walk(name, []);
+}

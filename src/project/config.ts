@@ -1,0 +1,71 @@
+import { visit } from "yaml";
+import { type FieldPath, type Fields, isFields, setField, type Value } from "../objects/object.ts";
+import { resolvePlain } from "../objects/scalars.ts";
+import { type Config, configSchema } from "./config-schema.ts";
+import { messageOf } from "./errors.ts";
+import { CONFIG_FILE } from "./layout.ts";
+import { SettingsFile } from "./settings-file.ts";
+
+/** An unquoted scalar, whose meaning depends on where it stands. */
+class Unquoted {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+const TYPED_KEYS = new Set(["plainHttp", "skipSchemaValidation", "addStartupProbes", "count"]);
+
+export function parseConfig(text: string): { config: Config; file: SettingsFile } {
+  const file = new SettingsFile(CONFIG_FILE, text);
+  const document = file.document.clone();
+  visit(document, {
+    Scalar(role, node) {
+      if (role !== "key" && node.type === "PLAIN" && !node.tag) node.value = new Unquoted(String(node.value));
+    },
+  });
+  let raw: unknown;
+  try {
+    raw = document.toJS({ maxAliasCount: 10_000 });
+    raw = settings(raw, []);
+  } catch (error) {
+    throw file.errorAt([], `not valid YAML: ${messageOf(error)}`);
+  }
+  return { config: file.validate(configSchema, raw ?? {}), file };
+}
+
+/** `packages.NAME`, `clusters.NAME` and `clusters.NAME.packages.NAME`: keys that the user chooses. */
+function isName(path: FieldPath): boolean {
+  return path.length === 2
+    ? path[0] === "packages" || path[0] === "clusters"
+    : path.length === 4 && path[0] === "clusters";
+}
+
+function settings(raw: unknown, path: FieldPath): unknown {
+  const key = isName(path) ? "" : String(path.at(-1));
+  if (raw === null || (raw instanceof Unquoted && resolvePlain(raw.text) === null))
+    return isName(path) ? {} : undefined;
+  if (key === "values") return helmValues(raw);
+  if (raw instanceof Unquoted) return TYPED_KEYS.has(key) ? resolvePlain(raw.text) : raw.text;
+  if (Array.isArray(raw)) {
+    const items = raw.map((item, index) => settings(item, [...path, index]));
+    // A cluster may list its packages by name alone.
+    const names = key === "packages" && path.length === 3 && items.every((item) => typeof item === "string");
+    return names ? Object.fromEntries(items.map((name) => [name, {}])) : items;
+  }
+  if (!isFields(raw)) return raw;
+  // As in Compose files, top-level `x-` keys exist to hold anchors.
+  const entries = Object.entries(raw).filter(([name]) => path.length > 0 || !name.startsWith("x-"));
+  return Object.fromEntries(entries.map(([name, value]) => [name, settings(value, [...path, name])]));
+}
+
+/** Inline values mean what they would mean in a values file. */
+function helmValues(raw: unknown): Value {
+  if (raw instanceof Unquoted) return resolvePlain(raw.text);
+  if (Array.isArray(raw)) return raw.map(helmValues);
+  if (!isFields(raw)) return raw as Value;
+  const fields: Fields = {};
+  for (const [key, value] of Object.entries(raw)) setField(fields, key, helmValues(value));
+  return fields;
+}

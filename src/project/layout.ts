@@ -1,0 +1,13 @@
+// Where things are, relative to the project's folder and with `/` on every system.
+
+export const CONFIG_FILE = "kubegraft.yaml";
+export const LOCK_FILE = "kubegraft.lock";
+export const APP_FILE = "charts/main.ts";
+/** Unfinished work. It ignores itself in git, and is gone when there is none. */
+export const WORK_FOLDER = ".kubegraft";
+
+export const vendorFolder = (name: string): string => `vendor/${name}`;
+export const vendorStateFolder = (name: string): string => `vendor/.kubegraft/${name}`;
+export const patchFolder = (name: string): string => `patches/${name}`;
+export const clusterFolder = (cluster: string): string => `rendered/${cluster}`;
+export const renderedFolder = (cluster: string, name: string): string => `${clusterFolder(cluster)}/packages/${name}`;

@@ -1,0 +1,40 @@
+import { stringify } from "yaml";
+import { isFields } from "../objects/object.ts";
+import { LOCK_FILE } from "./layout.ts";
+import { LOCK_VERSION, type Lock, type LockedPackage, lockSchema } from "./lock-schema.ts";
+import { SettingsFile } from "./settings-file.ts";
+
+export function parseLock(text: string): Lock {
+  const file = new SettingsFile(LOCK_FILE, text);
+  const raw: unknown = file.document.toJS();
+  if (!raw) return { lockVersion: LOCK_VERSION, packages: {} };
+  const lockVersion = isFields(raw) ? Number(raw.lockVersion) : Number.NaN;
+  if (lockVersion > LOCK_VERSION) {
+    const message = `has format ${lockVersion}, and this kubegraft reads up to ${LOCK_VERSION}`;
+    throw file.errorAt(["lockVersion"], message, "Upgrade kubegraft.");
+  }
+  return file.validate(lockSchema, isFields(raw) ? { ...raw, lockVersion } : raw);
+}
+
+export function formatLock(lock: Lock): string {
+  const names = Object.keys(lock.packages).sort();
+  // Parsing puts every key in the schema's order.
+  const ordered = lockSchema.parse({
+    ...lock,
+    packages: Object.fromEntries(names.map((name) => [name, lock.packages[name]])),
+  });
+  const body = stringify(ordered, { lineWidth: 0, aliasDuplicateObjects: false });
+  return `# Written by kubegraft. Commit it; do not edit it.\n${body}`;
+}
+
+export function lockedPackage(lock: Lock, name: string): LockedPackage | undefined {
+  return Object.hasOwn(lock.packages, name) ? lock.packages[name] : undefined;
+}
+
+/** A package's version for people: that of its first source which has one. */
+export function versionOf(locked: LockedPackage): string {
+  const pin = locked.sources.find((source) => source.version ?? source.commit ?? source.manifest);
+  if (pin?.commit && !/\d\.\d/.test(pin.version ?? ""))
+    return [pin.version, pin.commit.slice(0, 7)].filter(Boolean).join("@");
+  return pin?.version ?? (pin?.manifest ?? locked.tree).slice(0, "sha256:".length + 7);
+}

@@ -1,0 +1,92 @@
+import { randomBytes } from "node:crypto";
+import * as fs from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { KubegraftError, systemCode } from "./errors.ts";
+import { ifExists, listFolder } from "./files.ts";
+import { WORK_FOLDER } from "./layout.ts";
+import type { Notify } from "./notice.ts";
+
+const HEARTBEAT_MS = 2_000;
+const STALE_MS = 30_000;
+const MAX_WAIT_MS = 30 * 60_000;
+const CLAIM = /^run-(\d+)-[0-9a-f]+-(.*)$/;
+const HOST = encodeURIComponent(hostname());
+
+export interface Mutex {
+  /** Fails if another run took us for dead, as it may after a long suspension. */
+  assertHeld(): void;
+  release(): void;
+}
+
+/**
+ * Lets one run at a time work in a project. Each run writes a claim of its own and then looks for others, so taking
+ * over from a killed run has no race, which a single shared lock file would have.
+ */
+export async function acquireMutex(root: string, notify: Notify): Promise<Mutex> {
+  const folder = join(root, WORK_FOLDER);
+  const own = `run-${process.pid}-${randomBytes(4).toString("hex")}-${HOST}`;
+  const claim = join(folder, own);
+  const started = Date.now();
+
+  for (let announced = false; ; ) {
+    fs.mkdirSync(folder, { recursive: true });
+    // A run that has just ended may remove the folder under us.
+    const claimed = ifExists(() => fs.closeSync(fs.openSync(claim, "w")) ?? true);
+    const rival = listFolder(folder).find(({ name }) => name !== own && isLiveClaim(folder, name));
+    if (claimed && rival === undefined) break;
+    fs.rmSync(claim, { force: true });
+    if (Date.now() - started > MAX_WAIT_MS) {
+      throw new KubegraftError("busy", "another kubegraft run has not finished in 30 minutes", {
+        place: `${WORK_FOLDER}/${rival?.name}`,
+      });
+    }
+    if (!announced && Date.now() - started > 1000) {
+      notify({ level: "notice", message: "waiting for another kubegraft run in this project" });
+      announced = true;
+    }
+    await sleep(50 + Math.random() * 150);
+  }
+
+  fs.writeFileSync(join(folder, ".gitignore"), "*\n");
+  const heartbeat = setInterval(() => fs.utimes(claim, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
+  return {
+    assertHeld() {
+      if (ifExists(() => fs.utimesSync(claim, new Date(), new Date()) ?? true)) return;
+      throw new KubegraftError("busy", "another kubegraft run took over this project", {
+        hint: "Run the command again.",
+      });
+    },
+    release() {
+      clearInterval(heartbeat);
+      if (listFolder(folder).every(({ name }) => name === own || name === ".gitignore")) {
+        fs.rmSync(join(folder, ".gitignore"), { force: true });
+      }
+      fs.rmSync(claim, { force: true });
+      try {
+        fs.rmdirSync(folder);
+      } catch {
+        // It holds unfinished work, or the next run's claim.
+      }
+    },
+  };
+}
+
+/** Removes the claim when its run is dead. The heartbeat covers other hosts and reused process ids. */
+function isLiveClaim(folder: string, name: string): boolean {
+  const [, pid, host] = CLAIM.exec(name) ?? [];
+  const beat = pid === undefined ? undefined : ifExists(() => fs.statSync(join(folder, name)).mtimeMs);
+  if (beat === undefined) return false;
+  if (Date.now() - beat < STALE_MS && (host !== HOST || isRunning(Number(pid)))) return true;
+  fs.rmSync(join(folder, name), { force: true });
+  return false;
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return systemCode(error) === "EPERM";
+  }
+}

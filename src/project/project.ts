@@ -1,0 +1,112 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type Cluster, checkDependencies, resolveClusters } from "./clusters.ts";
+import { parseConfig } from "./config.ts";
+import type { Config, PackageConfig } from "./config-schema.ts";
+import { UsageError } from "./errors.ts";
+import { readIfExists } from "./files.ts";
+import { APP_FILE, CONFIG_FILE, LOCK_FILE } from "./layout.ts";
+import { parseLock } from "./lock.ts";
+import type { Lock } from "./lock-schema.ts";
+import { acquireMutex } from "./mutex.ts";
+import type { Notify } from "./notice.ts";
+import type { SettingsFile } from "./settings-file.ts";
+import { decodeText, didYouMean } from "./text.ts";
+import { type Changes, commitChanges, needsRecovery, recover } from "./transaction.ts";
+
+/** For new projects. The lock keeps it, so that a newer kubegraft does not change what they render. */
+const DEFAULT_KUBERNETES = "1.34";
+
+export interface Project {
+  readonly root: string;
+  readonly config: Config;
+  readonly configFile: SettingsFile;
+  readonly lock: Lock;
+  readonly kubernetes: string;
+  readonly clusters: readonly Cluster[];
+  readonly hasApp: boolean;
+  readonly notify: Notify;
+}
+
+export interface WritableProject extends Project {
+  /** All or nothing. Returns the paths that changed. */
+  commit(changes: Changes): string[];
+}
+
+/** Opens a project for reading. It writes nothing, unless a killed run left writes to finish. */
+export async function readProject(folder: string, notify: Notify): Promise<Project> {
+  const root = projectRoot(folder);
+  return needsRecovery(root) ? changeProject(root, notify, async (project) => project) : loadProject(root, notify);
+}
+
+/** Runs `work` with the project to itself. */
+export async function changeProject<T>(
+  folder: string,
+  notify: Notify,
+  work: (project: WritableProject) => Promise<T>,
+): Promise<T> {
+  const root = projectRoot(folder);
+  const mutex = await acquireMutex(root, notify);
+  try {
+    recover(root, notify);
+    const commit = (changes: Changes): string[] => {
+      mutex.assertHeld();
+      return commitChanges(root, changes, notify);
+    };
+    return await work({ ...loadProject(root, notify), commit });
+  } finally {
+    mutex.release();
+  }
+}
+
+function projectRoot(folder: string): string {
+  const root = resolve(folder);
+  if (existsSync(join(root, CONFIG_FILE))) return root;
+  throw new UsageError("no-project", `there is no ${CONFIG_FILE} in ${root}`, {
+    hint: "Run `kubegraft init` to start a project, or name its folder with -C.",
+  });
+}
+
+export function readProjectText(root: string, path: string): string {
+  return decodeText(readIfExists(join(root, path)) ?? Buffer.alloc(0));
+}
+
+export function loadProject(root: string, notify: Notify, configText = readProjectText(root, CONFIG_FILE)): Project {
+  const { config, file } = parseConfig(configText);
+  const lock = parseLock(readProjectText(root, LOCK_FILE));
+  const kubernetes = config.kubernetes ?? lock.kubernetes ?? DEFAULT_KUBERNETES;
+  const clusters = resolveClusters(config, kubernetes, file);
+  const hasApp = existsSync(join(root, APP_FILE));
+
+  for (const { name, releases } of clusters) {
+    checkDependencies(name, new Map(releases.map((release) => [release.name, release.dependsOn])), file, {
+      partial: hasApp,
+    });
+    const encrypted = releases.find((release) => release.secrets === "sops");
+    if (encrypted && config.argo && config.argo.plugin === undefined) {
+      const hint = "Name a config management plugin that decrypts in `argo.plugin`, or use `secrets: omit`.";
+      throw file.errorAt(
+        ["argo"],
+        `${encrypted.name} has \`secrets: sops\`, which Argo CD cannot decrypt by itself`,
+        hint,
+      );
+    }
+  }
+  return { root, config, configFile: file, lock, kubernetes, clusters, hasApp, notify };
+}
+
+export function packageNames({ config }: Project): string[] {
+  return Object.keys(config.packages).sort();
+}
+
+export function packageConfig(project: Project, name: string): PackageConfig {
+  const found = Object.hasOwn(project.config.packages, name) ? project.config.packages[name] : undefined;
+  if (found) return found;
+  throw unknownPackage(name, packageNames(project));
+}
+
+export function unknownPackage(name: string, known: Iterable<string>): UsageError {
+  return new UsageError("unknown-package", `there is no package "${name}"`, {
+    hint: didYouMean(name, known) ?? "Add one with `kubegraft add`.",
+  });
+}

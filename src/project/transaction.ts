@@ -1,0 +1,142 @@
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { KubegraftError } from "./errors.ts";
+import {
+  ifExists,
+  listFolder,
+  readIfExists,
+  readTreeFile,
+  removeFolder,
+  writeAtomically,
+  writeTreeFile,
+} from "./files.ts";
+import { WORK_FOLDER } from "./layout.ts";
+import type { Notify } from "./notice.ts";
+import { fileDigest, safePath, sameFile, type Tree, type TreeFile } from "./tree.ts";
+
+/** Files to write, or to remove where the value is `undefined`, by their path in the project. */
+export type Changes = Map<string, TreeFile | undefined>;
+
+interface Entry {
+  readonly path: string;
+  /** Digests; absent where there is no file. */
+  readonly before?: string | undefined;
+  readonly after?: string | undefined;
+}
+
+const STAGE = `${WORK_FOLDER}/transaction`;
+const JOURNAL = `${STAGE}/journal.json`;
+
+/** The changes that turn `folder`, which holds `before`, into `after`. */
+export function replaceTree(folder: string, before: Tree, after: Tree): Changes {
+  const paths = new Set([...before.keys(), ...after.keys()]);
+  return new Map([...paths].map((path) => [`${folder}/${path}`, after.get(path)]));
+}
+
+/**
+ * Makes all of the changes or none, and returns the paths that differed. New files are staged first. Writing the
+ * journal is the point of no return: from there on, `recover` finishes the work if this process does not.
+ */
+export function commitChanges(root: string, changes: Changes, notify: Notify): string[] {
+  const entries: Entry[] = [];
+  try {
+    for (const [path, file] of changes) {
+      const current = readTreeFile(join(root, path));
+      if (sameFile(current, file)) continue;
+      assertReplaceable(root, path, changes);
+      if (file) writeTreeFile(join(root, STAGE, String(entries.length)), file);
+      entries.push({ path, before: current && fileDigest(current), after: file && fileDigest(file) });
+    }
+    if (entries.length === 0) return [];
+    writeAtomically(join(root, JOURNAL), JSON.stringify({ version: 1, entries }));
+  } catch (error) {
+    removeFolder(join(root, STAGE));
+    throw error;
+  }
+  replay(root, entries, notify);
+  return entries.map(({ path }) => path);
+}
+
+export function needsRecovery(root: string): boolean {
+  return fs.existsSync(join(root, STAGE));
+}
+
+/** Finishes the transaction of a killed run, or forgets one that had changed nothing yet. */
+export function recover(root: string, notify: Notify): void {
+  const journal = readIfExists(join(root, JOURNAL));
+  if (journal === undefined) {
+    removeFolder(join(root, STAGE));
+    return;
+  }
+  notify({ level: "notice", message: "finishing the writes of an interrupted run" });
+  replay(root, (JSON.parse(journal.toString()) as { entries: Entry[] }).entries, notify);
+}
+
+/** Finds, while it is still harmless, what would stop the transaction half-way. */
+function assertReplaceable(root: string, path: string, changes: Changes): void {
+  const remains = (inner: string): boolean =>
+    fs.lstatSync(join(root, inner)).isDirectory()
+      ? listFolder(join(root, inner)).some(({ name }) => remains(`${inner}/${name}`))
+      : !changes.has(inner) || changes.get(inner) !== undefined;
+  const inTheWay = (other: string): KubegraftError =>
+    new KubegraftError("in-the-way", `${other} is in the way of the file ${path}`, {
+      hint: "Move it and run the command again.",
+    });
+
+  if (ifExists(() => fs.lstatSync(join(root, path)))?.isDirectory() && remains(path))
+    throw inTheWay(`the folder ${path}`);
+  for (let parent = dirname(path); ; parent = dirname(parent)) {
+    const stats = ifExists(() => fs.statSync(join(root, parent)));
+    if (stats?.isDirectory()) {
+      fs.accessSync(join(root, parent), fs.constants.W_OK);
+      return;
+    }
+    if (stats && remains(parent)) throw inTheWay(`the file ${parent}`);
+  }
+}
+
+/** Safe to repeat: staged files stay until the end, so even a `git checkout` after the kill ends in one version. */
+function replay(root: string, entries: readonly Entry[], notify: Notify): void {
+  // Removals go first, so that a file can take the place of a folder or of its own name in another case.
+  const ordered = [...entries.entries()].sort(
+    ([, a], [, b]) => Number(a.after !== undefined) - Number(b.after !== undefined),
+  );
+  for (const [index, entry] of ordered) {
+    const target = join(root, safePath(entry.path, JOURNAL));
+    const current = readTreeFile(target);
+    const digest = current && fileDigest(current);
+    if (current && digest !== entry.before && digest !== entry.after) {
+      const copy = `${WORK_FOLDER}/rescued/${entry.path}`;
+      writeTreeFile(join(root, copy), current);
+      notify({
+        level: "warning",
+        message: `${entry.path} was edited while it was being replaced; your copy is ${copy}`,
+      });
+    }
+    if (entry.after === undefined) remove(root, target, current !== undefined);
+    else if (digest !== entry.after) publish(join(root, STAGE, String(index)), target);
+  }
+  fs.rmSync(join(root, JOURNAL));
+  removeFolder(join(root, STAGE));
+}
+
+function remove(root: string, target: string, exists: boolean): void {
+  if (exists) fs.unlinkSync(target);
+  for (let folder = dirname(target); folder !== root && listFolder(folder).length === 0; folder = dirname(folder)) {
+    ifExists(() => fs.rmdirSync(folder));
+  }
+}
+
+function publish(staged: string, target: string): void {
+  const draft = `${staged}.draft`;
+  fs.rmSync(draft, { force: true });
+  try {
+    // A hard link needs no space, so a disk that fills up now cannot stop us.
+    fs.linkSync(staged, draft);
+  } catch {
+    fs.copyFileSync(staged, draft);
+  }
+  if (ifExists(() => fs.lstatSync(target))?.isDirectory()) removeFolder(target);
+  fs.mkdirSync(dirname(target), { recursive: true });
+  fs.renameSync(draft, target);
+}

@@ -1,0 +1,33 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { findTool } from "../../src/project/tools.ts";
+import { tempFolder } from "./folders.ts";
+
+export const tool = async (name: Parameters<typeof findTool>[0]) => (await findTool(name, () => {})).path;
+
+export const exec = (program: string, args: string[], cwd?: string) =>
+  execFileSync(program, args, { cwd, encoding: "utf8", maxBuffer: 2 ** 28, stdio: ["ignore", "pipe", "pipe"] });
+
+export const splitStream = (stream: string) => stream.split(/^---[ \t]*(?:#.*)?(?:\n|$)/m);
+
+/** Reads each document with Helm's own `fromYaml`: the reference for what Kubernetes receives. */
+export async function readWithHelm(documents: string[]) {
+  const chart = tempFolder({
+    "Chart.yaml": "apiVersion: v2\nname: reader\nversion: 1.0.0\n",
+    "templates/out.yaml":
+      "{{- $all := list }}{{ range .Values.documents }}{{ $all = append $all (b64dec . | fromYaml) }}{{ end }}" +
+      "result: {{ toJson $all | b64enc }}\n",
+  });
+  const values = { documents: documents.map((text) => Buffer.from(text).toString("base64")) };
+  const valuesFile = join(tempFolder({ "values.json": JSON.stringify(values) }), "values.json");
+  const output = exec(await tool("helm"), ["template", chart, "--values", valuesFile]);
+  const encoded = output.slice(output.indexOf("result: ") + 8);
+  return JSON.parse(Buffer.from(encoded, "base64").toString());
+}
+
+/** The objects of a YAML stream, as Helm reads them. */
+export async function objectsWithHelm(stream: string) {
+  return (await readWithHelm(splitStream(stream))).filter((object) => object?.kind !== undefined);
+}
+
+export const kustomizeBuild = async (folder: string) => exec(await tool("kustomize"), ["build", folder]);
