@@ -1,0 +1,137 @@
+import { type Fields, isFields, type KubeObject, textAt } from "../../objects/object.ts";
+import { didYouMean } from "../../project/text.ts";
+import type { Operation } from "./json-patch.ts";
+import { Source } from "./source.ts";
+import { parseCondition, TARGET_KEYS, type Target, targetNamedBy } from "./target.ts";
+
+export interface PatchOptions {
+  readonly allowNameChange: boolean;
+  readonly allowKindChange: boolean;
+}
+
+export type ObjectPatch = {
+  /** `file:line`. */
+  readonly place: string;
+  readonly target: Target;
+} & (
+  | { readonly type: "strategic-merge"; readonly fields: Fields; readonly options: PatchOptions }
+  | { readonly type: "json-patch"; readonly operations: readonly Operation[] }
+);
+
+const NO_OPTIONS: PatchOptions = { allowNameChange: false, allowKindChange: false };
+const OPS = ["add", "remove", "replace", "move", "copy", "test"] as const;
+const SPELL_OUT_ALL = "Give a kind or a name. To patch every object, write `name: .*`.";
+
+/** Reads one patch file, in any of kustomize's shapes. `place` is its path, for errors. */
+export function parseObjectPatches(text: string, place: string): ObjectPatch[] {
+  return Source.read(text, (line) => `${place}:${line}`).flatMap((document) => {
+    if (Array.isArray(document.value)) return document.items("a list of patches").flatMap(parseEntry);
+    if (!isKustomization(document)) return parseEntry(document);
+    document.fields("a list of patches", ["apiVersion", "kind", "patches"]);
+    return document.at("patches").items("`patches`").flatMap(parseEntry);
+  });
+}
+
+function isKustomization(document: Source): boolean {
+  const apiVersion = textAt(document.value, "apiVersion");
+  return apiVersion === undefined ? document.has("patches") : apiVersion.startsWith("kustomize.config.k8s.io/");
+}
+
+function parseEntry(entry: Source): ObjectPatch[] {
+  const fields = entry.fields("a patch");
+  if (entry.has("op")) throw lacksTarget(entry);
+  if (["apiVersion", "kind", "metadata", "spec"].some((key) => entry.has(key))) {
+    return [{ type: "strategic-merge", place: entry.place, target: ownTarget(entry), fields, options: NO_OPTIONS }];
+  }
+  if (entry.has("path")) {
+    throw entry.at("path").error("`path` is not supported", "Put that file's text under `patch`, and delete the file.");
+  }
+  entry.fields("a patch", ["target", "patch", "options"]);
+
+  const { place } = entry;
+  const target = entry.has("target") ? parseTarget(entry.at("target")) : undefined;
+  const options = entry.has("options") ? parseOptions(entry.at("options")) : NO_OPTIONS;
+  return bodiesOf(entry.at("patch")).map((body) => {
+    if (isFields(body.value)) {
+      return { type: "strategic-merge", place, target: target ?? ownTarget(body), fields: body.value, options };
+    }
+    if (!Array.isArray(body.value)) throw body.error("`patch` must hold a strategic merge map or a JSON Patch list");
+    if (target === undefined) throw lacksTarget(entry);
+    return { type: "json-patch", place, target, operations: body.items("a JSON Patch").map(parseOperation) };
+  });
+}
+
+/** A `patch` is inline YAML, or text that holds one or more documents. */
+function bodiesOf(patch: Source): Source[] {
+  const bodies = typeof patch.value === "string" ? patch.embedded(patch.value) : [patch];
+  if (bodies.length === 0 || patch.value === undefined || patch.value === null) {
+    throw patch.error("`patch` is missing or empty");
+  }
+  return bodies;
+}
+
+function lacksTarget(entry: Source): Error {
+  return entry.error(
+    "a JSON Patch does not say which object it is for",
+    "Write `target: { kind: Deployment, name: NAME }`, and put the operations under `patch:` beside it.",
+  );
+}
+
+function ownTarget(patch: Source): Target {
+  const metadata = patch.at("metadata");
+  const identity = { apiVersion: patch.at("apiVersion"), kind: patch.at("kind"), "metadata.name": metadata.at("name") };
+  for (const [what, source] of Object.entries(identity)) {
+    if (!source.value) {
+      const hint = "Give apiVersion, kind and metadata.name, or put the patch under `patch:` beside a `target:`.";
+      throw source.error(`the patch has no ${what}, so it names no object`, hint);
+    }
+    source.text(what);
+  }
+  if (metadata.at("namespace").value) metadata.at("namespace").text("metadata.namespace");
+  if (patch.has("target") && patch.has("patch")) {
+    throw patch.error("`target` and `patch` stand beside an object's fields", "Remove apiVersion, kind and metadata.");
+  }
+  return targetNamedBy(patch.value as KubeObject);
+}
+
+function parseTarget(target: Source): Target {
+  const fields = target.value === null ? {} : target.fields("`target`", TARGET_KEYS);
+  // As in kustomize, an empty string sets no condition.
+  const conditions = TARGET_KEYS.filter((key) => fields[key] !== undefined && fields[key] !== "").map((key) => {
+    const text = target.at(key).text(`target.${key}`);
+    const condition = parseCondition(key, text);
+    if (condition) return condition;
+    throw key.endsWith("Selector")
+      ? target.at(key).error(`"${text}" is not a selector`, "Write it as for kubectl: app=web,tier in (a,b),!canary")
+      : target.at(key).error(`"${text}" is not a regular expression`, "For any text, write .* and not *.");
+  });
+  if (conditions.length === 0) throw target.error("the target is empty, which would match everything", SPELL_OUT_ALL);
+  return { conditions, single: false };
+}
+
+function parseOptions(options: Source): PatchOptions {
+  const fields = options.fields("`options`", Object.keys(NO_OPTIONS));
+  for (const [key, value] of Object.entries(fields)) {
+    if (typeof value !== "boolean") throw options.at(key).error(`options.${key} must be true or false`);
+  }
+  return { ...NO_OPTIONS, ...fields };
+}
+
+function parseOperation(operation: Source): Operation {
+  const { value } = operation.fields("a JSON Patch operation", ["op", "path", "from", "value"]);
+  const written = operation.at("op").text("`op`");
+  const op = OPS.find((name) => name === written);
+  if (op === undefined) throw operation.at("op").error(`unknown operation "${written}"`, didYouMean(written, OPS));
+  const path = parsePointer(operation, "path");
+  if (op === "remove") return { op, path };
+  if (op === "move" || op === "copy") return { op, path, from: parsePointer(operation, "from") };
+  if (value === undefined) throw operation.error(`\`${op}\` needs a \`value\``);
+  return { op, path, value };
+}
+
+function parsePointer(operation: Source, key: "path" | "from"): string {
+  const pointer = operation.at(key).text(`\`${key}\``);
+  if (/^(\/|$)/.test(pointer) && !/~(?![01])/.test(pointer)) return pointer;
+  const hint = "Write it like /spec/replicas. Inside a key, / is ~1 and ~ is ~0.";
+  throw operation.at(key).error(`"${pointer}" is not a JSON Pointer`, hint);
+}

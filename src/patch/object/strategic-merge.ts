@@ -1,0 +1,188 @@
+import { isDeepStrictEqual } from "node:util";
+import { formatPath, type KeyedPath } from "../../objects/field-path.ts";
+import { itemKeyOf, keyText, type ListKeys, type Shape } from "../../objects/merge-keys.ts";
+import { type Fields, isFields, setField, textAt, type Value, valueAt } from "../../objects/object.ts";
+import { didYouMean, nearest } from "../../project/text.ts";
+import { PatchFault } from "./patch-fault.ts";
+
+const STRATEGIES = ["merge", "replace", "delete"] as const;
+const LIST_DIRECTIVE = /^\$(deleteFromPrimitiveList|setElementOrder)\/(.+)$/;
+
+/** Where a merge has got to. */
+interface Place {
+  readonly shape: Shape;
+  readonly path: KeyedPath;
+}
+
+/** Applies a strategic merge patch; `undefined` where it deletes the whole value. Neither input is changed. */
+export function strategicMerge(base: Fields, patch: Fields, shape: Shape): Fields | undefined {
+  return mergeFields(base, patch, { shape, path: [] });
+}
+
+function below(place: Place, key: string): Place {
+  return { shape: place.shape.field(key), path: [...place.path, key] };
+}
+
+function fault(place: Place, message: string, hint?: string): PatchFault {
+  return new PatchFault(place.path.length > 0 ? `${formatPath(place.path)}: ${message}` : message, hint);
+}
+
+function strategyOf(patch: Value, place: Place): (typeof STRATEGIES)[number] {
+  const written = valueAt(patch, "$patch") ?? "merge";
+  const strategy = STRATEGIES.find((name) => name === written);
+  if (strategy) return strategy;
+  throw fault(place, "$patch must be merge, replace or delete", didYouMean(String(written), STRATEGIES));
+}
+
+function mergeValue(base: Value | undefined, patch: Value, place: Place): Value | undefined {
+  if (typeof patch !== "object" || patch === null) return patch ?? undefined;
+  if (isFields(patch) && Array.isArray(base) && strategyOf(patch, place) === "merge") {
+    throw fault(place, "the object has a list here, and the patch a map", "Start each item with `- `.");
+  }
+  const merged = Array.isArray(patch)
+    ? mergeList(Array.isArray(base) ? base : [], patch, place)
+    : mergeFields(isFields(base) ? base : {}, patch, place);
+  // Deleting from something that is not there must not create it.
+  const onlyDeletes = merged !== undefined && isEmpty(merged) && !isEmpty(patch) && !asksToReplace(patch);
+  return onlyDeletes && (base === undefined || base === null) ? base : merged;
+}
+
+function isEmpty(value: Fields | Value[]): boolean {
+  return Object.keys(value).length === 0;
+}
+
+function asksToReplace(patch: Fields | Value[]): boolean {
+  return [patch].flat().some((part) => textAt(part, "$patch") === "replace");
+}
+
+function mergeFields(base: Fields, patch: Fields, place: Place): Fields | undefined {
+  const strategy = strategyOf(patch, place);
+  if (strategy === "delete") return undefined;
+  const merged: Fields = strategy === "replace" ? {} : { ...base };
+
+  for (const [key, value] of Object.entries(patch)) {
+    if (value === undefined || key === "$patch" || key === "$retainKeys" || LIST_DIRECTIVE.test(key)) continue;
+    const result = mergeValue(valueAt(merged, key), value, below(place, key));
+    if (result === undefined) delete merged[key];
+    else setField(merged, key, result);
+  }
+  applyListDirectives(merged, patch, place);
+  if (Object.hasOwn(patch, "$retainKeys")) retainKeys(merged, patch, place);
+  return merged;
+}
+
+function directiveList(patch: Fields, key: string, place: Place): Value[] {
+  const list = patch[key];
+  if (!Array.isArray(list)) throw fault(place, `${key} must be a list`);
+  return list;
+}
+
+function retainKeys(merged: Fields, patch: Fields, place: Place): void {
+  const retained = directiveList(patch, "$retainKeys", place);
+  for (const key of Object.keys(merged).filter((key) => !retained.includes(key))) {
+    if (Object.hasOwn(patch, key)) throw fault(place, `the patch sets ${key}, which its $retainKeys leaves out`);
+    delete merged[key];
+  }
+}
+
+function applyListDirectives(merged: Fields, patch: Fields, place: Place): void {
+  for (const key of Object.keys(patch)) {
+    const [, directive, field] = LIST_DIRECTIVE.exec(key) ?? [];
+    if (field === undefined) continue;
+    const named = directiveList(patch, key, place);
+    const items = valueAt(merged, field);
+    if (!Array.isArray(items)) continue;
+    const rank = (item: Value): number => named.findIndex((entry) => describes(entry, item));
+    const kept = directive === "setElementOrder" ? reorder(items, rank) : items.filter((item) => rank(item) < 0);
+    setField(merged, field, kept);
+  }
+}
+
+/** Whether an entry of a directive, such as `{ name: "A" }`, stands for this item. */
+function describes(entry: Value, item: Value): boolean {
+  if (!isFields(entry)) return isDeepStrictEqual(entry, item);
+  return Object.keys(entry).every((field) => keyText(entry, field) === keyText(item, field));
+}
+
+/** The ranked items trade places; the others stay where they are. */
+function reorder(items: readonly Value[], rank: (item: Value) => number): Value[] {
+  const ranked = items.filter((item) => rank(item) >= 0).sort((a, b) => rank(a) - rank(b));
+  return items.map((item) => (rank(item) >= 0 ? (ranked.shift() ?? item) : item));
+}
+
+/** An item that holds only `$patch` speaks for its whole list. */
+function isMarker(item: Value): boolean {
+  return isFields(item) && isDeepStrictEqual(Object.keys(item), ["$patch"]);
+}
+
+function mergeList(base: readonly Value[], patch: readonly Value[], place: Place): Value[] | undefined {
+  const marker = patch.find(isMarker);
+  const strategy = marker === undefined ? undefined : strategyOf(marker, place);
+  if (strategy === "delete") return undefined;
+  const items = patch.filter((item) => !isMarker(item));
+  const start = strategy === "replace" ? [] : [...base];
+  const keys = place.shape.keys([...start, ...items]);
+
+  if (!keys?.merges) return replaceList(items, strategy === "merge", place);
+  if (keys.fields.length === 0) return [...new Set([...start, ...items])];
+  return items.reduce<Value[]>((list, item) => mergeItem(list, item, keys, place), start);
+}
+
+function replaceList(items: readonly Value[], asksToMerge: boolean, place: Place): Value[] {
+  if (asksToMerge || items.some((item) => strategyOf(item, place) === "delete")) {
+    const hint = "Write out the whole list, or change one item with a JSON Patch.";
+    throw fault(place, "this list has no merge key, so a patch can only replace it", hint);
+  }
+  const shape = place.shape.item();
+  return items.map((item, index) => mergeValue(undefined, item, { shape, path: [...place.path, index] }) ?? null);
+}
+
+/** Items keep their order and a new one goes last, because `$(VAR)` sees only the variables before it. */
+function mergeItem(list: readonly Value[], patch: Value, keys: ListKeys, place: Place): Value[] {
+  const needed = keys.fields.filter((field) => !keys.defaults.has(field));
+  if (!isFields(patch) || (needed.length > 0 && needed.every((field) => keyText(patch, field) === undefined))) {
+    const hint = "Add that key to the item, or replace the whole list by adding the item `- $patch: replace`.";
+    throw fault(place, `items merge by ${keys.fields.join(" and ")}, which an item of the patch lacks`, hint);
+  }
+  const inItem = { shape: place.shape.item(), path: [...place.path, itemKeyOf(patch, place.shape) ?? list.length] };
+  const mergeInto = (base: Fields): Fields[] => [mergeFields(base, patch, inItem) ?? []].flat();
+
+  const matches = matchingItems(list, patch, keys, inItem);
+  if (matches.length > 0)
+    return list.flatMap((item) => (isFields(item) && matches.includes(item) ? mergeInto(item) : [item]));
+  const added = mergeInto({});
+  for (const item of added) refuseContainerWithoutImage(item, list, place);
+  return [...list, ...added];
+}
+
+/** Several match where upstream repeats a key, as charts do with `env`. */
+function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, place: Place): Value[] {
+  const keyOf = (item: Value, field: string): string | undefined => keyText(item, field) ?? keys.defaults.get(field);
+  const agreeingOn = (fields: readonly string[]): Value[] =>
+    list.filter((item) => fields.every((field) => keyOf(item, field) === keyOf(patch, field)));
+  const exact = agreeingOn(keys.fields);
+  if (exact.length > 0) return exact;
+
+  // `port: 53` alone means the one port 53, whatever its protocol, unless a new name says that it is another.
+  const given = keys.fields.filter((field) => keyText(patch, field) !== undefined);
+  const name = textAt(patch, "name");
+  const loose = agreeingOn(given).filter((item) => name === undefined || (textAt(item, "name") ?? name) === name);
+  if (loose.length <= 1) return loose;
+  throw fault(place, `${loose.length} items match`, `Give each of ${keys.fields.join(", ")}.`);
+}
+
+function refuseContainerWithoutImage(item: Fields, siblings: readonly Value[], place: Place): void {
+  const hasImage = (container: Value): boolean => Boolean(valueAt(container, "image"));
+  if (!/^(c|initC|ephemeralC)ontainers$/.test(String(place.path.at(-1))) || hasImage(item)) return;
+  // Operators take partial containers in their custom resources, and merge them into their own.
+  if (place.shape.type === undefined && !(siblings.length > 0 && siblings.every(hasImage))) return;
+
+  const name = textAt(item, "name") ?? "";
+  const names = nearest(
+    name,
+    siblings.flatMap((sibling) => textAt(sibling, "name") ?? []),
+  );
+  const advice = "To add a container, give it an image.";
+  const hint = names.length > 0 ? `Nearest: ${names.join(", ")}. ${advice}` : advice;
+  throw fault(place, `there is no container "${name}"`, hint);
+}

@@ -1,0 +1,95 @@
+import { distance } from "fastest-levenshtein";
+import { describeObject, groupOf, type KubeObject, valueAt } from "../../objects/object.ts";
+import { parseSelector } from "./label-selector.ts";
+
+const PROPERTIES = {
+  group: (object) => groupOf(object.apiVersion),
+  version: (object) => object.apiVersion.slice(object.apiVersion.lastIndexOf("/") + 1),
+  kind: (object) => object.kind,
+  name: (object) => object.metadata.name,
+  namespace: (object) => object.metadata.namespace ?? "",
+} satisfies Record<string, (object: KubeObject) => string>;
+
+const SELECTORS = { labelSelector: "labels", annotationSelector: "annotations" };
+
+export type TargetKey = keyof typeof PROPERTIES | keyof typeof SELECTORS;
+export const TARGET_KEYS = [...Object.keys(PROPERTIES), ...Object.keys(SELECTORS)] as readonly TargetKey[];
+
+export interface Condition {
+  readonly key: TargetKey | "apiVersion";
+  /** As the user wrote it. */
+  readonly text: string;
+  holds(object: KubeObject): boolean;
+}
+
+export interface Target {
+  readonly conditions: readonly Condition[];
+  /** A patch that names its own object means one; a `target` means all that it matches. */
+  readonly single: boolean;
+}
+
+/** One key of a `target`. `undefined` where the text is no regular expression, or no selector. */
+export function parseCondition(key: TargetKey, text: string): Condition | undefined {
+  if (key === "labelSelector" || key === "annotationSelector") {
+    const selector = parseSelector(text);
+    return selector && { key, text, holds: (object) => selector(valueAt(object.metadata, SELECTORS[key])) };
+  }
+  const pattern = anchored(text);
+  return pattern && { key, text, holds: (object) => pattern.test(PROPERTIES[key](object)) };
+}
+
+function anchored(pattern: string): RegExp | undefined {
+  try {
+    // Compiled alone first: `a)|(b` is only valid inside the group.
+    return new RegExp(`^(?:${new RegExp(pattern).source})$`);
+  } catch {
+    return undefined;
+  }
+}
+
+/** The target of a strategic merge patch that has none: the object that it names. */
+export function targetNamedBy({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): Target {
+  const conditions: Condition[] = [
+    { key: "apiVersion", text: apiVersion, holds: (object) => object.apiVersion === apiVersion },
+    { key: "kind", text: kind, holds: (object) => object.kind === kind },
+    { key: "name", text: name, holds: (object) => object.metadata.name === name },
+  ];
+  if (namespace) {
+    // A cluster-scoped object has none to disagree with.
+    const holds = (object: KubeObject): boolean => (object.metadata.namespace ?? namespace) === namespace;
+    conditions.push({ key: "namespace", text: namespace, holds });
+  }
+  return { conditions, single: true };
+}
+
+export function matches(target: Target, object: KubeObject): boolean {
+  return target.conditions.every((condition) => condition.holds(object));
+}
+
+export function describeTarget(target: Target): string {
+  return target.conditions.map(({ key, text }) => `${key}: ${text}`).join(", ");
+}
+
+/** The objects that come closest to matching, each with what keeps it out. */
+export function nearMatches(target: Target, objects: readonly KubeObject[], most = 3): string[] {
+  return objects
+    .map((object) => {
+      const failed = target.conditions.filter((condition) => !condition.holds(object));
+      return { object, failed, gap: failed.reduce((sum, condition) => sum + gapTo(condition, object), 0) };
+    })
+    .sort((a, b) => a.gap - b.gap)
+    .slice(0, most)
+    .map(({ object, failed }) => {
+      const reasons = failed.map(({ key }) =>
+        key === "apiVersion" || key === "group" || key === "version" ? `is ${object.apiVersion}` : `fails ${key}`,
+      );
+      return `${describeObject(object)} (${[...new Set(reasons)].join(", ")})`;
+    });
+}
+
+/** From 1 for a slip of the finger to 2 for nothing alike. */
+function gapTo({ key, text }: Condition, object: KubeObject): number {
+  if (key !== "kind" && key !== "name") return 1;
+  const actual = PROPERTIES[key](object);
+  return 1 + distance(text, actual) / Math.max(text.length, actual.length);
+}
