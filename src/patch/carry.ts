@@ -1,0 +1,132 @@
+import { changedPaths, sameFile, type Tree } from "../project/tree.ts";
+import { createPatch } from "./create.ts";
+import { type FileChange, pathsOf, withPaths } from "./format/model.ts";
+import { parsePatch } from "./format/parse.ts";
+import { rewritePaths } from "./format/write.ts";
+import { mergeChanges, type TreeConflict } from "./merge/trees.ts";
+import { conflictOf, fewReasons, offsetReasons, presentReasons, renameReasons } from "./report.ts";
+import { findPrefix, stripPrefix } from "./root.ts";
+import { type Application, applyChanges } from "./strict/apply.ts";
+import type { Carried, Conflict, Labels, PatchFile } from "./types.ts";
+
+/** A patch, read and made relative to its package. */
+interface Job {
+  readonly patch: PatchFile;
+  readonly changes: readonly FileChange[];
+  readonly labels: Labels;
+  /** The patch file with its paths passed through `move`, and nothing else changed. */
+  readonly withPathsMoved: (move: (path: string) => string) => Buffer;
+  /** A patch file with the same preamble and other changes. */
+  readonly remade: (before: Tree, after: Tree) => Buffer;
+}
+
+/**
+ * Takes a patch from the old upstream, `before`, to the new one, `after`; both have the series' earlier patches.
+ * `patchedBefore` is the next patch's `before`. It is unknown if this patch does not apply to the old side.
+ */
+export function carryPatch(
+  patch: PatchFile,
+  before: Tree | undefined,
+  after: Tree,
+): { result: Carried | Conflict; patchedBefore: Tree | undefined } {
+  const { job, prefix } = prepare(patch, before ? [before, after] : [after]);
+  const old = before && applyChanges(job.changes, before, "stated", job.labels);
+  const isKnown = before !== undefined && old !== undefined && appliedWhole(old);
+  let result = isKnown ? rebase(job, before, old, after) : applyAfresh(job, after);
+  if (prefix !== "" && result.verdict !== "conflict" && result.verdict !== "upstream") {
+    result = { ...result, rerooted: prefix, rewritten: result.rewritten ?? job.withPathsMoved((path) => path) };
+  }
+  return { result, patchedBefore: isKnown ? old.tree : undefined };
+}
+
+/** Applies a patch by its context alone. */
+export function applyPatch(patch: PatchFile, tree: Tree): Carried | Conflict {
+  return carryPatch(patch, undefined, tree).result;
+}
+
+function prepare(patch: PatchFile, trees: readonly Tree[]): { job: Job; prefix: string } {
+  const parsed = parsePatch(patch);
+  const labels: Labels = { ours: patch.name, base: "old upstream", theirs: "upstream" };
+  const changesBelow = (prefix: string): FileChange[] =>
+    parsed.sections.map((section) => withPaths(section, (path) => stripPrefix(path, prefix)));
+  const prefix = findPrefix(parsed, patch.place, trees, (candidate) =>
+    trees.some((tree) => appliedWhole(applyChanges(changesBelow(candidate), tree, "none", labels))),
+  );
+  const job: Job = {
+    patch,
+    labels,
+    changes: changesBelow(prefix),
+    withPathsMoved: (move) => rewritePaths(parsed, (path) => move(stripPrefix(path, prefix))),
+    remade: (before, after) => createPatch(before, after, parsed.preamble),
+  };
+  return { job, prefix };
+}
+
+function appliedWhole({ steps }: Application): boolean {
+  return steps.every(({ kind }) => kind === "applied");
+}
+
+function sameTree(a: Tree, b: Tree): boolean {
+  return changedPaths(a, b).length === 0;
+}
+
+function applyAfresh(job: Job, after: Tree): Carried | Conflict {
+  const { tree, steps } = applyChanges(job.changes, after, "none", job.labels);
+  const failures = steps.filter((step) => step.kind === "failed");
+  if (failures.length > 0) return conflictOf(job.patch, failures, tree);
+
+  const [present, offsets] = [presentReasons(steps), offsetReasons(steps)];
+  if (present.length === 0)
+    return { verdict: offsets.length > 0 ? "moved" : "applied", tree, reasons: fewReasons(offsets) };
+  if (sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(present) };
+  return { verdict: "merged", tree, reasons: fewReasons([...present, ...offsets]), rewritten: job.remade(after, tree) };
+}
+
+/** The merge decides the result. The patch as written only decides the verdict, and whether it must be rewritten. */
+function rebase(job: Job, before: Tree, old: Application, after: Tree): Carried | Conflict {
+  const merge = mergeChanges(before, old.tree, after, job.labels);
+  const follow = (path: string): string => merge.renames.get(path) ?? path;
+  const fresh = applyChanges(
+    job.changes.map((change) => withPaths(change, follow)),
+    after,
+    "none",
+    job.labels,
+  );
+  const renamed = merge.renames.size > 0 ? { rewritten: job.withPathsMoved(follow) } : {};
+  const moves = [...renameReasons(merge), ...offsetReasons(fresh.steps)];
+
+  if (merge.conflicts.length > 0) {
+    const problems = merge.conflicts.map((conflict) => ({ ...conflict, hunk: hunkOf(conflict, old) }));
+    return conflictOf(job.patch, problems, merge.tree);
+  }
+
+  const { tree } = merge;
+  const stillApplies = appliedWhole(fresh) && sameTree(fresh.tree, tree);
+  const rewritten = stillApplies ? renamed : { rewritten: job.remade(after, tree) };
+  const isUntouched = job.changes.flatMap(pathsOf).every((path) => sameFile(before.get(path), after.get(path)));
+  if (isUntouched && stillApplies) return { verdict: "applied", tree, reasons: [] };
+  if (sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(merge.notes) };
+  if (isUntouched)
+    return { verdict: "applied", tree, reasons: ["its context was widened to fit one place only"], ...rewritten };
+  if (stillApplies && merge.doubts.length === 0) {
+    return { verdict: moves.length > 0 ? "moved" : "applied", tree, reasons: fewReasons(moves), ...rewritten };
+  }
+  const why = [...merge.doubts, ...merge.notes];
+  const reasons = [...renameReasons(merge), ...(why.length > 0 ? why : contextReasons(fresh))];
+  return { verdict: "merged", tree, reasons: fewReasons(reasons), ...rewritten };
+}
+
+function contextReasons({ steps }: Application): string[] {
+  const reasons = steps.flatMap(({ kind, path, hunk }) =>
+    kind === "applied" ? [] : `${path}: upstream changed the context${hunk === undefined ? "" : ` of hunk ${hunk}`}`,
+  );
+  return reasons.length > 0 ? reasons : ["the context alone would now give another result"];
+}
+
+function hunkOf({ ourPath, line }: TreeConflict, old: Application): number | undefined {
+  const hunks = old.steps
+    .filter((step) => step.kind === "applied")
+    .filter(({ path, hunk }) => path === ourPath && hunk !== undefined)
+    .sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
+  return (hunks.findLast(({ at = 0 }) => at <= line) ?? hunks[0])?.hunk;
+}

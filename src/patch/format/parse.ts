@@ -1,0 +1,89 @@
+import { joinLines, type Lines, withoutBom, withoutEnd } from "../text/lines.ts";
+import type { PatchFile } from "../types.ts";
+import { REMAKE_BINARY, readBinary } from "./binary.ts";
+import { readContextHunk } from "./context.ts";
+import { readHeader } from "./header.ts";
+import { type FileChange, type Hunk, newSide, oldSide, PACKAGE_RELATIVE } from "./model.ts";
+import { PatchReader } from "./reader.ts";
+import { HUNK_HEADER, REMAKE, readUnifiedHunk } from "./unified.ts";
+
+export interface Section extends FileChange {
+  /** The lines of the patch that hold this section's header. */
+  readonly header: { readonly start: number; readonly end: number };
+}
+
+export interface ParsedPatch {
+  readonly preamble: Buffer;
+  readonly sections: readonly Section[];
+  /** The patch says that its paths are relative to the package. */
+  readonly rooted: boolean;
+  readonly written: Lines;
+}
+
+/** What diff, quilt, Subversion and we put above a header. It is no part of the author's preamble. */
+const LEAD_IN = /^[ \t]*(diff -|Index: |={20,}\r?$|Only in .*: )/;
+const HUNK_STYLES = {
+  unified: { opening: /^@@/, read: readUnifiedHunk },
+  context: { opening: /^\*{8}/, read: readContextHunk },
+} as const;
+
+/** Reads a patch. Prose may stand anywhere outside a hunk, but nothing that looks like a change is ever skipped. */
+export function parsePatch(patch: PatchFile): ParsedPatch {
+  const reader = new PatchReader(patch);
+  while (!reader.done && !reader.seesHeader()) {
+    if (HUNK_HEADER.test(reader.peek() ?? "") && /^[ +-]/.test(reader.peek(1) ?? "") && !reader.seesHeader(1)) {
+      throw reader.error("this hunk has no `--- a/FILE` and `+++ b/FILE` lines above it", REMAKE);
+    }
+    skipProse(reader);
+  }
+  if (reader.done) {
+    throw reader.error("this is not a patch: it has no file header followed by a hunk", REMAKE, 0);
+  }
+
+  const above = reader.written.slice(0, reader.at).map((line, at) => (at === 0 ? withoutBom(line) : line));
+  const prose = above.filter((line) => withoutEnd(line) !== PACKAGE_RELATIVE);
+  const sections: Section[] = [];
+  while (!reader.done) sections.push(readSection(reader));
+  return {
+    preamble: joinLines(prose.slice(0, prose.findLastIndex((line) => !LEAD_IN.test(line)) + 1)),
+    sections,
+    rooted: prose.length < above.length,
+    written: reader.written,
+  };
+}
+
+function readSection(reader: PatchReader): Section {
+  const start = reader.at;
+  const { style, epoch, ...header } = readHeader(reader);
+  const end = reader.at;
+  const binary = reader.accept(/^GIT binary patch$/) && readBinary(reader);
+  const hasLabels = /^[ \t]*(\+\+\+|---) /.test(reader.written[end - 1] ?? "");
+
+  const hunks: Hunk[] = [];
+  const { opening, read } = HUNK_STYLES[style];
+  while (!reader.done && !reader.seesHeader()) {
+    const line = reader.peek() ?? "";
+    if (hasLabels && opening.test(line)) hunks.push(read(reader));
+    else if (HUNK_HEADER.test(line) || line.startsWith("+++ "))
+      throw reader.error("this file's header or hunk is incomplete", REMAKE);
+    else skipProse(reader);
+  }
+
+  const isEmpty = (side: (hunk: Hunk) => Lines): boolean => hunks.every((hunk) => side(hunk).length === 0);
+  const source = epoch.old && isEmpty(oldSide) ? undefined : header.source;
+  const target = epoch.new && isEmpty(newSide) ? undefined : header.target;
+  if ((source === undefined && !isEmpty(oldSide)) || (target === undefined && !isEmpty(newSide))) {
+    throw reader.error("this section has lines on the side that it says is missing", REMAKE, start);
+  }
+  if (source === target && hunks.length === 0 && !binary && header.executable === undefined) {
+    throw reader.error("this header has no changes under it", REMAKE, start);
+  }
+  return { ...header, source, target, hunks, binary, header: { start, end } };
+}
+
+function skipProse(reader: PatchReader): void {
+  if (/^Binary files .* differ$/.test(reader.peek() ?? "")) {
+    throw reader.error("the patch names a binary file but does not hold its content", REMAKE_BINARY);
+  }
+  reader.take();
+}

@@ -1,0 +1,76 @@
+import { KubegraftError } from "../../project/errors.ts";
+import { decodeText } from "../../project/text.ts";
+import { indentOf, type Lines, splitLines, withoutBom } from "../text/lines.ts";
+import type { PatchFile } from "../types.ts";
+
+/** Whether a file's header starts at a line, given that line and the two after it. */
+function isHeader(first = "", second = "", third = ""): boolean {
+  return (
+    first.startsWith("diff --git ") ||
+    (first.startsWith("--- ") && second.startsWith("+++ ") && third.startsWith("@@")) ||
+    (first.startsWith("*** ") && second.startsWith("--- ") && third.startsWith("********"))
+  );
+}
+
+/** A cursor over a patch's lines that undoes what editors, shells and chat tools do to them. */
+export class PatchReader {
+  /** The lines as written, in UTF-8 if they were UTF-16. */
+  readonly written: Lines;
+  /** The index of the next line. */
+  at = 0;
+  readonly #lines: Lines;
+  readonly #place: string;
+
+  constructor({ data, place }: PatchFile) {
+    const isUtf16 = ["fffe", "feff"].includes(data.toString("hex", 0, 2));
+    this.written = splitLines(isUtf16 ? Buffer.from(decodeText(data)) : data);
+    this.#place = place;
+
+    const lines = this.written.map((line, at) => (at === 0 ? withoutBom(line) : line).replace(/\n$/, ""));
+    const header = outermostHeader(lines);
+    const margin = indentOf(header);
+    // A CR after a header was added to every line. Any other CR belongs to the patched file.
+    const ending = header.endsWith("\r") ? /\r$/ : "";
+    this.#lines = lines.map((line) => line.slice(Math.min(margin, indentOf(line))).replace(ending, ""));
+  }
+
+  get done(): boolean {
+    return this.at >= this.#lines.length;
+  }
+
+  /** A line without its line end. */
+  peek(ahead = 0): string | undefined {
+    return this.#lines[this.at + ahead];
+  }
+
+  take(): string {
+    return this.#lines[this.at++] ?? "";
+  }
+
+  /** Takes the next line if it matches. */
+  accept(pattern: RegExp): RegExpExecArray | undefined {
+    const match = this.done ? null : pattern.exec(this.peek() ?? "");
+    if (match) this.at++;
+    return match ?? undefined;
+  }
+
+  seesHeader(ahead = 0): boolean {
+    return isHeader(this.peek(ahead), this.peek(ahead + 1), this.peek(ahead + 2));
+  }
+
+  error(message: string, hint: string, at = this.at, code = "bad-patch"): KubegraftError {
+    const line = Math.max(1, Math.min(at + 1, this.#lines.length));
+    return new KubegraftError(code, message, { place: `${this.#place}:${line}`, hint });
+  }
+}
+
+/** The first of the least indented headers. Deeper ones are quoted in the preamble, or are a hunk's content. */
+function outermostHeader(lines: Lines): string {
+  let outermost: string | undefined;
+  for (const [at, line] of lines.entries()) {
+    const margin = indentOf(line);
+    if (outermost !== undefined && margin >= indentOf(outermost)) continue;
+    if (isHeader(line.slice(margin), lines[at + 1]?.slice(margin), lines[at + 2]?.slice(margin))) outermost = line;
+  }
+  return outermost ?? "";
+}

@@ -1,0 +1,66 @@
+import { diffLines } from "../text/diff.ts";
+import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
+import { editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
+import { isTelling, keyAndValue } from "../text/syntax.ts";
+
+/** One side of a merge, and which of its lines each line of the base became. A matched line may have been edited. */
+export interface Side {
+  readonly lines: Lines;
+  readonly matching: Matching;
+}
+
+export function align(base: Lines, lines: Lines): Side {
+  const exact = matchingOf(diffLines(base, lines), base.length);
+  let matching = exact;
+  if (exact.includes(GONE)) {
+    // After a re-indent, equal lines are at other depths and mislead. Otherwise depth tells repeated lines apart.
+    const refined = refine(exact, base, lines, (old, fresh) => matchLines(old.map(squeeze), fresh.map(squeeze)));
+    const loose = matchingOf(diffLines(base, lines, squeeze), base.length);
+    matching = costOf(loose, base, lines) < costOf(refined, base, lines) ? loose : refined;
+  }
+  return { lines, matching: refine(matching, base, lines, matchEdited) };
+}
+
+/** Looks for more matches inside each replaced stretch. */
+function refine(coarse: Matching, base: Lines, lines: Lines, match: (old: Lines, fresh: Lines) => Matching): Matching {
+  const matching = coarse.slice();
+  for (const { start, end, from, to } of editsOf(coarse, lines.length)) {
+    if (start === end || from === to) continue;
+    for (const [at, image] of match(base.slice(start, end), lines.slice(from, to)).entries()) {
+      if (image !== GONE) matching[start + at] = from + image;
+    }
+  }
+  return matching;
+}
+
+/** The number of lost lines, plus the number of times that the change in indentation changes. */
+function costOf(matching: Matching, base: Lines, lines: Lines): number {
+  let [cost, shift] = [0, 0];
+  for (const [at, line] of base.entries()) {
+    const image = lines[matching[at] ?? GONE];
+    if (image === undefined) cost++;
+    else if (!isBlank(line) && indentOf(image) - indentOf(line) !== shift) {
+      shift = indentOf(image) - indentOf(line);
+      cost++;
+    }
+  }
+  return cost;
+}
+
+/** Pairs a line with its edited self: the only one on each side with its YAML key or its first words. */
+function matchEdited(old: Lines, fresh: Lines): Matching {
+  const uniqueStems = (lines: Lines, side: string): Lines => {
+    const stems = lines.map(stemOf);
+    const counts = new Map<string | undefined, number>();
+    for (const stem of stems) counts.set(stem, (counts.get(stem) ?? 0) + 1);
+    return stems.map((stem) => (stem !== undefined && counts.get(stem) === 1 ? stem : side));
+  };
+  return matchLines(uniqueStems(old, "old"), uniqueStems(fresh, "new"));
+}
+
+function stemOf(line: string): string | undefined {
+  if (!isTelling(line)) return undefined;
+  const [margin = ""] = /^[ \t]*(- +)?/.exec(line) ?? [];
+  const key = keyAndValue(line.slice(margin.length))?.key;
+  return key === undefined ? `${margin} ${wordsOf(line).slice(0, 3).join(" ")}` : `${margin}${key}:`;
+}

@@ -1,0 +1,66 @@
+import { type Lines, squeeze } from "../text/lines.ts";
+import { type Edit, editsOf, GONE } from "../text/match.ts";
+import type { Side } from "./align.ts";
+
+export type Who = "ours" | "theirs";
+
+export interface Sides extends Readonly<Record<Who, Side>> {
+  readonly base: Lines;
+}
+
+export interface Change extends Edit {
+  readonly who: Who;
+}
+
+/** A stretch of the base and the changes to it. Only changes that overlap, or insert at one point, share a chunk. */
+export interface Chunk {
+  readonly start: number;
+  readonly end: number;
+  readonly ours: readonly Change[];
+  readonly theirs: readonly Change[];
+}
+
+/** Cuts the base into chunks, leaving out the lines that neither side changed. */
+export function findChunks(sides: Sides): Chunk[] {
+  const changes = [...changesOf(sides, "ours"), ...changesOf(sides, "theirs")];
+  const chunks: { start: number; end: number; ours: Change[]; theirs: Change[] }[] = [];
+  for (const change of changes.sort((a, b) => a.start - b.start || a.end - b.end)) {
+    let chunk = chunks.at(-1);
+    if (!chunk || (change.start >= chunk.end && change.end > chunk.start)) {
+      chunk = { start: change.start, end: change.end, ours: [], theirs: [] };
+      chunks.push(chunk);
+    }
+    chunk.end = Math.max(chunk.end, change.end);
+    chunk[change.who].push(change);
+  }
+  return chunks;
+}
+
+function changesOf(sides: Sides, who: Who): Change[] {
+  const { lines, matching } = sides[who];
+  const changes = editsOf(matching, lines.length).map((edit): Change => ({ ...edit, who }));
+  for (const [at, image] of matching.entries()) {
+    if (image === GONE || lines[image] === sides.base[at]) continue;
+    // Their new spacing is a background that our changes adapt to, unless spacing is what we changed too.
+    if (who === "theirs" && isRespaced(sides, "theirs", at) && !isRespaced(sides, "ours", at)) continue;
+    changes.push({ start: at, end: at + 1, from: image, to: image + 1, who });
+  }
+  return changes;
+}
+
+export function isRespaced(sides: Sides, who: Who, at: number): boolean {
+  const [line = "", image] = [sides.base[at], sides[who].lines[sides[who].matching[at] ?? GONE]];
+  return image !== undefined && image !== line && squeeze(image) === squeeze(line);
+}
+
+/** The indexes of a side's lines that stand for the chunk. */
+export function rangeOf(chunk: Chunk, sides: Sides, who: Who): number[] {
+  const indexes = new Set<number>(sides[who].matching.subarray(chunk.start, chunk.end));
+  for (const { from, to } of chunk[who]) for (let at = from; at < to; at++) indexes.add(at);
+  indexes.delete(GONE);
+  return [...indexes].sort((a, b) => a - b);
+}
+
+export function linesOf(chunk: Chunk, sides: Sides, who: Who): Lines {
+  return rangeOf(chunk, sides, who).map((at) => sides[who].lines[at] ?? "");
+}

@@ -1,0 +1,110 @@
+// Text that merges can still be wrong. These checks stop a merge whose lines would mean something else in the result.
+import { readable, squeeze } from "../text/lines.ts";
+import { GONE } from "../text/match.ts";
+import { isContent, isTelling, nestingOf } from "../text/syntax.ts";
+import type { Chunk, Sides, Who } from "./chunks.ts";
+import type { MergedLine, Resolution } from "./resolve.ts";
+
+export interface Resolved extends Chunk, Resolution {
+  /** Where its lines start in the result. */
+  readonly at: number;
+}
+
+export interface Draft extends Sides {
+  readonly chunks: readonly Resolved[];
+  readonly merged: readonly MergedLine[];
+}
+
+export interface Finding {
+  readonly chunk: Resolved;
+  readonly message: string;
+  /** `displaced` is a stop that a move of the whole block would explain. */
+  readonly level: "stop" | "displaced" | "look";
+}
+
+/** The lines of context above a hunk. */
+const ANCHOR_LINES = 3;
+
+export function otherThan(who: Who): Who {
+  return who === "ours" ? "theirs" : "ours";
+}
+
+export function* checkText(draft: Draft): Generator<Finding> {
+  yield* lostAnchors(draft);
+  yield* deletedButMoved(draft, "ours");
+  yield* deletedButMoved(draft, "theirs");
+  yield* unbalancedTemplate(draft);
+}
+
+/** An insert below a block that they removed most likely went with that block. */
+function* lostAnchors({ chunks }: Draft): Generator<Finding> {
+  for (const [at, chunk] of chunks.entries()) {
+    const above = chunks[at - 1];
+    if (chunk.start < chunk.end || chunk.theirs.length > 0 || above?.end !== chunk.start) continue;
+    if (above.ours.length === 0 && above.lines.length === 0 && above.end - above.start >= ANCHOR_LINES) {
+      yield { chunk, level: "displaced", message: "the block that it adds lines after was removed" };
+    }
+  }
+}
+
+/** Both sides deleting a line is no agreement if one of them put it back elsewhere. */
+function* deletedButMoved(draft: Draft, mover: Who): Generator<Finding> {
+  const added = new Set(
+    draft.merged.filter((line) => line[otherThan(mover)] === GONE).map(({ text }) => squeeze(text)),
+  );
+  for (const chunk of draft.chunks) {
+    if (chunk.ours.length === 0 || chunk.theirs.length === 0) continue;
+    const deletedByBoth = draft.base.slice(chunk.start, chunk.end).filter((line, offset) => {
+      const at = chunk.start + offset;
+      return draft.ours.matching[at] === GONE && draft.theirs.matching[at] === GONE && isTelling(line);
+    });
+    const moved = deletedByBoth.map(squeeze).filter((line) => added.has(line));
+    if (moved.length > 0 && moved.length * 2 >= deletedByBoth.length) {
+      yield {
+        chunk,
+        level: "displaced",
+        message: `one side removes "${readable(moved[0] ?? "")}" and the other moves it`,
+      };
+    }
+  }
+}
+
+function* unbalancedTemplate(draft: Draft): Generator<Finding> {
+  const isBalanced = (lines: Iterable<string>): boolean => {
+    const { opens, closes } = nestingOf(lines);
+    return opens + closes === 0;
+  };
+  if (draft.chunks.some(({ problem }) => problem !== undefined)) return;
+  if (isBalanced(draft.merged.map(({ text }) => text))) return;
+  if (!isBalanced(draft.ours.lines) || !isBalanced(draft.theirs.lines)) return;
+  const ours = draft.chunks.filter((chunk) => chunk.ours.length > 0);
+  const chunk = ours.findLast(({ theirs }) => theirs.length > 0) ?? ours.at(-1);
+  if (chunk) yield { chunk, level: "stop", message: "together, the changes leave a template block unbalanced" };
+}
+
+/** The same lines, added by each side at its own point of one block. `blockOf` identifies a result line's block. */
+export function* addedTwice({ chunks, merged }: Draft, blockOf: (line: number) => unknown): Generator<Finding> {
+  const theirAdditions = new Map<string, number[]>();
+  for (const [at, { text, ours }] of merged.entries()) {
+    if (ours !== GONE) continue;
+    const places = theirAdditions.get(text) ?? [];
+    places.push(at);
+    theirAdditions.set(text, places);
+  }
+  for (const chunk of chunks) {
+    const isOurs = ({ text, theirs }: MergedLine): boolean => theirs === GONE && isTelling(text);
+    const first = chunk.lines.findIndex(isOurs);
+    const run = chunk.lines.slice(first, chunk.lines.findLastIndex(isOurs) + 1);
+    if (first < 0) continue;
+    const content = Math.max(
+      0,
+      run.findIndex(({ text }) => isContent(text)),
+    );
+    const isCopy = (start: number): boolean =>
+      blockOf(start + content) === blockOf(chunk.at + first + content) &&
+      run.every(({ text }, offset) => merged[start + offset]?.text === text);
+    if (theirAdditions.get(run[0]?.text ?? "")?.some(isCopy)) {
+      yield { chunk, level: "stop", message: "both sides add these lines, at different places" };
+    }
+  }
+}

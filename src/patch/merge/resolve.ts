@@ -1,0 +1,73 @@
+import { type Lines, sameLines } from "../text/lines.ts";
+import { GONE } from "../text/match.ts";
+import { type Chunk, isRespaced, linesOf, rangeOf, type Sides } from "./chunks.ts";
+import { arrangeInserts } from "./inserts.ts";
+import { respace } from "./respace.ts";
+
+/** A line of the result, and the line of each side that it stands for, or `GONE`. */
+export interface MergedLine {
+  readonly text: string;
+  readonly ours: number;
+  readonly theirs: number;
+}
+
+export type Note = "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced";
+
+export interface Resolution {
+  /** After a conflict, their lines. */
+  readonly lines: readonly MergedLine[];
+  readonly note?: Note | undefined;
+  readonly problem?: string;
+}
+
+/** Decides one chunk on its text alone. */
+export function resolveChunk(chunk: Chunk, sides: Sides): Resolution {
+  const [ourRange, theirRange] = [rangeOf(chunk, sides, "ours"), rangeOf(chunk, sides, "theirs")];
+  const [written, theirs] = [linesOf(chunk, sides, "ours"), linesOf(chunk, sides, "theirs")];
+  // An edited line is still the line that the other side knows.
+  const isOneLine = chunk.end - chunk.start === 1 && ourRange.length === 1 && theirRange.length === 1;
+  const lineOf = (text: string, inOurs: number, inTheirs: number): MergedLine => ({
+    text,
+    ours: ourRange[isOneLine ? 0 : inOurs] ?? GONE,
+    theirs: theirRange[isOneLine ? 0 : inTheirs] ?? GONE,
+  });
+  const fromTheirs = theirs.map((text, at) => lineOf(text, GONE, at));
+  const conflict = (problem: string): Resolution => ({ lines: fromTheirs, problem });
+  const [change] = chunk.ours;
+  if (change === undefined) return { lines: fromTheirs };
+
+  const ours: Lines | undefined =
+    chunk.ours.length > 1 ||
+    (isRespaced(sides, "ours", change.start) && change.end > change.start && chunk.theirs.length > 0)
+      ? written
+      : respace(change, sides.base, sides.ours, sides.theirs);
+  if (chunk.theirs.length > 0) {
+    const isWhole = change.start === chunk.start && change.end === chunk.end;
+    if (sameLines(written, theirs) || (isWhole && ours && sameLines(ours, theirs))) {
+      return { lines: theirs.map((text, at) => lineOf(text, at, at)), note: "shared" };
+    }
+    if (chunk.start < chunk.end) {
+      const onlyDeletes = [...chunk.ours, ...chunk.theirs].every(({ from, to }) => from === to);
+      if (onlyDeletes) return { lines: [], note: theirs.length === 0 ? "shared" : "partlyShared" };
+      return conflict(theirs.length === 0 ? "the lines that it changes were removed" : "both sides change these lines");
+    }
+  }
+  if (ours === undefined) return conflict("the block was re-indented, and these lines give `indent` a fixed width");
+
+  const fromOurs = ours.map((text, at) => lineOf(text, at, GONE));
+  if (chunk.theirs.length === 0) return { lines: fromOurs, note: sameLines(ours, written) ? undefined : "respaced" };
+
+  const arrangement = arrangeInserts(ours, theirs);
+  switch (arrangement.kind) {
+    case "conflict":
+      return conflict(arrangement.problem);
+    case "both":
+      return arrangement.first === "theirs"
+        ? { lines: [...fromTheirs, ...fromOurs], note: "theirsFirst" }
+        : { lines: [...fromOurs, ...fromTheirs], note: "oursFirst" };
+    case "contained":
+      return arrangement.outer === "theirs"
+        ? { lines: theirs.map((text, at) => lineOf(text, at - arrangement.offset, at)), note: "shared" }
+        : { lines: ours.map((text, at) => lineOf(text, at, at - arrangement.offset)), note: "partlyShared" };
+  }
+}

@@ -1,0 +1,105 @@
+import { changedPaths, sameFile, type Tree, type TreeFile } from "../../project/tree.ts";
+import { expectedAndFound, markConflict, showable } from "../markers.ts";
+import { findRenames } from "../renames.ts";
+import { isBinary, joinLines } from "../text/lines.ts";
+import type { Labels } from "../types.ts";
+import { type FileConflict, type FileMerge, mergeFile } from "./file.ts";
+import { pick } from "./form.ts";
+
+export interface TreeConflict extends FileConflict {
+  /** The file that holds the markers. */
+  readonly path: string;
+  /** Its path in our tree. */
+  readonly ourPath: string;
+}
+
+export interface TreeMerge {
+  readonly tree: Tree;
+  /** Their new paths for the files that we changed. */
+  readonly renames: ReadonlyMap<string, string>;
+  readonly notes: readonly string[];
+  readonly doubts: readonly string[];
+  readonly conflicts: readonly TreeConflict[];
+}
+
+type Files = Readonly<Record<keyof Labels, TreeFile | undefined>>;
+type Outcome = Omit<FileMerge, "data"> & { readonly file: TreeFile | undefined };
+
+/** Makes our changes to `base` on top of theirs. */
+export function mergeChanges(base: Tree, ours: Tree, theirs: Tree, labels: Labels): TreeMerge {
+  const changed = new Set(changedPaths(base, ours));
+  const ourRenames = findRenames(base, ours);
+  const renames = findRenames(base, theirs, (path) => changed.has(path));
+  const arrivals = new Set(ourRenames.values());
+
+  const tree = new Map(theirs);
+  const outcomes: (Outcome & { path: string; ourPath: string })[] = [];
+  for (const basePath of changed) {
+    if (arrivals.has(basePath)) continue;
+    const [ourPath, theirPath] = [ourRenames.get(basePath) ?? basePath, renames.get(basePath) ?? basePath];
+    const path = pick(basePath, ourPath, theirPath);
+    const files: Files = { base: base.get(basePath), ours: ours.get(ourPath), theirs: theirs.get(theirPath) };
+
+    let outcome: Outcome;
+    if (path !== theirPath && theirPath !== basePath) {
+      outcome = conflictOver(files, `one side renames ${basePath} to ${ourPath} and the other to ${theirPath}`, labels);
+    } else if (path !== theirPath && theirs.has(path)) {
+      outcome = conflictOver({ ...files, theirs: theirs.get(path) }, `both sides put a file at ${path}`, labels);
+    } else if (path !== ourPath && ours.has(path)) {
+      outcome = conflictOver(files, `both sides put a file at ${path}`, labels);
+    } else {
+      outcome = mergeVersions(path, files, labels);
+    }
+    tree.delete(theirPath);
+    outcomes.push({ ...outcome, path, ourPath });
+  }
+  // Conflicts go in last, so that nothing overwrites their markers.
+  for (const { path, file } of outcomes.toSorted((a, b) => a.conflicts.length - b.conflicts.length)) {
+    if (file) tree.set(path, file);
+  }
+  return {
+    tree,
+    renames,
+    notes: outcomes.flatMap(({ notes }) => notes),
+    doubts: outcomes.flatMap(({ doubts }) => doubts),
+    conflicts: outcomes.flatMap(({ conflicts, path, ourPath }) => conflicts.map((one) => ({ ...one, path, ourPath }))),
+  };
+}
+
+function mergeVersions(path: string, files: Files, labels: Labels): Outcome {
+  const { base, ours, theirs } = files;
+  const clean = (file: TreeFile | undefined, ...notes: string[]): Outcome => ({
+    file,
+    notes,
+    doubts: [],
+    conflicts: [],
+  });
+  if (sameFile(base, theirs)) return clean(ours);
+  if (sameFile(ours, theirs)) return clean(theirs, `${path}: ${labels.theirs} has made this change too`);
+  if (!theirs) return conflictOver(files, `the file does not exist in ${labels.theirs}`, labels);
+  if (!ours) return conflictOver(files, `it deletes a file that ${labels.theirs} changed`, labels);
+
+  const executable = pick(base?.executable ?? false, ours.executable, theirs.executable);
+  if (ours.data.equals(theirs.data) || base?.data.equals(ours.data)) return clean({ data: theirs.data, executable });
+  if (!base) return conflictOver(files, "both sides create this file, with different content", labels);
+  if (base.data.equals(theirs.data)) return clean({ data: ours.data, executable });
+  if ([base, ours, theirs].some(({ data }) => isBinary(data))) {
+    return conflictOver(files, "both sides change this binary file", labels);
+  }
+  const { data, ...rest } = mergeFile(path, { base: base.data, ours: ours.data, theirs: theirs.data }, labels);
+  return { ...rest, file: { data, executable } };
+}
+
+/** A conflict over a whole file. */
+function conflictOver(files: Files, problem: string, labels: Labels): Outcome {
+  const [base, ours, theirs] = [showable(files.base?.data), showable(files.ours?.data), showable(files.theirs?.data)];
+  return {
+    file: {
+      data: joinLines(markConflict({ base, ours, theirs }, labels)),
+      executable: (files.ours ?? files.theirs)?.executable ?? false,
+    },
+    notes: [],
+    doubts: [],
+    conflicts: [{ line: 0, problem: `${problem}\n${expectedAndFound(base, theirs, 0)}`, displaced: false }],
+  };
+}

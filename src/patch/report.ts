@@ -1,0 +1,51 @@
+import { plural } from "../project/text.ts";
+import type { TreeMerge } from "./merge/trees.ts";
+import type { FileStep } from "./strict/apply.ts";
+import type { Conflict, PatchFile } from "./types.ts";
+
+const MOST_REASONS = 8;
+const MOST_PROBLEMS = 5;
+
+export interface Problem {
+  readonly path: string;
+  readonly hunk?: number | undefined;
+  readonly problem: string;
+}
+
+export function conflictOf(patch: PatchFile, problems: readonly Problem[], marked: Conflict["marked"]): Conflict {
+  const messages = problems.map(
+    ({ path, hunk, problem }) => `${patch.name}: ${path}${hunk === undefined ? "" : `, hunk ${hunk}`}: ${problem}`,
+  );
+  return {
+    verdict: "conflict",
+    message: shorten(messages, MOST_PROBLEMS, "more conflict").join("\n"),
+    marked,
+    paths: [...new Set(problems.map(({ path }) => path))],
+  };
+}
+
+export function fewReasons(reasons: readonly string[]): string[] {
+  return shorten([...new Set(reasons)], MOST_REASONS, "more note");
+}
+
+export function offsetReasons(steps: readonly FileStep[]): string[] {
+  return steps.flatMap((step) => {
+    if (step.kind !== "applied" || step.offset === 0) return [];
+    const offset = `${step.offset > 0 ? "+" : "-"}${plural(Math.abs(step.offset), "line")}`;
+    return `${step.path}: hunk ${step.hunk} is at line ${(step.at ?? 0) + 1} (offset ${offset})`;
+  });
+}
+
+export function presentReasons(steps: readonly FileStep[]): string[] {
+  return steps
+    .filter(({ kind }) => kind === "present")
+    .map(({ path, hunk }) => `${path}: upstream already has ${hunk === undefined ? "this change" : `hunk ${hunk}`}`);
+}
+
+export function renameReasons({ renames }: TreeMerge): string[] {
+  return [...renames].map(([from, to]) => `${from} was renamed to ${to}`);
+}
+
+function shorten(items: readonly string[], most: number, noun: string): string[] {
+  return items.length > most ? [...items.slice(0, most), `and ${plural(items.length - most, noun)}`] : [...items];
+}

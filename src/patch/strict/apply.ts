@@ -1,0 +1,120 @@
+import { nearest } from "../../project/text.ts";
+import type { Tree, TreeFile } from "../../project/tree.ts";
+import { applyDelta } from "../format/binary.ts";
+import { type FileChange, hasBlobId, newSide, oldSide, pathOf } from "../format/model.ts";
+import { expectedAndFound, markConflict, showable } from "../markers.ts";
+import { joinLines, type Lines, sameLines, splitLines, withoutEnd } from "../text/lines.ts";
+import type { Labels } from "../types.ts";
+import { applyHunks, type Step } from "./hunks.ts";
+
+export type FileStep = Step & { readonly path: string };
+
+export interface Application {
+  /** It holds conflict markers where a step failed. */
+  readonly tree: Tree;
+  readonly steps: readonly FileStep[];
+}
+
+interface Outcome {
+  readonly data: Buffer | undefined;
+  readonly steps: readonly Step[];
+}
+
+const EMPTY = Buffer.alloc(0);
+const APPLIED: Step = { kind: "applied", offset: 0 };
+const PRESENT: Step = { kind: "present" };
+
+/** Applies a patch's sections in turn, with no knowledge of an older version. */
+export function applyChanges(
+  changes: readonly FileChange[],
+  original: Tree,
+  trust: "stated" | "none",
+  labels: Labels,
+): Application {
+  const tree = new Map(original);
+  const steps: FileStep[] = [];
+  const vacated = new Set(changes.filter(isRename).map(({ source }) => source));
+  const written = new Set<string>();
+
+  for (const change of changes) {
+    const { source, target } = change;
+    const path = pathOf(change);
+    // git's renames and copies read the tree as it was, so two files can trade places.
+    const readsOriginal =
+      change.copy || (isRename(change) && changes.some((other) => isRename(other) && other.target === source));
+    const file =
+      source === undefined ? undefined : ((readsOriginal ? original.get(source) : undefined) ?? tree.get(source));
+    const occupant = path === source || (source !== undefined && vacated.has(path)) ? undefined : tree.get(path);
+
+    const outcome = changeFile(change, file, occupant, tree, trust, labels);
+    const executable = change.executable ?? (file ?? occupant)?.executable ?? false;
+    const isModeNew = change.executable !== undefined && executable !== (occupant ?? file)?.executable;
+    const movesFile = source !== undefined && target !== undefined && source !== target;
+    const own = isModeNew || movesFile ? [APPLIED] : outcome.steps.length === 0 ? [PRESENT] : [];
+    for (const step of [...outcome.steps, ...own]) steps.push({ ...step, path });
+
+    if (source !== undefined && isRename(change) && !(readsOriginal && written.has(source) && original.has(source)))
+      tree.delete(source);
+    if (outcome.data) tree.set(path, { data: outcome.data, executable });
+    else tree.delete(path);
+    written.add(path);
+  }
+  return { tree, steps };
+}
+
+function isRename({ source, target, copy }: FileChange): boolean {
+  return source !== undefined && target !== undefined && source !== target && !copy;
+}
+
+/** `file` is what the change reads, and `occupant` another file that stands where it writes. */
+function changeFile(
+  change: FileChange,
+  file: TreeFile | undefined,
+  occupant: TreeFile | undefined,
+  tree: Tree,
+  trust: "stated" | "none",
+  labels: Labels,
+): Outcome {
+  const expected = change.hunks.flatMap(oldSide);
+  const wanted = change.hunks.flatMap(newSide);
+  const fail = (problem: string, found: TreeFile | undefined, ours: Lines = wanted): Outcome => {
+    const theirs = showable(found?.data);
+    const shown = expectedAndFound(expected, theirs, 0);
+    return {
+      data: joinLines(markConflict({ ours, base: expected, theirs }, labels)),
+      steps: [{ kind: "failed", problem: `${problem}\n${shown}`, ...(change.hunks.length > 0 && { hunk: 1 }) }],
+    };
+  };
+
+  // Some tools mark a new file only by its hunk, `@@ -0,0`.
+  const isNew = change.source === undefined || (change.hunks[0]?.start === 0 && expected.length === 0);
+  if (!file && !isNew) {
+    const [similar] = nearest(change.source ?? "", tree.keys(), 1);
+    return fail(`does not fit: ${change.source} does not exist${similar ? ` (nearest: ${similar})` : ""}`, undefined);
+  }
+
+  const data = file?.data ?? EMPTY;
+  const isProven = hasBlobId(data, change.sourceId);
+  if (change.target === undefined) {
+    const isWhole =
+      isProven || (!change.binary && sameLines(splitLines(data).map(withoutEnd), expected.map(withoutEnd)));
+    return isWhole ? { data: undefined, steps: [APPLIED] } : fail("deletes a file that has other content", file);
+  }
+
+  let outcome: Outcome;
+  if (!change.binary) {
+    const { lines, steps } = applyHunks(change.hunks, splitLines(data), isProven ? "proven" : trust, labels);
+    outcome = { data: joinLines(lines), steps };
+  } else if (file && hasBlobId(data, change.targetId)) {
+    outcome = { data, steps: [PRESENT] };
+  } else {
+    const result = change.binary.kind === "literal" ? change.binary.data : applyDelta(data, change.binary.data);
+    if (!result || (file && !isProven))
+      return fail("changes a binary file that has other content", file, showable(result));
+    outcome = { data: result, steps: [APPLIED] };
+  }
+
+  if (!occupant) return file ? outcome : { ...outcome, steps: [APPLIED] };
+  if (outcome.data?.equals(occupant.data)) return { data: occupant.data, steps: [PRESENT] };
+  return fail("creates a file that already exists with other content", occupant, showable(outcome.data));
+}

@@ -1,0 +1,114 @@
+import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
+import { type Lines, standsAt, withoutBom, withoutEnd } from "../text/lines.ts";
+import { LineIndex } from "../text/search.ts";
+
+export type Placement =
+  /** `exact` is false where line ends had to be overlooked. */
+  | { readonly kind: "fits"; readonly at: number; readonly exact: boolean }
+  /** The file already reads as the hunk would leave it. */
+  | { readonly kind: "present" }
+  | { readonly kind: "ambiguous"; readonly places: readonly number[] }
+  | { readonly kind: "missing" };
+
+/**
+ * How far line numbers are believed. `proven`: this is the very file that the patch was made from. `stated`: it is
+ * the file that the patch was last applied to. `none`: only the context counts.
+ */
+export type Trust = "proven" | "stated" | "none";
+
+const MOST_PLACES = 500;
+
+function withoutEnds(lines: Lines): Lines {
+  return lines.map((line) => withoutEnd(withoutBom(line)));
+}
+
+/** Decides where each hunk goes. There is no fuzz: every line of a hunk must be there, bar its line end. */
+export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: Trust): Placement[] {
+  const exact = new LineIndex(lines);
+  let loose: LineIndex | undefined;
+  const placements = hunks.map((hunk): Placement => {
+    if (trust === "proven" && standsAt(lines, oldSide(hunk), hunk.start)) {
+      return { kind: "fits", at: hunk.start, exact: true };
+    }
+    const placement = placeHunk(hunk, exact, trust);
+    if (placement.kind !== "missing") return placement;
+    loose ??= new LineIndex(withoutEnds(lines));
+    return placeHunk(hunk, loose, trust, withoutEnds);
+  });
+  return settleByOrder(hunks, placements, lines);
+}
+
+/** Whether the hunk could go nowhere else in the file, and could not be taken for applied. */
+export function fitsOnlyWhereStated(hunk: Hunk, index: LineIndex): boolean {
+  if (index.find(oldSide(hunk), 2).length > 1) return false;
+  const placement = placeHunk(hunk, index, "none");
+  return placement.kind === "fits" && placement.at === hunk.start;
+}
+
+function placeHunk(hunk: Hunk, index: LineIndex, trust: Trust, loosen?: (lines: Lines) => Lines): Placement {
+  const [before = [], after = []] = [oldSide(hunk), newSide(hunk)].map((side) => loosen?.(side) ?? side);
+  const fits = placesOf(hunk, before, index);
+  const done = after.length > 0 ? placesOf(hunk, after, index) : [];
+  const fitting = (at: number): Placement => ({ kind: "fits", at, exact: loosen === undefined });
+
+  // Old text inside the new, as `a` is inside `a, b`, is no place to apply the hunk again.
+  const isInsideDone = (at: number): boolean =>
+    done.some((start) => start <= at && at + before.length <= start + after.length);
+  const isStated = before.length === 0 ? hunk.start <= index.lines.length : fits.includes(hunk.start);
+  if (trust !== "none" && isStated && !isInsideDone(hunk.start)) return fitting(hunk.start);
+  if (before.length === 0 && done.includes(hunk.start)) return { kind: "present" };
+
+  const open = fits.filter((at) => !isInsideDone(at));
+  const [only] = open;
+  if (only === undefined) {
+    const hasContext = hunk.lines.some(({ sign }) => sign === " ");
+    if (done.length > 1) return { kind: "ambiguous", places: done };
+    return done.length === 1 && (hasContext || done[0] === hunk.start) ? { kind: "present" } : { kind: "missing" };
+  }
+  if (open.length > 1) return { kind: "ambiguous", places: open };
+
+  // One block has the change and its look-alike does not. Only the stated line tells which was meant.
+  const elsewhere = done.filter((start) => start < only || start + after.length > only + before.length);
+  if (elsewhere.length === 0 || only === hunk.start) return fitting(only);
+  return { kind: "ambiguous", places: [only, ...elsewhere].sort((a, b) => a - b) };
+}
+
+/** The places of one side of a hunk. Context on one side only means that the file starts or ends on the other. */
+function placesOf(hunk: Hunk, side: Lines, index: LineIndex): number[] {
+  const { leading, trailing } = contextOf(hunk.lines);
+  const lacksNewline = hunk.lines.some(({ text }) => !text.endsWith("\n"));
+  const atStart = leading === 0 && trailing > 0 && hunk.start === 0;
+  const atEnd = lacksNewline || (trailing === 0 && leading > 0 && !hunk.clipped);
+  if (atStart || atEnd) {
+    const edge = atEnd ? index.lines.length - side.length : 0;
+    if (standsAt(index.lines, side, edge) && !(atStart && edge > 0)) return [edge];
+    // Lines that are only replaced vouch for their own place. Added lines have nothing but the edge.
+    if (lacksNewline || newSide(hunk).length !== oldSide(hunk).length) return [];
+  }
+  const places = index.find(side, MOST_PLACES);
+  const isCutOff = places.length === MOST_PLACES && !places.includes(hunk.start);
+  return isCutOff && standsAt(index.lines, side, hunk.start) ? [...places, hunk.start] : places;
+}
+
+/** Hunks come in the file's order, so a hunk has one place if its earliest and latest in that order are the same. */
+function settleByOrder(hunks: readonly Hunk[], placements: Placement[], lines: Lines): Placement[] {
+  const isOrdered = hunks.every((hunk, at) => hunk.start > (hunks[at - 1]?.start ?? -1));
+  if (!isOrdered || !placements.some(({ kind }) => kind === "ambiguous")) return placements;
+  const choices = placements.map((placement) =>
+    placement.kind === "fits" ? [placement.at] : placement.kind === "ambiguous" ? placement.places : [],
+  );
+  if (choices.some((places) => places.length === 0 || places.length >= MOST_PLACES)) return placements;
+
+  const earliest: number[] = [];
+  for (const places of choices) earliest.push(places.find((at) => at > (earliest.at(-1) ?? -1)) ?? Number.NaN);
+  const latest: number[] = [];
+  for (const places of choices.toReversed()) {
+    latest.push(places.findLast((at) => at < (latest.at(-1) ?? lines.length + 1)) ?? Number.NaN);
+  }
+  latest.reverse();
+  return placements.map((placement, number) => {
+    const [hunk, at] = [hunks[number], earliest[number]];
+    const isSettled = hunk && at !== undefined && at === latest[number] && standsAt(lines, oldSide(hunk), at);
+    return placement.kind === "ambiguous" && isSettled ? { kind: "fits", at, exact: true } : placement;
+  });
+}

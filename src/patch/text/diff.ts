@@ -1,0 +1,73 @@
+import { indentOf, isBlank, type Lines } from "./lines.ts";
+import { type Edit, editsOf, matchLines } from "./match.ts";
+import { isContent, nestingOf, startsDocument } from "./syntax.ts";
+
+const FURTHEST_SLIDE = 200;
+
+/**
+ * The edits that turn `before` into `after`, comparing lines by `key`.
+ * A block added beside a look-alike can be cut at several lines to the same effect. A merge needs the cut that its
+ * author made, so each such edit slides to where it holds whole blocks.
+ */
+export function diffLines(before: Lines, after: Lines, key = (line: string): string => line): Edit[] {
+  const [a, b] = [before.map(key), after.map(key)];
+  const pending = editsOf(matchLines(a, b), b.length).reverse();
+  const settled: Edit[] = [];
+
+  for (let edit = pending.pop(); edit; edit = pending.pop()) {
+    const kind = kindOf(edit);
+    if (kind === "replace") {
+      settled.push(edit);
+      continue;
+    }
+    const [keys, lines, first, end] =
+      kind === "insert" ? [b, after, edit.from, edit.to] : [a, before, edit.start, edit.end];
+    const [previous, next] = [settled.at(-1), pending.at(-1)];
+    const above = edit.start - (previous?.end ?? 0);
+    const below = (next?.start ?? a.length) - edit.end;
+    let [up, down] = [0, 0];
+    while (up < above && keys[first - up - 1] === keys[end - up - 1]) up++;
+    while (down < below && keys[first + down] === keys[end + down]) down++;
+
+    if (previous && up === above && kindOf(previous) === kind) {
+      settled.pop();
+      pending.push(join(previous, slide(edit, -up)));
+    } else if (next && down === below && kindOf(next) === kind) {
+      pending.pop();
+      pending.push(join(slide(edit, down), next));
+    } else {
+      settled.push(slide(edit, bestSlide(lines, first, end, up, down)));
+    }
+  }
+  return settled;
+}
+
+function kindOf(edit: Edit): "insert" | "delete" | "replace" {
+  return edit.start === edit.end ? "insert" : edit.from === edit.to ? "delete" : "replace";
+}
+
+function slide({ start, end, from, to }: Edit, by: number): Edit {
+  return { start: start + by, end: end + by, from: from + by, to: to + by };
+}
+
+function join(first: Edit, second: Edit): Edit {
+  return { start: first.start, end: second.end, from: first.from, to: second.to };
+}
+
+function bestSlide(lines: Lines, first: number, end: number, up: number, down: number): number {
+  if (up + down === 0) return 0;
+  let best = { by: 0, cost: Number.POSITIVE_INFINITY };
+  for (let by = -Math.min(up, FURTHEST_SLIDE); by <= Math.min(down, FURTHEST_SLIDE); by++) {
+    const { opens, closes } = nestingOf(lines.slice(first + by, end + by));
+    const cost = 1000 * (opens + closes) + cutCost(lines, first + by) + cutCost(lines, end + by);
+    if (cost <= best.cost) best = { by, cost };
+  }
+  return best.by;
+}
+
+/** How unnatural it is to cut above line `at`: the deeper in a block, the worse. */
+function cutCost(lines: Lines, at: number): number {
+  const next = lines.slice(at, at + 10).find(isContent);
+  const depth = next === undefined || startsDocument(next) ? -1 : indentOf(next);
+  return 2 * depth + (isBlank(lines[at - 1] ?? "") || isBlank(lines[at] ?? "") ? 0 : 1);
+}

@@ -1,0 +1,47 @@
+// What one line shows of YAML and Go templates. Charts are neither until rendered, so no parser can be used.
+import { squeeze } from "./lines.ts";
+
+const ACTION = /\{\{-?\s*(if|range|with|define|block|end)\b/g;
+const KEY = /^("[^"]*"|'[^']*'|[^ \t#{["'][^ \t]*?):(?:[ \t]+|\r?\n|$)/;
+
+/** Whether the line has a place in the YAML structure: it is not blank, a comment or a template action. */
+export function isContent(line: string): boolean {
+  return /^[ \t]*(?!\{\{)[^ \t\r\n#]/.test(line);
+}
+
+/** Whether two copies of the line are more than chance, unlike two blank lines or two `{{ end }}`. */
+export function isTelling(line: string): boolean {
+  return /[\w\x80-\xff]/.test(line) && !/^\{\{-? ?(end|else) ?-?\}\}$/.test(squeeze(line));
+}
+
+export function startsDocument(line: string): boolean {
+  return /^---([ \t\r\n]|$)/.test(line);
+}
+
+/** Splits `key: value`, given without its indentation. */
+export function keyAndValue(text: string): { key: string; value: string } | undefined {
+  const [whole, key] = KEY.exec(text) ?? [];
+  if (whole === undefined || key === undefined) return undefined;
+  return { key: key.replace(/^["']|["']$/g, ""), value: squeeze(text.slice(whole.length).replace(/(^| )#.*/, "")) };
+}
+
+export interface Nesting {
+  /** Template blocks that the lines end but did not begin. */
+  readonly closes: number;
+  /** Template blocks that the lines begin and leave open. */
+  readonly opens: number;
+}
+
+export function nestingOf(lines: Iterable<string>): Nesting {
+  let closes = 0;
+  let opens = 0;
+  for (const line of lines) {
+    if (!line.includes("{{")) continue;
+    for (const [, action] of line.matchAll(ACTION)) {
+      if (action !== "end") opens++;
+      else if (opens > 0) opens--;
+      else closes++;
+    }
+  }
+  return { closes, opens };
+}
