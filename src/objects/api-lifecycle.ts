@@ -8,7 +8,7 @@ export interface ApiLifecycle {
   readonly introduced: number | undefined;
   /** The first release that does not. */
   readonly removed: number | undefined;
-  /** The API version to move to. PodSecurityPolicy has none. */
+  /** The API version that current releases serve it in. PodSecurityPolicy has none. */
   readonly replacement: string | undefined;
 }
 
