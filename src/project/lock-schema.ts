@@ -7,6 +7,10 @@ const digest = z.string().regex(/^sha256:[0-9a-f]{64}$/, "must be sha256: and 64
 const pinSchema = z.strictObject({
   /** Where it came from, as configured but with no version, credentials or mirror. */
   origin: z.string(),
+  /** The chart of a Helm repository. */
+  chart: z.string().optional(),
+  /** The part of a repository or an archive. */
+  path: z.string().optional(),
   /** The version, tag or branch as upstream publishes it. */
   version: z.string().optional(),
   commit: z

@@ -1,10 +1,11 @@
-import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { cacheFolder } from "./cache.ts";
 import { KubegraftError } from "./errors.ts";
 import { removeFolder } from "./files.ts";
 import type { Notify } from "./notice.ts";
 import { run } from "./process.ts";
+import { releaseOf } from "./tool-releases.ts";
 
 interface PinnedTool {
   readonly version: string;
@@ -18,6 +19,9 @@ const PINNED = {
   crane: { version: "0.21.6", versionArgs: ["version"], condaPackage: "crane" },
   etcd: { version: "3.4.16", versionArgs: ["--version"], condaPackage: "etcd" },
   "kube-apiserver": { version: "1.34.3", versionArgs: ["--version"], condaPackage: "kubernetes-server" },
+  // Without the second flag, sops asks GitHub for its newest release.
+  sops: { version: "3.13.1", versionArgs: ["--version", "--disable-version-check"], condaPackage: "go-sops" },
+  "age-keygen": { version: "1.3.1", versionArgs: ["--version"], condaPackage: "age" },
 } satisfies Record<string, PinnedTool>;
 
 export type ToolName = keyof typeof PINNED;
@@ -105,7 +109,12 @@ async function installFromConda(micromamba: string, name: ToolName, scratch: str
   const { condaPackage, version } = PINNED[name];
   const prefix = join(scratch, "env");
   const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
-  const result = await run(micromamba, [...args, "--no-deps", `${condaPackage}==${version}`], { timeoutSeconds: 900 });
+  // The prefix is about to be deleted, so it should not be listed in ~/.conda/environments.txt.
+  const env = { ...process.env, MAMBA_REGISTER_ENVS: "false" };
+  const result = await run(micromamba, [...args, "--no-deps", `${condaPackage}==${version}`], {
+    env,
+    timeoutSeconds: 900,
+  });
   const binary = ["bin", "Library/bin"].map((folder) => join(prefix, folder, executableName(name))).find(existsSync);
   if (result.ok && binary) return binary;
   throw new KubegraftError(
@@ -118,5 +127,20 @@ async function installFromConda(micromamba: string, name: ToolName, scratch: str
 }
 
 async function installFromMaker(name: ToolName, scratch: string): Promise<string> {
-  throw new KubegraftError("install-failed", `${name} ${scratch}`);
+  const { version } = PINNED[name];
+  const hint = `Put ${name} ${version} on PATH, or install micromamba to get it from conda-forge.`;
+  const release = releaseOf(name, version, process);
+  if (release === undefined) {
+    const message = `${name} ${version} has no release with a checksum for ${process.platform} on ${process.arch}`;
+    throw new KubegraftError("install-failed", message, { hint });
+  }
+  // Loaded late: every command imports this file, and few need HTTP or tar.
+  const { downloadProgram } = await import("./tool-download.ts");
+  const program = await downloadProgram(release).catch((error: unknown) => {
+    if (!(error instanceof KubegraftError)) throw error;
+    throw new KubegraftError("install-failed", `could not install ${name} ${version}: ${error.message}`, { hint });
+  });
+  const path = join(scratch, executableName(name));
+  writeFileSync(path, program, { mode: 0o755 });
+  return path;
 }

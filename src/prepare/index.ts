@@ -1,0 +1,60 @@
+import type { Step } from "../project/config-schema.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import type { Tree } from "../project/tree.ts";
+import { configuredPath } from "../sources/addresses.ts";
+import { editManifests } from "./manifests.ts";
+import { isObjectStep, needsRendering } from "./object-steps.ts";
+import { removePaths, removeSubcharts } from "./remove.ts";
+import { patternOf, replaceText, type Variables } from "./replace.ts";
+import { transfer } from "./transfer.ts";
+
+export { applyObjectStep, objectSteps } from "./object-steps.ts";
+
+/** Runs the steps in order. For a chart or a kustomization, `objectSteps` are left for render time. */
+export function prepareTree(tree: Tree, steps: readonly Step[], variables: Variables): Tree {
+  const run = (wanted: (step: Step) => boolean): Tree =>
+    steps.reduce((current, step, index) => {
+      try {
+        return wanted(step) ? applyStep(current, step, variables) : current;
+      } catch (error) {
+        throw error instanceof KubegraftError ? aboutStep(error, step, index) : error;
+      }
+    }, tree);
+
+  // The finished tree decides, and a later step may yet move a Chart.yaml in or out.
+  const deferred =
+    steps.some(isObjectStep) && needsRendering(run((step) => !isObjectStep(step) && !("replace" in step)));
+  return run((step) => !(deferred && isObjectStep(step)));
+}
+
+/** Throws a `UsageError` for a step that cannot work on any tree. */
+export function validateStep(step: Step): void {
+  if ("replace" in step) patternOf(step.replace);
+  for (const path of pathsOf(step)) configuredPath(kindOf(step), path);
+}
+
+function pathsOf(step: Step): readonly string[] {
+  if ("remove" in step) return step.remove;
+  if ("move" in step) return [step.move.from, step.move.to];
+  if ("copy" in step) return [step.copy.from, step.copy.to];
+  return "replace" in step ? step.replace.files : [];
+}
+
+function applyStep(tree: Tree, step: Step, variables: Variables): Tree {
+  if ("remove" in step) return removePaths(tree, step.remove);
+  if ("removeSubchart" in step) return removeSubcharts(tree, step.removeSubchart);
+  if ("move" in step) return transfer(tree, step.move, "move");
+  if ("copy" in step) return transfer(tree, step.copy, "copy");
+  if ("replace" in step) return replaceText(tree, step.replace, variables);
+  return editManifests(tree, step);
+}
+
+function kindOf(step: Step): string {
+  return Object.keys(step).join();
+}
+
+function aboutStep(error: KubegraftError, step: Step, index: number): KubegraftError {
+  const kind = error.message.startsWith(kindOf(step)) ? "" : ` (${kindOf(step)})`;
+  const Kind = error instanceof UsageError ? UsageError : KubegraftError;
+  return new Kind(error.code, `prepare step ${index + 1}${kind}: ${error.message}`, { hint: error.hint, cause: error });
+}

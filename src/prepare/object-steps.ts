@@ -1,0 +1,139 @@
+import {
+  describeObject,
+  type FieldPath,
+  groupKindOf,
+  isFields,
+  type KubeObject,
+  listAt,
+  textAt,
+  type Value,
+} from "../objects/object.ts";
+import type { Step, StepOf } from "../project/config-schema.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { abbreviate, nearest } from "../project/text.ts";
+
+export type ObjectStep = StepOf<"dropObjects" | "moveNamespace">;
+
+/** New text for one field. */
+export interface FieldEdit {
+  readonly path: FieldPath;
+  readonly value: string;
+}
+
+const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+const CA_ANNOTATIONS = ["cert-manager.io/inject-ca-from", "cert-manager.io/inject-ca-from-secret"];
+
+export function isObjectStep(step: Step): step is ObjectStep {
+  return "dropObjects" in step || "moveNamespace" in step;
+}
+
+/** Whether a package's objects exist only after helm or kustomize has run. */
+export function needsRendering(tree: { has(path: string): boolean }): boolean {
+  return ["Chart.yaml", ...KUSTOMIZATION_FILES].some((path) => tree.has(path));
+}
+
+/** The steps that are left for render time. Those of plain manifests are already in the tree. */
+export function objectSteps(tree: { has(path: string): boolean }, steps: readonly Step[]): Step[] {
+  return needsRendering(tree) ? steps.filter(isObjectStep) : [];
+}
+
+/** Keeps the order, and the identity of objects that it leaves alone. Matching nothing is an error. */
+export function applyObjectStep(objects: KubeObject[], step: Step): KubeObject[] {
+  if (!isObjectStep(step)) return objects;
+  const result =
+    "dropObjects" in step
+      ? objects.filter((object) => !dropsObject(step, object))
+      : objects.map((object) => movedToNamespace(object, step.moveNamespace.from, step.moveNamespace.to));
+  if (objects.every((object, index) => object === result[index])) throw matchedNoObject(step, objects);
+  return result;
+}
+
+/** `kind` may carry its group, as in `Certificate.cert-manager.io`. */
+export function dropsObject(step: Step, object: KubeObject): boolean {
+  if (!("dropObjects" in step)) return false;
+  const { kind, name, namespace } = step.dropObjects;
+  return (
+    (kind === undefined || kind === object.kind || kind === groupKindOf(object)) &&
+    (name === undefined || name === object.metadata.name) &&
+    (namespace === undefined || namespace === object.metadata.namespace)
+  );
+}
+
+/** The same reference when nothing changes. */
+export function movedToNamespace(object: KubeObject, from: string, to: string): KubeObject {
+  return withEdits(object, namespaceEdits(object, from, to));
+}
+
+/** The fields that name a namespace. This one decision serves both rendered objects and manifest text. */
+export function namespaceEdits(object: KubeObject, from: string, to: string): FieldEdit[] {
+  const edits: FieldEdit[] = [];
+  // A namespace is a DNS label, so it is safe in a pattern.
+  const rewrite = (before: string, after: string, ...path: FieldPath): void => {
+    const old = textAt(object, ...path);
+    const value = old?.replace(new RegExp(`(?<=${before})${from}(?=${after})`), to);
+    if (value !== undefined && value !== old) edits.push({ path, value });
+  };
+  const rename = (...path: FieldPath): void => rewrite("^", "$", ...path);
+  const indexes = (...path: FieldPath): Iterable<number> => listAt(object, ...path).keys();
+
+  rename("metadata", "namespace");
+  for (const key of CA_ANNOTATIONS) rewrite("^", "/", "metadata", "annotations", key);
+
+  switch (groupKindOf(object)) {
+    case "Namespace":
+      rename("metadata", "name");
+      rename("metadata", "labels", "kubernetes.io/metadata.name");
+      break;
+    case "RoleBinding.rbac.authorization.k8s.io":
+    case "ClusterRoleBinding.rbac.authorization.k8s.io":
+      for (const index of indexes("subjects")) {
+        rename("subjects", index, "namespace");
+        rewrite("^system:serviceaccounts?:", ":|$", "subjects", index, "name");
+      }
+      break;
+    case "MutatingWebhookConfiguration.admissionregistration.k8s.io":
+    case "ValidatingWebhookConfiguration.admissionregistration.k8s.io":
+      for (const index of indexes("webhooks")) rename("webhooks", index, "clientConfig", "service", "namespace");
+      break;
+    case "CustomResourceDefinition.apiextensions.k8s.io":
+      rename("spec", "conversion", "webhook", "clientConfig", "service", "namespace");
+      break;
+    case "APIService.apiregistration.k8s.io":
+      rename("spec", "service", "namespace");
+      break;
+    case "Certificate.cert-manager.io": {
+      const names = [...indexes("spec", "dnsNames")].map((index): FieldPath => ["dnsNames", index]);
+      for (const path of [["commonName"], ...names]) rewrite("\\.", "\\.svc(\\.|$)", "spec", ...path);
+      break;
+    }
+  }
+  return edits;
+}
+
+/** Copies only what lies on the way to an edit. */
+export function withEdits<T extends Value>(value: T, edits: readonly FieldEdit[]): T {
+  const set = (current: Value | undefined, [key, ...rest]: FieldPath, text: string): Value => {
+    if (Array.isArray(current) && typeof key === "number") return current.with(key, set(current[key], rest, text));
+    return isFields(current) && key !== undefined ? { ...current, [key]: set(current[key], rest, text) } : text;
+  };
+  return edits.reduce((current, edit) => set(current, edit.path, edit.value) as T, value);
+}
+
+export function matchedNoObject(step: ObjectStep, objects: readonly KubeObject[]): KubegraftError {
+  if ("dropObjects" in step) {
+    const { kind, name, namespace } = step.dropObjects;
+    const wanted = [kind, [namespace, name].filter(Boolean).join("/")].filter(Boolean).join(" ");
+    const near = nearest(wanted, objects.map(describeObject));
+    return new KubegraftError("step-unmatched", `dropObjects matches no object: ${wanted}`, {
+      hint: near.length > 0 ? `The nearest are ${near.join(", ")}.` : "The package has no objects.",
+    });
+  }
+  const { from, to } = step.moveNamespace;
+  const used = [...new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))].sort();
+  return new KubegraftError("step-unmatched", `moveNamespace finds nothing to move from ${from} to ${to}`, {
+    hint:
+      used.length > 0
+        ? `The objects are in ${abbreviate(used)}.`
+        : "No object names a namespace. Set the package's `namespace` instead.",
+  });
+}

@@ -1,0 +1,25 @@
+import type { PackageConfig } from "../project/config-schema.ts";
+import { KubegraftError } from "../project/errors.ts";
+import type { LockedPackage } from "../project/lock-schema.ts";
+import { assertPortable, type Tree, treeDigest } from "../project/tree.ts";
+import type { Subchart } from "../sources/chart.ts";
+import { type FetchOptions, fetchSources, isDroppedFile, type SourceContext } from "../sources/index.ts";
+import { prepareTree } from "./index.ts";
+import { discardsSubchart } from "./remove.ts";
+
+/** A package as it stands before its patches: fetched, with its chart dependencies, and prepared. Writes nothing. */
+export async function fetchPackage(
+  config: Pick<PackageConfig, "source" | "prepare">,
+  previous: LockedPackage | undefined,
+  options: FetchOptions,
+  context: SourceContext,
+): Promise<{ tree: Tree; locked: LockedPackage }> {
+  const skip = (subchart: Subchart): boolean => discardsSubchart(config.prepare, subchart);
+  const fetched = await fetchSources(config.source, previous, { ...options, skip }, context);
+  const prepared = prepareTree(fetched.tree, config.prepare, { version: fetched.version });
+  // A step can give a file one of the dropped names.
+  const tree = new Map([...prepared].filter(([path]) => !isDroppedFile(path)));
+  if (tree.size === 0) throw new KubegraftError("empty-source", "the `prepare` steps leave no files");
+  assertPortable(tree);
+  return { tree, locked: { ...fetched.pins, tree: treeDigest(tree) } };
+}

@@ -1,0 +1,144 @@
+import { isDeepStrictEqual } from "node:util";
+import yaml from "js-yaml";
+import { type Document, isAlias, isCollection, isNode, isScalar, isSeq, type Node, parse, parseDocument } from "yaml";
+import { type FieldPath, isFields, listAt, type Value } from "../objects/object.ts";
+import { KubegraftError, messageOf } from "../project/errors.ts";
+import { type FieldEdit, withEdits } from "./object-steps.ts";
+
+/** Edits to one YAML document's text that keep every other byte. */
+interface Splice {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
+/** Where a document starts, for errors. */
+export interface Origin {
+  readonly path: string;
+  readonly line: number;
+}
+
+/** The value of one document. js-yaml does this bulk work; the slower `yaml` sees only what is to be edited. */
+export function readDocument(text: string, { path, line }: Origin): Value | undefined {
+  try {
+    // A directive was split from the document that it belongs to, and means nothing alone.
+    return yaml.load(text.replace(/^%.*/gm, ""), { json: true }) as Value | undefined;
+  } catch (error) {
+    const known = error instanceof yaml.YAMLException ? error : undefined;
+    const where = `${path}:${line + (known?.mark?.line ?? 0)}`;
+    throw new KubegraftError("bad-yaml", `${where} is not valid YAML: ${known?.reason ?? messageOf(error)}`, {
+      hint: "If the file is not a manifest, `remove` it in an earlier step.",
+    });
+  }
+}
+
+export function setScalars(text: string, edits: readonly FieldEdit[], origin: Origin): string {
+  const document = parseText(text);
+  const splices = edits.flatMap(({ path, value }): Splice[] => {
+    const node = nodeAt(document, path);
+    if (!node?.range) return [];
+    const [start, end] = node.range;
+    const source = text.slice(start, end);
+    const old = isScalar(node) ? String(node.value) : undefined;
+    // A namespace such as `123` or `no` needs quotes that the old one did without.
+    const keepsStyle = (isScalar(node) && node.type !== "PLAIN") || readsAsText(value);
+    const inPlace = old !== undefined && source.includes(old) && keepsStyle;
+    return [{ start, end, text: inPlace ? source.replace(old, () => value) : JSON.stringify(value) }];
+  });
+  const result = spliced(text, splices);
+  const expected = withEdits(readDocument(text, origin) ?? null, edits);
+  return verified(result, origin, (value) => isDeepStrictEqual(value, expected));
+}
+
+/** Removes the chosen items of the list under a top-level key. */
+export function removeItems(text: string, key: string, indexes: ReadonlySet<number>, origin: Origin): string {
+  const list = nodeAt(parseText(text), [key]);
+  const ranges = isSeq(list) ? (list.flow ? flowItems(list.items, indexes) : blockItems(text, list, indexes)) : [];
+  const result = spliced(
+    text,
+    ranges.map(([start, end]) => ({ start, end, text: "" })),
+  );
+  const before = readDocument(text, origin);
+  const items = listAt(before, key).filter((_, index) => !indexes.has(index));
+  return verified(
+    result,
+    origin,
+    (value) =>
+      isFields(value) &&
+      isFields(before) &&
+      isDeepStrictEqual({ ...value, [key]: value[key] ?? [] }, { ...before, [key]: items }),
+  );
+}
+
+function parseText(text: string): Document {
+  return parseDocument(text, { keepSourceTokens: true, uniqueKeys: false });
+}
+
+function readsAsText(value: string): boolean {
+  return (["1.1", "1.2"] as const).every((version) => parse(value, { version }) === value);
+}
+
+/** Follows aliases on the way, but gives an alias at the end as it is. */
+function nodeAt(document: Document, path: FieldPath): Node | undefined {
+  let node: unknown = document.contents;
+  for (const key of path) {
+    const parent = isAlias(node) ? node.resolve(document) : node;
+    node = isCollection(parent) ? parent.get(key, true) : undefined;
+  }
+  return isNode(node) ? node : undefined;
+}
+
+/** Whole lines, from an item's dash to its last line. Comments and blank lines between items stay. */
+function blockItems(text: string, list: Node, indexes: ReadonlySet<number>): [number, number][] {
+  const items = list.srcToken?.type === "block-seq" ? list.srcToken.items : [];
+  const dashes = items.flatMap(({ start }) => start.filter(({ type }) => type === "seq-item-ind"));
+  return dashes.flatMap(({ offset }, index) => {
+    if (!indexes.has(index)) return [];
+    const start = text.lastIndexOf("\n", offset) + 1;
+    const line = /([ \t]*)([^\n]*)(\n|$)/y;
+    line.lastIndex = start;
+    line.exec(text);
+    let end = line.lastIndex;
+    while (line.lastIndex < text.length) {
+      const [, indentation = "", rest = ""] = line.exec(text) ?? [];
+      if (rest.trim() !== "" && indentation.length > offset - start) end = line.lastIndex;
+      else if (!/^(#|\s*$)/.test(rest)) break;
+    }
+    return [[start, end]];
+  });
+}
+
+/** An item goes with the comma after it, or with the one before it when no item is left to follow. */
+function flowItems(items: readonly unknown[], indexes: ReadonlySet<number>): [number, number][] {
+  const ranges = items.map((item) => (isNode(item) && item.range) || [0, 0]);
+  const lastKept = ranges.findLastIndex((_, index) => !indexes.has(index));
+  return ranges.flatMap(([start = 0, end = 0], index) => {
+    if (!indexes.has(index)) return [];
+    return [index < lastKept ? [start, ranges[index + 1]?.[0] ?? end] : [ranges[index - 1]?.[1] ?? start, end]];
+  });
+}
+
+function spliced(text: string, splices: readonly Splice[]): string {
+  // Two paths can lead to one node, through an alias.
+  const ordered = [...new Map(splices.map((splice) => [splice.start, splice])).values()];
+  const pieces: string[] = [];
+  let position = 0;
+  for (const splice of ordered.sort((a, b) => a.start - b.start)) {
+    pieces.push(text.slice(position, splice.start), splice.text);
+    position = splice.end;
+  }
+  return pieces.join("") + text.slice(position);
+}
+
+/** Anchors and merge keys let one edit reach further than it should, so the result is read back. */
+function verified(text: string, origin: Origin, isRight: (value: Value | undefined) => boolean): string {
+  try {
+    if (isRight(readDocument(text, origin))) return text;
+  } catch (error) {
+    if (!(error instanceof KubegraftError)) throw error;
+  }
+  const message = `${origin.path}:${origin.line} cannot be edited in place without changing something else`;
+  throw new KubegraftError("step-failed", message, {
+    hint: "It may share values through YAML anchors or repeat a key. Use a `replace` step or a patch instead.",
+  });
+}

@@ -1,0 +1,28 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
+const BACK_OFF_MS = [250, 500, 1000];
+const MAX_WAIT_MS = 30_000;
+
+export interface Attempt<T> {
+  readonly outcome: T;
+  /** Whether another try might go better. */
+  readonly transient: boolean;
+  /** The server's `Retry-After` header. */
+  readonly retryAfter?: string | undefined;
+}
+
+/** Tries until an outcome is final or the tries are spent, and gives the last outcome. */
+export async function withRetries<T>(attempt: () => Promise<Attempt<T>>): Promise<T> {
+  for (const backOff of BACK_OFF_MS) {
+    const { outcome, transient, retryAfter } = await attempt();
+    if (!transient) return outcome;
+    await sleep(waitFor(retryAfter, backOff));
+  }
+  return (await attempt()).outcome;
+}
+
+/** `Retry-After` is seconds or a date. */
+export function waitFor(retryAfter: string | undefined, backOff: number, now = Date.now()): number {
+  const asked = /^\d+$/.test(retryAfter ?? "") ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? "") - now;
+  return Math.min(MAX_WAIT_MS, Math.max(backOff, asked || 0));
+}

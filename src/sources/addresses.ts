@@ -1,0 +1,48 @@
+import { isAbsolute, posix } from "node:path";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { publicUrl, withoutUserInfo } from "../project/http-url.ts";
+import { safePath } from "../project/tree.ts";
+
+const SECRET_PARAMETER = /token|sig|key|auth|pass|secret|credential|^x-amz-|^x-goog-/i;
+
+/** Rewrites an address by the longest matching prefix. Credentials for the original do not go to its mirror. */
+export function mirrored(address: string, mirrors: Readonly<Record<string, string>>): string {
+  const bare = withoutUserInfo(address);
+  const [match] = Object.entries(mirrors)
+    .filter(([prefix]) => bare.startsWith(prefix))
+    .sort(([a], [b]) => b.length - a.length);
+  if (match === undefined) return address;
+  const [prefix, mirror] = match;
+  const [path, ...query] = bare.slice(prefix.length).split("?");
+  const kept = query
+    .join("?")
+    .split("&")
+    .filter((parameter) => parameter !== "" && !SECRET_PARAMETER.test(parameter.split("=")[0] ?? ""));
+  return mirror + path + (kept.length > 0 ? `?${kept.join("&")}` : "");
+}
+
+export function validateHttpUrl(key: string, url: string): void {
+  if (/^https?:\/\/[^/\s]/i.test(url) && URL.canParse(url)) return;
+  throw new UsageError("bad-source", `\`${key}\` must be an https:// URL, not ${JSON.stringify(publicUrl(url))}`, {
+    hint: url.startsWith("oci://") ? "Write `oci: oci://HOST/PATH/CHART` for a chart in a registry." : undefined,
+  });
+}
+
+/** Normalises a configured `path` or `into`. The top is `""`. */
+export function configuredPath(key: string, path = ""): string {
+  try {
+    return safePath(path, `\`${key}\``);
+  } catch (error) {
+    throw error instanceof KubegraftError ? new UsageError(error.code, error.message) : error;
+  }
+}
+
+/** How the lock names a folder on this machine: an absolute path would mean nothing on the next one. */
+export function folderOrigin(path: string): string {
+  const normal = posix.normalize(path.replaceAll("\\", "/")).replace(/(?<=.)\/$/, "");
+  return isAbsolute(path) ? `.../${posix.basename(normal)}` : normal;
+}
+
+export function withoutTrailingSlash(address: string): string {
+  return address.replace(/\/+$/, "");
+}

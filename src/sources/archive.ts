@@ -1,0 +1,30 @@
+import { openArchive } from "../project/archive.ts";
+import type { SourceOf } from "../project/config-schema.ts";
+import { publicUrl } from "../project/http-url.ts";
+import { sha256 } from "../project/tree.ts";
+import { configuredPath, mirrored } from "./addresses.ts";
+import { readPath, withoutTopFolder } from "./snapshot.ts";
+import type { Source } from "./source.ts";
+import { fillVersion, versionedUrls } from "./versioned-url.ts";
+import { downloadWithLogin } from "./web.ts";
+
+export function archiveSource(spec: SourceOf<"archive">): Source {
+  const { admits, versions, resolve, moves } = versionedUrls("archive", [spec.archive], spec);
+  const path = configuredPath("path", spec.path);
+  return {
+    identity: { origin: publicUrl(spec.archive), path: path || undefined },
+    admits,
+    versions,
+    async fetch(locked, context) {
+      const version = await resolve(locked, context);
+      const url = fillVersion(spec.archive, version);
+      const data = await downloadWithLogin(mirrored(url, context.mirrors), { plainHttp: spec.plainHttp });
+      const snapshot = withoutTopFolder(await openArchive(data, publicUrl(url)));
+      return {
+        ...(await readPath(snapshot, path, publicUrl(url))),
+        release: { version, archive: sha256(data) },
+        moves,
+      };
+    },
+  };
+}

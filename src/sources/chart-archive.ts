@@ -1,0 +1,17 @@
+import { openArchive } from "../project/archive.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { readPath, withoutTopFolder } from "./snapshot.ts";
+import type { Files } from "./source.ts";
+
+export async function unpackChart(data: Buffer, origin: string): Promise<Files> {
+  const files = await readPath(withoutTopFolder(await openArchive(data, origin)), "", origin);
+  if (files.tree.has("Chart.yaml")) return files;
+  throw new KubegraftError("not-a-chart", `${origin} holds no Chart.yaml`);
+}
+
+export function digestMismatch(subject: string, published: string, actual: string): KubegraftError {
+  const message = `${subject} does not match its published digest\n  published: ${published}\n  received:  ${actual}`;
+  return new KubegraftError("digest-mismatch", message, {
+    hint: "The download is damaged or was tampered with. Try again; if it stays so, tell the publisher.",
+  });
+}

@@ -1,0 +1,76 @@
+import { posix } from "node:path";
+import type { SourceSpec } from "../project/config-schema.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { withTempFolder } from "../project/files.ts";
+import type { LockedPackage, Pin } from "../project/lock-schema.ts";
+import { sameFile, type Tree, type TreeFile } from "../project/tree.ts";
+import { configuredPath } from "./addresses.ts";
+import { addDependencies, type DependencyOptions, type Part } from "./dependencies.ts";
+import { sourceOf } from "./kinds.ts";
+import { fetchPinned, type Pinned, sameIdentity } from "./pinning.ts";
+import type { Source, SourceContext } from "./source.ts";
+
+export interface Fetched {
+  readonly tree: Tree;
+  readonly pins: Omit<LockedPackage, "tree">;
+  /** Of the first source that has one, without its `tagPrefix`. */
+  readonly version: string | undefined;
+}
+
+/** Fetches a package's sources into one tree, with the chart dependencies that they lack. */
+export function fetchSources(
+  specs: readonly SourceSpec[],
+  previous: LockedPackage | undefined,
+  options: DependencyOptions,
+  outerContext: SourceContext,
+): Promise<Fetched> {
+  return withTempFolder(async (scratch) => {
+    const context = { ...outerContext, scratch };
+    const unclaimed = [...(previous?.sources ?? [])];
+    const parts: (Part & Pinned)[] = [];
+    for (const spec of specs) {
+      const source = sourceOf(spec);
+      parts.push({
+        ...(await fetchPinned(source, claimPin(unclaimed, source), options, context)),
+        folder: configuredPath("into", spec.into),
+        plainHttp: "plainHttp" in spec ? spec.plainHttp : undefined,
+      });
+    }
+
+    const start = { tree: merge(parts), parts };
+    const { tree, pins } = await addDependencies(start, previous?.dependencies ?? {}, options, context);
+    return {
+      tree,
+      pins: { sources: parts.map(({ pin }) => pin), ...(Object.keys(pins).length > 0 && { dependencies: pins }) },
+      version: parts.map(({ version, release }) => version ?? release.version).find(Boolean),
+    };
+  });
+}
+
+/** Takes a source's pin from the list by what it is, so that reordering sources loses no check. */
+function claimPin(pins: Pin[], source: Source): Pin | undefined {
+  const same = pins.filter((pin) => sameIdentity(pin, source.identity));
+  const pin = same.find(source.admits) ?? same[0];
+  if (pin) pins.splice(pins.indexOf(pin), 1);
+  return pin;
+}
+
+function merge(parts: readonly Part[]): Tree {
+  const merged = new Map<string, TreeFile>();
+  parts.forEach(({ folder, tree }, index) => {
+    for (const [inside, file] of tree) {
+      const path = posix.join(folder, inside);
+      if (!sameFile(merged.get(path) ?? file, file)) {
+        throw new KubegraftError(
+          "source-clash",
+          `source ${index + 1} and an earlier one each give a different ${path}`,
+          {
+            hint: "Give one of them its own folder with `into`.",
+          },
+        );
+      }
+      merged.set(path, file);
+    }
+  });
+  return merged;
+}

@@ -1,0 +1,35 @@
+import { z } from "zod";
+import { assertNotWebPage } from "../project/http.ts";
+import { readData } from "./remote-data.ts";
+
+export interface IndexEntry {
+  readonly version: string;
+  readonly url: string;
+  /** With its `sha256:`. */
+  readonly digest: string | undefined;
+}
+
+/** By chart name. */
+export type ChartIndex = ReadonlyMap<string, readonly IndexEntry[]>;
+
+const indexSchema = z.object({ entries: z.record(z.string(), z.array(z.unknown()).catch([])).nullable() });
+const entrySchema = z.object({
+  version: z.string(),
+  urls: z.tuple([z.string()], z.unknown()),
+  digest: z.string().catch(""),
+});
+
+/** Skips entries that cannot be used, as Helm does, and keeps only the little that fetching needs. */
+export function parseIndex(data: Buffer, origin: string): ChartIndex {
+  assertNotWebPage(data, origin);
+  const { entries } = readData(data, indexSchema, origin);
+  return new Map(Object.entries(entries ?? {}).map(([chart, versions]) => [chart, versions.flatMap(usable)]));
+}
+
+function usable(value: unknown): IndexEntry[] {
+  const entry = entrySchema.safeParse(value).data;
+  if (entry === undefined) return [];
+  const hex = entry.digest.toLowerCase().replace(/^sha256:/, "");
+  const digest = ["", "null", "~"].includes(hex) ? undefined : `sha256:${hex}`;
+  return [{ version: entry.version, url: entry.urls[0], digest }];
+}

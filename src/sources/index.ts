@@ -1,0 +1,19 @@
+import type { SourceSpec } from "../project/config-schema.ts";
+import { configuredPath } from "./addresses.ts";
+import { sourceOf } from "./kinds.ts";
+import type { SourceContext, Versions } from "./source.ts";
+
+export { fetchSources } from "./fetch.ts";
+export { isDroppedFile } from "./pinning.ts";
+export type { FetchOptions, SourceContext, Versions } from "./source.ts";
+
+/** Throws a `UsageError` for settings that cannot work. Does no I/O. */
+export function validateSource(spec: SourceSpec): void {
+  configuredPath("into", spec.into);
+  sourceOf(spec);
+}
+
+/** The newest version that a source allows, and the newest of all. Empty where it has no versions. */
+export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<Versions> {
+  return sourceOf(spec).versions(context);
+}

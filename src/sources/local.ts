@@ -1,0 +1,52 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, posix, resolve } from "node:path";
+import type { SourceOf } from "../project/config-schema.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { isInside, listFolder, readTree, readTreeFile } from "../project/files.ts";
+import { assertWithin } from "../project/limits.ts";
+import { didYouMean } from "../project/text.ts";
+import { safePath } from "../project/tree.ts";
+import { folderOrigin } from "./addresses.ts";
+import type { Files, Source } from "./source.ts";
+
+export function localSource(spec: SourceOf<"local">): Source {
+  if (/^[a-z]+:\/\/|\0/i.test(spec.local))
+    throw new UsageError("bad-source", "`local` must be a folder, relative to kubegraft.yaml");
+  return {
+    identity: { origin: folderOrigin(spec.local) },
+    admits: () => true,
+    versions: async () => ({}),
+    fetch: async (_locked, { root }) => ({ ...readLocal(root, spec.local), release: {}, moves: "freely" }),
+  };
+}
+
+function readLocal(root: string, name: string): Files {
+  const path = resolve(root, name);
+  if (!existsSync(path)) {
+    const siblings = listFolder(dirname(path)).map((entry) => entry.name);
+    throw new KubegraftError("missing-path", `the folder ${name} does not exist`, {
+      hint: didYouMean(basename(path), siblings) ?? "`local` is relative to kubegraft.yaml.",
+    });
+  }
+  if (isInside(path, root)) {
+    throw new UsageError("bad-source", `the folder ${name} holds this project, and would be vendored into itself`, {
+      hint: "Put the package's files in a folder of their own.",
+    });
+  }
+
+  const file = readTreeFile(path);
+  const tree = file ? new Map([[basename(path), file]]) : readTree(path);
+  const size = [...tree.values()].reduce((sum, { data }) => sum + data.length, 0);
+  assertWithin("packageFiles", tree.size, name);
+  assertWithin("packageBytes", size, name);
+  for (const inside of tree.keys()) safePath(inside, name);
+
+  return {
+    tree,
+    // The path comes from a chart rather than from the user, so it may name nothing but another chart.
+    async reach(other) {
+      if (existsSync(join(path, other, "Chart.yaml"))) return readLocal(root, posix.join(name, other));
+      throw new KubegraftError("missing-path", `there is no chart in ${posix.join(name, other)}`);
+    },
+  };
+}

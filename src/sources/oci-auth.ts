@@ -1,0 +1,56 @@
+import { z } from "zod";
+import { KubegraftError } from "../project/errors.ts";
+import { basicAuthorization, bodyOf, send } from "../project/http.ts";
+import { parseUrl, publicUrl } from "../project/http-url.ts";
+import type { Login } from "./oci-credentials.ts";
+import { readData } from "./remote-data.ts";
+
+export interface Challenge {
+  /** The `WWW-Authenticate` header. */
+  readonly header: string;
+  readonly registry: URL;
+  readonly repository: string;
+  readonly plainHttp: boolean | undefined;
+}
+
+const tokenSchema = z.object({ token: z.string().catch(""), access_token: z.string().catch("") });
+
+export function loginHint(host: string): string {
+  return `Check the chart's path. If it is private, run \`helm registry login ${host}\`.`;
+}
+
+/** The `Authorization` header that answers a registry's 401, if there is one to give. */
+export async function answer(challenge: Challenge, login: Login | undefined): Promise<string | undefined> {
+  const { registry, repository, plainHttp } = challenge;
+  const basic = login && "password" in login ? basicAuthorization(login.username, login.password) : undefined;
+  const bearer = bearerParameters(challenge.header);
+  const address = bearer.get("realm");
+  if (address === undefined) return basic;
+
+  const realm = parseUrl(address, registry);
+  if (registry.protocol === "https:" && realm.protocol !== "https:")
+    throw new KubegraftError("plain-http", `${registry.host} asks for a login at unencrypted ${publicUrl(realm)}`);
+  // The scope in a challenge can be a placeholder, so we ask for our own.
+  const request = { service: bearer.get("service") ?? registry.host, scope: `repository:${repository}:pull` };
+  let form: URLSearchParams | undefined;
+  if (login && "refreshToken" in login) {
+    const grant = { grant_type: "refresh_token", refresh_token: login.refreshToken, client_id: "kubegraft" };
+    form = new URLSearchParams({ ...request, ...grant });
+  } else for (const [name, value] of Object.entries(request)) realm.searchParams.set(name, value);
+
+  const response = await send(realm.href, { authorization: basic, form, plainHttp });
+  const tokens = readData(bodyOf(response, realm.href, loginHint(registry.host)), tokenSchema, publicUrl(realm));
+  return `Bearer ${tokens.token || tokens.access_token}`;
+}
+
+/** One header can hold several challenges: a word with no `=` starts the next. */
+function bearerParameters(header: string): Map<string, string> {
+  const parameters = new Map<string, string>();
+  let scheme = "";
+  for (const [, name = "", quoted, bare] of header.matchAll(/([\w-]+)(?:=(?:"([^"]*)"|([^\s,]*)))?/g)) {
+    const value = quoted ?? bare;
+    if (value === undefined) scheme = name.toLowerCase();
+    else if (scheme === "bearer") parameters.set(name.toLowerCase(), value);
+  }
+  return parameters;
+}

@@ -1,0 +1,122 @@
+import { z } from "zod";
+import { KubegraftError } from "../project/errors.ts";
+import { assertNotWebPage, bodyOf, type HttpResponse, send } from "../project/http.ts";
+import { decodeUrlPart, isLoopback, parseUrl, publicUrl } from "../project/http-url.ts";
+import { sha256 } from "../project/tree.ts";
+import { mirrored, withoutTrailingSlash } from "./addresses.ts";
+import { digestMismatch } from "./chart-archive.ts";
+import { answer, loginHint } from "./oci-auth.ts";
+import { DOCKER_HUB, findLogin } from "./oci-credentials.ts";
+import { readData } from "./remote-data.ts";
+import type { SourceContext } from "./source.ts";
+
+/** One chart's repository in a registry. */
+export interface Registry {
+  tags(): Promise<string[]>;
+  /** The chart archive under a tag or digest, verified, with its manifest's digest. */
+  pullChart(reference: string): Promise<{ data: Buffer; manifest: string }>;
+}
+
+const MANIFEST_TYPES = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
+const CHART_LAYER_TYPES = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
+const MAX_TAG_PAGES = 1000;
+
+const tagsSchema = z.object({ tags: z.array(z.string()).nullish() });
+const manifestSchema = z.object({
+  layers: z.array(z.object({ mediaType: z.string(), digest: z.string().regex(/^\w+:[0-9a-f]+$/) })).default([]),
+});
+
+/** A tag cannot hold `+`, so Helm stores it as `_`. */
+export function tagOf(version: string): string {
+  return version.replaceAll("+", "_");
+}
+
+/** Splits off a trailing `:tag`, `@digest` or both. The digest wins. */
+export function splitReference(address: string): { repository: string; reference?: string } {
+  const [, repository = address, tag, digest] =
+    /^(oci:\/\/[^/]+\/[^:@]+)(?::([^@/]+))?(?:@([^/]+))?$/.exec(address) ?? [];
+  return { repository, reference: digest ?? (tag && tagOf(tag)) };
+}
+
+export async function connect(
+  address: string,
+  plainHttp: boolean | undefined,
+  { mirrors, notify }: SourceContext,
+): Promise<Registry> {
+  const target = await locate(mirrored(address, mirrors), plainHttp);
+  const registry = new URL(target.origin);
+  const repository = withoutTrailingSlash(target.pathname.slice(1));
+  const base = new URL(`/v2/${repository}/`, registry);
+  const name = publicUrl(address);
+  let authorization: string | undefined;
+
+  async function get(path: string, accept?: string): Promise<HttpResponse> {
+    const url = new URL(path, base).href;
+    let response = await send(url, { accept, authorization, plainHttp });
+    // A challenge from wherever a redirect led gets no credentials.
+    if (response.status === 401 && response.url.origin === registry.origin) {
+      const login = target.password
+        ? { username: decodeUrlPart(target.username), password: decodeUrlPart(target.password) }
+        : await findLogin(registry.host, notify);
+      const header = response.header("www-authenticate") ?? "";
+      authorization = await answer({ header, registry, repository, plainHttp }, login);
+      if (authorization !== undefined) response = await send(url, { accept, authorization, plainHttp });
+    }
+    assertNotWebPage(bodyOf(response, url, loginHint(registry.host)), publicUrl(url));
+    return response;
+  }
+
+  return {
+    async tags() {
+      const tags: string[] = [];
+      let query: string | undefined = "?n=1000";
+      for (let page = 0; query !== undefined; page++) {
+        if (page === MAX_TAG_PAGES) throw new KubegraftError("limit", `${name} has over ${page} pages of tags`);
+        const response: HttpResponse = await get(`tags/list${query}`);
+        tags.push(...(readData(response.body, tagsSchema, `the tag list of ${name}`).tags ?? []));
+        // Only the link's query is taken: some registries get its path wrong, and its host must stay ours.
+        query = /<[^>?]*(\?[^>]*)>\s*;[^,]*rel="?next/.exec(response.header("link") ?? "")?.[1];
+      }
+      return tags;
+    },
+
+    async pullChart(reference) {
+      const byDigest = reference.includes(":");
+      const subject = `${name}${byDigest ? "@" : ":"}${reference}`;
+      const response = await get(`manifests/${reference}`, MANIFEST_TYPES);
+      const manifest = sha256(response.body);
+      const published = byDigest ? reference : response.header("docker-content-digest");
+      if (published?.startsWith("sha256:") && published !== manifest)
+        throw digestMismatch(`the manifest of ${subject}`, published, manifest);
+
+      const { layers } = readData(response.body, manifestSchema, `the manifest of ${subject}`);
+      const layer = layers.find(({ mediaType }) => CHART_LAYER_TYPES.includes(mediaType));
+      if (layer === undefined) {
+        throw new KubegraftError("not-a-chart", `${subject} is not a Helm chart`, {
+          hint: "It may be the container image; charts usually have a path of their own.",
+        });
+      }
+      const { body: data } = await get(`blobs/${layer.digest}`);
+      if (sha256(data) !== layer.digest) throw digestMismatch(subject, layer.digest, sha256(data));
+      return { data, manifest };
+    },
+  };
+}
+
+/** Gives an `oci://` address its scheme. A mirror may have named one already. */
+async function locate(address: string, plainHttp: boolean | undefined): Promise<URL> {
+  if (!address.startsWith("oci://")) return parseUrl(address);
+  const [secure, plain] = [parseUrl(address.replace("oci", "https")), parseUrl(address.replace("oci", "http"))];
+  if (["docker.io", "index.docker.io"].includes(secure.host)) secure.host = DOCKER_HUB;
+  return plainHttp || (isLoopback(secure) && !(await speaksTls(secure))) ? plain : secure;
+}
+
+async function speaksTls({ origin }: URL): Promise<boolean> {
+  try {
+    await send(`${origin}/v2/`);
+    return true;
+  } catch (error) {
+    if (error instanceof KubegraftError && error.code === "tls") return false;
+    throw error;
+  }
+}

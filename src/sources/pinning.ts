@@ -1,0 +1,96 @@
+import { posix } from "node:path";
+import { KubegraftError } from "../project/errors.ts";
+import type { Pin } from "../project/lock-schema.ts";
+import type { Notify } from "../project/notice.ts";
+import { treeDigest } from "../project/tree.ts";
+import type { Download, FetchContext, FetchOptions, Identity, Source } from "./source.ts";
+
+export interface Pinned extends Download {
+  readonly pin: Pin;
+}
+
+const DROPPED_NAMES = new Set([".gitignore", ".gitattributes", ".sourceignore", ".DS_Store"]);
+
+/** Whether a path is left out of every package, as it would change what git commits or Flux reads. */
+export function isDroppedFile(path: string): boolean {
+  return DROPPED_NAMES.has(posix.basename(path));
+}
+
+export function sameIdentity(a: Identity, b: Identity): boolean {
+  return a.origin === b.origin && a.chart === b.chart && a.path === b.path;
+}
+
+/** Fetches one source and holds it to what the lock says. */
+export async function fetchPinned(
+  source: Source,
+  previous: Pin | undefined,
+  options: FetchOptions,
+  context: FetchContext,
+): Promise<Pinned> {
+  const known = previous && sameIdentity(previous, source.identity) ? previous : undefined;
+  const locked = options.mode === "locked" ? requireFit(source, known) : undefined;
+  const download = await source.fetch(locked, context);
+  const tree = new Map([...download.tree].filter(([path]) => !isDroppedFile(path)));
+  const found = withoutBlanks({ ...source.identity, ...download.release, tree: treeDigest(tree) });
+  if (tree.size === 0) {
+    const dropped = [...download.tree.keys()].join(", ");
+    throw new KubegraftError("empty-source", `${describe(found)} holds no files${dropped && ` but ${dropped}`}`);
+  }
+
+  if (locked && locked.tree !== found.tree) throw changed(locked, found, download.moves);
+  const pin = locked ?? reconcile(known, found, download.moves, options, context.notify);
+  return { ...download, tree, pin };
+}
+
+function requireFit(source: Source, pin: Pin | undefined): Pin {
+  if (pin && source.admits(pin)) return pin;
+  const message = pin
+    ? `the locked ${describe(pin)} is no longer what is asked for`
+    : `kubegraft.lock has no entry for ${describe(source.identity)}`;
+  throw new KubegraftError("lock-outdated", message, { hint: "Run `kubegraft update` without --locked." });
+}
+
+/** Decides what the lock holds next, given what it held and what upstream gives now. */
+function reconcile(
+  old: Pin | undefined,
+  found: Pin,
+  moves: Download["moves"],
+  options: FetchOptions,
+  notify: Notify,
+): Pin {
+  if (old === undefined || old.version !== found.version || moves === "freely") return found;
+  const notice = (what: string): void => notify({ level: "notice", message: `${describe(found)} ${what}` });
+
+  if (old.tree !== found.tree) {
+    if (moves === "never" && !options.acceptChanged) throw changed(old, found, moves);
+    notice(moves === "never" ? "changed upstream; accepted" : "names no version, and has new content");
+    return found;
+  }
+  if (old.commit !== found.commit) {
+    // The old commit may be gone soon, and a locked update would then fail.
+    notice("now names another commit, with the same files");
+    return found;
+  }
+  if (options.acceptChanged || (old.archive === found.archive && old.manifest === found.manifest)) return found;
+  notice("was packed again upstream, with the same files");
+  return old;
+}
+
+function changed(old: Pin, found: Pin, moves: Download["moves"]): KubegraftError {
+  const message = `${describe(found)} has changed since it was locked\n  locked: ${old.tree}\n  found:  ${found.tree}`;
+  return new KubegraftError("content-changed", message, {
+    hint:
+      moves === "never"
+        ? "A published version should never change. If you trust this one, run `kubegraft update PACKAGE --accept-changed`."
+        : "Run `kubegraft update` without --locked to take the new content.",
+  });
+}
+
+function describe({ origin, chart, version }: Identity & { version?: string | undefined }): string {
+  return [chart ?? origin, version, chart && `from ${origin}`].filter(Boolean).join(" ");
+}
+
+/** A pin read back from the lock has no `undefined` in it, and must compare equal to a new one. */
+function withoutBlanks(pin: Pin): Pin {
+  return Object.fromEntries(Object.entries(pin).filter(([, value]) => value !== undefined)) as Pin;
+}

@@ -1,0 +1,31 @@
+import yaml from "js-yaml";
+import type { z } from "zod";
+import { KubegraftError, messageOf } from "../project/errors.ts";
+import { decodeText } from "../project/text.ts";
+
+/** Reads YAML or JSON that another program wrote. YAML scalars stay text, so that version 1.10 is not 1.1. */
+export function readData<Schema extends z.ZodType>(data: Buffer, schema: Schema, subject: string): z.output<Schema> {
+  const result = schema.safeParse(parse(decodeText(data), subject) ?? {});
+  if (result.success) return result.data;
+  const where = result.error.issues[0]?.path.join(".");
+  throw new KubegraftError(
+    "bad-data",
+    `${subject} has ${where ? `a missing or wrong \`${where}\`` : "the wrong shape"}`,
+  );
+}
+
+function parse(text: string, subject: string): unknown {
+  try {
+    if (text.startsWith("{")) return JSON.parse(text);
+  } catch {
+    // YAML's flow style starts the same way.
+  }
+  try {
+    return yaml.load(text, { schema: yaml.FAILSAFE_SCHEMA, json: true });
+  } catch (error) {
+    // The library's own message quotes the text, which may hold a password.
+    const reason = error instanceof yaml.YAMLException ? error.reason : messageOf(error);
+    const line = error instanceof yaml.YAMLException && error.mark ? ` on line ${error.mark.line + 1}` : "";
+    throw new KubegraftError("bad-data", `${subject} cannot be read: ${reason}${line}`);
+  }
+}

@@ -1,0 +1,139 @@
+import { posix } from "node:path";
+import type { Entry, Snapshot } from "../project/archive.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { meter } from "../project/limits.ts";
+import { abbreviate, didYouMean } from "../project/text.ts";
+import { safePath } from "../project/tree.ts";
+import type { Files } from "./source.ts";
+
+type Folder = Map<string, Folder | Entry>;
+type FileEntry = Extract<Entry, { kind: "file" }>;
+
+/** Somewhere in a snapshot, by a path that holds no link. */
+interface Place {
+  readonly parts: readonly string[];
+  readonly node: Folder | FileEntry;
+}
+
+const MAX_LINKS_IN_A_PATH = 40;
+const MAX_DEPTH = 100;
+
+/** Drops the folder that everything is in, if there is just one. */
+export function withoutTopFolder(snapshot: Snapshot): Snapshot {
+  const [first = ""] = snapshot.entries.keys();
+  const top = first.slice(0, first.indexOf("/") + 1);
+  if (top === "" || ![...snapshot.entries.keys()].every((path) => path.startsWith(top))) return snapshot;
+  const strip = <T>(map: ReadonlyMap<string, T>): Map<string, T> =>
+    new Map([...map].map(([path, value]) => [path.slice(top.length), value]));
+  return {
+    entries: strip(snapshot.entries),
+    read: async (paths) => strip(await snapshot.read(new Set([...paths].map((path) => top + path)))),
+  };
+}
+
+/** Reads one folder or file of a snapshot. A link becomes a copy of its target, which must be in the snapshot. */
+export async function readPath(snapshot: Snapshot, path: string, origin: string): Promise<Files> {
+  const selected = select(foldersOf(snapshot.entries, origin), path, origin);
+  const contents = await snapshot.read(new Set(selected.map(({ from }) => from)));
+  const tree = new Map(
+    selected.map(({ from, to, executable }) => {
+      const data = contents.get(from);
+      if (data === undefined) throw new KubegraftError("bad-archive", `${origin} lists ${from} but does not hold it`);
+      return [to, { data, executable }];
+    }),
+  );
+  return { tree, reach: async (other) => readPath(snapshot, safePath(posix.join(path, other), origin), origin) };
+}
+
+function foldersOf(entries: Snapshot["entries"], origin: string): Folder {
+  const top: Folder = new Map();
+  for (const [path, entry] of entries) {
+    const parts = path.split("/");
+    let folder = top;
+    parts.forEach((part, index) => {
+      const last = index === parts.length - 1;
+      const existing = folder.get(part);
+      if (existing !== undefined && (last || !(existing instanceof Map)))
+        throw new KubegraftError("unsafe-path", `${origin} puts a folder and a file or link in one place: ${path}`);
+      const node = last ? entry : (existing ?? (new Map() satisfies Folder));
+      folder.set(part, node);
+      if (node instanceof Map) folder = node;
+    });
+  }
+  return top;
+}
+
+/** Follows a path as a file system would. Gives nothing when it is missing, loops or leaves the top. */
+function locate(top: Folder, path: string): Place | undefined {
+  const pending = path.split("/");
+  const trail: { name: string; node: Place["node"] }[] = [];
+  let links = 0;
+  for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
+    if (name === "" || name === ".") continue;
+    if (name === "..") {
+      if (trail.pop() === undefined) return undefined;
+      continue;
+    }
+    const folder = trail.at(-1)?.node ?? top;
+    const node = folder instanceof Map ? folder.get(name) : undefined;
+    if (node === undefined) return undefined;
+    if (node instanceof Map || node.kind === "file") trail.push({ name, node });
+    else if (/^(\/|$)/.test(node.target) || ++links > MAX_LINKS_IN_A_PATH) return undefined;
+    else pending.unshift(...node.target.split("/"));
+  }
+  return { parts: trail.map(({ name }) => name), node: trail.at(-1)?.node ?? top };
+}
+
+function select(top: Folder, path: string, origin: string): { from: string; to: string; executable: boolean }[] {
+  const start = locate(top, path);
+  if (start === undefined) throw explainMissing(top, path, origin);
+  const countFiles = meter("packageFiles", origin);
+  const countBytes = meter("packageBytes", origin);
+
+  const collect = ({ parts, node }: Place, to: string, ancestors: readonly Folder[]): ReturnType<typeof select> => {
+    const from = parts.join("/");
+    if (!(node instanceof Map)) {
+      countFiles(1);
+      countBytes(node.size);
+      return [{ from, to: safePath(to || posix.basename(path), origin), executable: node.executable }];
+    }
+    if (ancestors.length > MAX_DEPTH)
+      throw new KubegraftError("limit", `${origin} has folders nested more than ${MAX_DEPTH} deep`);
+    const within = [...ancestors, node];
+    return [...node].flatMap(([name, child]) => {
+      const isPlain = child instanceof Map || child.kind === "file";
+      const place = isPlain ? { parts: [...parts, name], node: child } : locate(top, posix.join(from, name));
+      if (place === undefined || within.some((folder) => folder === place.node))
+        throw badLink(posix.join(from, name), origin);
+      return collect(place, posix.join(to, name), within);
+    });
+  };
+  return collect(start, "", []);
+}
+
+function badLink(path: string, origin: string): KubegraftError {
+  return new KubegraftError(
+    "unsafe-path",
+    `${origin}: the link ${path} is broken, loops or reaches outside its package`,
+    {
+      hint: "Select a `path` that does not hold it, or report it upstream.",
+    },
+  );
+}
+
+/** Shows what is in the deepest folder of the path that does exist. */
+function explainMissing(top: Folder, path: string, origin: string): KubegraftError {
+  const parent = posix.dirname(path);
+  const name = posix.basename(path);
+  const folder = locate(top, parent)?.node;
+  if (!(folder instanceof Map)) return explainMissing(top, parent, origin);
+  const node = folder.get(name);
+  if (node && !(node instanceof Map) && node.kind === "link") return badLink(path, origin);
+
+  const names = [...folder.keys()].sort();
+  const where = parent === "." ? "Its top" : parent;
+  const guess = didYouMean(name, names);
+  return new KubegraftError("missing-path", `${origin} has no ${node ? "folder " : ""}${path}`, {
+    hint: `${where} holds: ${abbreviate(names, 15) || "nothing"}.${guess?.startsWith("Did") ? ` ${guess}` : ""}`,
+  });
+}

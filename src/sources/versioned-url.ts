@@ -1,0 +1,75 @@
+import type { SourceOf } from "../project/config-schema.ts";
+import { UsageError } from "../project/errors.ts";
+import { validateHttpUrl } from "./addresses.ts";
+import { gitOrigin, listTags, remoteOf, validateGitAddress } from "./git-remote.ts";
+import type { Download, Release, Source, SourceContext } from "./source.ts";
+import { admits, chooseVersion, isExact, isLiteral, summarize, validateVersion } from "./versions.ts";
+
+/** What `archive` and `url` sources share: URLs with `{version}` in them. */
+export interface VersionedUrls extends Pick<Source, "admits" | "versions"> {
+  readonly moves: Download["moves"];
+  resolve(locked: Release | undefined, context: SourceContext): Promise<string | undefined>;
+}
+
+type Settings = Pick<SourceOf<"url">, "version" | "tags" | "tagPrefix" | "plainHttp">;
+
+const PLACEHOLDER = "{version}";
+const VERSION_OR_COMMIT = /\d\.\d|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{7,64}(?![a-z\d])/;
+
+export function fillVersion(url: string, version: string | undefined): string {
+  return url.replaceAll(PLACEHOLDER, () => version ?? "");
+}
+
+export function versionedUrls(key: string, urls: readonly string[], settings: Settings): VersionedUrls {
+  validate(key, urls, settings);
+  const { version, tags, tagPrefix, plainHttp } = settings;
+  const isFixed = version !== undefined || urls.every((url) => VERSION_OR_COMMIT.test(new URL(url).pathname));
+  const published = (repository: string, context: SourceContext): Promise<string[]> =>
+    listTags(remoteOf(repository, plainHttp, context), tagPrefix);
+
+  return {
+    moves: isFixed ? "never" : "with-notice",
+
+    admits(release) {
+      const isRange = version !== undefined && tags !== undefined && !isExact(version);
+      return isRange ? admits(version, release.version) : release.version === version;
+    },
+
+    async resolve(locked, context) {
+      if (locked) return locked.version;
+      if (version === undefined || tags === undefined || isExact(version)) return version;
+      return chooseVersion(version, await published(tags, context), gitOrigin(tags));
+    },
+
+    async versions(context) {
+      if (version === undefined) return {};
+      if (tags === undefined) return { allowed: version };
+      const summary = summarize(version, await published(tags, context));
+      if (!isExact(version)) return summary;
+      // An exact version is locked as it was written, whether or not its tag has a `v`.
+      return { allowed: version, newest: summary.newest === summary.allowed ? version : summary.newest };
+    },
+  };
+}
+
+function validate(key: string, urls: readonly string[], { version, tags, tagPrefix }: Settings): void {
+  const fail = (message: string, hint: string): never => {
+    throw new UsageError("bad-source", message, { hint });
+  };
+  for (const url of urls) validateHttpUrl(key, fillVersion(url, "1"));
+  if (tags !== undefined) validateGitAddress("tags", tags);
+  validateVersion(version, { anyName: true });
+
+  const hasPlaceholder = urls.some((url) => url.includes(PLACEHOLDER));
+  if (tagPrefix !== undefined && tags === undefined)
+    fail("`tagPrefix` needs `tags`", "Add `tags` with the URL of the git repository.");
+  if (version === undefined) {
+    if (hasPlaceholder) fail("the URL has {version}, but the source has no `version`", "Add a `version`.");
+    if (tags !== undefined) fail("`tags` needs a `version`", 'Add a range, or "*" for the newest tag.');
+    return;
+  }
+  if (!isLiteral(version) && tags === undefined)
+    fail(`the range ${version} needs \`tags\``, "Add `tags` with a git repository whose tags are the versions.");
+  if (tags !== undefined && !hasPlaceholder)
+    fail("the source has `tags`, but its URL has no {version}", "Write {version} where the version goes.");
+}

@@ -1,0 +1,82 @@
+import semver, { type SemVer } from "semver";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { abbreviate, compareText } from "../project/text.ts";
+import type { Versions } from "./source.ts";
+
+/** Reads a published version as leniently as Helm does: `v1.2.3`, `1.10` and `2024.01.02` all count. */
+export function parseVersion(text: string): SemVer | undefined {
+  return semver.parse(/^v?\d+\.\d+$/.test(text) ? `${text}.0` : text, { loose: true }) ?? undefined;
+}
+
+function parseRange(text: string): semver.Range | undefined {
+  // Helm's dialect separates by commas too, and takes any pre-release in a range as leave to match them all.
+  const range = text.replaceAll(",", " ");
+  const options = { includePrerelease: /[\dx*]-\w/.test(range) };
+  return semver.validRange(range, options) === null ? undefined : new semver.Range(range, options);
+}
+
+/** Whether the text can be taken as it stands, with no operator or wildcard. */
+export function isLiteral(wanted: string): boolean {
+  return /^\w[\w.+-]*$/.test(wanted) && !/(^|\.)x(\.|-|$)/i.test(wanted);
+}
+
+/** Whether the text names one version. `1.2` does not: unless it is published as such, it means `1.2.x`. */
+export function isExact(wanted: string): boolean {
+  return isLiteral(wanted) && !/^v?\d+(\.\d+)?$/.test(wanted);
+}
+
+/** `anyName` admits names that are not versions, such as `nightly`. */
+export function validateVersion(wanted: string | undefined, { anyName = false } = {}): void {
+  if (wanted === undefined || parseRange(wanted)) return;
+  if (isLiteral(wanted) && (anyName || parseVersion(wanted))) return;
+  throw new UsageError("bad-source", `version ${JSON.stringify(wanted)} is neither a version nor a range`, {
+    hint: 'Write a version such as 1.2.3, or a range such as ^1.2 or ">=1.2 <2". A git branch goes in `ref`.',
+  });
+}
+
+/** Whether `wanted` admits a published version. Wanting nothing admits any. */
+export function admits(wanted: string | undefined, published: string | undefined): boolean {
+  if (published === undefined) return false;
+  return wanted === undefined || wanted === published || matcher(wanted)(published);
+}
+
+function matcher(wanted: string): (published: string) => boolean {
+  const range = parseRange(wanted);
+  return (published) => {
+    const version = parseVersion(published);
+    return version !== undefined && range?.test(version) === true;
+  };
+}
+
+function newestFirst(published: readonly string[]): string[] {
+  return published
+    .flatMap((text) => {
+      const version = parseVersion(text);
+      return version ? [{ text, version }] : [];
+    })
+    .sort((a, b) => semver.compareBuild(b.version, a.version) || compareText(b.text, a.text))
+    .map(({ text }) => text);
+}
+
+/** As Helm chooses: the very text if it is published, else the highest match. Pre-releases only when asked for. */
+function pick(wanted: string | undefined, published: readonly string[]): string | undefined {
+  if (wanted !== undefined && published.includes(wanted)) return wanted;
+  return newestFirst(published).find(matcher(wanted ?? "*"));
+}
+
+export function chooseVersion(wanted: string | undefined, published: readonly string[], subject: string): string {
+  const chosen = pick(wanted, published);
+  if (chosen !== undefined) return chosen;
+  const known = newestFirst(published);
+  const missing = wanted === undefined ? "stable version" : `version that matches ${wanted}`;
+  throw new KubegraftError("no-version", `${subject} has no ${missing}`, {
+    hint: known.length > 0 ? `It has ${abbreviate(known, 8)}.` : "It has no versions. Tags may need a `tagPrefix`.",
+  });
+}
+
+/** The newest allowed version and the newest of all, each with `prefix` in front. */
+export function summarize(wanted: string | undefined, published: readonly string[], prefix = ""): Versions {
+  const allowed = pick(wanted, published);
+  const [newest = allowed] = newestFirst([pick(undefined, published) ?? "", allowed ?? ""]);
+  return { ...(allowed && { allowed: prefix + allowed }), ...(newest && { newest: prefix + newest }) };
+}
