@@ -1,9 +1,8 @@
 import { KubegraftError } from "./errors.ts";
 
-const USER_INFO = /^([a-z][a-z0-9+.-]*:\/\/)[^/]*@/i;
-
 export function withoutUserInfo(url: string): string {
-  return url.replace(USER_INFO, "$1");
+  // An unescaped `/`, `?` or `#` in a password breaks the URL, and must not show in the error that says so.
+  return url.replace(URL.canParse(url) ? /^([\w+.-]+:\/\/)[^/?#]*@/ : /^([\w+.-]+:\/\/).*@/s, "$1");
 }
 
 /** A URL fit for a message or the lock. Any part of a query may be a token, so all of it goes. */

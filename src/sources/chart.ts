@@ -46,7 +46,11 @@ export function readChartFile(tree: Tree, path: string): ChartFile | undefined {
 }
 
 export function listedIn(tree: Tree, folder: string, files: readonly string[]): Dependency[] {
-  return files.flatMap((file) => readChartFile(tree, posix.join(folder, file))?.dependencies ?? []);
+  // Only files that can list any are parsed: a Chart.yaml from git may not be YAML until a step fills in its version.
+  return files
+    .map((file) => posix.join(folder, file))
+    .filter((path) => tree.get(path)?.data.includes("dependencies"))
+    .flatMap((path) => readChartFile(tree, path)?.dependencies ?? []);
 }
 
 export function declaredSubcharts(tree: Tree, parent: string): Subchart[] {

@@ -45,6 +45,10 @@ export async function readPath(snapshot: Snapshot, path: string, origin: string)
   return { tree, reach: async (other) => readPath(snapshot, safePath(posix.join(path, other), origin), origin) };
 }
 
+function isLink(node: Folder | Entry): node is Exclude<Entry, FileEntry> {
+  return !(node instanceof Map) && node.kind === "link";
+}
+
 function foldersOf(entries: Snapshot["entries"], origin: string): Folder {
   const top: Folder = new Map();
   for (const [path, entry] of entries) {
@@ -77,7 +81,7 @@ function locate(top: Folder, path: string): Place | undefined {
     const folder = trail.at(-1)?.node ?? top;
     const node = folder instanceof Map ? folder.get(name) : undefined;
     if (node === undefined) return undefined;
-    if (node instanceof Map || node.kind === "file") trail.push({ name, node });
+    if (!isLink(node)) trail.push({ name, node });
     else if (/^(\/|$)/.test(node.target) || ++links > MAX_LINKS_IN_A_PATH) return undefined;
     else pending.unshift(...node.target.split("/"));
   }
@@ -101,8 +105,7 @@ function select(top: Folder, path: string, origin: string): { from: string; to: 
       throw new KubegraftError("limit", `${origin} has folders nested more than ${MAX_DEPTH} deep`);
     const within = [...ancestors, node];
     return [...node].flatMap(([name, child]) => {
-      const isPlain = child instanceof Map || child.kind === "file";
-      const place = isPlain ? { parts: [...parts, name], node: child } : locate(top, posix.join(from, name));
+      const place = isLink(child) ? locate(top, posix.join(from, name)) : { parts: [...parts, name], node: child };
       if (place === undefined || within.some((folder) => folder === place.node))
         throw badLink(posix.join(from, name), origin);
       return collect(place, posix.join(to, name), within);
@@ -128,7 +131,7 @@ function explainMissing(top: Folder, path: string, origin: string): KubegraftErr
   const folder = locate(top, parent)?.node;
   if (!(folder instanceof Map)) return explainMissing(top, parent, origin);
   const node = folder.get(name);
-  if (node && !(node instanceof Map) && node.kind === "link") return badLink(path, origin);
+  if (node && isLink(node)) return badLink(path, origin);
 
   const names = [...folder.keys()].sort();
   const where = parent === "." ? "Its top" : parent;
