@@ -109,14 +109,15 @@ async function installFromConda(micromamba: string, name: ToolName, scratch: str
   const { condaPackage, version } = PINNED[name];
   const prefix = join(scratch, "env");
   const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
-  // The prefix is about to be deleted, so it should not be listed in ~/.conda/environments.txt.
-  const env = { ...process.env, MAMBA_REGISTER_ENVS: "false" };
-  const result = await run(micromamba, [...args, "--no-deps", `${condaPackage}==${version}`], {
-    env,
-    timeoutSeconds: 900,
-  });
+  const result = await run(micromamba, [...args, "--no-deps", `${condaPackage}==${version}`], { timeoutSeconds: 900 });
   const binary = ["bin", "Library/bin"].map((folder) => join(prefix, folder, executableName(name))).find(existsSync);
-  if (result.ok && binary) return binary;
+  if (result.ok && binary) {
+    const path = join(scratch, executableName(name));
+    renameSync(binary, path);
+    // Merely deleting the prefix would leave it listed in ~/.conda/environments.txt.
+    await run(micromamba, ["env", "remove", "--yes", "--quiet", "--prefix", prefix], { timeoutSeconds: 60 });
+    return path;
+  }
   throw new KubegraftError(
     "install-failed",
     `micromamba could not install ${name} ${version}\n${result.stderr.trim()}`,
