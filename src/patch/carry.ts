@@ -4,9 +4,10 @@ import { type FileChange, pathsOf, withPaths } from "./format/model.ts";
 import { parsePatch } from "./format/parse.ts";
 import { rewritePaths } from "./format/write.ts";
 import { mergeChanges, type TreeConflict } from "./merge/trees.ts";
-import { conflictOf, fewReasons, offsetReasons, presentReasons, renameReasons } from "./report.ts";
+import { followsMovedBlocks } from "./moves.ts";
+import { conflictOf, contextReasons, fewReasons, offsetReasons, presentReasons, renameReasons } from "./report.ts";
 import { findPrefix, stripPrefix } from "./root.ts";
-import { type Application, applyChanges } from "./strict/apply.ts";
+import { type Application, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
 import type { Carried, Conflict, Labels, PatchFile } from "./types.ts";
 
 /** A patch, read and made relative to its package. */
@@ -62,10 +63,6 @@ function prepare(patch: PatchFile, trees: readonly Tree[]): { job: Job; prefix: 
   return { job, prefix };
 }
 
-function appliedWhole({ steps }: Application): boolean {
-  return steps.every(({ kind }) => kind === "applied");
-}
-
 function sameTree(a: Tree, b: Tree): boolean {
   return changedPaths(a, b).length === 0;
 }
@@ -86,47 +83,39 @@ function applyAfresh(job: Job, after: Tree): Carried | Conflict {
 function rebase(job: Job, before: Tree, old: Application, after: Tree): Carried | Conflict {
   const merge = mergeChanges(before, old.tree, after, job.labels);
   const follow = (path: string): string => merge.renames.get(path) ?? path;
-  const fresh = applyChanges(
-    job.changes.map((change) => withPaths(change, follow)),
-    after,
-    "none",
-    job.labels,
-  );
-  const renamed = merge.renames.size > 0 ? { rewritten: job.withPathsMoved(follow) } : {};
-  const moves = [...renameReasons(merge), ...offsetReasons(fresh.steps)];
+  const changes = job.changes.map((change) => withPaths(change, follow));
+  const fresh = applyChanges(changes, after, "none", job.labels);
 
-  if (merge.conflicts.length > 0) {
-    const problems = merge.conflicts.map((conflict) => ({ ...conflict, hunk: hunkOf(conflict, old) }));
+  const problems = merge.conflicts.map((conflict) => ({ ...conflict, hunk: hunkOf(conflict, old) }));
+  if (problems.length > 0 && !followsMovedBlocks(merge, before, old, after, fresh)) {
     return conflictOf(job.patch, problems, merge.tree);
   }
 
-  const { tree } = merge;
-  const stillApplies = appliedWhole(fresh) && sameTree(fresh.tree, tree);
-  const rewritten = stillApplies ? renamed : { rewritten: job.remade(after, tree) };
+  const tree = problems.length > 0 ? fresh.tree : merge.tree;
   const isUntouched = job.changes.flatMap(pathsOf).every((path) => sameFile(before.get(path), after.get(path)));
-  if (isUntouched && stillApplies) return { verdict: "applied", tree, reasons: [] };
-  if (sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(merge.notes) };
-  if (isUntouched)
-    return { verdict: "applied", tree, reasons: ["its context was widened to fit one place only"], ...rewritten };
-  if (stillApplies && merge.doubts.length === 0) {
-    return { verdict: moves.length > 0 ? "moved" : "applied", tree, reasons: fewReasons(moves), ...rewritten };
-  }
-  const why = [...merge.doubts, ...merge.notes];
-  const reasons = [...renameReasons(merge), ...(why.length > 0 ? why : contextReasons(fresh))];
-  return { verdict: "merged", tree, reasons: fewReasons(reasons), ...rewritten };
-}
+  if (!isUntouched && sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(merge.notes) };
 
-function contextReasons({ steps }: Application): string[] {
-  const reasons = steps.flatMap(({ kind, path, hunk }) =>
-    kind === "applied" ? [] : `${path}: upstream changed the context${hunk === undefined ? "" : ` of hunk ${hunk}`}`,
-  );
-  return reasons.length > 0 ? reasons : ["the context alone would now give another result"];
+  const carried = (verdict: Carried["verdict"], reasons: readonly string[], rewritten?: Buffer): Carried => ({
+    verdict,
+    tree,
+    reasons: fewReasons([...renameReasons(merge), ...reasons]),
+    ...(rewritten && { rewritten }),
+  });
+  if (!appliedWhole(fresh) || !sameTree(fresh.tree, tree)) {
+    const remade = job.remade(after, tree);
+    if (isUntouched) return carried("applied", ["its context was widened to fit one place only"], remade);
+    const why = [...merge.doubts, ...merge.notes];
+    return carried("merged", why.length > 0 ? why : contextReasons(fresh.steps), remade);
+  }
+  if (isUntouched) return carried("applied", []);
+
+  const renamed = merge.renames.size > 0 ? job.withPathsMoved(follow) : undefined;
+  const offsets = offsetReasons(fresh.steps);
+  if (merge.doubts.length > 0) return carried("merged", [...merge.doubts, ...offsets], renamed);
+  return carried(renamed || offsets.length > 0 ? "moved" : "applied", offsets, renamed);
 }
 
 function hunkOf({ ourPath, line }: TreeConflict, old: Application): number | undefined {
-  const hunks = old.steps
-    .filter((step) => step.kind === "applied")
-    .filter(({ path, hunk }) => path === ourPath && hunk !== undefined)
-    .sort((a, b) => (a.at ?? 0) - (b.at ?? 0));
-  return (hunks.findLast(({ at = 0 }) => at <= line) ?? hunks[0])?.hunk;
+  const sites = sitesIn(old, ourPath).sort((a, b) => a.start - b.start);
+  return (sites.findLast(({ start }) => start <= line) ?? sites[0])?.hunk;
 }

@@ -30,9 +30,10 @@ export function fewReasons(reasons: readonly string[]): string[] {
 
 export function offsetReasons(steps: readonly FileStep[]): string[] {
   return steps.flatMap((step) => {
-    if (step.kind !== "applied" || step.offset === 0) return [];
-    const offset = `${step.offset > 0 ? "+" : "-"}${plural(Math.abs(step.offset), "line")}`;
-    return `${step.path}: hunk ${step.hunk} is at line ${(step.at ?? 0) + 1} (offset ${offset})`;
+    if (step.kind !== "applied" || !step.site?.offset) return [];
+    const { start, offset } = step.site;
+    const distance = `${offset > 0 ? "+" : "-"}${plural(Math.abs(offset), "line")}`;
+    return `${step.path}: hunk ${step.hunk} is at line ${start + 1} (offset ${distance})`;
   });
 }
 
@@ -40,6 +41,14 @@ export function presentReasons(steps: readonly FileStep[]): string[] {
   return steps
     .filter(({ kind }) => kind === "present")
     .map(({ path, hunk }) => `${path}: upstream already has ${hunk === undefined ? "this change" : `hunk ${hunk}`}`);
+}
+
+/** Why a patch needed a merge that had nothing of its own to report. */
+export function contextReasons(steps: readonly FileStep[]): string[] {
+  const reasons = steps
+    .filter(({ kind }) => kind !== "applied")
+    .map(({ path, hunk }) => `${path}: upstream changed or repeated the context${hunk ? ` of hunk ${hunk}` : ""}`);
+  return reasons.length > 0 ? reasons : ["its context alone would now give another result"];
 }
 
 export function renameReasons({ renames }: TreeMerge): string[] {

@@ -21,7 +21,7 @@ export interface ParsedPatch {
 }
 
 /** What diff, quilt, Subversion and we put above a header. It is no part of the author's preamble. */
-const LEAD_IN = /^[ \t]*(diff -|Index: |={20,}\r?$|Only in .*: )/;
+const LEAD_IN = /^[ \t]*(diff -|Index: |={20,}\s*$|Only in .*: )/;
 const HUNK_STYLES = {
   unified: { opening: /^@@/, read: readUnifiedHunk },
   context: { opening: /^\*{8}/, read: readContextHunk },

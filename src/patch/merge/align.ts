@@ -1,6 +1,6 @@
 import { diffLines } from "../text/diff.ts";
 import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
-import { editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
+import { type Edit, editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
 import { isTelling, keyAndValue } from "../text/syntax.ts";
 
 /** One side of a merge, and which of its lines each line of the base became. A matched line may have been edited. */
@@ -18,7 +18,27 @@ export function align(base: Lines, lines: Lines): Side {
     const loose = matchingOf(diffLines(base, lines, squeeze), base.length);
     matching = costOf(loose, base, lines) < costOf(refined, base, lines) ? loose : refined;
   }
-  return { lines, matching: refine(matching, base, lines, matchEdited) };
+  return { lines, matching: pairEdited(matching, base, lines) };
+}
+
+/** Adds the edited lines to a matching. One may lie beyond a chance match, such as the end of another comment. */
+function pairEdited(coarse: Matching, base: Lines, lines: Lines): Matching {
+  const matching = refine(coarse, base, lines, matchEdited);
+  const stretches: Edit[] = [];
+  for (const edit of editsOf(coarse, lines.length)) {
+    const last = stretches.at(-1);
+    if (!last || base.slice(last.end, edit.start).some(isTelling)) stretches.push(edit);
+    else stretches[stretches.length - 1] = { ...last, end: edit.end, to: edit.to };
+  }
+  const matched = (part: Matching): number => part.filter((image) => image !== GONE).length;
+  for (const { start, end, from, to } of stretches) {
+    const current = matching.subarray(start, end);
+    if (!current.includes(GONE)) continue;
+    const [old, fresh] = [base.slice(start, end), lines.slice(from, to)];
+    const other = refine(matchEdited(old, fresh), old, fresh, matchLines);
+    if (matched(other) > matched(current)) current.set(other.map((image) => (image === GONE ? GONE : from + image)));
+  }
+  return matching;
 }
 
 /** Looks for more matches inside each replaced stretch. */

@@ -48,7 +48,7 @@ function changesOf(sides: Sides, who: Who): Change[] {
   return changes;
 }
 
-export function isRespaced(sides: Sides, who: Who, at: number): boolean {
+function isRespaced(sides: Sides, who: Who, at: number): boolean {
   const [line = "", image] = [sides.base[at], sides[who].lines[sides[who].matching[at] ?? GONE]];
   return image !== undefined && image !== line && squeeze(image) === squeeze(line);
 }

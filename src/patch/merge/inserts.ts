@@ -1,6 +1,6 @@
-import { indentOf, type Lines, squeeze, standsAt } from "../text/lines.ts";
+import { type Lines, squeeze } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
-import { isContent, isTelling, nestingOf, startsDocument } from "../text/syntax.ts";
+import { columnOf, definedName, isTelling, nestingOf, startsDocument } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 
 export type Arrangement =
@@ -31,31 +31,39 @@ export function arrangeInserts(ours: Lines, theirs: Lines): Arrangement {
 /** Where `whole` holds `part` with the same meaning: under no other key or condition, and with no more children. */
 function offsetOfBlock(whole: Lines, part: Lines): number | undefined {
   if (!part.some(isTelling)) return undefined;
-  return new LineIndex(whole).find(part, 10).find((offset) => {
-    const next = whole.slice(offset + part.length).find(isContent);
-    const isContinued = next !== undefined && depthOf(next) > shallowest(part) && !standsAt(part, [next], 0);
-    return !captures(whole.slice(0, offset), part) && !isContinued;
-  });
+  return new LineIndex(whole)
+    .find(part, 10)
+    .find((offset) => !captures(whole.slice(0, offset), part) && !continues(whole.slice(offset + part.length), part));
 }
 
 /** Whether `first` would make `second` part of one of its own keys, documents or template blocks. */
 function captures(first: Lines, second: Lines): boolean {
-  const head = second.find(isContent);
-  return nestingOf(first).opens > 0 || (head !== undefined && shallowest(first) < depthOf(head));
+  return nestingOf(first).opens > 0 || continues(second, first);
 }
 
-/** A list item may stand at its parent key's column, and a document encloses everything. */
-function depthOf(line: string): number {
-  return startsDocument(line) ? -1 : indentOf(line) + (/^[ \t]*-[ \r\n]/.test(line) ? 1 : 0);
+/** Whether `lines` start deeper than the outermost line of `block`. */
+function continues(lines: Lines, block: Lines): boolean {
+  const [head] = depthsOf(lines);
+  return head !== undefined && head > shallowest(block);
+}
+
+/** A list item may stand at its parent key's column, so it counts as deeper. */
+function depthsOf(lines: Lines): number[] {
+  return lines.flatMap((line) => {
+    const column = columnOf(line);
+    if (column === undefined) return [];
+    return startsDocument(line) ? -1 : column + (/^[ \t]*-[ \r\n]/.test(line) ? 1 : 0);
+  });
 }
 
 function shallowest(lines: Lines): number {
-  return lines.filter(isContent).reduce((least, line) => Math.min(least, depthOf(line)), Number.POSITIVE_INFINITY);
+  return depthsOf(lines).reduce((least, depth) => Math.min(least, depth), Number.POSITIVE_INFINITY);
 }
 
 /** The outermost lines. Deeper ones, such as `valueFrom:`, recur in unrelated blocks. */
 function headsOf(lines: Lines): string[] {
+  const defines = lines.filter((line) => definedName(line) !== undefined);
   const depth = shallowest(lines);
-  if (lines.some((line) => /\{\{-? *define /.test(line))) return [];
-  return lines.filter((line) => isContent(line) && isTelling(line) && depthOf(line) === depth).map(squeeze);
+  const heads = defines.length > 0 ? defines : lines.filter((line) => isTelling(line) && shallowest([line]) === depth);
+  return heads.map(squeeze);
 }

@@ -1,5 +1,5 @@
 import { indentOf, type Lines, readable, squeeze } from "../text/lines.ts";
-import { isContent, keyAndValue, startsDocument } from "../text/syntax.ts";
+import { columnOf, definedName, keyAndValue, startsDocument } from "../text/syntax.ts";
 
 export interface Node {
   /** A `define` counts as a document. `- name: x` is an item and, inside it, a key. */
@@ -26,10 +26,15 @@ export class Outline {
   constructor(lines: Lines) {
     const file = this.#add("file", -1, -2, undefined);
     let open = this.#add("document", -1, -1, file);
+    let isInComment = false;
     for (const [line, text] of lines.entries()) {
-      const define = /^[ \t]*\{\{-? *(define "[^"]*")/.exec(text)?.[1];
+      if (isInComment || /^[ \t]*\{\{-? *\/\*/.test(text)) {
+        isInComment = !text.includes("*/");
+        continue;
+      }
+      const define = definedName(text);
       if (define !== undefined || startsDocument(text)) open = this.#add("document", line, -1, file, define);
-      else if (isContent(text)) open = this.#addContent(line, text, open);
+      else open = this.#addContent(line, text, open);
     }
     for (const node of this.#nodes) node.label ||= identityOf(node);
   }
@@ -53,24 +58,25 @@ export class Outline {
   }
 
   #addContent(line: number, text: string, open: Node): Node {
-    let column = indentOf(text);
-    const [dash] = /^-(?: +|\r?\n|$)/.exec(text.slice(column)) ?? [];
+    const column = columnOf(text);
+    if (column === undefined) return open;
+    const content = text.slice(indentOf(text));
+    const [dash = ""] = /^-(?: +|\r?\n|$)/.exec(content) ?? [];
     // A list may stand at its key's own column.
     const holds = (node: Node): boolean =>
-      node.column < column || (node.column === column && dash !== undefined && node.kind === "key");
+      node.column < column || (node.column === column && dash !== "" && node.kind === "key");
     let parent = open;
     while (parent.parent && !holds(parent)) parent = parent.parent;
 
-    const rest = text.slice(column + (dash?.length ?? 0));
+    const rest = content.slice(dash.length);
     const entry = keyAndValue(rest);
-    if (dash !== undefined) {
+    if (dash !== "") {
       // A flag is the same flag whatever its value.
       const scalar = entry || /^[|>{[]/.test(rest) ? "" : squeeze(rest).replace(/^["']?(--[\w.-]+)=.*/, "$1");
       parent = this.#add("item", line, column, parent, scalar);
       if (!entry) return parent;
-      column += dash.length;
     }
-    return this.#add(entry ? "key" : "text", line, column, parent, entry?.key, entry?.value);
+    return this.#add(entry ? "key" : "text", line, column + dash.length, parent, entry?.key, entry?.value);
   }
 
   #add(kind: Node["kind"], line: number, column: number, parent: Node | undefined, label = "", value = ""): Node {

@@ -1,6 +1,6 @@
-import { type Lines, sameLines } from "../text/lines.ts";
+import { sameLines } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
-import { type Chunk, isRespaced, linesOf, rangeOf, type Sides } from "./chunks.ts";
+import { type Chunk, linesOf, rangeOf, type Sides } from "./chunks.ts";
 import { arrangeInserts } from "./inserts.ts";
 import { respace } from "./respace.ts";
 
@@ -25,7 +25,8 @@ export function resolveChunk(chunk: Chunk, sides: Sides): Resolution {
   const [ourRange, theirRange] = [rangeOf(chunk, sides, "ours"), rangeOf(chunk, sides, "theirs")];
   const [written, theirs] = [linesOf(chunk, sides, "ours"), linesOf(chunk, sides, "theirs")];
   // An edited line is still the line that the other side knows.
-  const isOneLine = chunk.end - chunk.start === 1 && ourRange.length === 1 && theirRange.length === 1;
+  const isOneLine =
+    chunk.end - chunk.start === 1 && [sides.ours, sides.theirs].every(({ matching }) => matching[chunk.start] !== GONE);
   const lineOf = (text: string, inOurs: number, inTheirs: number): MergedLine => ({
     text,
     ours: ourRange[isOneLine ? 0 : inOurs] ?? GONE,
@@ -36,11 +37,7 @@ export function resolveChunk(chunk: Chunk, sides: Sides): Resolution {
   const [change] = chunk.ours;
   if (change === undefined) return { lines: fromTheirs };
 
-  const ours: Lines | undefined =
-    chunk.ours.length > 1 ||
-    (isRespaced(sides, "ours", change.start) && change.end > change.start && chunk.theirs.length > 0)
-      ? written
-      : respace(change, sides.base, sides.ours, sides.theirs);
+  const ours = respace(change, sides.base, sides.ours, sides.theirs);
   if (chunk.theirs.length > 0) {
     const isWhole = change.start === chunk.start && change.end === chunk.end;
     if (sameLines(written, theirs) || (isWhole && ours && sameLines(ours, theirs))) {

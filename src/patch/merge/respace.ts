@@ -1,6 +1,6 @@
 import { indentOf, isBlank, type Lines, lineEnd, squeeze, withoutEnd, wordsOf } from "../text/lines.ts";
 import { GONE, matchLines } from "../text/match.ts";
-import { isContent } from "../text/syntax.ts";
+import { fixedIndentOf, isContent } from "../text/syntax.ts";
 import type { Side } from "./align.ts";
 import type { Change } from "./chunks.ts";
 
@@ -23,7 +23,7 @@ export function respace(change: Change, base: Lines, ours: Side, theirs: Side): 
     return shift;
   });
   let shift = shifts.find((known) => known !== undefined) ?? blockShift;
-  if (shift !== 0 && lines.some((line) => /\{\{.*\bn?indent +\d/.test(line))) return undefined;
+  if (shift !== 0 && lines.some((line) => fixedIndentOf(line) !== undefined)) return undefined;
 
   const [old, line, image] = [base[change.start], lines[0], theirs.lines[theirs.matching[change.start] ?? GONE]];
   const isOneForOne = change.end - change.start === 1 && lines.length === 1;

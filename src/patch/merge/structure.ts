@@ -120,30 +120,29 @@ function* lookAlikes(additions: Addition[], draft: Draft, outlines: Outlines): G
   for (const chunk of draft.chunks) {
     if (chunk.ours.length === 0 || chunk.problem !== undefined) continue;
     const addition = firstAdditions.get(chunk);
-    const anchor = anchorOf(chunk, draft);
-    const [was, is, before, after] = addition
-      ? [addition.origin, addition.node, outlines.ours, outlines.merged]
-      : [
-          outlines.base.at(anchor).at(-1),
-          outlines.theirs.at(draft.theirs.matching[anchor] ?? GONE).at(-1),
-          outlines.base,
-          outlines.theirs,
-        ];
-    if (!was || !is) continue;
-    const [old, fresh] = [addressOf(was.parent), addressOf(is.parent)];
-    if (old === fresh) continue;
-    const isRename = (old === "" || after.count(old) === 0) && (fresh === "" || before.count(fresh) === 0);
-    yield isRename
-      ? { chunk, level: "look", message: `${old || "the top level"} is now ${fresh || "the top level"}` }
-      : { chunk, level: "displaced", message: `it was written for ${old}, and would land in ${fresh}` };
+    if (addition) {
+      yield* compareBlocks(chunk, [outlines.ours, addition.origin], [outlines.merged, addition.node]);
+      continue;
+    }
+    // With no node of its own, a change goes by the first line that it touches, or else by the line above.
+    const touched = draft.base.slice(chunk.start, chunk.end).findIndex(isContent);
+    const anchor = chunk.start + touched;
+    const was = outlines.base.at(anchor).at(-1);
+    const is = outlines.theirs.at(draft.theirs.matching[anchor] ?? GONE).at(-1);
+    if (was && is) yield* compareBlocks(chunk, [outlines.base, was], [outlines.theirs, is]);
   }
 }
 
-/** The first line of the base in the chunk that has a place in the structure, or else the nearest above. */
-function anchorOf({ start, end }: Resolved, { base }: Draft): number {
-  const inside = base.slice(start, end).findIndex(isContent);
-  if (inside >= 0) return start + inside;
-  let above = start - 1;
-  while (above >= 0 && !isContent(base[above] ?? "")) above--;
-  return above;
+function* compareBlocks(
+  chunk: Resolved,
+  [before, was]: [Outline, Node],
+  [after, is]: [Outline, Node],
+): Generator<Finding> {
+  const [old, fresh] = [addressOf(was.parent), addressOf(is.parent)];
+  if (old === fresh) return;
+  const isRename = (old === "" || after.count(old) === 0) && (fresh === "" || before.count(fresh) === 0);
+  const [from, to] = [old || "the top level", fresh || "the top level"];
+  yield isRename
+    ? { chunk, level: "look", message: `${from} is now ${to}` }
+    : { chunk, level: "displaced", message: `it was written for ${from}, and would land in ${to}` };
 }

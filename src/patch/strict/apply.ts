@@ -5,7 +5,8 @@ import { type FileChange, hasBlobId, newSide, oldSide, pathOf } from "../format/
 import { expectedAndFound, markConflict, showable } from "../markers.ts";
 import { joinLines, type Lines, sameLines, splitLines, withoutEnd } from "../text/lines.ts";
 import type { Labels } from "../types.ts";
-import { applyHunks, type Step } from "./hunks.ts";
+import { applyHunks, type Site, type Step } from "./hunks.ts";
+import type { Trust } from "./place.ts";
 
 export type FileStep = Step & { readonly path: string };
 
@@ -21,49 +22,49 @@ interface Outcome {
 }
 
 const EMPTY = Buffer.alloc(0);
-const APPLIED: Step = { kind: "applied", offset: 0 };
+const APPLIED: Step = { kind: "applied" };
 const PRESENT: Step = { kind: "present" };
 
 /** Applies a patch's sections in turn, with no knowledge of an older version. */
 export function applyChanges(
   changes: readonly FileChange[],
   original: Tree,
-  trust: "stated" | "none",
+  trust: Trust,
   labels: Labels,
 ): Application {
   const tree = new Map(original);
   const steps: FileStep[] = [];
-  const vacated = new Set(changes.filter(isRename).map(({ source }) => source));
-  const written = new Set<string>();
-
   for (const change of changes) {
-    const { source, target } = change;
+    const { source, copy } = change;
     const path = pathOf(change);
-    // git's renames and copies read the tree as it was, so two files can trade places.
-    const readsOriginal =
-      change.copy || (isRename(change) && changes.some((other) => isRename(other) && other.target === source));
-    const file =
-      source === undefined ? undefined : ((readsOriginal ? original.get(source) : undefined) ?? tree.get(source));
-    const occupant = path === source || (source !== undefined && vacated.has(path)) ? undefined : tree.get(path);
-
+    // git copies a file as it was before the patch.
+    const file = source === undefined ? undefined : (copy ? original : tree).get(source);
+    const occupant = path === source ? undefined : tree.get(path);
     const outcome = changeFile(change, file, occupant, tree, trust, labels);
-    const executable = change.executable ?? (file ?? occupant)?.executable ?? false;
-    const isModeNew = change.executable !== undefined && executable !== (occupant ?? file)?.executable;
-    const movesFile = source !== undefined && target !== undefined && source !== target;
-    const own = isModeNew || movesFile ? [APPLIED] : outcome.steps.length === 0 ? [PRESENT] : [];
-    for (const step of [...outcome.steps, ...own]) steps.push({ ...step, path });
 
-    if (source !== undefined && isRename(change) && !(readsOriginal && written.has(source) && original.has(source)))
-      tree.delete(source);
+    const wasExecutable = (occupant ?? file)?.executable ?? false;
+    const executable = change.executable ?? wasExecutable;
+    const isRename = source !== undefined && source !== path && !copy;
+    if (isRename || executable !== wasExecutable) steps.push({ ...APPLIED, path });
+    else if (outcome.steps.length === 0) steps.push({ ...(source === path ? PRESENT : APPLIED), path });
+    for (const step of outcome.steps) steps.push({ ...step, path });
+
+    if (isRename) tree.delete(source);
     if (outcome.data) tree.set(path, { data: outcome.data, executable });
     else tree.delete(path);
-    written.add(path);
   }
   return { tree, steps };
 }
 
-function isRename({ source, target, copy }: FileChange): boolean {
-  return source !== undefined && target !== undefined && source !== target && !copy;
+export function appliedWhole({ steps }: Application): boolean {
+  return steps.every(({ kind }) => kind === "applied");
+}
+
+/** Where the hunks went that applied to a file, in the patch's order. */
+export function sitesIn({ steps }: Application, path: string): (Site & { hunk: number | undefined })[] {
+  return steps.flatMap((step) =>
+    step.path === path && step.kind === "applied" && step.site ? { ...step.site, hunk: step.hunk } : [],
+  );
 }
 
 /** `file` is what the change reads, and `occupant` another file that stands where it writes. */
@@ -72,7 +73,7 @@ function changeFile(
   file: TreeFile | undefined,
   occupant: TreeFile | undefined,
   tree: Tree,
-  trust: "stated" | "none",
+  trust: Trust,
   labels: Labels,
 ): Outcome {
   const expected = change.hunks.flatMap(oldSide);

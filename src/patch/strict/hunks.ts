@@ -7,10 +7,18 @@ import type { Labels } from "../types.ts";
 import { type Placement, placeHunks, type Trust } from "./place.ts";
 
 /** What became of one hunk, or of a change to a whole file. */
-export type Step =
-  | { readonly kind: "applied"; readonly hunk?: number; readonly at?: number; readonly offset: number }
-  | { readonly kind: "present"; readonly hunk?: number }
-  | { readonly kind: "failed"; readonly hunk?: number; readonly problem: string };
+export type Step = { readonly hunk?: number } & (
+  | { readonly kind: "applied"; readonly site?: Site }
+  | { readonly kind: "present" }
+  | { readonly kind: "failed"; readonly problem: string }
+);
+
+/** The lines that a hunk covers, and how far they are from where its header says. */
+export interface Site {
+  readonly start: number;
+  readonly end: number;
+  readonly offset: number;
+}
 
 interface Splice {
   readonly start: number;
@@ -33,7 +41,8 @@ export function applyHunks(
     const placement = placements[at] ?? { kind: "missing" };
     if (placement.kind === "present") steps[at] = { kind: "present", hunk: at + 1 };
     else if (placement.kind === "fits" && splices.add(spliceOf(hunk, lines, placement))) {
-      steps[at] = { kind: "applied", hunk: at + 1, at: placement.at, offset: placement.at - hunk.start };
+      const site = { start: placement.at, end: placement.at + oldSide(hunk).length, offset: placement.at - hunk.start };
+      steps[at] = { kind: "applied", hunk: at + 1, site };
     } else unplaced.push([at, hunk, placement]);
   }
 

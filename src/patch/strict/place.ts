@@ -54,8 +54,7 @@ function placeHunk(hunk: Hunk, index: LineIndex, trust: Trust, loosen?: (lines: 
   // Old text inside the new, as `a` is inside `a, b`, is no place to apply the hunk again.
   const isInsideDone = (at: number): boolean =>
     done.some((start) => start <= at && at + before.length <= start + after.length);
-  const isStated = before.length === 0 ? hunk.start <= index.lines.length : fits.includes(hunk.start);
-  if (trust !== "none" && isStated && !isInsideDone(hunk.start)) return fitting(hunk.start);
+  if (trust !== "none" && fits.includes(hunk.start) && !isInsideDone(hunk.start)) return fitting(hunk.start);
   if (before.length === 0 && done.includes(hunk.start)) return { kind: "present" };
 
   const open = fits.filter((at) => !isInsideDone(at));
@@ -77,7 +76,7 @@ function placeHunk(hunk: Hunk, index: LineIndex, trust: Trust, loosen?: (lines: 
 function placesOf(hunk: Hunk, side: Lines, index: LineIndex): number[] {
   const { leading, trailing } = contextOf(hunk.lines);
   const lacksNewline = hunk.lines.some(({ text }) => !text.endsWith("\n"));
-  const atStart = leading === 0 && trailing > 0 && hunk.start === 0;
+  const atStart = hunk.start === 0 && leading === 0 && (trailing > 0 || lacksNewline);
   const atEnd = lacksNewline || (trailing === 0 && leading > 0 && !hunk.clipped);
   if (atStart || atEnd) {
     const edge = atEnd ? index.lines.length - side.length : 0;

@@ -1,5 +1,5 @@
 // What one line shows of YAML and Go templates. Charts are neither until rendered, so no parser can be used.
-import { squeeze } from "./lines.ts";
+import { indentOf, squeeze } from "./lines.ts";
 
 const ACTION = /\{\{-?\s*(if|range|with|define|block|end)\b/g;
 const KEY = /^("[^"]*"|'[^']*'|[^ \t#{["'][^ \t]*?):(?:[ \t]+|\r?\n|$)/;
@@ -9,6 +9,16 @@ export function isContent(line: string): boolean {
   return /^[ \t]*(?!\{\{)[^ \t\r\n#]/.test(line);
 }
 
+/** The column at which a line puts YAML: its own, or the one that `{{ toYaml . | indent 8 }}` names. */
+export function columnOf(line: string): number | undefined {
+  return isContent(line) ? indentOf(line) : /^[ \t]*\{\{/.test(line) ? fixedIndentOf(line) : undefined;
+}
+
+export function fixedIndentOf(line: string): number | undefined {
+  const width = line.includes("{{") ? /\bn?indent +(\d+)/.exec(line)?.[1] : undefined;
+  return width === undefined ? undefined : Number(width);
+}
+
 /** Whether two copies of the line are more than chance, unlike two blank lines or two `{{ end }}`. */
 export function isTelling(line: string): boolean {
   return /[\w\x80-\xff]/.test(line) && !/^\{\{-? ?(end|else) ?-?\}\}$/.test(squeeze(line));
@@ -16,6 +26,10 @@ export function isTelling(line: string): boolean {
 
 export function startsDocument(line: string): boolean {
   return /^---([ \t\r\n]|$)/.test(line);
+}
+
+export function definedName(line: string): string | undefined {
+  return /^[ \t]*\{\{-? *define +"([^"]*)"/.exec(line)?.[1];
 }
 
 /** Splits `key: value`, given without its indentation. */

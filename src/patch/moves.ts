@@ -1,0 +1,48 @@
+import { changedPaths, type Tree } from "../project/tree.ts";
+import { addressOf, type Node, Outline } from "./merge/outline.ts";
+import { isYaml } from "./merge/structure.ts";
+import type { TreeMerge } from "./merge/trees.ts";
+import { type Application, appliedWhole, sitesIn } from "./strict/apply.ts";
+import { splitLines } from "./text/lines.ts";
+
+/**
+ * To a merge, reordered objects or containers look removed and added again. The patch may follow them where it still
+ * fits exactly, and each of its lines is in the one block of the same address, with the same keys around it.
+ */
+export function followsMovedBlocks(
+  merge: TreeMerge,
+  before: Tree,
+  old: Application,
+  after: Tree,
+  fresh: Application,
+): boolean {
+  const paths = new Set(merge.conflicts.map(({ path }) => path));
+  if (!appliedWhole(fresh) || !merge.conflicts.every(({ displaced, path }) => displaced && isYaml(path))) return false;
+  if (changedPaths(merge.tree, fresh.tree).some((path) => !paths.has(path))) return false;
+
+  return [...paths].every((path) => {
+    const [oldFile, newFile] = [before.get(path), after.get(path)];
+    if (!oldFile || !newFile) return false;
+    const [was, is] = [new Outline(splitLines(oldFile.data)), new Outline(splitLines(newFile.data))];
+    const newSites = sitesIn(fresh, path);
+    const pairs = sitesIn(old, path).flatMap(({ start, end }, hunk) =>
+      Array.from({ length: end - start }, (_, step) => ({
+        from: was.at(start + step).at(-1)?.parent,
+        to: is.at((newSites[hunk]?.start ?? Number.NaN) + step).at(-1)?.parent,
+      })),
+    );
+    const blocks = new Map(pairs.flatMap(({ from, to }) => (from && from.kind !== "file" ? [[from, to]] : [])));
+    return (
+      blocks.size > 0 &&
+      [...blocks].every(([from, to]) => {
+        const address = addressOf(from);
+        const isOnlyOne = was.count(address) === 1 && is.count(address) === 1;
+        return isOnlyOne && address === addressOf(to) && childLabels(from) === childLabels(to);
+      })
+    );
+  });
+}
+
+function childLabels(node: Node | undefined): string {
+  return JSON.stringify(node?.children.map(({ label }) => label).sort());
+}

@@ -1,0 +1,90 @@
+// Runs the real upgrades of ../shared/drift through the CLI. The benchmark uses it too, so it must not import vitest.
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Verdict } from "../../src/patch/index.ts";
+import { listFolder, readTree, removeFolder, withTempFolder, writeTree } from "../../src/project/files.ts";
+import { changedPaths, type Tree, textFile } from "../../src/project/tree.ts";
+
+const CHECKOUT = resolve(import.meta.dirname, "../..");
+export const DRIFT_CASES = resolve(CHECKOUT, "../shared/drift/cases");
+
+export interface DriftCase {
+  readonly id: string;
+  readonly outcome: "kept" | "refreshed" | "absorbed" | "rewritten" | "dropped";
+  readonly patch: Buffer;
+  readonly before: Tree;
+  readonly after: Tree;
+  readonly expected: Tree;
+}
+
+export interface DriftResult {
+  readonly verdict: Verdict;
+  /** The vendored files; none if the update stopped. */
+  readonly tree: Tree | undefined;
+}
+
+export type Score = "right" | "stopped" | "other";
+
+interface Report {
+  readonly packages: { name: string; status: string; patches: { verdict: Verdict }[] }[];
+}
+
+export function readDriftCases(): DriftCase[] {
+  return listFolder(DRIFT_CASES).map(({ name: id }) => {
+    const at = (name: string): string => join(DRIFT_CASES, id, name);
+    return {
+      id,
+      outcome: JSON.parse(readFileSync(at("case.json"), "utf8")).outcome,
+      patch: readFileSync(at("patch.diff")),
+      before: readTree(at("old")),
+      after: readTree(at("new")),
+      expected: readTree(at("expected")),
+    };
+  });
+}
+
+/** The maintainers carried the same change, so `expected` is the one right answer. */
+export function wasCarried({ outcome }: DriftCase): boolean {
+  return outcome === "kept" || outcome === "refreshed";
+}
+
+export function scoreOf({ expected }: DriftCase, tree: Tree | undefined): Score {
+  return tree === undefined ? "stopped" : changedPaths(tree, expected).length === 0 ? "right" : "other";
+}
+
+/** Makes each case a package of one project, and updates it to its old version and then to its new one. */
+export function updateThroughCli(cases: readonly DriftCase[]): Promise<DriftResult[]> {
+  const packages = cases.map((drift, at) => ({ ...drift, name: `case-${at}` }));
+  return withTempFolder(async (project) => {
+    const sources = packages.map(({ name }) => `  ${name}: { source: { local: upstream/${name} } }\n`);
+    writeTree(project, new Map([["kubegraft.yaml", textFile(`packages:\n${sources.join("")}`)]]));
+    for (const { name, patch } of packages) {
+      writeTree(join(project, "patches", name), new Map([["x.diff", { data: patch, executable: false }]]));
+    }
+    const updateTo = (version: "before" | "after"): Report => {
+      removeFolder(join(project, "upstream"));
+      for (const drift of packages) writeTree(join(project, "upstream", drift.name), drift[version]);
+      return update(project);
+    };
+
+    const refused = updateTo("before").packages.find(({ status }) => status === "failed");
+    if (refused) throw new Error(`the first update failed: ${JSON.stringify(refused)}`);
+    const report = updateTo("after");
+    return packages.map(({ id, name }) => {
+      const entry = report.packages.find((candidate) => candidate.name === name);
+      const verdict = entry?.patches[0]?.verdict;
+      if (verdict === undefined) throw new Error(`${id} got no verdict: ${JSON.stringify(entry)}`);
+      return { verdict, tree: entry?.status === "failed" ? undefined : readTree(join(project, "vendor", name)) };
+    });
+  });
+}
+
+function update(project: string): Report {
+  const main = join(CHECKOUT, "src/cli/main.ts");
+  const flags = ["--import", "tsx", main, "-C", project, "--format", "json", "update", "--no-render"];
+  const env = { ...process.env, KUBEGRAFT_CACHE: join(project, ".cache") };
+  const run = spawnSync(process.execPath, flags, { cwd: CHECKOUT, env, encoding: "utf8", maxBuffer: 2 ** 28 });
+  if (run.stdout === "" || (run.status !== 0 && run.status !== 1)) throw new Error(`update broke:\n${run.stderr}`);
+  return JSON.parse(run.stdout);
+}
