@@ -45,7 +45,6 @@ export function findingsOf(subject: Subject): Finding[] {
   const { before, after } = subject;
   const slots = new Map([...before.without, ...before.with, ...after.without, ...after.with]);
   return [...slots].flatMap(([name, { steps }]) => {
-    if (subject.isNoise(name)) return [];
     const [was, is] = [editOf(before, name), editOf(after, name)];
     const outcome = leavesEntryAlone(subject, name) ? "lost" : judgeSlot(subject, steps, was, is);
     if (outcome === undefined) return [];

@@ -2,8 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { shapeOf } from "../objects/merge-keys.ts";
 import { describeObject, type KubeObject } from "../objects/object.ts";
 import { type Facts, factsOf } from "./effect-facts.ts";
-import { type Inventory, noiseKey } from "./effect-noise.ts";
-import { followRenames, matchObjects } from "./effect-successors.ts";
+import { followRenames, type Inventory, matchObjects } from "./effect-successors.ts";
 
 /** Something as upstream renders it, and as it renders with the patch. */
 export interface Pair<T> {
@@ -17,16 +16,15 @@ export interface Subject {
   readonly name: string;
   readonly before: Pair<Facts>;
   readonly after: Pair<Facts>;
-  isNoise(slot: string): boolean;
 }
 
 /** One object in one version of upstream, by the identity that upstream gives it. */
-type Versions = Pair<readonly KubeObject[]> & { readonly identities: readonly string[] };
+type Versions = Pair<readonly KubeObject[]>;
 
-const ABSENT: Versions = { without: [], with: [], identities: [] };
+const ABSENT: Versions = { without: [], with: [] };
 
 /** The objects that the patch touches in either version. */
-export function subjectsOf(before: Pair<Inventory>, after: Pair<Inventory>, noise: ReadonlySet<string>): Subject[] {
+export function subjectsOf(before: Pair<Inventory>, after: Pair<Inventory>): Subject[] {
   const [old, current] = [versionsOf(before), versionsOf(after)];
   const successors = matchObjects(asUpstreamHasThem(old), asUpstreamHasThem(current));
   const claimed = new Set(successors.values());
@@ -36,7 +34,7 @@ export function subjectsOf(before: Pair<Inventory>, after: Pair<Inventory>, nois
   ];
   return histories
     .filter((history) => history.some((versions) => !isDeepStrictEqual(versions.without, versions.with)))
-    .map(([was, is]) => subjectOf(was, is, noise));
+    .map(([was, is]) => subjectOf(was, is));
 }
 
 /** A patch may rename an object, directly or through a hash of its content. */
@@ -45,11 +43,11 @@ function versionsOf(renders: Pair<Inventory>): Map<string, Versions> {
   const versions = new Map<string, Versions>();
   for (const [id, objects] of renders.without) {
     const patchedId = patchedIds.get(id) ?? id;
-    versions.set(id, { without: objects, with: renders.with.get(patchedId) ?? [], identities: [id, patchedId] });
+    versions.set(id, { without: objects, with: renders.with.get(patchedId) ?? [] });
   }
   const claimed = new Set(patchedIds.values());
   for (const [id, objects] of renders.with) {
-    if (!claimed.has(id)) versions.set(id, { without: [], with: objects, identities: [id] });
+    if (!claimed.has(id)) versions.set(id, { without: [], with: objects });
   }
   return versions;
 }
@@ -59,7 +57,7 @@ function asUpstreamHasThem(all: ReadonlyMap<string, Versions>): Inventory {
   return new Map([...all].map(([id, { without, with: patched }]) => [id, without.length > 0 ? without : patched]));
 }
 
-function subjectOf(was: Versions, is: Versions, noise: ReadonlySet<string>): Subject {
+function subjectOf(was: Versions, is: Versions): Subject {
   const [newest] = [...is.without, ...is.with, ...was.without, ...was.with];
   const shape = shapeOf(newest);
   const lineage = { old: was.without[0], patched: was.with[0], current: is.without[0] };
@@ -68,11 +66,9 @@ function subjectOf(was: Versions, is: Versions, noise: ReadonlySet<string>): Sub
       objects.map((object) => followRenames(object, lineage, shape)),
       shape,
     );
-  const identities = [...was.identities, ...is.identities];
   return {
     name: newest ? describeObject(newest) : "",
     before: { without: underNewNames(was.without), with: underNewNames(was.with) },
     after: { without: factsOf(is.without, shape), with: factsOf(is.with, shape) },
-    isNoise: (slot) => identities.some((identity) => noise.has(noiseKey(identity, slot))),
   };
 }

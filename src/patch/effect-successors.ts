@@ -2,7 +2,9 @@ import { distance } from "fastest-levenshtein";
 import { itemKeyOf, type Shape } from "../objects/merge-keys.ts";
 import { type Fields, isFields, type KubeObject, listAt, setField, type Value, valueAt } from "../objects/object.ts";
 import { ANY_ITEM, type Facts, factsOf, isKeyedItem, minus, stepTo, withoutVersions } from "./effect-facts.ts";
-import type { Inventory } from "./effect-noise.ts";
+
+/** The objects of one render by identity. */
+export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;
 
 /** The share of their values that two things must have in common for one to be the other renamed. */
 const ALIKE = 0.4;

@@ -1,11 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
+import { remember } from "../project/parallel.ts";
 import { abbreviate } from "../project/text.ts";
 import { ANY_ITEM } from "./effect-facts.ts";
-import { type Inventory, inventoryOf, noiseAmong } from "./effect-noise.ts";
 import { type Finding, findingsOf, type Outcome } from "./effect-rules.ts";
 import { type Pair, subjectsOf } from "./effect-subjects.ts";
+import type { Inventory } from "./effect-successors.ts";
 
+/** It must hold no random value. */
 export interface Rendering {
   readonly objects: readonly KubeObject[];
   /** `object` is in the form of `identityOf`. */
@@ -17,8 +19,6 @@ export interface Renderings {
   readonly before: Pair<Rendering>;
   /** The new upstream, without and with the carried patch. */
   readonly after: Pair<Rendering>;
-  /** From `noiseBetween`. */
-  readonly noise: ReadonlySet<string>;
 }
 
 /** Sentences that name objects and fields but never a value, which may be a Secret's. */
@@ -27,18 +27,19 @@ export interface EffectVerdict {
   readonly warnings: string[];
 }
 
-/** The fields that differ between two renders of the same inputs: random strings, certificates, random names. */
-export function noiseBetween(a: Rendering, b: Rendering): Set<string> {
-  return noiseAmong(a.objects, b.objects);
+function inventoryOf({ objects }: Rendering): Inventory {
+  const inventory = new Map<string, KubeObject[]>();
+  for (const object of objects) remember(inventory, identityOf(object), () => []).push(object);
+  return inventory;
 }
 
 /** Judges whether a text patch, carried over an upgrade, still does to the rendered objects what it did. */
-export function compareEffects({ before, after, noise }: Renderings): EffectVerdict {
+export function compareEffects({ before, after }: Renderings): EffectVerdict {
   const inventories = (renders: Pair<Rendering>): Pair<Inventory> => ({
-    without: inventoryOf(renders.without.objects, noise),
-    with: inventoryOf(renders.with.objects, noise),
+    without: inventoryOf(renders.without),
+    with: inventoryOf(renders.with),
   });
-  const findings = subjectsOf(inventories(before), inventories(after), noise).flatMap(findingsOf);
+  const findings = subjectsOf(inventories(before), inventories(after)).flatMap(findingsOf);
   const fields = findings.some((finding) => finding.after) ? judgeEffect(findings) : judgeNoEffect(findings);
   const duplicates = judgeDuplicateKeys(before, after);
   return {

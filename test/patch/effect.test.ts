@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import type { Fields, KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
-import { compareEffects, noiseBetween, type Rendering } from "../../src/patch/effect.ts";
+import { compareEffects, type Rendering } from "../../src/patch/effect.ts";
 import { describeShared, shared } from "../support/shared.ts";
 
 type Objects = KubeObject | KubeObject[];
@@ -13,8 +13,7 @@ const render = (objects: Objects, duplicateKeys: Rendering["duplicateKeys"] = []
   duplicateKeys,
 });
 const pair = ([without, patched]: Renders) => ({ without: render(without), with: render(patched) });
-const judge = (before: Renders, after: Renders, noise = new Set<string>()) =>
-  compareEffects({ before: pair(before), after: pair(after), noise });
+const judge = (before: Renders, after: Renders) => compareEffects({ before: pair(before), after: pair(after) });
 
 const SILENT = { stops: [], warnings: [] };
 const stop = (pattern: RegExp) => ({ stops: [expect.stringMatching(pattern)], warnings: [] });
@@ -118,8 +117,7 @@ describe("upstream sets the same thing", () => {
       without: render(web(), without),
       with: render(web(PROBE), patched),
     });
-    const verdict = (before: ReturnType<typeof renders>, after: typeof before) =>
-      compareEffects({ before, after, noise: new Set() });
+    const verdict = (before: ReturnType<typeof renders>, after: typeof before) => compareEffects({ before, after });
     expect(verdict(renders([], []), renders([], twice))).toEqual(stop(/"startupProbe" in Deployment shop\/web/));
     expect(verdict(renders([], []), renders(twice, twice))).toEqual(SILENT);
     expect(verdict(renders([], twice), renders([], twice))).toEqual(warning(/as it did before/));
@@ -272,28 +270,6 @@ describe("whole objects", () => {
       [...patched, web(PROBE)],
     ];
     expect(judge(labelled("Pod"), otherWay)).toEqual(stop(/startupProbe/));
-  });
-});
-
-describe("noise", () => {
-  test("random values are ignored, and their neighbours are not", () => {
-    const objects = (password: string, fields?: Fields, user = "admin") => [
-      web(fields),
-      object("Secret", "login", { stringData: { password, user } }),
-    ];
-    const noise = noiseBetween(render(objects("a")), render(objects("b")));
-    const before: Renders = [objects("c"), objects("c", PROBE)];
-    expect(judge(before, [objects("d"), objects("e", PROBE)], noise)).toEqual(SILENT);
-    expect(judge(before, [objects("d"), objects("e", PROBE)])).toEqual(stop(/password/));
-    expect(judge(before, [objects("d"), objects("e", PROBE, "root")], noise)).toEqual(stop(/stringData.user/));
-  });
-
-  test("an object with a random name is still followed", () => {
-    const job = (suffix: string, fields?: Fields) => deployment(`migrate-${suffix}`, container("sql", fields));
-    const noise = noiseBetween(render(job("x1aaa")), render(job("x2bbb")));
-    const before: Renders = [job("ccccc"), job("ddddd", { ...PROBE, tty: true })];
-    expect(judge(before, [job("eeeee"), job("fffff", { ...PROBE, tty: true })], noise)).toEqual(SILENT);
-    expect(judge(before, [job("eeeee"), job("fffff", PROBE)], noise)).toEqual(stop(/tty/));
   });
 });
 

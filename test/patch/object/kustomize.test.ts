@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
-import { diffObjects } from "../../../src/objects/changes.ts";
 import { type Fields, isFields, type Value } from "../../../src/objects/object.ts";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
-import { writeYaml } from "../../../src/objects/write-yaml.ts";
+import { writeYaml, writeYaml } from "../../../src/objects/write-yaml.ts";
 import { run } from "../../../src/project/process.ts";
 import { findTool } from "../../../src/project/tools.ts";
 import { tempFolder } from "../../support/folders.ts";
@@ -47,6 +46,12 @@ test.each([
   const theirs = objectsOf(result.stdout.toString());
   expect(objects).toHaveLength(theirs.length);
   // kustomize moves patched items to the front of their list, which breaks $(VAR) references.
-  const differences = objects.flatMap((ours, index) => diffObjects(theirs[index] ?? null, ours));
-  expect(differences.filter(({ change }) => change !== "reordered")).toEqual([]);
+  expect(objects.map(withMapsSorted)).toEqual(theirs.map(withMapsSorted));
 });
+
+/** Sorts each list of maps. Lists of scalars, such as `args`, keep their order. */
+function withMapsSorted(value) {
+  return JSON.parse(JSON.stringify(value), (_, each) =>
+    Array.isArray(each) && typeof each[0] === "object" ? each.toSorted((a, b) => (writeYaml(a) < writeYaml(b) ? -1 : 1)) : each,
+  );
+}
