@@ -62,3 +62,32 @@ export function identityOf(object: KubeObject): string {
 export function describeObject({ kind, metadata }: KubeObject): string {
   return `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ""}${metadata.name}`;
 }
+
+/** Replaces the value at a path that exists. */
+export function setValueAt(object: Value, path: FieldPath, value: Value): void {
+  const parent = valueAt(object, ...path.slice(0, -1));
+  const last = path.at(-1);
+  if (Array.isArray(parent) && typeof last === "number") parent[last] = value;
+  else if (isFields(parent) && typeof last === "string") setField(parent, last, value);
+}
+
+/** A copy with annotations set, or removed where the value is `undefined`. It shares everything but its metadata. */
+export function withAnnotations(object: KubeObject, changes: Readonly<Record<string, string | undefined>>): KubeObject {
+  const { annotations: current, ...metadata } = object.metadata;
+  const merged = Object.entries({ ...(isFields(current) ? current : {}), ...changes }).filter(
+    ([, value]) => value !== undefined,
+  );
+  return {
+    ...object,
+    metadata: merged.length > 0 ? { ...metadata, annotations: Object.fromEntries(merged) } : metadata,
+  };
+}
+
+export function isSecret(object: KubeObject): boolean {
+  return groupKindOf(object) === "Secret";
+}
+
+/** A Secret that sops has encrypted. */
+export function isEncrypted(object: KubeObject): boolean {
+  return isSecret(object) && isFields(object.sops);
+}

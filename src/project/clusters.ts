@@ -10,6 +10,7 @@ export interface Release {
   /** The package whose vendored copy is rendered: its own, unless the cluster says `from`. */
   readonly vendored: string;
   readonly namespace: string;
+  readonly namespaceLabels: Readonly<Record<string, string>>;
   readonly releaseName: string;
   readonly kubernetes: string;
   /** Values files and inline values, weakest first. */
@@ -18,6 +19,7 @@ export interface Release {
   readonly apiVersions: readonly string[];
   readonly secrets: PackageConfig["secrets"];
   readonly prepare: PackageConfig["prepare"];
+  readonly renderPath: string;
   readonly skipSchemaValidation: boolean;
   readonly addStartupProbes: boolean;
 }
@@ -56,6 +58,7 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
             kubernetes,
             vendored: override.from ?? name,
             namespace: override.namespace ?? own.namespace ?? name,
+            namespaceLabels: { ...own.namespaceLabels, ...override.namespaceLabels },
             releaseName: override.releaseName ?? own.releaseName ?? name,
             values: layers.flatMap((layer) => [
               ...(layer.valuesFiles ?? []),
@@ -65,6 +68,7 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
             apiVersions: layers.flatMap((layer) => layer.apiVersions ?? []),
             secrets: override.secrets ?? own.secrets ?? vendored.secrets,
             prepare: vendored.prepare,
+            renderPath: vendored.renderPath ?? "",
             skipSchemaValidation: vendored.skipSchemaValidation,
             addStartupProbes: own.addStartupProbes,
           };
@@ -74,6 +78,27 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
       return { name: cluster, kubernetes, argoDestination: settings.argoDestination, releases };
     })
     .sort((a, b) => compareText(a.name, b.name));
+}
+
+/** A chart of the cdk8s app renders as a package with no settings. */
+export function ownChartRelease(cluster: Cluster, name: string, namespace: string): Release {
+  return {
+    name,
+    cluster: cluster.name,
+    kubernetes: cluster.kubernetes,
+    vendored: name,
+    namespace,
+    namespaceLabels: {},
+    releaseName: name,
+    values: [],
+    dependsOn: [],
+    apiVersions: [],
+    secrets: undefined,
+    prepare: [],
+    renderPath: "",
+    skipSchemaValidation: false,
+    addStartupProbes: false,
+  };
 }
 
 /**

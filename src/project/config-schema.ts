@@ -131,6 +131,8 @@ export function explainIssue(issue: z.core.$ZodRawIssue): string | undefined {
 /** The settings that a cluster may override. */
 const releaseSettings = {
   namespace: namespace.optional(),
+  /** Labels for the namespace, when kubegraft creates it. */
+  namespaceLabels: z.record(text, z.string()).optional(),
   releaseName: text.optional(),
   values: z.record(z.string(), z.unknown()).optional(),
   valuesFiles: oneOrMany(text).optional(),
@@ -142,6 +144,8 @@ const releaseSettings = {
 const packageSchema = z.strictObject({
   source: oneOrMany(keyedUnion(sourceSchemas)),
   prepare: z.array(keyedUnion(stepSchemas)).default([]),
+  /** The folder of the package that holds the chart, kustomization or manifests. Default: its top. */
+  renderPath: text.optional(),
   skipSchemaValidation: z.boolean().default(false),
   /** Gives a startupProbe to each container whose liveness probe could kill it during start-up. */
   addStartupProbes: z.boolean().default(false),

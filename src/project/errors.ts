@@ -21,6 +21,10 @@ export class KubegraftError extends Error {
     this.hint = details.hint;
     this.place = details.place;
   }
+
+  toJSON(): object {
+    return { code: this.code, message: this.message, place: this.place, hint: this.hint };
+  }
 }
 
 /** Bad usage or configuration. */
@@ -51,4 +55,10 @@ export function asUserError(error: unknown): KubegraftError {
   const code = systemCode(error);
   if (code === undefined) throw error;
   return new KubegraftError("system", messageOf(error), { hint: SYSTEM_HINTS[code], cause: error });
+}
+
+/** `subject` is the package that failed. */
+export function describeError({ place, message, hint }: KubegraftError, subject?: string): string {
+  const heading = ["error", subject, place, message].filter(Boolean).join(": ");
+  return (hint ? `${heading}\nhint: ${hint}` : heading).replaceAll("\n", "\n  ");
 }

@@ -94,12 +94,18 @@ export function removeFolder(folder: string): void {
   fs.rmSync(folder, { recursive: true, force: true });
 }
 
+const lent = new Set<string>();
+// `finally` does not run on `process.exit`, which is how Ctrl-C ends.
+process.on("exit", () => lent.forEach(removeFolder));
+
 /** Lends a private temporary folder, and removes it whatever happens. */
 export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
   const folder = fs.mkdtempSync(join(tmpdir(), "kubegraft-"));
+  lent.add(folder);
   try {
     return await use(folder);
   } finally {
+    lent.delete(folder);
     removeFolder(folder);
   }
 }

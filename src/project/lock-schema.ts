@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { packageName } from "./config-schema.ts";
 
 export const LOCK_VERSION = 1;
 
@@ -38,7 +39,7 @@ export const lockSchema = z.strictObject({
   lockVersion: z.literal(LOCK_VERSION),
   kubernetes: z.string().optional(),
   helm: z.string().optional(),
-  packages: z.record(z.string(), lockedPackageSchema),
+  packages: z.record(packageName, lockedPackageSchema),
 });
 
 /** Exactly what one source gave. */

@@ -11,3 +11,7 @@ export type Notify = (notice: Notice) => void;
 export function about(name: string, notify: Notify): Notify {
   return (notice) => notify({ package: name, ...notice });
 }
+
+export function describeNotice(notice: Notice): string {
+  return [notice.level, notice.package, notice.message].filter(Boolean).join(": ").replaceAll("\n", "\n  ");
+}

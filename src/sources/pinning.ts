@@ -81,7 +81,7 @@ function changed(old: Pin, found: Pin, moves: Download["moves"]): KubegraftError
   return new KubegraftError("content-changed", message, {
     hint:
       moves === "never"
-        ? "A published version should never change. If you trust this one, run `kubegraft update PACKAGE --accept-changed`."
+        ? "A published version should never change. If you trust this one, update the package with `--accept-changed`."
         : "Run `kubegraft update` without --locked to take the new content.",
   });
 }

@@ -1,0 +1,44 @@
+import { type App, Chart } from "cdk8s";
+import type { IConstruct } from "constructs";
+import type { KubeObject } from "../objects/object.ts";
+import type { AppChart } from "../render/app-protocol.ts";
+import { objectsIn } from "../render/manifests.ts";
+
+/** How a chart shows that it stands for a vendored package. */
+export const VENDORED = Symbol.for("kubegraft.VendoredPackage");
+
+const PACKAGE_NAME = /^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$/;
+
+type MaybeVendored = Chart & { readonly [VENDORED]?: { readonly objects: KubeObject[]; readonly inCluster: boolean } };
+
+/** The packages that an app defines or edits: one for each outermost chart. */
+export function chartsOf(app: App, declared: readonly string[]): AppChart[] {
+  const all: MaybeVendored[] = app.node.findAll().filter(Chart.isChart);
+  const packages = all.filter((chart) => packageOf(chart) === chart && chart[VENDORED]?.inCluster !== false);
+  return packages.map((chart) => {
+    const name = chart.node.id;
+    const vendored = chart[VENDORED];
+    if (!PACKAGE_NAME.test(name))
+      throw new Error(
+        `the chart id "${name}" names a package, so it must be up to 53 lower-case letters, digits and dashes`,
+      );
+    if (packages.some((other) => other !== chart && other.node.id === name))
+      throw new Error(`two charts have the id "${name}"`);
+    if (!vendored && declared.includes(name))
+      throw new Error(`"${name}" is a package of kubegraft.yaml; edit it with VendoredPackage, or rename the chart`);
+
+    const added = all.filter((each) => packageOf(each) === chart).flatMap((each) => each.toJson());
+    const dependencies = chart.node.findAll().flatMap(({ node }) => node.dependencies.map(packageOf));
+    return {
+      name,
+      own: vendored === undefined,
+      namespace: chart.namespace ?? name,
+      objects: [...(vendored?.objects ?? []), ...added].flatMap((object) => objectsIn(object, name, [])),
+      dependsOn: packages.filter((other) => other !== chart && dependencies.includes(other)).map(({ node }) => node.id),
+    };
+  });
+}
+
+function packageOf(construct: IConstruct): MaybeVendored | undefined {
+  return construct.node.scopes.find(Chart.isChart);
+}

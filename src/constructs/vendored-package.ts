@@ -1,0 +1,104 @@
+import { Chart } from "cdk8s";
+import type { Construct } from "constructs";
+import { describeObject, groupKindOf, type KubeObject } from "../objects/object.ts";
+import { containersOf } from "../objects/pods.ts";
+import { abbreviate, didYouMean, nearest } from "../project/text.ts";
+import { App } from "./app.ts";
+import { VENDORED } from "./charts.ts";
+import type { Container, Kind, ObjectOf } from "./kinds.ts";
+
+/**
+ * A package of `kubegraft.yaml`, after its patches. A lookup that finds nothing is an error, so an upgrade cannot
+ * strand an edit in silence. It is a `Chart` too: objects made in its scope join the package.
+ *
+ * A `name` may be `namespace/name`. In a cluster that lacks the package, edits are skipped.
+ */
+export class VendoredPackage extends Chart {
+  /** @internal */
+  readonly [VENDORED]: { readonly objects: KubeObject[]; readonly inCluster: boolean };
+  private readonly editable: boolean;
+
+  constructor(scope: Construct, name: string) {
+    const { declared, packages } = App._of(scope)._input;
+    if (!declared.includes(name))
+      throw new Error(`kubegraft.yaml has no package "${name}". ${didYouMean(name, declared) ?? ""}`);
+    const given = packages.find((each) => each.name === name);
+    super(scope, name, { namespace: given?.namespace ?? name });
+    this[VENDORED] = { objects: given?.objects ?? [], inCluster: given !== undefined };
+    this.editable = given?.frozen === false;
+  }
+
+  /** Whether the cluster that is being rendered has this package. */
+  get inCluster(): boolean {
+    return this[VENDORED].inCluster;
+  }
+
+  /** A copy of an object, to read from. */
+  get<K extends Kind>(kind: K, name: string): ObjectOf<K> {
+    return this.blaming(() => structuredClone(this.one(kind, name)) as unknown as ObjectOf<K>);
+  }
+
+  edit<K extends Kind>(kind: K, name: string, change: (object: ObjectOf<K>) => void): this {
+    return this.editing(() => change(this.one(kind, name) as unknown as ObjectOf<K>));
+  }
+
+  /** Edits every object of a kind. There must be at least one. */
+  editAll<K extends Kind>(kind: K, change: (object: ObjectOf<K>) => void): this {
+    return this.editing(() => {
+      for (const object of this.some(kind)) change(object as unknown as ObjectOf<K>);
+    });
+  }
+
+  /** Edits a container or init container of a workload. */
+  editContainer(kind: Kind, name: string, container: string, change: (container: Container) => void): this {
+    return this.editing(() => {
+      const workload = this.one(kind, name);
+      const containers = containersOf(workload);
+      const found = containers.find((each) => each.name === container);
+      if (found) return change(found as unknown as Container);
+      const names = abbreviate(containers.map((each) => String(each.name)));
+      throw new Error(`${describeObject(workload)} has no container "${container}"; it has ${names || "none"}`);
+    });
+  }
+
+  remove(kind: Kind, name: string): this {
+    const { objects } = this[VENDORED];
+    return this.editing(() => void objects.splice(objects.indexOf(this.one(kind, name)), 1));
+  }
+
+  private some(kind: string, name?: string): KubeObject[] {
+    const { objects } = this[VENDORED];
+    const found = objects.filter((object) => {
+      const { namespace, name: own } = object.metadata;
+      return (
+        [object.kind, groupKindOf(object)].includes(kind) &&
+        (name === undefined || [own, `${namespace}/${own}`].includes(name))
+      );
+    });
+    if (found.length > 0) return found;
+    const wanted = name === undefined ? kind : `${kind} ${name}`;
+    const near = nearest(
+      wanted,
+      objects.map((object) => `${object.kind} ${object.metadata.name}`),
+    );
+    const advice =
+      near.length > 0 ? `the nearest are ${near.join(", ")}` : `it has no objects in cluster ${App._of(this).cluster}`;
+    throw new Error(`${this.node.id} has no ${wanted}; ${advice}`);
+  }
+
+  private one(kind: string, name: string): KubeObject {
+    const found = this.some(kind, name);
+    if (found.length === 1) return found[0] as KubeObject;
+    const all = found.map((object) => `${groupKindOf(object)} ${object.metadata.namespace}/${object.metadata.name}`);
+    throw new Error(`${kind} ${name} could be any of ${abbreviate(all)}; name the group or the namespace`);
+  }
+
+  private editing(work: () => void): this {
+    if (this.editable) this.blaming(work);
+    return this;
+  }
+
+  private blaming<T>(work: () => T): T {
+    return App._of(this)._blaming(this.node.id, work);
+  }
+}

@@ -1,0 +1,47 @@
+import { groupKindOf, type KubeObject } from "../objects/object.ts";
+import type { Config } from "../project/config-schema.ts";
+import { remember } from "../project/parallel.ts";
+
+export interface NamespaceUser {
+  readonly name: string;
+  readonly namespace: string;
+  readonly objects: readonly KubeObject[];
+  /** Whether the last render had this package create that namespace. */
+  readonly created: (namespace: string) => boolean;
+}
+
+const BUILT_IN = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
+/**
+ * For each namespace that is used and that nothing creates, the one package that will: its last owner, else the one
+ * that calls it home, else the first. `others` are the objects of the packages that are not being rendered.
+ */
+export function missingNamespaces(
+  config: Config,
+  users: readonly NamespaceUser[],
+  others: readonly KubeObject[],
+): Map<string, string> {
+  const shipped = [...users.flatMap(({ objects }) => objects), ...others].filter(
+    (object) => groupKindOf(object) === "Namespace",
+  );
+  const present = new Set([
+    ...BUILT_IN,
+    ...config.externalNamespaces,
+    config.flux.namespace,
+    config.argo?.namespace,
+    ...shipped.map(({ metadata }) => metadata.name),
+  ]);
+  const wanting = new Map<string, NamespaceUser[]>();
+  for (const user of users) {
+    for (const namespace of new Set(user.objects.map(({ metadata }) => metadata.namespace))) {
+      if (namespace && !present.has(namespace)) remember(wanting, namespace, () => []).push(user);
+    }
+  }
+  return new Map(
+    [...wanting].map(([namespace, all]) => {
+      const owner =
+        all.find((user) => user.created(namespace)) ?? all.find((user) => user.namespace === namespace) ?? all[0];
+      return [namespace, owner?.name ?? ""];
+    }),
+  );
+}

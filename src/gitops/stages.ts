@@ -1,0 +1,72 @@
+import { customKinds, isCrd } from "../objects/crds.ts";
+import { groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
+import { podSpecOf } from "../objects/pods.ts";
+import { remember } from "../project/parallel.ts";
+import { hookPhase, hookWeight } from "./hooks.ts";
+import { accountsBoundBy, neededBy, providedBy } from "./needs.ts";
+import { compareParts, type Part, type Stage } from "./units.ts";
+import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
+
+/**
+ * Moves that are not worth making. An object that changes unit can be pruned on the way, and these sync as well from
+ * where they stand.
+ */
+const AVOIDABLE_MOVES = new Set(["pre>main", "main>post", "main>resources", "resources>main"]);
+
+/** Decides which unit of its package each object syncs in. `previous` is where the last render put it. */
+export function assignParts(
+  objects: readonly KubeObject[],
+  previous: (object: KubeObject) => Stage | undefined,
+): Map<KubeObject, Part> {
+  const ownKinds = new Set(customKinds(objects).map(({ groupKind }) => groupKind));
+  const rules = blockingRules(objects);
+  const natural = (object: KubeObject): Stage => {
+    if (isCrd(object) || groupKindOf(object) === "Namespace") return "crds";
+    return (
+      hookPhase(object) ?? (ownKinds.has(groupKindOf(object)) || mustBeAdmitted(object, rules) ? "resources" : "main")
+    );
+  };
+
+  const parts = new Map<KubeObject, Part>();
+  for (const object of objects) {
+    const [before, stage] = [previous(object), natural(object)];
+    parts.set(object, before && !podSpecOf(object) && AVOIDABLE_MOVES.has(`${before}>${stage}`) ? before : stage);
+  }
+  for (const phase of ["pre", "post"] as const) orderHooks(parts, phase);
+  pullNeedsForward(parts);
+  return parts;
+}
+
+/** Flux starts all of a unit at once, so each later weight that runs pods gets a unit of its own. */
+function orderHooks(parts: Map<KubeObject, Part>, phase: "pre" | "post"): void {
+  const hooks = [...parts].filter(([, part]) => part === phase).map(([object]) => object);
+  const weights = [...new Set(hooks.filter(podSpecOf).map(hookWeight))];
+  for (const hook of hooks) {
+    const earlier = weights.filter((weight) => weight < hookWeight(hook)).length;
+    // What holds state stays in the first, where no change of weights can move it.
+    if (earlier > 0 && podSpecOf(hook)) parts.set(hook, `${phase}.${earlier + 1}`);
+  }
+}
+
+/** No unit may wait for something that a later one creates. */
+function pullNeedsForward(parts: Map<KubeObject, Part>): void {
+  const providers = new Map<string, KubeObject[]>();
+  const bindings = new Map<string, KubeObject[]>();
+  for (const object of parts.keys()) {
+    for (const name of providedBy(object)) remember(providers, name, () => []).push(object);
+    for (const account of accountsBoundBy(object)) remember(bindings, account, () => []).push(object);
+  }
+
+  const pull = (object: KubeObject, to: Part, moved: boolean): void => {
+    // An account that moves takes its rights along. One that the chart put here has those it was meant to have.
+    const rights = moved ? (bindings.get(identityOf(object)) ?? []).filter((binding) => !hookPhase(binding)) : [];
+    for (const needed of [...neededBy(object).flatMap((name) => providers.get(name) ?? []), ...rights]) {
+      if (compareParts(parts.get(needed) ?? to, to) <= 0) continue;
+      parts.set(needed, to);
+      pull(needed, to, true);
+    }
+  };
+  for (const [object, part] of parts) {
+    if (part !== "crds") pull(object, part.startsWith("pre") ? "pre" : part, false);
+  }
+}

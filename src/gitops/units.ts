@@ -1,0 +1,43 @@
+import type { KubeObject } from "../objects/object.ts";
+
+export const STAGES = ["crds", "pre", "main", "resources", "post"] as const;
+export type Stage = (typeof STAGES)[number];
+
+/** A unit's folder in its package: a stage, or `pre.2` for hook Jobs that must follow those of `pre`. */
+export type Part = Stage | `${"pre" | "post"}.${number}`;
+
+/** What one Flux Kustomization or Argo CD Application syncs. */
+export interface Unit {
+  readonly name: string;
+  readonly package: string;
+  readonly part: Part;
+  readonly objects: readonly KubeObject[];
+}
+
+export function isPart(folder: string): folder is Part {
+  return /^(crds|main|resources|(pre|post)(\.[1-9]\d*)?)$/.test(folder);
+}
+
+export function stageOf(part: Part): Stage {
+  return part.split(".")[0] as Stage;
+}
+
+export function compareParts(a: Part, b: Part): number {
+  const step = (part: Part): number => Number(part.split(".")[1] ?? 1);
+  return STAGES.indexOf(stageOf(a)) - STAGES.indexOf(stageOf(b)) || step(a) - step(b);
+}
+
+/** Renaming a unit prunes its objects, so this must never change. */
+export function unitName(name: string, part: Part): string {
+  return part === "main" ? name : `${name}.${part}`;
+}
+
+/** A package's units in the order that they sync. */
+export function unitsOf(name: string, placed: readonly { readonly part: Part; readonly object: KubeObject }[]): Unit[] {
+  return [...new Set(placed.map(({ part }) => part))].sort(compareParts).map((part) => ({
+    name: unitName(name, part),
+    package: name,
+    part,
+    objects: placed.filter((entry) => entry.part === part).map(({ object }) => object),
+  }));
+}

@@ -1,0 +1,38 @@
+import { builtinPlural } from "../objects/builtin.ts";
+import { groupKindOf, groupOf, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
+import { podSpecOf } from "../objects/pods.ts";
+
+/** What a webhook's own server is made of. None of it can wait for that webhook. */
+const FOUNDATION =
+  /^(Namespace|Service|ServiceAccount|ConfigMap|Secret|PersistentVolume(Claim)?|NetworkPolicy\.networking\.k8s\.io)$|\.(rbac\.authorization|admissionregistration|apiextensions|apiregistration|scheduling)\.k8s\.io$/;
+
+/** The rules of those webhooks among `objects` that refuse a request while their server is down. */
+export function blockingRules(objects: readonly KubeObject[]): Value[] {
+  return objects
+    .filter((object) => groupKindOf(object).endsWith("WebhookConfiguration.admissionregistration.k8s.io"))
+    .flatMap((configuration) => listAt(configuration, "webhooks"))
+    .filter((webhook) => textAt(webhook, "failurePolicy") !== "Ignore")
+    .flatMap((webhook) => listAt(webhook, "rules"));
+}
+
+/** Selectors are not evaluated: at worst an object waits when it did not need to. */
+export function mustBeAdmitted(object: KubeObject, rules: readonly Value[]): boolean {
+  const groupKind = groupKindOf(object);
+  if (rules.length === 0 || FOUNDATION.test(groupKind) || podSpecOf(object)) return false;
+  const plural = builtinPlural(groupKind) ?? usualPlural(object.kind);
+  const covers = (rule: Value, key: string, ...wanted: string[]): boolean =>
+    listAt(rule, key).some((entry) => ["*", ...wanted].includes(String(entry)));
+  return rules.some(
+    (rule) =>
+      covers(rule, "apiGroups", groupOf(object.apiVersion)) &&
+      covers(rule, "resources", plural, "*/*") &&
+      covers(rule, "operations", "CREATE"),
+  );
+}
+
+function usualPlural(kind: string): string {
+  return `${kind
+    .toLowerCase()
+    .replace(/(?<=[^aeiou])y$/, "ie")
+    .replace(/(s|x|ch|sh)$/, "$1e")}s`;
+}

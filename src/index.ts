@@ -1,0 +1,8 @@
+export { App, type AppProps } from "./constructs/app.ts";
+export type { Container, Kind, Manifest, ObjectOf } from "./constructs/kinds.ts";
+export {
+  OperatorDeployment,
+  type OperatorDeploymentProps,
+  type OperatorHealth,
+} from "./constructs/operator-deployment.ts";
+export { VendoredPackage } from "./constructs/vendored-package.ts";

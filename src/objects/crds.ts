@@ -1,0 +1,39 @@
+import { groupKindOf, type KubeObject, listAt, textAt, valueAt } from "./object.ts";
+
+/** What a CustomResourceDefinition adds to a cluster. */
+export interface CustomKind {
+  readonly group: string;
+  readonly kind: string;
+  readonly groupKind: string;
+  readonly plural: string;
+  readonly scope: "Cluster" | "Namespaced";
+  readonly servedVersions: readonly string[];
+}
+
+export function isCrd(object: KubeObject): boolean {
+  return groupKindOf(object) === "CustomResourceDefinition.apiextensions.k8s.io";
+}
+
+export function customKinds(objects: readonly KubeObject[]): CustomKind[] {
+  return objects.filter(isCrd).map(({ spec }) => {
+    const group = textAt(spec, "group") ?? "";
+    const kind = textAt(spec, "names", "kind") ?? "";
+    const served = listAt(spec, "versions").filter((version) => valueAt(version, "served") !== false);
+    return {
+      group,
+      kind,
+      groupKind: `${kind}.${group}`,
+      plural: textAt(spec, "names", "plural") ?? "",
+      scope: textAt(spec, "scope") === "Cluster" ? "Cluster" : "Namespaced",
+      servedVersions: served.flatMap((version) => textAt(version, "name") ?? []),
+    };
+  });
+}
+
+/** Both forms that charts test for: `group/version` and `group/version/Kind`. Sorted. */
+export function apiVersionsOf(kinds: readonly CustomKind[]): string[] {
+  const names = kinds.flatMap(({ group, kind, servedVersions }) =>
+    servedVersions.flatMap((version) => [`${group}/${version}`, `${group}/${version}/${kind}`]),
+  );
+  return [...new Set(names)].sort();
+}

@@ -1,0 +1,36 @@
+import { join } from "node:path";
+import { listFolder, readTreeFile } from "./files.ts";
+import { patchFolder } from "./layout.ts";
+import { sha256 } from "./tree.ts";
+import type { Vendored } from "./vendored.ts";
+
+export const TEXT_PATCH = /^[^.].*\.(diff|patch)$/i;
+export const OBJECT_PATCH = /^[^.].*\.ya?ml$/i;
+
+export interface StoredPatch {
+  readonly name: string;
+  /** Its path in the project. */
+  readonly place: string;
+  readonly data: Buffer;
+}
+
+/** The files of one kind in a folder of the project, in name order. */
+export function readPatchFiles(root: string, folder: string, kind: RegExp): StoredPatch[] {
+  return listFolder(join(root, folder)).flatMap(({ name }) => {
+    const file = kind.test(name) ? readTreeFile(join(root, folder, name)) : undefined;
+    return file ? [{ name, place: `${folder}/${name}`, data: file.data }] : [];
+  });
+}
+
+/** A package's text patches, in the order that they apply. */
+export function readSeries(root: string, name: string): StoredPatch[] {
+  return readPatchFiles(root, patchFolder(name), TEXT_PATCH);
+}
+
+/** The text patches that were added, edited or deleted since the package was vendored. */
+export function unappliedPatches(root: string, { name, record }: Vendored): string[] {
+  const now = new Map(readSeries(root, name).map((patch) => [patch.name, sha256(patch.data)]));
+  return [...new Set([...now.keys(), ...(record?.patches.keys() ?? [])])]
+    .filter((each) => now.get(each) !== record?.patches.get(each))
+    .sort();
+}

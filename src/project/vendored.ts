@@ -1,0 +1,118 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { readIfExists, readTree } from "./files.ts";
+import { vendorFolder, vendorStateFolder } from "./layout.ts";
+import { type Changes, replaceTree } from "./transaction.ts";
+import { changedPaths, fileDigest, sha256, sortedFiles, type Tree, type TreeFile, textFile } from "./tree.ts";
+
+const STATE_FILE = "state.json";
+const PRISTINE = "pristine/";
+
+const stateSchema = z.object({
+  formatVersion: z.literal(1),
+  /** The text patches that were applied: name and digest. */
+  patches: z.array(z.tuple([z.string(), z.string()])),
+  /** Path, digest as vendored, and upstream's digest where a patch made it differ. `null` is an absent file. */
+  files: z.array(z.tuple([z.string(), z.string().nullable(), z.string().nullable().optional()])),
+});
+
+/** Digests by path. */
+export type Digests = ReadonlyMap<string, string>;
+
+/** A package's folder in `vendor/`, with what kubegraft noted when it last wrote it. */
+export interface Vendored {
+  readonly name: string;
+  /** As it is now, with any edits. */
+  readonly tree: Tree;
+  /** Absent when kubegraft did not write the folder, or the note is damaged. */
+  readonly record: { readonly written: Digests; readonly upstream: Digests; readonly patches: Digests } | undefined;
+  /** Upstream's text of the patched files. */
+  readonly pristine: Tree;
+  /** The whole of `vendor/.kubegraft/<name>/`. */
+  readonly notes: Tree;
+}
+
+export function readVendored(root: string, name: string): Vendored {
+  const notes = readTree(join(root, vendorStateFolder(name)));
+  const pristine = new Map(
+    [...notes].filter(([path]) => path.startsWith(PRISTINE)).map(([path, file]) => [path.slice(PRISTINE.length), file]),
+  );
+  return { name, tree: readTree(join(root, vendorFolder(name))), record: readRecord(root, name), pristine, notes };
+}
+
+function readRecord(root: string, name: string): Vendored["record"] {
+  let json: unknown;
+  try {
+    json = JSON.parse(readIfExists(join(root, vendorStateFolder(name), STATE_FILE))?.toString() ?? "");
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+  }
+  const state = stateSchema.safeParse(json).data;
+  if (state === undefined) return undefined;
+  const present = (entries: [string, string | null][]): Digests =>
+    new Map(entries.filter((entry): entry is [string, string] => entry[1] !== null));
+  return {
+    written: present(state.files.map(([path, written]) => [path, written])),
+    upstream: present(state.files.map(([path, written, upstream = written]) => [path, upstream])),
+    patches: new Map(state.patches),
+  };
+}
+
+/** Windows keeps no executable bit, so there only content counts. */
+function matches(file: TreeFile | undefined, digest: string | undefined): boolean {
+  if (file === undefined || digest === undefined) return file === digest;
+  return process.platform === "win32" ? digest.startsWith(sha256(file.data)) : digest === fileDigest(file);
+}
+
+/** The paths that someone added, changed or removed. A folder that is gone altogether has none: nothing can be lost. */
+export function editedPaths({ tree, record }: Vendored): string[] {
+  if (tree.size === 0) return [];
+  const paths = new Set([...tree.keys(), ...(record?.written.keys() ?? [])]);
+  return [...paths].filter((path) => !matches(tree.get(path), record?.written.get(path))).sort();
+}
+
+/** Puts a tree together from whichever candidates have the right content, and lists the paths that none has. */
+export function assemble(digests: Digests, candidates: readonly Tree[]): { tree: Tree; missing: string[] } {
+  const tree = new Map<string, TreeFile>();
+  const missing: string[] = [];
+  for (const [path, digest] of digests) {
+    const file = candidates.map((candidate) => candidate.get(path)).find((each) => matches(each, digest));
+    if (file) tree.set(path, { data: file.data, executable: digest.endsWith("+x") });
+    else missing.push(path);
+  }
+  return { tree, missing };
+}
+
+export function vendorChanges(
+  current: Vendored,
+  upstream: Tree,
+  patched: Tree,
+  patches: ReadonlyMap<string, Buffer>,
+): Changes {
+  const touched = new Set(changedPaths(upstream, patched));
+  const digest = (file: TreeFile | undefined): string | null => (file ? fileDigest(file) : null);
+  const files = sortedFiles(new Map([...upstream, ...patched])).map(([path]) =>
+    touched.has(path)
+      ? [path, digest(patched.get(path)), digest(upstream.get(path))]
+      : [path, digest(patched.get(path))],
+  );
+  // One entry a line, so that the file merges and reads well in a diff.
+  const rows = (entries: readonly unknown[]): string =>
+    `[${entries.map((entry) => `\n    ${JSON.stringify(entry)}`).join(",")}\n  ]`;
+  const applied = [...patches].map(([name, data]) => [name, sha256(data)]);
+  const notes = new Map([
+    [STATE_FILE, textFile(`{\n  "formatVersion": 1,\n  "patches": ${rows(applied)},\n  "files": ${rows(files)}\n}\n`)],
+  ]);
+  for (const [path, file] of upstream) if (touched.has(path)) notes.set(PRISTINE + path, file);
+  return new Map([
+    ...replaceTree(vendorFolder(current.name), current.tree, patched),
+    ...replaceTree(vendorStateFolder(current.name), current.notes, notes),
+  ]);
+}
+
+export function vendorRemoval({ name, tree, notes }: Vendored): Changes {
+  return new Map([
+    ...replaceTree(vendorFolder(name), tree, new Map()),
+    ...replaceTree(vendorStateFolder(name), notes, new Map()),
+  ]);
+}

@@ -1,0 +1,78 @@
+import { customKinds } from "../objects/crds.ts";
+import type { KubeObject } from "../objects/object.ts";
+import { ownChartRelease } from "../project/clusters.ts";
+import type { Notify } from "../project/notice.ts";
+import { packageNames } from "../project/project.ts";
+import { AppError } from "./app.ts";
+import type { AppChart, AppInput } from "./app-protocol.ts";
+import type { Attempt, Draft } from "./attempt.ts";
+import { clusterScopes, placeInNamespace, type Scopes } from "./scope.ts";
+import { shapeObjects } from "./shape.ts";
+
+export interface Edited {
+  readonly drafts: readonly Draft[];
+  /** Dependencies declared in code, for every chart of the app, rendered now or not. */
+  readonly dependsOn: ReadonlyMap<string, readonly string[]>;
+}
+
+/** Passes the drafts through `charts/main.ts`, which edits them and adds charts of its own. */
+export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendoredScopes: Scopes): Promise<Edited> {
+  const { scope, cluster } = attempt;
+  const { project } = scope;
+  if (!project.hasApp) return { drafts, dependsOn: new Map() };
+
+  let charts: readonly AppChart[];
+  let probes: readonly AppChart[] = [];
+  try {
+    charts = await scope.runApp(
+      appInput(attempt, drafts, (draft) => draft.objects),
+      attempt.notify,
+    );
+    if (drafts.some(({ probe }) => probe))
+      probes = await scope.runApp(
+        appInput(attempt, drafts, (draft) => draft.probe ?? draft.objects),
+        () => {},
+      );
+  } catch (error) {
+    const blamed = error instanceof AppError && drafts.find(({ release }) => release.name === error.package);
+    if (!blamed) throw error;
+    attempt.failures.set(blamed.release, error);
+    return { drafts: [], dependsOn: new Map() };
+  }
+
+  const ownKinds = customKinds(charts.flatMap(({ objects }) => objects));
+  const scopes = new Map([...vendoredScopes, ...clusterScopes(ownKinds, project.config.scopes)]);
+  const edited = new Map(drafts.map((draft) => [draft.release.name, draft]));
+  for (const chart of charts) {
+    const release = chart.own ? ownChartRelease(cluster, chart.name, chart.namespace) : edited.get(chart.name)?.release;
+    if (release === undefined || scope.held.has(release.vendored)) continue;
+    const finish = (objects: readonly KubeObject[], notify: Notify): KubeObject[] =>
+      chart.own
+        ? shapeObjects(project.root, release, new Map(), objects, scopes, notify)
+        : objects.map((object) => placeInNamespace(object, release.namespace, scopes, notify));
+    const probe = probes.find(({ name }) => name === chart.name)?.objects;
+    const written = chart.own || (edited.get(chart.name)?.written ?? false);
+    await attempt.for(release, (notify) =>
+      edited.set(chart.name, {
+        release,
+        written,
+        objects: finish(chart.objects, notify),
+        probe: probe && finish(probe, () => {}),
+      }),
+    );
+  }
+  return { drafts: [...edited.values()], dependsOn: new Map(charts.map(({ name, dependsOn }) => [name, dependsOn])) };
+}
+
+export function appInput(
+  { scope, cluster, standing }: Attempt,
+  drafts: readonly Draft[],
+  objectsOf: (draft: Draft) => readonly KubeObject[],
+): AppInput {
+  const packages = cluster.releases.map(({ name, namespace }) => {
+    const draft = drafts.find(({ release }) => release.name === name);
+    const objects = draft ? [...objectsOf(draft)] : standing.package(name).objects.map(({ object }) => object);
+    return { name, namespace, objects, frozen: draft === undefined };
+  });
+  return { cluster: cluster.name, declared: packageNames(scope.project), packages };
+}

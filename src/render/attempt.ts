@@ -1,0 +1,65 @@
+import type { KubeObject } from "../objects/object.ts";
+import type { Cluster, Release } from "../project/clusters.ts";
+import { asUserError, type KubegraftError } from "../project/errors.ts";
+import { about, type Notice, type Notify } from "../project/notice.ts";
+import type { Project } from "../project/project.ts";
+import type { Tree } from "../project/tree.ts";
+import type { AppRunner } from "./app.ts";
+import type { GeneratedChoice } from "./keep.ts";
+import type { Loaded } from "./load.ts";
+import type { StandingCluster } from "./standing.ts";
+
+/** What one render asks for. Packages are named as they are vendored. */
+export interface Scope {
+  readonly project: Project;
+  /** Whether the user asked for every package, so that those no longer declared go away. */
+  readonly everything: boolean;
+  readonly isSelected: (release: Release) => boolean;
+  /** Packages that stay as they stand. */
+  readonly held: ReadonlySet<string>;
+  readonly load: (release: Release, extraApis: readonly string[]) => Promise<Loaded & { tree: Tree }>;
+  readonly generated: (release: Release) => GeneratedChoice;
+  readonly runApp: AppRunner;
+}
+
+/** A package on its way through the render. The probe goes the same way, to show at the end what was generated. */
+export interface Draft {
+  readonly release: Release;
+  readonly objects: readonly KubeObject[];
+  readonly probe: readonly KubeObject[] | undefined;
+  /** False for a package that is loaded only for the app to read. */
+  readonly written: boolean;
+}
+
+export interface Failure {
+  readonly error: KubegraftError;
+  /** Dependencies whose APIs changed in this render, and may be the cause. */
+  readonly suspects: readonly string[];
+}
+
+/** One try at rendering a cluster. If any package fails, the caller holds it back and tries again. */
+export class Attempt {
+  readonly scope: Scope;
+  readonly cluster: Cluster;
+  readonly standing: StandingCluster;
+  readonly notices: Notice[] = [];
+  readonly failures = new Map<Release, KubegraftError>();
+
+  constructor(scope: Scope, cluster: Cluster, standing: StandingCluster) {
+    this.scope = scope;
+    this.cluster = cluster;
+    this.standing = standing;
+  }
+
+  readonly notify: Notify = (notice) => void this.notices.push(notice);
+
+  /** Does one package's step. A failure is recorded against that package, and gives `undefined`. */
+  async for<T>(release: Release, step: (notify: Notify) => T | Promise<T>): Promise<T | undefined> {
+    try {
+      return await step(about(release.name, this.notify));
+    } catch (error) {
+      this.failures.set(release, asUserError(error));
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,84 @@
+import {
+  describeObject,
+  type FieldPath,
+  identityOf,
+  isFields,
+  isSecret,
+  type KubeObject,
+  type Value,
+  valueAt,
+} from "../objects/object.ts";
+import { writeYaml } from "../objects/write-yaml.ts";
+import { sha256 } from "../project/tree.ts";
+import { differences } from "./differences.ts";
+
+/** A field that differs from one render to the next. Its object's file records it in a comment. */
+export interface GeneratedField {
+  /** Empty for the rest of an encrypted Secret: the keys that are not generated. */
+  readonly path: FieldPath;
+  /** Names the field across upgrades, even in an object whose name is generated. */
+  readonly id: string;
+  /** Changes when something that feeds the value does. It is made from the probe, never from the value. */
+  readonly inputs: string;
+}
+
+export interface RenderedObject {
+  readonly object: KubeObject;
+  readonly generated: readonly GeneratedField[];
+}
+
+export const SECRET_MAPS = ["data", "stringData"] as const;
+
+function fingerprint(value: Value): string {
+  return sha256(writeYaml(value)).slice(-12);
+}
+
+export function generatedFields(object: KubeObject, probe: KubeObject): GeneratedField[] {
+  const found = differences(object, probe);
+  const field = (path: FieldPath, stablePath: FieldPath, fedBy: Value): GeneratedField => {
+    const id = fingerprint([identityOf(probe), ...stablePath]);
+    return { path, id, inputs: fingerprint([id, fedBy]) };
+  };
+  const fields = found.map(({ path, stablePath }) => field(path, stablePath, valueAt(probe, ...path) ?? null));
+  if (!fields.some((each) => isSecretData(object, each))) return fields;
+
+  const otherKeys = SECRET_MAPS.map((map) =>
+    Object.fromEntries(
+      Object.entries(isFields(object[map]) ? object[map] : {}).filter(
+        ([key, value]) => value === valueAt(probe, map, key),
+      ),
+    ),
+  );
+  return [...fields, field([], [], otherKeys)];
+}
+
+export function isSecretData(object: KubeObject, { path }: GeneratedField): boolean {
+  return isSecret(object) && SECRET_MAPS.some((map) => map === path[0]);
+}
+
+export function holdsGeneratedSecret({ object, generated }: RenderedObject): boolean {
+  return generated.some((field) => isSecretData(object, field));
+}
+
+/** The Secret with the parts that sops wrote in `encrypted`. */
+export function withCiphertext(secret: KubeObject, encrypted: Value | undefined): KubeObject {
+  return { ...secret, ...Object.fromEntries([...SECRET_MAPS, "sops"].map((key) => [key, valueAt(encrypted, key)])) };
+}
+
+export function describeField(object: KubeObject, { path }: GeneratedField): string {
+  return `${describeObject(object)}: ${path.length > 0 ? path.join(".") : "a key that is not generated"}`;
+}
+
+export function formatRecord({ path, id, inputs }: GeneratedField): string {
+  return `# kept: ${id} ${inputs} ${JSON.stringify(path).replace(/[^ -~]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`)}\n`;
+}
+
+export function parseRecords(text: string): GeneratedField[] {
+  const step = String.raw`(?:\d+|"(?:[^"\\]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")`;
+  const record = new RegExp(String.raw`^# kept: (\w+) (\w+) (\[(?:${step}(?:,${step})*)?\])\s*$`, "gm");
+  return [...text.matchAll(record)].map(([, id = "", inputs = "", path = ""]) => ({
+    id,
+    inputs,
+    path: JSON.parse(path) as FieldPath,
+  }));
+}

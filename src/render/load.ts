@@ -1,0 +1,166 @@
+import { readFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { builtinApiVersions } from "../objects/builtin.ts";
+import { apiVersionsOf, customKinds } from "../objects/crds.ts";
+import { isFields, type KubeObject, setValueAt } from "../objects/object.ts";
+import { readDocuments } from "../objects/read-yaml.ts";
+import { writeYaml } from "../objects/write-yaml.ts";
+import { cacheGet, cachePut } from "../project/cache.ts";
+import type { Release } from "../project/clusters.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { listFolder, readTreeFile } from "../project/files.ts";
+import { CONFIG_FILE } from "../project/layout.ts";
+import type { Project } from "../project/project.ts";
+import { abbreviate, decodeText } from "../project/text.ts";
+import { findTool, type Tool } from "../project/tools.ts";
+import { safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
+import { assertSchemasAreLocal, type ChartSurvey, surveyChart } from "./chart.ts";
+import { differences } from "./differences.ts";
+import { type Output, readManifests } from "./manifests.ts";
+import { helmTemplate, type Input, KUSTOMIZATION, kustomizeBuild } from "./programs.ts";
+
+/** A package's objects, before anything of ours is done to them. */
+export interface Loaded extends Output {
+  /** The same objects with fixed stand-ins where the chart generated something. Absent when it generated nothing. */
+  readonly probe?: KubeObject[];
+  readonly testedApis?: readonly string[];
+  readonly helmVersion?: string;
+}
+
+/** Renders a tree by helm, by kustomize or as plain manifests. `extraApis` are those of the package's dependencies. */
+export async function loadPackage(
+  project: Project,
+  release: Release,
+  whole: Input,
+  extraApis: readonly string[],
+): Promise<Loaded> {
+  const path = safePath(release.renderPath, "renderPath");
+  const input = {
+    tree: subtree(whole.tree, path),
+    folder: path ? `${whole.folder}/${path}` : whole.folder,
+    onDisk: whole.onDisk && join(whole.onDisk, path),
+  };
+  const files = [whole.folder, path, treeDigest(whole.tree)];
+
+  if (input.tree.has("Chart.yaml")) {
+    const helm = await findTool("helm", project.notify);
+    const values = release.values.map((layer) =>
+      typeof layer === "string" ? readValuesFile(project.root, layer) : Buffer.from(writeYaml(layer)),
+    );
+    const apis = [...new Set([...builtinApiVersions(release.kubernetes), ...extraApis, ...release.apiVersions])];
+    const { releaseName, namespace, kubernetes, skipSchemaValidation } = release;
+    const inputs = [files, helm, values.map(sha256), apis, releaseName, namespace, kubernetes, skipSchemaValidation];
+    return cached(inputs, () => loadChart(helm, input, release, values, apis));
+  }
+  if (release.values.length > 0) {
+    throw new UsageError("unused-values", `${input.folder} is not a Helm chart, so its values would do nothing`, {
+      place: project.configFile.placeOf(["packages", release.name, "values"]),
+      hint: "Change its objects with a patch, or check the source's `path`.",
+    });
+  }
+  if ([...input.tree.keys()].some((name) => !name.includes("/") && KUSTOMIZATION.test(name))) {
+    const kustomize = await findTool("kustomize", project.notify);
+    return cached([files, kustomize], () => kustomizeBuild(kustomize, whole, path));
+  }
+  return cached(files, async () => readManifests(input.tree, input.folder));
+}
+
+function readValuesFile(root: string, path: string): Buffer {
+  const file = readTreeFile(resolve(root, path));
+  if (!file) throw new UsageError("missing-values", `the values file ${path} does not exist`, { place: CONFIG_FILE });
+  const text = decodeText(file.data);
+  const stray = readDocuments(text, path).find(({ value }) => !isFields(value));
+  if (stray)
+    throw new UsageError("invalid-values", "a values file must hold a map", { place: `${path}:${stray.line}` });
+  return Buffer.from(text);
+}
+
+let codeDigest: string | undefined;
+
+/** Generated values are never cached: they may be secret, and two projects must not share them. */
+async function cached(inputs: unknown, load: () => Promise<Loaded>): Promise<Loaded> {
+  codeDigest ??= sha256(
+    Buffer.concat(
+      [import.meta.dirname, join(import.meta.dirname, "../objects")].flatMap((folder) =>
+        listFolder(folder)
+          .filter(({ name }) => /(?<!\.d)\.[jt]s$/.test(name))
+          .map(({ name }) => readFileSync(join(folder, name))),
+      ),
+    ),
+  );
+  const key = JSON.stringify(["load", codeDigest, inputs]);
+  const hit = cacheGet<Loaded>(key);
+  if (hit) return hit;
+  const loaded = await load();
+  if (loaded.probe === undefined) cachePut(key, loaded);
+  return loaded;
+}
+
+async function loadChart(
+  helm: Tool,
+  input: Input,
+  release: Release,
+  values: readonly Buffer[],
+  given: readonly string[],
+): Promise<Loaded> {
+  if (!release.skipSchemaValidation) assertSchemasAreLocal(input.tree, input.folder);
+  const survey = await surveyChart(input.tree, values);
+  const chart = survey.pinned ? { tree: survey.pinned, folder: input.folder } : input;
+  const ownApis = (output: Output): string[] => apiVersionsOf(customKinds(output.objects));
+
+  // A chart's own CRDs are known only from its output.
+  let apis = given;
+  let output = await helmTemplate(helm, chart, release, values, apis);
+  const own = ownApis(output);
+  if (survey.readsApiVersions && own.some((api) => !given.includes(api))) {
+    const again = await helmTemplate(helm, chart, release, values, [...given, ...own]);
+    // Some charts leave out a CRD that they see, and would then have it in neither render nor cluster.
+    const stillThere = new Set(ownApis(again));
+    if (own.every((api) => stillThere.has(api))) [output, apis] = [again, [...given, ...own]];
+  }
+
+  if (survey.usesLookup.length > 0) {
+    const message = `\`lookup\` finds nothing without a cluster, so these render as on a first install: ${abbreviate(survey.usesLookup, 3)}`;
+    output.notices.push({ level: "warning", message });
+  }
+  const render = async (variant: Input): Promise<KubeObject[]> =>
+    (await helmTemplate(helm, variant, release, values, apis)).objects;
+  const probe = await probeChart(survey, chart, output.objects, render, sha256(Buffer.concat(values)));
+  return {
+    ...output,
+    ...(probe && { probe }),
+    testedApis: survey.testedApis.filter((api) => !apis.includes(api)),
+    helmVersion: helm.version,
+  };
+}
+
+async function probeChart(
+  survey: ChartSurvey,
+  chart: Input,
+  real: readonly KubeObject[],
+  render: (variant: Input) => Promise<KubeObject[]>,
+  valuesDigest: string,
+): Promise<KubeObject[] | undefined> {
+  if (survey.probe === undefined) return undefined;
+  const alike = (objects: readonly KubeObject[]): boolean =>
+    objects.length === real.length && objects.every(({ kind }, index) => kind === real[index]?.kind);
+  const standIn = { tree: survey.probe, folder: chart.folder };
+  let probe = await render(standIn).catch((error) => (error instanceof KubegraftError ? [] : Promise.reject(error)));
+
+  // A chart may reject a stand-in, or generate out of their reach. Two renders then show what varies, and the values
+  // as a whole stand for what feeds it.
+  const rejected = !alike(probe);
+  if (rejected || survey.randomOutsideTemplates) {
+    const other = rejected ? real : await render(standIn);
+    if (rejected) probe = await render(chart);
+    if (!alike(probe) || !alike(other)) {
+      throw new KubegraftError("unstable-chart", "the chart renders a different set of objects each time", {
+        place: chart.folder,
+        hint: "Set the value that it generates, or patch the template.",
+      });
+    }
+    for (const { path } of differences([...other], probe))
+      setValueAt(probe, path, `generated-${valuesDigest.slice(-16)}`);
+  }
+  return differences([...real], probe).length > 0 ? probe : undefined;
+}

@@ -1,0 +1,103 @@
+import { describeObject, isFields, type KubeObject, textAt, type Value } from "../objects/object.ts";
+import { readChunk, splitDocuments } from "../objects/read-yaml.ts";
+import { KubegraftError } from "../project/errors.ts";
+import type { Notice } from "../project/notice.ts";
+import { decodeText } from "../project/text.ts";
+import { sortedFiles, type Tree } from "../project/tree.ts";
+
+/** Objects as a chart or manifest gave them. */
+export interface Output {
+  readonly objects: KubeObject[];
+  /** By the index of the object. */
+  readonly duplicateKeys: { readonly index: number; readonly key: string }[];
+  readonly notices: Notice[];
+}
+
+export function emptyOutput(): Output {
+  return { objects: [], duplicateKeys: [], notices: [] };
+}
+
+/** Reads what helm or kustomize printed. Helm's `# Source:` comments tell which template is to blame. */
+export function readPrinted(stream: string, folder: string, program: string): Output {
+  const output = emptyOutput();
+  let origin = `the output of ${program}`;
+  for (const chunk of splitDocuments(stream)) {
+    const template = /^---.*\n# Source: [^/\n]*\/(.+)/.exec(chunk.text)?.[1];
+    if (template !== undefined) origin = `${folder}/${template}`;
+    for (const document of readChunk(chunk, (line) => `${origin} (line ${line - chunk.line + 1} of its output)`)) {
+      collect(output, document.value, document.duplicateKey, origin);
+    }
+  }
+  return output;
+}
+
+/** Reads every YAML and JSON file of a tree, in path order. */
+export function readManifests(tree: Tree, folder: string): Output {
+  const output = emptyOutput();
+  const files = sortedFiles(tree).filter(([path]) => /\.(ya?ml|json)$/i.test(path) && !/(^|\/)\./.test(path));
+  if (files.length === 0) {
+    throw new KubegraftError("nothing-to-render", "holds no Chart.yaml, kustomization.yaml or manifest", {
+      place: folder,
+      hint: "Check the source's `path`. A manifest's name must end in .yaml, .yml or .json.",
+    });
+  }
+  for (const [path, file] of files) {
+    const placeOf = (line: number): string => `${folder}/${path}:${line}`;
+    for (const chunk of splitDocuments(decodeText(file.data))) {
+      for (const document of readChunk(chunk, placeOf))
+        collect(output, document.value, document.duplicateKey, placeOf(document.line));
+    }
+  }
+  return output;
+}
+
+function collect(output: Output, value: Value, duplicateKey: string | undefined, place: string): void {
+  for (const object of objectsIn(value, place, output.notices)) {
+    if (duplicateKey !== undefined) {
+      output.duplicateKeys.push({ index: output.objects.length, key: duplicateKey });
+      const message = `${place} repeats the key "${duplicateKey}" in ${describeObject(object)}; the last value is used, as in Helm`;
+      output.notices.push({ level: "warning", message });
+    }
+    output.objects.push(object);
+  }
+}
+
+/** Flattens lists, and refuses a document that is no Kubernetes object. */
+export function objectsIn(value: Value | undefined, place: string, notices: Notice[]): KubeObject[] {
+  const refuse = (reason: string): KubegraftError =>
+    new KubegraftError("not-an-object", `a document is not a Kubernetes object: ${reason}`, {
+      place,
+      hint: "Fix it with a patch, or leave the file out with a `remove` step.",
+    });
+  if (value === null) return [];
+  if (!isFields(value)) throw refuse("it is not a map");
+  if (Object.keys(value).length === 0) return [];
+  const { apiVersion, kind, items } = value;
+  if (
+    typeof kind === "string" &&
+    kind.endsWith("List") &&
+    (Array.isArray(items) || items === null || kind === "List")
+  ) {
+    // The items of a typed list, such as a RoleList, may leave their type to it.
+    const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
+    return (Array.isArray(items) ? items : []).flatMap((item) =>
+      objectsIn(isFields(item) ? { ...type, ...item } : item, place, notices),
+    );
+  }
+  if (typeof apiVersion !== "string" || typeof kind !== "string" || !apiVersion || !kind) {
+    throw refuse(`it has no apiVersion and kind (its keys are ${Object.keys(value).slice(0, 5).join(", ")})`);
+  }
+
+  const metadata = isFields(value.metadata) ? value.metadata : {};
+  if (typeof (metadata.namespace ?? "") !== "string") throw refuse(`the namespace of a ${kind} is not text; quote it`);
+  if (textAt(metadata, "name")) return [value as KubeObject];
+  const name = metadata.name ? undefined : textAt(metadata, "generateName")?.replace(/[-.]+$/, "");
+  if (!name)
+    throw refuse(metadata.name ? `the name of a ${kind} is not text; quote it` : `a ${kind} has no metadata.name`);
+  notices.push({
+    level: "notice",
+    message: `${kind} ${name} is named after its generateName, as a synced object needs a fixed name`,
+  });
+  const { generateName: _, ...rest } = metadata;
+  return [{ ...value, apiVersion, kind, metadata: { ...rest, name } }];
+}

@@ -1,0 +1,72 @@
+import { missingNamespaces } from "../gitops/namespaces.ts";
+import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
+import type { Release } from "../project/clusters.ts";
+import { KubegraftError } from "../project/errors.ts";
+import type { Attempt } from "./attempt.ts";
+import { fileNameOf } from "./file-names.ts";
+import type { RenderedObject } from "./generated.ts";
+import type { StandingPackage } from "./standing.ts";
+
+export type Settled = ReadonlyMap<Release, readonly RenderedObject[]>;
+
+/** Two owners would take turns at the object's labels, and either could prune it. The newcomer fails. */
+export function checkOwners(attempt: Attempt, settled: Settled, untouched: readonly StandingPackage[]): void {
+  const owners = new Map<string, { name: string; release?: Release }>();
+  for (const { name, objects } of untouched) {
+    for (const { object } of objects) owners.set(identityOf(object), { name });
+  }
+  const refuse = (release: Release, object: KubeObject, other: string): void => {
+    if (attempt.failures.has(release)) return;
+    const message = `${describeObject(object)} belongs to both ${other} and ${release.name} in cluster ${release.cluster}`;
+    const hint = "Drop it from one of them, with a value or a `dropObjects` step, and render both.";
+    attempt.failures.set(release, new KubegraftError("two-owners", message, { hint }));
+  };
+
+  for (const [release, entries] of settled) {
+    for (const { object } of entries) {
+      const other = owners.get(identityOf(object));
+      if (other === undefined) owners.set(identityOf(object), { name: release.name, release });
+      else if (other.release && hadObject(attempt, release, object)) refuse(other.release, object, release.name);
+      else refuse(release, object, other.name);
+    }
+  }
+}
+
+function hadObject({ standing }: Attempt, release: Release, object: KubeObject): boolean {
+  return standing.package(release.name).stages.has(fileNameOf(object, release.namespace));
+}
+
+/** Flux creates no namespace, so each one that is used and that no package ships is added to one package. */
+export function withMissingNamespaces(
+  attempt: Attempt,
+  settled: Settled,
+  untouched: readonly StandingPackage[],
+): Settled {
+  const namespaceNamed = (name: string): KubeObject => {
+    const labels = Object.assign(
+      {},
+      ...attempt.cluster.releases.filter(({ namespace }) => namespace === name).map((each) => each.namespaceLabels),
+    );
+    return {
+      apiVersion: "v1",
+      kind: "Namespace",
+      metadata: Object.keys(labels).length > 0 ? { name, labels } : { name },
+    };
+  };
+  const users = [...settled].map(([release, entries]) => ({
+    name: release.name,
+    namespace: release.namespace,
+    objects: entries.map(({ object }) => object),
+    created: (name: string) => hadObject(attempt, release, namespaceNamed(name)),
+  }));
+  const others = untouched.flatMap(({ objects }) => objects.map(({ object }) => object));
+  const missing = [...missingNamespaces(attempt.scope.project.config, users, others)];
+  return new Map(
+    [...settled].map(([release, entries]) => {
+      const created = missing
+        .filter(([, owner]) => owner === release.name)
+        .map(([name]) => ({ object: namespaceNamed(name), generated: [] }));
+      return [release, [...entries, ...created]];
+    }),
+  );
+}

@@ -1,0 +1,176 @@
+import { join } from "node:path";
+import type { Release } from "../project/clusters.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { listFolder, readTree } from "../project/files.ts";
+import { vendorFolder } from "../project/layout.ts";
+import type { Notice } from "../project/notice.ts";
+import { remember } from "../project/parallel.ts";
+import type { Project } from "../project/project.ts";
+import { compareText } from "../project/text.ts";
+import type { Changes } from "../project/transaction.ts";
+import type { Tree } from "../project/tree.ts";
+import { appRunner } from "./app.ts";
+import { Attempt, type Failure, type Scope } from "./attempt.ts";
+import { type RenderedCluster, renderCluster } from "./cluster.ts";
+import { Drafter } from "./drafts.ts";
+import type { GeneratedChoice } from "./keep.ts";
+import { loadPackage } from "./load.ts";
+import type { Input } from "./programs.ts";
+import { StandingCluster } from "./standing.ts";
+
+export interface RenderRequest {
+  /** Default: all. */
+  readonly packages?: readonly string[] | undefined;
+  /** Trees to render in place of those in `vendor/`. */
+  readonly trees?: ReadonlyMap<string, Tree>;
+  /** Packages that have failed already, and stay as they stand. */
+  readonly held?: Iterable<string>;
+  /** What the selected packages do when their generated values may no longer fit. Default: stop. */
+  readonly generated?: GeneratedChoice | undefined;
+}
+
+export interface RenderResult extends RenderedCluster {
+  /** By vendored package. None of their files are among the changes. */
+  readonly failures: ReadonlyMap<string, KubegraftError>;
+  readonly notices: readonly Notice[];
+  /** Absent when no chart was rendered. */
+  readonly helmVersion: string | undefined;
+}
+
+/** Works out what `rendered/` should hold. Writes nothing in the project, and uses no network. */
+export async function renderPlatform(project: Project, request: RenderRequest = {}): Promise<RenderResult> {
+  const renderer = new Renderer(project, request);
+  const held = new Set(request.held);
+  const failures = new Map<string, KubegraftError>();
+  for (;;) {
+    const pass = await renderer.pass(held);
+    if (pass.failures.size === 0) return { ...pass, failures, helmVersion: renderer.helmVersion };
+    for (const [name, error] of await blame(renderer, held, pass.failures)) {
+      held.add(name);
+      failures.set(name, error);
+    }
+  }
+}
+
+/** A package that fails only with a dependency's new APIs is not at fault: the dependency is held back instead. */
+async function blame(
+  renderer: Renderer,
+  held: ReadonlySet<string>,
+  failures: ReadonlyMap<string, Failure>,
+): Promise<[string, KubegraftError][]> {
+  const certain = [...failures].filter(([, { suspects }]) => suspects.length === 0);
+  if (certain.length > 0) return certain.map(([name, { error }]) => [name, error]);
+
+  const [[name, { error, suspects }]] = [...failures] as [[string, Failure]];
+  const otherFailures = [...failures.keys()].filter((other) => other !== name);
+  for (const group of [...suspects.map((suspect) => [suspect]), suspects]) {
+    const trial = await renderer.pass(new Set([...held, ...otherFailures, ...group]), name);
+    if (trial.failures.has(name)) continue;
+    const message = `its new APIs break ${name}: ${error.message}`;
+    const hint = `Update or patch ${name} so that it renders with them.`;
+    return group.map((culprit) => [
+      culprit,
+      new KubegraftError("breaks-dependent", message, { place: error.place, hint }),
+    ]);
+  }
+  return [[name, error]];
+}
+
+/** Remembers what it has loaded, so that another pass costs little. */
+export class Renderer {
+  helmVersion: string | undefined;
+  private readonly project: Project;
+  private readonly request: RenderRequest;
+  private readonly inputs = new Map<string, Input>();
+  private readonly loads = new Map<string, ReturnType<Scope["load"]>>();
+  private readonly standing = new Map<string, StandingCluster>();
+
+  constructor(project: Project, request: RenderRequest) {
+    this.project = project;
+    this.request = request;
+  }
+
+  async pass(
+    held: ReadonlySet<string>,
+    alsoSelected?: string,
+  ): Promise<RenderedCluster & { failures: Map<string, Failure>; notices: Notice[] }> {
+    const attempts = this.attempts(held, alsoSelected);
+    const failures = new Map<string, Failure>();
+    const clusters: RenderedCluster[] = [];
+    for (const attempt of attempts) {
+      const drafter = new Drafter(attempt);
+      const result = await renderCluster(attempt, drafter);
+      if (result) clusters.push(result);
+      for (const [release, error] of [...attempt.failures].sort(([a], [b]) => compareText(a.name, b.name))) {
+        const suspects = (await drafter.changedDependencies(release)).map(({ vendored }) => vendored);
+        if (!failures.has(release.vendored))
+          failures.set(release.vendored, { error: this.withCluster(error, release), suspects });
+      }
+    }
+    return {
+      failures,
+      changes: new Map([...this.retiredClusters(), ...clusters.flatMap(({ changes }) => [...changes])]),
+      rendered: clusters.flatMap(({ rendered }) => rendered),
+      notices: attempts.flatMap(({ notices }) => notices),
+    };
+  }
+
+  /** One for each cluster. */
+  attempts(held: ReadonlySet<string>, alsoSelected?: string): Attempt[] {
+    const { project, request } = this;
+    const named = ({ name, vendored }: Release): boolean =>
+      request.packages?.some((each) => each === name || each === vendored) ?? true;
+    const scope: Scope = {
+      project,
+      held,
+      everything: request.packages === undefined,
+      isSelected: (release) => named(release) || release.vendored === alsoSelected,
+      generated: (release) => (named(release) ? (request.generated ?? "stop") : "stop"),
+      load: (release, apis) =>
+        remember(this.loads, JSON.stringify([release.cluster, release.name, apis]), () => this.load(release, apis)),
+      runApp: appRunner(project.root),
+    };
+    return project.clusters.map((cluster) => new Attempt(scope, cluster, this.standingOf(cluster.name)));
+  }
+
+  private async load(release: Release, apis: readonly string[]): ReturnType<Scope["load"]> {
+    const input = remember(this.inputs, release.vendored, () => this.inputOf(release.vendored));
+    const loaded = await loadPackage(this.project, release, input, apis);
+    this.helmVersion ??= loaded.helmVersion;
+    return { ...loaded, tree: input.tree };
+  }
+
+  private inputOf(name: string): Input {
+    const folder = vendorFolder(name);
+    const candidate = this.request.trees?.get(name);
+    if (candidate) return { tree: candidate, folder };
+    const onDisk = join(this.project.root, folder);
+    const tree = readTree(onDisk);
+    if (tree.size > 0) return { tree, folder, onDisk };
+    throw new KubegraftError("not-vendored", `${folder} is missing`, { hint: `Run \`kubegraft update ${name}\`.` });
+  }
+
+  private standingOf(cluster: string): StandingCluster {
+    return remember(this.standing, cluster, () => new StandingCluster(this.project.root, cluster));
+  }
+
+  private withCluster(error: KubegraftError, { cluster }: Release): KubegraftError {
+    const where = `(cluster ${cluster})`;
+    if (this.project.clusters.length > 1 && !error.message.startsWith(where))
+      error.message = `${where} ${error.message}`;
+    return error;
+  }
+
+  private retiredClusters(): Changes {
+    if (this.request.packages) return new Map();
+    const folders = listFolder(join(this.project.root, "rendered"))
+      .filter(({ name }) => !this.project.clusters.some((cluster) => cluster.name === name))
+      .map(({ name }) => this.standingOf(name))
+      .flatMap((cluster) => [
+        ...cluster.packages.map(({ folder }) => folder),
+        cluster.engineFolder("flux"),
+        cluster.engineFolder("argo"),
+      ]);
+    return new Map(folders.flatMap((folder) => [...folder.replaceWith(new Map())]));
+  }
+}

@@ -1,0 +1,124 @@
+import { writeFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { isFields, listAt } from "../objects/object.ts";
+import { readDocuments } from "../objects/read-yaml.ts";
+import type { Release } from "../project/clusters.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { withTempFolder, writeTree } from "../project/files.ts";
+import { limiter } from "../project/parallel.ts";
+import { run } from "../project/process.ts";
+import type { Tool } from "../project/tools.ts";
+import type { Tree } from "../project/tree.ts";
+import { type Output, readPrinted } from "./manifests.ts";
+
+/** Files to render. */
+export interface Input {
+  readonly tree: Tree;
+  /** How messages name the folder. */
+  readonly folder: string;
+  /** Where exactly these files already are, which saves writing them out. */
+  readonly onDisk?: string | undefined;
+}
+
+export const KUSTOMIZATION = /(^|\/)(kustomization\.ya?ml|Kustomization)$/;
+
+const TIMEOUT_SECONDS = 300;
+const whenACoreIsFree = limiter(availableParallelism());
+
+export function helmTemplate(
+  helm: Tool,
+  input: Input,
+  release: Release,
+  values: readonly Buffer[],
+  apiVersions: readonly string[],
+): Promise<Output> {
+  return print("helm", helm, input, (chart, scratch) => [
+    "template",
+    `--name-template=${release.releaseName}`,
+    chart,
+    `--namespace=${release.namespace}`,
+    `--kube-version=${release.kubernetes.replace(/^v?(\d+\.\d+)$/, "$1.0")}`,
+    `--api-versions=${apiVersions.join(",")}`,
+    "--include-crds",
+    ...(release.skipSchemaValidation ? ["--skip-schema-validation"] : []),
+    ...values.map((data, index) => {
+      writeFileSync(join(scratch, `values-${index}.yaml`), data);
+      return `--values=values-${index}.yaml`;
+    }),
+  ]);
+}
+
+/** `input` is the whole package, as a kustomization may use its sibling folders. */
+export function kustomizeBuild(kustomize: Tool, input: Input, path: string): Promise<Output> {
+  assertNoRemoteBases(input);
+  // Always a copy: in place, `../` would reach the rest of the repository.
+  return print("kustomize", kustomize, { ...input, onDisk: undefined }, (folder) => ["build", join(folder, path)]);
+}
+
+function assertNoRemoteBases({ tree, folder }: Input): void {
+  for (const [path, file] of tree) {
+    if (!KUSTOMIZATION.test(path)) continue;
+    const [document] = readDocuments(file.data.toString(), `${folder}/${path}`);
+    const entries = [
+      "resources",
+      "bases",
+      "components",
+      "crds",
+      "patches",
+      "patchesStrategicMerge",
+      "generators",
+      "transformers",
+    ]
+      .flatMap((key) => listAt(document?.value, key))
+      .map((entry) => (isFields(entry) ? entry.path : entry));
+    const remote = entries.find(
+      (entry) => typeof entry === "string" && /^(\w+:\/\/|git::|[\w.-]+@[\w.-]+:|github\.com[/:])\S*$/.test(entry),
+    );
+    if (remote === undefined) continue;
+    throw new KubegraftError("remote-base", `refers to ${remote}, and rendering uses no network`, {
+      place: `${folder}/${path}`,
+      hint: "Add it as another `source` with `into`, and point the kustomization at that folder with a `replace` step.",
+    });
+  }
+}
+
+function print(
+  program: string,
+  tool: Tool,
+  input: Input,
+  argsFor: (folder: string, scratch: string) => string[],
+): Promise<Output> {
+  const printed = whenACoreIsFree(() =>
+    withTempFolder(async (scratch) => {
+      const folder = input.onDisk ?? join(scratch, "package");
+      if (input.onDisk === undefined) writeTree(folder, input.tree);
+      // No HELM_*, kubeconfig, plugin or time zone of this machine may shape the output.
+      const env = {
+        PATH: process.env.PATH,
+        SystemRoot: process.env.SystemRoot,
+        HOME: scratch,
+        USERPROFILE: scratch,
+        TZ: "UTC",
+      };
+      const result = await run(tool.path, argsFor(folder, scratch), {
+        cwd: scratch,
+        env,
+        timeoutSeconds: TIMEOUT_SECONDS,
+      });
+      return { ...result, remarks: remarksIn(result.stderr.replaceAll(folder, input.folder)) };
+    }),
+  );
+  return printed.then(({ ok, stdout, remarks }) => {
+    if (!ok)
+      throw new KubegraftError("render-failed", `${program} failed: ${remarks.join("\n")}`, { place: input.folder });
+    const output = readPrinted(stdout.toString(), input.folder, program);
+    output.notices.push(...remarks.map((remark) => ({ level: "warning" as const, message: `${program}: ${remark}` })));
+    return output;
+  });
+}
+
+function remarksIn(stderr: string): string[] {
+  const lines = stderr.split("\n").map((line) => line.replace(/^(Error: |level=\w+ msg=|# Warning: )/, "").trimEnd());
+  return [...new Set(lines)].filter((line) => line !== "" && !line.startsWith("Use --debug"));
+}

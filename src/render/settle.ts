@@ -1,0 +1,49 @@
+import { hookPhase, reportLeftOut, whyLeftOut } from "../gitops/hooks.ts";
+import { withoutHookAnnotations, withPlainAnnotations } from "../gitops/rules.ts";
+import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
+import { KubegraftError } from "../project/errors.ts";
+import type { Notify } from "../project/notice.ts";
+import type { Draft } from "./attempt.ts";
+import { differences } from "./differences.ts";
+import { generatedFields, type RenderedObject } from "./generated.ts";
+
+/** The objects that a package syncs, each once, with their generated fields found. */
+export function settleObjects({ objects, probe = objects }: Draft, notify: Notify): RenderedObject[] {
+  if (probe.length !== objects.length) {
+    throw new KubegraftError("unstable-chart", "which objects the package has depends on a generated value", {
+      hint: "Set that value, or select the object by something else in your patch or app.",
+    });
+  }
+  reportLeftOut(objects, notify);
+  const settled = new Map<string, RenderedObject>();
+  for (const [index, given] of objects.entries()) {
+    if (whyLeftOut(given)) continue;
+    const object = withPlainAnnotations(given);
+    const twin = settled.get(identityOf(object))?.object;
+    if (twin) assertSame(twin, object);
+    if (twin && rank(twin) <= rank(object)) continue;
+    const standIn = probe[index] ?? given;
+    settled.set(identityOf(object), {
+      object,
+      generated: standIn === given ? [] : generatedFields(object, withPlainAnnotations(standIn)),
+    });
+  }
+  return [...settled.values()];
+}
+
+/** Of a hook and its ordinary twin, the one that syncs first serves both. */
+function rank(object: KubeObject): number {
+  return ["pre", undefined, "post"].indexOf(hookPhase(object));
+}
+
+function assertSame(a: KubeObject, b: KubeObject): void {
+  const [difference] = differences(withoutHookAnnotations(a), withoutHookAnnotations(b));
+  if (difference === undefined) return;
+  throw new KubegraftError(
+    "duplicate-object",
+    `${describeObject(a)} is defined twice, differently (at ${difference.path.join(".") || "its top"})`,
+    {
+      hint: "Remove one of them with a patch or a `prepare` step.",
+    },
+  );
+}

@@ -1,0 +1,42 @@
+import type { KubeObject } from "../objects/object.ts";
+import { withStartupProbes } from "../objects/probes.ts";
+import { applyObjectPatch, parseObjectPatches } from "../patch/object/index.ts";
+import { applyObjectStep, objectSteps } from "../prepare/object-steps.ts";
+import type { Release } from "../project/clusters.ts";
+import { patchFolder } from "../project/layout.ts";
+import type { Notify } from "../project/notice.ts";
+import { OBJECT_PATCH, readPatchFiles, type StoredPatch } from "../project/patch-files.ts";
+import { compareText, decodeText } from "../project/text.ts";
+import type { Tree } from "../project/tree.ts";
+import { placeInNamespace, type Scopes } from "./scope.ts";
+
+/** Everything that `kubegraft.yaml` and the object patches do to a package's objects, in order. */
+export function shapeObjects(
+  root: string,
+  release: Release,
+  tree: Tree,
+  given: readonly KubeObject[],
+  scopes: Scopes,
+  notify: Notify,
+): KubeObject[] {
+  let objects = given.map((object) => placeInNamespace(object, release.namespace, scopes, notify));
+  for (const step of objectSteps(tree, release.prepare)) objects = applyObjectStep(objects, step);
+  for (const { place, data } of objectPatchFiles(root, release)) {
+    for (const patch of parseObjectPatches(decodeText(data), place)) {
+      objects = applyObjectPatch(patch, objects, { namespace: release.namespace, notify }).filter(
+        (object) => object !== undefined,
+      );
+    }
+  }
+  // A patch may have added or cleared a namespace.
+  objects = objects.map((object) => placeInNamespace(object, release.namespace, scopes, () => {}));
+  return release.addStartupProbes ? objects.map(withStartupProbes) : objects;
+}
+
+/** Under `from`, a file of the other copy replaces the file of that name, so a copied folder does not apply twice. */
+function objectPatchFiles(root: string, { name, vendored, cluster }: Release): StoredPatch[] {
+  return ["", `/clusters/${cluster}`].flatMap((below) => {
+    const files = [name, vendored].flatMap((owner) => readPatchFiles(root, patchFolder(owner) + below, OBJECT_PATCH));
+    return [...new Map(files.map((file) => [file.name, file])).values()].sort((a, b) => compareText(a.name, b.name));
+  });
+}

@@ -1,0 +1,48 @@
+// The process that an `App` starts when something other than kubegraft runs it, such as `cdk8s synth`. Constructs are
+// synchronous and rendering is not, so the work happens here. It changes nothing in the project.
+
+import { resolve } from "node:path";
+import { asUserError, describeError, UsageError } from "../project/errors.ts";
+import { isInside, writeTree } from "../project/files.ts";
+import { describeNotice, type Notify } from "../project/notice.ts";
+import { type Project, readProject } from "../project/project.ts";
+import type { TreeFile } from "../project/tree.ts";
+import { appInput } from "./app-edits.ts";
+import { encodeMessage } from "./app-protocol.ts";
+import type { Attempt } from "./attempt.ts";
+import { Drafter } from "./drafts.ts";
+import { Renderer, renderPlatform } from "./platform.ts";
+
+const notify: Notify = (notice) => console.error(describeNotice(notice));
+
+/** Prints the first cluster's packages, for the app to build on. */
+async function load(project: Project): Promise<void> {
+  const attempt = new Renderer(project, {}).attempts(new Set())[0] as Attempt;
+  const { drafts } = await new Drafter(attempt).draft();
+  for (const error of attempt.failures.values()) throw error;
+  process.stdout.write(encodeMessage(appInput(attempt, drafts, ({ objects }) => objects)));
+}
+
+/** Writes what `rendered/` would hold into another folder. */
+async function write(project: Project, outdir: string): Promise<void> {
+  if (isInside(resolve(project.root, "rendered"), outdir) || isInside(outdir, project.root)) {
+    throw new UsageError("unsafe-outdir", `${outdir} holds committed files`, {
+      hint: "Point `output` in cdk8s.yaml at an ignored folder.",
+    });
+  }
+  const { changes, failures, notices } = await renderPlatform(project);
+  notices.forEach(notify);
+  for (const error of failures.values()) throw error;
+  const files = new Map<string, TreeFile>();
+  for (const [path, file] of changes) if (file) files.set(path.slice("rendered/".length), file);
+  writeTree(outdir, files);
+}
+
+try {
+  const [root = ".", outdir] = process.argv.slice(2);
+  const project = await readProject(root, notify);
+  await (outdir === undefined ? load(project) : write(project, resolve(outdir)));
+} catch (error) {
+  console.error(describeError(asUserError(error)));
+  process.exitCode = 1;
+}
