@@ -1,0 +1,78 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import { asUserError, UsageError } from "../project/errors.ts";
+import { changeProject, type Project, readProject, type WritableProject } from "../project/project.ts";
+import type { GeneratedChoice } from "../render/keep.ts";
+import { type Format, Terminal } from "./terminal.ts";
+
+/** What a command's action works with. Commands import their features only when run, to keep start-up short. */
+export interface Context<Flags> {
+  readonly args: string[];
+  readonly flags: Flags;
+  readonly folder: string;
+  readonly terminal: Terminal;
+  read(): Promise<Project>;
+  change<T>(work: (project: WritableProject) => Promise<T>): Promise<T>;
+}
+
+/** They may stand before or after any command's name. */
+export function withCommonOptions(command: Command): Command {
+  return command
+    .option("-C, --directory <dir>", "run in this folder")
+    .addOption(new Option("--format <format>", "how to print the result (default: text)").choices(["text", "json"]));
+}
+
+export function onRun<Flags>(command: Command, action: (context: Context<Flags>) => Promise<void>): void {
+  withCommonOptions(command).action(async () => {
+    const { directory = ".", format = "text" } = command.optsWithGlobals<{ directory?: string; format?: Format }>();
+    const terminal = new Terminal(format);
+    const folder = resolve(directory);
+    try {
+      await action({
+        args: command.args,
+        flags: command.opts() as Flags,
+        folder,
+        terminal,
+        read: () => readProject(folder, terminal.notify),
+        change: (work) => changeProject(folder, terminal.notify, work),
+      });
+    } catch (thrown) {
+      const error = asUserError(thrown);
+      terminal.fail(error);
+      terminal.result({ error }, []);
+    }
+  });
+}
+
+export function examples(...lines: string[]): string {
+  return `\nExamples:\n${lines.map((line) => `  kubegraft ${line}`).join("\n")}`;
+}
+
+/** `undefined` means all. */
+export function namedPackages(args: readonly string[]): readonly string[] | undefined {
+  return args.length > 0 ? args : undefined;
+}
+
+export interface GeneratedFlags {
+  readonly regenerate?: boolean;
+  readonly keepGenerated?: boolean;
+}
+
+export function withGeneratedOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--regenerate", "replace the named packages' generated passwords and certificates").conflicts(
+        "keepGenerated",
+      ),
+    )
+    .option("--keep-generated", "keep the committed generated values although their inputs changed");
+}
+
+export function generatedChoice(
+  { regenerate, keepGenerated }: GeneratedFlags,
+  packages: readonly string[],
+): GeneratedChoice {
+  if (regenerate && packages.length === 0)
+    throw new UsageError("usage", "--regenerate rotates secrets, so it needs the name of a package");
+  return regenerate ? "regenerate" : keepGenerated ? "keep" : "stop";
+}

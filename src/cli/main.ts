@@ -1,0 +1,31 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from "commander";
+import { ownVersion } from "../project/installation.ts";
+import { addAdd } from "./add.ts";
+import { addAdopt } from "./adopt.ts";
+import { withCommonOptions } from "./command.ts";
+import { addInit } from "./init.ts";
+import { addOutdated } from "./outdated.ts";
+import { addPatch } from "./patch.ts";
+import { addRender } from "./render.ts";
+import { addUpdate } from "./update.ts";
+
+// Handlers run between tasks, so these signals never cut a transaction short, and exit hooks get to clean up.
+process.on("SIGINT", () => process.exit(130));
+process.on("SIGTERM", () => process.exit(143));
+// A reader such as `head` may leave early.
+process.stdout.on("error", () => {});
+
+const program = withCommonOptions(new Command("kubegraft"))
+  .description("Vendor Helm charts, carry your patches across upgrades, and render plain YAML for GitOps.")
+  .version(ownVersion())
+  .enablePositionalOptions()
+  .exitOverride();
+for (const add of [addInit, addAdd, addUpdate, addOutdated, addRender, addPatch, addAdopt]) add(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (!(error instanceof CommanderError)) throw error;
+  process.exitCode = error.exitCode === 0 ? 0 : 2;
+}

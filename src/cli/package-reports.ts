@@ -1,0 +1,33 @@
+import { plural } from "../project/text.ts";
+import type { PackageReport } from "../update/report.ts";
+import type { PatchReport } from "../update/series.ts";
+import { type Terminal, table } from "./terminal.ts";
+
+export function printPackages(terminal: Terminal, packages: readonly PackageReport[]): void {
+  for (const { name, error } of packages) if (error) terminal.fail(error, name);
+  const headings = table(packages.map((report) => [report.name, versions(report), outcome(report)]));
+  const lines = packages.flatMap(({ patches, status }, index) => [
+    headings[index] ?? "",
+    ...(status === "unchanged" ? [] : patchLines(patches)),
+  ]);
+  terminal.result({ packages }, packages.length > 0 ? lines : ["No packages yet. Add one with `kubegraft add`."]);
+}
+
+function versions({ from, to }: PackageReport): string {
+  return from && to && from !== to ? `${from} -> ${to}` : (to ?? from ?? "");
+}
+
+function outcome({ status, objects, renderedChanges }: PackageReport): string {
+  return status === "updated" && objects !== undefined
+    ? `updated: ${plural(objects, "object")}, ${plural(renderedChanges, "rendered file")} changed`
+    : status;
+}
+
+/** A conflict's full story is in the error. */
+export function patchLines(patches: readonly PatchReport[], prefix = "  "): string[] {
+  const why = ({ verdict, reasons }: PatchReport): string =>
+    verdict === "conflict" ? (reasons[0]?.split("\n")[0] ?? "") : reasons.join("; ");
+  return table(patches.map((patch) => [patch.verdict.padEnd("conflict".length), patch.name, why(patch)])).map(
+    (line) => prefix + line,
+  );
+}

@@ -1,0 +1,48 @@
+import { describeError, type KubegraftError } from "../project/errors.ts";
+import { describeNotice, type Notice, type Notify } from "../project/notice.ts";
+
+export type Format = "text" | "json";
+
+/** Results go to standard output; notices and errors to standard error. */
+export class Terminal {
+  private readonly format: Format;
+  private readonly notices = new Map<string, Notice>();
+
+  constructor(format: Format) {
+    this.format = format;
+  }
+
+  /** Says each thing once, however many clusters or passes bring it up. */
+  readonly notify: Notify = (notice) => {
+    const text = describeNotice(notice);
+    if (!this.notices.has(text)) console.error(printable(text));
+    this.notices.set(text, notice);
+  };
+
+  /** `subject` is the package that failed. */
+  fail(error: KubegraftError, subject?: string): void {
+    console.error(printable(describeError(error, subject)));
+    process.exitCode = Math.max(Number(process.exitCode ?? 0), error.exitCode);
+  }
+
+  result(json: object, lines: readonly string[]): void {
+    if (this.format === "json") console.log(JSON.stringify({ ...json, notices: [...this.notices.values()] }, null, 2));
+    else if (lines.length > 0) console.log(printable(lines.join("\n")));
+  }
+}
+
+/** Upstream's text must not steer the terminal. */
+function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+/** Lines with their columns aligned. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
+  return rows.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(width(column)))
+      .join("  ")
+      .trimEnd(),
+  );
+}

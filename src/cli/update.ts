@@ -1,0 +1,37 @@
+import type { Command } from "commander";
+import type { PlanOptions } from "../update/plan.ts";
+import {
+  examples,
+  type GeneratedFlags,
+  generatedChoice,
+  namedPackages,
+  onRun,
+  withGeneratedOptions,
+} from "./command.ts";
+import { printPackages } from "./package-reports.ts";
+
+export type UpdateFlags = PlanOptions & GeneratedFlags;
+
+export function withUpdateOptions(command: Command): Command {
+  return withGeneratedOptions(
+    command
+      .option("--locked", "restore the locked versions instead of moving")
+      .option("--no-render", "leave rendered/ alone, and skip the guard on what patches do")
+      .option("--accept-effect", "go on although a carried patch now has another effect")
+      .option("--accept-changed", "take a locked version whose content changed upstream")
+      .option("--discard-edits", "overwrite edits in vendor/ that are in no patch"),
+  );
+}
+
+export function addUpdate(program: Command): void {
+  const command = program
+    .command("update")
+    .description("move to the newest allowed versions, carry the patches, and render")
+    .argument("[package...]", "default: all")
+    .addHelpText("after", examples("update", "update cert-manager", "update --locked"));
+  onRun<UpdateFlags>(withUpdateOptions(command), async ({ args, flags, terminal, change }) => {
+    const { update } = await import("../update/update.ts");
+    const options = { ...flags, packages: namedPackages(args), generated: generatedChoice(flags, args) };
+    printPackages(terminal, await change((project) => update(project, options)));
+  });
+}

@@ -1,0 +1,64 @@
+import { isMap, isNode, isScalar, type Pair, type ParsedNode, stringify } from "yaml";
+import type { Fields } from "../objects/object.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { CONFIG_FILE } from "../project/layout.ts";
+import { loadProject, packageConfig, packageNames, readProjectText, type WritableProject } from "../project/project.ts";
+import { SettingsFile } from "../project/settings-file.ts";
+import { indent } from "../project/text.ts";
+import { textFile } from "../project/tree.ts";
+import { validateSource } from "../sources/index.ts";
+
+/** Declares a package. The new file is checked before it is written. */
+export function add(project: WritableProject, name: string, settings: Fields): void {
+  if (packageNames(project).includes(name))
+    throw project.configFile.errorAt(["packages", name], `there is a package "${name}" already`);
+  if (/:\/\/[^/\s"]*:[^/\s"]*@/.test(JSON.stringify(settings))) {
+    throw new UsageError("credentials", `the URL holds a password, and ${CONFIG_FILE} is committed`, {
+      hint: "Leave it out, and log in with helm, Docker or git instead.",
+    });
+  }
+  const text = withPackage(readProjectText(project.root, CONFIG_FILE), name, settings);
+  try {
+    const next = loadProject(project.root, project.notify, text);
+    packageConfig(next, name).source.forEach(validateSource);
+    if (!next.clusters.some(({ releases }) => releases.some((release) => release.name === name))) {
+      project.notify({ level: "notice", package: name, message: "is in no cluster yet; list it under `clusters`" });
+    }
+  } catch (error) {
+    // Its line would be one of a file that was never written.
+    throw error instanceof KubegraftError ? new UsageError(error.code, error.message, { hint: error.hint }) : error;
+  }
+  project.commit(new Map([[CONFIG_FILE, textFile(text)]]));
+}
+
+/** Inserts text, so that every comment and line that is there stays as it is. */
+export function withPackage(source: string, name: string, settings: Fields): string {
+  const text = source.replaceAll("\r\n", "\n").replace(/(?<=[^\n])$/, "\n");
+  const { document } = new SettingsFile(CONFIG_FILE, text);
+  const top = document.contents;
+  const pair = isMap(top)
+    ? (top.items.find(({ key }) => isScalar(key) && key.value === "packages") as Pair<ParsedNode, ParsedNode>)
+    : undefined;
+  const packages = pair?.value;
+  const entry = (depth: number): string => indent(stringify({ [name]: settings }, { lineWidth: 0 }), " ".repeat(depth));
+  const lineEnd = (offset: number): number => text.indexOf("\n", offset - 1) + 1;
+
+  let result: string;
+  if (isMap(packages) && packages.items.length > 0 && !packages.flow) {
+    const [start, end] = packages.range;
+    const at = lineEnd(end);
+    result = text.slice(0, at) + entry(start - text.lastIndexOf("\n", start) - 1) + text.slice(at);
+  } else if ((isMap(top) && top.flow) || (isMap(packages) && packages.items.length > 0)) {
+    // Flow style has no line to insert at, so the library lays the file out again.
+    if (!isMap(packages)) document.set("packages", document.createNode({}));
+    document.setIn(["packages", name], document.createNode(settings));
+    result = document.toString({ lineWidth: 0 });
+  } else if (pair && isNode(packages)) {
+    // `packages:`, `packages: {}` or `packages: null`.
+    const [start, end] = packages.range;
+    const at = lineEnd(Math.max(end, pair.key.range[1]));
+    const head = start === end ? text.slice(0, at) : text.slice(0, start).trimEnd() + text.slice(end, at);
+    result = head + entry(2) + text.slice(at);
+  } else result = `${text}packages:\n${entry(2)}`;
+  return source.includes("\r\n") ? result.replaceAll("\n", "\r\n") : result;
+}

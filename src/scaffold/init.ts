@@ -1,0 +1,107 @@
+import { existsSync } from "node:fs";
+import { join, relative, sep } from "node:path";
+import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
+import { listFolder, readTree, readTreeFile, writeTree } from "../project/files.ts";
+import { INSTALL_FOLDER, ownVersion } from "../project/installation.ts";
+import { CONFIG_FILE } from "../project/layout.ts";
+import type { Notify } from "../project/notice.ts";
+import { readProjectText } from "../project/project.ts";
+import { didYouMean } from "../project/text.ts";
+import { type Tree, type TreeFile, textFile } from "../project/tree.ts";
+
+const CONFIG = `# Add a package with \`kubegraft add\`, or by hand:
+#
+#   packages:
+#     cert-manager:
+#       source: { helm: https://charts.jetstack.io, chart: cert-manager, version: ^1.20 }
+#       values: { crds: { enabled: true } }
+#
+# Then run \`make update\`.
+packages: {}
+`;
+
+const MAKEFILE = `KUBEGRAFT := node_modules/.bin/kubegraft
+
+.PHONY: update render check diff
+
+# Move to the newest allowed versions, carry the patches and render. Try ARGS=PACKAGE or ARGS=--locked.
+update: node_modules/.package-lock.json
+\t$(KUBEGRAFT) update $(ARGS)
+
+render check: node_modules/.package-lock.json
+\t$(KUBEGRAFT) $@ $(ARGS)
+
+diff:
+\tgit diff HEAD -- kubegraft.lock patches rendered
+
+node_modules/.package-lock.json: package.json
+\tnpm install
+\t@touch $@
+`;
+
+const IGNORED = ["/node_modules/", "/cdk8s.out/"];
+/** Digests and patches need exact bytes, so git must not convert line ends. */
+const ATTRIBUTES = [
+  "vendor/** -text linguist-generated",
+  "patches/** -text",
+  "rendered/** -text",
+  "kubegraft.lock -text",
+];
+
+/** Starts a project, and returns the files that it wrote. It overwrites nothing. */
+export function init(root: string, example: string | undefined, notify: Notify): string[] {
+  if (existsSync(join(root, CONFIG_FILE))) {
+    throw new UsageError("already-a-project", `${join(root, CONFIG_FILE)} exists`, {
+      hint: "Add packages to it with `kubegraft add`.",
+    });
+  }
+  const fresh: Tree = new Map([
+    ["Makefile", textFile(MAKEFILE)],
+    ...(example === undefined ? [[CONFIG_FILE, textFile(CONFIG)] as const] : readExample(example)),
+  ]);
+  const files = new Map<string, TreeFile>();
+  for (const [path, file] of fresh) {
+    if (readTreeFile(join(root, path))) notify({ level: "notice", message: `${path} exists, and is left as it is` });
+    else files.set(path, file);
+  }
+  const edits = {
+    ".gitignore": (text: string) => withLines(text, IGNORED),
+    ".gitattributes": (text: string) => withLines(text, ATTRIBUTES),
+    "package.json": (text: string) => withDependency(text, root),
+  };
+  for (const [path, edit] of Object.entries(edits)) {
+    const before = readProjectText(root, path);
+    if (edit(before) !== before) files.set(path, textFile(edit(before)));
+  }
+  writeTree(root, files);
+  return [...files.keys()].sort();
+}
+
+function readExample(name: string): Tree {
+  const folder = join(INSTALL_FOLDER, "examples");
+  const names = listFolder(folder)
+    .map((entry) => entry.name)
+    .filter((each) => existsSync(join(folder, each, CONFIG_FILE)));
+  if (names.includes(name)) return readTree(join(folder, name));
+  throw new UsageError("unknown-example", `there is no example "${name}"`, { hint: didYouMean(name, names) });
+}
+
+function withLines(text: string, lines: readonly string[]): string {
+  const present = text.split("\n").map((line) => line.trim());
+  const added = lines.filter((line) => !present.includes(line)).map((line) => `${line}\n`);
+  return added.length === 0 ? text : text.replace(/(?<=[^\n])$/, "\n") + added.join("");
+}
+
+/** Pins the kubegraft that is running: by version when it was installed, by path when it is a checkout. */
+function withDependency(text: string, root: string): string {
+  let manifest: { dependencies?: Record<string, string>; devDependencies?: Record<string, string> };
+  try {
+    manifest = text === "" ? { private: true, type: "module" } : JSON.parse(text);
+  } catch (error) {
+    throw new KubegraftError("invalid-json", messageOf(error), { place: "package.json" });
+  }
+  if (manifest.dependencies?.kubegraft ?? manifest.devDependencies?.kubegraft) return text;
+  const installed = INSTALL_FOLDER.split(sep).includes("node_modules");
+  const kubegraft = installed ? ownVersion() : `file:${relative(root, INSTALL_FOLDER).split(sep).join("/")}`;
+  return `${JSON.stringify({ ...manifest, devDependencies: { ...manifest.devDependencies, kubegraft } }, null, 2)}\n`;
+}

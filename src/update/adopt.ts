@@ -1,0 +1,60 @@
+import { UsageError } from "../project/errors.ts";
+import { readTree } from "../project/files.ts";
+import { lockedPackage } from "../project/lock.ts";
+import { readSeries } from "../project/patch-files.ts";
+import type { WritableProject } from "../project/project.ts";
+import { assertPortable, type Tree } from "../project/tree.ts";
+import { readVendored } from "../project/vendored.ts";
+import { type Authored, type AuthorOptions, commitStack, preambleOf, slotFor } from "./author.ts";
+import { assertNoUnsavedEdits } from "./move.ts";
+import { foldInto } from "./restack.ts";
+import { fetchUpstream, validatePackage } from "./upstream.ts";
+import { assertNoMarkers } from "./workspace.ts";
+
+/** Vendors a declared package so that it equals `folder` byte for byte. What differs from upstream becomes a patch. */
+export async function adopt(
+  project: WritableProject,
+  name: string,
+  folder: string,
+  patch: string,
+  options: AuthorOptions,
+): Promise<Authored> {
+  validatePackage(project, name);
+  const copy = readTree(folder);
+  if (copy.size === 0) throw new UsageError("empty-folder", `${folder} does not exist or holds no files`);
+  assertPortable(copy);
+
+  const upstream = await fetchUpstream(project, name, {
+    mode: lockedPackage(project.lock, name) ? "locked" : "newest",
+  });
+  if (![...copy.keys()].some((path) => upstream.tree.has(path))) {
+    throw new UsageError("unrelated-folder", `${folder} has no file in common with the upstream of ${name}`, {
+      hint: `Name the folder that corresponds to upstream's top, which holds ${[...upstream.tree.keys()].sort()[0]}.`,
+    });
+  }
+  assertNoMarkers(upstream.tree, copy, folder);
+  const [ours, theirs] = [chartVersion(copy), chartVersion(upstream.tree)];
+  if (ours && theirs && ours !== theirs) {
+    const message = `the copy is chart version ${ours} and upstream is ${theirs}, so the patch also undoes upstream's changes between them`;
+    project.notify({
+      level: "warning",
+      package: name,
+      message: `${message}; drop it, set \`version\` to the copy's, update, and adopt again`,
+    });
+  }
+
+  const vendored = readVendored(project.root, name);
+  assertNoUnsavedEdits(vendored, copy);
+  const series = readSeries(project.root, name);
+  const slot = slotFor(name, series, patch);
+  return commitStack(
+    project,
+    slot,
+    { vendored, upstream, ...foldInto(series, upstream.tree, slot, copy, preambleOf(options)) },
+    options,
+  );
+}
+
+function chartVersion(tree: Tree): string | undefined {
+  return /^version:\s*["']?([^\s"']+)/m.exec(tree.get("Chart.yaml")?.data.toString() ?? "")?.[1];
+}

@@ -1,0 +1,145 @@
+import { join } from "node:path";
+import { cachePut } from "../project/cache.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { listFolder } from "../project/files.ts";
+import { LOCK_FILE, renderedFolder, vendorFolder } from "../project/layout.ts";
+import { formatLock, lockedPackage, versionOf } from "../project/lock.ts";
+import type { Lock } from "../project/lock-schema.ts";
+import { packageNames, type WritableProject } from "../project/project.ts";
+import type { Changes } from "../project/transaction.ts";
+import { changedPaths, textFile } from "../project/tree.ts";
+import { editedPaths, readVendored, vendorRemoval } from "../project/vendored.ts";
+import type { GeneratedChoice } from "../render/keep.ts";
+import { type RenderResult, renderPlatform } from "../render/platform.ts";
+import { changesOf, type Move, noticesOf, upstreamCacheKey } from "./move.ts";
+import type { Plan } from "./plan.ts";
+import type { PackageReport } from "./report.ts";
+import { reportOf } from "./series.ts";
+
+export interface ApplyOptions {
+  /** Default: all. */
+  readonly packages?: readonly string[] | undefined;
+  readonly render: boolean;
+  readonly generated?: GeneratedChoice | undefined;
+  /** Also removes the vendored copies of packages that are no longer declared. */
+  readonly prune?: boolean;
+  readonly locked?: boolean | undefined;
+}
+
+/** Renders the planned packages, and writes all that belongs to those that succeed in one transaction. */
+export async function applyPlans(
+  project: WritableProject,
+  plans: readonly Plan[],
+  options: ApplyOptions,
+): Promise<PackageReport[]> {
+  const errors = new Map(plans.flatMap(({ name, error }) => (error ? [[name, error] as const] : [])));
+  const movesLeft = (): Move[] => plans.flatMap(({ name, move }) => (move && !errors.has(name) ? [move] : []));
+
+  let render: RenderResult | undefined;
+  if (options.render) {
+    const moving = movesLeft().filter(({ vendored, tree }) => changedPaths(vendored.tree, tree).length > 0);
+    const trees = new Map(moving.map(({ vendored, tree }) => [vendored.name, tree]));
+    render = await renderPlatform(project, {
+      packages: options.packages,
+      trees,
+      held: errors.keys(),
+      generated: options.generated,
+    });
+    render.notices.forEach(project.notify);
+    for (const [name, error] of render.failures) errors.set(name, error);
+  }
+
+  const moves = movesLeft();
+  const removed = options.prune ? undeclared(project) : new Map<string, Changes>();
+  const changes: Changes = new Map(
+    [...moves.map((move) => changesOf(project, move)), ...removed.values(), render?.changes ?? []].flatMap((each) => [
+      ...each,
+    ]),
+  );
+  const complete = options.packages === undefined && errors.size === 0;
+  const helm = helmToRecord(project, render, complete);
+  if (!options.locked && (moves.length > 0 || removed.size > 0 || render?.rendered.length)) {
+    const packages: Lock["packages"] = Object.fromEntries([
+      ...Object.entries(project.lock.packages).filter(([name]) => !removed.has(name)),
+      ...moves.map(({ vendored, upstream }) => [vendored.name, upstream.locked]),
+    ]);
+    changes.set(LOCK_FILE, textFile(formatLock({ ...project.lock, kubernetes: project.kubernetes, helm, packages })));
+  }
+
+  // Minutes may have passed since the plan was made.
+  for (const { vendored } of moves) {
+    if (changedPaths(vendored.tree, readVendored(project.root, vendored.name).tree).length === 0) continue;
+    throw new KubegraftError(
+      "unsaved-edits",
+      `${vendorFolder(vendored.name)} was edited while the command ran, so nothing was written`,
+      { hint: "Run it again." },
+    );
+  }
+  const written = project.commit(changes);
+  for (const move of moves) {
+    noticesOf(move).forEach(project.notify);
+    if (move.upstream.locked.tree !== lockedPackage(project.lock, move.vendored.name)?.tree)
+      cachePut(upstreamCacheKey(move.upstream.locked), move.upstream.tree);
+  }
+
+  const rendered = render?.rendered ?? [];
+  const names = new Set([
+    ...plans.map(({ name }) => name),
+    ...errors.keys(),
+    ...removed.keys(),
+    ...rendered.map(({ release }) => release.vendored),
+  ]);
+  return [...names].sort().map((name) => {
+    const own = rendered.filter(({ release }) => release.vendored === name);
+    const move = plans.find((plan) => plan.name === name)?.move;
+    const previous = lockedPackage(project.lock, name);
+    const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
+    const renderedChanges = written.filter((path) =>
+      own.some(({ release }) => path.startsWith(`${renderedFolder(release.cluster, release.name)}/`)),
+    ).length;
+    const changed =
+      renderedChanges > 0 ||
+      (move && from !== to) ||
+      written.some((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1] === name);
+    return {
+      name,
+      status: errors.has(name) ? "failed" : removed.has(name) ? "removed" : changed ? "updated" : "unchanged",
+      from,
+      to,
+      patches: move?.steps.map(reportOf) ?? [],
+      objects: own.length > 0 ? own.reduce((sum, { objects }) => sum + objects, 0) : undefined,
+      renderedChanges,
+      error: errors.get(name),
+    };
+  });
+}
+
+/** Helm versions differ in what they make of the same chart, so a change of version is named as a possible cause. */
+function helmToRecord(
+  { lock, notify }: WritableProject,
+  render: RenderResult | undefined,
+  complete: boolean,
+): string | undefined {
+  const used = render?.helmVersion;
+  if (used === undefined || lock.helm === undefined || used === lock.helm) return used ?? lock.helm;
+  const message = `rendering with helm ${used}, but ${LOCK_FILE} records helm ${lock.helm}; changes in rendered/ may come from that alone`;
+  notify({ level: "warning", message });
+  return complete ? used : lock.helm;
+}
+
+function undeclared(project: WritableProject): Map<string, Changes> {
+  const noted = listFolder(join(project.root, "vendor/.kubegraft")).filter((entry) => entry.isDirectory());
+  const known = new Set([...Object.keys(project.lock.packages), ...noted.map(({ name }) => name)]);
+  const removals = new Map<string, Changes>();
+  for (const name of [...known].filter((each) => !packageNames(project).includes(each))) {
+    const vendored = readVendored(project.root, name);
+    if (editedPaths(vendored).length === 0) removals.set(name, vendorRemoval(vendored));
+    else
+      project.notify({
+        level: "warning",
+        package: name,
+        message: `is no longer declared, but ${vendorFolder(name)} has unsaved edits and stays`,
+      });
+  }
+  return removals;
+}

@@ -1,0 +1,188 @@
+import { describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { patchFolder, vendorFolder } from "../project/layout.ts";
+import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files.ts";
+import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
+import { abbreviate, didYouMean } from "../project/text.ts";
+import type { Tree } from "../project/tree.ts";
+import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
+import { applyPlans } from "./apply.ts";
+import { assertNoUnsavedEdits, type Move } from "./move.ts";
+import { foldInto, restack, type Slot, stackOf, treeAt } from "./restack.ts";
+import { seriesAfter } from "./series.ts";
+import { lockedUpstream } from "./upstream.ts";
+import { assertNoMarkers, Workspace } from "./workspace.ts";
+
+export interface AuthorOptions {
+  readonly render: boolean;
+  /** Says why the patch exists, above its first hunk. */
+  readonly message?: string | undefined;
+}
+
+export interface Authored {
+  readonly package: string;
+  readonly patch: string;
+  readonly action: "saved" | "dropped" | "unneeded";
+  readonly files: ReturnType<typeof describePatch>["files"];
+}
+
+/** The patch of that name, with or without its ending, or where a new one would go. */
+export function slotFor(name: string, series: readonly PatchFile[], given: string): Slot {
+  const existing = series.find((patch) => [patch.name, patch.name.replace(/\.\w+$/, ""), patch.place].includes(given));
+  if (existing) return existing;
+  if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.+ -]{0,99}$/u.test(given)) {
+    throw new UsageError("invalid-name", `"${given}" cannot name a patch`, {
+      hint: "Use letters, digits, dots, dashes and underscores.",
+    });
+  }
+  const file = TEXT_PATCH.test(given) ? given : `${given}.diff`;
+  const twin = series.find((patch) => patch.name.toLowerCase() === file.toLowerCase());
+  if (twin) throw new UsageError("invalid-name", `${file} and ${twin.name} differ only in case`);
+  return { name: file, place: `${patchFolder(name)}/${file}` };
+}
+
+function existingSlot(name: string, series: readonly PatchFile[], given: string): Slot {
+  const slot = slotFor(name, series, given);
+  if (series.some((patch) => patch === slot)) return slot;
+  const names = series.map((patch) => patch.name);
+  throw new UsageError("unknown-patch", `${name} has no text patch "${given}"`, { hint: didYouMean(slot.name, names) });
+}
+
+function load(project: Project, name: string): { vendored: Vendored; series: PatchFile[] } {
+  packageConfig(project, name);
+  return { vendored: readVendored(project.root, name), series: readSeries(project.root, name) };
+}
+
+export function preambleOf({ message }: AuthorOptions): string | undefined {
+  return message === undefined ? undefined : `${message.trim()}\n\n`;
+}
+
+/** Saves the edits in `vendor/`, or those of an open `patch edit` of the same patch. An existing patch takes them in. */
+export async function savePatch(
+  project: WritableProject,
+  name: string,
+  given: string,
+  options: AuthorOptions,
+): Promise<Authored> {
+  const { vendored, series } = load(project, name);
+  const slot = slotFor(name, series, given);
+  const workspace = new Workspace<Slot>(project, "edit", name);
+  if (workspace.isOpen && workspace.state().name === slot.name) return finishEditing(project, name, options);
+
+  const upstream = await lockedUpstream(project, vendored);
+  if (editedPaths(vendored).length === 0) {
+    throw new KubegraftError("no-edits", `${vendorFolder(name)} has no edits to save`, {
+      hint: "Edit its files first.",
+    });
+  }
+  assertNoMarkers(upstream.tree, vendored.tree, vendorFolder(name));
+  const target = withPatchFileEdits(project, vendored, upstream.tree, series);
+  return commitStack(
+    project,
+    slot,
+    { vendored, upstream, ...foldInto(series, upstream.tree, slot, target, preambleOf(options)) },
+    options,
+  );
+}
+
+/** The edited tree, together with whatever the user has changed by hand in the patch files meanwhile. */
+function withPatchFileEdits(project: Project, vendored: Vendored, upstream: Tree, series: readonly PatchFile[]): Tree {
+  const changed = unappliedPatches(project.root, vendored);
+  if (changed.length === 0) return vendored.tree;
+  const patched = stackOf(series, upstream).tree;
+  const written = assemble(vendored.record?.written ?? new Map(), [vendored.tree, upstream, patched]);
+  const merged = mergeTrees(written.tree, vendored.tree, patched, {
+    ours: "your edit",
+    base: "vendor",
+    theirs: "the patches",
+  });
+  if (written.missing.length === 0 && merged.conflicts.length === 0) return merged.tree;
+  throw new KubegraftError(
+    "patches-changed",
+    `${abbreviate(changed)} and ${vendorFolder(vendored.name)} both changed the same files`,
+    {
+      hint: "Put the patch files back as they were, save your edits, and then change them.",
+    },
+  );
+}
+
+/** Lays out the package as it is just after that patch. Returns the folder. */
+export async function startEditing(
+  project: Project,
+  name: string,
+  given: string,
+): Promise<{ folder: string; patch: string }> {
+  const { vendored, series } = load(project, name);
+  const slot = existingSlot(name, series, given);
+  const workspace = new Workspace<Slot>(project, "edit", name);
+  if (!workspace.isOpen) {
+    workspace.open(treeAt(series, (await lockedUpstream(project, vendored)).tree, slot), {
+      name: slot.name,
+      place: slot.place,
+    });
+  } else if (workspace.state().name !== slot.name) {
+    throw new KubegraftError("edit-in-progress", `${workspace.state().name} is being edited in ${workspace.folder}`, {
+      hint: `Finish with \`kubegraft patch edit ${name} --continue\`, or give up with \`--abort\`.`,
+    });
+  }
+  return { folder: workspace.folder, patch: slot.name };
+}
+
+export async function finishEditing(project: WritableProject, name: string, options: AuthorOptions): Promise<Authored> {
+  const { vendored, series } = load(project, name);
+  const workspace = new Workspace<Slot>(project, "edit", name);
+  const slot = workspace.state();
+  const upstream = await lockedUpstream(project, vendored);
+  const stack = restack(series, upstream.tree, slot, workspace.read(upstream.tree), preambleOf(options));
+  assertNoUnsavedEdits(vendored, stack.tree);
+  const authored = await commitStack(project, slot, { vendored, upstream, ...stack }, options);
+  workspace.close();
+  return authored;
+}
+
+export async function dropPatch(
+  project: WritableProject,
+  name: string,
+  given: string,
+  options: AuthorOptions,
+): Promise<Authored> {
+  const { vendored, series } = load(project, name);
+  const slot = existingSlot(name, series, given);
+  if (!vendored.record?.patches.has(slot.name)) {
+    project.commit(new Map([[slot.place, undefined]]));
+    return { package: name, patch: slot.place, action: "dropped", files: [] };
+  }
+  const upstream = await lockedUpstream(project, vendored);
+  const stack = restack(series, upstream.tree, slot, undefined);
+  assertNoUnsavedEdits(vendored, stack.tree);
+  return commitStack(project, slot, { vendored, upstream, ...stack }, options);
+}
+
+/** The user's work is stored first: a package that does not render yet is no reason to lose it. */
+export async function commitStack(
+  project: WritableProject,
+  slot: Slot,
+  move: Move,
+  options: AuthorOptions,
+): Promise<Authored> {
+  const { name } = move.vendored;
+  await applyPlans(project, [{ name, move }], { packages: [name], render: false });
+  if (options.render) await renderOrWarn({ ...project, ...loadProject(project.root, project.notify) }, name);
+  const data = seriesAfter(move.steps).get(slot.name);
+  const action = data ? "saved" : move.steps.some(({ patch }) => patch.name === slot.name) ? "dropped" : "unneeded";
+  return { package: name, patch: slot.place, action, files: data ? describePatch({ ...slot, data }).files : [] };
+}
+
+async function renderOrWarn(project: WritableProject, name: string): Promise<void> {
+  const errors = await applyPlans(project, [], { packages: [name], render: true }).then(
+    (reports) => reports.flatMap(({ error }) => error ?? []),
+    (error) => (error instanceof KubegraftError ? [error] : Promise.reject(error)),
+  );
+  for (const { place, message } of errors) {
+    project.notify({
+      level: "warning",
+      package: name,
+      message: `rendered/ is not up to date: ${[place, message].filter(Boolean).join(": ")}`,
+    });
+  }
+}

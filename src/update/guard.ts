@@ -1,0 +1,102 @@
+import { apiVersionsOf } from "../objects/crds.ts";
+import { identityOf } from "../objects/object.ts";
+import { compareEffects, type Rendering } from "../patch/effect.ts";
+import type { Release } from "../project/clusters.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { vendorFolder } from "../project/layout.ts";
+import { remember } from "../project/parallel.ts";
+import type { Project } from "../project/project.ts";
+import { changedPaths, sameFile, type Tree } from "../project/tree.ts";
+import { loadPackage } from "../render/load.ts";
+import { StandingPackage } from "../render/standing.ts";
+import type { Side, Step } from "./series.ts";
+
+export interface EffectFinding {
+  readonly step: Step;
+  readonly message: string;
+  readonly stops: boolean;
+}
+
+/**
+ * Text that merges can still be wrong. For each patch whose files upstream changed, compares what it does to the
+ * rendered objects before and after, with the values of every cluster.
+ */
+export async function guardEffects(project: Project, name: string, steps: readonly Step[]): Promise<EffectFinding[]> {
+  const findings = new Map<string, EffectFinding>();
+  for (const release of project.clusters
+    .flatMap(({ releases }) => releases)
+    .filter(({ vendored }) => vendored === name)) {
+    const render = previewer(project, release);
+    for (const step of steps) {
+      const { before, result } = step;
+      if (before === undefined || result.verdict === "conflict" || result.verdict === "upstream") continue;
+      if (
+        changedPaths(before.without, before.with).every((path) =>
+          sameFile(before.without.get(path), step.base.get(path)),
+        )
+      )
+        continue;
+      const { stops, warnings } = await judge(render, before, { without: step.base, with: result.tree });
+      // The user has looked at what they resolved.
+      for (const message of [...stops, ...warnings]) {
+        findings.set(`${step.patch.name} ${message}`, {
+          step,
+          message,
+          stops: stops.includes(message) && !step.byHand,
+        });
+      }
+    }
+  }
+  return [...findings.values()];
+}
+
+type Preview = (tree: Tree) => Promise<Rendering | KubegraftError>;
+
+async function judge(render: Preview, before: Side, after: Side): Promise<{ stops: string[]; warnings: string[] }> {
+  const [oldWithout, oldWith, newWithout, newWith] = await Promise.all([
+    render(before.without),
+    render(before.with),
+    render(after.without),
+    render(after.with),
+  ]);
+  if (oldWithout instanceof Error || oldWith instanceof Error || newWithout instanceof Error) {
+    // It or another patch may be what makes the package render at all. The final render has the last word.
+    return {
+      stops: [],
+      warnings: ["its effect could not be compared, as the package does not render at this point of the series"],
+    };
+  }
+  if (newWith instanceof Error)
+    return {
+      stops: [`the patch now breaks the render: ${[newWith.place, newWith.message].filter(Boolean).join(": ")}`],
+      warnings: [],
+    };
+  return compareEffects({
+    before: { without: oldWithout, with: oldWith },
+    after: { without: newWithout, with: newWith },
+  });
+}
+
+function previewer(project: Project, release: Release): Preview {
+  const apis = apiVersionsOf(
+    release.dependsOn.flatMap((name) => new StandingPackage(project.root, release.cluster, name).kinds),
+  );
+  const previews = new Map<Tree, ReturnType<Preview>>();
+  return (tree) =>
+    remember(previews, tree, async () => {
+      try {
+        const loaded = await loadPackage(project, release, { tree, folder: vendorFolder(release.vendored) }, apis);
+        // The probe holds no random value, so whatever differs between two of them is a real change.
+        const objects = loaded.probe ?? loaded.objects;
+        const duplicateKeys = objects.flatMap((object, at) =>
+          loaded.duplicateKeys
+            .filter(({ index }) => index === at)
+            .map(({ key }) => ({ object: identityOf(object), key })),
+        );
+        return { objects, duplicateKeys };
+      } catch (error) {
+        if (error instanceof KubegraftError) return error;
+        throw error;
+      }
+    });
+}

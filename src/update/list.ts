@@ -1,0 +1,52 @@
+import { describePatch } from "../patch/index.ts";
+import { patchFolder } from "../project/layout.ts";
+import { OBJECT_PATCH, readPatchFiles, readSeries, unappliedPatches } from "../project/patch-files.ts";
+import { type Project, packageConfig, packageNames } from "../project/project.ts";
+import { editedPaths, readVendored } from "../project/vendored.ts";
+
+export interface ListedPatch {
+  /** Relative to the package's patch folder. */
+  readonly name: string;
+  readonly type: "text" | "object";
+  /** For a text patch: whether `vendor/` has it as it now reads. */
+  readonly applied?: boolean;
+  readonly summary?: string | undefined;
+  readonly files?: ReturnType<typeof describePatch>["files"];
+}
+
+export interface PatchList {
+  readonly name: string;
+  /** In the order that they apply. */
+  readonly patches: readonly ListedPatch[];
+  readonly unsavedEdits: readonly string[];
+}
+
+export function listPatches(project: Project, packages: readonly string[] | undefined): PatchList[] {
+  const { root } = project;
+  return (packages ?? packageNames(project)).map((name) => {
+    packageConfig(project, name);
+    const vendored = readVendored(root, name);
+    const unapplied = unappliedPatches(root, vendored);
+    const text = readSeries(root, name).map((patch): ListedPatch => {
+      const { preamble, files } = describePatch(patch);
+      return {
+        name: patch.name,
+        type: "text",
+        applied: !unapplied.includes(patch.name),
+        summary: summaryOf(preamble),
+        files,
+      };
+    });
+    const objects = ["", ...project.clusters.map((cluster) => `clusters/${cluster.name}/`)].flatMap((below) =>
+      readPatchFiles(root, `${patchFolder(name)}/${below}`, OBJECT_PATCH).map(
+        (file): ListedPatch => ({ name: below + file.name, type: "object" }),
+      ),
+    );
+    return { name, patches: [...text, ...objects], unsavedEdits: editedPaths(vendored) };
+  });
+}
+
+/** A mail's subject, or else the first line. */
+function summaryOf(preamble: string): string | undefined {
+  return (/^Subject: (?:\[.*?\] *)?(.+)/m.exec(preamble) ?? /^[#\s]*(\S.*)/.exec(preamble))?.[1]?.trim();
+}

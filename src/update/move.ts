@@ -1,0 +1,71 @@
+import { KubegraftError } from "../project/errors.ts";
+import { patchFolder, vendorFolder } from "../project/layout.ts";
+import type { LockedPackage } from "../project/lock-schema.ts";
+import type { Notice } from "../project/notice.ts";
+import { readSeries } from "../project/patch-files.ts";
+import type { Project } from "../project/project.ts";
+import { abbreviate, indent } from "../project/text.ts";
+import type { Changes } from "../project/transaction.ts";
+import { sameFile, type Tree } from "../project/tree.ts";
+import { editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
+import { type Step, seriesAfter } from "./series.ts";
+
+/** A package before its patches, and the lock entry that names it. */
+export interface Upstream {
+  readonly tree: Tree;
+  readonly locked: LockedPackage;
+}
+
+/** A cached upstream lets `patch save` learn offline what a file held before its first edit. */
+export function upstreamCacheKey(locked: LockedPackage): string {
+  return `upstream ${locked.tree}`;
+}
+
+/** A package's next state, worked out in memory. */
+export interface Move {
+  readonly vendored: Vendored;
+  readonly upstream: Upstream;
+  readonly steps: readonly Step[];
+  /** Upstream with the patches. */
+  readonly tree: Tree;
+}
+
+/** The vendor tree, its notes and the patch files. */
+export function changesOf(project: Project, { vendored, upstream, steps, tree }: Move): Changes {
+  const series = seriesAfter(steps);
+  const changes = vendorChanges(vendored, upstream.tree, tree, series);
+  const stored = new Map(readSeries(project.root, vendored.name).map(({ name, data }) => [name, data]));
+  for (const { patch } of steps) {
+    const data = series.get(patch.name);
+    if (!data || !stored.get(patch.name)?.equals(data))
+      changes.set(`${patchFolder(vendored.name)}/${patch.name}`, data && { data, executable: false });
+  }
+  return changes;
+}
+
+export function noticesOf({ vendored, steps }: Move): Notice[] {
+  return steps.flatMap(({ patch, result, byHand }): Notice[] => {
+    const notice = (message: string): Notice[] => [{ level: "notice", package: vendored.name, message }];
+    if (result.verdict === "upstream")
+      return notice(`removed ${patch.place}: ${byHand ? "nothing is left of it" : "upstream now contains it"}`);
+    if (result.verdict === "conflict" || !result.rerooted) return [];
+    return notice(`rewrote the paths in ${patch.place} to be package-relative, without ${result.rerooted}`);
+  });
+}
+
+/** An edit that the next tree holds too is not lost, so it does not count. */
+export function assertNoUnsavedEdits(vendored: Vendored, next: Tree): void {
+  const { name, tree, record } = vendored;
+  const unsaved = editedPaths(vendored).filter((path) => !sameFile(tree.get(path), next.get(path)));
+  if (unsaved.length === 0) return;
+  const describe = (path: string): string =>
+    !tree.has(path) ? `${path} (deleted)` : record && !record.written.has(path) ? `${path} (new)` : path;
+  const keep = record ? `kubegraft patch save ${name} NAME` : `kubegraft adopt ${name} ${vendorFolder(name)}`;
+  throw new KubegraftError(
+    "unsaved-edits",
+    `${vendorFolder(name)} has edits that are in no patch:\n${indent(abbreviate(unsaved.map(describe), 20))}`,
+    {
+      hint: `Keep them with \`${keep}\`, or throw them away with \`kubegraft update ${name} --discard-edits\`.`,
+    },
+  );
+}

@@ -1,0 +1,99 @@
+import { asUserError, KubegraftError } from "../project/errors.ts";
+import { LOCK_FILE } from "../project/layout.ts";
+import { lockedPackage, versionOf } from "../project/lock.ts";
+import { readSeries } from "../project/patch-files.ts";
+import type { Project } from "../project/project.ts";
+import { readVendored } from "../project/vendored.ts";
+import { guardEffects } from "./guard.ts";
+import { assertNoUnsavedEdits, type Move, type Upstream } from "./move.ts";
+import { carrySeries, conflictsIn, type Resolutions, type Step } from "./series.ts";
+import { fetchUpstream, oldUpstreamOf } from "./upstream.ts";
+
+export interface PlanOptions {
+  readonly locked?: boolean | undefined;
+  readonly render: boolean;
+  readonly acceptChanged?: boolean | undefined;
+  readonly acceptEffect?: boolean | undefined;
+  readonly discardEdits?: boolean | undefined;
+}
+
+/** How far a package got. It moves only if there is no error. */
+export interface Plan {
+  readonly name: string;
+  readonly move?: Move | undefined;
+  readonly error?: KubegraftError;
+  /** The patch that a person must look at. */
+  readonly stuckAt?: Step | undefined;
+}
+
+/** A `patch resolve` in progress goes on with the upstream that it started with. */
+export interface Resumed {
+  readonly upstream: Upstream;
+  readonly resolutions: Resolutions;
+}
+
+/** Fetches a package, carries its patches and guards their effect. Writes nothing. */
+export async function planPackage(
+  project: Project,
+  name: string,
+  options: PlanOptions,
+  resumed?: Resumed,
+): Promise<Plan> {
+  let move: Move | undefined;
+  try {
+    const upstream = resumed?.upstream ?? (await fetchFor(project, name, options));
+    const vendored = readVendored(project.root, name);
+    const carried = carrySeries(
+      readSeries(project.root, name),
+      oldUpstreamOf(vendored, upstream.tree),
+      upstream.tree,
+      resumed?.resolutions,
+    );
+    move = { vendored, upstream, ...carried };
+
+    const previous = lockedPackage(project.lock, name);
+    const stays = previous ? `${name} stays on ${versionOf(previous)}.` : "Nothing was vendored.";
+    const resolve = `\`kubegraft patch resolve ${name}${options.locked ? " --locked" : ""}\``;
+    const conflicts = conflictsIn(move.steps);
+    if (conflicts.length > 0) {
+      const message = conflicts.map(({ result }) => result.message).join("\n");
+      return {
+        name,
+        move,
+        stuckAt: conflicts[0],
+        error: new KubegraftError("patch-conflict", message, { hint: `${stays} Run ${resolve}.` }),
+      };
+    }
+    if (!options.discardEdits) assertNoUnsavedEdits(vendored, move.tree);
+
+    const findings = options.render ? await guardEffects(project, name, move.steps) : [];
+    const stops = findings.filter((finding) => finding.stops && !options.acceptEffect);
+    for (const { step, message } of findings.filter((finding) => !stops.includes(finding))) {
+      project.notify({ level: "warning", package: name, message: `${step.patch.place}: ${message}` });
+    }
+    if (stops.length === 0) return { name, move };
+    const message = stops
+      .map(({ step, message: reason }) => `${step.patch.place} fits the new text, but ${reason}`)
+      .join("\n");
+    const hint = `${stays} Correct the patch with ${resolve}, or take it as it is with \`kubegraft update ${name} --accept-effect\`.`;
+    return { name, move, stuckAt: stops[0]?.step, error: new KubegraftError("effect-changed", message, { hint }) };
+  } catch (error) {
+    return { name, move, error: asUserError(error) };
+  }
+}
+
+async function fetchFor(
+  project: Project,
+  name: string,
+  { locked, acceptChanged = false }: PlanOptions,
+): Promise<Upstream> {
+  const upstream = await fetchUpstream(project, name, { mode: locked ? "locked" : "newest", acceptChanged });
+  if (!locked || upstream.locked.tree === lockedPackage(project.lock, name)?.tree) return upstream;
+  throw new KubegraftError(
+    "lock-outdated",
+    `its sources and \`prepare\` steps no longer give what ${LOCK_FILE} records`,
+    {
+      hint: `Run \`kubegraft update ${name}\` without --locked.`,
+    },
+  );
+}

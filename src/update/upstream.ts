@@ -1,0 +1,103 @@
+import { validateStep } from "../prepare/index.ts";
+import { fetchPackage } from "../prepare/upstream.ts";
+import { cacheGet } from "../project/cache.ts";
+import type { PackageConfig } from "../project/config-schema.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { vendorFolder } from "../project/layout.ts";
+import { lockedPackage } from "../project/lock.ts";
+import { about } from "../project/notice.ts";
+import { run } from "../project/process.ts";
+import { type Project, packageConfig } from "../project/project.ts";
+import { abbreviate } from "../project/text.ts";
+import type { Tree, TreeFile } from "../project/tree.ts";
+import { assemble, type Digests, type Vendored } from "../project/vendored.ts";
+import { type FetchOptions, type SourceContext, validateSource } from "../sources/index.ts";
+import { type Upstream, upstreamCacheKey } from "./move.ts";
+
+/** Checks a package's sources and steps with no I/O, so that a slip in the file is reported before any work. */
+export function validatePackage(project: Project, name: string): void {
+  const { source, prepare } = packageConfig(project, name);
+  const at = (key: string, index: number, validate: () => void): void => {
+    try {
+      validate();
+    } catch (error) {
+      if (!(error instanceof KubegraftError)) throw error;
+      const place = project.configFile.placeOf(["packages", name, key, index]);
+      throw new UsageError(error.code, `${name}: ${error.message}`, { place, hint: error.hint });
+    }
+  };
+  for (const [index, spec] of source.entries()) at("source", index, () => validateSource(spec));
+  for (const [index, step] of prepare.entries()) at("prepare", index, () => validateStep(step));
+}
+
+const indexes = new WeakMap<Project, NonNullable<SourceContext["indexes"]>>();
+
+/** Packages of one run share the Helm indexes that they download. */
+export function sourceContext(project: Project, name: string): SourceContext {
+  if (!indexes.has(project)) indexes.set(project, new Map());
+  return {
+    root: project.root,
+    mirrors: project.config.mirrors,
+    notify: about(name, project.notify),
+    indexes: indexes.get(project),
+  };
+}
+
+export function fetchUpstream(
+  project: Project,
+  name: string,
+  options: FetchOptions,
+  config: PackageConfig = packageConfig(project, name),
+): Promise<Upstream> {
+  return fetchPackage(config, lockedPackage(project.lock, name), options, sourceContext(project, name));
+}
+
+/**
+ * The old side of a merge, from `vendor/` alone. Patched files are always known. Where an unpatched one is gone or
+ * edited, the new upstream's stands in, which can only make it look unchanged.
+ */
+export function oldUpstreamOf(vendored: Vendored, upstream: Tree): Tree | undefined {
+  if (vendored.record === undefined) return undefined;
+  const { tree, missing } = assemble(vendored.record.upstream, [vendored.pristine, vendored.tree]);
+  return new Map([...tree, ...[...upstream].filter(([path]) => missing.includes(path))]);
+}
+
+/** The locked upstream, exactly. An edited file's text comes from the cache, else from git, else from the source. */
+export async function lockedUpstream(project: Project, vendored: Vendored): Promise<Upstream> {
+  const locked = lockedPackage(project.lock, vendored.name);
+  if (locked === undefined || vendored.record === undefined) {
+    throw new KubegraftError("not-vendored", `${vendored.name} is not vendored yet`, {
+      hint: `Run \`kubegraft update ${vendored.name}\`.`,
+    });
+  }
+  const sources = [
+    async () => cacheGet<Tree>(upstreamCacheKey(locked)) ?? new Map(),
+    (paths: readonly string[]) => committedFiles(project, vendored.name, paths, vendored.record?.upstream ?? new Map()),
+    async () => (await fetchUpstream(project, vendored.name, { mode: "locked" })).tree,
+  ];
+  let found = assemble(vendored.record.upstream, [vendored.pristine, vendored.tree]);
+  for (const source of sources) {
+    if (found.missing.length > 0) found = assemble(vendored.record.upstream, [found.tree, await source(found.missing)]);
+  }
+  if (found.missing.length === 0) return { tree: found.tree, locked };
+  throw new KubegraftError("upstream-unknown", `upstream's text of ${abbreviate(found.missing)} is not to be had`, {
+    hint: "The package's `prepare` steps have changed since it was vendored. Put them back, save your edits, and change them again.",
+  });
+}
+
+async function committedFiles(
+  project: Project,
+  name: string,
+  paths: readonly string[],
+  digests: Digests,
+): Promise<Tree> {
+  const tree = new Map<string, TreeFile>();
+  for (const path of paths) {
+    const blob = await run("git", ["cat-file", "blob", `HEAD:./${vendorFolder(name)}/${path}`], {
+      cwd: project.root,
+      timeoutSeconds: 60,
+    });
+    if (blob.ok) tree.set(path, { data: blob.stdout, executable: digests.get(path)?.endsWith("+x") ?? false });
+  }
+  return tree;
+}

@@ -1,0 +1,98 @@
+import { existsSync, rmdirSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { hasConflictMarkers } from "../patch/index.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writeTree } from "../project/files.ts";
+import { WORK_FOLDER } from "../project/layout.ts";
+import { lockedPackage } from "../project/lock.ts";
+import { readSeries } from "../project/patch-files.ts";
+import type { Project } from "../project/project.ts";
+import { abbreviate } from "../project/text.ts";
+import { changedPaths, sha256, type Tree } from "../project/tree.ts";
+
+/** A copy of a package, outside `vendor/` and git, in which the user works on one patch. */
+export class Workspace<State> {
+  /** Relative to the project. */
+  readonly folder: string;
+  private readonly project: Project;
+  private readonly name: string;
+  private readonly command: string;
+
+  constructor(project: Project, purpose: "edit" | "resolve", name: string) {
+    this.project = project;
+    this.name = name;
+    this.folder = `${WORK_FOLDER}/${purpose}/${name}`;
+    this.command = `kubegraft patch ${purpose} ${name}`;
+  }
+
+  private get path(): string {
+    return join(this.project.root, this.folder);
+  }
+
+  private get statePath(): string {
+    return `${this.path}.state`;
+  }
+
+  /** Changes when the package or its patches do, and the work here no longer fits. */
+  private get basis(): string {
+    const patches = readSeries(this.project.root, this.name).map(({ name, data }) => [name, sha256(data)]);
+    return JSON.stringify([lockedPackage(this.project.lock, this.name)?.tree, patches]);
+  }
+
+  get isOpen(): boolean {
+    return existsSync(this.statePath);
+  }
+
+  open(tree: Tree, state: State): void {
+    this.close();
+    writeTree(this.path, tree);
+    writeAtomically(this.statePath, serialize({ basis: this.basis, state }));
+  }
+
+  state(): State {
+    const stored = readIfExists(this.statePath);
+    if (stored === undefined) throw new UsageError("nothing-in-progress", `\`${this.command}\` is not in progress`);
+    const { basis, state } = deserialize(stored) as { basis: string; state: State };
+    if (basis === this.basis) return state;
+    throw new KubegraftError(
+      "workspace-stale",
+      `${this.name} or its patches have changed since ${this.folder} was made`,
+      {
+        hint: `Copy out what you need, and run \`${this.command} --abort\`.`,
+      },
+    );
+  }
+
+  /** The files as the user left them. `base` is the tree without the patch. */
+  read(base: Tree): Tree {
+    const tree = readTree(this.path);
+    if (tree.size === 0)
+      throw new KubegraftError("workspace-empty", `${this.folder} is empty`, {
+        hint: `Run \`${this.command} --abort\`.`,
+      });
+    assertNoMarkers(base, tree, this.folder);
+    return tree;
+  }
+
+  close(): void {
+    rmSync(this.statePath, { force: true });
+    removeFolder(this.path);
+    const parent = dirname(this.path);
+    if (existsSync(parent) && listFolder(parent).length === 0) rmdirSync(parent);
+  }
+}
+
+/** Upstream may itself ship a file with markers in it; only new ones count. */
+export function assertNoMarkers(base: Tree, tree: Tree, folder: string): void {
+  const isMarked = (from: Tree, path: string): boolean => hasConflictMarkers(from.get(path)?.data ?? Buffer.alloc(0));
+  const marked = changedPaths(base, tree).filter((path) => isMarked(tree, path) && !isMarked(base, path));
+  if (marked.length === 0) return;
+  throw new KubegraftError(
+    "conflict-markers",
+    `conflict markers remain in ${abbreviate(marked.map((path) => `${folder}/${path}`))}`,
+    {
+      hint: "Edit each to what it should read, and run the command again.",
+    },
+  );
+}
