@@ -5,7 +5,15 @@ import { parsePatch } from "./format/parse.ts";
 import { rewritePaths } from "./format/write.ts";
 import { mergeChanges, type TreeConflict } from "./merge/trees.ts";
 import { followsMovedBlocks } from "./moves.ts";
-import { conflictOf, contextReasons, fewReasons, offsetReasons, presentReasons, renameReasons } from "./report.ts";
+import {
+  conflictOf,
+  contextReasons,
+  fewReasons,
+  offsetReasons,
+  type Problem,
+  presentReasons,
+  renameReasons,
+} from "./report.ts";
 import { findPrefix, stripPrefix } from "./root.ts";
 import { type Application, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
 import type { Carried, Conflict, Labels, PatchFile } from "./types.ts";
@@ -86,12 +94,12 @@ function rebase(job: Job, before: Tree, old: Application, after: Tree): Carried 
   const changes = job.changes.map((change) => withPaths(change, follow));
   const fresh = applyChanges(changes, after, "none", job.labels);
 
-  const problems = merge.conflicts.map((conflict) => ({ ...conflict, hunk: hunkOf(conflict, old) }));
-  if (problems.length > 0 && !followsMovedBlocks(merge, before, old, after, fresh)) {
-    return conflictOf(job.patch, problems, merge.tree);
+  const isClean = merge.conflicts.length === 0;
+  if (!isClean && !followsMovedBlocks(merge, before, old, after, fresh)) {
+    return conflictOf(job.patch, withHunks(merge.conflicts, old), merge.tree);
   }
 
-  const tree = problems.length > 0 ? fresh.tree : merge.tree;
+  const tree = isClean ? merge.tree : fresh.tree;
   const isUntouched = job.changes.flatMap(pathsOf).every((path) => sameFile(before.get(path), after.get(path)));
   if (!isUntouched && sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(merge.notes) };
 
@@ -115,7 +123,12 @@ function rebase(job: Job, before: Tree, old: Application, after: Tree): Carried 
   return carried(renamed || offsets.length > 0 ? "moved" : "applied", offsets, renamed);
 }
 
-function hunkOf({ ourPath, line }: TreeConflict, old: Application): number | undefined {
-  const sites = sitesIn(old, ourPath).sort((a, b) => a.start - b.start);
-  return (sites.findLast(({ start }) => start <= line) ?? sites[0])?.hunk;
+/** Names the hunk that each conflict comes from. */
+function withHunks(conflicts: readonly TreeConflict[], old: Application): Problem[] {
+  const paths = [...new Set(conflicts.map(({ ourPath }) => ourPath))];
+  const sites = new Map(paths.map((path) => [path, sitesIn(old, path).sort((a, b) => a.start - b.start)]));
+  return conflicts.map((conflict) => {
+    const candidates = sites.get(conflict.ourPath) ?? [];
+    return { ...conflict, hunk: (candidates.findLast(({ start }) => start <= conflict.line) ?? candidates[0])?.hunk };
+  });
 }

@@ -1,6 +1,5 @@
 import { changedPaths, type Tree } from "../project/tree.ts";
-import { addressOf, type Node, Outline } from "./merge/outline.ts";
-import { isYaml } from "./merge/structure.ts";
+import { isYaml, type Node, Outline } from "./merge/outline.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import { type Application, appliedWhole, sitesIn } from "./strict/apply.ts";
 import { splitLines } from "./text/lines.ts";
@@ -35,9 +34,9 @@ export function followsMovedBlocks(
     return (
       blocks.size > 0 &&
       [...blocks].every(([from, to]) => {
-        const address = addressOf(from);
+        const { address } = from;
         const isOnlyOne = was.count(address) === 1 && is.count(address) === 1;
-        return isOnlyOne && address === addressOf(to) && childLabels(from) === childLabels(to);
+        return isOnlyOne && address === to?.address && childLabels(from) === childLabels(to);
       })
     );
   });

@@ -57,8 +57,8 @@ describe("verdicts", () => {
   });
 
   it("fall back on context alone for a patch that was written for the new version", () => {
-    const [before, after, patched] = ["a\n", "b\n", "c\n"].map((text) => treeOf({ f: text }));
-    const outcome = before && after && patched && carryPatch(patchOf(createPatch(after, patched)), before, after);
+    const [before, after, patched] = [treeOf({ f: "a\n" }), treeOf({ f: "b\n" }), treeOf({ f: "c\n" })];
+    const outcome = carryPatch(patchOf(createPatch(after, patched)), before, after);
     expect(outcome).toEqual({ result: { verdict: "applied", tree: patched, reasons: [] }, patchedBefore: undefined });
   });
 });

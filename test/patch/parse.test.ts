@@ -67,6 +67,12 @@ describe("a patch is read", () => {
     expect(applied(patch, { gone: "x\n" })).toEqual({ made: "y\n" });
   });
 
+  it("with a new file in the folder that other headers compare", () => {
+    const patch =
+      lines("--- old/f.txt", "+++ new/f.txt") + HUNK + lines("--- /dev/null", "+++ new/g", "@@ -0,0 +1 @@", "+y");
+    expect(applied(patch, BEFORE)).toEqual({ ...AFTER, g: "y\n" });
+  });
+
   it("with quoted paths and paths with spaces", () => {
     const quoted = lines('--- "a/\\303\\251.txt"', '+++ "b/\\303\\251.txt"') + HUNK;
     const spaced = lines("diff --git a/x y b/x y", "--- a/x y\t", "+++ b/x y\t") + HUNK;

@@ -7,6 +7,8 @@ import { REMAKE } from "./unified.ts";
 
 export interface Header extends Omit<FileChange, "hunks" | "binary"> {
   readonly style: "unified" | "context";
+  /** The file's names as written; one only where the other is `/dev/null`. */
+  readonly names: readonly string[];
   /** The sides that are dated 1970, which means a missing file if they have no lines. */
   readonly epoch: { readonly old: boolean; readonly new: boolean };
 }
@@ -28,7 +30,8 @@ export function readHeader(reader: PatchReader): Header {
   const [from, to] = ["from", "to"].map((end) => git.get(`rename ${end}`) ?? git.get(`copy ${end}`));
 
   const checked = (name: string): string => checkedPath(reader, name, headerAt);
-  for (const name of [oldName, newName, ...gitNames]) if (name !== undefined) checked(name);
+  const names = [oldName, newName].filter((name) => name !== undefined);
+  for (const name of [...names, ...gitNames]) checked(name);
   const onlyFile = (): string => {
     const name =
       oldName !== undefined && newName !== undefined
@@ -54,6 +57,7 @@ export function readHeader(reader: PatchReader): Header {
     sourceId,
     targetId,
     style,
+    names,
     epoch: { old: labels[0]?.epoch ?? false, new: labels[1]?.epoch ?? false },
   };
 }

@@ -3,11 +3,12 @@ import type { PatchFile } from "../types.ts";
 import { REMAKE_BINARY, readBinary } from "./binary.ts";
 import { readContextHunk } from "./context.ts";
 import { readHeader } from "./header.ts";
-import { type FileChange, type Hunk, newSide, oldSide, PACKAGE_RELATIVE } from "./model.ts";
+import { type FileChange, type Hunk, newSide, oldSide, PACKAGE_RELATIVE, pathOf, withPaths } from "./model.ts";
 import { PatchReader } from "./reader.ts";
 import { HUNK_HEADER, REMAKE, readUnifiedHunk } from "./unified.ts";
 
 export interface Section extends FileChange {
+  readonly names: readonly string[];
   /** The lines of the patch that hold this section's header. */
   readonly header: { readonly start: number; readonly end: number };
 }
@@ -46,10 +47,23 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
   while (!reader.done) sections.push(readSection(reader));
   return {
     preamble: joinLines(prose.slice(0, prose.findLastIndex((line) => !LEAD_IN.test(line)) + 1)),
-    sections,
+    sections: withoutSideFolders(sections),
     rooted: prose.length < above.length,
     written: reader.written,
   };
+}
+
+/** Where other headers compare `old/x` with `new/x`, a lone `new/y` beside `/dev/null` means `y`. */
+function withoutSideFolders(sections: readonly Section[]): Section[] {
+  const sides = sections.flatMap((section) => {
+    const path = pathOf(section);
+    return section.names.filter((name) => name.endsWith(`/${path}`)).map((name) => name.slice(0, -path.length));
+  });
+  return sections.map((section) => {
+    const [name, other] = section.names;
+    const side = other === undefined && name === pathOf(section) && sides.find((folder) => name.startsWith(folder));
+    return side ? { ...section, ...withPaths(section, (path) => path.slice(side.length)) } : section;
+  });
 }
 
 function readSection(reader: PatchReader): Section {

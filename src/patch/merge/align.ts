@@ -1,7 +1,8 @@
 import { diffLines } from "../text/diff.ts";
 import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
 import { type Edit, editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
-import { isTelling, keyAndValue } from "../text/syntax.ts";
+import { isContent, isTelling, keyAndValue } from "../text/syntax.ts";
+import type { Outline } from "./outline.ts";
 
 /** One side of a merge, and which of its lines each line of the base became. A matched line may have been edited. */
 export interface Side {
@@ -9,7 +10,20 @@ export interface Side {
   readonly matching: Matching;
 }
 
-export function align(base: Lines, lines: Lines): Side {
+/** `outlines`, of the base and of this side, are given for YAML. */
+export function align(base: Lines, lines: Lines, outlines?: readonly [Outline, Outline]): Side {
+  if (!outlines) return { lines, matching: matchText(base, lines) };
+  // A line under the same keys and names is the same line. That keeps look-alike containers and objects apart.
+  const addressed = (text: Lines, outline: Outline): (string | undefined)[] =>
+    text.map((line, at) => {
+      const parent = outline.at(at).at(-1)?.parent;
+      return parent && isContent(line) ? `${parent.address}\n${squeeze(line)}` : undefined;
+    });
+  const anchors = matchUnique(addressed(base, outlines[0]), addressed(lines, outlines[1]));
+  return { lines, matching: refine(anchors, base, lines, matchText) };
+}
+
+function matchText(base: Lines, lines: Lines): Matching {
   const exact = matchingOf(diffLines(base, lines), base.length);
   let matching = exact;
   if (exact.includes(GONE)) {
@@ -18,7 +32,7 @@ export function align(base: Lines, lines: Lines): Side {
     const loose = matchingOf(diffLines(base, lines, squeeze), base.length);
     matching = costOf(loose, base, lines) < costOf(refined, base, lines) ? loose : refined;
   }
-  return { lines, matching: pairEdited(matching, base, lines) };
+  return pairEdited(matching, base, lines);
 }
 
 /** Adds the edited lines to a matching. One may lie beyond a chance match, such as the end of another comment. */
@@ -69,13 +83,17 @@ function costOf(matching: Matching, base: Lines, lines: Lines): number {
 
 /** Pairs a line with its edited self: the only one on each side with its YAML key or its first words. */
 function matchEdited(old: Lines, fresh: Lines): Matching {
-  const uniqueStems = (lines: Lines, side: string): Lines => {
-    const stems = lines.map(stemOf);
+  return matchUnique(old.map(stemOf), fresh.map(stemOf));
+}
+
+/** Matches the keys that each side has exactly once. */
+function matchUnique(old: readonly (string | undefined)[], fresh: readonly (string | undefined)[]): Matching {
+  const uniqueOr = (keys: readonly (string | undefined)[], filler: string): Lines => {
     const counts = new Map<string | undefined, number>();
-    for (const stem of stems) counts.set(stem, (counts.get(stem) ?? 0) + 1);
-    return stems.map((stem) => (stem !== undefined && counts.get(stem) === 1 ? stem : side));
+    for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+    return keys.map((key) => (key !== undefined && counts.get(key) === 1 ? key : filler));
   };
-  return matchLines(uniqueStems(old, "old"), uniqueStems(fresh, "new"));
+  return matchLines(uniqueOr(old, "old"), uniqueOr(fresh, "new"));
 }
 
 function stemOf(line: string): string | undefined {

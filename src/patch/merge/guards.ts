@@ -30,6 +30,10 @@ export function otherThan(who: Who): Who {
 }
 
 export function* checkText(draft: Draft): Generator<Finding> {
+  for (const chunk of draft.chunks) {
+    if (chunk.problem === undefined) continue;
+    yield { chunk, level: chunk.start < chunk.end ? "displaced" : "stop", message: chunk.problem };
+  }
   yield* lostAnchors(draft);
   yield* deletedButMoved(draft, "ours");
   yield* deletedButMoved(draft, "theirs");

@@ -1,4 +1,4 @@
-import { indentOf, type Lines, readable, squeeze } from "../text/lines.ts";
+import { indentOf, type Lines, squeeze } from "../text/lines.ts";
 import { columnOf, definedName, keyAndValue, startsDocument } from "../text/syntax.ts";
 
 export interface Node {
@@ -9,6 +9,8 @@ export interface Node {
   readonly column: number;
   /** What tells the node from its siblings, if anything does: a key, an item's name, a document's kind and name. */
   label: string;
+  /** Such as `[Deployment web].spec.template.spec.containers[app]`. */
+  address: string;
   /** A key's value on its own line. */
   readonly value: string;
   readonly parent: Node | undefined;
@@ -36,7 +38,10 @@ export class Outline {
       if (define !== undefined || startsDocument(text)) open = this.#add("document", line, -1, file, define);
       else open = this.#addContent(line, text, open);
     }
-    for (const node of this.#nodes) node.label ||= identityOf(node);
+    for (const node of this.#nodes) {
+      node.label ||= identityOf(node);
+      node.address = addressOf(node);
+    }
   }
 
   /** The nodes that start on a line, outermost first. */
@@ -50,8 +55,7 @@ export class Outline {
       this.#addresses = new Map();
       for (const node of this.#nodes) {
         if (node.children.length === 0 && node.kind !== "key") continue;
-        const own = addressOf(node);
-        this.#addresses.set(own, (this.#addresses.get(own) ?? 0) + 1);
+        this.#addresses.set(node.address, (this.#addresses.get(node.address) ?? 0) + 1);
       }
     }
     return this.#addresses.get(address) ?? 0;
@@ -80,7 +84,8 @@ export class Outline {
   }
 
   #add(kind: Node["kind"], line: number, column: number, parent: Node | undefined, label = "", value = ""): Node {
-    const node: Node = { kind, line, column, label, value, parent, children: [], rank: parent?.children.length ?? 0 };
+    const rank = parent?.children.length ?? 0;
+    const node: Node = { kind, line, column, label, address: "", value, parent, children: [], rank };
     parent?.children.push(node);
     this.#nodes.push(node);
     if (line >= 0) this.#byLine.set(line, [...this.at(line), node]);
@@ -96,12 +101,12 @@ function identityOf(node: Node): string {
   return [child(node, "kind")?.value, child(child(node, "metadata"), "name")?.value].filter(Boolean).join(" ");
 }
 
-/** Such as `[Deployment web].spec.template.spec.containers[app]`. */
-export function addressOf(node: Node | undefined): string {
-  const steps: string[] = [];
-  for (let step = node; step?.parent; step = step.parent) {
-    if (step.kind === "key") steps.push(`.${step.label}`);
-    else if (step.kind === "item" || step.label !== "") steps.push(`[${step.label}]`);
-  }
-  return readable(steps.reverse().join("")).replace(/^\./, "");
+function addressOf({ kind, label, parent }: Node): string {
+  const above = parent?.address ?? "";
+  if (kind === "key") return above === "" ? label : `${above}.${label}`;
+  return kind === "item" || label !== "" ? `${above}[${label}]` : above;
+}
+
+export function isYaml(path: string): boolean {
+  return /\.(ya?ml|tpl|gotmpl)$/i.test(path);
 }

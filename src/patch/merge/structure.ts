@@ -4,7 +4,7 @@ import { GONE } from "../text/match.ts";
 import { isContent } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 import { addedTwice, type Draft, type Finding, otherThan, type Resolved } from "./guards.ts";
-import { addressOf, type Node, Outline } from "./outline.ts";
+import { type Node, Outline } from "./outline.ts";
 
 type Outlines = Readonly<Record<Who | "base" | "merged", Outline>>;
 
@@ -15,23 +15,34 @@ interface Addition {
   readonly origin: Node;
 }
 
-export function isYaml(path: string): boolean {
-  return /\.(ya?ml|tpl|gotmpl)$/i.test(path);
-}
-
-export function* checkStructure(draft: Draft): Generator<Finding> {
-  const outlines: Outlines = {
-    base: new Outline(draft.base),
-    ours: new Outline(draft.ours.lines),
-    theirs: new Outline(draft.theirs.lines),
-    merged: new Outline(draft.merged.map(({ text }) => text)),
-  };
+export function* checkStructure(draft: Draft, sides: Omit<Outlines, "merged">): Generator<Finding> {
+  const outlines: Outlines = { ...sides, merged: new Outline(draft.merged.map(({ text }) => text)) };
   const [ours, theirs] = [additionsOf(draft, outlines, "ours"), additionsOf(draft, outlines, "theirs")];
   yield* duplicates(ours, theirs, outlines);
   yield* addedTwice(draft, (line) => blockAround(outlines.merged, line));
   yield* orphans(ours, draft, "ours");
   yield* orphans(theirs, draft, "theirs");
   yield* lookAlikes(ours, draft, outlines);
+  yield* survivors(draft, outlines);
+}
+
+/** A key that we remove must be gone from the result, wherever they have put it. */
+function* survivors({ chunks }: Draft, outlines: Outlines): Generator<Finding> {
+  for (const chunk of chunks.filter(({ ours }) => ours.length > 0)) {
+    const keys = Array.from({ length: chunk.end - chunk.start }, (_, step) =>
+      outlines.base.at(chunk.start + step).at(-1),
+    );
+    const survives = ({ kind, address }: Node): boolean =>
+      kind === "key" && outlines.ours.count(address) === 0 && outlines.merged.count(address) > 0;
+    const survivor = keys.find((node) => node && survives(node));
+    if (survivor && chunk.problem === undefined) {
+      yield {
+        chunk,
+        level: "displaced",
+        message: `one side removes ${readable(survivor.address)} and the other moves it`,
+      };
+    }
+  }
 }
 
 /** The nodes that only one side has. */
@@ -62,7 +73,7 @@ function* duplicates(ours: Addition[], theirs: Addition[], outlines: Outlines): 
     // The branches of an `if` repeat a key with good reason.
     const copies = (parent: Node | undefined): number =>
       parent?.children.filter(({ label }) => label === node.label).length ?? 0;
-    if (copies(node.parent) > copies(origin.parent) && outlines.base.count(addressOf(origin)) < copies(origin.parent)) {
+    if (copies(node.parent) > copies(origin.parent) && outlines.base.count(origin.address) < copies(origin.parent)) {
       yield { chunk, level: "stop", message: `both sides add their own ${readable(node.label)}` };
     }
   }
@@ -79,6 +90,7 @@ function* orphans(additions: Addition[], draft: Draft, who: Who): Generator<Find
   for (const { chunk, node, origin } of additions) {
     const [parent, oldParent] = [node.parent, origin.parent];
     if (!parent || !oldParent || parent.kind === "file") continue;
+    // Of several siblings added together, the first answers for all.
     const previous = parent.children[node.rank - 1];
     if (previous && previous.line >= chunk.at && originLine(previous) !== GONE) continue;
 
@@ -92,7 +104,7 @@ function* orphans(additions: Addition[], draft: Draft, who: Who): Generator<Find
         ? sibling.column - node.column === oldSibling.column - origin.column
         : isSameParent && (parent.value === "" || oldParent.value !== "");
     if (isAtHome) continue;
-    const block = addressOf(oldParent) || "the document";
+    const block = readable(oldParent.address) || "the document";
     const culprit = who === "ours" ? chunk : (nearestOfOurs(draft, chunk) ?? chunk);
     yield {
       chunk: culprit,
@@ -126,7 +138,7 @@ function* lookAlikes(additions: Addition[], draft: Draft, outlines: Outlines): G
     }
     // With no node of its own, a change goes by the first line that it touches, or else by the line above.
     const touched = draft.base.slice(chunk.start, chunk.end).findIndex(isContent);
-    const anchor = chunk.start + touched;
+    const anchor = touched < 0 ? chunk.start - 1 : chunk.start + touched;
     const was = outlines.base.at(anchor).at(-1);
     const is = outlines.theirs.at(draft.theirs.matching[anchor] ?? GONE).at(-1);
     if (was && is) yield* compareBlocks(chunk, [outlines.base, was], [outlines.theirs, is]);
@@ -138,10 +150,10 @@ function* compareBlocks(
   [before, was]: [Outline, Node],
   [after, is]: [Outline, Node],
 ): Generator<Finding> {
-  const [old, fresh] = [addressOf(was.parent), addressOf(is.parent)];
+  const [old, fresh] = [was.parent?.address ?? "", is.parent?.address ?? ""];
   if (old === fresh) return;
   const isRename = (old === "" || after.count(old) === 0) && (fresh === "" || before.count(fresh) === 0);
-  const [from, to] = [old || "the top level", fresh || "the top level"];
+  const [from, to] = [old, fresh].map((address) => readable(address) || "the top level");
   yield isRename
     ? { chunk, level: "look", message: `${from} is now ${to}` }
     : { chunk, level: "displaced", message: `it was written for ${from}, and would land in ${to}` };

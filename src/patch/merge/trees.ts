@@ -3,7 +3,8 @@ import { expectedAndFound, markConflict, showable } from "../markers.ts";
 import { findRenames } from "../renames.ts";
 import { isBinary, joinLines } from "../text/lines.ts";
 import type { Labels } from "../types.ts";
-import { type FileConflict, type FileMerge, mergeFile } from "./file.ts";
+import type { FileConflict } from "./disputes.ts";
+import { type FileMerge, mergeFile } from "./file.ts";
 import { pick } from "./form.ts";
 
 export interface TreeConflict extends FileConflict {

@@ -1,0 +1,90 @@
+// Scores kubegraft and four other tools on real chart upgrades whose patch the maintainers carried over.
+import { spawnSync } from "node:child_process";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { applyPatch, parsePatch } from "diff";
+import { readTree, withTempFolder, writeTree } from "../../src/project/files.ts";
+import { type Tree, textFile } from "../../src/project/tree.ts";
+import {
+  DRIFT_CASES,
+  type DriftCase,
+  readDriftCases,
+  type Score,
+  scoreOf,
+  updateThroughCli,
+  wasCarried,
+} from "../../test/support/drift.ts";
+
+/** Gives the patched new version, or nothing if the tool stops. */
+type Tool = (drift: DriftCase) => Promise<Tree | undefined>;
+
+const GNU_PATCH = ["patch", "-p1", "--forward", "--batch", "--no-backup-if-mismatch"] as const;
+
+function succeeds(cwd: string, [program, ...flags]: readonly [string, ...string[]], input?: Buffer): boolean {
+  const env = { ...process.env, GIT_CONFIG_GLOBAL: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
+  const { status, error } = spawnSync(program, flags, { cwd, env, input });
+  if (status === null) throw new Error(`could not run ${program}`, { cause: error });
+  return status === 0;
+}
+
+function patchWith(command: readonly [string, ...string[]], tree: Tree, patch: Buffer): Promise<Tree | undefined> {
+  return withTempFolder(async (folder) => {
+    writeTree(folder, tree);
+    return succeeds(folder, command, patch) ? readTree(folder) : undefined;
+  });
+}
+
+async function jsdiff({ patch, after }: DriftCase): Promise<Tree | undefined> {
+  const tree = new Map(after);
+  for (const section of parsePatch(patch.toString())) {
+    const path = section.newFileName?.replace(/^b\//, "") ?? "";
+    const file = tree.get(path);
+    const text = file ? applyPatch(file.data.toString(), section, { fuzzFactor: 2 }) : false;
+    if (text === false) return undefined;
+    tree.set(path, textFile(text));
+  }
+  return tree;
+}
+
+async function mergeFile({ id, patch, before, after }: DriftCase): Promise<Tree | undefined> {
+  const ours = await patchWith(GNU_PATCH, before, patch);
+  if (!ours) throw new Error(`${id}: the patch does not apply to its old version`);
+  return withTempFolder(async (folder) => {
+    for (const [side, tree] of Object.entries({ ours, before, after })) writeTree(join(folder, side), tree);
+    const merges = (path: string): boolean =>
+      succeeds(folder, ["git", "merge-file", `after/${path}`, `before/${path}`, `ours/${path}`]);
+    return [...ours.keys()].every(merges) ? readTree(join(folder, "after")) : undefined;
+  });
+}
+
+const TOOLS: Record<string, Tool> = {
+  "`git merge-file`": mergeFile,
+  "jsdiff, fuzz 2": jsdiff,
+  "GNU patch": ({ after, patch }) => patchWith(GNU_PATCH, after, patch),
+  "`git apply`": ({ after, patch }) => patchWith(["git", "apply"], after, patch),
+};
+
+function printRow(tool: string, cases: readonly DriftCase[], trees: readonly (Tree | undefined)[]): void {
+  const scores = cases.map((drift, at) => scoreOf(drift, trees[at]));
+  const count = (wanted: Score): number => scores.filter((score) => score === wanted).length;
+  console.log(`| ${tool} | ${count("right")} | ${count("stopped")} | ${count("other")} |`);
+}
+
+if (existsSync(DRIFT_CASES)) {
+  const cases = readDriftCases().filter(wasCarried);
+  console.log(`Patches carried across ${cases.length} real chart upgrades\n`);
+  console.log("| Tool | Right | Stopped | Other bytes |\n|---|--:|--:|--:|");
+  const results = await updateThroughCli(cases);
+  printRow(
+    "kubegraft",
+    cases,
+    results.map(({ tree }) => tree),
+  );
+  for (const [name, tool] of Object.entries(TOOLS)) {
+    const trees: (Tree | undefined)[] = [];
+    for (const drift of cases) trees.push(await tool(drift));
+    printRow(name, cases, trees);
+  }
+} else {
+  console.log("Skipping the drift benchmark: ../shared is absent.");
+}
