@@ -3,6 +3,7 @@ import { Command, CommanderError } from "commander";
 import { ownVersion } from "../project/installation.ts";
 import { addAdd } from "./add.ts";
 import { addAdopt } from "./adopt.ts";
+import { addCheck } from "./check.ts";
 import { withCommonOptions } from "./command.ts";
 import { addInit } from "./init.ts";
 import { addOutdated } from "./outdated.ts";
@@ -21,7 +22,7 @@ const program = withCommonOptions(new Command("kubegraft"))
   .version(ownVersion())
   .enablePositionalOptions()
   .exitOverride();
-for (const add of [addInit, addAdd, addUpdate, addOutdated, addRender, addPatch, addAdopt]) add(program);
+for (const add of [addInit, addAdd, addUpdate, addOutdated, addRender, addPatch, addAdopt, addCheck]) add(program);
 
 try {
   await program.parseAsync();

@@ -159,6 +159,25 @@ const clusterSchema = z.strictObject({
   packages: z.record(packageName, z.strictObject({ from: packageName.optional(), ...releaseSettings })).optional(),
 });
 
+/** The rules of `check` that judge one object. The others are about files, and a command puts those right. */
+export const WAIVABLE_RULES = [
+  "schema",
+  "missing-crd",
+  "sync-deadlock",
+  "expiring-certificate",
+  "startup-probe",
+  "server",
+] as const;
+
+const waiverSchema = z.strictObject({
+  rule: z.enum(WAIVABLE_RULES),
+  package: packageName.optional(),
+  cluster: label.optional(),
+  /** The namespace and the name may hold `*`. With no namespace, it means any. */
+  object: z.string().regex(/^[A-Z][A-Za-z0-9]*(\/[^/\s]{1,253}){1,2}$/, "must be Kind/name or Kind/namespace/name"),
+  reason: z.string().trim().min(1, "must not be empty"),
+});
+
 export const configSchema = z.strictObject({
   kubernetes: kubernetes.optional(),
   packages: z.record(packageName, packageSchema).default({}),
@@ -194,7 +213,9 @@ export const configSchema = z.strictObject({
   externalNamespaces: z.array(namespace).default([]),
   mirrors: z.record(text, text).default({}),
   scopes: z.record(text, z.enum(["Cluster", "Namespaced"])).default({}),
+  waivers: z.array(waiverSchema).default([]),
 });
 
 export type Config = z.output<typeof configSchema>;
 export type PackageConfig = z.output<typeof packageSchema>;
+export type Waiver = z.output<typeof waiverSchema>;

@@ -1,0 +1,62 @@
+import { remember } from "../project/parallel.ts";
+import type { Project } from "../project/project.ts";
+import { ClusterTree } from "./cluster-tree.ts";
+import { expiringCertificate } from "./expiring-certificate.ts";
+import type { Finding } from "./finding.ts";
+import { ignoredFiles } from "./ignored-files.ts";
+import { missingCrd } from "./missing-crd.ts";
+import { schema } from "./schema/index.ts";
+import { applyToServer } from "./server/index.ts";
+import { staleRender } from "./stale-render.ts";
+import { startupProbe } from "./startup-probe.ts";
+import { syncDeadlock } from "./sync-deadlock.ts";
+import { vendorModified } from "./vendor-modified.ts";
+import { applyWaivers, type Waived } from "./waivers.ts";
+
+/** A finding, once for all the clusters that have it. `cluster` and `place` are those of the first. */
+export type Merged<T extends Finding = Finding> = T & { readonly clusters?: readonly string[] };
+
+export interface CheckReport {
+  readonly findings: readonly Merged[];
+  readonly waived: readonly Merged<Waived>[];
+  readonly summary: { readonly errors: number; readonly warnings: number; readonly waived: number };
+}
+
+/** Runs every rule. Writes nothing in the project. */
+export async function check(project: Project, { server }: { server: boolean }): Promise<CheckReport> {
+  const all = [...vendorModified(project), ...(await ignoredFiles(project)), ...(await staleRender(project))];
+  for (const cluster of project.clusters) {
+    const tree = new ClusterTree(project.root, cluster);
+    all.push(
+      ...tree.unreadable,
+      ...schema(tree),
+      ...missingCrd(tree),
+      ...syncDeadlock(tree),
+      ...expiringCertificate(tree, new Date()),
+      ...startupProbe(tree),
+      ...(server ? await applyToServer(project, tree) : []),
+    );
+  }
+
+  const sorted = applyWaivers(project, all, server ? [] : ["server"]);
+  const [findings, waived] = [merge(sorted.findings), merge(sorted.waived)];
+  const errors = findings.filter(({ severity }) => severity === "error");
+  const warnings = findings.filter(({ severity }) => severity === "warning");
+  return {
+    findings: [...errors, ...warnings],
+    waived,
+    summary: { errors: errors.length, warnings: warnings.length, waived: waived.length },
+  };
+}
+
+function merge<T extends Finding>(findings: readonly T[]): Merged<T>[] {
+  const alike = new Map<string, T[]>();
+  for (const finding of findings) {
+    const file = finding.place.replace(/^rendered\/[^/]+|:\d+$/g, "");
+    remember(alike, JSON.stringify({ ...finding, place: file, cluster: undefined }), () => []).push(finding);
+  }
+  return [...alike.values()].map((group) => {
+    const clusters = [...new Set(group.flatMap(({ cluster }) => cluster ?? []))];
+    return { ...(group[0] as T), ...(clusters.length > 0 && { clusters }) };
+  });
+}

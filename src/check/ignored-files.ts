@@ -1,0 +1,33 @@
+import { LOCK_FILE } from "../project/layout.ts";
+import { remember } from "../project/parallel.ts";
+import { type Project, packageNames } from "../project/project.ts";
+import { abbreviate, plural } from "../project/text.ts";
+import type { Finding } from "./finding.ts";
+import { askGit } from "./git.ts";
+
+const VENDORED = /^vendor\/(?:\.kubegraft\/)?([^/]+)\/(?!(?:.*\/)?\.DS_Store$)/;
+const PATCH = /^patches\/([^/]+)\/(?:clusters\/[^/]+\/)?[^./][^/]*\.(?:diff|patch|ya?ml)$/i;
+const RENDERED = /^rendered\/[^/]+\/(?:packages\/([^/]+)|flux|argo)\/.*\.yaml$/;
+
+/** Files that pass every other check here, and would be missing in a clone. */
+export async function ignoredFiles(project: Project): Promise<Finding[]> {
+  const untrackedAndIgnored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
+  const listing = await askGit(project.root, [...untrackedAndIgnored, "vendor", "patches", "rendered", LOCK_FILE]);
+  const declared = packageNames(project);
+
+  const byPackage = new Map<string | null, string[]>();
+  for (const path of listing?.split("\0") ?? []) {
+    // `vendor/` may be shared with Go's or another tool's.
+    const input = (VENDORED.exec(path) ?? PATCH.exec(path))?.[1];
+    if (input === undefined ? RENDERED.test(path) || path === LOCK_FILE : declared.includes(input))
+      remember(byPackage, input ?? RENDERED.exec(path)?.[1] ?? null, () => []).push(path);
+  }
+  return [...byPackage].map(([name, paths]) => ({
+    rule: "vendor-modified",
+    severity: "error",
+    package: name,
+    message: `git ignores ${plural(paths.length, "file")} that a clone needs: ${abbreviate(paths, 3)}`,
+    place: paths[0] ?? "",
+    fix: "Find the pattern with `git check-ignore -v FILE` and narrow it, or commit them with `git add --force`.",
+  }));
+}

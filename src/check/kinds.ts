@@ -1,0 +1,24 @@
+import { API_LIFECYCLES } from "../objects/api-lifecycle.ts";
+import { BUILTIN_KINDS } from "../objects/builtin.ts";
+import { type CustomKind, customKinds } from "../objects/crds.ts";
+import { groupOf, type KubeObject } from "../objects/object.ts";
+import type { ClusterTree } from "./cluster-tree.ts";
+
+export interface DefinedKind extends CustomKind {
+  readonly crd: KubeObject;
+}
+
+const BUILTIN_GROUPS = new Set([...BUILTIN_KINDS, ...API_LIFECYCLES].map(({ apiVersion }) => groupOf(apiVersion)));
+
+/** The kinds that the cluster's packages add, by `groupKindOf`. */
+export function definedKinds({ entries }: ClusterTree): Map<string, DefinedKind> {
+  return new Map(
+    entries.flatMap(({ object: crd }) => customKinds([crd]).map((kind) => [kind.groupKind, { ...kind, crd }] as const)),
+  );
+}
+
+/** A CRD's group must hold a dot, so a group without one is Kubernetes' own, or a slip. */
+export function inBuiltinGroup({ apiVersion }: KubeObject): boolean {
+  const group = groupOf(apiVersion);
+  return BUILTIN_GROUPS.has(group) || !group.includes(".");
+}

@@ -1,0 +1,20 @@
+import { groupKindOf } from "../objects/object.ts";
+import type { ClusterTree } from "./cluster-tree.ts";
+import type { Finding } from "./finding.ts";
+import { definedKinds, inBuiltinGroup } from "./kinds.ts";
+
+/** Only a warning: the CRD may come with the cluster, as those of Flux and Argo CD do. */
+export function missingCrd(tree: ClusterTree): Finding[] {
+  const defined = definedKinds(tree);
+  return tree.units
+    .flatMap(({ objects }) => objects)
+    .filter((object) => !inBuiltinGroup(object) && !defined.has(groupKindOf(object)))
+    .map((object) =>
+      tree.finding(object, {
+        rule: "missing-crd",
+        severity: "warning",
+        message: `no package provides the CRD of ${groupKindOf(object)}, so it is not validated and may not apply`,
+        fix: "Add the package that has the CRD, or waive this if the cluster gets it by other means.",
+      }),
+    );
+}

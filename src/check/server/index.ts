@@ -1,0 +1,78 @@
+import { minorOf } from "../../objects/api-lifecycle.ts";
+import { TABLE_KUBERNETES } from "../../objects/builtin.ts";
+import { groupKindOf, type KubeObject } from "../../objects/object.ts";
+import { startControlPlane } from "../../project/control-plane.ts";
+import { clusterFolder } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import { plural } from "../../project/text.ts";
+import type { ClusterTree } from "../cluster-tree.ts";
+import { type Finding, failureFinding, type Verdict } from "../finding.ts";
+import { definedKinds, inBuiltinGroup } from "../kinds.ts";
+import { tableSeverity, whyNotServed } from "../schema/served.ts";
+import { syncWaves } from "../sync-order.ts";
+import { Applier } from "./applier.ts";
+import type { Refusal } from "./refusal.ts";
+import { SERVER_FLAGS } from "./stand-ins.ts";
+
+const rule = "server";
+
+/** Applies a cluster's tree, in sync order, to an API server of its own. */
+export async function applyToServer(project: Project, tree: ClusterTree): Promise<Finding[]> {
+  const { name, kubernetes } = tree.cluster;
+  const defined = definedKinds(tree);
+  // The others are missing-crd's to report.
+  const isKnown = (object: KubeObject): boolean => inBuiltinGroup(object) || defined.has(groupKindOf(object));
+  const waves = [
+    ...syncWaves(tree).map((units) => units.flatMap(({ objects }) => objects)),
+    [...tree.flux, ...tree.argo].map(({ object }) => object),
+  ].map((objects) => objects.filter(isKnown));
+  const count = waves.flat().length;
+  if (count === 0) return [];
+
+  // The table is generated from the pinned server, so the two are one release.
+  if (minorOf(kubernetes) !== minorOf(TABLE_KUBERNETES)) {
+    const message = `cluster ${name} runs Kubernetes ${kubernetes}, and is tried on a ${TABLE_KUBERNETES} API server`;
+    project.notify({ level: "warning", message });
+  }
+  try {
+    const refusals = await applyWaves(project, waves);
+    const message = `cluster ${name}: the API server accepted ${count - refusals.size} of ${plural(count, "object")}`;
+    project.notify({ level: "notice", message });
+    return [...refusals].map(([object, refusal]) =>
+      tree.finding(object, judge(object, refusal, kubernetes), refusal.field),
+    );
+  } catch (error) {
+    const fix = "Run the command again, or leave out --server.";
+    return [failureFinding(error, { rule, package: null, place: clusterFolder(name), fix, cluster: name })];
+  }
+}
+
+async function applyWaves({ config, notify }: Project, waves: readonly KubeObject[][]): Promise<Applier["refusals"]> {
+  const plane = await startControlPlane(notify, { apiServerFlags: SERVER_FLAGS });
+  try {
+    const given = [
+      config.flux.namespace,
+      ...(config.argo ? [config.argo.namespace] : []),
+      ...config.externalNamespaces,
+    ];
+    for (const name of given) await plane.request("POST", "/api/v1/namespaces", { body: { metadata: { name } } });
+    const applier = new Applier(plane);
+    for (const wave of waves) await applier.sync(wave);
+    return applier.refusals;
+  } finally {
+    await plane.stop();
+  }
+}
+
+function judge(object: KubeObject, { reason, unknown }: Refusal, kubernetes: string): Verdict {
+  const message = `the API server refuses it: ${reason}`;
+  const clusterMayKnowIt =
+    unknown === "kind"
+      ? whyNotServed(object, kubernetes)?.severity !== "error"
+      : unknown === "field" && tableSeverity(kubernetes) === "warning";
+  if (inBuiltinGroup(object) && clusterMayKnowIt) {
+    const fix = `The test server is a default ${TABLE_KUBERNETES} one. Waive this if your cluster accepts the object.`;
+    return { rule, severity: "warning", message, fix };
+  }
+  return { rule, severity: "error", message, fix: "Correct the value or patch that causes it, or patch the package." };
+}

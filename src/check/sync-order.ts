@@ -1,0 +1,29 @@
+import { type Edges, syncsAfter, wavesOf } from "../gitops/graph.ts";
+import type { Unit } from "../gitops/units.ts";
+import { type KubeObject, listAt, textAt } from "../objects/object.ts";
+import type { ClusterTree } from "./cluster-tree.ts";
+
+/** The Kustomizations of its own namespace that a Flux Kustomization waits for. */
+export function dependenciesOf({ spec, metadata }: KubeObject): string[] {
+  return listAt(spec, "dependsOn")
+    .filter((entry) => (textAt(entry, "namespace") ?? metadata.namespace) === metadata.namespace)
+    .flatMap((entry) => textAt(entry, "name") ?? []);
+}
+
+/** The order that Flux will follow. Unlike a render's, it may hold cycles and unknown names. */
+export function fluxEdges({ flux }: ClusterTree): Edges {
+  return new Map(flux.map(({ object }) => [object.metadata.name, new Set(dependenciesOf(object))]));
+}
+
+/** The units in groups that may sync at once. Edges on a cycle are left out; a unit that Flux lacks comes last. */
+export function syncWaves(tree: ClusterTree): Unit[][] {
+  const edges = fluxEdges(tree);
+  const acyclic = new Map(
+    [...edges].map(([name, before]) => [name, new Set([...before].filter((on) => !syncsAfter(edges, on, name)))]),
+  );
+  const waves = wavesOf(acyclic);
+  const waveOf = ({ name }: Unit): number => waves.get(name) ?? waves.size;
+  return [...new Set(tree.units.map(waveOf))]
+    .sort((a, b) => a - b)
+    .map((wave) => tree.units.filter((unit) => waveOf(unit) === wave));
+}

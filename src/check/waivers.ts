@@ -1,0 +1,43 @@
+import picomatch from "picomatch";
+import type { Waiver } from "../project/config-schema.ts";
+import type { Project } from "../project/project.ts";
+import type { Finding, Rule } from "./finding.ts";
+
+export interface Waived extends Finding {
+  readonly reason: string;
+}
+
+/** Sets apart what is waived, and warns of waivers that match nothing. Those of `skipped` rules had no chance to. */
+export function applyWaivers(
+  { config, configFile }: Project,
+  all: readonly Finding[],
+  skipped: readonly Rule[],
+): { findings: Finding[]; waived: Waived[] } {
+  const findings: Finding[] = [];
+  const waived: Waived[] = [];
+  for (const finding of all) {
+    const waiver = config.waivers.find((each) => covers(each, finding));
+    if (waiver) waived.push({ ...finding, reason: waiver.reason });
+    else findings.push(finding);
+  }
+  for (const [index, waiver] of config.waivers.entries()) {
+    if (skipped.includes(waiver.rule) || waived.some((finding) => covers(waiver, finding))) continue;
+    findings.push({
+      rule: "unused-waiver",
+      severity: "warning",
+      package: waiver.package ?? null,
+      message: `the waiver of ${waiver.rule} for ${waiver.object} matches no finding`,
+      place: configFile.placeOf(["waivers", index]),
+      fix: "Remove it, or correct it: `kubegraft check --format json` gives each finding's `object`.",
+    });
+  }
+  return { findings, waived };
+}
+
+function covers(waiver: Waiver, finding: Finding): boolean {
+  if (waiver.rule !== finding.rule || finding.object === undefined) return false;
+  if ((waiver.package ?? finding.package) !== finding.package) return false;
+  if ((waiver.cluster ?? finding.cluster) !== finding.cluster) return false;
+  const inAnyNamespace = finding.object.replace(/\/.*\//, "/");
+  return [finding.object, inAnyNamespace].some((name) => picomatch.isMatch(name, waiver.object, { dot: true }));
+}
