@@ -27,7 +27,7 @@ const NOT_REALLY_REQUIRED = new Set([
 
 const schemas = new Map<string, Fields>();
 
-/** Recursive types give cyclic schemas. Everything is nullable, as Go reads a null as the zero value. */
+/** Recursive types give cyclic schemas. What is optional is nullable, as Go reads a null as the zero value. */
 export function builtinSchema(type: FieldType, list?: ListRules): Fields {
   if (type.startsWith("[]")) return listSchema(builtinSchema(type.slice(2)), list);
   if (type.startsWith("{}"))
@@ -43,7 +43,7 @@ export function builtinSchema(type: FieldType, list?: ListRules): Fields {
   const schema = { type: "object", nullable: true, properties, required };
   schemas.set(type, schema);
   for (const [name, field] of Object.entries(struct.fields))
-    properties[name] = builtinSchema(field, struct.lists?.[name]);
+    properties[name] = { ...builtinSchema(field, struct.lists?.[name]), nullable: !required.includes(name) };
   return schema;
 }
 

@@ -50,7 +50,7 @@ function customFindings(tree: ClusterTree, object: KubeObject, { crd, group, ser
 
 /** The server empties `status` after it has parsed an object, and before it validates the content. */
 function outlastsStatusReset({ path, kind }: Violation): boolean {
-  return path[0] !== "status" || kind === "shape";
+  return path[0] !== "status" || kind === "unknown" || kind === "shape";
 }
 
 function findingOf(tree: ClusterTree, object: KubeObject, violation: Violation, severity: Severity): Finding {

@@ -10,8 +10,8 @@ export interface Violation {
   /** Follows the field's name, and never quotes its value. */
   readonly problem: string;
   readonly hint?: string | undefined;
-  /** `shape` is an unknown field or a wrong type; the server accepts a `dropped` field, and forgets it. */
-  readonly kind: "shape" | "content" | "dropped";
+  /** The server meets `unknown` and `shape` as it parses, and `content` later. It accepts and forgets `dropped`. */
+  readonly kind: "unknown" | "shape" | "content" | "dropped";
 }
 
 const QUANTITY = /^(?=.)[+-]?\d*(\.\d*)?([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
@@ -74,15 +74,16 @@ function validateMap(map: Fields, schema: Fields, path: FieldPath): Violation[] 
   const declared = isFields(schema.properties) ? schema.properties : {};
   const properties = isResource ? { ...declared, ...RESOURCE_FIELDS } : declared;
   const names = Object.keys(properties);
+  const preserves = schema["x-kubernetes-preserve-unknown-fields"] === true;
 
   const present = Object.entries(map).flatMap(([key, value = null]): Violation[] => {
     const at = [...path, key];
     const field = valueAt(properties, key) ?? (schema.additionalProperties || undefined);
     if (field !== undefined) return validate(value, field, at);
-    if (schema["x-kubernetes-preserve-unknown-fields"] === true || schema.type === undefined) return [];
+    if (preserves || schema.type === undefined) return [];
     if (names.length === 0)
       return [{ path: at, problem: "is dropped, as the CRD declares no fields there", kind: "dropped" }];
-    return [{ path: at, problem: "is not a known field", hint: didYouMean(key, names), kind: "shape" }];
+    return [{ path: at, problem: "is not a known field", hint: didYouMean(key, names), kind: "unknown" }];
   });
 
   const required = new Set([...listAt(schema, "required").map(String), ...(isResource ? ["apiVersion", "kind"] : [])]);
@@ -90,9 +91,15 @@ function validateMap(map: Fields, schema: Fields, path: FieldPath): Violation[] 
     (name) => valueAt(map, name) === undefined && valueAt(properties, name, "default") === undefined,
   );
   return [
-    ...present,
+    ...(preserves ? present.map(tolerated) : present),
     ...missing.map((name): Violation => ({ path: [...path, name], problem: "is required", kind: "content" })),
   ];
+}
+
+/** Below a map that preserves unknown fields, a stricter one prunes them, and server-side apply does not object. */
+function tolerated(violation: Violation): Violation {
+  if (violation.kind !== "unknown") return violation;
+  return { ...violation, problem: `${violation.problem}, and is dropped`, kind: "dropped" };
 }
 
 function validateList(list: readonly Value[], schema: Fields, path: FieldPath): Violation[] {
