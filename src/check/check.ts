@@ -1,3 +1,4 @@
+import { sep } from "node:path";
 import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
 import { ClusterTree } from "./cluster-tree.ts";
@@ -38,7 +39,9 @@ export async function check(project: Project, { server }: { server: boolean }): 
     );
   }
 
-  const sorted = applyWaivers(project, all, server ? [] : ["server"]);
+  // An error from reading a folder names it in full.
+  const placed = all.map((finding) => ({ ...finding, place: finding.place.replace(project.root + sep, "") }));
+  const sorted = applyWaivers(project, placed, server ? [] : ["server"]);
   const [findings, waived] = [merge(sorted.findings), merge(sorted.waived)];
   const errors = findings.filter(({ severity }) => severity === "error");
   const warnings = findings.filter(({ severity }) => severity === "warning");

@@ -27,7 +27,9 @@ export async function staleRender(project: Project): Promise<Finding[]> {
   };
   try {
     const result = await renderPlatform(project);
-    return [...[...result.failures].map(([name, error]) => failed(error, name)), ...staleFolders(project, result)];
+    // vendor-modified reports a package that is not there.
+    const failures = [...result.failures].filter(([, { code }]) => code !== "not-vendored");
+    return [...failures.map(([name, error]) => failed(error, name)), ...staleFolders(project, result)];
   } catch (error) {
     return [failed(error, null)];
   }

@@ -28,7 +28,7 @@ export function vendorModified(project: Project): Finding[] {
     }
   });
   for (const name of Object.keys(project.lock.packages).filter((locked) => !declared.includes(locked))) {
-    const message = `is locked, and no longer declared in ${CONFIG_FILE}`;
+    const message = `${name} is locked, and no longer declared in ${CONFIG_FILE}`;
     const fix = "Run `kubegraft update --locked` to remove it.";
     findings.push({ rule, severity: "warning", package: name, message, place: LOCK_FILE, fix });
   }
@@ -40,7 +40,7 @@ function packageFaults(project: Project, name: string): Fault[] {
   const place = project.configFile.placeOf(["packages", name, "source"]);
   const fix = `Run \`kubegraft update ${name}\`.`;
   const locked = lockedPackage(project.lock, name);
-  if (locked === undefined) return [{ message: `is declared, and has no entry in ${LOCK_FILE}`, place, fix }];
+  if (locked === undefined) return [{ message: `${name} is declared, and has no entry in ${LOCK_FILE}`, place, fix }];
   const misfit = lockMisfit(project, name, locked);
   return [
     ...(misfit ? [{ message: misfit, place, fix }] : []),
@@ -67,7 +67,7 @@ function vendorFaults(root: string, vendored: Vendored, locked: LockedPackage): 
   const damaged = (message: string): Fault => ({ message, place: notes, fix: `Run ${restore(name)}.` });
   if (tree.size === 0) {
     const fix = `Run \`kubegraft update ${name} --locked\`.`;
-    return [{ message: `is locked, and ${vendorFolder(name)} is missing`, place: vendorFolder(name), fix }];
+    return [{ message: `${name} is locked, and ${vendorFolder(name)} is missing`, place: vendorFolder(name), fix }];
   }
   if (record === undefined) return [damaged(`the record in ${notes} is missing or damaged`)];
 

@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, symlinkSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
 import { vendorModified } from "../../src/check/vendor-modified.ts";
 import { readProject } from "../../src/project/project.ts";
@@ -82,6 +82,12 @@ describe("vendor-modified", () => {
       { package: "app", message: expect.stringContaining("its source elsewhere"), place: "kubegraft.yaml:3" },
       { package: "app", place: "patches/app/more.diff" },
     ]);
+  });
+
+  test("a package that cannot be read is a finding", async () => {
+    const project = copy();
+    symlinkSync("nowhere", project.path("vendor/app/link"));
+    expect(await findings(project, "vendor-modified")).toMatchObject([{ package: "app", place: "vendor/app" }]);
   });
 
   test("holds the locked version to the configured range", async () => {
