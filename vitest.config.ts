@@ -3,6 +3,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    // Most of the time goes to child processes, so the runner needs no core to itself.
+    maxWorkers: "100%",
     // Tests start real programs; these limits catch hangs and measure nothing.
     testTimeout: 180_000,
     hookTimeout: 300_000,
