@@ -1,4 +1,5 @@
 import { annotationOf, describeObject, type KubeObject } from "../objects/object.ts";
+import { podSpecOf } from "../objects/pods.ts";
 import type { Notify } from "../project/notice.ts";
 import { abbreviate } from "../project/text.ts";
 
@@ -34,7 +35,13 @@ export function whyLeftOut(object: KubeObject): string | undefined {
     : `${events.join(",")} hook`;
 }
 
-export function reportLeftOut(objects: readonly KubeObject[], notify: Notify): void {
+/** Tells of each hook that will not run as it would under Helm. */
+export function reportHooks(objects: readonly KubeObject[], notify: Notify): void {
+  for (const object of objects.filter((each) => hookPhase(each) === "pre" && podSpecOf(each))) {
+    if (eventsOf(object).includes("pre-install")) continue;
+    const message = `the upgrade hook ${describeObject(object)} also runs before the first install, which waits for it`;
+    notify({ level: "notice", message });
+  }
   for (const reason of new Set(objects.flatMap((object) => whyLeftOut(object) ?? []))) {
     const names = objects.filter((object) => whyLeftOut(object) === reason).map(describeObject);
     notify({ level: "notice", message: `left out (${reason}): ${abbreviate(names, 6)}` });

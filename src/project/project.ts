@@ -82,6 +82,14 @@ export function loadProject(root: string, notify: Notify, configText = readProje
     checkDependencies(name, new Map(releases.map((release) => [release.name, release.dependsOn])), file, {
       partial: hasApp,
     });
+    if (releases.some((release) => release.name === config.flux.source)) {
+      const message = `the package ${config.flux.source} would replace the Kustomization that \`flux bootstrap\` makes`;
+      throw file.errorAt(
+        ["packages", config.flux.source],
+        message,
+        "Rename it, and set its `namespace` and `releaseName`.",
+      );
+    }
     const encrypted = releases.find((release) => release.secrets === "sops");
     if (encrypted && config.argo && config.argo.plugin === undefined) {
       const hint = "Name a config management plugin that decrypts in `argo.plugin`, or use `secrets: omit`.";

@@ -1,10 +1,11 @@
 import { apiVersionsOf, type CustomKind, customKinds } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
 import { asUserError } from "../project/errors.ts";
+import type { Notify } from "../project/notice.ts";
 import { remember } from "../project/parallel.ts";
 import { abbreviate } from "../project/text.ts";
 import type { Tree } from "../project/tree.ts";
-import type { Attempt, Draft } from "./attempt.ts";
+import { Attempt, type Draft } from "./attempt.ts";
 import type { Loaded } from "./load.ts";
 import { clusterScopes, type Scopes } from "./scope.ts";
 import { shapeObjects } from "./shape.ts";
@@ -39,8 +40,7 @@ export class Drafter {
     for (const release of this.releases.values()) {
       const load = await this.load(release);
       if (load === undefined) continue;
-      await attempt.for(release, (loudly) => {
-        const notify = load.written ? loudly : () => {};
+      await this.step(release, load.written, (notify) => {
         load.notices.forEach(notify);
         for (const [other, kinds] of provided) {
           const unseen =
@@ -69,6 +69,16 @@ export class Drafter {
     return changed;
   }
 
+  /** A package that is loaded only for the app to read is not the user's concern now: if it fails, it is frozen. */
+  private async step<T>(
+    release: Release,
+    written: boolean,
+    work: (notify: Notify) => T | Promise<T>,
+  ): Promise<T | undefined> {
+    const { scope, cluster, standing } = this.attempt;
+    return (written ? this.attempt : new Attempt(scope, cluster, standing)).for(release, work);
+  }
+
   private load(release: Release): Promise<Load | undefined> {
     const { scope, standing } = this.attempt;
     return remember(this.loads, release.name, async () => {
@@ -78,7 +88,7 @@ export class Drafter {
         (standing.package(release.name).exists && (await this.changedDependencies(release)).length > 0);
       if (!written && !scope.project.hasApp) return undefined;
       const apis = apiVersionsOf((await Promise.all(release.dependsOn.map((name) => this.kindsOf(name)))).flat());
-      return this.attempt.for(release, async () => ({ ...(await scope.load(release, apis)), written }));
+      return this.step(release, written, async () => ({ ...(await scope.load(release, apis)), written }));
     });
   }
 

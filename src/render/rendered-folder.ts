@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
-import { type Fields, listAt } from "../objects/object.ts";
-import { readDocuments } from "../objects/read-yaml.ts";
+import type { Fields } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { listFolder } from "../project/files.ts";
@@ -53,9 +52,8 @@ export class RenderedFolder {
     const path = posix.join(folder, KUSTOMIZATION_FILE);
     const text = this.files.get(path)?.toString() ?? "";
     if (!text.includes(mark(path))) return [];
-    return listAt(readDocuments(text, `${this.path}/${path}`)[0]?.value, "resources").map((entry) =>
-      posix.join(folder, String(entry)),
-    );
+    // Read by line, so that a render can repair a file that a git merge left with conflict markers.
+    return [...text.matchAll(/^ *- +"?([^\s"]+)/gm)].map(([, entry = ""]) => posix.join(folder, entry));
   }
 
   /** The changes that leave exactly these files of ours. A file that we did not write is never touched. */

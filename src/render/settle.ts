@@ -1,4 +1,4 @@
-import { hookPhase, reportLeftOut, whyLeftOut } from "../gitops/hooks.ts";
+import { hookPhase, reportHooks, whyLeftOut } from "../gitops/hooks.ts";
 import { withoutHookAnnotations, withPlainAnnotations } from "../gitops/rules.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -14,7 +14,7 @@ export function settleObjects({ objects, probe = objects }: Draft, notify: Notif
       hint: "Set that value, or select the object by something else in your patch or app.",
     });
   }
-  reportLeftOut(objects, notify);
+  reportHooks(objects, notify);
   const settled = new Map<string, RenderedObject>();
   for (const [index, given] of objects.entries()) {
     if (whyLeftOut(given)) continue;

@@ -16,8 +16,8 @@ export async function encryptSecret(project: Project, secret: KubeObject, path: 
   const sops = await findTool("sops", project.notify);
   const { age } = project.config.sops;
   const args = [
-    "--encrypt",
     "--mac-only-encrypted",
+    "encrypt",
     `--encrypted-regex=^(${SECRET_MAPS.join("|")})$`,
     ...(age ? [`--age=${age.join(",")}`] : []),
     `--filename-override=${path}`,

@@ -33,6 +33,12 @@ function readLocal(root: string, name: string): Files {
       hint: "Put the package's files in a folder of their own.",
     });
   }
+  if (["vendor", "rendered"].some((folder) => isInside(join(root, folder), path))) {
+    // Its own patches would look like upstream's, and be retired.
+    throw new UsageError("bad-source", `the folder ${name} is one that kubegraft writes`, {
+      hint: "Move the files elsewhere. To take over an edited copy, name its upstream and use `kubegraft adopt`.",
+    });
+  }
 
   const file = readTreeFile(path);
   const tree = file ? new Map([[basename(path), file]]) : readTree(path);

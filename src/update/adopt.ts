@@ -3,7 +3,7 @@ import { readTree } from "../project/files.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { WritableProject } from "../project/project.ts";
-import { assertPortable, type Tree } from "../project/tree.ts";
+import type { Tree } from "../project/tree.ts";
 import { readVendored } from "../project/vendored.ts";
 import { type Authored, type AuthorOptions, commitStack, preambleOf, slotFor } from "./author.ts";
 import { assertNoUnsavedEdits } from "./move.ts";
@@ -22,7 +22,6 @@ export async function adopt(
   validatePackage(project, name);
   const copy = readTree(folder);
   if (copy.size === 0) throw new UsageError("empty-folder", `${folder} does not exist or holds no files`);
-  assertPortable(copy);
 
   const upstream = await fetchUpstream(project, name, {
     mode: lockedPackage(project.lock, name) ? "locked" : "newest",

@@ -4,7 +4,7 @@ import { patchFolder, vendorFolder } from "../project/layout.ts";
 import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files.ts";
 import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
 import { abbreviate, didYouMean } from "../project/text.ts";
-import type { Tree } from "../project/tree.ts";
+import { assertPortable, type Tree } from "../project/tree.ts";
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { applyPlans } from "./apply.ts";
 import { assertNoUnsavedEdits, type Move } from "./move.ts";
@@ -166,6 +166,7 @@ export async function commitStack(
   options: AuthorOptions,
 ): Promise<Authored> {
   const { name } = move.vendored;
+  assertPortable(move.tree);
   await applyPlans(project, [{ name, move }], { packages: [name], render: false });
   if (options.render) await renderOrWarn({ ...project, ...loadProject(project.root, project.notify) }, name);
   const data = seriesAfter(move.steps).get(slot.name);

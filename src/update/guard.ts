@@ -6,7 +6,7 @@ import { KubegraftError } from "../project/errors.ts";
 import { vendorFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
-import { changedPaths, sameFile, type Tree } from "../project/tree.ts";
+import { changedPaths, type Tree } from "../project/tree.ts";
 import { loadPackage } from "../render/load.ts";
 import { StandingPackage } from "../render/standing.ts";
 import type { Side, Step } from "./series.ts";
@@ -18,7 +18,7 @@ export interface EffectFinding {
 }
 
 /**
- * Text that merges can still be wrong. For each patch whose files upstream changed, compares what it does to the
+ * Text that merges can still be wrong. Compares what each carried patch does to the
  * rendered objects before and after, with the values of every cluster.
  */
 export async function guardEffects(project: Project, name: string, steps: readonly Step[]): Promise<EffectFinding[]> {
@@ -30,19 +30,16 @@ export async function guardEffects(project: Project, name: string, steps: readon
     for (const step of steps) {
       const { before, result } = step;
       if (before === undefined || result.verdict === "conflict" || result.verdict === "upstream") continue;
-      if (
-        changedPaths(before.without, before.with).every((path) =>
-          sameFile(before.without.get(path), step.base.get(path)),
-        )
-      )
-        continue;
+      const changed = changedPaths(before.without, step.base);
+      if (changed.length === 0) continue;
+      // Only a warning is due when the patch sits in unchanged files, or when the user has just placed it by hand.
+      const mayStop = !step.byHand && changedPaths(before.without, before.with).some((path) => changed.includes(path));
       const { stops, warnings } = await judge(render, before, { without: step.base, with: result.tree });
-      // The user has looked at what they resolved.
       for (const message of [...stops, ...warnings]) {
         findings.set(`${step.patch.name} ${message}`, {
           step,
           message,
-          stops: stops.includes(message) && !step.byHand,
+          stops: stops.includes(message) && mayStop,
         });
       }
     }

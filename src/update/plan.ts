@@ -3,6 +3,7 @@ import { LOCK_FILE } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
+import { assertPortable } from "../project/tree.ts";
 import { readVendored } from "../project/vendored.ts";
 import { guardEffects } from "./guard.ts";
 import { assertNoUnsavedEdits, type Move, type Upstream } from "./move.ts";
@@ -64,6 +65,7 @@ export async function planPackage(
         error: new KubegraftError("patch-conflict", message, { hint: `${stays} Run ${resolve}.` }),
       };
     }
+    assertPortable(move.tree);
     if (!options.discardEdits) assertNoUnsavedEdits(vendored, move.tree);
 
     const findings = options.render ? await guardEffects(project, name, move.steps) : [];
