@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { type Fields, isFields, type Value } from "../../../src/objects/object.ts";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
-import { writeYaml, writeYaml } from "../../../src/objects/write-yaml.ts";
+import { writeYaml } from "../../../src/objects/write-yaml.ts";
 import { run } from "../../../src/project/process.ts";
 import { findTool } from "../../../src/project/tools.ts";
 import { tempFolder } from "../../support/folders.ts";
