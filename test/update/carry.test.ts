@@ -103,7 +103,7 @@ describe("the effect guard", () => {
   // The text does not show that a container starts here.
   const onAnotherContainer = WEB.replace(
     "          workingDir:",
-    '          {{- print "- name: sidecar" | nindent 8 }}\n          workingDir:',
+    '          {{- print "\\n        - name: sidecar" }}\n          workingDir:',
   );
 
   it("stops when the text now belongs to another container, until the effect is accepted", async () => {
