@@ -52,6 +52,8 @@ test.each([
 /** Sorts each list of maps. Lists of scalars, such as `args`, keep their order. */
 function withMapsSorted(value) {
   return JSON.parse(JSON.stringify(value), (_, each) =>
-    Array.isArray(each) && typeof each[0] === "object" ? each.toSorted((a, b) => (writeYaml(a) < writeYaml(b) ? -1 : 1)) : each,
+    Array.isArray(each) && typeof each[0] === "object"
+      ? each.toSorted((a, b) => (writeYaml(a) < writeYaml(b) ? -1 : 1))
+      : each,
   );
 }
