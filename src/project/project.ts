@@ -74,6 +74,10 @@ export function readProjectText(root: string, path: string): string {
 export function loadProject(root: string, notify: Notify, configText = readProjectText(root, CONFIG_FILE)): Project {
   const { config, file } = parseConfig(configText);
   const lock = parseLock(readProjectText(root, LOCK_FILE));
+  if (!file.document.has("packages") && Object.keys(lock.packages).length > 0) {
+    // A file that was emptied by accident must not prune a cluster.
+    throw file.errorAt([], "has no `packages`", "Restore it, or write `packages: {}` to remove every package.");
+  }
   const kubernetes = config.kubernetes ?? lock.kubernetes ?? DEFAULT_KUBERNETES;
   const clusters = resolveClusters(config, kubernetes, file);
   const hasApp = existsSync(join(root, APP_FILE));

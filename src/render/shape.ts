@@ -22,7 +22,9 @@ export function shapeObjects(
   let objects = given.map((object) => placeInNamespace(object, release.namespace, scopes, notify));
   for (const step of objectSteps(tree, release.prepare)) objects = applyObjectStep(objects, step);
   for (const { place, data } of objectPatchFiles(root, release)) {
-    for (const patch of parseObjectPatches(decodeText(data), place)) {
+    const patches = parseObjectPatches(decodeText(data), place);
+    if (patches.length === 0) notify({ level: "warning", message: `${place} holds no patch` });
+    for (const patch of patches) {
       objects = applyObjectPatch(patch, objects, { namespace: release.namespace, notify }).filter(
         (object) => object !== undefined,
       );

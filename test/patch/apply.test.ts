@@ -16,6 +16,16 @@ describe("placing a hunk", () => {
     expect(textsOf(result.tree)).toEqual(f("xyaBc"));
   });
 
+  it("overlooks trailing spaces that an editor added to the patch or stripped from it", () => {
+    const padded = diff("f", ...CHANGE).replaceAll("\n", " \n");
+    expect(textsOf(carried(apply(padded, f("abc"))).tree)).toEqual(f("aBc"));
+    expect(textsOf(carried(apply(diff("f", ...CHANGE), { f: "a \nb\t\nc\n" })).tree)).toEqual({ f: "a \nB\nc\n" });
+  });
+
+  it("does not take a change of trailing spaces for one that upstream has", () => {
+    expect(apply(diff("f", "@@ -1,3 +1,3 @@", " a", "-b ", "+b", " c"), { f: "a \nb \nc\n" }).verdict).toBe("conflict");
+  });
+
   it("allows no fuzz, and shows what it found", () => {
     const result = conflict(apply(diff("g", ...CHANGE) + diff("f", ...CHANGE), { ...f("xabC"), g: lines(..."abc") }));
     expect(result.message).toBe(

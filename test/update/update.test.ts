@@ -152,11 +152,24 @@ describe("update", () => {
     expect(project.objects("default/flux").map(({ metadata }) => metadata.name)).toEqual(["a.crds", "a"]);
   });
 
+  it("does not take an emptied kubegraft.yaml for a wish to remove everything", async () => {
+    const project = localProject({ a: manifests(config("a")) });
+    await project.ok("update");
+    project.configure("");
+    expect(await project.refuses(2, "update")).toContain("packages: {}");
+  });
+
   it("warns of patch files that would never apply", async () => {
     const project = localProject({ a: manifests(config("a")) });
-    project.write({ "patches/a/fix.txt": "x", "patches/a/clusters/prod/x.yaml": "x", "patches/a/README.md": "x" });
+    project.write({
+      "patches/a/fix.txt": "x",
+      "patches/a/clusters/prod/x.yaml": "x",
+      "patches/a/README.md": "x",
+      "patches/a/empty.yaml": "",
+    });
     const warnings = (await project.ok("update")).stderr.trim().split("\n");
     expect(warnings).toEqual([
+      expect.stringContaining("patches/a/empty.yaml holds no patch"),
       expect.stringContaining("patches/a/fix.txt"),
       expect.stringContaining("patches/a/clusters/prod"),
     ]);

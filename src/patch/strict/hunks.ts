@@ -1,7 +1,7 @@
 import { abbreviate, plural } from "../../project/text.ts";
 import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
 import { expectedAndFound, markConflict } from "../markers.ts";
-import { BOM, type Lines, lineEnd, lineEndOf, squeeze, withoutBom, withoutEnd } from "../text/lines.ts";
+import { BOM, type Lines, lineEnd, lineEndOf, squeeze, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
 import type { Labels } from "../types.ts";
 import { type Placement, placeHunks, type Trust } from "./place.ts";
@@ -83,7 +83,10 @@ function whyNot(hunk: Hunk, placement: Placement, closest: number, index: LineIn
 function spliceOf(hunk: Hunk, lines: Lines, { at, exact }: { at: number; exact: boolean }): Splice {
   const { leading, trailing } = contextOf(hunk.lines);
   const end = lineEnd(lines[at] ?? "") || lineEndOf(lines);
-  const adapted = (text: string): string => withoutEnd(withoutBom(text)) + (lineEnd(text) && end);
+  // Spaces at the end of every line are an editor's, not the author's.
+  const isPadded = hunk.lines.every(({ text }) => /(^|[ \t])$/.test(withoutEnd(text)));
+  const adapted = (text: string): string =>
+    (isPadded ? withoutPadding : withoutEnd)(withoutBom(text)) + (lineEnd(text) && end);
   const result: string[] = [];
   let next = at + leading;
   for (const { sign, text } of hunk.lines.slice(leading, hunk.lines.length - trailing)) {

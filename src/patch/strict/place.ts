@@ -1,9 +1,9 @@
 import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
-import { type Lines, standsAt, withoutBom, withoutEnd } from "../text/lines.ts";
+import { type Lines, sameLines, standsAt, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
 
 export type Placement =
-  /** `exact` is false where line ends had to be overlooked. */
+  /** `exact` is false where line ends or trailing spaces had to be overlooked. */
   | { readonly kind: "fits"; readonly at: number; readonly exact: boolean }
   /** The file already reads as the hunk would leave it. */
   | { readonly kind: "present" }
@@ -22,10 +22,15 @@ function withoutEnds(lines: Lines): Lines {
   return lines.map((line) => withoutEnd(withoutBom(line)));
 }
 
-/** Decides where each hunk goes. There is no fuzz: every line of a hunk must be there, bar its line end. */
+function unpadded(lines: Lines): Lines {
+  return lines.map((line) => withoutPadding(withoutBom(line)));
+}
+
+/** Decides where each hunk goes. There is no fuzz: every line of a hunk must be there, bar how it ends. */
 export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: Trust): Placement[] {
   const exact = new LineIndex(lines);
   let loose: LineIndex | undefined;
+  let loosest: LineIndex | undefined;
   const placements = hunks.map((hunk): Placement => {
     if (trust === "proven" && standsAt(lines, oldSide(hunk), hunk.start)) {
       return { kind: "fits", at: hunk.start, exact: true };
@@ -33,7 +38,11 @@ export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: Trust): 
     const placement = placeHunk(hunk, exact, trust);
     if (placement.kind !== "missing") return placement;
     loose ??= new LineIndex(withoutEnds(lines));
-    return placeHunk(hunk, loose, trust, withoutEnds);
+    const loosely = placeHunk(hunk, loose, trust, withoutEnds);
+    // Editors add and strip trailing spaces. A hunk that changes nothing else would then look applied.
+    if (loosely.kind !== "missing" || sameLines(unpadded(oldSide(hunk)), unpadded(newSide(hunk)))) return loosely;
+    loosest ??= new LineIndex(unpadded(lines));
+    return placeHunk(hunk, loosest, trust, unpadded);
   });
   return settleByOrder(hunks, placements, lines);
 }

@@ -31,6 +31,13 @@ export function withoutEnd(line: string): string {
   return line.slice(0, line.length - lineEnd(line).length);
 }
 
+/** Also without its line end. */
+export function withoutPadding(line: string): string {
+  let end = line.length;
+  while (end > 0 && " \t\r\n".includes(line.charAt(end - 1))) end--;
+  return line.slice(0, end);
+}
+
 export function withoutBom(line: string): string {
   return line.startsWith(BOM) ? line.slice(BOM.length) : line;
 }
