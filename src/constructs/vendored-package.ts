@@ -1,6 +1,6 @@
 import { Chart } from "cdk8s";
 import type { Construct } from "constructs";
-import { describeObject, groupKindOf, type KubeObject } from "../objects/object.ts";
+import { describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { containersOf } from "../objects/pods.ts";
 import { abbreviate, didYouMean, nearest } from "../project/text.ts";
 import { App } from "./app.ts";
@@ -17,6 +17,7 @@ export class VendoredPackage extends Chart {
   /** @internal */
   readonly [VENDORED]: { readonly objects: KubeObject[]; readonly inCluster: boolean };
   private readonly editable: boolean;
+  private readonly hidden: readonly string[];
 
   constructor(scope: Construct, name: string) {
     const { declared, packages } = App._of(scope)._input;
@@ -26,6 +27,7 @@ export class VendoredPackage extends Chart {
     super(scope, name, { namespace: given?.namespace ?? name });
     this[VENDORED] = { objects: given?.objects ?? [], inCluster: given !== undefined };
     this.editable = given?.frozen === false;
+    this.hidden = given?.hidden ?? [];
   }
 
   /** Whether the cluster that is being rendered has this package. */
@@ -35,7 +37,13 @@ export class VendoredPackage extends Chart {
 
   /** A copy of an object, to read from. */
   get<K extends Kind>(kind: K, name: string): ObjectOf<K> {
-    return this.blaming(() => structuredClone(this.one(kind, name)) as unknown as ObjectOf<K>);
+    return this.blaming(() => {
+      const object = this.one(kind, name);
+      if (!this.hidden.includes(identityOf(object))) return structuredClone(object) as unknown as ObjectOf<K>;
+      throw new Error(
+        `${describeObject(object)} holds generated values that are not kept in the clear; refer to it by name`,
+      );
+    });
   }
 
   edit<K extends Kind>(kind: K, name: string, change: (object: ObjectOf<K>) => void): this {

@@ -25,24 +25,35 @@ export function buildGraph(packages: ReadonlyMap<string, SyncedPackage>): SyncGr
   const edges = new Map(units.map((unit) => [unit.name, new Set<string>()]));
   const join = (unit: Unit, on: Unit): void => void edges.get(unit.name)?.add(on.name);
   // A dependency with no objects stands for its own dependencies.
-  const lastUnits = (name: string): Unit[] => {
-    const last = packages.get(name)?.units.at(-1);
-    return last ? [last] : (packages.get(name)?.dependsOn ?? []).flatMap(lastUnits);
+  const unitsOf = (name: string): (readonly Unit[])[] => {
+    const { units: own = [], dependsOn = [] } = packages.get(name) ?? {};
+    return own.length > 0 ? [own] : dependsOn.flatMap(unitsOf);
   };
 
+  const declared: { first: Unit; workloads: Unit; last: Unit }[] = [];
   for (const { units: own, dependsOn } of packages.values()) {
     for (const [index, unit] of own.slice(1).entries()) join(unit, own[index] as Unit);
     // CRDs and Namespaces do not wait, so that two packages can use each other's kinds.
     const first = own.find(({ part }) => part !== "crds") ?? own[0];
-    for (const last of dependsOn.flatMap(lastUnits)) if (first) join(first, last);
+    for (const other of dependsOn.flatMap(unitsOf)) {
+      const last = other.at(-1) as Unit;
+      if (first) declared.push({ first, last, workloads: other.find(({ part }) => part === "main") ?? last });
+    }
   }
+  for (const { first, workloads } of declared) join(first, workloads);
 
-  const deadlocks: Wait[] = [];
-  for (const wait of findWaits(units).sort((a, b) => Number(b.hard) - Number(a.hard))) {
-    if (syncsAfter(edges, wait.unit.name, wait.on.name)) continue;
-    if (!syncsAfter(edges, wait.on.name, wait.unit.name)) join(wait.unit, wait.on);
-    else if (wait.hard) deadlocks.push(wait);
+  const satisfy = ({ unit, on }: Pick<Wait, "unit" | "on">): boolean => {
+    if (syncsAfter(edges, on.name, unit.name)) return false;
+    if (!syncsAfter(edges, unit.name, on.name)) join(unit, on);
+    return true;
+  };
+  const waits = findWaits(units);
+  const deadlocks = waits.filter((wait) => wait.hard && !satisfy(wait));
+  // A dependency's later units may themselves need the dependant, as a CNI's Certificate needs cert-manager.
+  for (const { first, workloads, last } of declared) {
+    if (last !== workloads && satisfy({ unit: first, on: last })) edges.get(first.name)?.delete(workloads.name);
   }
+  for (const wait of waits) if (!wait.hard) satisfy(wait);
   return { units, edges, deadlocks };
 }
 

@@ -1,17 +1,38 @@
-import { annotationOf, describeObject, type KubeObject } from "../objects/object.ts";
+import { annotationOf, describeObject, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
 import type { Notify } from "../project/notice.ts";
 import { abbreviate } from "../project/text.ts";
 
-export const HOOK = "helm.sh/hook";
-export const HOOK_WEIGHT = "helm.sh/hook-weight";
+const HOOK = "helm.sh/hook";
+const HOOK_WEIGHT = "helm.sh/hook-weight";
+const ARGO_HOOK = "argocd.argoproj.io/hook";
+
+/** Argo CD reads these, and would delete and recreate the object at every sync. */
+export function withoutHookAnnotations(object: KubeObject): KubeObject {
+  const keys = [
+    HOOK,
+    HOOK_WEIGHT,
+    `${HOOK}-delete-policy`,
+    `${HOOK}-output-log-policy`,
+    ARGO_HOOK,
+    `${ARGO_HOOK}-delete-policy`,
+  ];
+  return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
+}
+
+/** Helm's names for Argo CD's hooks. Its `Sync` is an ordinary object. */
+const ARGO_EVENTS = new Map([
+  ["presync", ["pre-install", "pre-upgrade"]],
+  ["sync", []],
+  ["postsync", ["post-install", "post-upgrade"]],
+]);
 
 function eventsOf(object: KubeObject): string[] {
-  return (annotationOf(object, HOOK) ?? "")
-    .toLowerCase()
-    .split(",")
-    .map((event) => event.trim())
-    .filter(Boolean);
+  const listed = (key: string): string[] =>
+    annotationOf(object, key)
+      ?.toLowerCase()
+      .match(/[^,\s]+/g) ?? [];
+  return listed(HOOK).length > 0 ? listed(HOOK) : listed(ARGO_HOOK).flatMap((event) => ARGO_EVENTS.get(event) ?? event);
 }
 
 /** When an install or upgrade hook runs. One that runs at both ends must be there from the first. */
@@ -23,7 +44,12 @@ export function hookPhase(object: KubeObject): "pre" | "post" | undefined {
 }
 
 export function hookWeight(object: KubeObject): number {
-  return Number.parseInt(annotationOf(object, HOOK_WEIGHT) ?? "", 10) || 0;
+  return (
+    Number.parseInt(
+      annotationOf(object, HOOK_WEIGHT) ?? annotationOf(object, "argocd.argoproj.io/sync-wave") ?? "",
+      10,
+    ) || 0
+  );
 }
 
 /** Flux would run an uninstall Job at install, and kustomize drops local configuration without a word. */
@@ -39,8 +65,8 @@ export function whyLeftOut(object: KubeObject): string | undefined {
 export function reportHooks(objects: readonly KubeObject[], notify: Notify): void {
   for (const object of objects.filter((each) => hookPhase(each) === "pre" && podSpecOf(each))) {
     if (eventsOf(object).includes("pre-install")) continue;
-    const message = `the upgrade hook ${describeObject(object)} also runs before the first install, which waits for it`;
-    notify({ level: "notice", message });
+    const message = `the upgrade hook ${describeObject(object)} also runs before the first install, which waits for it; drop it until the package is installed if it needs the workloads`;
+    notify({ level: "warning", message });
   }
   for (const reason of new Set(objects.flatMap((object) => whyLeftOut(object) ?? []))) {
     const names = objects.filter((object) => whyLeftOut(object) === reason).map(describeObject);

@@ -12,6 +12,10 @@ export interface NamespaceUser {
 
 const BUILT_IN = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
+function namespacesOf(objects: readonly KubeObject[]): string[] {
+  return [...new Set(objects.flatMap(({ metadata }) => metadata.namespace ?? []))];
+}
+
 /**
  * For each namespace that is used and that nothing creates, the one package that will: its last owner, else the one
  * that calls it home, else the first. `others` are the objects of the packages that are not being rendered.
@@ -33,8 +37,9 @@ export function missingNamespaces(
   ]);
   const wanting = new Map<string, NamespaceUser[]>();
   for (const user of users) {
-    for (const namespace of new Set(user.objects.map(({ metadata }) => metadata.namespace))) {
-      if (namespace && !present.has(namespace)) remember(wanting, namespace, () => []).push(user);
+    // A package that is not being rendered cannot take a namespace over, so its owner keeps it meanwhile.
+    for (const namespace of [...namespacesOf(user.objects), ...namespacesOf(others).filter(user.created)]) {
+      if (!present.has(namespace)) remember(wanting, namespace, () => []).push(user);
     }
   }
   return new Map(

@@ -3,7 +3,7 @@
 import { isCrd } from "../objects/crds.ts";
 import { annotationOf, groupKindOf, isFields, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
-import { HOOK, HOOK_WEIGHT } from "./hooks.ts";
+import { withoutHookAnnotations } from "./hooks.ts";
 
 const FLUX = "kustomize.toolkit.fluxcd.io";
 const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
@@ -16,12 +16,6 @@ export function withPlainAnnotations(object: KubeObject): KubeObject {
   if (annotations !== null && !isFields(annotations)) return object;
   const scalars = Object.entries(annotations ?? {}).filter(([, value]) => value === null || typeof value !== "object");
   return withAnnotations(object, Object.fromEntries(scalars.map(([key, value]) => [key, String(value ?? "")])));
-}
-
-/** Argo CD reads these, and would delete and recreate the object at every sync. */
-export function withoutHookAnnotations(object: KubeObject): KubeObject {
-  const keys = [HOOK, HOOK_WEIGHT, "helm.sh/hook-delete-policy", "helm.sh/hook-output-log-policy"];
-  return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
 }
 
 export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: boolean }): KubeObject {

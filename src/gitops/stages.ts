@@ -1,11 +1,15 @@
 import { customKinds, isCrd } from "../objects/crds.ts";
-import { groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
+import { annotationOf, describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
+import { KubegraftError } from "../project/errors.ts";
 import { remember } from "../project/parallel.ts";
+import { didYouMean } from "../project/text.ts";
 import { hookPhase, hookWeight } from "./hooks.ts";
 import { accountsBoundBy, neededBy, providedBy } from "./needs.ts";
-import { compareParts, type Part, type Stage } from "./units.ts";
+import { compareParts, type Part, STAGES, type Stage } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
+
+const UNIT_ANNOTATION = "kubegraft.dev/unit";
 
 /**
  * Moves that are not worth making. An object that changes unit can be pruned on the way, and these sync as well from
@@ -29,12 +33,23 @@ export function assignParts(
 
   const parts = new Map<KubeObject, Part>();
   for (const object of objects) {
-    const [before, stage] = [previous(object), natural(object)];
+    const chosen = chosenStage(object);
+    const [before, stage] = chosen ? [chosen, chosen] : [previous(object), natural(object)];
     parts.set(object, before && !podSpecOf(object) && AVOIDABLE_MOVES.has(`${before}>${stage}`) ? before : stage);
   }
   for (const phase of ["pre", "post"] as const) orderHooks(parts, phase);
   pullNeedsForward(parts);
   return parts;
+}
+
+/** For what only the user can know, such as a CNI's Certificate, which must not hold up the CNI. */
+function chosenStage(object: KubeObject): Stage | undefined {
+  const chosen = annotationOf(object, UNIT_ANNOTATION);
+  const stage = STAGES.find((each) => each === chosen);
+  if (chosen === undefined || stage) return stage;
+  throw new KubegraftError("unknown-unit", `${describeObject(object)} has ${UNIT_ANNOTATION}: ${chosen}`, {
+    hint: didYouMean(chosen, STAGES),
+  });
 }
 
 /** Flux starts all of a unit at once, so each later weight that runs pods gets a unit of its own. */

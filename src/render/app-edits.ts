@@ -1,11 +1,13 @@
 import { customKinds } from "../objects/crds.ts";
-import type { KubeObject } from "../objects/object.ts";
+import { identityOf, type KubeObject } from "../objects/object.ts";
 import { ownChartRelease } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
 import { packageNames } from "../project/project.ts";
 import { AppError } from "./app.ts";
 import type { AppChart, AppInput } from "./app-protocol.ts";
 import type { Attempt, Draft } from "./attempt.ts";
+import { findGenerated, holdsGeneratedSecret } from "./generated.ts";
+import { withCommittedValues } from "./keep.ts";
 import { clusterScopes, placeInNamespace, type Scopes } from "./scope.ts";
 import { shapeObjects } from "./shape.ts";
 
@@ -21,18 +23,20 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
   const { project } = scope;
   if (!project.hasApp) return { drafts, dependsOn: new Map() };
 
+  const probed = new Map(drafts.flatMap(({ release, probe }) => (probe ? [[release.name, probe] as const] : [])));
+  const input = appInput(attempt, drafts);
   let charts: readonly AppChart[];
   let probes: readonly AppChart[] = [];
   try {
-    charts = await scope.runApp(
-      appInput(attempt, drafts, (draft) => draft.objects),
-      attempt.notify,
-    );
-    if (drafts.some(({ probe }) => probe))
-      probes = await scope.runApp(
-        appInput(attempt, drafts, (draft) => draft.probe ?? draft.objects),
-        () => {},
-      );
+    charts = await scope.runApp(input, attempt.notify);
+    if (charts.some(({ name }) => probed.has(name))) {
+      const packages = input.packages.map((each) => ({
+        ...each,
+        objects: [...(probed.get(each.name) ?? each.objects)],
+      }));
+      // Another package's copy of a generated value is not kept by itself: it follows the original.
+      probes = (await scope.runApp({ ...input, packages }, () => {})).filter(({ name }) => probed.has(name));
+    }
   } catch (error) {
     const blamed = error instanceof AppError && drafts.find(({ release }) => release.name === error.package);
     if (!blamed) throw error;
@@ -64,15 +68,18 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
   return { drafts: [...edited.values()], dependsOn: new Map(charts.map(({ name, dependsOn }) => [name, dependsOn])) };
 }
 
-export function appInput(
-  { scope, cluster, standing }: Attempt,
-  drafts: readonly Draft[],
-  objectsOf: (draft: Draft) => readonly KubeObject[],
-): AppInput {
-  const packages = cluster.releases.map(({ name, namespace }) => {
-    const draft = drafts.find(({ release }) => release.name === name);
-    const objects = draft ? [...objectsOf(draft)] : standing.package(name).objects.map(({ object }) => object);
-    return { name, namespace, objects, frozen: draft === undefined };
+export function appInput(attempt: Attempt, drafts: readonly Draft[]): AppInput {
+  const { scope, cluster, standing } = attempt;
+  const packages = cluster.releases.map((release) => {
+    const { name, namespace, secrets } = release;
+    const draft = drafts.find((each) => each.release === release);
+    const entries = draft ? findGenerated(draft.objects, draft.probe ?? []) : standing.package(name).objects;
+    const objects = draft?.probe
+      ? withCommittedValues(entries, attempt.committed(release, entries))
+      : entries.map(({ object }) => object);
+    const hidden =
+      secrets === "plain" ? [] : entries.filter(holdsGeneratedSecret).map(({ object }) => identityOf(object));
+    return { name, namespace, objects, hidden, frozen: draft === undefined };
   });
   return { cluster: cluster.name, declared: packageNames(scope.project), packages };
 }

@@ -13,12 +13,18 @@ export interface AppPackage {
   readonly objects: KubeObject[];
 }
 
+export interface GivenPackage extends AppPackage {
+  /** It failed to render. It can be read as it last stood, and edits to it are skipped. */
+  readonly frozen: boolean;
+  /** The identities of Secrets that are encrypted or left out. The values given here are not the cluster's. */
+  readonly hidden: readonly string[];
+}
+
 export interface AppInput {
   readonly cluster: string;
   /** Every package of `kubegraft.yaml`, in this cluster or not. */
   readonly declared: readonly string[];
-  /** A frozen package failed to render. It can be read as it last stood, and edits to it are skipped. */
-  readonly packages: readonly (AppPackage & { readonly frozen: boolean })[];
+  readonly packages: readonly GivenPackage[];
 }
 
 export interface AppChart extends AppPackage {

@@ -1,10 +1,12 @@
-import type { KubeObject } from "../objects/object.ts";
+import { identityOf, type KubeObject } from "../objects/object.ts";
 import type { Cluster, Release } from "../project/clusters.ts";
 import { asUserError, type KubegraftError } from "../project/errors.ts";
 import { about, type Notice, type Notify } from "../project/notice.ts";
 import type { Project } from "../project/project.ts";
 import type { Tree } from "../project/tree.ts";
 import type { AppRunner } from "./app.ts";
+import { fileNameOf } from "./file-names.ts";
+import type { RenderedObject } from "./generated.ts";
 import type { GeneratedChoice } from "./keep.ts";
 import type { Loaded } from "./load.ts";
 import type { StandingCluster } from "./standing.ts";
@@ -52,6 +54,22 @@ export class Attempt {
   }
 
   readonly notify: Notify = (notice) => void this.notices.push(notice);
+
+  /** What stands of a package's generated values, for these objects to take over. Nothing when they are to be replaced. */
+  committed(release: Release, fresh: readonly RenderedObject[]): RenderedObject[] {
+    if (this.scope.generated(release) === "regenerate") return [];
+    const own = this.standing.package(release.name);
+    const files = new Set(
+      fresh.filter(({ generated }) => generated.length > 0).map(({ object }) => fileNameOf(object, release.namespace)),
+    );
+    if (own.exists || files.size === 0) return [...own.generated, ...own.named(files)];
+    // A package that was renamed finds them under its old name.
+    const former = this.standing.packages.filter(
+      ({ name }) => !this.cluster.releases.some((each) => each.name === name),
+    );
+    const identities = new Set(fresh.map(({ object }) => identityOf(object)));
+    return former.flatMap(({ generated }) => generated).filter(({ object }) => identities.has(identityOf(object)));
+  }
 
   /** Does one package's step. A failure is recorded against that package, and gives `undefined`. */
   async for<T>(release: Release, step: (notify: Notify) => T | Promise<T>): Promise<T | undefined> {

@@ -1,6 +1,7 @@
 import { KubegraftError } from "../project/errors.ts";
 import { changedPaths, type Tree, type TreeFile, textFile } from "../project/tree.ts";
-import { callsAny, type Rewrite, rewriteCalls } from "./templates.ts";
+import { HELPERS, SORTED, STAND_INS } from "./stand-ins.ts";
+import { callsAny, quotedActions, type Rewrite, rewriteCalls } from "./templates.ts";
 
 /** What a chart's text tells before it is rendered. */
 export interface ChartSurvey {
@@ -16,39 +17,12 @@ export interface ChartSurvey {
   readonly testedApis: readonly string[];
 }
 
-const constant: Rewrite = { call: `coalesce "${"generated".repeat(8)}"` };
-const certificate = (name: string): Rewrite => ({
-  call: `list "${name}"`,
-  through: 'toJson | sha256sum | dict "Key" "key" "Cert"',
-});
-
-/** Each keeps the arguments that feed its result, so a probe changes exactly when a generated value ought to. */
-const STAND_INS = new Map<string, Rewrite>([
-  ...["randAlphaNum", "randAlpha", "randNumeric", "randAscii", "randBytes", "ago"].map(
-    (name) => [name, constant] as const,
-  ),
-  ...["htpasswd", "bcrypt", "encryptAES", "genPrivateKey", "shuffle"].map(
-    (name) => [name, { call: `list "${name}"`, through: "toJson | sha256sum" }] as const,
-  ),
-  ...["genCA", "genSelfSignedCert", "genSignedCert"]
-    .flatMap((name) => [name, `${name}WithKey`])
-    .map((name) => [name, certificate(name)] as const),
-  // The upper bound is exclusive, so no real result equals it.
-  ["randInt", { call: "max" }],
-  ["uuidv4", { call: '(print "00000000-0000-4000-8000-000000000000")' }],
-  ["now", { call: '(toDate "2006-01-02 15:04:05" "2001-02-03 04:05:06")' }],
-]);
-
-/** Go shuffles these lists. Sorted is one of the orders that it could have given. */
-const SORTED = new Map<string, Rewrite>([
-  ["keys", { call: "keys", through: "sortAlpha", unlessPipedTo: "sortAlpha" }],
-  ["values", { call: "list", through: 'include "kubegraft.values" | fromJsonArray', unlessPipedTo: "sortAlpha" }],
-]);
-const SORTED_VALUES =
-  '{{- define "kubegraft.values" }}{{ $all := list }}{{ range first . }}{{ $all = append $all . }}{{ end }}{{ toJson $all }}{{ end }}';
-
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
-const NEVER_RUN = /(^|\/)NOTES\.txt$|\.(md|gotmpl)$|(^|\/)values\.schema\.json$/;
+const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
+/** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
+const MAY_CALL_RANDOM = new RegExp(
+  String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?(?<![\w.$])(${[...STAND_INS.keys(), ...SORTED.keys()].join("|")})\b`,
+);
 
 export async function surveyChart(packed: Tree, values: readonly Buffer[]): Promise<ChartSurvey> {
   const chart = await unpackSubcharts(packed);
@@ -62,9 +36,10 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
     .filter((data) => data.includes("{{"))
     .map((data) => data.toString("latin1").replace(/^\s*#.*/gm, ""));
 
-  const sorted = rewriteTemplates(chart, SORTED);
-  const pinned = sorted && new Map(sorted).set("templates/_kubegraft.tpl", textFile(SORTED_VALUES));
-  const randomOutsideTemplates = runnable.some((text) => callsAny(text, [...STAND_INS.keys(), ...SORTED.keys()]));
+  const pinned = rewriteTemplates(chart, SORTED);
+  const randomOutsideTemplates =
+    templates.some(({ text }) => callsAny(text, ["tpl"])) &&
+    [...runnable, ...templates.flatMap(({ text }) => quotedActions(text))].some((text) => MAY_CALL_RANDOM.test(text));
   const tested = templates.flatMap(({ text }) =>
     (text.match(/apiVersions\.has.*/gi) ?? []).flatMap((line) => line.match(/(?<=")[\w.-]+\/[\w/]+(?=")/g) ?? []),
   );
@@ -90,7 +65,8 @@ function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewrite>): 
     if (callsAny(text, names))
       rewritten.set(path, { ...file, data: Buffer.from(rewriteCalls(text, rewrites), "latin1") });
   }
-  return changedPaths(chart, rewritten).length > 0 ? rewritten : undefined;
+  if (changedPaths(chart, rewritten).length === 0) return undefined;
+  return rewritten.set("templates/_kubegraft.tpl", textFile(HELPERS));
 }
 
 async function unpackSubcharts(chart: Tree): Promise<Tree> {

@@ -40,9 +40,11 @@ export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise
   for (const draft of edited.drafts.filter(({ written }) => written)) {
     const { release } = draft;
     await attempt.for(release, (notify) => {
-      const choice = scope.generated(release);
-      const committed = choice === "regenerate" ? [] : standing.package(release.name).generated;
-      settled.set(release, keepGenerated(release, settleObjects(draft, notify), committed, choice, notify));
+      const fresh = settleObjects(draft, notify);
+      settled.set(
+        release,
+        keepGenerated(release, fresh, attempt.committed(release, fresh), scope.generated(release), notify),
+      );
     });
   }
   if (failures.size > 0) return undefined;

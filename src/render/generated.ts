@@ -25,6 +25,8 @@ export interface GeneratedField {
 export interface RenderedObject {
   readonly object: KubeObject;
   readonly generated: readonly GeneratedField[];
+  /** The object with stand-ins, while it is fresh from its chart. */
+  readonly probe?: KubeObject;
 }
 
 export const SECRET_MAPS = ["data", "stringData"] as const;
@@ -33,10 +35,22 @@ function fingerprint(value: Value): string {
   return sha256(writeYaml(value)).slice(-12);
 }
 
-export function generatedFields(object: KubeObject, probe: KubeObject): GeneratedField[] {
+/** Pairs each object with its probe, and finds what differs. */
+export function findGenerated(objects: readonly KubeObject[], probes: readonly KubeObject[]): RenderedObject[] {
+  const seen = new Map<string, number>();
+  return objects.map((object, index) => {
+    const probe = probes[index] ?? object;
+    // Objects whose names differ only in a generated part have one name in the probe.
+    const twins = seen.get(identityOf(probe)) ?? 0;
+    seen.set(identityOf(probe), twins + 1);
+    return { object, probe, generated: generatedFields(object, probe, `${identityOf(probe)}#${twins}`) };
+  });
+}
+
+function generatedFields(object: KubeObject, probe: KubeObject, owner: string): GeneratedField[] {
   const found = differences(object, probe);
   const field = (path: FieldPath, stablePath: FieldPath, fedBy: Value): GeneratedField => {
-    const id = fingerprint([identityOf(probe), ...stablePath]);
+    const id = fingerprint([owner, ...stablePath]);
     return { path, id, inputs: fingerprint([id, fedBy]) };
   };
   const fields = found.map(({ path, stablePath }) => field(path, stablePath, valueAt(probe, ...path) ?? null));

@@ -2,21 +2,21 @@ import { describeObject, identityOf, isEncrypted, type KubeObject, setValueAt, v
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { Notify } from "../project/notice.ts";
-import { abbreviate, indent } from "../project/text.ts";
+import { indent } from "../project/text.ts";
 import {
   describeField,
   type GeneratedField,
   holdsGeneratedSecret,
-  isSecretData,
   type RenderedObject,
   SECRET_MAPS,
   withCiphertext,
 } from "./generated.ts";
+import { applySecretsSetting } from "./secrets.ts";
 
 /** The user's answer when the committed generated values may no longer fit. */
 export type GeneratedChoice = "stop" | "keep" | "regenerate";
 
-type Settings = Pick<Release, "name" | "secrets">;
+const UNRECORDED = "";
 
 interface Committed {
   readonly field: GeneratedField;
@@ -34,85 +34,57 @@ interface Doubt {
  * stay a pair: either all are kept or all are new, unless the user says to mix them.
  */
 export function keepGenerated(
-  settings: Settings,
+  release: Release,
   fresh: readonly RenderedObject[],
   standing: readonly RenderedObject[],
   choice: GeneratedChoice,
   notify: Notify,
 ): RenderedObject[] {
-  const written = applySecretsSetting(settings, fresh, notify);
-  const committed = new Map<string, Committed>();
-  for (const { object, generated } of standing) {
-    for (const field of generated) {
-      if (valueAt(object, ...field.path) !== undefined) committed.set(field.id, { field, object });
-    }
-  }
-  if (committed.size === 0) return written;
+  const written = applySecretsSetting(release, fresh, notify);
+  const committed = committedFields(written, standing);
 
   const doubts = [
-    ...written.flatMap((entry) => doubtsAbout(entry, committed, settings)),
+    ...(committed.size > 0 ? written.flatMap((entry) => doubtsAbout(entry, committed, release)) : []),
     ...newlyClear(written, standing),
   ];
   const blocking = doubts.filter(({ sealed }) => sealed || choice === "stop");
-  if (blocking.length > 0) throw stale(settings.name, blocking);
+  if (blocking.length > 0) throw stale(release.name, blocking);
   return written.map((entry) => restore(entry, committed));
 }
 
-function applySecretsSetting(
-  { name, secrets }: Settings,
+/** The same with no questions asked, so that the app reads the values that will be written. Ciphertext is no use to it. */
+export function withCommittedValues(
   fresh: readonly RenderedObject[],
-  notify: Notify,
-): RenderedObject[] {
-  const secret = fresh.filter(holdsGeneratedSecret);
-  if (secret.length > 0 && secrets === undefined) {
-    const lines = secret.map(({ object, generated }) => {
-      const keys = generated.filter((field) => isSecretData(object, field)).map(({ path }) => String(path.at(-1)));
-      return `${describeObject(object)}: ${abbreviate(keys, 10)}`;
-    });
-    throw new KubegraftError(
-      "generated-secret",
-      `the chart generates secret values, which would be committed in the clear:\n${indent(lines.join("\n"))}`,
-      {
-        hint:
-          `Give the chart a value or an existing Secret for each, or set on package ${name} one of ` +
-          "`secrets: sops` (encrypt them), `secrets: omit` (you create them) and `secrets: plain` (commit them).",
-      },
-    );
-  }
-  if (secrets !== "plain") warnOfCopies(fresh, notify);
-  if (secrets === "omit") {
-    for (const { object } of secret)
-      notify({ level: "notice", message: `${describeObject(object)} is left out (secrets: omit); create it yourself` });
-    return fresh.filter((entry) => !secret.includes(entry));
-  }
-  // In the clear, the other keys of a Secret speak for themselves.
-  return fresh.map(({ object, generated }) => ({
-    object,
-    generated: generated.filter(({ path }) => path.length > 0 || secrets === "sops"),
-  }));
+  standing: readonly RenderedObject[],
+): KubeObject[] {
+  const committed = committedFields(
+    fresh,
+    standing.filter(({ object }) => !isEncrypted(object)),
+  );
+  return fresh.map((entry) => restore(entry, committed).object);
 }
 
-/** Hiding a Secret is no use when the chart also writes its value elsewhere. Certificates are public. */
-function warnOfCopies(fresh: readonly RenderedObject[], notify: Notify): void {
-  const fields = fresh.flatMap(({ object, generated }) =>
-    generated.map((field) => ({ object, field, value: valueAt(object, ...field.path) })),
+/** By id. A value that stands in a generated field counts even with no record, as after a formatter took the comments. */
+function committedFields(
+  fresh: readonly RenderedObject[],
+  standing: readonly RenderedObject[],
+): Map<string, Committed> {
+  const byIdentity = new Map(standing.map(({ object }) => [identityOf(object), object]));
+  const unrecorded = fresh.flatMap((entry) => {
+    const object = byIdentity.get(identityOf(entry.object));
+    return object ? entry.generated.map((field) => ({ field: { ...field, inputs: UNRECORDED }, object })) : [];
+  });
+  const recorded = standing.flatMap(({ object, generated }) => generated.map((field) => ({ field, object })));
+  // A list index may have shifted, so only a record can vouch for one.
+  const candidates = [
+    ...unrecorded.filter(({ field }) => field.path.every((step) => typeof step === "string")),
+    ...recorded,
+  ];
+  return new Map(
+    candidates
+      .filter(({ object, field }) => valueAt(object, ...field.path) !== undefined)
+      .map((each) => [each.field.id, each]),
   );
-  const secrets = fields
-    .filter(({ object, field }) => isSecretData(object, field))
-    .map(({ field, value }) =>
-      field.path[0] === "data" ? Buffer.from(String(value), "base64").toString() : String(value),
-    )
-    .filter((text) => text.length >= 6 && !text.startsWith("-----BEGIN CERTIFICATE"))
-    .flatMap((text) => [text, Buffer.from(text).toString("base64")]);
-  for (const { object, field, value } of fields) {
-    if (isSecretData(object, field) || typeof value !== "string") continue;
-    if (value.includes("PRIVATE KEY-----") || secrets.some((secret) => value.includes(secret))) {
-      notify({
-        level: "warning",
-        message: `${describeField(object, field)} holds a generated secret outside a Secret, and is written in the clear`,
-      });
-    }
-  }
 }
 
 /** Checksums and restart stamps. Nothing is paired with them, so they follow their inputs without a stop. */
@@ -128,7 +100,7 @@ function ciphertextOf(
   return generated.map(({ id }) => committed.get(id)?.object).find((object) => object && isEncrypted(object));
 }
 
-function doubtsAbout(entry: RenderedObject, committed: ReadonlyMap<string, Committed>, { secrets }: Settings): Doubt[] {
+function doubtsAbout(entry: RenderedObject, committed: ReadonlyMap<string, Committed>, { secrets }: Release): Doubt[] {
   const ciphertext = ciphertextOf(entry, committed);
   if (ciphertext && secrets !== "sops")
     return [{ reason: `${describeObject(entry.object)} is committed encrypted`, sealed: true }];
@@ -139,6 +111,11 @@ function doubtsAbout(entry: RenderedObject, committed: ReadonlyMap<string, Commi
     const before = committed.get(field.id)?.field;
     const subject = describeField(entry.object, field);
     if (before?.inputs === field.inputs || isStamp(field)) return [];
+    if (before?.inputs === UNRECORDED) {
+      return field.path.length === 0
+        ? []
+        : [{ reason: `${subject} has a value that is not recorded as generated`, sealed: false }];
+    }
     if (field.path.length === 0)
       return ciphertext ? [{ reason: `${subject} changed, inside the ciphertext`, sealed: true }] : [];
     return [

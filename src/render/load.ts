@@ -2,21 +2,21 @@ import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { builtinApiVersions } from "../objects/builtin.ts";
 import { apiVersionsOf, customKinds } from "../objects/crds.ts";
-import { isFields, type KubeObject, setValueAt } from "../objects/object.ts";
+import { isFields, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { cacheGet, cachePut } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
+import { UsageError } from "../project/errors.ts";
 import { listFolder, readTreeFile } from "../project/files.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { abbreviate, decodeText } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
 import { safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
-import { assertSchemasAreLocal, type ChartSurvey, surveyChart } from "./chart.ts";
-import { differences } from "./differences.ts";
+import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
 import { type Output, readManifests } from "./manifests.ts";
+import { probeChart } from "./probe.ts";
 import { helmTemplate, type Input, KUSTOMIZATION, kustomizeBuild } from "./programs.ts";
 
 /** A package's objects, before anything of ours is done to them. */
@@ -125,42 +125,12 @@ async function loadChart(
   }
   const render = async (variant: Input): Promise<KubeObject[]> =>
     (await helmTemplate(helm, variant, release, values, apis)).objects;
-  const probe = await probeChart(survey, chart, output.objects, render, sha256(Buffer.concat(values)));
+  const settings = [release.releaseName, release.namespace, ...values.map(sha256)].join();
+  const probe = await probeChart(survey, chart, output, render, settings);
   return {
     ...output,
     ...(probe && { probe }),
     testedApis: survey.testedApis.filter((api) => !apis.includes(api)),
     helmVersion: helm.version,
   };
-}
-
-async function probeChart(
-  survey: ChartSurvey,
-  chart: Input,
-  real: readonly KubeObject[],
-  render: (variant: Input) => Promise<KubeObject[]>,
-  valuesDigest: string,
-): Promise<KubeObject[] | undefined> {
-  if (survey.probe === undefined) return undefined;
-  const alike = (objects: readonly KubeObject[]): boolean =>
-    objects.length === real.length && objects.every(({ kind }, index) => kind === real[index]?.kind);
-  const standIn = { tree: survey.probe, folder: chart.folder };
-  let probe = await render(standIn).catch((error) => (error instanceof KubegraftError ? [] : Promise.reject(error)));
-
-  // A chart may reject a stand-in, or generate out of their reach. Two renders then show what varies, and the values
-  // as a whole stand for what feeds it.
-  const rejected = !alike(probe);
-  if (rejected || survey.randomOutsideTemplates) {
-    const other = rejected ? real : await render(standIn);
-    if (rejected) probe = await render(chart);
-    if (!alike(probe) || !alike(other)) {
-      throw new KubegraftError("unstable-chart", "the chart renders a different set of objects each time", {
-        place: chart.folder,
-        hint: "Set the value that it generates, or patch the template.",
-      });
-    }
-    for (const { path } of differences([...other], probe))
-      setValueAt(probe, path, `generated-${valuesDigest.slice(-16)}`);
-  }
-  return differences([...real], probe).length > 0 ? probe : undefined;
 }

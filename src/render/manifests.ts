@@ -8,13 +8,15 @@ import { sortedFiles, type Tree } from "../project/tree.ts";
 /** Objects as a chart or manifest gave them. */
 export interface Output {
   readonly objects: KubeObject[];
+  /** For each object, the template or the place in a file that it came from. */
+  readonly origins: string[];
   /** By the index of the object. */
   readonly duplicateKeys: { readonly index: number; readonly key: string }[];
   readonly notices: Notice[];
 }
 
 export function emptyOutput(): Output {
-  return { objects: [], duplicateKeys: [], notices: [] };
+  return { objects: [], origins: [], duplicateKeys: [], notices: [] };
 }
 
 /** Reads what helm or kustomize printed. Helm's `# Source:` comments tell which template is to blame. */
@@ -59,6 +61,7 @@ function collect(output: Output, value: Value, duplicateKey: string | undefined,
       output.notices.push({ level: "warning", message });
     }
     output.objects.push(object);
+    output.origins.push(place);
   }
 }
 

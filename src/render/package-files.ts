@@ -11,7 +11,7 @@ import type { Changes } from "../project/transaction.ts";
 import { fileNamesOf } from "./file-names.ts";
 import { formatRecord, holdsGeneratedSecret, type RenderedObject } from "./generated.ts";
 import { KUSTOMIZATION_FILE, kustomizationText, markedText } from "./rendered-folder.ts";
-import { assertValuesAreCommitted, encryptSecret } from "./sops.ts";
+import { assertValuesAreCommitted, encryptSecret, warnOfOtherRecipients } from "./sops.ts";
 import type { StandingPackage } from "./standing.ts";
 
 /** Sorts a package's objects into sync units, and gives each its file. */
@@ -41,10 +41,12 @@ export async function packageFiles(
   const placed: { part: Part; name: string; object: KubeObject }[] = [];
   for (const entry of entries) {
     const [part, name] = [partOf(entry.object), names.get(entry.object) ?? ""];
+    const path = `${standing.folder.path}/${part}/${name}`;
     let object = applySyncRules(entry.object, { idleClaim: idle.has(entry.object) });
     if (release.secrets === "sops" && holdsGeneratedSecret(entry) && !isEncrypted(object)) {
-      object = await encryptSecret(project, object, `${standing.folder.path}/${part}/${name}`);
+      object = await encryptSecret(project, object, path);
     }
+    if (isEncrypted(object) && holdsGeneratedSecret(entry)) warnOfOtherRecipients(project, object, path, notify);
     const text = markedText(name, object, entry.generated.map(formatRecord).join(""));
     if (troublesKustomize(text)) {
       const message = `${describeObject(object)} holds a control character, a "<<" key or a very long key, which kustomize will change or refuse`;

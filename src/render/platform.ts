@@ -163,9 +163,24 @@ export class Renderer {
 
   private retiredClusters(): Changes {
     if (this.request.packages) return new Map();
-    const folders = listFolder(join(this.project.root, "rendered"))
-      .filter(({ name }) => !this.project.clusters.some((cluster) => cluster.name === name))
-      .map(({ name }) => this.standingOf(name))
+    const { root, clusters } = this.project;
+    const retired = listFolder(join(root, "rendered"))
+      .map(({ name }) => name)
+      .filter((name) => !clusters.some((cluster) => cluster.name === name));
+    const added = clusters.find(({ name }) => this.standingOf(name).packages.length === 0);
+    const renamed =
+      added && retired.find((name) => this.standingOf(name).packages.some(({ generated }) => generated.length > 0));
+    if (renamed) {
+      throw new KubegraftError(
+        "cluster-renamed",
+        `cluster ${renamed} is gone and ${added.name} is new, which would get new generated values`,
+        {
+          hint: `If it is the same cluster, run \`git mv rendered/${renamed} rendered/${added.name}\`. If not, delete rendered/${renamed}.`,
+        },
+      );
+    }
+    const folders = retired
+      .map((name) => this.standingOf(name))
       .flatMap((cluster) => [
         ...cluster.packages.map(({ folder }) => folder),
         cluster.engineFolder("flux"),

@@ -1,32 +1,27 @@
-import { hookPhase, reportHooks, whyLeftOut } from "../gitops/hooks.ts";
-import { withoutHookAnnotations, withPlainAnnotations } from "../gitops/rules.ts";
+import { hookPhase, reportHooks, whyLeftOut, withoutHookAnnotations } from "../gitops/hooks.ts";
+import { withPlainAnnotations } from "../gitops/rules.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { Notify } from "../project/notice.ts";
 import type { Draft } from "./attempt.ts";
 import { differences } from "./differences.ts";
-import { generatedFields, type RenderedObject } from "./generated.ts";
+import { findGenerated, type RenderedObject } from "./generated.ts";
 
 /** The objects that a package syncs, each once, with their generated fields found. */
-export function settleObjects({ objects, probe = objects }: Draft, notify: Notify): RenderedObject[] {
-  if (probe.length !== objects.length) {
+export function settleObjects({ objects, probe }: Draft, notify: Notify): RenderedObject[] {
+  if (probe && probe.length !== objects.length) {
     throw new KubegraftError("unstable-chart", "which objects the package has depends on a generated value", {
       hint: "Set that value, or select the object by something else in your patch or app.",
     });
   }
   reportHooks(objects, notify);
   const settled = new Map<string, RenderedObject>();
-  for (const [index, given] of objects.entries()) {
-    if (whyLeftOut(given)) continue;
-    const object = withPlainAnnotations(given);
+  for (const entry of findGenerated(objects.map(withPlainAnnotations), probe?.map(withPlainAnnotations) ?? [])) {
+    const { object } = entry;
+    if (whyLeftOut(object)) continue;
     const twin = settled.get(identityOf(object))?.object;
     if (twin) assertSame(twin, object);
-    if (twin && rank(twin) <= rank(object)) continue;
-    const standIn = probe[index] ?? given;
-    settled.set(identityOf(object), {
-      object,
-      generated: standIn === given ? [] : generatedFields(object, withPlainAnnotations(standIn)),
-    });
+    if (twin === undefined || rank(object) < rank(twin)) settled.set(identityOf(object), entry);
   }
   return [...settled.values()];
 }

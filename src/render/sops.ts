@@ -1,8 +1,9 @@
-import { describeObject, type KubeObject } from "../objects/object.ts";
+import { describeObject, type KubeObject, listAt, textAt } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
+import type { Notify } from "../project/notice.ts";
 import { run } from "../project/process.ts";
 import type { Project } from "../project/project.ts";
 import { findTool } from "../project/tools.ts";
@@ -34,6 +35,23 @@ export async function encryptSecret(project: Project, secret: KubeObject, path: 
   }
   const [encrypted] = readDocuments(result.stdout.toString(), "the output of sops");
   return withCiphertext(secret, encrypted?.value);
+}
+
+/** Only the private key can change who may read a ciphertext. */
+export function warnOfOtherRecipients({ config }: Project, secret: KubeObject, path: string, notify: Notify): void {
+  const wanted = config.sops.age?.flatMap((keys) => keys.split(",")).map((key) => key.trim());
+  if (wanted === undefined) return;
+  const present = listAt(secret.sops, "age").flatMap((entry) => textAt(entry, "recipient") ?? []);
+  const flags = [
+    ...wanted.filter((key) => !present.includes(key)).map((key) => `--add-age ${key}`),
+    ...present.filter((key) => !wanted.includes(key)).map((key) => `--rm-age ${key}`),
+  ];
+  if (flags.length === 0) return;
+  const command = `sops rotate --in-place ${flags.join(" ")} ${path}`;
+  notify({
+    level: "warning",
+    message: `${describeObject(secret)} is not encrypted for the keys in \`sops.age\`; run \`${command}\`, and render`,
+  });
 }
 
 /**

@@ -51,6 +51,11 @@ export class StandingPackage {
       .flatMap((path) => this.read(path));
   }
 
+  /** The objects in the files of these names. */
+  named(files: ReadonlySet<string>): StandingObject[] {
+    return this.paths.filter((path) => files.has(posix.basename(path))).flatMap((path) => this.read(path));
+  }
+
   /** The stage of each object, by its file's name. */
   get stages(): Map<string, Stage> {
     return new Map(this.paths.map((path) => [posix.basename(path), stageOf(posix.dirname(path) as Part)]));

@@ -20,7 +20,7 @@ async function load(project: Project): Promise<void> {
   const attempt = new Renderer(project, {}).attempts(new Set())[0] as Attempt;
   const { drafts } = await new Drafter(attempt).draft();
   for (const error of attempt.failures.values()) throw error;
-  process.stdout.write(encodeMessage(appInput(attempt, drafts, ({ objects }) => objects)));
+  process.stdout.write(encodeMessage(appInput(attempt, drafts)));
 }
 
 /** Writes what `rendered/` would hold into another folder. */

@@ -47,6 +47,11 @@ export function callsAny(template: string, names: readonly string[]): boolean {
   return false;
 }
 
+/** The string literals that are templates themselves. */
+export function quotedActions(template: string): string[] {
+  return [...actions(template)].flat().flatMap(({ text }) => (/^["`]/.test(text) && text.includes("{{") ? text : []));
+}
+
 /** Adds no line, so helm's errors still name the right one. */
 export function rewriteCalls(template: string, rewrites: ReadonlyMap<string, Rewrite>): string {
   const edits: { at: number; remove: number; insert: string }[] = [];

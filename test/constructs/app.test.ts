@@ -94,7 +94,7 @@ new ApiObject(own, "role", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "
     ).toEqual(["one", "two"]);
   });
 
-  it("keeps a generated value that it copies", async () => {
+  it("keeps a copy of a generated value equal to the original", async () => {
     const project = withApp(
       `const { data } = new VendoredPackage(app, "a").get("ConfigMap", "c");
 new ApiObject(new VendoredPackage(app, "b"), "x", { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "copy" }, data });`,
@@ -108,6 +108,17 @@ new ApiObject(new VendoredPackage(app, "b"), "x", { apiVersion: "v1", kind: "Con
     await project.ok("render");
     expect(project.committable()).toEqual(before);
     expect(project.object("ConfigMap", "copy").data).toEqual(project.object("ConfigMap", "c").data);
+
+    await project.ok("render", "--regenerate", "a");
+    await project.ok("render");
+    expect(project.committable()).not.toEqual(before);
+    expect(project.object("ConfigMap", "copy").data).toEqual(project.object("ConfigMap", "c").data);
+  });
+
+  it("cannot read a generated Secret that is not kept in the clear", async () => {
+    const upstreams = { a: chart({ "s.yaml": dataTemplate("Secret", "s", { id: "{{ uuidv4 }}" }) }) };
+    const project = withApp('new VendoredPackage(app, "a").get("Secret", "s");', upstreams, { a: { secrets: "omit" } });
+    expect(await project.refuses(1, "update")).toContain("not kept in the clear");
   });
 
   it.each([

@@ -154,6 +154,20 @@ describe("objects", () => {
     for (const name of ["j0", "j1", "j2"]) expect(project.stderr).toMatch(new RegExp(`left out .*Job a/${name}`));
   });
 
+  it("treat Argo CD's hooks as Helm's", async () => {
+    const hooks = ["PreSync", "Sync", "PostSync", "PostDelete"].map((phase) =>
+      annotated(job(phase.toLowerCase()), { "argocd.argoproj.io/hook": phase }),
+    );
+    const project = await rendered({ a: manifests(...hooks) });
+    expect(layout(project)).toEqual({
+      crds: ["Namespace a"],
+      pre: ["Job presync"],
+      main: ["Job sync"],
+      post: ["Job postsync"],
+    });
+    expect(JSON.stringify(project.objects())).not.toContain("argoproj.io/hook");
+  });
+
   it("are forced only if they are Jobs, which lose their time to live", async () => {
     const project = await rendered({
       a: manifests(hook(job("j", {}, { ttlSecondsAfterFinished: 30 }), "post-upgrade"), deployment("web")),
@@ -235,6 +249,32 @@ describe("between packages", () => {
     expect((await rendered(upstreams, { issuer: { dependsOn: ["a"] } })).stderr).toMatch(
       /first sync cannot finish: Certificate a\/tls in unit a waits for the controller/,
     );
+  });
+
+  it("a network plugin can run before the issuer that its Certificate needs", async () => {
+    const late = annotated(certificate("tls"), { "kubegraft.dev/unit": "resources" });
+    const project = await rendered(
+      {
+        issuer: manifests(crd("Certificate", { group: "cert-manager.io" }), deployment("controller")),
+        cni: manifests(late, deployment("agent")),
+      },
+      { issuer: { dependsOn: ["cni"] } },
+    );
+    expect(edges(project)).toMatchObject({
+      issuer: ["cni", "issuer.crds"],
+      "cni.resources": expect.arrayContaining(["issuer"]),
+    });
+    expect(project.stderr).toBe("");
+  });
+
+  it("a namespace stays while a package that is not being rendered uses it", async () => {
+    const project = await rendered(
+      { a: manifests(deployment("a")), b: manifests(deployment("b")) },
+      { b: { namespace: "a" } },
+    );
+    project.reconfigure((config) => Object.assign(config.packages.a, { namespace: "moved" }));
+    await project.ok("render", "a");
+    expect(layout(project).crds).toEqual(["Namespace a", "Namespace moved"]);
   });
 
   it("a missing namespace gets one owner, who keeps it, and its users wait for it", async () => {

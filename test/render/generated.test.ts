@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
 import { X509Certificate } from "node:crypto";
+import { renameSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { readTree } from "../../src/project/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
+import { selfSigned } from "../support/http.ts";
 import { chart, dataTemplate } from "../support/manifests.ts";
 import { localProject, TestProject } from "../support/project.ts";
 import { exec, tool } from "../support/readers.ts";
@@ -133,6 +135,13 @@ describe("kept values", () => {
 
   it.each([
     ["a date", '{{ now | date "2006" | quote }}', {}],
+    ["a quoted template", '{{ tpl "{{ randAlpha 12 }}" . | quote }}', {}],
+    ["a file run by tpl", '{{ tpl (.Files.Get "x.gotmpl") . | quote }}', { "x.gotmpl": "{{ randAlpha 12 }}" }],
+    [
+      "an escaped value",
+      "{{ tpl .Values.id . | quote }}",
+      { "values.yaml": String.raw`id: "{{ printf \"t%s\" (randAlpha 12) }}"` },
+    ],
     ["a small number", "{{ randInt 0 2 | quote }}", {}],
     ["a value run by tpl", "{{ tpl .Values.id . | quote }}", { "values.yaml": 'id: "{{ randAlpha 12 }}"\n' }],
     [
@@ -151,6 +160,50 @@ describe("kept values", () => {
     await expectAtRest(project);
   });
 
+  it.each([
+    ["rebuilds its CA", '{{ $ca := genCA "ca" 1 }}{{ $_ := buildCustomCert (b64enc $ca.Cert) (b64enc $ca.Key) }}'],
+    ["rejects the stand-in", '{{ if ne (len (randAlpha 2)) 2 }}{{ fail "length" }}{{ end }}'],
+  ])("do not hide a patch in a chart that %s", async (_, preamble) => {
+    const project = await rendered(
+      chart({ "c.yaml": preamble + dataTemplate("ConfigMap", "c", { file: "{{ randAlpha 12 }} tls=off" }) }),
+      {},
+    );
+    project.edit("vendor/a/templates/c.yaml", "tls=off", "tls=on");
+    expect(await project.refuses(1, "render")).toContain("data.file");
+  });
+
+  it("do not take the user's own CA for a generated one", async () => {
+    const { cert, key } = selfSigned().tls;
+    const template = dataTemplate("Secret", "ca", {
+      crt: "{{ (buildCustomCert .Values.cert .Values.key).Cert | quote }}",
+    });
+    const project = await rendered(chart({ "s.yaml": template }), {
+      values: { cert: cert.toString("base64"), key: key.toString("base64") },
+    });
+    expect(project.object("Secret", "ca").stringData.crt).toBe(cert.toString());
+  });
+
+  it("are not replaced unasked when their records are stripped, or the package or cluster is renamed", async () => {
+    const project = await rendered(loginChart(), { secrets: "plain", namespace: "shop" });
+    const values = login(project);
+    project.edit(FILE, /^#.*\n/gm, "");
+    expect(await project.refuses(1, "render")).toContain("not recorded as generated");
+    await project.ok("render", "--keep-generated");
+
+    project.reconfigure((config) => Object.assign(config, { packages: { b: config.packages.a } }));
+    await project.ok("update");
+    project.reconfigure((config) => Object.assign(config, { clusters: { prod: {} } }));
+    expect(await project.refuses(1, "render")).toContain("git mv rendered/default rendered/prod");
+    renameSync(project.path("rendered/default"), project.path("rendered/prod"));
+    await project.ok("render");
+    expect(login(project, "prod/packages/b")).toEqual(values);
+  });
+
+  it("tell apart objects whose names differ only in a generated part", async () => {
+    const template = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c-{{ randAlpha 8 | lower }}\n";
+    await expectAtRest(await rendered(chart({ "a.yaml": template, "b.yaml": template }), {}));
+  });
+
   it("include a generated name, and follow a list item that moves", async () => {
     const template = (env: string) =>
       chart({
@@ -165,7 +218,7 @@ describe("kept values", () => {
   });
 
   it("come with a warning when the chart uses lookup, or copies a hidden secret elsewhere", async () => {
-    const template = `{{ $p := randAlpha 12 }}{{ $_ := lookup "v1" "Secret" "" "" }}${dataTemplate("Secret", "s", { p: "{{ $p }}" })}---\n${dataTemplate("ConfigMap", "c", { url: "db://u:{{ $p }}@db" })}`;
+    const template = `{{ $p := randAlpha 12 }}{{ $_ := lookup "v1" "Secret" "" "" }}${dataTemplate("Secret", "s", { p: "postgres://u:{{ $p }}@host" })}---\n${dataTemplate("ConfigMap", "c", { url: "db://u:{{ $p }}@db" })}`;
     const { stderr } = await localProject({ a: chart({ "t.yaml": template }) }, { a: { secrets: "omit" } }).ok(
       "update",
     );
@@ -191,7 +244,7 @@ describe("secrets: sops", () => {
           encoding: "utf8",
         }),
       );
-    return { project, decrypt };
+    return { project, key, decrypt };
   }
 
   it("encrypts with the public key alone, wires Flux, and leaves no clear copy", async () => {
@@ -236,6 +289,16 @@ describe("secrets: sops", () => {
     await project.ok("render");
     expect(decrypt().stringData).toEqual(values);
     await expectAtRest(project);
+  });
+
+  it("gives a command that works when the recipients change", async () => {
+    const { project, key } = await encrypted();
+    const recipient = /age1\w+/.exec(exec(await tool("age-keygen"), []))?.[0];
+    project.reconfigure((config) => Object.assign(config.sops, { age: recipient }));
+    const args = /run `sops (.*?)`/.exec((await project.ok("render")).stderr)?.[1]?.split(" ") ?? [];
+    execFileSync(await tool("sops"), args, { cwd: project.root, env: { SOPS_AGE_KEY: key } });
+    expect((await project.ok("render")).stderr).toBe("");
+    expect(project.object("Secret", "login").sops.age).toMatchObject([{ recipient }]);
   });
 
   it("takes its key from .sops.yaml, and says so when there is none", async () => {

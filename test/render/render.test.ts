@@ -256,13 +256,15 @@ packages:
           values: '{{ join "" ($m | values) | quote }}',
         }),
     });
-    const project = localProject({ a: chart({}, { "charts/.keep": "" }) });
+    const number = dataTemplate("ConfigMap", "size", { v: '"{{ range values (dict "a" 10485760) }}{{ . }}{{ end }}"' });
+    const project = localProject({ a: chart({ "size.yaml": number }, { "charts/.keep": "" }) });
     writeFileSync(
       project.path("upstream/a/charts/sub-1.0.0.tgz"),
       tgz(under("sub", { ...sub, "Chart.yaml": sub["Chart.yaml"].replace("sample", "sub") })),
     );
     await project.ok("update");
     expect(dataOf(project)).toEqual({ keys: "012345678", values: "012345678" });
+    expect(project.object("ConfigMap", "size").data.v).toBe("10485760");
   });
 });
 
