@@ -6,6 +6,8 @@ export const APP_FILE = "charts/main.ts";
 /** Unfinished work. It ignores itself in git, and is gone when there is none. */
 export const WORK_FOLDER = ".kubegraft";
 
+/** Where a user's text goes when it would otherwise be lost. */
+export const rescuedFile = (path: string): string => `${WORK_FOLDER}/rescued/${path}`;
 export const vendorFolder = (name: string): string => `vendor/${name}`;
 export const vendorStateFolder = (name: string): string => `vendor/.kubegraft/${name}`;
 export const patchFolder = (name: string): string => `patches/${name}`;

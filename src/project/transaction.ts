@@ -10,7 +10,7 @@ import {
   writeAtomically,
   writeTreeFile,
 } from "./files.ts";
-import { WORK_FOLDER } from "./layout.ts";
+import { rescuedFile, WORK_FOLDER } from "./layout.ts";
 import type { Notify } from "./notice.ts";
 import { fileDigest, safePath, sameFile, type Tree, type TreeFile } from "./tree.ts";
 
@@ -106,7 +106,7 @@ function replay(root: string, entries: readonly Entry[], notify: Notify): void {
     const current = readTreeFile(target);
     const digest = current && fileDigest(current);
     if (current && digest !== entry.before && digest !== entry.after) {
-      const copy = `${WORK_FOLDER}/rescued/${entry.path}`;
+      const copy = rescuedFile(entry.path);
       writeTreeFile(join(root, copy), current);
       notify({
         level: "warning",

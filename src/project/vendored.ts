@@ -1,12 +1,16 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { readIfExists, readTree } from "./files.ts";
+import { KubegraftError } from "./errors.ts";
+import { readTree } from "./files.ts";
 import { vendorFolder, vendorStateFolder } from "./layout.ts";
 import { type Changes, replaceTree } from "./transaction.ts";
-import { changedPaths, fileDigest, sha256, sortedFiles, type Tree, type TreeFile, textFile } from "./tree.ts";
+import { changedPaths, fileDigest, sha256, sortedFiles, subtree, type Tree, type TreeFile, textFile } from "./tree.ts";
 
 const STATE_FILE = "state.json";
-const PRISTINE = "pristine/";
+const PRISTINE = "pristine";
+const APPLIED = "applied";
+/** What editors and `patch` leave beside a file. */
+const LITTER = /(^|\/)(\.[^/]+\.sw[a-p]|#[^/]+#|[^/]+(~|\.orig|\.rej))$/;
 
 const stateSchema = z.object({
   formatVersion: z.literal(1),
@@ -24,31 +28,41 @@ export interface Vendored {
   readonly name: string;
   /** As it is now, with any edits. */
   readonly tree: Tree;
-  /** Absent when kubegraft did not write the folder, or the note is damaged. */
+  /** Absent when kubegraft did not write the folder. */
   readonly record: { readonly written: Digests; readonly upstream: Digests; readonly patches: Digests } | undefined;
   /** Upstream's text of the patched files. */
   readonly pristine: Tree;
+  /** The patches as they were applied, but for the last. They tell what the later ones were written on. */
+  readonly applied: Tree;
   /** The whole of `vendor/.kubegraft/<name>/`. */
   readonly notes: Tree;
 }
 
 export function readVendored(root: string, name: string): Vendored {
   const notes = readTree(join(root, vendorStateFolder(name)));
-  const pristine = new Map(
-    [...notes].filter(([path]) => path.startsWith(PRISTINE)).map(([path, file]) => [path.slice(PRISTINE.length), file]),
-  );
-  return { name, tree: readTree(join(root, vendorFolder(name))), record: readRecord(root, name), pristine, notes };
+  const record = readRecord(notes, name);
+  const found = readTree(join(root, vendorFolder(name)));
+  const tree = record ? withoutLitter(found, record.written) : found;
+  return { name, tree, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
 }
 
-function readRecord(root: string, name: string): Vendored["record"] {
-  let json: unknown;
+export function withoutLitter(tree: Tree, known: ReadonlyMap<string, unknown>): Tree {
+  return new Map([...tree].filter(([path]) => known.has(path) || !LITTER.test(path)));
+}
+
+function readRecord(notes: Tree, name: string): Vendored["record"] {
+  const file = notes.get(STATE_FILE);
+  if (file === undefined) return undefined;
+  let state: z.output<typeof stateSchema>;
   try {
-    json = JSON.parse(readIfExists(join(root, vendorStateFolder(name), STATE_FILE))?.toString() ?? "");
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
+    state = stateSchema.parse(JSON.parse(file.data.toString()));
+  } catch (cause) {
+    throw new KubegraftError("damaged-state", "is damaged, or comes from a newer kubegraft", {
+      place: `${vendorStateFolder(name)}/${STATE_FILE}`,
+      hint: `Restore it from git, or delete it and run \`kubegraft update ${name} --locked\`.`,
+      cause,
+    });
   }
-  const state = stateSchema.safeParse(json).data;
-  if (state === undefined) return undefined;
   const present = (entries: [string, string | null][]): Digests =>
     new Map(entries.filter((entry): entry is [string, string] => entry[1] !== null));
   return {
@@ -103,7 +117,8 @@ export function vendorChanges(
   const notes = new Map([
     [STATE_FILE, textFile(`{\n  "formatVersion": 1,\n  "patches": ${rows(applied)},\n  "files": ${rows(files)}\n}\n`)],
   ]);
-  for (const [path, file] of upstream) if (touched.has(path)) notes.set(PRISTINE + path, file);
+  for (const [path, file] of upstream) if (touched.has(path)) notes.set(`${PRISTINE}/${path}`, file);
+  for (const [name, data] of [...patches].slice(0, -1)) notes.set(`${APPLIED}/${name}`, { data, executable: false });
   return new Map([
     ...replaceTree(vendorFolder(current.name), current.tree, patched),
     ...replaceTree(vendorStateFolder(current.name), current.notes, notes),

@@ -1,3 +1,4 @@
+import { applyPatch } from "../patch/index.ts";
 import { UsageError } from "../project/errors.ts";
 import { readTree } from "../project/files.ts";
 import { lockedPackage } from "../project/lock.ts";
@@ -45,6 +46,13 @@ export async function adopt(
   const vendored = readVendored(project.root, name);
   assertNoUnsavedEdits(vendored, copy);
   const series = readSeries(project.root, name);
+  for (const { place } of series.filter((each) => ["applied", "moved"].includes(applyPatch(each, copy).verdict))) {
+    project.notify({
+      level: "warning",
+      package: name,
+      message: `the copy lacks the change of ${place}, so adopting it undoes that patch`,
+    });
+  }
   const slot = slotFor(name, series, patch);
   return commitStack(
     project,

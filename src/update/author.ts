@@ -4,7 +4,7 @@ import { patchFolder, vendorFolder } from "../project/layout.ts";
 import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files.ts";
 import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
 import { abbreviate, didYouMean } from "../project/text.ts";
-import { assertPortable, type Tree } from "../project/tree.ts";
+import { assertPortable, sha256, type Tree } from "../project/tree.ts";
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { applyPlans } from "./apply.ts";
 import { assertNoUnsavedEdits, type Move } from "./move.ts";
@@ -41,9 +41,10 @@ export function slotFor(name: string, series: readonly PatchFile[], given: strin
   return { name: file, place: `${patchFolder(name)}/${file}` };
 }
 
-function existingSlot(name: string, series: readonly PatchFile[], given: string): Slot {
+function existingSlot(name: string, series: readonly PatchFile[], given: string): PatchFile {
   const slot = slotFor(name, series, given);
-  if (series.some((patch) => patch === slot)) return slot;
+  const existing = series.find((patch) => patch === slot);
+  if (existing) return existing;
   const names = series.map((patch) => patch.name);
   throw new UsageError("unknown-patch", `${name} has no text patch "${given}"`, { hint: didYouMean(slot.name, names) });
 }
@@ -116,7 +117,7 @@ export async function startEditing(
   const slot = existingSlot(name, series, given);
   const workspace = new Workspace<Slot>(project, "edit", name);
   if (!workspace.isOpen) {
-    workspace.open(treeAt(series, (await lockedUpstream(project, vendored)).tree, slot), {
+    workspace.open(slot.name, treeAt(series, (await lockedUpstream(project, vendored)).tree, slot), {
       name: slot.name,
       place: slot.place,
     });
@@ -148,7 +149,8 @@ export async function dropPatch(
 ): Promise<Authored> {
   const { vendored, series } = load(project, name);
   const slot = existingSlot(name, series, given);
-  if (!vendored.record?.patches.has(slot.name)) {
+  const applied = [...(vendored.record?.patches ?? [])];
+  if (!applied.some(([file, digest]) => file === slot.name || digest === sha256(slot.data))) {
     project.commit(new Map([[slot.place, undefined]]));
     return { package: name, patch: slot.place, action: "dropped", files: [] };
   }

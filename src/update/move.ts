@@ -1,12 +1,12 @@
 import { KubegraftError } from "../project/errors.ts";
-import { patchFolder, vendorFolder } from "../project/layout.ts";
+import { patchFolder, rescuedFile, vendorFolder } from "../project/layout.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
 import type { Notice } from "../project/notice.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import { abbreviate, indent } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
-import { sameFile, type Tree } from "../project/tree.ts";
+import { sameFile, sha256, type Tree } from "../project/tree.ts";
 import { editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
 import { type Step, seriesAfter } from "./series.ts";
 
@@ -35,7 +35,9 @@ export function changesOf(project: Project, { vendored, upstream, steps, tree }:
   const series = seriesAfter(steps);
   const changes = vendorChanges(vendored, upstream.tree, tree, series);
   const stored = new Map(readSeries(project.root, vendored.name).map(({ name, data }) => [name, data]));
-  for (const { patch } of steps) {
+  for (const step of steps) {
+    const { patch } = step;
+    if (isRetiredUnused(vendored, step)) changes.set(rescuedFile(patch.place), { data: patch.data, executable: false });
     const data = series.get(patch.name);
     if (!data || !stored.get(patch.name)?.equals(data))
       changes.set(`${patchFolder(vendored.name)}/${patch.name}`, data && { data, executable: false });
@@ -44,17 +46,40 @@ export function changesOf(project: Project, { vendored, upstream, steps, tree }:
 }
 
 export function noticesOf({ vendored, steps }: Move): Notice[] {
-  return steps.flatMap(({ patch, result, byHand }): Notice[] => {
-    const notice = (message: string): Notice[] => [{ level: "notice", package: vendored.name, message }];
-    if (result.verdict === "upstream")
-      return notice(`removed ${patch.place}: ${byHand ? "nothing is left of it" : "upstream now contains it"}`);
-    if (result.verdict === "conflict" || !result.rerooted) return [];
-    return notice(`rewrote the paths in ${patch.place} to be package-relative, without ${result.rerooted}`);
-  });
+  const { name, record } = vendored;
+  const gone = [...(record?.patches ?? [])].filter(
+    ([file, digest]) => !steps.some(({ patch }) => patch.name === file || sha256(patch.data) === digest),
+  );
+  const messages = [
+    ...gone.map(([file]) => `${patchFolder(name)}/${file} is gone, so its change was taken out`),
+    ...steps.flatMap((step) => messageAbout(vendored, step) ?? []),
+  ];
+  return messages.map((message) => ({ level: "notice", package: name, message }));
+}
+
+function messageAbout(vendored: Vendored, step: Step): string | undefined {
+  const { patch, result, byHand } = step;
+  if (isRetiredUnused(vendored, step)) {
+    const why = "upstream or an earlier patch already contains it, or it is reversed";
+    return `removed ${patch.place}: ${why}; your copy is ${rescuedFile(patch.place)}`;
+  }
+  if (result.verdict === "upstream")
+    return `removed ${patch.place}: ${byHand ? "nothing is left of it" : "upstream now contains it"}`;
+  if (result.verdict === "conflict" || !result.rerooted) return undefined;
+  return `rewrote the paths in ${patch.place} to be package-relative, without ${result.rerooted}`;
+}
+
+/** Retired without ever having applied. It may be a mistake, and in no commit. */
+function isRetiredUnused({ record }: Vendored, { patch, result, byHand }: Step): boolean {
+  return result.verdict === "upstream" && !byHand && record?.patches.get(patch.name) !== sha256(patch.data);
 }
 
 /** An edit that the next tree holds too is not lost, so it does not count. */
-export function assertNoUnsavedEdits(vendored: Vendored, next: Tree): void {
+export function assertNoUnsavedEdits(
+  vendored: Vendored,
+  next: Tree,
+  update = `kubegraft update ${vendored.name} --locked`,
+): void {
   const { name, tree, record } = vendored;
   const unsaved = editedPaths(vendored).filter((path) => !sameFile(tree.get(path), next.get(path)));
   if (unsaved.length === 0) return;
@@ -65,7 +90,7 @@ export function assertNoUnsavedEdits(vendored: Vendored, next: Tree): void {
     "unsaved-edits",
     `${vendorFolder(name)} has edits that are in no patch:\n${indent(abbreviate(unsaved.map(describe), 20))}`,
     {
-      hint: `Keep them with \`${keep}\`, or throw them away with \`kubegraft update ${name} --discard-edits\`.`,
+      hint: `Keep them with \`${keep}\`, or throw them away with \`${update} --discard-edits\`.`,
     },
   );
 }

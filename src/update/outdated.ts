@@ -6,9 +6,9 @@ import { type Project, packageConfig, packageNames } from "../project/project.ts
 import { readVendored } from "../project/vendored.ts";
 import { listVersions } from "../sources/index.ts";
 import type { Upstream } from "./move.ts";
-import { carrySeries, type PatchReport, reportOf } from "./series.ts";
+import { carryVendored, type PatchReport, reportOf } from "./series.ts";
 import { DOWNLOADS_AT_ONCE } from "./update.ts";
-import { fetchUpstream, oldUpstreamOf, sourceContext, validatePackage } from "./upstream.ts";
+import { fetchUpstream, sourceContext, validatePackage } from "./upstream.ts";
 
 export interface Outlook {
   readonly name: string;
@@ -36,8 +36,7 @@ async function lookAhead(project: Project, name: string): Promise<Outlook> {
   let outlook: Outlook = { name, current: locked && versionOf(locked), patches: [] };
   try {
     const [vendored, series] = [readVendored(project.root, name), readSeries(project.root, name)];
-    const verdictsOn = ({ tree }: Upstream): PatchReport[] =>
-      carrySeries(series, oldUpstreamOf(vendored, tree), tree).steps.map(reportOf);
+    const verdictsOn = ({ tree }: Upstream): PatchReport[] => carryVendored(vendored, series, tree).steps.map(reportOf);
 
     const upstream = await fetchUpstream(project, name, { mode: "newest" });
     const allowed = versionOf(upstream.locked);

@@ -7,8 +7,8 @@ import { assertPortable } from "../project/tree.ts";
 import { readVendored } from "../project/vendored.ts";
 import { guardEffects } from "./guard.ts";
 import { assertNoUnsavedEdits, type Move, type Upstream } from "./move.ts";
-import { carrySeries, conflictsIn, type Resolutions, type Step } from "./series.ts";
-import { fetchUpstream, oldUpstreamOf } from "./upstream.ts";
+import { carryVendored, conflictsIn, type Resolutions, type Step } from "./series.ts";
+import { fetchUpstream } from "./upstream.ts";
 
 export interface PlanOptions {
   readonly locked?: boolean | undefined;
@@ -44,17 +44,15 @@ export async function planPackage(
   try {
     const upstream = resumed?.upstream ?? (await fetchFor(project, name, options));
     const vendored = readVendored(project.root, name);
-    const carried = carrySeries(
-      readSeries(project.root, name),
-      oldUpstreamOf(vendored, upstream.tree),
-      upstream.tree,
-      resumed?.resolutions,
-    );
+    const carried = carryVendored(vendored, readSeries(project.root, name), upstream.tree, resumed?.resolutions);
     move = { vendored, upstream, ...carried };
 
     const previous = lockedPackage(project.lock, name);
     const stays = previous ? `${name} stays on ${versionOf(previous)}.` : "Nothing was vendored.";
-    const resolve = `\`kubegraft patch resolve ${name}${options.locked ? " --locked" : ""}\``;
+    const command = (words: string): string =>
+      `kubegraft ${words} ${name}${options.locked ? " --locked" : ""}${options.render ? "" : " --no-render"}`;
+    const resolve = `\`${command("patch resolve")}\``;
+    if (!options.discardEdits) assertNoUnsavedEdits(vendored, move.tree, command("update"));
     const conflicts = conflictsIn(move.steps);
     if (conflicts.length > 0) {
       const message = conflicts.map(({ result }) => result.message).join("\n");
@@ -66,7 +64,6 @@ export async function planPackage(
       };
     }
     assertPortable(move.tree);
-    if (!options.discardEdits) assertNoUnsavedEdits(vendored, move.tree);
 
     const findings = options.render ? await guardEffects(project, name, move.steps) : [];
     const stops = findings.filter((finding) => finding.stops && !options.acceptEffect);
@@ -77,7 +74,7 @@ export async function planPackage(
     const message = stops
       .map(({ step, message: reason }) => `${step.patch.place} fits the new text, but ${reason}`)
       .join("\n");
-    const hint = `${stays} Correct the patch with ${resolve}, or take it as it is with \`kubegraft update ${name} --accept-effect\`.`;
+    const hint = `${stays} Correct the patch with ${resolve}, or take it as it is with \`${command("update")} --accept-effect\`.`;
     return { name, move, stuckAt: stops[0]?.step, error: new KubegraftError("effect-changed", message, { hint }) };
   } catch (error) {
     return { name, move, error: asUserError(error) };

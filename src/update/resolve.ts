@@ -83,7 +83,7 @@ function layOut(
       : [result.tree, changedPaths(base, result.tree), error?.message ?? ""];
   const { folder } = workspace;
   const conflict = { package: name, patch: patch.name, why, folder, files: paths.map((path) => `${folder}/${path}`) };
-  workspace.open(tree, {
+  workspace.open(patch.name, tree, {
     conflict,
     base,
     resolutions,

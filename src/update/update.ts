@@ -34,12 +34,16 @@ export async function update(project: WritableProject, options: UpdateOptions): 
     ...options,
     prune: options.packages === undefined && !options.locked,
   });
-  if (options.packages === undefined) warnOfStrayPatches(project, reports);
+  warnOfStrayPatches(project, reports, options.packages);
   return reports;
 }
 
 /** A patch in the wrong folder, or with the wrong ending, would never apply. */
-function warnOfStrayPatches(project: Project, reports: readonly PackageReport[]): void {
+function warnOfStrayPatches(
+  project: Project,
+  reports: readonly PackageReport[],
+  only: readonly string[] | undefined,
+): void {
   const known = reports.filter(({ status }) => status !== "removed").map(({ name }) => name);
   const clusters = project.clusters.map(({ name }) => name);
   const entries = (folder: string): string[] =>
@@ -49,7 +53,7 @@ function warnOfStrayPatches(project: Project, reports: readonly PackageReport[])
   const warn = (path: string, why: string): void =>
     project.notify({ level: "warning", message: `${path} is not applied: ${why}`.trim() });
 
-  for (const name of entries("patches")) {
+  for (const name of entries("patches").filter((each) => only?.includes(each) ?? true)) {
     const folder = patchFolder(name);
     if (!known.includes(name)) {
       // Own charts are not known without a render.

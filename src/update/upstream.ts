@@ -52,16 +52,6 @@ export function fetchUpstream(
   return fetchPackage(config, lockedPackage(project.lock, name), options, sourceContext(project, name));
 }
 
-/**
- * The old side of a merge, from `vendor/` alone. Patched files are always known. Where an unpatched one is gone or
- * edited, the new upstream's stands in, which can only make it look unchanged.
- */
-export function oldUpstreamOf(vendored: Vendored, upstream: Tree): Tree | undefined {
-  if (vendored.record === undefined) return undefined;
-  const { tree, missing } = assemble(vendored.record.upstream, [vendored.pristine, vendored.tree]);
-  return new Map([...tree, ...[...upstream].filter(([path]) => missing.includes(path))]);
-}
-
 /** The locked upstream, exactly. An edited file's text comes from the cache, else from git, else from the source. */
 export async function lockedUpstream(project: Project, vendored: Vendored): Promise<Upstream> {
   const locked = lockedPackage(project.lock, vendored.name);

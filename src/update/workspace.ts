@@ -7,9 +7,10 @@ import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writ
 import { WORK_FOLDER } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
-import type { Project } from "../project/project.ts";
+import { type Project, packageConfig } from "../project/project.ts";
 import { abbreviate } from "../project/text.ts";
 import { changedPaths, sha256, type Tree } from "../project/tree.ts";
+import { withoutLitter } from "../project/vendored.ts";
 
 /** A copy of a package, outside `vendor/` and git, in which the user works on one patch. */
 export class Workspace<State> {
@@ -34,30 +35,39 @@ export class Workspace<State> {
     return `${this.path}.state`;
   }
 
-  /** Changes when the package or its patches do, and the work here no longer fits. */
-  private get basis(): string {
-    const patches = readSeries(this.project.root, this.name).map(({ name, data }) => [name, sha256(data)]);
-    return JSON.stringify([lockedPackage(this.project.lock, this.name)?.tree, patches]);
+  /** Changes when the work on that patch no longer fits: with the package, its source, or the series up to there. */
+  private basis(patch: string): string {
+    const { root, lock } = this.project;
+    const { source, prepare } = packageConfig(this.project, this.name);
+    const patches = readSeries(root, this.name).filter(({ name }) => name <= patch);
+    return sha256(
+      JSON.stringify([
+        lockedPackage(lock, this.name)?.tree,
+        source,
+        prepare,
+        patches.map(({ name, data }) => [name, sha256(data)]),
+      ]),
+    );
   }
 
   get isOpen(): boolean {
     return existsSync(this.statePath);
   }
 
-  open(tree: Tree, state: State): void {
+  open(patch: string, tree: Tree, state: State): void {
     this.close();
     writeTree(this.path, tree);
-    writeAtomically(this.statePath, serialize({ basis: this.basis, state }));
+    writeAtomically(this.statePath, serialize({ patch, basis: this.basis(patch), state }));
   }
 
   state(): State {
     const stored = readIfExists(this.statePath);
     if (stored === undefined) throw new UsageError("nothing-in-progress", `\`${this.command}\` is not in progress`);
-    const { basis, state } = deserialize(stored) as { basis: string; state: State };
-    if (basis === this.basis) return state;
+    const { patch, basis, state } = deserialize(stored) as { patch: string; basis: string; state: State };
+    if (basis === this.basis(patch)) return state;
     throw new KubegraftError(
       "workspace-stale",
-      `${this.name} or its patches have changed since ${this.folder} was made`,
+      `${this.name}, its source or its patches have changed since ${this.folder} was made`,
       {
         hint: `Copy out what you need, and run \`${this.command} --abort\`.`,
       },
@@ -66,7 +76,7 @@ export class Workspace<State> {
 
   /** The files as the user left them. `base` is the tree without the patch. */
   read(base: Tree): Tree {
-    const tree = readTree(this.path);
+    const tree = withoutLitter(readTree(this.path), base);
     if (tree.size === 0)
       throw new KubegraftError("workspace-empty", `${this.folder} is empty`, {
         hint: `Run \`${this.command} --abort\`.`,

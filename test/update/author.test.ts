@@ -90,6 +90,13 @@ describe("patch save", () => {
     await expectReproducible(project);
   });
 
+  it("leaves an editor's files out", async () => {
+    const project = await vendored();
+    project.write({ "vendor/a/.notes.txt.swp": "x", "vendor/a/notes.txt~": "x" });
+    await save(project, "p", "line 3.", "three");
+    expect(project.read("patches/a/p.diff").match(/^diff .*/gm)).toEqual(["diff --git a/notes.txt b/notes.txt"]);
+  });
+
   it("refuses a name that is a path, and conflict markers", async () => {
     const project = await vendored();
     project.write({ "vendor/a/notes.txt": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n" });
@@ -145,6 +152,17 @@ describe("a series", () => {
     expect(project.has(folder)).toBe(false);
   });
 
+  it("follows a patch that was edited or deleted by hand under a later one", async () => {
+    const project = await series();
+    project.edit("patches/a/1.diff", "+three", "+drei");
+    await project.ok("update");
+    expect(project.read("vendor/a/notes.txt")).toBe(LINES.replace("line 3.", "drei").replace("line 4.", "FOUR"));
+    project.remove("patches/a/1.diff");
+    expect((await project.ok("update", "a")).stderr).toContain("patches/a/1.diff is gone");
+    expect(project.read("vendor/a/notes.txt")).toBe(LINES.replace("line 4.", "FOUR"));
+    await expectReproducible(project);
+  });
+
   it("loses a dropped patch, unless a later one builds on it", async () => {
     const project = await series();
     expect(await project.refuses(1, "patch", "drop", "a", "2")).toContain("3.diff");
@@ -176,6 +194,12 @@ describe("adopt", () => {
     expect(readTree(project.path("vendor/a"))).toEqual(copy);
     expect(project.object("ConfigMap", "c").data.colour).toBe("blue");
     await expectReproducible(project);
+  });
+
+  it("warns when the copy undoes a patch", async () => {
+    const project = await vendored();
+    await save(project, "1", "line 3.", "three");
+    expect((await project.ok("adopt", "a", "upstream/a")).stderr).toContain("lacks the change of patches/a/1.diff");
   });
 
   it("writes no patch for a copy that equals upstream, and refuses an unrelated folder", async () => {

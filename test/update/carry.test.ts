@@ -82,6 +82,14 @@ describe("carrying", () => {
     expect(project.read(`vendor/web/${TEMPLATE}`)).toBe(replicas(3)(withProbe(WEB)));
   });
 
+  it("keeps a copy of a patch that is retired without ever having applied", async () => {
+    const project = localProject({ web: chart({ "web.yaml": WEB }) });
+    const reversed = `--- a/${TEMPLATE}\n+++ b/${TEMPLATE}\n@@ -5,3 +5,3 @@\n spec:\n-  replicas: 3\n+  replicas: 1\n   template:\n`;
+    project.write({ "patches/web/p.diff": reversed });
+    expect((await project.ok("update")).stderr).toContain("or it is reversed");
+    expect(project.read(".kubegraft/rescued/patches/web/p.diff")).toBe(reversed);
+  });
+
   it("follows a patch file that was edited or deleted by hand, even along with an upgrade", async () => {
     const project = await patched({ a: withProbe, b: replicas(3) });
     project.edit("patches/web/a.diff", "failureThreshold: 30", "failureThreshold: 60");
@@ -187,6 +195,22 @@ describe("patch resolve", () => {
     expect(project.read("patches/web/a.diff")).toMatch(/^Why a exists\.\n[\s\S]*- {2}replicas: 2\n\+ {2}replicas: 4/);
     expect(project.object("Deployment", "web").spec.replicas).toBe(4);
     expect(project.has(".kubegraft")).toBe(false);
+  });
+
+  it("minds unsaved edits first, then a changed source, but not a later patch", async () => {
+    const project = await patched({ a: replicas(3), b: withProbe });
+    release(project, replicas(2)(WEB));
+    project.write({ "vendor/web/mine.txt": "x" });
+    expect(await project.refuses(1, "patch", "resolve", "web")).toContain("mine.txt");
+    project.remove("vendor/web/mine.txt");
+    await project.ok("patch", "resolve", "web");
+    project.write({ [FILE]: replicas(4)(WEB) });
+    project.edit("kubegraft.yaml", "upstream/web", "upstream/other");
+    expect(await project.refuses(1, "patch", "resolve", "web", "--continue")).toContain("its source");
+    project.edit("kubegraft.yaml", "upstream/other", "upstream/web");
+    await project.ok("patch", "drop", "web", "b");
+    await project.ok("patch", "resolve", "web", "--continue");
+    expect(project.read(`vendor/web/${TEMPLATE}`)).toBe(replicas(4)(WEB));
   });
 
   it("retires a patch that is resolved to upstream's text", async () => {

@@ -98,12 +98,23 @@ describe("update", () => {
     const message = await project.refuses(1, "update");
     for (const part of ["all.yaml", "gone.txt (deleted)", "new.txt (new)", "kubegraft patch save a"])
       expect(message).toContain(part);
-    await project.refuses(1, "update", "--locked");
+    expect(await project.refuses(1, "update", "--locked")).toContain("update a --locked --discard-edits");
 
     expect((await project.ok("render")).stderr).toContain("unsaved edits");
     project.object("ConfigMap", "edited");
     await project.ok("update", "--discard-edits");
     expect(project.files("vendor/a")).toEqual(project.files("upstream/a"));
+  });
+
+  it("names a damaged record, with a way out that works", async () => {
+    const project = localProject({ a: manifests(config("a")) });
+    await project.ok("update");
+    const before = project.committable();
+    project.write({ "vendor/.kubegraft/a/state.json": "<<<<<<< ours\n" });
+    expect(await project.refuses(1, "update")).toMatch(/state\.json: is damaged[\s\S]*delete it/);
+    project.remove("vendor/.kubegraft/a/state.json");
+    await project.ok("update", "a", "--locked");
+    expect(project.committable()).toEqual(before);
   });
 
   it("does not overwrite a folder in vendor/ that it did not write", async () => {
