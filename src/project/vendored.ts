@@ -28,7 +28,7 @@ export interface Vendored {
   readonly name: string;
   /** As it is now, with any edits. */
   readonly tree: Tree;
-  /** Absent when kubegraft did not write the folder. */
+  /** Absent when kubegraft did not write the folder, or the record is damaged. */
   readonly record: { readonly written: Digests; readonly upstream: Digests; readonly patches: Digests } | undefined;
   /** Upstream's text of the patched files. */
   readonly pristine: Tree;
@@ -40,7 +40,7 @@ export interface Vendored {
 
 export function readVendored(root: string, name: string): Vendored {
   const notes = readTree(join(root, vendorStateFolder(name)));
-  const record = readRecord(notes, name);
+  const record = readRecord(notes);
   const found = readTree(join(root, vendorFolder(name)));
   const tree = record ? withoutLitter(found, record.written) : found;
   return { name, tree, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
@@ -50,18 +50,21 @@ export function withoutLitter(tree: Tree, known: ReadonlyMap<string, unknown>): 
   return new Map([...tree].filter(([path]) => known.has(path) || !LITTER.test(path)));
 }
 
-function readRecord(notes: Tree, name: string): Vendored["record"] {
-  const file = notes.get(STATE_FILE);
-  if (file === undefined) return undefined;
+/** Without its record, edits cannot be told from upstream's text. A record that is merely absent is no error. */
+export function assertRecordReadable({ name, record, notes }: Vendored): void {
+  if (record || !notes.has(STATE_FILE)) return;
+  throw new KubegraftError("damaged-state", "is damaged, or comes from a newer kubegraft", {
+    place: `${vendorStateFolder(name)}/${STATE_FILE}`,
+    hint: `Restore it from git, or rebuild it with \`kubegraft update ${name} --locked --discard-edits\`.`,
+  });
+}
+
+function readRecord(notes: Tree): Vendored["record"] {
   let state: z.output<typeof stateSchema>;
   try {
-    state = stateSchema.parse(JSON.parse(file.data.toString()));
-  } catch (cause) {
-    throw new KubegraftError("damaged-state", "is damaged, or comes from a newer kubegraft", {
-      place: `${vendorStateFolder(name)}/${STATE_FILE}`,
-      hint: `Restore it from git, or delete it and run \`kubegraft update ${name} --locked\`.`,
-      cause,
-    });
+    state = stateSchema.parse(JSON.parse(notes.get(STATE_FILE)?.data.toString() ?? ""));
+  } catch {
+    return undefined;
   }
   const present = (entries: [string, string | null][]): Digests =>
     new Map(entries.filter((entry): entry is [string, string] => entry[1] !== null));

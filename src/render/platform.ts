@@ -5,11 +5,11 @@ import { listFolder, readTree } from "../project/files.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Notice } from "../project/notice.ts";
 import { remember } from "../project/parallel.ts";
-import type { Project } from "../project/project.ts";
+import { type Project, packageNames } from "../project/project.ts";
 import { compareText } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import type { Tree } from "../project/tree.ts";
-import { appRunner } from "./app.ts";
+import { AppError, appRunner } from "./app.ts";
 import { Attempt, type Failure, type Scope } from "./attempt.ts";
 import { type RenderedCluster, renderCluster } from "./cluster.ts";
 import { Drafter } from "./drafts.ts";
@@ -43,13 +43,41 @@ export async function renderPlatform(project: Project, request: RenderRequest = 
   const held = new Set(request.held);
   const failures = new Map<string, KubegraftError>();
   for (;;) {
-    const pass = await renderer.pass(held);
+    const pass = await renderer.pass(held).catch((error) => {
+      if (error instanceof AppError && error.package !== undefined) return error;
+      throw error;
+    });
+    if (pass instanceof AppError) return stoppedByApp(project, pass, held, failures);
     if (pass.failures.size === 0) return { ...pass, failures, helmVersion: renderer.helmVersion };
     for (const [name, error] of await blame(renderer, held, pass.failures)) {
       held.add(name);
       failures.set(name, error);
     }
   }
+}
+
+/** The app reads from a package that has failed. Nothing can move, and that package's own error is the one to fix. */
+function stoppedByApp(
+  project: Project,
+  cause: AppError,
+  held: ReadonlySet<string>,
+  failures: ReadonlyMap<string, KubegraftError>,
+): RenderResult {
+  const error = new KubegraftError(
+    "app-failed",
+    `is held back, as the app reads from ${cause.package}, which is not rendered`,
+    { place: cause.place },
+  );
+  const others = packageNames(project)
+    .filter((name) => !held.has(name))
+    .map((name) => [name, error] as const);
+  return {
+    changes: new Map(),
+    rendered: [],
+    notices: [],
+    helmVersion: undefined,
+    failures: new Map([...failures, ...others]),
+  };
 }
 
 /** A package that fails only with a dependency's new APIs is not at fault: the dependency is held back instead. */

@@ -7,7 +7,7 @@ import type { Project } from "../project/project.ts";
 import { abbreviate, indent } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import { sameFile, sha256, type Tree } from "../project/tree.ts";
-import { editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
+import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
 import { type Step, seriesAfter } from "./series.ts";
 
 /** A package before its patches, and the lock entry that names it. */
@@ -83,6 +83,7 @@ export function assertNoUnsavedEdits(
   const { name, tree, record } = vendored;
   const unsaved = editedPaths(vendored).filter((path) => !sameFile(tree.get(path), next.get(path)));
   if (unsaved.length === 0) return;
+  assertRecordReadable(vendored);
   const describe = (path: string): string =>
     !tree.has(path) ? `${path} (deleted)` : record && !record.written.has(path) ? `${path} (new)` : path;
   const keep = record ? `kubegraft patch save ${name} NAME` : `kubegraft adopt ${name} ${vendorFolder(name)}`;

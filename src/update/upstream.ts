@@ -10,7 +10,7 @@ import { run } from "../project/process.ts";
 import { type Project, packageConfig } from "../project/project.ts";
 import { abbreviate } from "../project/text.ts";
 import type { Tree, TreeFile } from "../project/tree.ts";
-import { assemble, type Digests, type Vendored } from "../project/vendored.ts";
+import { assemble, assertRecordReadable, type Digests, type Vendored } from "../project/vendored.ts";
 import { type FetchOptions, type SourceContext, validateSource } from "../sources/index.ts";
 import { type Upstream, upstreamCacheKey } from "./move.ts";
 
@@ -54,6 +54,7 @@ export function fetchUpstream(
 
 /** The locked upstream, exactly. An edited file's text comes from the cache, else from git, else from the source. */
 export async function lockedUpstream(project: Project, vendored: Vendored): Promise<Upstream> {
+  assertRecordReadable(vendored);
   const locked = lockedPackage(project.lock, vendored.name);
   if (locked === undefined || vendored.record === undefined) {
     throw new KubegraftError("not-vendored", `${vendored.name} is not vendored yet`, {

@@ -111,9 +111,9 @@ describe("update", () => {
     await project.ok("update");
     const before = project.committable();
     project.write({ "vendor/.kubegraft/a/state.json": "<<<<<<< ours\n" });
-    expect(await project.refuses(1, "update")).toMatch(/state\.json: is damaged[\s\S]*delete it/);
-    project.remove("vendor/.kubegraft/a/state.json");
-    await project.ok("update", "a", "--locked");
+    project.write({ "vendor/a/mine.txt": "x" });
+    expect(await project.refuses(1, "update")).toMatch(/state\.json: is damaged[\s\S]*--locked --discard-edits/);
+    await project.ok("update", "a", "--locked", "--discard-edits");
     expect(project.committable()).toEqual(before);
   });
 
