@@ -9,7 +9,7 @@ import { printPackages } from "./package-reports.ts";
 import { type Terminal, table } from "./terminal.ts";
 import { type UpdateFlags, withUpdateOptions } from "./update.ts";
 
-interface SessionFlags {
+interface WorkspaceFlags {
   readonly continue?: boolean;
   readonly abort?: boolean;
 }
@@ -20,7 +20,7 @@ export function withAuthorOptions(command: Command): Command {
     .option("--no-render", "leave rendered/ alone");
 }
 
-function withSessionOptions(command: Command): Command {
+function withWorkspaceOptions(command: Command): Command {
   return command
     .addOption(new Option("--continue", "take the edited files").conflicts("abort"))
     .option("--abort", "throw the edited files away");
@@ -91,8 +91,8 @@ function addEdit(patch: Command): void {
     .argument("<package>")
     .argument("[name]")
     .addHelpText("after", examples("patch edit cilium 10-cgroups", "patch edit cilium --continue"));
-  onRun<AuthorOptions & SessionFlags>(
-    withSessionOptions(withAuthorOptions(command)),
+  onRun<AuthorOptions & WorkspaceFlags>(
+    withWorkspaceOptions(withAuthorOptions(command)),
     async ({ args: [name = "", given], flags, terminal, change }) => {
       const { finishEditing, startEditing } = await import("../update/author.ts");
       if (flags.abort) return change((project) => abort(terminal, project, "edit", name));
@@ -115,8 +115,8 @@ function addResolve(patch: Command): void {
     .description("settle a patch that stops an update, in files with conflict markers")
     .argument("<package>")
     .addHelpText("after", examples("patch resolve cilium", "patch resolve cilium --continue"));
-  onRun<UpdateFlags & SessionFlags>(
-    withUpdateOptions(withSessionOptions(command)),
+  onRun<UpdateFlags & WorkspaceFlags>(
+    withUpdateOptions(withWorkspaceOptions(command)),
     async ({ args, flags, terminal, change }) => {
       const { continueResolving, startResolving } = await import("../update/resolve.ts");
       const [name = ""] = args;

@@ -91,7 +91,9 @@ function editOf(facts: Pair<Facts>, name: string): Edit | undefined {
   return edit.gained.length + edit.dropped.length > 0 ? edit : undefined;
 }
 
-/** Slots do not tell one RBAC rule from the next. This does: an entry that the patch used to change is back as it was. */
+/**
+ * Slots do not tell one RBAC rule from the next. This does: an entry that the patch used to change is back as it was.
+ */
 function leavesEntryAlone({ before, after }: Subject, name: string): boolean {
   const entriesIn = (facts: Facts): string[] => facts.get(name)?.entries ?? [];
   const changed = minus(entriesIn(before.without), entriesIn(before.with));

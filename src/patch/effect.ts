@@ -105,7 +105,9 @@ function withOutcome(findings: readonly Finding[], ...outcomes: Outcome[]): Find
   return findings.filter((finding) => outcomes.includes(finding.outcome));
 }
 
-/** Two findings show one habit when they set the same value, or the same field to a value made from the object's name. */
+/**
+ * Two findings show one habit when they set the same value, or the same field to a value made from the object's name.
+ */
 function habitsOf({ signature, steps }: Finding): string[] {
   return steps.length === 0 ? [signature] : [signature, steps.slice(-2).join("")];
 }

@@ -33,7 +33,9 @@ export function markConflict(versions: Versions, labels: Labels, end = "\n"): st
   ];
 }
 
-/** Shows two texts for a message, with `!` on the lines that the other lacks. `line` is where `found` starts, from 0. */
+/**
+ * Shows two texts for a message, with `!` on the lines that the other lacks. `line` is where `found` starts, from 0.
+ */
 export function expectedAndFound(expected: Lines, found: Lines, line: number): string {
   return indent(`expected:\n${excerpt(expected, found)}\nfound at line ${line + 1}:\n${excerpt(found, expected)}`);
 }

@@ -60,7 +60,5 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
       const url = `https://dl.k8s.io/release/v${version}/bin/linux/${arch}/kube-apiserver`;
       return os === "linux" ? { url, checksums: `${url}.sha256` } : undefined;
     }
-    case "age-keygen":
-      return undefined;
   }
 }

@@ -21,7 +21,6 @@ const PINNED = {
   "kube-apiserver": { version: "1.34.3", versionArgs: ["--version"], condaPackage: "kubernetes-server" },
   // Without the second flag, sops asks GitHub for its newest release.
   sops: { version: "3.13.1", versionArgs: ["--version", "--disable-version-check"], condaPackage: "go-sops" },
-  "age-keygen": { version: "1.3.1", versionArgs: ["--version"], condaPackage: "age" },
 } satisfies Record<string, PinnedTool>;
 
 export type ToolName = keyof typeof PINNED;

@@ -55,7 +55,9 @@ export class Attempt {
 
   readonly notify: Notify = (notice) => void this.notices.push(notice);
 
-  /** What stands of a package's generated values, for these objects to take over. Nothing when they are to be replaced. */
+  /**
+   * What stands of a package's generated values, for these objects to take over. Nothing when they are to be replaced.
+   */
   committed(release: Release, fresh: readonly RenderedObject[]): RenderedObject[] {
     if (this.scope.generated(release) === "regenerate") return [];
     const own = this.standing.package(release.name);

@@ -102,7 +102,8 @@ function engineChanges(
       message: `a first sync cannot finish: ${describeDeadlock(wait)}`,
     });
   }
-  // Flux takes a missing folder for an error, so an empty cluster still gets one; a project with nothing rendered does not.
+  // Flux takes a missing folder for an error, so an empty cluster still gets one; a project with nothing rendered does
+  // not.
   const flux = standing.engineFolder("flux");
   const wanted = packages.size > 0 || flux.ownFiles.length > 0;
   return new Map([

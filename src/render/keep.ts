@@ -52,7 +52,9 @@ export function keepGenerated(
   return written.map((entry) => restore(entry, committed));
 }
 
-/** The same with no questions asked, so that the app reads the values that will be written. Ciphertext is no use to it. */
+/**
+ * The same with no questions asked, so that the app reads the values that will be written. Ciphertext is no use to it.
+ */
 export function withCommittedValues(
   fresh: readonly RenderedObject[],
   standing: readonly RenderedObject[],
@@ -64,7 +66,9 @@ export function withCommittedValues(
   return fresh.map((entry) => restore(entry, committed).object);
 }
 
-/** By id. A value that stands in a generated field counts even with no record, as after a formatter took the comments. */
+/**
+ * By id. A value that stands in a generated field counts even with no record, as after a formatter took the comments.
+ */
 function committedFields(
   fresh: readonly RenderedObject[],
   standing: readonly RenderedObject[],

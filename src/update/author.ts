@@ -58,7 +58,9 @@ export function preambleOf({ message }: AuthorOptions): string | undefined {
   return message === undefined ? undefined : `${message.trim()}\n\n`;
 }
 
-/** Saves the edits in `vendor/`, or those of an open `patch edit` of the same patch. An existing patch takes them in. */
+/**
+ * Saves the edits in `vendor/`, or those of an open `patch edit` of the same patch. An existing patch takes them in.
+ */
 export async function savePatch(
   project: WritableProject,
   name: string,

@@ -19,7 +19,7 @@ export interface OpenConflict {
   readonly files: readonly string[];
 }
 
-interface Session extends Resumed {
+interface Progress extends Resumed {
   readonly conflict: OpenConflict;
   /** The new upstream with the earlier patches. */
   readonly base: Tree;
@@ -36,7 +36,7 @@ export async function startResolving(
   options: UpdateOptions,
 ): Promise<Resolving> {
   validatePackage(project, name);
-  const workspace = new Workspace<Session>(project, "resolve", name);
+  const workspace = new Workspace<Progress>(project, "resolve", name);
   if (workspace.isOpen) return { conflict: workspace.state().conflict };
   const plan = await planPackage(project, name, options);
   const conflict = layOut(workspace, plan, new Map(), options.render);
@@ -47,21 +47,23 @@ export async function startResolving(
   );
 }
 
-/** Takes the edited files as the patch's result, and goes on with the update. Nothing is written until all of it fits. */
+/**
+ * Takes the edited files as the patch's result, and goes on with the update. Nothing is written until all of it fits.
+ */
 export async function continueResolving(
   project: WritableProject,
   name: string,
   given: UpdateOptions,
 ): Promise<Resolving> {
-  const workspace = new Workspace<Session>(project, "resolve", name);
-  const session = workspace.state();
-  const options = { ...given, packages: [name], render: given.render && session.render };
-  const edited = workspace.read(session.base);
+  const workspace = new Workspace<Progress>(project, "resolve", name);
+  const progress = workspace.state();
+  const options = { ...given, packages: [name], render: given.render && progress.render };
+  const edited = workspace.read(progress.base);
   const patch =
-    changedPaths(session.base, edited).length > 0 ? createPatch(session.base, edited, session.preamble) : null;
-  const resolutions = new Map(session.resolutions).set(session.conflict.patch, patch);
+    changedPaths(progress.base, edited).length > 0 ? createPatch(progress.base, edited, progress.preamble) : null;
+  const resolutions = new Map(progress.resolutions).set(progress.conflict.patch, patch);
 
-  const plan = await planPackage(project, name, options, { upstream: session.upstream, resolutions });
+  const plan = await planPackage(project, name, options, { upstream: progress.upstream, resolutions });
   const conflict = layOut(workspace, plan, resolutions, options.render);
   if (conflict) return { conflict };
   const packages = await applyPlans(project, [plan], options);
@@ -70,9 +72,9 @@ export async function continueResolving(
 }
 
 function layOut(
-  workspace: Workspace<Session>,
+  workspace: Workspace<Progress>,
   { name, move, stuckAt, error }: Plan,
-  resolutions: Session["resolutions"],
+  resolutions: Progress["resolutions"],
   render: boolean,
 ): OpenConflict | undefined {
   if (move === undefined || stuckAt === undefined) return undefined;

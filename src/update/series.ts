@@ -27,7 +27,10 @@ export interface PatchReport {
 /** Patches that the user has redone for the new upstream, by name. `null` where nothing was left of one. */
 export type Resolutions = ReadonlyMap<string, Buffer | null>;
 
-/** Takes each patch in turn from the old upstream to the new. One that conflicts is skipped, so that all get a verdict. `bases` are the trees that patches were last applied to. */
+/**
+ * Takes each patch in turn from the old upstream to the new. One that conflicts is skipped, so that all get a verdict.
+ * `bases` are the trees that patches were last applied to.
+ */
 export function carrySeries(
   patches: readonly PatchFile[],
   oldUpstream: Tree | undefined,

@@ -3,8 +3,8 @@ import { readFileSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { beforeAll, describe, expect, test } from "vitest";
 import type { CheckReport } from "../../src/check/check.ts";
+import { ageKeys } from "../support/age.ts";
 import { chart, crd, dataTemplate, deployment, hook, job, manifests, object, stream } from "../support/manifests.ts";
-import { exec, tool } from "../support/readers.ts";
 import { describeShared, shared } from "../support/shared.ts";
 import { app, fileOf, lineAt, moveToUnit, only, rendered, serverReport, withServers } from "./checking.ts";
 
@@ -156,7 +156,7 @@ describeShared("the Flux and Argo CD objects", () => {
         hook(job("last"), "post-upgrade"),
       ),
     });
-    const age = /age1\w+/.exec(exec(await tool("age-keygen"), []))?.[0];
+    const { recipient: age } = await ageKeys();
     const project = await rendered(
       { engines, shop },
       { shop: { secrets: "sops", dependsOn: "engines" } },

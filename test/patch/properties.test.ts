@@ -7,6 +7,7 @@ import { KubegraftError } from "../../src/project/errors.ts";
 import { readTree, removeFolder, writeTree } from "../../src/project/files.ts";
 import { changedPaths, type Tree } from "../../src/project/tree.ts";
 import { tempFolder, textsOf, treeOf } from "../support/folders.ts";
+import { isInstalled } from "../support/readers.ts";
 import { carried, carryAndCheck, lines, patchOf } from "./support.ts";
 
 const runs = (numRuns: number) => ({ seed: 20240601, numRuns });
@@ -91,10 +92,11 @@ describe("a created patch", () => {
     );
   });
 
-  it.each([
+  it.for([
     ["git", ["apply", "--whitespace=nowarn"], ANY],
     ["patch", ["-p1", "--binary", "--force", "--fuzz=0", "--no-backup-if-mismatch"], TEXT],
-  ])("gives the same tree through %s", (program, flags, arbitrary) => {
+  ])("gives the same tree through %s", ([program, flags, arbitrary], { skip }) => {
+    skip(!isInstalled(program), `${program} is not installed`);
     const folder = tempFolder();
     fc.assert(
       fc.property(arbitrary, ([before, after]) => {

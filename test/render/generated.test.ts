@@ -3,12 +3,13 @@ import { X509Certificate } from "node:crypto";
 import { renameSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { readTree } from "../../src/project/files.ts";
+import { ageKeys } from "../support/age.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
 import { selfSigned } from "../support/http.ts";
 import { chart, dataTemplate } from "../support/manifests.ts";
 import { localProject, TestProject } from "../support/project.ts";
-import { exec, tool } from "../support/readers.ts";
+import { tool } from "../support/readers.ts";
 import { describeShared, shared } from "../support/shared.ts";
 
 const SECRET = dataTemplate("Secret", "login", {
@@ -228,11 +229,11 @@ describe("kept values", () => {
 
 describe("secrets: sops", () => {
   async function encrypted({ startPlain = false } = {}) {
-    const key = exec(await tool("age-keygen"), []);
+    const { key, recipient } = await ageKeys();
     const project = localProject(
       { a: loginChart() },
       { a: { secrets: startPlain ? "plain" : "sops" } },
-      { sops: { age: /age1\w+/.exec(key)?.[0] } },
+      { sops: { age: recipient } },
     );
     project.env.TMPDIR = tempFolder();
     await project.ok("update");
@@ -293,7 +294,7 @@ describe("secrets: sops", () => {
 
   it("gives a command that works when the recipients change", async () => {
     const { project, key } = await encrypted();
-    const recipient = /age1\w+/.exec(exec(await tool("age-keygen"), []))?.[0];
+    const { recipient } = await ageKeys();
     project.reconfigure((config) => Object.assign(config.sops, { age: recipient }));
     const args = /run `sops (.*?)`/.exec((await project.ok("render")).stderr)?.[1]?.split(" ") ?? [];
     execFileSync(await tool("sops"), args, { cwd: project.root, env: { SOPS_AGE_KEY: key } });
@@ -304,7 +305,7 @@ describe("secrets: sops", () => {
   it("takes its key from .sops.yaml, and says so when there is none", async () => {
     const project = localProject({ a: loginChart() }, { a: { secrets: "sops" } });
     expect(await project.refuses(1, "update")).toContain("sops.age");
-    const recipient = /age1\w+/.exec(exec(await tool("age-keygen"), []))?.[0];
+    const { recipient } = await ageKeys();
     project.write({ ".sops.yaml": `creation_rules:\n  - path_regex: ^rendered/default/\n    age: ${recipient}\n` });
     await project.ok("update");
     expect(project.object("Secret", "login").sops.age[0].recipient).toBe(recipient);

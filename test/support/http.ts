@@ -1,12 +1,13 @@
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
 import { createServer, type IncomingHttpHeaders, type RequestListener } from "node:http";
 import { createServer as createTlsServer, type ServerOptions } from "node:https";
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { afterAll } from "vitest";
+import YAML from "yaml";
 import { tempFolder } from "./folders.ts";
+import { chart } from "./manifests.ts";
+import { exec, tool } from "./readers.ts";
 
 export interface TestServer {
   /** With no trailing slash. */
@@ -62,13 +63,17 @@ export function basic(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
 }
 
-/** A certificate for 127.0.0.1 and files.invalid that is its own authority. */
+const helm = await tool("helm");
+
+/** A certificate for 127.0.0.1 and files.invalid that is its own authority. Helm makes it, so no openssl is needed. */
 export function selfSigned(): { certFile: string; keyFile: string; tls: { ca: Buffer; cert: Buffer; key: Buffer } } {
-  const folder = tempFolder();
-  const [certFile, keyFile] = [join(folder, "cert.pem"), join(folder, "key.pem")];
-  const request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "1", "-subj", "/CN=test"];
-  const names = ["-addext", "subjectAltName=IP:127.0.0.1,DNS:files.invalid"];
-  execFileSync("openssl", [...request, ...names, "-out", certFile, "-keyout", keyFile], { stdio: "pipe" });
-  const cert = readFileSync(certFile);
-  return { certFile, keyFile, tls: { ca: cert, cert, key: readFileSync(keyFile) } };
+  const template = '{{ genSelfSignedCert "test" (list "127.0.0.1") (list "files.invalid") 1 | toYaml }}';
+  const { Cert, Key } = YAML.parse(exec(helm, ["template", tempFolder(chart({ "pair.yaml": template }))]));
+  const folder = tempFolder({ "cert.pem": Cert, "key.pem": Key });
+  const cert = Buffer.from(Cert);
+  return {
+    certFile: join(folder, "cert.pem"),
+    keyFile: join(folder, "key.pem"),
+    tls: { ca: cert, cert, key: Buffer.from(Key) },
+  };
 }

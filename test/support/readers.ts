@@ -1,4 +1,4 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { findTool } from "../../src/project/tools.ts";
 import { tempFolder } from "./folders.ts";
@@ -7,6 +7,9 @@ export const tool = async (name: Parameters<typeof findTool>[0]) => (await findT
 
 export const exec = (program: string, args: string[], cwd?: string) =>
   execFileSync(program, args, { cwd, encoding: "utf8", maxBuffer: 2 ** 28, stdio: ["ignore", "pipe", "pipe"] });
+
+/** GNU patch only gives a second opinion, so a machine without it leaves that out. */
+export const isInstalled = (program: string) => spawnSync(program, ["--version"]).error === undefined;
 
 export const splitStream = (stream: string) => stream.split(/^---[ \t]*(?:#.*)?(?:\n|$)/m);
 

@@ -5,7 +5,7 @@ import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
 import { manifests, object } from "../support/manifests.ts";
 import { localProject, type TestProject } from "../support/project.ts";
-import { exec } from "../support/readers.ts";
+import { exec, isInstalled } from "../support/readers.ts";
 
 const LINES = Array.from({ length: 20 }, (_, n) => `line ${n}.\n`).join("");
 const UPSTREAM = {
@@ -47,7 +47,7 @@ describe("patch save", () => {
     for (const [program, ...args] of [
       ["git", "apply", patch],
       ["patch", "-p1", "-i", patch],
-    ]) {
+    ].filter(([name]) => isInstalled(name))) {
       const folder = tempFolder(UPSTREAM);
       exec(program, args, folder);
       expect(readTree(folder)).toEqual(readTree(project.path("vendor/a")));

@@ -21,7 +21,9 @@ const LONGEST_ANCHOR = 64;
 const DEEPEST_SPLIT = 4;
 const WINDOW = 200;
 
-/** Finds the lines that two texts share: the most possible where they differ little, and fast where they differ much. */
+/**
+ * Finds the lines that two texts share: the most possible where they differ little, and fast where they differ much.
+ */
 export function matchLines(before: Lines, after: Lines): Matching {
   const ids = new Map<string, number>();
   const [a, b] = [before.map((line) => intern(ids, line)), after.map((line) => intern(ids, line))];
