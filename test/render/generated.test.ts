@@ -200,6 +200,26 @@ describe("kept values", () => {
     expect(login(project, "prod/packages/b")).toEqual(values);
   });
 
+  it("are recorded as released versions recorded them, or users' renders would stop", async () => {
+    const template = dataTemplate("Secret", "s", {
+      password: "{{ randAlphaNum 8 | quote }}",
+      line: '{{ htpasswd "u" "p" | quote }}',
+      crt: '{{ (genSignedCert "web" nil (list "web.shop") 1 (genCA "ca" 1)).Cert | quote }}',
+      stamp: "{{ print now uuidv4 (randInt 1 9) | quote }}",
+    });
+    const project = await rendered(chart({ "s.yaml": template }));
+    expect(
+      project.read("rendered/default/packages/a/main/secret_s.yaml").match(/^# kept: .*/gm),
+    ).toMatchInlineSnapshot(`
+      [
+        "# kept: a7681b075114 9fc3ed3bb41a ["stringData","crt"]",
+        "# kept: 59e66b7f5a44 8151c4296cd5 ["stringData","line"]",
+        "# kept: 1ebf11e4edae ced2a4ef02b3 ["stringData","password"]",
+        "# kept: 07162fd5cc46 4e6a19535bed ["stringData","stamp"]",
+      ]
+    `);
+  });
+
   it("tell apart objects whose names differ only in a generated part", async () => {
     const template = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: c-{{ randAlpha 8 | lower }}\n";
     await expectAtRest(await rendered(chart({ "a.yaml": template, "b.yaml": template }), {}));
