@@ -11,7 +11,7 @@ import { transfer } from "./transfer.ts";
 export { applyObjectStep, objectSteps } from "./object-steps.ts";
 
 /** Runs the steps in order. For a chart or a kustomization, `objectSteps` are left for render time. */
-export function prepareTree(tree: Tree, steps: readonly Step[], variables: Variables): Tree {
+export function prepareTree(tree: Tree, steps: readonly Step[], variables: Variables, renderPath = ""): Tree {
   const run = (wanted: (step: Step) => boolean): Tree =>
     steps.reduce((current, step, index) => {
       try {
@@ -23,7 +23,11 @@ export function prepareTree(tree: Tree, steps: readonly Step[], variables: Varia
 
   // The finished tree decides, and a later step may yet move a Chart.yaml in or out.
   const deferred =
-    steps.some(isObjectStep) && needsRendering(run((step) => !isObjectStep(step) && !("replace" in step)));
+    steps.some(isObjectStep) &&
+    needsRendering(
+      run((step) => !isObjectStep(step) && !("replace" in step)),
+      renderPath,
+    );
   return run((step) => !(deferred && isObjectStep(step)));
 }
 

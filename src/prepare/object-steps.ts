@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import {
   describeObject,
   type FieldPath,
@@ -28,13 +29,13 @@ export function isObjectStep(step: Step): step is ObjectStep {
 }
 
 /** Whether a package's objects exist only after helm or kustomize has run. */
-export function needsRendering(tree: { has(path: string): boolean }): boolean {
-  return ["Chart.yaml", ...KUSTOMIZATION_FILES].some((path) => tree.has(path));
+export function needsRendering(tree: { has(path: string): boolean }, renderPath = ""): boolean {
+  return ["Chart.yaml", ...KUSTOMIZATION_FILES].some((name) => tree.has(posix.join(renderPath, name)));
 }
 
 /** The steps that are left for render time. Those of plain manifests are already in the tree. */
-export function objectSteps(tree: { has(path: string): boolean }, steps: readonly Step[]): Step[] {
-  return needsRendering(tree) ? steps.filter(isObjectStep) : [];
+export function objectSteps(tree: { has(path: string): boolean }, steps: readonly Step[], renderPath = ""): Step[] {
+  return needsRendering(tree, renderPath) ? steps.filter(isObjectStep) : [];
 }
 
 /** Keeps the order, and the identity of objects that it leaves alone. Matching nothing is an error. */

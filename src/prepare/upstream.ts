@@ -9,14 +9,14 @@ import { discardsSubchart } from "./remove.ts";
 
 /** A package as it stands before its patches: fetched, with its chart dependencies, and prepared. Writes nothing. */
 export async function fetchPackage(
-  config: Pick<PackageConfig, "source" | "prepare">,
+  config: Pick<PackageConfig, "source" | "prepare" | "renderPath">,
   previous: LockedPackage | undefined,
   options: FetchOptions,
   context: SourceContext,
 ): Promise<{ tree: Tree; locked: LockedPackage }> {
   const skip = (subchart: Subchart): boolean => discardsSubchart(config.prepare, subchart);
   const fetched = await fetchSources(config.source, previous, { ...options, skip }, context);
-  const prepared = prepareTree(fetched.tree, config.prepare, { version: fetched.version });
+  const prepared = prepareTree(fetched.tree, config.prepare, { version: fetched.version }, config.renderPath);
   // A step can give a file one of the dropped names.
   const tree = new Map([...prepared].filter(([path]) => !isDroppedFile(path)));
   if (tree.size === 0) throw new KubegraftError("empty-source", "the `prepare` steps leave no files");

@@ -20,7 +20,7 @@ export function shapeObjects(
   notify: Notify,
 ): KubeObject[] {
   let objects = given.map((object) => placeInNamespace(object, release.namespace, scopes, notify));
-  for (const step of objectSteps(tree, release.prepare)) objects = applyObjectStep(objects, step);
+  for (const step of objectSteps(tree, release.prepare, release.renderPath)) objects = applyObjectStep(objects, step);
   for (const { place, data } of objectPatchFiles(root, release)) {
     const patches = parseObjectPatches(decodeText(data), place);
     if (patches.length === 0) notify({ level: "warning", message: `${place} holds no patch` });

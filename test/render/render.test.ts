@@ -340,6 +340,18 @@ describe("settings", () => {
     expect(project.objects().map(({ metadata }) => metadata.namespace ?? metadata.name)).toEqual(["new", "new"]);
   });
 
+  it("drop the objects of a chart that is in a folder of its package", async () => {
+    const templates = {
+      "c.yaml": dataTemplate("ConfigMap", "c", { a: "{{ .Release.Name }}" }),
+      "s.yaml": stream(object("Secret", "s")),
+    };
+    const settings = { renderPath: "chart", prepare: [{ dropObjects: { kind: "Secret" } }] };
+    const project = localProject({ a: under("chart", chart(templates)) }, { a: settings });
+    await project.ok("update");
+    expect(project.objects("default/packages/a/main").map(({ kind }) => kind)).toEqual(["ConfigMap"]);
+    expect(project.files("vendor/a")).toEqual(project.files("upstream/a"));
+  });
+
   it("add a startupProbe only where the liveness probe is impatient", async () => {
     const httpGet = { path: "/healthz", port: 80 };
     const containers = [
