@@ -9,7 +9,7 @@ import { clusterFolder } from "../project/layout.ts";
 import { SettingsFile } from "../project/settings-file.ts";
 import { parseRecords, type RenderedObject } from "../render/generated.ts";
 import { objectsIn } from "../render/manifests.ts";
-import { KUSTOMIZATION_FILE, type RenderedFolder } from "../render/rendered-folder.ts";
+import type { RenderedFolder } from "../render/rendered-folder.ts";
 import { StandingCluster } from "../render/standing.ts";
 import { type Finding, failureFinding, type Verdict } from "./finding.ts";
 
@@ -67,16 +67,10 @@ export class ClusterTree {
   }
 
   private readFolder(name: string | null, folder: RenderedFolder, isSynced: (subfolder: string) => boolean): Entry[] {
-    const own = this.reading(name, folder.path, () => folder.ownFiles.map(([file]) => file));
-    const subfolders = [...new Set(own.map(posix.dirname))].filter(isSynced);
-    const listed = subfolders.flatMap((each) => this.reading(name, folder.path, () => folder.listedIn(each)));
-    return [...new Set([...own, ...listed])]
-      .filter((file) => isSynced(posix.dirname(file)) && posix.basename(file) !== KUSTOMIZATION_FILE)
-      .sort()
-      .flatMap((file) => {
-        const path = `${folder.path}/${file}`;
-        return this.reading(name, path, () => this.readFile(name, path, folder.files.get(file)?.toString() ?? ""));
-      });
+    return this.reading(name, folder.path, () => folder.syncedFiles(isSynced)).flatMap((file) => {
+      const path = `${folder.path}/${file}`;
+      return this.reading(name, path, () => this.readFile(name, path, folder.files.get(file)?.toString() ?? ""));
+    });
   }
 
   private readFile(name: string | null, path: string, text: string): Entry[] {

@@ -78,12 +78,14 @@ function number(value: number): string {
   return text.replace(/^(-?\d+)e/, "$1.0e");
 }
 
+/** The `\uXXXX` form, which YAML and JSON share. */
+export function unicodeEscape(character: string): string {
+  return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+}
+
 function inline(text: string): string {
   if (isSafePlain(text)) return text;
-  return JSON.stringify(text).replace(
-    SPECIAL,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return JSON.stringify(text).replace(SPECIAL, unicodeEscape);
 }
 
 /** Whether a literal block holds the text exactly. Readers differ on a block whose first text is a tab. */

@@ -21,7 +21,7 @@ export interface FieldEdit {
   readonly value: string;
 }
 
-const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
+export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const CA_ANNOTATIONS = ["cert-manager.io/inject-ca-from", "cert-manager.io/inject-ca-from-secret"];
 
 export function isObjectStep(step: Step): step is ObjectStep {

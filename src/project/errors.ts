@@ -57,8 +57,12 @@ export function asUserError(error: unknown): KubegraftError {
   return new KubegraftError("system", messageOf(error), { hint: SYSTEM_HINTS[code], cause: error });
 }
 
+export function placedMessage({ place, message }: KubegraftError): string {
+  return place ? `${place}: ${message}` : message;
+}
+
 /** `subject` is the package that failed. */
-export function describeError({ place, message, hint }: KubegraftError, subject?: string): string {
-  const heading = ["error", subject, place, message].filter(Boolean).join(": ");
-  return (hint ? `${heading}\nhint: ${hint}` : heading).replaceAll("\n", "\n  ");
+export function describeError(error: KubegraftError, subject?: string): string {
+  const heading = ["error", subject, placedMessage(error)].filter(Boolean).join(": ");
+  return (error.hint ? `${heading}\nhint: ${error.hint}` : heading).replaceAll("\n", "\n  ");
 }

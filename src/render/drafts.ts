@@ -35,6 +35,7 @@ export class Drafter {
       await Promise.all([...this.releases.keys()].map(async (name) => [name, await this.kindsOf(name)] as const)),
     );
     const scopes = clusterScopes([...provided.values()].flat(), project.config.scopes);
+    const providedApis = [...provided].map(([name, kinds]) => [name, apiVersionsOf(kinds)] as const);
 
     const drafts: Draft[] = [];
     for (const release of this.releases.values()) {
@@ -42,9 +43,8 @@ export class Drafter {
       if (load === undefined) continue;
       await this.step(release, load.written, (notify) => {
         load.notices.forEach(notify);
-        for (const [other, kinds] of provided) {
-          const unseen =
-            other === release.name ? [] : apiVersionsOf(kinds).filter((api) => load.testedApis?.includes(api));
+        for (const [other, apis] of providedApis) {
+          const unseen = other === release.name ? [] : apis.filter((api) => load.testedApis?.includes(api));
           if (unseen.length === 0) continue;
           notify({
             level: "warning",

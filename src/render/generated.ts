@@ -8,7 +8,7 @@ import {
   type Value,
   valueAt,
 } from "../objects/object.ts";
-import { writeYaml } from "../objects/write-yaml.ts";
+import { unicodeEscape, writeYaml } from "../objects/write-yaml.ts";
 import { sha256 } from "../project/tree.ts";
 import { differences } from "./differences.ts";
 
@@ -84,7 +84,7 @@ export function describeField(object: KubeObject, { path }: GeneratedField): str
 }
 
 export function formatRecord({ path, id, inputs }: GeneratedField): string {
-  return `# kept: ${id} ${inputs} ${JSON.stringify(path).replace(/[^ -~]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`)}\n`;
+  return `# kept: ${id} ${inputs} ${JSON.stringify(path).replace(/[^ -~]/g, unicodeEscape)}\n`;
 }
 
 export function parseRecords(text: string): GeneratedField[] {

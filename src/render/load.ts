@@ -5,6 +5,7 @@ import { apiVersionsOf, customKinds } from "../objects/crds.ts";
 import { isFields, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
+import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
 import { cacheGet, cachePut } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { UsageError } from "../project/errors.ts";
@@ -17,7 +18,7 @@ import { safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
 import { type Output, readManifests } from "./manifests.ts";
 import { probeChart } from "./probe.ts";
-import { helmTemplate, type Input, KUSTOMIZATION, kustomizeBuild } from "./programs.ts";
+import { helmTemplate, type Input, kustomizeBuild } from "./programs.ts";
 
 /** A package's objects, before anything of ours is done to them. */
 export interface Loaded extends Output {
@@ -58,7 +59,7 @@ export async function loadPackage(
       hint: "Change its objects with a patch, or check the source's `path`.",
     });
   }
-  if ([...input.tree.keys()].some((name) => !name.includes("/") && KUSTOMIZATION.test(name))) {
+  if (KUSTOMIZATION_FILES.some((name) => input.tree.has(name))) {
     const kustomize = await findTool("kustomize", project.notify);
     return cached([files, kustomize], () => kustomizeBuild(kustomize, whole, path));
   }

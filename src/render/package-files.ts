@@ -7,6 +7,7 @@ import { troublesKustomize } from "../objects/write-yaml.ts";
 import type { Release } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
 import type { Project } from "../project/project.ts";
+import { compareText } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import { fileNamesOf } from "./file-names.ts";
 import { formatRecord, holdsGeneratedSecret, type RenderedObject } from "./generated.ts";
@@ -57,7 +58,7 @@ export async function packageFiles(
   }
 
   // File order, which is also the order that a later run reads them back in.
-  placed.sort((a, b) => (a.name < b.name ? -1 : 1));
+  placed.sort((a, b) => compareText(a.name, b.name));
   const units = unitsOf(release.name, placed);
   for (const { part } of units) {
     texts.set(

@@ -1,8 +1,9 @@
 import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { isFields, listAt } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
+import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { withTempFolder, writeTree } from "../project/files.ts";
@@ -20,8 +21,6 @@ export interface Input {
   /** Where exactly these files already are, which saves writing them out. */
   readonly onDisk?: string | undefined;
 }
-
-export const KUSTOMIZATION = /(^|\/)(kustomization\.ya?ml|Kustomization)$/;
 
 const TIMEOUT_SECONDS = 300;
 const whenACoreIsFree = limiter(availableParallelism());
@@ -58,7 +57,7 @@ export function kustomizeBuild(kustomize: Tool, input: Input, path: string): Pro
 
 function assertNoRemoteBases({ tree, folder }: Input): void {
   for (const [path, file] of tree) {
-    if (!KUSTOMIZATION.test(path)) continue;
+    if (!KUSTOMIZATION_FILES.includes(posix.basename(path))) continue;
     const [document] = readDocuments(file.data.toString(), `${folder}/${path}`);
     const entries = [
       "resources",

@@ -47,8 +47,19 @@ export class RenderedFolder {
     return [...this.files].filter(([path, data]) => data.subarray(0, 400).includes(mark(path)));
   }
 
+  /** The object files in the chosen subfolders: ours, and any that a kustomization of ours lists. */
+  syncedFiles(isSynced: (subfolder: string) => boolean): string[] {
+    const own = this.ownFiles.map(([path]) => path);
+    const listed = [...new Set(own.map(posix.dirname))].filter(isSynced).flatMap((folder) => this.listedIn(folder));
+    return [...new Set([...own, ...listed])]
+      .filter(
+        (path) => this.files.has(path) && isSynced(posix.dirname(path)) && posix.basename(path) !== KUSTOMIZATION_FILE,
+      )
+      .sort();
+  }
+
   /** What one of our kustomization files lists. */
-  listedIn(folder: string): string[] {
+  private listedIn(folder: string): string[] {
     const path = posix.join(folder, KUSTOMIZATION_FILE);
     const text = this.files.get(path)?.toString() ?? "";
     if (!text.includes(mark(path))) return [];

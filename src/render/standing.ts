@@ -7,7 +7,7 @@ import { clusterFolder, renderedFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
 import { parseRecords, type RenderedObject } from "./generated.ts";
 import { objectsIn } from "./manifests.ts";
-import { KUSTOMIZATION_FILE, RenderedFolder } from "./rendered-folder.ts";
+import { RenderedFolder } from "./rendered-folder.ts";
 
 export interface StandingObject extends RenderedObject {
   readonly part: Part;
@@ -61,18 +61,8 @@ export class StandingPackage {
     return new Map(this.paths.map((path) => [posix.basename(path), stageOf(posix.dirname(path) as Part)]));
   }
 
-  /** The files that its units sync: those that we wrote, and any that a kustomization of ours lists. */
   private get paths(): string[] {
-    if (this.synced === undefined) {
-      const own = this.folder.ownFiles.map(([path]) => path).filter((path) => isPart(posix.dirname(path)));
-      const listed = [...new Set(own.map(posix.dirname))].flatMap((part) => this.folder.listedIn(part));
-      this.synced = [...new Set([...own, ...listed])]
-        .filter(
-          (path) =>
-            this.folder.files.has(path) && isPart(posix.dirname(path)) && posix.basename(path) !== KUSTOMIZATION_FILE,
-        )
-        .sort();
-    }
+    this.synced ??= this.folder.syncedFiles(isPart);
     return this.synced;
   }
 

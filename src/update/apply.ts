@@ -2,8 +2,8 @@ import { join } from "node:path";
 import { cachePut } from "../project/cache.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { listFolder } from "../project/files.ts";
-import { LOCK_FILE, renderedFolder, vendorFolder } from "../project/layout.ts";
-import { formatLock, lockedPackage, versionOf } from "../project/lock.ts";
+import { LOCK_FILE, vendorFolder } from "../project/layout.ts";
+import { formatLock, lockedPackage } from "../project/lock.ts";
 import type { Lock } from "../project/lock-schema.ts";
 import { packageNames, type WritableProject } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
@@ -13,8 +13,7 @@ import type { GeneratedChoice } from "../render/keep.ts";
 import { type RenderResult, renderPlatform } from "../render/platform.ts";
 import { changesOf, type Move, noticesOf, upstreamCacheKey } from "./move.ts";
 import type { Plan } from "./plan.ts";
-import type { PackageReport } from "./report.ts";
-import { reportOf } from "./series.ts";
+import { type PackageReport, packageReports } from "./report.ts";
 
 export interface ApplyOptions {
   /** Default: all. */
@@ -82,35 +81,12 @@ export async function applyPlans(
       cachePut(upstreamCacheKey(move.upstream.locked), move.upstream.tree);
   }
 
-  const rendered = render?.rendered ?? [];
-  const names = new Set([
-    ...plans.map(({ name }) => name),
-    ...errors.keys(),
-    ...removed.keys(),
-    ...rendered.map(({ release }) => release.vendored),
-  ]);
-  return [...names].sort().map((name) => {
-    const own = rendered.filter(({ release }) => release.vendored === name);
-    const move = plans.find((plan) => plan.name === name)?.move;
-    const previous = lockedPackage(project.lock, name);
-    const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
-    const renderedChanges = written.filter((path) =>
-      own.some(({ release }) => path.startsWith(`${renderedFolder(release.cluster, release.name)}/`)),
-    ).length;
-    const changed =
-      renderedChanges > 0 ||
-      (move && from !== to) ||
-      written.some((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1] === name);
-    return {
-      name,
-      status: errors.has(name) ? "failed" : removed.has(name) ? "removed" : changed ? "updated" : "unchanged",
-      from,
-      to,
-      patches: move?.steps.map(reportOf) ?? [],
-      objects: own.length > 0 ? own.reduce((sum, { objects }) => sum + objects, 0) : undefined,
-      renderedChanges,
-      error: errors.get(name),
-    };
+  return packageReports(project.lock, {
+    plans,
+    errors,
+    removed: new Set(removed.keys()),
+    rendered: render?.rendered ?? [],
+    written,
   });
 }
 

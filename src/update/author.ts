@@ -1,5 +1,5 @@
 import { describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
+import { KubegraftError, placedMessage, UsageError } from "../project/errors.ts";
 import { patchFolder, vendorFolder } from "../project/layout.ts";
 import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files.ts";
 import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
@@ -183,11 +183,11 @@ async function renderOrWarn(project: WritableProject, name: string): Promise<voi
     (reports) => reports.flatMap(({ error }) => error ?? []),
     (error) => (error instanceof KubegraftError ? [error] : Promise.reject(error)),
   );
-  for (const { place, message } of errors) {
+  for (const error of errors) {
     project.notify({
       level: "warning",
       package: name,
-      message: `rendered/ is not up to date: ${[place, message].filter(Boolean).join(": ")}`,
+      message: `rendered/ is not up to date: ${placedMessage(error)}`,
     });
   }
 }

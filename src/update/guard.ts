@@ -2,7 +2,7 @@ import { apiVersionsOf } from "../objects/crds.ts";
 import { identityOf } from "../objects/object.ts";
 import { compareEffects, type Rendering } from "../patch/effect.ts";
 import type { Release } from "../project/clusters.ts";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError, placedMessage } from "../project/errors.ts";
 import { vendorFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
@@ -65,7 +65,7 @@ async function judge(render: Preview, before: Side, after: Side): Promise<{ stop
   }
   if (newWith instanceof Error)
     return {
-      stops: [`the patch now breaks the render: ${[newWith.place, newWith.message].filter(Boolean).join(": ")}`],
+      stops: [`the patch now breaks the render: ${placedMessage(newWith)}`],
       warnings: [],
     };
   return compareEffects({

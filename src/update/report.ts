@@ -1,5 +1,10 @@
 import type { KubegraftError } from "../project/errors.ts";
-import type { PatchReport } from "./series.ts";
+import { renderedFolder } from "../project/layout.ts";
+import { lockedPackage, versionOf } from "../project/lock.ts";
+import type { Lock } from "../project/lock-schema.ts";
+import type { RenderedCluster } from "../render/cluster.ts";
+import type { Plan } from "./plan.ts";
+import { type PatchReport, reportOf } from "./series.ts";
 
 /** What a command did to one package. */
 export interface PackageReport {
@@ -14,4 +19,45 @@ export interface PackageReport {
   /** Files written or removed under `rendered/`. */
   readonly renderedChanges: number;
   readonly error?: KubegraftError | undefined;
+}
+
+interface Outcome extends Pick<RenderedCluster, "rendered"> {
+  readonly plans: readonly Plan[];
+  readonly errors: ReadonlyMap<string, KubegraftError>;
+  readonly removed: ReadonlySet<string>;
+  /** The paths that changed. */
+  readonly written: readonly string[];
+}
+
+/** `lock` is as it was before the command. */
+export function packageReports(lock: Lock, { plans, errors, removed, rendered, written }: Outcome): PackageReport[] {
+  const names = new Set([
+    ...plans.map(({ name }) => name),
+    ...errors.keys(),
+    ...removed,
+    ...rendered.map(({ release }) => release.vendored),
+  ]);
+  return [...names].sort().map((name) => {
+    const own = rendered.filter(({ release }) => release.vendored === name);
+    const move = plans.find((plan) => plan.name === name)?.move;
+    const previous = lockedPackage(lock, name);
+    const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
+    const renderedChanges = written.filter((path) =>
+      own.some(({ release }) => path.startsWith(`${renderedFolder(release.cluster, release.name)}/`)),
+    ).length;
+    const changed =
+      renderedChanges > 0 ||
+      (move && from !== to) ||
+      written.some((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1] === name);
+    return {
+      name,
+      status: errors.has(name) ? "failed" : removed.has(name) ? "removed" : changed ? "updated" : "unchanged",
+      from,
+      to,
+      patches: move?.steps.map(reportOf) ?? [],
+      objects: own.length > 0 ? own.reduce((sum, { objects }) => sum + objects, 0) : undefined,
+      renderedChanges,
+      error: errors.get(name),
+    };
+  });
 }
