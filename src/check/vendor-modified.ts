@@ -29,7 +29,7 @@ export function vendorModified(project: Project): Finding[] {
   });
   for (const name of Object.keys(project.lock.packages).filter((locked) => !declared.includes(locked))) {
     const message = `${name} is locked, and no longer declared in ${CONFIG_FILE}`;
-    const fix = "Run `kubegraft update --locked` to remove it.";
+    const fix = "Run `kubegraft update`, which removes it.";
     findings.push({ rule, severity: "warning", package: name, message, place: LOCK_FILE, fix });
   }
   return findings;

@@ -45,6 +45,15 @@ describe("vendor-modified", () => {
     expect(project.files()).toEqual(before);
   });
 
+  test("warns of a locked package that is no longer declared, and its fix works", async () => {
+    const project = copy();
+    project.configure("packages: {}\n");
+    const found = await prove(project);
+    expect(found).toMatchObject([{ severity: "warning", package: "app" }]);
+    await project.ok(...(/`kubegraft (update.*?)`/.exec(found[0].fix)?.[1].split(" ") ?? []));
+    expect(await prove(project)).toEqual([]);
+  });
+
   const faults: [string, (project: TestProject) => void, RegExp][] = [
     ["an edited file", (p) => p.edit("vendor/app/notes.txt", "one", "two"), /notes.txt \(edited\)/],
     ["an edit on top of a patch", (p) => p.edit("vendor/app/all.yaml", "blue", "teal"), /all.yaml \(edited\)/],
