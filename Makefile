@@ -2,14 +2,11 @@ KUBEGRAFT := node dist/cli/main.js
 BIN := node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
 
-.PHONY: update render check diff build test lint bench
+.PHONY: update render check diff image build test test-node lint bench dev
 
 # ARGS reaches the command: `make update ARGS=--locked`, `make test ARGS=test/patch`.
-update render check: build
+update render check diff image: build
 	$(KUBEGRAFT) $@ $(ARGS)
-
-diff:
-	git diff HEAD -- kubegraft.lock patches rendered
 
 build: dist/.built
 
@@ -20,11 +17,18 @@ lint: $(INSTALLED)
 	$(BIN)/biome check --error-on-warnings
 	$(BIN)/tsc --noEmit
 
+# Each file in scripts/bench is one benchmark: `make bench ARGS=render`.
+BENCHMARKS := $(or $(ARGS),$(basename $(notdir $(wildcard scripts/bench/*.ts))))
 bench: build
-	$(BIN)/tsx scripts/bench/drift.ts
-	$(BIN)/tsx scripts/bench/merge.ts
+	@failed=0; for name in $(BENCHMARKS); do $(BIN)/tsx scripts/bench/$$name.ts || failed=1; done; exit $$failed
 
-dist/.built: $(INSTALLED) tsconfig.json scripts/build.mjs $(shell find src)
+dev: build
+	node --import tsx scripts/dev/main.ts $(ARGS)
+
+test-node: build
+	node --import tsx scripts/real-node/main.ts $(ARGS)
+
+dist/.built: $(INSTALLED) tsconfig.json $(wildcard scripts/*.mjs) $(shell find src)
 	npm run --silent build
 	@touch $@
 

@@ -5,6 +5,9 @@ import { addAdd } from "./add.ts";
 import { addAdopt } from "./adopt.ts";
 import { addCheck } from "./check.ts";
 import { withCommonOptions } from "./command.ts";
+import { addDiff } from "./diff.ts";
+import { addGpu } from "./gpu.ts";
+import { addImage } from "./image.ts";
 import { addInit } from "./init.ts";
 import { addOutdated } from "./outdated.ts";
 import { addPatch } from "./patch.ts";
@@ -22,7 +25,20 @@ const program = withCommonOptions(new Command("kubegraft"))
   .version(ownVersion())
   .enablePositionalOptions()
   .exitOverride();
-for (const add of [addInit, addAdd, addUpdate, addOutdated, addRender, addPatch, addAdopt, addCheck]) add(program);
+for (const add of [
+  addInit,
+  addAdd,
+  addUpdate,
+  addOutdated,
+  addRender,
+  addPatch,
+  addAdopt,
+  addCheck,
+  addDiff,
+  addImage,
+  addGpu,
+])
+  add(program);
 
 try {
   await program.parseAsync();

@@ -1,0 +1,3 @@
+import type { Kind } from "./kind.ts";
+
+export const NODE_KINDS: readonly Kind[] = [];
