@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { asUserError, UsageError } from "../project/errors.ts";
-import { changeProject, type Project, readProject, type WritableProject } from "../project/project.ts";
+import type { Project, WritableProject } from "../project/project.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
 import { type Format, Terminal } from "./terminal.ts";
 
@@ -15,26 +15,35 @@ export interface Context<Flags> {
   change<T>(work: (project: WritableProject) => Promise<T>): Promise<T>;
 }
 
-/** They may stand before or after any command's name. */
-export function withCommonOptions(command: Command): Command {
+const COMMON_FORMATS: readonly Format[] = ["text", "json"];
+export const ALL_FORMATS: readonly Format[] = [...COMMON_FORMATS, "markdown"];
+
+/** They may stand before or after any command's name, so the program itself accepts every format. */
+export function withCommonOptions(command: Command, formats = ALL_FORMATS): Command {
   return command
     .option("-C, --directory <dir>", "run in this folder")
-    .addOption(new Option("--format <format>", "how to print the result (default: text)").choices(["text", "json"]));
+    .addOption(new Option("--format <format>", "how to print the result (default: text)").choices(formats));
 }
 
-export function onRun<Flags>(command: Command, action: (context: Context<Flags>) => Promise<void>): void {
-  withCommonOptions(command).action(async () => {
+export function onRun<Flags>(
+  command: Command,
+  action: (context: Context<Flags>) => Promise<void>,
+  formats = COMMON_FORMATS,
+): void {
+  withCommonOptions(command, formats).action(async () => {
     const { directory = ".", format = "text" } = command.optsWithGlobals<{ directory?: string; format?: Format }>();
     const terminal = new Terminal(format);
     const folder = resolve(directory);
+    const projects = () => import("../project/project.ts");
     try {
+      if (!formats.includes(format)) throw new UsageError("usage", `${command.name()} has no --format ${format}`);
       await action({
         args: command.args,
         flags: command.opts() as Flags,
         folder,
         terminal,
-        read: () => readProject(folder, terminal.notify),
-        change: (work) => changeProject(folder, terminal.notify, work),
+        read: async () => (await projects()).readProject(folder, terminal.notify),
+        change: async (work) => (await projects()).changeProject(folder, terminal.notify, work),
       });
     } catch (thrown) {
       const error = asUserError(thrown);

@@ -1,11 +1,15 @@
+import { styleText } from "node:util";
 import { describeError, type KubegraftError } from "../project/errors.ts";
 import { describeNotice, type Notice, type Notify } from "../project/notice.ts";
 
-export type Format = "text" | "json";
+export type Format = "text" | "json" | "markdown";
+
+/** A line of a result. Its style shows only where standard output takes colour. */
+export type Line = string | { readonly text: string; readonly style: Parameters<typeof styleText>[0] };
 
 /** Results go to standard output; notices and errors to standard error. */
 export class Terminal {
-  private readonly format: Format;
+  readonly format: Format;
   private readonly notices = new Map<string, Notice>();
 
   constructor(format: Format) {
@@ -25,10 +29,15 @@ export class Terminal {
     process.exitCode = Math.max(Number(process.exitCode ?? 0), error.exitCode);
   }
 
-  result(json: object, lines: readonly string[]): void {
+  result(json: object, lines: readonly Line[]): void {
     if (this.format === "json") console.log(JSON.stringify({ ...json, notices: [...this.notices.values()] }, null, 2));
-    else if (lines.length > 0) console.log(printable(lines.join("\n")));
+    else if (lines.length > 0) console.log(lines.map(paint).join("\n"));
   }
+}
+
+function paint(line: Line): string {
+  if (typeof line === "string") return printable(line);
+  return styleText(line.style, printable(line.text), { stream: process.stdout });
 }
 
 /** Upstream's text must not steer the terminal. */
