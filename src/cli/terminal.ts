@@ -37,7 +37,14 @@ export class Terminal {
 
 function paint(line: Line): string {
   if (typeof line === "string") return printable(line);
-  return styleText(line.style, printable(line.text), { stream: process.stdout });
+  return takesColour() ? styleText(line.style, printable(line.text)) : printable(line.text);
+}
+
+/** Node 20's `styleText` does not ask. */
+function takesColour(): boolean {
+  const { FORCE_COLOR } = process.env;
+  if (FORCE_COLOR !== undefined) return FORCE_COLOR !== "0";
+  return process.stdout.isTTY && process.stdout.hasColors();
 }
 
 /** Upstream's text must not steer the terminal. */
