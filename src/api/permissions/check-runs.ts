@@ -1,3 +1,15 @@
-import type { Permissions } from "./permissions.ts";
+import { GROUP } from "../names.ts";
+import { type Permissions, READ } from "./permissions.ts";
 
-export const checkRunPermissions: Permissions = { cluster: [], namespace: [] };
+export const checkRunPermissions: Permissions = {
+  cluster: [
+    { group: GROUP, resources: ["checkruns"], verbs: READ },
+    { group: GROUP, resources: ["checkruns/status"], verbs: ["update", "patch"] },
+  ],
+  namespace: [
+    { group: "batch", resources: ["jobs"], verbs: [...READ, "create", "delete"] },
+    { group: "", resources: ["pods"], verbs: READ },
+    { group: "", resources: ["pods/log"], verbs: ["get"] },
+    { group: "", resources: ["configmaps", "secrets", "services"], verbs: ["get", "create", "delete"] },
+  ],
+};
