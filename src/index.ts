@@ -5,4 +5,5 @@ export {
   type OperatorDeploymentProps,
   type OperatorHealth,
 } from "./constructs/operator-deployment.ts";
+export { Runtime, type RuntimeProps } from "./constructs/runtime/runtime.ts";
 export { VendoredPackage } from "./constructs/vendored-package.ts";

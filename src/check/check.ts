@@ -4,8 +4,10 @@ import type { Project } from "../project/project.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";
 import type { Finding } from "./finding.ts";
+import { gpuToleration } from "./gpu-toleration.ts";
 import { ignoredFiles } from "./ignored-files.ts";
 import { missingCrd } from "./missing-crd.ts";
+import { runtimeImage } from "./runtime-image.ts";
 import { schema } from "./schema/index.ts";
 import { applyToServer } from "./server/index.ts";
 import { staleRender } from "./stale-render.ts";
@@ -35,6 +37,8 @@ export async function check(project: Project, { server }: { server: boolean }): 
       ...syncDeadlock(tree),
       ...expiringCertificate(tree, new Date()),
       ...startupProbe(tree),
+      ...runtimeImage(tree),
+      ...gpuToleration(tree),
       ...(server ? await applyToServer(project, tree) : []),
     );
   }

@@ -1,6 +1,6 @@
 import { LOCK_FILE } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
-import { type Project, packageNames } from "../project/project.ts";
+import { declaredNames, type Project } from "../project/project.ts";
 import { abbreviate, plural } from "../project/text.ts";
 import type { Finding } from "./finding.ts";
 import { askGit } from "./git.ts";
@@ -13,7 +13,7 @@ const RENDERED = /^rendered\/[^/]+\/(?:packages\/([^/]+)|flux|argo)\/.*\.yaml$/;
 export async function ignoredFiles(project: Project): Promise<Finding[]> {
   const untrackedAndIgnored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
   const listing = await askGit(project.root, [...untrackedAndIgnored, "vendor", "patches", "rendered", LOCK_FILE]);
-  const declared = packageNames(project);
+  const declared = declaredNames(project);
 
   const byPackage = new Map<string | null, string[]>();
   for (const path of listing?.split("\0") ?? []) {

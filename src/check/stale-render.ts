@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { readIfExists } from "../project/files.ts";
 import { CONFIG_FILE, LOCK_FILE } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
-import type { Project } from "../project/project.ts";
+import { isRuntime, type Project } from "../project/project.ts";
 import { abbreviate, compareText } from "../project/text.ts";
 import { type RenderResult, renderPlatform } from "../render/platform.ts";
 import { type Finding, failureFinding } from "./finding.ts";
@@ -21,7 +21,10 @@ interface StaleFile {
 /** Renders in memory, and compares with `rendered/`. */
 export async function staleRender(project: Project): Promise<Finding[]> {
   const failed = (error: unknown, name: string | null): Finding => {
-    const place = name === null ? CONFIG_FILE : project.configFile.placeOf(["packages", name]);
+    const place =
+      name === null
+        ? CONFIG_FILE
+        : project.configFile.placeOf(isRuntime(project, name) ? ["runtime"] : ["packages", name]);
     const finding = failureFinding(error, { rule, package: name, place, fix: "Fix it, and run `kubegraft render`." });
     return { ...finding, message: `${name ?? "the platform"} does not render: ${finding.message}` };
   };

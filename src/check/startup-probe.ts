@@ -8,7 +8,7 @@ export function startupProbe(tree: ClusterTree): Finding[] {
   return tree.entries.flatMap(({ object, package: name }) =>
     impatientContainers(object).map(({ container, liveness }) => {
       const message = `container ${container.name} has no startupProbe, and its liveness probe can kill it ${probeBudget(liveness)} s into start-up (under ${STARTUP_SECONDS} s)`;
-      const fix = tree.cluster.releases.some((release) => release.name === name)
+      const fix = tree.cluster.releases.some((release) => release.name === name && !release.runtime)
         ? `Set \`addStartupProbes: true\` on package ${name}, or add a startupProbe with a patch.`
         : "Give the container a startupProbe in its chart.";
       const verdict = { rule: "startup-probe", severity: "warning", message, fix } as const;

@@ -1,5 +1,6 @@
 // What must exist before an object can become ready. Things are named by `identityOf`.
 
+import { GROUP } from "../api/names.ts";
 import {
   annotationOf,
   groupKindOf,
@@ -13,6 +14,9 @@ import {
 import { containersOf, podSpecOf } from "../objects/pods.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
+
+export const NODE_CONFIG = `NodeConfig.${GROUP}`;
+export const DISRUPTION_POLICY = `NodeDisruptionPolicy.${GROUP}`;
 
 function named(groupKind: string, namespace: string | undefined, name: string | undefined): string[] {
   return name ? [`${groupKind}/${groupKind.startsWith("Cluster") ? "" : (namespace ?? "")}/${name}`] : [];
@@ -53,6 +57,9 @@ export function neededBy(object: KubeObject): string[] {
       return reference("external-secrets.io", "SecretStore", valueAt(spec, "secretStoreRef"));
     case "PersistentVolumeClaim":
       return [...storageClassOf(spec), ...named("PersistentVolume", "", textAt(spec, "volumeName"))];
+    // It would be ready without, after a reboot that the policy was written to avoid.
+    case NODE_CONFIG:
+      return named(DISRUPTION_POLICY, "", "cluster");
     case `RoleBinding.${RBAC}`:
     case `ClusterRoleBinding.${RBAC}`:
       return reference(RBAC, "Role", object.roleRef);

@@ -5,7 +5,7 @@ import { KubegraftError } from "../project/errors.ts";
 import { remember } from "../project/parallel.ts";
 import { didYouMean } from "../project/text.ts";
 import { hookPhase, hookWeight } from "./hooks.ts";
-import { accountsBoundBy, neededBy, providedBy } from "./needs.ts";
+import { accountsBoundBy, DISRUPTION_POLICY, NODE_CONFIG, neededBy, providedBy } from "./needs.ts";
 import { compareParts, type Part, STAGES, type Stage } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
 
@@ -17,6 +17,12 @@ const UNIT_ANNOTATION = "kubegraft.dev/unit";
  */
 const AVOIDABLE_MOVES = new Set(["pre>main", "main>post", "main>resources", "resources>main"]);
 
+/** Within a unit, both engines would apply a NodeConfig before the policy that says what it may disrupt. */
+const FIXED_STAGES = new Map<string, Stage>([
+  [DISRUPTION_POLICY, "main"],
+  [NODE_CONFIG, "resources"],
+]);
+
 /** Decides which unit of its package each object syncs in. `previous` is where the last render put it. */
 export function assignParts(
   objects: readonly KubeObject[],
@@ -27,7 +33,9 @@ export function assignParts(
   const natural = (object: KubeObject): Stage => {
     if (isCrd(object) || groupKindOf(object) === "Namespace") return "crds";
     return (
-      hookPhase(object) ?? (ownKinds.has(groupKindOf(object)) || mustBeAdmitted(object, rules) ? "resources" : "main")
+      hookPhase(object) ??
+      FIXED_STAGES.get(groupKindOf(object)) ??
+      (ownKinds.has(groupKindOf(object)) || mustBeAdmitted(object, rules) ? "resources" : "main")
     );
   };
 

@@ -1,5 +1,8 @@
+import { RUNTIME_PACKAGE } from "../api/names.ts";
 import type { Fields } from "../objects/object.ts";
 import type { Config, PackageConfig } from "./config-schema.ts";
+import { checkRuntime, runtimeIn } from "./runtime-release.ts";
+import type { RuntimeSettings } from "./runtime-settings.ts";
 import type { SettingsFile } from "./settings-file.ts";
 import { compareText, didYouMean } from "./text.ts";
 
@@ -22,6 +25,8 @@ export interface Release {
   readonly renderPath: string;
   readonly skipSchemaValidation: boolean;
   readonly addStartupProbes: boolean;
+  /** Set on the package that `runtime` adds, which has no vendored copy. */
+  readonly runtime?: RuntimeSettings;
 }
 
 export interface Cluster {
@@ -36,6 +41,11 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
   const packages = new Map(Object.entries(config.packages));
   const clusters = Object.entries(config.clusters ?? {});
   if (clusters.length === 0) clusters.push(["default", {}]);
+  checkRuntime(
+    config,
+    clusters.map(([name]) => name),
+    file,
+  );
 
   return clusters
     .map(([cluster, settings]): Cluster => {
@@ -74,6 +84,12 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
           };
         },
       );
+      const runtime = runtimeIn(config, cluster);
+      if (runtime)
+        releases.push({
+          ...ownChartRelease({ name: cluster, kubernetes }, RUNTIME_PACKAGE, runtime.namespace),
+          ...runtime,
+        });
       releases.sort((a, b) => compareText(a.name, b.name));
       return { name: cluster, kubernetes, argoDestination: settings.argoDestination, releases };
     })
@@ -81,7 +97,11 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
 }
 
 /** A chart of the cdk8s app renders as a package with no settings. */
-export function ownChartRelease(cluster: Cluster, name: string, namespace: string): Release {
+export function ownChartRelease(
+  cluster: Pick<Cluster, "name" | "kubernetes">,
+  name: string,
+  namespace: string,
+): Release {
   return {
     name,
     cluster: cluster.name,
@@ -114,7 +134,8 @@ export function checkDependencies(
   const done = new Set<string>();
   const walk = (name: string, trail: readonly string[]): void => {
     if (done.has(name)) return;
-    const path = ["packages", name, "dependsOn"];
+    const isRuntime = name === RUNTIME_PACKAGE && !file.document.hasIn(["packages", name]);
+    const path = isRuntime ? ["runtime", "dependsOn"] : ["packages", name, "dependsOn"];
     if (trail.includes(name)) {
       const cycle = [...trail.slice(trail.indexOf(name)), name].join(" -> ");
       throw file.errorAt(path, `dependsOn has a cycle: ${cycle}`, "Remove one of these dependencies.");
@@ -123,7 +144,11 @@ export function checkDependencies(
       if (dependsOn.has(dependency)) walk(dependency, [...trail, name]);
       else if (!partial) {
         const message = `${name} depends on "${dependency}", which is not a package of cluster ${cluster}`;
-        throw file.errorAt(path, message, didYouMean(dependency, dependsOn.keys()));
+        const hint =
+          dependency === RUNTIME_PACKAGE
+            ? "Turn it on with `runtime: true`."
+            : didYouMean(dependency, dependsOn.keys());
+        throw file.errorAt(path, message, hint);
       }
     }
     done.add(name);

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isImageReference } from "./image-reference.ts";
 
 /** Short enough that `<package>.resources` is a valid label value, which Flux makes of it. */
 const MAX_NAME_LENGTH = 53;
@@ -102,10 +103,15 @@ function keyedUnion<Schemas extends Record<string, z.ZodType>>(
       context.addIssue({ code: "custom", message: `needs exactly one of ${kinds.join(", ")}` });
       return z.NEVER;
     }
-    const result = schema.safeParse(value, { error: explainIssue });
-    for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
-    return result.data as z.output<Schemas[keyof Schemas]>;
+    return parseWithin(context, schema, value) as z.output<Schemas[keyof Schemas]>;
   });
+}
+
+/** Parses inside a transform, whose own issues these become. */
+function parseWithin<T extends z.ZodType>(context: z.RefinementCtx, schema: T, value: unknown): z.output<T> {
+  const result = schema.safeParse(value, { error: explainIssue });
+  for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
+  return result.data as z.output<T>;
 }
 
 const TYPE_NAMES: Record<string, string> = {
@@ -128,15 +134,18 @@ export function explainIssue(issue: z.core.$ZodRawIssue): string | undefined {
   return undefined;
 }
 
+const labels = z.record(text, z.string());
+const dependsOn = z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(packageName));
+
 /** The settings that a cluster may override. */
 const releaseSettings = {
   namespace: namespace.optional(),
   /** Labels for the namespace, when kubegraft creates it. */
-  namespaceLabels: z.record(text, z.string()).optional(),
+  namespaceLabels: labels.optional(),
   releaseName: text.optional(),
   values: z.record(z.string(), z.unknown()).optional(),
   valuesFiles: oneOrMany(text).optional(),
-  dependsOn: z.preprocess((value) => (typeof value === "string" ? [value] : value), z.array(packageName)).optional(),
+  dependsOn: dependsOn.optional(),
   apiVersions: z.array(text).optional(),
   secrets: z.enum(["sops", "omit", "plain"]).optional(),
 };
@@ -152,11 +161,57 @@ const packageSchema = z.strictObject({
   ...releaseSettings,
 });
 
+/** `true`, `false` or a map of settings. `true` is the empty map. */
+function switchable<T extends z.ZodType>(settings: T): z.ZodType<z.output<T> | false> {
+  return z.unknown().transform((value, context) => {
+    if (value === false) return false;
+    if (value !== true && (typeof value !== "object" || Array.isArray(value))) {
+      context.addIssue({ code: "custom", message: "must be true, false or a map" });
+      return z.NEVER;
+    }
+    return parseWithin(context, settings, value === true ? {} : value);
+  });
+}
+
+const toleration = z
+  .strictObject({
+    key: text.optional(),
+    operator: z.enum(["Exists", "Equal"]).optional(),
+    value: z.string().optional(),
+    effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).optional(),
+  })
+  .refine(
+    ({ key, operator, value }) => (operator === "Exists" ? !value : key !== undefined),
+    "needs a `key`, or `operator: Exists` and no `value`",
+  );
+
+/** The settings of the runtime that a cluster may override. */
+const runtimeSettings = {
+  image: text.refine(isImageReference, "must be an image, such as registry.example.com/kubegraft:1").optional(),
+  imagePullSecrets: oneOrMany(text).optional(),
+  namespace: namespace.optional(),
+  namespaceLabels: labels.optional(),
+  dependsOn: dependsOn.optional(),
+  priorityClassName: text.optional(),
+  nodeSelector: labels.optional(),
+  tolerations: z.array(toleration).optional(),
+  agent: switchable(z.strictObject({ nodeSelector: labels.optional() })).optional(),
+};
+
+const runtimeSchema = z.strictObject({
+  ...runtimeSettings,
+  /** What `kubegraft image` builds on: an image with Node, or the folder of an OCI layout. */
+  baseImage: text.optional(),
+  /** Default: all. */
+  clusters: oneOrMany(label).optional(),
+});
+
 const clusterSchema = z.strictObject({
   /** The cluster's name in Argo CD. Default: the cluster that Argo CD runs in. */
   argoDestination: text.optional(),
   kubernetes: kubernetes.optional(),
   packages: z.record(packageName, z.strictObject({ from: packageName.optional(), ...releaseSettings })).optional(),
+  runtime: switchable(z.strictObject(runtimeSettings)).optional(),
 });
 
 /** The rules of `check` that judge one object. The others are about files, and a command puts those right. */
@@ -166,6 +221,8 @@ export const WAIVABLE_RULES = [
   "sync-deadlock",
   "expiring-certificate",
   "startup-probe",
+  "runtime-image",
+  "gpu-toleration",
   "server",
 ] as const;
 
@@ -182,6 +239,7 @@ export const configSchema = z.strictObject({
   kubernetes: kubernetes.optional(),
   packages: z.record(packageName, packageSchema).default({}),
   clusters: z.record(label, clusterSchema).optional(),
+  runtime: switchable(runtimeSchema).optional(),
   flux: z
     .strictObject({
       source: text.default("flux-system"),

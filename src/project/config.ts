@@ -42,12 +42,19 @@ function isName(path: FieldPath): boolean {
     : path.length === 4 && path[0] === "clusters";
 }
 
+/** The settings that are `true`, `false` or a map. */
+const SWITCH = /^(clusters\.[^.]+\.)?runtime(\.agent)?$/;
+const LABEL_MAPS = new Set<unknown>(["namespaceLabels", "nodeSelector"]);
+
 function settings(raw: unknown, path: FieldPath): unknown {
-  const key = isName(path) ? "" : String(path.at(-1));
+  const key = isName(path) || LABEL_MAPS.has(path.at(-2)) ? "" : String(path.at(-1));
+  const isSwitch = SWITCH.test(path.join("."));
+  // Commenting out the last line below `runtime:` must not prune it.
+  if (isSwitch && key === "runtime" && (raw === null || (raw instanceof Unquoted && raw.text === ""))) return true;
   if (raw === null || (raw instanceof Unquoted && resolvePlain(raw.text) === null))
     return isName(path) ? {} : undefined;
   if (key === "values") return helmValues(raw);
-  if (raw instanceof Unquoted) return TYPED_KEYS.has(key) ? resolvePlain(raw.text) : raw.text;
+  if (raw instanceof Unquoted) return isSwitch || TYPED_KEYS.has(key) ? resolvePlain(raw.text) : raw.text;
   if (Array.isArray(raw)) {
     const items = raw.map((item, index) => settings(item, [...path, index]));
     // A cluster may list its packages by name alone.

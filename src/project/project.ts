@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { RUNTIME_PACKAGE } from "../api/names.ts";
 import { type Cluster, checkDependencies, resolveClusters } from "./clusters.ts";
 import { parseConfig } from "./config.ts";
 import type { Config, PackageConfig } from "./config-schema.ts";
 import { UsageError } from "./errors.ts";
-import { readIfExists } from "./files.ts";
-import { APP_FILE, CONFIG_FILE, LOCK_FILE } from "./layout.ts";
+import { listFolder, readIfExists } from "./files.ts";
+import { APP_FILE, CONFIG_FILE, LOCK_FILE, patchFolder, renderedFolder } from "./layout.ts";
 import { parseLock } from "./lock.ts";
 import type { Lock } from "./lock-schema.ts";
 import { acquireMutex } from "./mutex.ts";
@@ -74,13 +75,15 @@ export function readProjectText(root: string, path: string): string {
 export function loadProject(root: string, notify: Notify, configText = readProjectText(root, CONFIG_FILE)): Project {
   const { config, file } = parseConfig(configText);
   const lock = parseLock(readProjectText(root, LOCK_FILE));
-  if (!file.document.has("packages") && Object.keys(lock.packages).length > 0) {
+  const hasApp = existsSync(join(root, APP_FILE));
+  const losesRuntime = (): boolean =>
+    !hasApp && !file.document.has("runtime") && !config.clusters && holdsRenderedRuntime(root);
+  if (!file.document.has("packages") && (Object.keys(lock.packages).length > 0 || losesRuntime())) {
     // A file that was emptied by accident must not prune a cluster.
     throw file.errorAt([], "has no `packages`", "Restore it, or write `packages: {}` to remove every package.");
   }
   const kubernetes = config.kubernetes ?? lock.kubernetes ?? DEFAULT_KUBERNETES;
   const clusters = resolveClusters(config, kubernetes, file);
-  const hasApp = existsSync(join(root, APP_FILE));
 
   for (const { name, releases } of clusters) {
     checkDependencies(name, new Map(releases.map((release) => [release.name, release.dependsOn])), file, {
@@ -107,14 +110,39 @@ export function loadProject(root: string, notify: Notify, configText = readProje
   return { root, config, configFile: file, lock, kubernetes, clusters, hasApp, notify };
 }
 
+/** The lock says nothing of the runtime. */
+function holdsRenderedRuntime(root: string): boolean {
+  const clusters = listFolder(join(root, "rendered")).filter((entry) => entry.isDirectory());
+  return clusters.some(({ name }) => existsSync(join(root, renderedFolder(name, RUNTIME_PACKAGE))));
+}
+
+/** The packages that have a source. */
 export function packageNames({ config }: Project): string[] {
   return Object.keys(config.packages).sort();
+}
+
+/** Those, and the runtime when a cluster has it. */
+export function declaredNames(project: Project): string[] {
+  return [...packageNames(project), ...(isRuntime(project, RUNTIME_PACKAGE) ? [RUNTIME_PACKAGE] : [])].sort();
+}
+
+/** Without `runtime`, its name is free for a package like any other. */
+export function isRuntime({ clusters }: Project, name: string): boolean {
+  return clusters.some(({ releases }) => releases.some((release) => release.runtime && release.name === name));
+}
+
+/** The named packages, or all, that have an upstream to fetch. */
+export function sourcedPackages(project: Project, names: readonly string[] | undefined): string[] {
+  return [...new Set(names ?? packageNames(project))].filter((name) => !isRuntime(project, name));
 }
 
 export function packageConfig(project: Project, name: string): PackageConfig {
   const found = Object.hasOwn(project.config.packages, name) ? project.config.packages[name] : undefined;
   if (found) return found;
-  throw unknownPackage(name, packageNames(project));
+  if (!isRuntime(project, name)) throw unknownPackage(name, declaredNames(project));
+  throw new UsageError("not-vendored", `${name} is the runtime, which has no source and no text to patch`, {
+    hint: `Change its objects with an object patch in ${patchFolder(name)}/.`,
+  });
 }
 
 export function unknownPackage(name: string, known: Iterable<string>): UsageError {

@@ -2,7 +2,7 @@ import { customKinds } from "../objects/crds.ts";
 import { identityOf, type KubeObject } from "../objects/object.ts";
 import { ownChartRelease } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
-import { packageNames } from "../project/project.ts";
+import { declaredNames } from "../project/project.ts";
 import { AppError } from "./app.ts";
 import type { AppChart, AppInput } from "./app-protocol.ts";
 import type { Attempt, Draft } from "./attempt.ts";
@@ -81,5 +81,5 @@ export function appInput(attempt: Attempt, drafts: readonly Draft[]): AppInput {
       secrets === "plain" ? [] : entries.filter(holdsGeneratedSecret).map(({ object }) => identityOf(object));
     return { name, namespace, objects, hidden, frozen: draft === undefined };
   });
-  return { cluster: cluster.name, declared: packageNames(scope.project), packages };
+  return { cluster: cluster.name, declared: declaredNames(scope.project), packages };
 }

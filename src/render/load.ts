@@ -79,7 +79,7 @@ function readValuesFile(root: string, path: string): Buffer {
 let codeDigest: string | undefined;
 
 /** Generated values are never cached: they may be secret, and two projects must not share them. */
-async function cached(inputs: unknown, load: () => Promise<Loaded>): Promise<Loaded> {
+export async function cached(inputs: unknown, load: () => Promise<Loaded>): Promise<Loaded> {
   codeDigest ??= sha256(
     Buffer.concat(
       [import.meta.dirname, join(import.meta.dirname, "../objects")].flatMap((folder) =>

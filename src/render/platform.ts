@@ -5,7 +5,7 @@ import { listFolder, readTree } from "../project/files.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Notice } from "../project/notice.ts";
 import { remember } from "../project/parallel.ts";
-import { type Project, packageNames } from "../project/project.ts";
+import { declaredNames, type Project } from "../project/project.ts";
 import { compareText } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import type { Tree } from "../project/tree.ts";
@@ -16,6 +16,7 @@ import { Drafter } from "./drafts.ts";
 import type { GeneratedChoice } from "./keep.ts";
 import { loadPackage } from "./load.ts";
 import type { Input } from "./programs.ts";
+import { loadRuntime } from "./runtime.ts";
 import { StandingCluster } from "./standing.ts";
 
 export interface RenderRequest {
@@ -68,7 +69,7 @@ function stoppedByApp(
     `is held back, as the app reads from ${cause.package}, which is not rendered`,
     { place: cause.place },
   );
-  const others = packageNames(project)
+  const others = declaredNames(project)
     .filter((name) => !held.has(name))
     .map((name) => [name, error] as const);
   return {
@@ -162,6 +163,7 @@ export class Renderer {
   }
 
   private async load(release: Release, apis: readonly string[]): ReturnType<Scope["load"]> {
+    if (release.runtime) return { ...(await loadRuntime(release.runtime)), tree: new Map() };
     const input = remember(this.inputs, release.vendored, () => this.inputOf(release.vendored));
     const loaded = await loadPackage(this.project, release, input, apis);
     this.helmVersion ??= loaded.helmVersion;

@@ -1,7 +1,7 @@
 import { describePatch } from "../patch/index.ts";
 import { patchFolder } from "../project/layout.ts";
 import { OBJECT_PATCH, readPatchFiles, readSeries, unappliedPatches } from "../project/patch-files.ts";
-import { type Project, packageConfig, packageNames } from "../project/project.ts";
+import { declaredNames, isRuntime, type Project, packageConfig } from "../project/project.ts";
 import { editedPaths, readVendored } from "../project/vendored.ts";
 
 export interface ListedPatch {
@@ -23,8 +23,8 @@ export interface PatchList {
 
 export function listPatches(project: Project, packages: readonly string[] | undefined): PatchList[] {
   const { root } = project;
-  return (packages ?? packageNames(project)).map((name) => {
-    packageConfig(project, name);
+  return (packages ?? declaredNames(project)).map((name) => {
+    if (!isRuntime(project, name)) packageConfig(project, name);
     const vendored = readVendored(root, name);
     const unapplied = unappliedPatches(root, vendored);
     const text = readSeries(root, name).map((patch): ListedPatch => {

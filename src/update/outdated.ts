@@ -2,7 +2,7 @@ import { asUserError, type KubegraftError } from "../project/errors.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import { limiter } from "../project/parallel.ts";
 import { readSeries } from "../project/patch-files.ts";
-import { type Project, packageConfig, packageNames } from "../project/project.ts";
+import { type Project, packageConfig, sourcedPackages } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { listVersions } from "../sources/index.ts";
 import type { Upstream } from "./move.ts";
@@ -24,7 +24,7 @@ export interface Outlook {
 }
 
 export function outdated(project: Project, packages: readonly string[] | undefined): Promise<Outlook[]> {
-  const names = [...new Set(packages ?? packageNames(project))];
+  const names = sourcedPackages(project, packages);
   for (const name of names) validatePackage(project, name);
   const inTurn = limiter(DOWNLOADS_AT_ONCE);
   return Promise.all(names.map((name) => inTurn(() => lookAhead(project, name))));

@@ -1,6 +1,6 @@
 import { vendorFolder } from "../project/layout.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
-import { packageNames, unknownPackage, type WritableProject } from "../project/project.ts";
+import { declaredNames, unknownPackage, type WritableProject } from "../project/project.ts";
 import { abbreviate } from "../project/text.ts";
 import { editedPaths, readVendored } from "../project/vendored.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
@@ -14,7 +14,7 @@ export async function render(
   packages: readonly string[] | undefined,
   generated?: GeneratedChoice,
 ): Promise<PackageReport[]> {
-  const declared = packageNames(project);
+  const declared = declaredNames(project);
   for (const name of packages ?? declared) {
     if (declared.includes(name)) warnIfOutOfStep(project, name);
     else if (!project.clusters.some((cluster) => new StandingCluster(project.root, cluster.name).package(name).exists))

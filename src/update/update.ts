@@ -3,7 +3,7 @@ import { listFolder } from "../project/files.ts";
 import { patchFolder } from "../project/layout.ts";
 import { limiter } from "../project/parallel.ts";
 import { OBJECT_PATCH, TEXT_PATCH } from "../project/patch-files.ts";
-import { type Project, packageNames, type WritableProject } from "../project/project.ts";
+import { declaredNames, isRuntime, type Project, sourcedPackages, type WritableProject } from "../project/project.ts";
 import { didYouMean } from "../project/text.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
 import { applyPlans } from "./apply.ts";
@@ -20,7 +20,7 @@ export interface UpdateOptions extends PlanOptions {
 }
 
 export async function update(project: WritableProject, options: UpdateOptions): Promise<PackageReport[]> {
-  const names = [...new Set(options.packages ?? packageNames(project))];
+  const names = sourcedPackages(project, options.packages);
   for (const name of names) validatePackage(project, name);
   if (!options.render)
     project.notify({
@@ -44,7 +44,8 @@ function warnOfStrayPatches(
   reports: readonly PackageReport[],
   only: readonly string[] | undefined,
 ): void {
-  const known = reports.filter(({ status }) => status !== "removed").map(({ name }) => name);
+  const present = reports.filter(({ status }) => status !== "removed").map(({ name }) => name);
+  const known = [...new Set([...present, ...declaredNames(project)])];
   const clusters = project.clusters.map(({ name }) => name);
   const entries = (folder: string): string[] =>
     listFolder(join(project.root, folder))
@@ -66,6 +67,8 @@ function warnOfStrayPatches(
     )) {
       warn(`${folder}/${file}`, "a patch is a file that ends in .diff, .patch or .yaml");
     }
+    for (const file of entries(folder).filter((each) => isRuntime(project, name) && TEXT_PATCH.test(each)))
+      warn(`${folder}/${file}`, "the runtime takes only object patches");
     for (const cluster of entries(`${folder}/clusters`)) {
       const below = `${folder}/clusters/${cluster}`;
       if (!clusters.includes(cluster)) warn(below, `no cluster has that name. ${didYouMean(cluster, clusters)}`);

@@ -1,0 +1,49 @@
+import { k8s } from "cdk8s-plus-28";
+import { Construct } from "constructs";
+import { AGENT } from "../../api/names.ts";
+import { agentPermissions } from "../../api/permissions/agent.ts";
+import { Access } from "./access.ts";
+import { OwnNodePolicy } from "./own-node-policy.ts";
+import { container, labelsOf, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";
+
+const HOST_ROOT = "/host";
+
+/** One pod on each node, which is root there and may write nothing of another node's. */
+export class Agent extends Construct {
+  constructor(scope: Construct, id: string, props: WorkloadProps) {
+    super(scope, id);
+    const account = { name: AGENT, namespace: props.namespace };
+    new Access(this, "access", { ...account, permissions: [agentPermissions] });
+    new OwnNodePolicy(this, "own-node", { ...account, permissions: agentPermissions });
+    new k8s.KubeDaemonSet(this, "daemon-set", {
+      metadata: { ...account, labels: labelsOf(AGENT) },
+      spec: {
+        selector: { matchLabels: selectorOf(AGENT) },
+        // An agent resumes from its journal, and one node that is down must not hold up a fleet's upgrade.
+        updateStrategy: { rollingUpdate: { maxUnavailable: k8s.IntOrString.fromString("25%") } },
+        template: podTemplate(AGENT, props, podSpec(props)),
+      },
+    });
+  }
+}
+
+function podSpec(props: WorkloadProps): k8s.PodSpec {
+  return {
+    nodeSelector: typeof props.agent === "object" ? props.agent.nodeSelector : undefined,
+    priorityClassName: props.priorityClassName ?? "system-node-critical",
+    // Time to finish the step that it is in.
+    terminationGracePeriodSeconds: 60,
+    tolerations: [{ operator: "Exists" }],
+    // Host commands run in the namespaces of the host's process 1.
+    hostPid: true,
+    volumes: [{ name: "host", hostPath: { path: "/", type: "Directory" } }],
+    containers: [
+      container("agent", props, {
+        env: [{ name: "HOST_ROOT", value: HOST_ROOT }],
+        resources: resources("10m", "80Mi"),
+        securityContext: { privileged: true, runAsUser: 0, runAsGroup: 0, readOnlyRootFilesystem: true },
+        volumeMounts: [{ name: "host", mountPath: HOST_ROOT, mountPropagation: "HostToContainer" }],
+      }),
+    ],
+  };
+}

@@ -1,0 +1,84 @@
+import { k8s } from "cdk8s-plus-28";
+import { Construct } from "constructs";
+import { CONTROLLER, GROUP, HEALTH_PORT, UNPROVEN_TAINT } from "../../api/names.ts";
+import { checkRunPermissions } from "../../api/permissions/check-runs.ts";
+import { controllerPermissions } from "../../api/permissions/controller.ts";
+import type { Permissions } from "../../api/permissions/permissions.ts";
+import { readinessPermissions } from "../../api/permissions/readiness.ts";
+import { rolloutPermissions } from "../../api/permissions/rollout.ts";
+import { RUNTIME_USER } from "../../project/runtime-settings.ts";
+import { Access } from "./access.ts";
+import { container, labelsOf, PORT_NAME, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";
+
+/** Two replicas, of which one leads. */
+export class Controller extends Construct {
+  constructor(scope: Construct, id: string, props: WorkloadProps) {
+    super(scope, id);
+    const { namespace, agent } = props;
+    const metadata = { name: CONTROLLER, namespace, labels: labelsOf(CONTROLLER) };
+    const selector = { matchLabels: selectorOf(CONTROLLER) };
+
+    const rollout = agent ? rolloutPermissions : onOwnKinds(rolloutPermissions);
+    const permissions = [controllerPermissions, checkRunPermissions, readinessPermissions, rollout];
+    new Access(this, "access", { name: CONTROLLER, namespace, permissions });
+
+    new k8s.KubeDeployment(this, "deployment", {
+      metadata,
+      spec: { replicas: 2, selector, template: podTemplate(CONTROLLER, props, podSpec(props)) },
+    });
+    new k8s.KubePodDisruptionBudget(this, "budget", {
+      metadata,
+      // By default, replicas that cannot start could never be evicted.
+      spec: { selector, maxUnavailable: k8s.IntOrString.fromNumber(1), unhealthyPodEvictionPolicy: "AlwaysAllow" },
+    });
+    new k8s.KubeService(this, "service", {
+      metadata,
+      spec: {
+        // Headless: a scraper wants each replica, not one at random.
+        clusterIp: "None",
+        selector: selector.matchLabels,
+        ports: [{ name: PORT_NAME, port: HEALTH_PORT, targetPort: k8s.IntOrString.fromString(PORT_NAME) }],
+      },
+    });
+  }
+}
+
+/** With no agent no node changes, so the controller reports on the node kinds and may evict nothing. */
+function onOwnKinds({ cluster }: Permissions): Permissions {
+  return { cluster: cluster.filter(({ group }) => group === GROUP), namespace: [] };
+}
+
+function podSpec(props: WorkloadProps): k8s.PodSpec {
+  return {
+    nodeSelector: props.nodeSelector,
+    priorityClassName: props.priorityClassName,
+    // Where every node is unproven, the controller must still run to prove them.
+    tolerations: [{ ...UNPROVEN_TAINT, operator: "Exists" }, ...(props.tolerations ?? [])],
+    topologySpreadConstraints: [
+      {
+        topologyKey: "kubernetes.io/hostname",
+        maxSkew: 1,
+        // A replica that had nowhere to go would leave the budget blocking a drain.
+        whenUnsatisfiable: "ScheduleAnyway",
+        labelSelector: { matchLabels: selectorOf(CONTROLLER) },
+      },
+    ],
+    securityContext: {
+      runAsNonRoot: true,
+      runAsUser: RUNTIME_USER,
+      runAsGroup: RUNTIME_USER,
+      seccompProfile: { type: "RuntimeDefault" },
+    },
+    containers: [
+      container("controller", props, {
+        env: props.agent ? [{ name: "NODE_AGENT", value: "true" }] : [],
+        resources: resources("100m", "160Mi"),
+        securityContext: {
+          allowPrivilegeEscalation: false,
+          readOnlyRootFilesystem: true,
+          capabilities: { drop: ["ALL"] },
+        },
+      }),
+    ],
+  };
+}

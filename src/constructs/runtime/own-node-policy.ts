@@ -1,0 +1,74 @@
+import { ApiObject } from "cdk8s";
+import type { k8s } from "cdk8s-plus-28";
+import { Construct } from "constructs";
+import { GROUP } from "../../api/names.ts";
+import { type Permissions, READ } from "../../api/permissions/permissions.ts";
+import { labelsOf } from "./workload.ts";
+
+const apiVersion = "admissionregistration.k8s.io/v1";
+
+/** Matched even where RBAC grants nothing, in case someone adds a role. Labels can be set through `nodes/status`. */
+const ALWAYS_GUARDED = [
+  { group: "", resources: ["nodes", "nodes/status"] },
+  { group: GROUP, resources: ["nodestates", "nodestates/status"] },
+];
+
+/** The API server puts it in the token of a pod. A token that is bound to no node gives "". */
+const OWN_NODE = "request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')";
+
+interface OwnNodePolicyProps {
+  /** Of the ServiceAccount. */
+  readonly name: string;
+  readonly namespace: string;
+  readonly permissions: Permissions;
+}
+
+/** RBAC cannot say "its own node", so admission does: whatever the account writes must be named as its node. */
+export class OwnNodePolicy extends Construct {
+  constructor(scope: Construct, id: string, { name, namespace, permissions }: OwnNodePolicyProps) {
+    super(scope, id);
+    const metadata = { name: `${name}-own-node`, labels: labelsOf(name) };
+    new ApiObject(this, "policy", {
+      apiVersion,
+      kind: "ValidatingAdmissionPolicy",
+      metadata,
+      spec: {
+        failurePolicy: "Fail",
+        matchConstraints: { resourceRules: guardedResources(permissions) },
+        matchConditions: [
+          { name: "agent", expression: `request.userInfo.username == 'system:serviceaccount:${namespace}:${name}'` },
+        ],
+        variables: [{ name: "node", expression: OWN_NODE }],
+        validations: [
+          {
+            expression: "variables.node != ''",
+            reason: "Forbidden",
+            message: "the node agent needs the token of a pod that runs on a node",
+          },
+          {
+            expression: "request.name == variables.node",
+            reason: "Forbidden",
+            messageExpression: "'the agent of node ' + variables.node + ' may write only objects of that name'",
+          },
+        ],
+      },
+    });
+    new ApiObject(this, "binding", {
+      apiVersion,
+      kind: "ValidatingAdmissionPolicyBinding",
+      metadata,
+      spec: { policyName: metadata.name, validationActions: ["Deny"] },
+    });
+  }
+}
+
+function guardedResources({ cluster, namespace }: Permissions): k8s.RuleWithOperations[] {
+  const writable = [...cluster, ...namespace].filter(({ verbs }) => verbs.some((verb) => !READ.includes(verb)));
+  const all = [...ALWAYS_GUARDED, ...writable];
+  return [...new Set(all.map(({ group }) => group))].sort().map((group) => ({
+    apiGroups: [group],
+    apiVersions: ["*"],
+    operations: ["CREATE", "UPDATE", "DELETE"],
+    resources: [...new Set(all.flatMap((each) => (each.group === group ? each.resources : [])))].sort(),
+  }));
+}
