@@ -1,0 +1,48 @@
+import { randomBytes } from "node:crypto";
+import { hostname } from "node:os";
+import { Gauge, register } from "prom-client";
+import { CONTROLLER, RUNTIME_NAMESPACE } from "../api/names.ts";
+import { ControllerContext } from "./kube/controller-context.ts";
+import { Election } from "./kube/lease.ts";
+import { startNodeChanges } from "./nodes/index.ts";
+import type { Process } from "./process.ts";
+import { startReadiness } from "./readiness/index.ts";
+import { startCheckRuns } from "./readiness/runs/index.ts";
+
+const LEASE_SECONDS = 30;
+
+/** Runs the control loops for as long as this replica leads. */
+export function runController({ connection, log, health, signal, env }: Process): Promise<void> {
+  const namespace = env.POD_NAMESPACE ?? RUNTIME_NAMESPACE;
+  const loops = [startCheckRuns, startReadiness, ...(env.NODE_AGENT === "true" ? [startNodeChanges] : [])];
+  const leading = new Gauge({ name: "kubegraft_leader", help: "1 on the replica that leads.", registers: [register] });
+
+  return new Promise((resolve, reject) => {
+    const lead = (term: AbortSignal): void => {
+      const context = new ControllerContext(connection, log, term, namespace);
+      leading.set(1);
+      health.registries.add(context.metrics);
+      term.addEventListener("abort", () => {
+        leading.set(0);
+        health.registries.delete(context.metrics);
+      });
+      Promise.all(loops.map((start) => start(context))).then(
+        () => log.info("loops started"),
+        (error) => term.aborted || reject(error),
+      );
+    };
+    new Election(connection, {
+      lease: { name: CONTROLLER, namespace },
+      identity: `${env.POD_NAME ?? hostname()}_${randomBytes(4).toString("hex")}`,
+      leaseSeconds: Math.ceil(Number(env.LEASE_SECONDS)) || LEASE_SECONDS,
+      log,
+      // A standby is ready too, or a rolling update could never finish.
+      onContact: () => {
+        health.ready = true;
+      },
+      lead,
+    })
+      .run(signal)
+      .then(resolve, reject);
+  });
+}

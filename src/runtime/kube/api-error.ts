@@ -1,0 +1,48 @@
+interface Status {
+  readonly reason?: string;
+  readonly message?: string;
+  readonly details?: { readonly causes?: readonly Cause[] };
+}
+
+export interface Cause {
+  readonly reason?: string;
+  readonly message?: string;
+  readonly field?: string;
+}
+
+/** The API server answered, and refused. Getting no answer is an ordinary `Error`. */
+export class ApiError extends Error {
+  override readonly name = "ApiError";
+  readonly status: number;
+  /** Such as `AlreadyExists` or `Conflict`, which share a status. */
+  readonly reason: string;
+  readonly causes: readonly Cause[];
+
+  constructor(status: number, body: string) {
+    const { message, reason, details } = statusIn(body);
+    super(message ?? `the API server answered ${status}: ${body.slice(0, 200).trim()}`);
+    this.status = status;
+    this.reason = reason ?? "";
+    this.causes = details?.causes ?? [];
+  }
+}
+
+function statusIn(body: string): Status {
+  try {
+    return JSON.parse(body) ?? {};
+  } catch {
+    return {};
+  }
+}
+
+export function isRefusal(error: unknown, reason: string): error is ApiError {
+  return error instanceof ApiError && error.reason === reason;
+}
+
+/** For `catch`: that refusal gives `undefined`, and anything else is thrown again. */
+export function ignoring(reason: string): (error: unknown) => undefined {
+  return (error) => {
+    if (isRefusal(error, reason)) return undefined;
+    throw error;
+  };
+}

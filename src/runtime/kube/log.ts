@@ -1,0 +1,38 @@
+export type LogFields = Readonly<Record<string, unknown>>;
+
+/** One JSON object a line. */
+export class Log {
+  private readonly fields: LogFields;
+  private readonly write: (line: string) => void;
+
+  constructor(fields: LogFields = {}, write: (line: string) => void = console.log) {
+    this.fields = fields;
+    this.write = write;
+  }
+
+  with(fields: LogFields): Log {
+    return new Log({ ...this.fields, ...fields }, this.write);
+  }
+
+  info(msg: string, fields?: LogFields): void {
+    this.line("info", msg, fields);
+  }
+
+  warn(msg: string, fields?: LogFields): void {
+    this.line("warn", msg, fields);
+  }
+
+  error(msg: string, fields?: LogFields): void {
+    this.line("error", msg, fields);
+  }
+
+  private line(level: string, msg: string, fields: LogFields = {}): void {
+    const entry = { time: new Date().toISOString(), level, msg, ...this.fields, ...fields };
+    this.write(JSON.stringify(entry, (_, value) => (value instanceof Error ? describe(value) : value)));
+  }
+}
+
+/** Only a bug of ours needs its stack. */
+function describe(error: Error): string | undefined {
+  return error instanceof TypeError || error instanceof RangeError ? error.stack : error.message;
+}

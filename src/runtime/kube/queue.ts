@@ -1,0 +1,79 @@
+import { backoff } from "./backoff.ts";
+
+const LONGEST_BACKOFF_SECONDS = 60;
+/** Past this, `setTimeout` fires at once. */
+const LONGEST_DELAY = 2 ** 31 - 1;
+
+/** Brings one object to where it should be. It may give the milliseconds after which to look again. */
+export type Reconcile = (key: string) => Promise<number | undefined>;
+
+export interface QueueOptions {
+  readonly signal: AbortSignal;
+  /** How many keys are worked on at once. Default: 1. */
+  readonly width?: number | undefined;
+  readonly onFailure: (key: string, error: unknown) => void;
+}
+
+/** Never works on one key twice at once, folds repeats, and retries failures with back-off. */
+export class Queue {
+  private readonly reconcile: Reconcile;
+  private readonly options: QueueOptions;
+  private readonly waiting = new Set<string>();
+  private readonly running = new Set<string>();
+  private readonly failures = new Map<string, number>();
+  private readonly timers = new Map<string, { readonly due: number; readonly timer: NodeJS.Timeout }>();
+
+  constructor(reconcile: Reconcile, options: QueueOptions) {
+    this.reconcile = reconcile;
+    this.options = options;
+    options.signal.addEventListener("abort", () => {
+      for (const { timer } of this.timers.values()) clearTimeout(timer);
+    });
+  }
+
+  add(key: string): void {
+    if (this.waiting.has(key)) return;
+    this.waiting.add(key);
+    // Not at once: the rest of a list or of a burst of events comes in first.
+    setImmediate(() => this.advance());
+  }
+
+  /** Of several times for one key, the earliest stands. */
+  addAfter(key: string, milliseconds: number): void {
+    const delay = Math.min(Math.max(milliseconds, 0), LONGEST_DELAY);
+    const due = Date.now() + delay;
+    const earlier = this.timers.get(key);
+    if (this.options.signal.aborted || (earlier && earlier.due <= due)) return;
+    clearTimeout(earlier?.timer);
+    const timer = setTimeout(() => {
+      this.timers.delete(key);
+      this.add(key);
+    }, delay);
+    this.timers.set(key, { due, timer });
+  }
+
+  private advance(): void {
+    const { signal, width = 1 } = this.options;
+    for (const key of this.waiting) {
+      if (signal.aborted || this.running.size >= width) return;
+      if (!this.running.has(key)) void this.work(key);
+    }
+  }
+
+  private async work(key: string): Promise<void> {
+    this.waiting.delete(key);
+    this.running.add(key);
+    try {
+      const again = await this.reconcile(key);
+      this.failures.delete(key);
+      if (again !== undefined) this.addAfter(key, again);
+    } catch (error) {
+      const failures = (this.failures.get(key) ?? 0) + 1;
+      this.failures.set(key, failures);
+      if (!this.options.signal.aborted) this.options.onFailure(key, error);
+      this.addAfter(key, backoff(failures, LONGEST_BACKOFF_SECONDS));
+    }
+    this.running.delete(key);
+    setImmediate(() => this.advance());
+  }
+}
