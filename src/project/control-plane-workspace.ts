@@ -11,6 +11,7 @@ export interface Server {
   hasEnded(): boolean;
   /** The end of what it printed. */
   log(): string;
+  kill(): Promise<void>;
 }
 
 /** A private temporary folder and the servers that run in it. Neither outlives this process. */
@@ -29,7 +30,8 @@ export class Workspace {
   start(program: string, args: readonly string[]): Server {
     // etcd takes any flag from an ETCD_* variable, and refuses to start when both are given.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ETCD_")));
-    const child = spawn(program, args, { cwd: this.folder, env, stdio: ["ignore", "ignore", "pipe"] });
+    // Go's default spends much of a short life collecting garbage.
+    const child = spawn(program, args, { cwd: this.folder, env: { GOGC: "200", ...env }, stdio: ["ignore", "ignore", "pipe"] });
     let log = "";
     let ended = false;
     const record = (text: Buffer | string): void => {
@@ -37,16 +39,23 @@ export class Workspace {
     };
     child.stderr.on("data", record);
     child.on("error", (error) => record(error.message));
+    child.on("close", () => {
+      ended = true;
+    });
+    const ending = this.adopt(child);
+    const kill = (): Promise<void> => {
+      child.kill("SIGKILL");
+      return ending;
+    };
+    return { name: basename(program), hasEnded: () => ended, log: () => log, kill };
+  }
+
+  /** Makes a process that was just spawned end with the workspace. Resolves when it has ended. */
+  adopt(child: ChildProcess): Promise<void> {
+    const ending = new Promise<void>((resolve) => child.on("close", () => resolve()));
     this.#children.push(child);
-    this.#endings.push(
-      new Promise((resolve) =>
-        child.on("close", () => {
-          ended = true;
-          resolve();
-        }),
-      ),
-    );
-    return { name: basename(program), hasEnded: () => ended, log: () => log };
+    this.#endings.push(ending);
+    return ending;
   }
 
   async close(): Promise<void> {

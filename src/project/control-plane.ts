@@ -20,6 +20,8 @@ const REQUEST_SECONDS = 60;
 export interface ControlPlaneOptions {
   /** Follow our own flags, so they can override them. */
   readonly apiServerFlags?: readonly string[];
+  /** Written, by name, to the folder that the servers run in. */
+  readonly files?: Readonly<Record<string, string>>;
 }
 
 export interface RequestOptions {
@@ -37,8 +39,16 @@ export interface ApiResponse {
 
 export interface ControlPlane {
   readonly url: string;
+  /** A cluster administrator's. */
+  readonly token: string;
+  /** The paths of the server's key and of its certificate, which is its own authority. */
+  readonly tls: { readonly cert: string; readonly key: string };
+  /** What is started here stops with the control plane. */
+  readonly workspace: Workspace;
   /** Acts as a cluster administrator. Any HTTP status is a result; only getting no answer is an error. */
   request(method: string, path: string, options?: RequestOptions): Promise<ApiResponse>;
+  /** Kills the API server, and resolves when a new one is ready at the same address with the same objects. */
+  restartApiServer(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -51,14 +61,27 @@ export async function startControlPlane(notify: Notify, options: ControlPlaneOpt
   const token = randomBytes(16).toString("hex");
   const agent = new Agent({ keepAlive: true });
   const workspace = new Workspace();
+  const certificates = join(workspace.folder, "certificates");
+  const tls = { cert: join(certificates, "apiserver.crt"), key: join(certificates, "apiserver.key") };
+  const startApiServer = (): Server =>
+    workspace.start(apiServer.path, [...apiServerFlags(etcdUrl, apiPort), ...(options.apiServerFlags ?? [])]);
+  let servers: [etcd: Server, apiServer: Server];
 
   const plane: ControlPlane = {
     url,
+    token,
+    tls,
+    workspace,
     request: (method, path, request = {}) =>
-      send({ url, token, agent, folder: workspace.folder }, method, path, request).catch((cause: unknown) => {
+      send({ url, token, agent, certificate: tls.cert }, method, path, request).catch((cause: unknown) => {
         const message = `the test API server did not answer ${method} ${path}: ${messageOf(cause)}`;
         throw new KubegraftError("control-plane", message, { cause });
       }),
+    restartApiServer: async () => {
+      await servers[1].kill();
+      servers[1] = startApiServer();
+      await untilReady(plane, servers);
+    },
     stop: () => {
       agent.destroy();
       return workspace.close();
@@ -66,11 +89,11 @@ export async function startControlPlane(notify: Notify, options: ControlPlaneOpt
   };
 
   try {
-    writeCredentials(workspace.folder, token);
-    await untilReady(plane, [
-      workspace.start(etcd.path, etcdFlags(etcdUrl, `http://${HOST}:${peerPort}`)),
-      workspace.start(apiServer.path, [...apiServerFlags(etcdUrl, apiPort), ...(options.apiServerFlags ?? [])]),
-    ]);
+    for (const [name, content] of Object.entries({ ...credentials(token), ...options.files })) {
+      writeFileSync(join(workspace.folder, name), content);
+    }
+    servers = [workspace.start(etcd.path, etcdFlags(etcdUrl, `http://${HOST}:${peerPort}`)), startApiServer()];
+    await untilReady(plane, servers);
     return plane;
   } catch (error) {
     await plane.stop();
@@ -87,10 +110,12 @@ async function freePorts(): Promise<[number, number, number]> {
   return ports as [number, number, number];
 }
 
-function writeCredentials(folder: string, token: string): void {
+function credentials(token: string): Record<string, string> {
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
-  writeFileSync(join(folder, "service-account.key"), privateKey.export({ type: "sec1", format: "pem" }));
-  writeFileSync(join(folder, "tokens.csv"), `${token},admin,admin,system:masters\n`);
+  return {
+    "service-account.key": privateKey.export({ type: "sec1", format: "pem" }).toString(),
+    "tokens.csv": `${token},admin,admin,system:masters\n`,
+  };
 }
 
 function etcdFlags(clientUrl: string, peerUrl: string): string[] {
@@ -150,7 +175,7 @@ interface Connection {
   readonly url: string;
   readonly token: string;
   readonly agent: Agent;
-  readonly folder: string;
+  readonly certificate: string;
 }
 
 async function send(to: Connection, method: string, path: string, options: RequestOptions): Promise<ApiResponse> {
@@ -162,7 +187,7 @@ async function send(to: Connection, method: string, path: string, options: Reque
       path,
       agent: to.agent,
       // The server signs its own certificate as it starts.
-      ca: readFileSync(join(to.folder, "certificates", "apiserver.crt")),
+      ca: readFileSync(to.certificate),
       headers: {
         authorization: `Bearer ${to.token}`,
         accept: "application/json",

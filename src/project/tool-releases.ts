@@ -56,8 +56,12 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
       const file = `${folder}.${os === "linux" ? "tar.gz" : "zip"}`;
       return { ...onGitHub("etcd-io/etcd", `v${version}`, file, "SHA256SUMS"), member: `${folder}/${program}` };
     }
-    case "kube-apiserver": {
-      const url = `https://dl.k8s.io/release/v${version}/bin/linux/${arch}/kube-apiserver`;
+    case "kube-apiserver":
+    case "kube-controller-manager":
+    case "kube-scheduler":
+    case "kubelet":
+    case "kube-proxy": {
+      const url = `https://dl.k8s.io/release/v${version}/bin/linux/${arch}/${name}`;
       return os === "linux" ? { url, checksums: `${url}.sha256` } : undefined;
     }
   }

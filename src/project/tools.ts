@@ -13,12 +13,18 @@ interface PinnedTool {
   readonly condaPackage: string;
 }
 
+const KUBERNETES = { version: "1.34.3", versionArgs: ["--version"] };
+
 const PINNED = {
   helm: { version: "4.2.0", versionArgs: ["version", "--short"], condaPackage: "kubernetes-helm" },
   kustomize: { version: "5.8.1", versionArgs: ["version"], condaPackage: "kustomize" },
   crane: { version: "0.21.6", versionArgs: ["version"], condaPackage: "crane" },
   etcd: { version: "3.4.16", versionArgs: ["--version"], condaPackage: "etcd" },
-  "kube-apiserver": { version: "1.34.3", versionArgs: ["--version"], condaPackage: "kubernetes-server" },
+  "kube-apiserver": { ...KUBERNETES, condaPackage: "kubernetes-server" },
+  "kube-controller-manager": { ...KUBERNETES, condaPackage: "kubernetes-server" },
+  "kube-scheduler": { ...KUBERNETES, condaPackage: "kubernetes-server" },
+  kubelet: { ...KUBERNETES, condaPackage: "kubernetes-node" },
+  "kube-proxy": { ...KUBERNETES, condaPackage: "kubernetes-node" },
   // Without the second flag, sops asks GitHub for its newest release.
   sops: { version: "3.13.1", versionArgs: ["--version", "--disable-version-check"], condaPackage: "go-sops" },
 } satisfies Record<string, PinnedTool>;

@@ -15,6 +15,7 @@ test.each([
   ["sops", "darwin", "arm64", "/v1.2.3/sops-v1.2.3.darwin.arm64", undefined],
   ["etcd", "darwin", "x64", "/v1.2.3/etcd-v1.2.3-darwin-amd64.zip", "etcd-v1.2.3-darwin-amd64/etcd"],
   ["kube-apiserver", "linux", "arm64", "/v1.2.3/bin/linux/arm64/kube-apiserver", undefined],
+  ["kube-scheduler", "linux", "x64", "/v1.2.3/bin/linux/amd64/kube-scheduler", undefined],
 ] as const)("%s for %s on %s", (name, platform, arch, url, member) => {
   const release = releaseOf(name, "1.2.3", { platform, arch });
   expect(release?.url.slice(-url.length)).toBe(url);
