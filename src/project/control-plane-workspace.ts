@@ -31,7 +31,11 @@ export class Workspace {
     // etcd takes any flag from an ETCD_* variable, and refuses to start when both are given.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ETCD_")));
     // Go's default spends much of a short life collecting garbage.
-    const child = spawn(program, args, { cwd: this.folder, env: { GOGC: "200", ...env }, stdio: ["ignore", "ignore", "pipe"] });
+    const child = spawn(program, args, {
+      cwd: this.folder,
+      env: { GOGC: "200", ...env },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
     let log = "";
     let ended = false;
     const record = (text: Buffer | string): void => {

@@ -46,6 +46,13 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
       const file = `go-containerregistry_${system}_${arch === "amd64" ? "x86_64" : arch}.tar.gz`;
       return { ...onGitHub("google/go-containerregistry", `v${version}`, file, "checksums.txt"), member: program };
     }
+    case "actionlint": {
+      const file = `actionlint_${version}_${os}_${arch}.${extension}`;
+      return {
+        ...onGitHub("rhysd/actionlint", `v${version}`, file, `actionlint_${version}_checksums.txt`),
+        member: program,
+      };
+    }
     case "sops": {
       const file = windows ? `sops-v${version}.${arch}.exe` : `sops-v${version}.${os}.${arch}`;
       return onGitHub("getsops/sops", `v${version}`, file, `sops-v${version}.checksums.txt`);

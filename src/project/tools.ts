@@ -25,6 +25,7 @@ const PINNED = {
   "kube-scheduler": { ...KUBERNETES, condaPackage: "kubernetes-server" },
   kubelet: { ...KUBERNETES, condaPackage: "kubernetes-node" },
   "kube-proxy": { ...KUBERNETES, condaPackage: "kubernetes-node" },
+  actionlint: { version: "1.7.12", versionArgs: ["-version"], condaPackage: "actionlint" },
   // Without the second flag, sops asks GitHub for its newest release.
   sops: { version: "3.13.1", versionArgs: ["--version", "--disable-version-check"], condaPackage: "go-sops" },
 } satisfies Record<string, PinnedTool>;

@@ -1,0 +1,134 @@
+import { randomUUID } from "node:crypto";
+import { setMaxListeners } from "node:events";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { RUNTIME_NAMESPACE } from "../../src/api/names.ts";
+import type { KubeObject } from "../../src/objects/object.ts";
+import { type ControlPlane, startControlPlane } from "../../src/project/control-plane.ts";
+import { describeNotice, type Notify } from "../../src/project/notice.ts";
+import { KubeClient } from "../../src/runtime/kube/client.ts";
+import { Connection } from "../../src/runtime/kube/connection.ts";
+import { applyObjects } from "./apply.ts";
+import { AUDIT_FILES, AUDIT_FLAGS, Audit } from "./audit.ts";
+import { startControllers } from "./controllers.ts";
+import { type FaultProxy, startFaultProxy } from "./fault-proxy.ts";
+import { serveLogs } from "./kubelet-logs.ts";
+import { Kubelets } from "./kubelets.ts";
+import { listenBeside } from "./listen.ts";
+
+const API_SERVER_FLAGS = [
+  "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
+  // It would taint each new node as not ready for a moment, ready or not.
+  "--disable-admission-plugins=TaintNodesByCondition",
+  "--enable-priority-and-fairness=false",
+  "--kubelet-preferred-address-types=InternalIP",
+];
+
+const printNotice: Notify = (notice) => console.error(describeNotice(notice));
+
+export interface ClusterOptions {
+  /** Applied before the controllers start. The garbage collector takes up to 40 s to notice a CRD that comes later. */
+  readonly objects?: readonly KubeObject[];
+  /** Follow our own flags, so they can override them. */
+  readonly apiServerFlags?: readonly string[];
+}
+
+export interface Identity {
+  /** The ServiceAccount's. Default: the runtime's. */
+  readonly namespace?: string | undefined;
+  /** Binds the token to a node, as a pod's is. */
+  readonly node?: string | undefined;
+  /** Default: straight to the API server. */
+  readonly through?: FaultProxy | undefined;
+}
+
+export interface Cluster {
+  readonly plane: ControlPlane;
+  /** An administrator's. */
+  readonly client: KubeClient;
+  /** The path of an administrator's. */
+  readonly kubeconfig: string;
+  readonly kubelets: Kubelets;
+  readonly audit: Audit;
+  /** Aborts when the cluster stops. */
+  readonly signal: AbortSignal;
+  apply(objects: readonly KubeObject[]): Promise<void>;
+  /** The path of a kubeconfig that holds a real token of the ServiceAccount. */
+  kubeconfigFor(serviceAccount: string, identity?: Identity): Promise<string>;
+  startProxy(): Promise<FaultProxy>;
+  restartApiServer(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** A real control plane on loopback, with stand-in kubelets and no nodes yet. Nothing of it outlives this process. */
+export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
+  const plane = await startControlPlane(printNotice, {
+    apiServerFlags: [...API_SERVER_FLAGS, ...AUDIT_FLAGS, ...(options.apiServerFlags ?? [])],
+    files: AUDIT_FILES,
+  });
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  setMaxListeners(0, signal);
+  const closingWithUs = <T extends { close(): void }>(server: T): T => {
+    signal.addEventListener("abort", () => server.close());
+    return server;
+  };
+  const kubeconfig = writeKubeconfig(plane, plane.url, plane.token);
+  const client = new KubeClient(new Connection({ kubeconfig }), signal);
+  const kubelets = new Kubelets(client, signal);
+
+  const cluster: Cluster = {
+    plane,
+    client,
+    kubeconfig,
+    kubelets,
+    signal,
+    audit: new Audit(plane.workspace.folder),
+    apply: (objects) => applyObjects(plane, objects),
+    kubeconfigFor: async (account, identity = {}) =>
+      writeKubeconfig(plane, (identity.through ?? plane).url, await requestToken(client, account, identity)),
+    startProxy: async () => closingWithUs(await startFaultProxy(plane)),
+    restartApiServer: plane.restartApiServer,
+    stop: () => {
+      stopping.abort(new Error("the cluster has stopped"));
+      return plane.stop();
+    },
+  };
+
+  try {
+    await cluster.apply(options.objects ?? []);
+    await startControllers(plane, kubeconfig, printNotice);
+    kubelets.port = closingWithUs(await listenBeside(plane, serveLogs(kubelets))).port;
+    await kubelets.start();
+    return cluster;
+  } catch (error) {
+    await cluster.stop();
+    throw error;
+  }
+}
+
+async function requestToken(
+  client: KubeClient,
+  account: string,
+  { namespace = RUNTIME_NAMESPACE, node }: Identity,
+): Promise<string> {
+  const boundObjectRef = node && { apiVersion: "v1", kind: "Node", name: node };
+  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/${account}/token`;
+  const body = { spec: { expirationSeconds: 30 * 24 * 3600, boundObjectRef } };
+  return (await client.request<{ status: { token: string } }>("POST", path, { body })).status.token;
+}
+
+function writeKubeconfig({ workspace, tls }: ControlPlane, server: string, token: string): string {
+  const name = "kubegraft-local";
+  const config = {
+    apiVersion: "v1",
+    kind: "Config",
+    "current-context": name,
+    clusters: [{ name, cluster: { server, "certificate-authority": tls.cert } }],
+    users: [{ name, user: { token } }],
+    contexts: [{ name, context: { cluster: name, user: name } }],
+  };
+  const path = join(workspace.folder, `${randomUUID().slice(0, 8)}.kubeconfig`);
+  writeFileSync(path, JSON.stringify(config));
+  return path;
+}

@@ -1,0 +1,84 @@
+import { readFileSync } from "node:fs";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { Agent, request as httpsRequest } from "node:https";
+import { pipeline } from "node:stream";
+import { buffer } from "node:stream/consumers";
+import type { ControlPlane } from "../../src/project/control-plane.ts";
+import { listenBeside } from "./listen.ts";
+
+/** Which requests fail, and how. */
+export interface Fault {
+  readonly method?: string;
+  /** Tested against the decoded path and query. */
+  readonly path?: RegExp;
+  /** Text that the request's body must hold. */
+  readonly body?: string;
+  /** Default: 1. */
+  readonly times?: number;
+  /** Default: 500. */
+  readonly status?: number;
+  /** The request takes effect, and only its answer is lost. */
+  readonly afterEffect?: boolean;
+}
+
+export interface ActiveFault {
+  /** How many requests it has failed. */
+  hits: number;
+  clear(): void;
+}
+
+export interface FaultProxy {
+  readonly url: string;
+  fail(fault: Fault): ActiveFault;
+  close(): void;
+}
+
+/** Stands before the API server and passes every request on, with its credentials, except those told to fail. */
+export async function startFaultProxy(plane: ControlPlane): Promise<FaultProxy> {
+  const agent = new Agent({ keepAlive: true, ca: readFileSync(plane.tls.cert) });
+  const faults = new Map<ActiveFault, Fault>();
+
+  function takeFault({ method, url = "" }: IncomingMessage, body: Buffer): Fault | undefined {
+    for (const [active, fault] of faults) {
+      if (active.hits >= (fault.times ?? 1) || (fault.method ?? method) !== method) continue;
+      if (fault.path?.test(decodeURIComponent(url)) === false || !body.includes(fault.body ?? "")) continue;
+      active.hits++;
+      return fault;
+    }
+    return undefined;
+  }
+
+  async function pass(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const body = await buffer(request);
+    const fault = takeFault(request, body);
+    if (fault && !fault.afterEffect) return refuse(response, fault);
+    const { method, url: path, headers } = request;
+    const upstream = httpsRequest(plane.url, { method, path, headers, agent }, (answer) => {
+      if (fault) return void answer.resume().on("close", () => refuse(response, fault));
+      response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
+      pipeline(answer, response, () => {});
+    });
+    upstream.on("error", () => response.destroy()).end(body);
+  }
+
+  const listener = await listenBeside(plane, (request, response) => {
+    pass(request, response).catch(() => response.destroy());
+  });
+  return {
+    url: `https://127.0.0.1:${listener.port}`,
+    fail: (fault) => {
+      const active: ActiveFault = { hits: 0, clear: () => void faults.delete(active) };
+      faults.set(active, fault);
+      return active;
+    },
+    close: () => {
+      listener.close();
+      agent.destroy();
+    },
+  };
+}
+
+function refuse(response: ServerResponse, { status = 500 }: Fault): void {
+  const body = { apiVersion: "v1", kind: "Status", status: "Failure", message: "injected fault", code: status };
+  response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
+}

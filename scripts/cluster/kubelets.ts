@@ -1,0 +1,168 @@
+import { randomUUID } from "node:crypto";
+import { GPU_RESOURCE } from "../../src/api/names.ts";
+import type { Labels, Resource } from "../../src/api/resource.ts";
+import { limiter } from "../../src/project/parallel.ts";
+import { pause } from "../../src/runtime/kube/backoff.ts";
+import type { KubeClient } from "../../src/runtime/kube/client.ts";
+import { Log } from "../../src/runtime/kube/log.ts";
+import { NODES, type Node, PODS } from "../../src/runtime/kube/resources.ts";
+import { Store } from "../../src/runtime/kube/store.ts";
+import type { BoundPod, Container, Program } from "./container.ts";
+import { PodWorker } from "./pod-worker.ts";
+import { until } from "./until.ts";
+
+const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
+const SILENT = new Log({}, () => {});
+
+export interface NodeOptions {
+  readonly name: string;
+  readonly labels?: Labels;
+  /** Default: none. */
+  readonly gpus?: number;
+  readonly taints?: readonly { key: string; value?: string; effect: string }[];
+  /** Other resources, such as a fabric's. */
+  readonly capacity?: Readonly<Record<string, string>>;
+}
+
+export interface RebootOptions {
+  /** How long the node is not ready. Default: no time at all. */
+  readonly downMs?: number;
+  /** Default: a random one. */
+  readonly bootId?: string;
+}
+
+/** Unless told otherwise, init containers succeed and the others run until they are stopped. */
+const IDLE: Program = (container) => (container.isInit ? 0 : container.hang());
+
+/** Stands in for the kubelets of any number of nodes. It runs programs of this process in place of containers. */
+export class Kubelets {
+  /** Where every node says that its logs are served. */
+  port = 0;
+  readonly #client: KubeClient;
+  readonly #signal: AbortSignal;
+  readonly #gate = limiter(16);
+  readonly #nodes = new Set<string>();
+  readonly #workers = new Map<string, PodWorker>();
+  readonly #programs: { when: (container: Container) => unknown; program: Program }[] = [];
+
+  constructor(client: KubeClient, signal: AbortSignal) {
+    this.#client = client;
+    this.#signal = signal;
+    signal.addEventListener("abort", () => {
+      for (const { run } of this.#workers.values()) void run.stop(0);
+    });
+  }
+
+  /** A Store keeps objects by name alone, so each namespace gets its own. */
+  async start(): Promise<void> {
+    const watched = new Set<string>();
+    const namespaces = await new Store(this.#client, NAMESPACES).start(this.#signal, SILENT);
+    namespaces.onChange(({ latest: { metadata } }) => {
+      if (watched.has(metadata.name)) return;
+      watched.add(metadata.name);
+      const pods = new Store(this.#client, PODS, { namespace: metadata.name, fieldSelector: "spec.nodeName!=" });
+      pods.onChange(({ latest, after }) => this.#onPod(latest as BoundPod, after === undefined));
+      pods.start(this.#signal, SILENT).catch(() => {});
+    });
+  }
+
+  /** Containers that start from now on run the program if `when` holds. The latest match wins. Returns its undoing. */
+  run(when: (container: Container) => unknown, program: Program): () => void {
+    const entry = { when, program };
+    this.#programs.unshift(entry);
+    return () => void this.#programs.splice(0, Infinity, ...this.#programs.filter((other) => other !== entry));
+  }
+
+  /** The latest run of each container whose pod still exists. */
+  containers(): Container[] {
+    return [...this.#workers.values()].flatMap(({ run }) => [...run.containers.values()]);
+  }
+
+  container(namespace: string, pod: string, name: string): Container | undefined {
+    return this.#workers.get(`${namespace}/${pod}`)?.run.containers.get(name);
+  }
+
+  /** The node is ready when it appears. */
+  addNode({ name, labels, gpus = 0, taints = [], capacity: extra }: NodeOptions): Promise<Node> {
+    const capacity = {
+      cpu: "96",
+      memory: "1Ti",
+      pods: "110",
+      ...(gpus > 0 && { [GPU_RESOURCE]: `${gpus}` }),
+      ...extra,
+    };
+    const node = {
+      metadata: { name, labels: { "kubernetes.io/hostname": name, "kubernetes.io/os": "linux", ...labels } },
+      spec: { taints },
+      status: {
+        capacity,
+        allocatable: capacity,
+        addresses: [{ type: "InternalIP", address: "127.0.0.1" }],
+        daemonEndpoints: { kubeletEndpoint: { Port: this.port } },
+        nodeInfo: { bootID: randomUUID() },
+        conditions: [readyCondition(true)],
+      },
+    };
+    this.#nodes.add(name);
+    return this.#gate(() => this.#client.request<Node>("POST", "/api/v1/nodes", { body: node }));
+  }
+
+  /** Its pods go with it at once; the controller manager would take a minute. */
+  async removeNode(name: string): Promise<void> {
+    await this.#client.delete(NODES, { name });
+    await Promise.all(this.#workersOn(name).map(({ run }) => this.#client.delete(PODS, run.pod.metadata)));
+  }
+
+  /** Kills its containers, which start again if their pod's policy says so. Resolves when the node is back. */
+  async reboot(name: string, { downMs = 0, bootId = randomUUID() }: RebootOptions = {}): Promise<void> {
+    const cycle = async (): Promise<void> => {
+      if (downMs > 0) await this.setReady(name, false).then(() => pause(downMs, this.#signal));
+      await this.patchStatus(name, { nodeInfo: { bootID: bootId }, conditions: [readyCondition(true)] });
+    };
+    const back = cycle();
+    for (const { run } of this.#workersOn(name)) run.powerOff(back);
+    await back;
+  }
+
+  async setReady(name: string, ready: boolean): Promise<void> {
+    await this.patchStatus(name, { conditions: [readyCondition(ready)] });
+    // The controller manager marks the pods of an unready node as unready, and leaves it to us to say otherwise.
+    if (ready) for (const worker of this.#workersOn(name)) worker.report();
+  }
+
+  /** A strategic merge, for such things as a GPU that drops out of `allocatable`. It waits out an outage. */
+  async patchStatus(name: string, status: object): Promise<void> {
+    const patch = (): Promise<Node> =>
+      this.#client.patch(NODES, { name }, { status }, { type: "strategic", subresource: "status" });
+    await until(async () => this.#signal.aborted || this.#gate(patch), { what: `${name} to take a new status` });
+  }
+
+  #workersOn(node: string): PodWorker[] {
+    return [...this.#workers.values()].filter(({ run }) => run.pod.spec.nodeName === node);
+  }
+
+  #onPod(pod: BoundPod, gone: boolean): void {
+    const key = `${pod.metadata.namespace}/${pod.metadata.name}`;
+    let worker = this.#workers.get(key);
+    if (worker && (gone || worker.run.pod.metadata.uid !== pod.metadata.uid)) {
+      void worker.run.stop(0);
+      this.#workers.delete(key);
+      worker = undefined;
+    }
+    if (gone || !this.#nodes.has(pod.spec.nodeName ?? "")) return;
+    worker ??= new PodWorker(pod, {
+      client: this.#client,
+      signal: this.#signal,
+      gate: this.#gate,
+      programOf: (container) => this.#programs.find(({ when }) => when(container))?.program ?? IDLE,
+    });
+    this.#workers.set(key, worker);
+    worker.update(pod);
+  }
+}
+
+function readyCondition(ready: boolean): object {
+  const now = new Date().toISOString();
+  const [status, reason] = ready ? ["True", "KubeletReady"] : ["False", "KubeletNotReady"];
+  return { type: "Ready", status, reason, lastHeartbeatTime: now, lastTransitionTime: now };
+}
