@@ -1,3 +1,14 @@
-import type { Permissions } from "./permissions.ts";
+import { GROUP } from "../names.ts";
+import { type Permissions, READ } from "./permissions.ts";
 
-export const rolloutPermissions: Permissions = { cluster: [], namespace: [] };
+export const rolloutPermissions: Permissions = {
+  cluster: [
+    { group: GROUP, resources: ["nodeconfigs", "nodedisruptionpolicies"], verbs: READ },
+    { group: GROUP, resources: ["nodeconfigs/status", "nodedisruptionpolicies/status"], verbs: ["update"] },
+    { group: GROUP, resources: ["nodestates"], verbs: [...READ, "create", "update"] },
+    { group: "", resources: ["nodes"], verbs: ["patch"] },
+    { group: "", resources: ["pods"], verbs: ["list"] },
+    { group: "", resources: ["pods/eviction"], verbs: ["create"] },
+  ],
+  namespace: [],
+};

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { conditions } from "./conditions.ts";
+import { countOrShare, duration, unique } from "./fields.ts";
+import { defineKind } from "./kind.ts";
+import { effectiveEntries, writtenEntries } from "./nodes/policy-fields.ts";
+import type { ObjectOf } from "./resource.ts";
+
+export const POLICY_NAME = "cluster";
+export const DAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] as const;
+
+const timeOfDay = z.string().regex(/^([01]\d|2[0-3]):[0-5]\d$/, "must be a time of day, such as 22:30");
+
+const maintenanceWindow = z.strictObject({
+  days: unique(z.array(z.enum(DAYS)).min(1).max(7))
+    .optional()
+    .describe("The days on which it opens. Unset: every day."),
+  start: timeOfDay.describe("When it opens."),
+  end: timeOfDay.describe("When it closes: on the next day, unless this is later than `start`."),
+  timeZone: z.string().max(64).default("UTC").describe("An IANA name, such as `Europe/Berlin`."),
+});
+
+const rollout = z.strictObject({
+  maxUnavailable: countOrShare
+    .default(1)
+    .describe("How many configured nodes may be changing, cordoned or not ready. A share rounds down, to at least 1."),
+  paused: z.boolean().default(false).describe("Starts no change on any node."),
+  maintenanceWindow: maintenanceWindow.optional().describe("Changes start only within it. Unset: at any time."),
+  settleTime: duration.default("10s").describe("How long the configs and the policy must rest before a change starts."),
+  drainTimeout: duration.default("1h").describe("How long a drain may take before the rollout halts."),
+  applyTimeout: duration
+    .default("1h")
+    .describe("How long an agent may take, with its reboot, before the rollout halts."),
+  repairDrift: z.boolean().default(false).describe("Undoes changes that others made, instead of only reporting them."),
+});
+
+const spec = z.strictObject({
+  ...writtenEntries,
+  rollout: rollout.optional().describe("How changes move through the nodes."),
+});
+
+const progress = z.strictObject({
+  nodes: z.int().describe("The nodes that a NodeConfig selects, or that still have one to undo."),
+  updated: z.int().describe("Those with nothing left to do."),
+  updating: z.int().describe("Those that hold a turn."),
+  unavailable: z.int().describe("Those that count against `maxUnavailable`."),
+});
+
+const status = z.strictObject({
+  observedGeneration: z.int().optional().describe("The generation of the spec that this speaks of."),
+  effective: effectiveEntries
+    .optional()
+    .describe("The last valid spec, merged over the defaults. Agents read only this."),
+  rollout: progress.optional().describe("How far the nodes are."),
+  conditions: conditions.optional().describe("`Valid`, `Ready`, `Progressing` and `ExecutionFailed`."),
+});
+
+export const NodeDisruptionPolicy = defineKind({
+  kind: "NodeDisruptionPolicy",
+  plural: "nodedisruptionpolicies",
+  shortNames: ["ndp"],
+  namespaced: false,
+  description: "What each change to a node needs, and how changes roll out. Whatever it does not cover reboots.",
+  version: {
+    name: "v1alpha1",
+    spec: spec.describe("The administrator's entries and settings. The controller never edits them."),
+    status: status.describe("The policy in effect, and the state of the rollout."),
+    rules: [{ rule: `self.metadata.name == '${POLICY_NAME}'`, message: `the one policy must be named ${POLICY_NAME}` }],
+    columns: [
+      { name: "Nodes", type: "integer", jsonPath: ".status.rollout.nodes" },
+      { name: "Updated", type: "integer", jsonPath: ".status.rollout.updated" },
+      { name: "Unavailable", type: "integer", jsonPath: ".status.rollout.unavailable" },
+      { name: "State", type: "string", jsonPath: '.status.conditions[?(@.type=="Progressing")].reason' },
+      {
+        name: "Message",
+        type: "string",
+        jsonPath: '.status.conditions[?(@.type=="Progressing")].message',
+        priority: 1,
+      },
+    ],
+  },
+});
+
+export type NodeDisruptionPolicy = ObjectOf<typeof NodeDisruptionPolicy>;
+/** As written or as stored. */
+export type PolicySpec = z.input<typeof spec>;
+export type RolloutSettings = z.output<typeof rollout>;
+export type MaintenanceWindow = z.output<typeof maintenanceWindow>;
+
+/** With the defaults, which also hold where there is no policy. */
+export function rolloutSettings(policy: PolicySpec | undefined): RolloutSettings {
+  return rollout.parse(policy?.rollout ?? {});
+}

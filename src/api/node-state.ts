@@ -1,0 +1,85 @@
+import { z } from "zod";
+import { conditions } from "./conditions.ts";
+import { objectName, timestamp } from "./fields.ts";
+import { defineKind } from "./kind.ts";
+import type { ObjectOf } from "./resource.ts";
+
+const id = z.string().max(64);
+const message = z.string().max(4096);
+const configs = z.array(objectName);
+const actions = z.array(z.string().max(272)).describe("In order, such as `Drain` and `Restart:containerd.service`.");
+
+const plan = z.strictObject({
+  id: id.describe("A digest of the revision and the actions."),
+  revision: id.describe("The revision that it leads to."),
+  rules: id.describe("A digest of the policy entries that it was decided by."),
+  actions,
+  reasons: z.array(message).max(64).describe("Why each action is needed."),
+  configs: configs.describe("The NodeConfigs whose items change."),
+  avoidsReboot: z.boolean().describe("Whether the default policy would have rebooted, and this does not."),
+});
+
+const turn = z.strictObject({
+  id: id.describe("New for each attempt."),
+  plan: id.describe("The one plan that the agent may execute."),
+  revision: id.describe("That plan's revision."),
+  actions,
+  configs: configs.describe("The NodeConfigs whose items change."),
+  avoidsReboot: z.boolean().describe("As in the plan."),
+  phase: z.enum(["Draining", "Applying", "Certifying", "Failed"]).describe("The agent acts only in `Applying`."),
+  since: timestamp.describe("When the phase began."),
+  drained: z.boolean().describe("Whether the node was emptied, so that it stays cordoned until it is proven."),
+  failure: z
+    .enum(["DrainTimedOut", "ApplyTimedOut", "ExecutionFailed", "CertificationFailed", "TurnLost"])
+    .optional()
+    .describe("What failed."),
+  message: message.optional().describe("What the turn waits for, or why it failed."),
+});
+
+const spec = z.strictObject({
+  configs: configs.describe("The NodeConfigs that select the node."),
+  pool: objectName.optional().describe("The policy's pool that the node belongs to."),
+  turn: turn.optional().describe("Present while it is the node's turn to change."),
+});
+
+const execution = z.strictObject({
+  turn: id.describe("The turn that it answers."),
+  result: z
+    .enum(["Running", "Succeeded", "Failed", "Declined"])
+    .describe("`Declined`: the turn was for a plan that no longer holds, and nothing was touched."),
+  message: message.optional().describe("The step under way, or what went wrong."),
+});
+
+const status = z.strictObject({
+  desiredRevision: id.optional().describe("A digest of the items that the agent last saw declared."),
+  appliedRevision: id.optional().describe("A digest of the items in effect."),
+  plan: plan.optional().describe("What the agent would do with a turn. Absent when there is nothing to do."),
+  blocked: message.optional().describe("Why the agent cannot plan."),
+  execution: execution.optional().describe("What became of the last turn."),
+  drift: z.array(z.string().max(1024)).max(64).optional().describe("Items that something else has changed."),
+  conditions: conditions.optional().describe("`ExecutionSucceeded`, `ExecutionFailed` and `Drifted`."),
+});
+
+export const NodeState = defineKind({
+  kind: "NodeState",
+  plural: "nodestates",
+  namespaced: false,
+  description: "Where one node stands with its NodeConfigs. The controller makes it, under the node's name.",
+  version: {
+    name: "v1alpha1",
+    spec: spec.describe("Written by the controller."),
+    status: status.describe("Written by the node's agent."),
+    columns: [
+      { name: "Desired", type: "string", jsonPath: ".status.desiredRevision" },
+      { name: "Applied", type: "string", jsonPath: ".status.appliedRevision" },
+      { name: "Plan", type: "string", jsonPath: ".status.plan.actions" },
+      { name: "Turn", type: "string", jsonPath: ".spec.turn.phase" },
+      { name: "Drifted", type: "string", jsonPath: '.status.conditions[?(@.type=="Drifted")].status' },
+      { name: "Message", type: "string", jsonPath: ".spec.turn.message", priority: 1 },
+    ],
+  },
+});
+
+export type NodeState = ObjectOf<typeof NodeState>;
+export type Plan = z.output<typeof plan>;
+export type Turn = z.output<typeof turn>;

@@ -1,0 +1,65 @@
+import { posix } from "node:path";
+import { type Items, unitPath } from "./items.ts";
+
+export interface Conflict {
+  /** A path, `the enabling of UNIT` or `kernel argument NAME`. */
+  readonly item: string;
+  readonly configs: readonly string[];
+}
+
+/** The kernel and the initramfs add up these arguments' values, so several configs may each give one. */
+const ADDITIVE_ARGUMENTS = new Set(["console", "modprobe.blacklist", "rd.driver.blacklist", "rd.driver.pre"]);
+
+type Claim = readonly [item: string, value: string];
+
+export function conflictsAmong(sources: ReadonlyMap<string, Items>): Conflict[] {
+  const claims = new Map<string, { values: Set<string>; configs: Set<string> }>();
+  for (const [config, items] of sources) {
+    for (const [item, value] of [...pathClaims(items), ...enablingClaims(items), ...argumentClaims(items)]) {
+      const claim = claims.get(item) ?? { values: new Set(), configs: new Set() };
+      claim.values.add(value);
+      claim.configs.add(config);
+      claims.set(item, claim);
+    }
+  }
+  return [...claims].flatMap(([item, { values, configs }]) => (values.size > 1 ? { item, configs: [...configs] } : []));
+}
+
+export function describeConflict({ item, configs }: Conflict): string {
+  return configs.length > 1
+    ? `NodeConfigs ${configs.join(" and ")} disagree on ${item}`
+    : `NodeConfig ${configs[0]} declares ${item} in two ways`;
+}
+
+/** A path is one file, one unit's file, or a directory that others lie in. */
+function pathClaims({ files, units }: Items): Claim[] {
+  const written = [
+    ...files.map(({ path, content, mode }): Claim => [path, `file ${mode} ${content}`]),
+    ...units.flatMap(({ name, content, dropIns }): Claim[] => [
+      ...(content === undefined ? [] : [[unitPath(name), `unit ${content}`] as const]),
+      ...dropIns.map((dropIn): Claim => [`${unitPath(name)}.d/${dropIn.name}`, `unit ${dropIn.content}`]),
+    ]),
+  ];
+  return [...written, ...written.flatMap(([path]) => directoriesOf(path).map((each): Claim => [each, "directory"]))];
+}
+
+function directoriesOf(path: string): string[] {
+  const parent = posix.dirname(path);
+  return parent === path ? [] : [parent, ...directoriesOf(parent)];
+}
+
+function enablingClaims({ units }: Items): Claim[] {
+  return units.flatMap(({ name, enabled }): Claim[] =>
+    enabled === undefined ? [] : [[`the enabling of ${name}`, String(enabled)]],
+  );
+}
+
+function argumentClaims({ kernelArguments }: Items): Claim[] {
+  // To the kernel, a dash and an underscore in a name are the same.
+  const nameOf = (argument: string): string => argument.replace(/=.*/, "").replaceAll("-", "_");
+  const valuesOf = (name: string): string[] =>
+    kernelArguments.filter((each) => nameOf(each) === name).map((each) => each.slice(name.length));
+  return [...new Set(kernelArguments.map(nameOf))]
+    .filter((name) => !ADDITIVE_ARGUMENTS.has(name))
+    .map((name) => [`kernel argument ${name}`, valuesOf(name).join(" ")]);
+}
