@@ -31,6 +31,7 @@ export interface ClusterOptions {
   readonly objects?: readonly KubeObject[];
   /** Follow our own flags, so they can override them. */
   readonly apiServerFlags?: readonly string[];
+  readonly controllerManagerFlags?: readonly string[];
 }
 
 export interface Identity {
@@ -97,7 +98,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
 
   try {
     await cluster.apply(options.objects ?? []);
-    await startControllers(plane, kubeconfig, printNotice);
+    await startControllers(plane, kubeconfig, options.controllerManagerFlags ?? [], printNotice);
     kubelets.port = closingWithUs(await listenBeside(plane, serveLogs(kubelets))).port;
     await kubelets.start();
     return cluster;

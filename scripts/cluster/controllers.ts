@@ -21,7 +21,12 @@ const CONTROLLERS = [
 ];
 
 /** Starts the controller manager and the scheduler, and waits until pods can be created. */
-export async function startControllers(plane: ControlPlane, kubeconfig: string, notify: Notify): Promise<void> {
+export async function startControllers(
+  plane: ControlPlane,
+  kubeconfig: string,
+  managerFlags: readonly string[],
+  notify: Notify,
+): Promise<void> {
   // In turn, so that micromamba downloads their one package once.
   const manager = await findTool("kube-controller-manager", notify);
   const scheduler = await findTool("kube-scheduler", notify);
@@ -40,6 +45,7 @@ export async function startControllers(plane: ControlPlane, kubeconfig: string, 
       // Stand-in nodes send no heartbeats, which would be most of the work in a large fleet.
       "--node-monitor-grace-period=720h",
       "--node-monitor-period=2s",
+      ...managerFlags,
     ]),
     plane.workspace.start(scheduler.path, common),
   ];

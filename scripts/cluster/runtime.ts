@@ -53,6 +53,7 @@ export class Runtime {
       POD_NAMESPACE: RUNTIME_NAMESPACE,
       POD_NAME: name,
       NODE_NAME: node,
+      NODE_AGENT: "true",
       HEALTH_ADDRESS: "127.0.0.1:0",
       ...options.env,
     };

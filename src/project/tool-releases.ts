@@ -53,6 +53,10 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
         member: program,
       };
     }
+    case "coredns": {
+      const file = `coredns_${version}_${os}_${arch}.tgz`;
+      return { ...onGitHub("coredns/coredns", `v${version}`, file, `${file}.sha256`), member: program };
+    }
     case "sops": {
       const file = windows ? `sops-v${version}.${arch}.exe` : `sops-v${version}.${os}.${arch}`;
       return onGitHub("getsops/sops", `v${version}`, file, `sops-v${version}.checksums.txt`);
@@ -66,8 +70,7 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
     case "kube-apiserver":
     case "kube-controller-manager":
     case "kube-scheduler":
-    case "kubelet":
-    case "kube-proxy": {
+    case "kubelet": {
       const url = `https://dl.k8s.io/release/v${version}/bin/linux/${arch}/${name}`;
       return os === "linux" ? { url, checksums: `${url}.sha256` } : undefined;
     }

@@ -24,7 +24,7 @@ const PINNED = {
   "kube-controller-manager": { ...KUBERNETES, condaPackage: "kubernetes-server" },
   "kube-scheduler": { ...KUBERNETES, condaPackage: "kubernetes-server" },
   kubelet: { ...KUBERNETES, condaPackage: "kubernetes-node" },
-  "kube-proxy": { ...KUBERNETES, condaPackage: "kubernetes-node" },
+  coredns: { version: "1.8.4", versionArgs: ["-version"], condaPackage: "coredns" },
   actionlint: { version: "1.7.12", versionArgs: ["-version"], condaPackage: "actionlint" },
   // Without the second flag, sops asks GitHub for its newest release.
   sops: { version: "3.13.1", versionArgs: ["--version", "--disable-version-check"], condaPackage: "go-sops" },
