@@ -6,3 +6,66 @@ export type Verdict = "pass" | "fail" | "error" | "invalid" | "incomplete";
 
 /** What a log that is no pass points at. Only `hardware` may count against a node with no retest. */
 export type Blame = "hardware" | "setup" | "unknown";
+
+/** Stable, for programs. `docs/gpu-logs.md` gives each its meaning. */
+export type Cause =
+  | "too-large"
+  | "unknown-format"
+  | "truncated"
+  | "tool-error"
+  // nccl-tests
+  | "wrong-values"
+  | "cuda-error"
+  | "nccl-error"
+  | "timeout"
+  | "crashed"
+  | "launcher-error"
+  | "low-bandwidth"
+  | "independent-runs"
+  | "wrong-ranks"
+  | "wrong-hosts"
+  | "wrong-collective"
+  | "no-measurement"
+  // dcgmi diag
+  | "hardware"
+  | "configuration"
+  | "nothing-tested"
+  // nvidia-smi -q
+  | "gpu-lost"
+  | "gpu-count"
+  | "gpu-error"
+  | "remap-failed"
+  | "remap-pending"
+  | "uncorrectable-ecc"
+  | "retired-pages"
+  | "reset-required"
+  | "slowdown";
+
+export interface Judgement {
+  readonly verdict: Verdict;
+  /** Null on a pass, as is `blame`. */
+  readonly cause: Cause | null;
+  readonly blame: Blame | null;
+  /** One sentence for people. */
+  readonly message: string;
+}
+
+const MAX_MESSAGE = 500;
+
+export function pass(message: string): Judgement {
+  return { verdict: "pass", cause: null, blame: null, message: sentence(message) };
+}
+
+export function noPass(verdict: Exclude<Verdict, "pass">, cause: Cause, blame: Blame, message: string): Judgement {
+  return { verdict, cause, blame, message: sentence(message) };
+}
+
+/** Messages quote the log, and must fit a status. */
+function sentence(text: string): string {
+  const plain = text
+    .slice(0, 4 * MAX_MESSAGE)
+    .replace(/\s+/g, " ")
+    .trim();
+  if (plain.length >= MAX_MESSAGE) return `${plain.slice(0, MAX_MESSAGE - 3)}...`;
+  return plain.endsWith(".") ? plain : `${plain}.`;
+}

@@ -1,0 +1,61 @@
+import type { DcgmTest, DcgmWarning } from "./dcgm-run.ts";
+import type { Blame, Cause } from "./verdict.ts";
+
+const SEVERITY = { isolate: 2, configuration: 5, reset: 6 };
+
+const TOOL_ERROR =
+  /internal error|aborted early|Error using DCGM API|Could not (?:query field|connect)|Bad parameter|Unable to (?:generate|get field|add field)|No valid GPUs|memory copy utilization/i;
+const CONFIGURATION =
+  /persistence mode|Cannot open library|denylist|blacklist:|environment variable|graphics contexts|could not be accessed|does not have permissions|number of devices NVML returns|Enforced power limit|(?:Couldn't|Cannot) allocate|out of memory|fabric ?manager(?! is running)(?!.logs)|system not yet initialized|busy or unavailable|driver version is insufficient|no kernel image|\bMIG\b/i;
+const HARDWARE =
+  /ECC error|memory errors|remap|retire|InfoROM|\bS?XID\b|uncorrectable|uncontained|faulty memory|mismatch was/i;
+/** A bad GPU gives these, and so does a bad driver. */
+const CUDA_ERROR = /Error using CUDA API|API call \S+ failed|CUDA context|corresponding CUDA device/i;
+/** The deployment checks that look at the device itself. */
+const HARDWARE_CHECKS = /Page Retirement|Inforom/i;
+
+export interface Explanation {
+  readonly cause: Cause;
+  readonly blame: Blame;
+  readonly detail: string | undefined;
+}
+
+/** Deployment tests look at the software around the GPUs, and put no load on them. */
+export function isDeployment({ name, category }: DcgmTest): boolean {
+  return category === "Deployment" || name === "software";
+}
+
+export function isGrave({ severity }: DcgmWarning): boolean {
+  return severity === SEVERITY.isolate || severity === SEVERITY.reset;
+}
+
+/** What each message of a failed test points at. */
+export function explain(test: DcgmTest): Explanation[] {
+  const byTest = causeByTest(test);
+  if (test.warnings.length === 0) return [{ ...byTest, detail: undefined }];
+  return test.warnings.map((warning) => ({ ...(causeByWarning(warning) ?? byTest), detail: warning.text }));
+}
+
+type Reading = Omit<Explanation, "detail">;
+const BAD_HARDWARE: Reading = { cause: "hardware", blame: "hardware" };
+const BAD_CONFIGURATION: Reading = { cause: "configuration", blame: "setup" };
+const BAD_TOOL: Reading = { cause: "tool-error", blame: "setup" };
+
+function causeByWarning(warning: DcgmWarning): Reading | undefined {
+  const text = warning.text.slice(0, 2000);
+  if (warning.severity === SEVERITY.configuration) return BAD_CONFIGURATION;
+  if (HARDWARE.test(text)) return BAD_HARDWARE;
+  if (TOOL_ERROR.test(text)) return BAD_TOOL;
+  if (CONFIGURATION.test(text)) return BAD_CONFIGURATION;
+  if (isGrave(warning)) return BAD_HARDWARE;
+  return CUDA_ERROR.test(text) ? { cause: "tool-error", blame: "unknown" } : undefined;
+}
+
+function causeByTest(test: DcgmTest): Reading {
+  if (HARDWARE_CHECKS.test(test.name)) return BAD_HARDWARE;
+  if (isDeployment(test)) return BAD_CONFIGURATION;
+  const devices = test.results.filter(({ ofDevice }) => ofDevice);
+  if (devices.some(({ status }) => status === "fail")) return BAD_HARDWARE;
+  // The test failed although none of its devices did.
+  return devices.length > 0 ? BAD_TOOL : { cause: "hardware", blame: "unknown" };
+}

@@ -1,0 +1,43 @@
+export type Status = "pass" | "fail" | "warn" | "skip" | "unknown";
+
+export interface DcgmResult {
+  readonly status: Status;
+  /** Whether it is about particular devices, which need not be GPUs, and not about the test as a whole. */
+  readonly ofDevice: boolean;
+  readonly gpus: readonly number[] | "all";
+}
+
+export interface DcgmWarning {
+  text: string;
+  /** Only the JSON form has it. */
+  readonly severity?: number | undefined;
+}
+
+export interface DcgmTest {
+  readonly name: string;
+  readonly category: string;
+  readonly results: DcgmResult[];
+  readonly warnings: DcgmWarning[];
+}
+
+/** What `dcgmi diag` wrote, in either of its forms, before any judgement. */
+export interface DcgmRun {
+  version?: string | undefined;
+  driver?: string | undefined;
+  gpus?: number | undefined;
+  readonly tests: DcgmTest[];
+  /** Why the diagnostic as a whole did not run, or did not end. */
+  error?: string | undefined;
+  problem?: "truncated" | "malformed" | "too-large" | undefined;
+}
+
+const STATUSES: Record<string, Status> = { pass: "pass", fail: "fail", warn: "warn", skip: "skip", "not ": "skip" };
+
+export function statusOf(word: string): Status {
+  const known = /^(?:pass(?:ed)?|fail(?:ed)?|warn(?:ing)?|skip(?:ped)?|not run)$/i.test(word);
+  return (known && STATUSES[word.slice(0, 4).toLowerCase()]) || "unknown";
+}
+
+export function numbersIn(text: string): number[] {
+  return (text.slice(0, 400).match(/\d{1,9}/g) ?? []).map(Number);
+}

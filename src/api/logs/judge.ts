@@ -1,0 +1,73 @@
+import { type DcgmReport, judgeDcgm } from "./dcgm.ts";
+import { DCGM_JSON } from "./dcgm-json.ts";
+import { oversize, wholeLines } from "./lines.ts";
+import { judgeNccl, type NcclExpectations, type NcclReport } from "./nccl.ts";
+import { NCCL_JSON } from "./nccl-json.ts";
+import { judgeSmi, type SmiExpectations, type SmiReport } from "./smi.ts";
+import { type Judgement, noPass } from "./verdict.ts";
+
+export type Tool = "nccl" | "dcgm" | "smi";
+export type LogReport = NcclReport | DcgmReport | SmiReport | (Judgement & { readonly kind: "unknown" });
+
+/** Lines that only the tool's own output has. */
+const SIGNS: readonly (readonly [Tool, RegExp])[] = [
+  [
+    "nccl",
+    /nThread +\d+ +nGpus|# Using devices|Collective test starting|algbw +busbw|Out of bounds values|Avg bus bandwidth|Test (?:CUDA |HIP |NCCL )?failure \S+:\d/,
+  ],
+  ["nccl", NCCL_JSON],
+  [
+    "dcgm",
+    /\| Diagnostic +\| Result|\| (?:(?:Pass|Fail|Skip|Warn) - (?:All|GPU)|GPU\d+: (?:Pass|Fail))|Successfully ran diagnostic|Unable to complete diagnostic/,
+  ],
+  ["dcgm", DCGM_JSON],
+  [
+    "smi",
+    /NVSMI LOG|Attached GPUs +:|\b[SD]RAM (?:Unc|C)orrectable|Remapping Failure Occurred|Double Bit|HW Slowdown +:/,
+  ],
+];
+
+/** What shows which tool was meant, when it never got to print its report. */
+const HINTS: readonly (readonly [Tool, RegExp])[] = [
+  ["dcgm", /dcgm|host ?engine|\bnvvs\b|\| (?:Pass|Fail) /i],
+  [
+    "nccl",
+    /\b(?:[NR]CCL|mpirun|mpiexec|prterun|srun|ORTE|PRTE|Open MPI)\b|_perf|\bssh: |not enough slots|\d +(?:float|half) /,
+  ],
+  ["smi", /nvidia-smi|NVML|No devices were found|Unable to determine the device handle|Remapped Rows|ECC Errors/i],
+];
+
+export interface LogOptions extends NcclExpectations, SmiExpectations {
+  /** Default: found from the log. */
+  readonly tool?: Tool | undefined;
+}
+
+const JUDGES: Record<Tool, (text: string, options: LogOptions) => LogReport> = {
+  nccl: judgeNccl,
+  dcgm: judgeDcgm,
+  smi: judgeSmi,
+};
+
+/** Judges a log of any kind. Where a script ran several tools, a failure in any of them decides. */
+export function judgeLog(text: string, options: LogOptions = {}): LogReport {
+  const refusal = oversize(text);
+  if (refusal) return { kind: "unknown", ...refusal };
+  const reports = (options.tool ? [options.tool] : toolsIn(text)).map((tool) => JUDGES[tool](text, options));
+  const message = "The log is not the output of nccl-tests, dcgmi diag or nvidia-smi -q";
+  return (
+    reports.find(({ verdict }) => verdict === "fail") ??
+    reports[0] ?? { kind: "unknown", ...noPass("error", "unknown-format", "setup", message) }
+  );
+}
+
+function toolsIn(text: string): Tool[] {
+  const signed = matching(text, SIGNS);
+  return signed.length > 0 ? signed : matching(text, HINTS);
+}
+
+function matching(text: string, patterns: typeof SIGNS): Tool[] {
+  const found = new Set<Tool>();
+  for (const line of wholeLines(text))
+    for (const [tool, pattern] of patterns) if (!found.has(tool) && pattern.test(line)) found.add(tool);
+  return [...new Set(patterns.map(([tool]) => tool))].filter((tool) => found.has(tool));
+}
