@@ -1,0 +1,33 @@
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { isLoopback, redactUrls } from "../project/http-url.ts";
+import type { ImageReference } from "../project/image-reference.ts";
+import type { Notify } from "../project/notice.ts";
+import { run } from "../project/process.ts";
+import { findTool } from "../project/tools.ts";
+
+const TIMEOUT_SECONDS = 1800;
+const NEEDS_LOGIN = /UNAUTHORIZED|DENIED|\b40[13]\b/;
+/** Where crane goes on in plain HTTP, unasked, when HTTPS fails. */
+const PRIVATE_HOST = /^(10(\.\d+){3}|172\.(1[6-9]|2\d|3[01])(\.\d+){2}|192\.168(\.\d+){2})$|\.local(host)?$/;
+
+/** `purpose` completes "could not". */
+export async function crane(purpose: string, args: readonly string[], notify: Notify): Promise<void> {
+  const { path } = await findTool("crane", notify);
+  const { ok, stderr } = await run(path, args, { timeoutSeconds: TIMEOUT_SECONDS });
+  if (ok) return;
+  const reason = /^Error: (.*)/ms.exec(stderr)?.[1] ?? stderr;
+  throw new KubegraftError("image-failed", `could not ${purpose}: ${redactUrls(reason.trim())}`, {
+    hint: NEEDS_LOGIN.test(reason) ? "Log in to the registry with `docker login` or `crane auth login`." : undefined,
+  });
+}
+
+/** Plain HTTP works on loopback, and elsewhere only when asked for. */
+export function transportFlags({ registry }: ImageReference, plainHttp: boolean): string[] {
+  const url = URL.parse(`http://${registry ?? "docker.io"}`);
+  if (url && isLoopback(url)) return ["--insecure"];
+  if (!PRIVATE_HOST.test(url?.hostname ?? "")) return plainHttp ? ["--insecure"] : [];
+  if (plainHttp) return [];
+  throw new UsageError("plain-http", `crane falls back to plain HTTP at a private address such as ${registry}`, {
+    hint: "Allow that with --plain-http, or use a DNS name of the registry.",
+  });
+}

@@ -1,0 +1,49 @@
+import { cpSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { create } from "tar";
+import { UsageError } from "../project/errors.ts";
+import { ifExists, listFolder, removeFolder } from "../project/files.ts";
+import { Layout } from "./layout.ts";
+
+/** Names the image in its layout, and marks the layout as one that may be replaced. */
+export const OUTPUT_ANNOTATIONS = { "org.opencontainers.image.ref.name": "kubegraft" } as const;
+
+const LAYOUT_FILES = ["oci-layout", "index.json", "blobs"];
+
+const isArchive = (path: string): boolean => /\.tar$/i.test(path);
+
+/** Refuses, before any work, a place where writing would lose something else. */
+export function assertReplaceable(path: string): void {
+  const stats = ifExists(() => statSync(path));
+  if (stats === undefined || (isArchive(path) ? stats.isFile() : stats.isDirectory() && holdsOnlyOurs(path))) return;
+  throw new UsageError("in-the-way", `${path} exists, and is not an image that kubegraft wrote`, {
+    hint: "Give --output a new or empty folder, or a file that ends in .tar.",
+  });
+}
+
+function holdsOnlyOurs(folder: string): boolean {
+  const names = listFolder(folder).map(({ name }) => name);
+  const layout = new Layout(folder);
+  if (!layout.exists) return names.length === 0;
+  const marks = Object.entries(OUTPUT_ANNOTATIONS);
+  return (
+    names.every((name) => LAYOUT_FILES.includes(name)) &&
+    layout.roots.every(({ annotations }) => marks.every(([key, value]) => annotations?.[key] === value))
+  );
+}
+
+/** As a folder, or as a tar archive of one. What was there goes only once the new one is whole. */
+export async function writeOutput({ folder }: Layout, path: string): Promise<void> {
+  const draft = `${path}.${process.pid}.draft`;
+  mkdirSync(dirname(path), { recursive: true });
+  try {
+    if (isArchive(path)) await create({ file: draft, cwd: folder, portable: true, mtime: new Date(0) }, LAYOUT_FILES);
+    else {
+      cpSync(folder, draft, { recursive: true });
+      removeFolder(path);
+    }
+    renameSync(draft, path);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
