@@ -1,4 +1,5 @@
-import { groupKindOf } from "../objects/object.ts";
+import { GROUP } from "../api/names.ts";
+import { groupKindOf, groupOf } from "../objects/object.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
 import type { Finding } from "./finding.ts";
 import { definedKinds, inBuiltinGroup } from "./kinds.ts";
@@ -14,7 +15,7 @@ export function missingCrd(tree: ClusterTree): Finding[] {
         rule: "missing-crd",
         severity: "warning",
         message: `no package provides the CRD of ${groupKindOf(object)}, so it is not validated and may not apply`,
-        fix: "Add the package that has the CRD, or waive this if the cluster gets it by other means.",
+        fix: `${groupOf(object.apiVersion) === GROUP ? "Turn on `runtime`" : "Add the package that has the CRD"}, or waive this if the cluster gets it by other means.`,
       }),
     );
 }

@@ -1,9 +1,8 @@
 import { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
-import { CONTROLLER, GROUP, HEALTH_PORT, UNPROVEN_TAINT } from "../../api/names.ts";
+import { CONTROLLER, HEALTH_PORT, UNPROVEN_TAINT } from "../../api/names.ts";
 import { checkRunPermissions } from "../../api/permissions/check-runs.ts";
 import { controllerPermissions } from "../../api/permissions/controller.ts";
-import type { Permissions } from "../../api/permissions/permissions.ts";
 import { readinessPermissions } from "../../api/permissions/readiness.ts";
 import { rolloutPermissions } from "../../api/permissions/rollout.ts";
 import { RUNTIME_USER } from "../../project/runtime-settings.ts";
@@ -18,8 +17,9 @@ export class Controller extends Construct {
     const metadata = { name: CONTROLLER, namespace, labels: labelsOf(CONTROLLER) };
     const selector = { matchLabels: selectorOf(CONTROLLER) };
 
-    const rollout = agent ? rolloutPermissions : onOwnKinds(rolloutPermissions);
-    const permissions = [controllerPermissions, checkRunPermissions, readinessPermissions, rollout];
+    // With no agent no node changes, so the controller may evict nothing.
+    const rollout = agent ? [rolloutPermissions] : [];
+    const permissions = [controllerPermissions, checkRunPermissions, readinessPermissions, ...rollout];
     new Access(this, "access", { name: CONTROLLER, namespace, permissions });
 
     new k8s.KubeDeployment(this, "deployment", {
@@ -41,11 +41,6 @@ export class Controller extends Construct {
       },
     });
   }
-}
-
-/** With no agent no node changes, so the controller reports on the node kinds and may evict nothing. */
-function onOwnKinds({ cluster }: Permissions): Permissions {
-  return { cluster: cluster.filter(({ group }) => group === GROUP), namespace: [] };
 }
 
 function podSpec(props: WorkloadProps): k8s.PodSpec {

@@ -1,10 +1,10 @@
 import { ApiObject } from "cdk8s";
 import { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
-import { crdOf } from "../../api/crd.ts";
-import { KINDS } from "../../api/kinds.ts";
-import { RUNTIME_NAMESPACE } from "../../api/names.ts";
+import { CHECK_PRIORITY_CLASS, RUNTIME_NAMESPACE } from "../../api/names.ts";
+import type { KubeObject } from "../../objects/object.ts";
 import { RUNTIME_NAMESPACE_LABELS, type RuntimeSettings } from "../../project/runtime-settings.ts";
+import { loadSchemas } from "../load-schemas.ts";
 import { Agent } from "./agent.ts";
 import { Controller } from "./controller.ts";
 
@@ -20,17 +20,21 @@ export interface RuntimeProps extends RuntimeSettings {
 export class Runtime extends Construct {
   constructor(scope: Construct, id: string, props: RuntimeProps = {}) {
     super(scope, id);
-    const { namespace = RUNTIME_NAMESPACE, createNamespace = true } = props;
-    if (createNamespace)
-      new k8s.KubeNamespace(this, "namespace", { metadata: { name: namespace, labels: RUNTIME_NAMESPACE_LABELS } });
-    for (const kind of KINDS) new ApiObject(this, kind.plural, crdOf(kind));
-    new k8s.KubePriorityClass(this, "check-priority", {
-      metadata: { name: "kubegraft-checks" },
-      description: "GPU checks wait for an idle node, and never preempt a pod.",
-      value: 0,
-      preemptionPolicy: "Never",
-    });
-    new Controller(this, "controller", { ...props, namespace });
-    if (props.agent) new Agent(this, "agent", { ...props, namespace });
+    addRuntime(this, loadSchemas().definitions(), props);
   }
+}
+
+export function addRuntime(scope: Construct, crds: readonly KubeObject[], props: RuntimeProps): void {
+  const { namespace = RUNTIME_NAMESPACE, createNamespace = true } = props;
+  if (createNamespace)
+    new k8s.KubeNamespace(scope, "namespace", { metadata: { name: namespace, labels: RUNTIME_NAMESPACE_LABELS } });
+  for (const crd of crds) new ApiObject(scope, crd.metadata.name, crd);
+  new k8s.KubePriorityClass(scope, "check-priority", {
+    metadata: { name: CHECK_PRIORITY_CLASS },
+    description: "GPU checks wait for an idle node, and never preempt a pod.",
+    value: 0,
+    preemptionPolicy: "Never",
+  });
+  new Controller(scope, "controller", { ...props, namespace });
+  if (props.agent) new Agent(scope, "agent", { ...props, namespace });
 }

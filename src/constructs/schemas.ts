@@ -1,0 +1,47 @@
+// All that the constructs need zod for. Reach it through `loadSchemas`.
+
+import type { z } from "zod";
+import { crdOf } from "../api/crd.ts";
+import type { Kind } from "../api/kind.ts";
+import { KINDS } from "../api/kinds.ts";
+import { validateObject } from "../check/schema/validate.ts";
+import { formatPath } from "../objects/field-path.ts";
+import { type FieldPath, type Fields, type KubeObject, valueAt } from "../objects/object.ts";
+import { explainIssue } from "../project/config-schema.ts";
+import { remember } from "../project/parallel.ts";
+import { didYouMean } from "../project/text.ts";
+
+const crds = new Map<Kind, KubeObject>();
+
+export function kindNamed(name: string): Kind {
+  return KINDS.find(({ kind }) => kind === name) as Kind;
+}
+
+export function definitions(): KubeObject[] {
+  return KINDS.map(crdOf);
+}
+
+/** Why the API server would refuse the object, in words for its author. */
+export function faultsOf(kind: Kind, object: KubeObject): string[] {
+  const { error } = kind.version.spec.safeParse(object.spec, { error: explainIssue });
+  if (error) return error.issues.flatMap(describeIssue);
+  // What only the CRD says, such as that a list's keys must differ.
+  const crd = remember(crds, kind, () => crdOf(kind));
+  const schema = valueAt(crd, "spec", "versions", 0, "schema", "openAPIV3Schema") as Fields;
+  return validateObject(object, schema).map(({ path, problem }) => `${formatPath(path)} ${problem}`);
+}
+
+function describeIssue(issue: z.core.$ZodIssue): string[] {
+  const path = ["spec", ...issue.path] as FieldPath;
+  if (issue.code !== "unrecognized_keys") return [`${formatPath(path)} ${wordsOf(issue)}`];
+  const known = issue.message.split(" ");
+  return issue.keys.map((key) => `${formatPath([...path, key])} is not a known field. ${didYouMean(key, known) ?? ""}`);
+}
+
+function wordsOf(issue: z.core.$ZodIssue): string {
+  if (issue.code !== "too_big" && issue.code !== "too_small")
+    return /^(is|must) /.test(issue.message) ? issue.message : "is not valid";
+  const limit = issue.code === "too_big" ? `at most ${issue.maximum}` : `at least ${issue.minimum}`;
+  if (issue.origin === "array") return `must have ${limit} items`;
+  return issue.origin === "string" ? `must have ${limit} characters` : `must be ${limit}`;
+}
