@@ -1,0 +1,116 @@
+import { z } from "zod";
+import { compareText } from "../project/text.ts";
+import { checkSchema } from "./check.ts";
+import { conditions } from "./conditions.ts";
+import { countOrShare, duration, keyedBy, withRules } from "./fields.ts";
+import { defineKind } from "./kind.ts";
+import type { Labels, ObjectOf } from "./resource.ts";
+import { labelSelector, selects } from "./selector.ts";
+
+/** Leaves room for a Certification's number in a label value. */
+export const policyName = z.string().min(1).max(50);
+
+export const checks = keyedBy(z.array(checkSchema).min(1).max(16), "name");
+
+export const isolationSchema = z.strictObject({
+  topologyKey: z
+    .string()
+    .min(1)
+    .max(317)
+    .optional()
+    .describe("The node label that names a rack, block or NVLink domain. Default: all nodes are one group."),
+  maxNodesPerRun: z.int().min(2).max(128).default(32).describe("A larger group is tested in parts."),
+  withoutPartner: z
+    .enum(["Hold", "Pass"])
+    .default("Hold")
+    .describe(
+      "When no idle node can join a lone one in a check across nodes. `Hold`: it stays unproven and is tried again. `Pass`: its own checks are enough.",
+    ),
+});
+
+const positiveDuration = withRules(duration, { rule: "self.matches('[1-9]')", message: "must be more than zero" });
+
+const spec = z.strictObject({
+  nodeSelector: labelSelector.describe("The nodes to look after. Of several policies, the oldest gets a node."),
+  checks: checks.describe("What a node must pass, in this order."),
+  mode: z
+    .enum(["Enforce", "ReportOnly"])
+    .default("Enforce")
+    .describe("`ReportOnly` sets the label and the condition, and keeps the taint off every node."),
+  isolation: isolationSchema.prefault({}).describe("How nodes are grouped for the checks across nodes."),
+  maxConcurrentNodes: countOrShare
+    .default(64)
+    .describe("How many nodes are certified at once: a count, or a share rounded up. 0 starts nothing new."),
+  maxQuarantined: countOrShare
+    .default("10%")
+    .describe("With this many failed nodes tainted, a node in service that fails is only reported. Rounded up."),
+  interval: duration.default("7d").describe("How long a pass stands before it is repeated. `0s`: for ever."),
+  retryAfter: positiveDuration
+    .default("10m")
+    .describe("The wait before a node that did not pass is tried again. It doubles each time, up to 32 times this."),
+  overdueAfter: duration.default("1d").describe("How long a due node may stay unavailable before it is reported."),
+  gatherFor: duration.default("15s").describe("How long a due node waits for others, to be judged with them."),
+  idlePollInterval: positiveDuration.default("30s").describe("How often the pods of a due but busy node are listed."),
+  historyLimit: z
+    .int()
+    .min(1)
+    .max(1000)
+    .default(10)
+    .describe("How many finished Certifications are kept, besides those that hold the evidence of a standing fault."),
+});
+
+const count = z.int().min(0).optional();
+
+const status = z.strictObject({
+  nodes: count.describe("The nodes that the policy looks after."),
+  pending: count.describe("Those that wait for a result."),
+  passed: count.describe("Those that passed."),
+  failed: count.describe("Those that failed."),
+  inconclusive: count.describe("Those of which the last Certification proved nothing."),
+  released: count.describe("Those that a person let in."),
+  tainted: count.describe("Those that are kept out of service, for any reason."),
+  quarantined: count.describe("Those that are kept out of service because they failed."),
+  overdue: count.describe("Those that have been due, and unavailable, for longer than `overdueAfter`."),
+  conditions: conditions
+    .optional()
+    .describe("`Ready`: every node passed or was released. `QuarantineFull`, `Overdue` and `Overlapping` warn."),
+});
+
+export const GpuReadinessPolicy = defineKind({
+  kind: "GpuReadinessPolicy",
+  plural: "gpureadinesspolicies",
+  shortNames: ["gpupolicy"],
+  namespaced: false,
+  description: "Which GPU nodes must pass which checks, how often, and what happens to one that fails.",
+  version: {
+    name: "v1alpha1",
+    spec: spec.describe("The nodes, their checks and the limits."),
+    status: status.describe("The fleet in numbers. Each Node carries its own result."),
+    rules: [{ rule: "size(self.metadata.name) <= 50", message: "the name must be at most 50 characters" }],
+    columns: [
+      { name: "Mode", type: "string", jsonPath: ".spec.mode" },
+      { name: "Nodes", type: "integer", jsonPath: ".status.nodes" },
+      { name: "Passed", type: "integer", jsonPath: ".status.passed" },
+      { name: "Failed", type: "integer", jsonPath: ".status.failed" },
+      { name: "Pending", type: "integer", jsonPath: ".status.pending" },
+      { name: "Tainted", type: "integer", jsonPath: ".status.tainted" },
+      { name: "Inconclusive", type: "integer", jsonPath: ".status.inconclusive", priority: 1 },
+      { name: "Overdue", type: "integer", jsonPath: ".status.overdue", priority: 1 },
+    ],
+  },
+});
+
+export type GpuReadinessPolicy = ObjectOf<typeof GpuReadinessPolicy>;
+export type PolicySpec = z.output<typeof spec>;
+export type PolicyStatus = z.output<typeof status>;
+export type Isolation = z.output<typeof isolationSchema>;
+
+/** The policies that select a node. The first looks after it. */
+export function policiesSelecting(policies: readonly GpuReadinessPolicy[], labels?: Labels): GpuReadinessPolicy[] {
+  return policies
+    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && selects(spec.nodeSelector, labels))
+    .sort(
+      ({ metadata: a }, { metadata: b }) =>
+        compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name),
+    );
+}
