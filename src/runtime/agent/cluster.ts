@@ -1,0 +1,40 @@
+import { isDeepStrictEqual } from "node:util";
+import { NodeConfig } from "../../api/node-config.ts";
+import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
+import { NodeState } from "../../api/node-state.ts";
+import { mergeConfigs } from "../../api/nodes/merge.ts";
+import { publishedPolicy, rulesFor } from "../../api/nodes/policy.ts";
+import type { Context } from "../kube/context.ts";
+import type { Cluster } from "./agent.ts";
+
+/** Follows what concerns one node. The agents of a fleet all hear of every change, so `wake` is called sparingly. */
+export async function watchCluster(context: Context, node: string, wake: () => void): Promise<Cluster> {
+  const [states, configs, policies] = await Promise.all([
+    context.watch(NodeState, { fieldSelector: `metadata.name=${node}` }),
+    context.watch(NodeConfig),
+    context.watch(NodeDisruptionPolicy),
+  ]);
+  states.onChange(wake);
+  configs.onChange(({ latest, before, after }) => {
+    const selected = states.get(node)?.spec.configs.includes(latest.metadata.name);
+    if (selected && !isDeepStrictEqual(before?.spec, after?.spec)) wake();
+  });
+  policies.onChange(({ before, after }) => {
+    if (!isDeepStrictEqual(publishedPolicy(before), publishedPolicy(after))) wake();
+  });
+
+  return {
+    orders() {
+      const nodeState = states.get(node);
+      if (!nodeState) return undefined;
+      const desired = mergeConfigs(nodeState.spec.configs.flatMap((name) => configs.get(name) ?? []));
+      const policy = publishedPolicy(policies.get(POLICY_NAME));
+      return { nodeState, desired, rules: policy && rulesFor(policy, nodeState.spec.pool) };
+    },
+    async report(status) {
+      const nodeState = states.get(node);
+      if (!nodeState || isDeepStrictEqual(nodeState.status, JSON.parse(JSON.stringify(status)))) return;
+      states.remember(await context.client.replaceStatus(NodeState, { ...nodeState, status }));
+    },
+  };
+}

@@ -1,0 +1,71 @@
+import type { Entry } from "../host/disk.ts";
+import type { Host } from "../host/host.ts";
+import { replaceWithGrubby } from "../host/kernel.ts";
+import { copyLabel, giveDefaultLabel } from "../host/labels.ts";
+import { readKeyFile, WRITABLE_BY_OTHERS, withKeys } from "../host/ssh.ts";
+import { enablementOf, setEnabled } from "../host/systemd.ts";
+import { type EditOf, removesUnit } from "../state/edits.ts";
+import type { Edit } from "../state/format.ts";
+import type { Records } from "../state/records.ts";
+import { differenceOf, snapshotOf } from "../state/snapshot.ts";
+
+/** `edit` is one of `edits`. */
+export async function makeEdit(host: Host, records: Records, edit: Edit, edits: readonly Edit[]): Promise<void> {
+  switch (edit.type) {
+    case "file":
+      return editFile(host, records, edit);
+    case "folder":
+      return editFolder(host, edit);
+    case "sshKeys":
+      return editKeys(host, edit);
+    case "enablement":
+      return editEnablement(host, edit, removesUnit(edits, edit.unit));
+    case "grubby":
+      return replaceWithGrubby(host.programs, edit.before, edit.after);
+    case "update-grub":
+      await host.programs.run("update-grub");
+  }
+}
+
+async function editFile(host: Host, records: Records, { path, before, after }: EditOf<"file">): Promise<void> {
+  host.disk.discardStaged(path);
+  if (differenceOf(snapshotOf(host.disk.read(path)), after)) await put(host, path, records.entryOf(after, path));
+  if (after && (!before || "link" in before)) await giveDefaultLabel(host, path);
+}
+
+async function editFolder(host: Host, { path, mode, owner, after }: EditOf<"folder">): Promise<void> {
+  host.disk.discardStaged(path);
+  if (!after) return host.disk.removeFolder(path);
+  host.disk.makeFolder(path, mode, owner);
+  await giveDefaultLabel(host, path);
+}
+
+async function editKeys(host: Host, { path, owner, before, after }: EditOf<"sshKeys">): Promise<void> {
+  host.disk.discardStaged(path);
+  const found = readKeyFile(host.disk, path);
+  const data = withKeys(found?.data, before ?? [], after ?? []);
+  if (data.length === 0 && (!after || !found)) return host.disk.remove(path);
+  const mode = (found?.mode ?? 0o600) & ~WRITABLE_BY_OTHERS;
+  // An existing file keeps its owner: root may own it so that the user cannot edit it.
+  if (!found?.data.equals(data) || found.mode !== mode)
+    await put(host, path, { data, mode, owner: found?.owner ?? owner });
+  if (!before) await giveDefaultLabel(host, path);
+}
+
+async function editEnablement(
+  { programs }: Host,
+  { unit, after }: EditOf<"enablement">,
+  removed: boolean,
+): Promise<void> {
+  const found = await enablementOf(programs, unit);
+  if (after === (found === "enabled") || (removed && found === "not-found")) return;
+  await setEnabled(programs, unit, after);
+}
+
+async function put(host: Host, path: string, entry: Entry | undefined): Promise<void> {
+  if (!entry) return host.disk.remove(path);
+  const replaced = host.disk.read(path);
+  const staged = host.disk.stage(path, entry);
+  if (replaced && "data" in replaced) await copyLabel(host, path, staged);
+  host.disk.commit(path);
+}

@@ -1,0 +1,177 @@
+import {
+  closeSync,
+  constants,
+  fchmodSync,
+  fchownSync,
+  fstatSync,
+  fsyncSync,
+  lchownSync,
+  lstatSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  renameSync,
+  rmdirSync,
+  type Stats,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { posix } from "node:path";
+import { inFolder, type Place, unusable, type WalkOptions, walk } from "./walk.ts";
+
+export interface Owner {
+  readonly uid: number;
+  readonly gid: number;
+}
+
+/** Without an owner, a new entry is the agent's. */
+export type Entry = { readonly owner?: Owner | undefined } & (
+  | { readonly data: Buffer; readonly mode: number }
+  | { readonly link: string }
+);
+
+/** One change is made at a time, so one name will do, and the next try clears what a crash left. */
+export const STAGED = ".kubegraft.tmp";
+
+const LARGEST_FILE_MIB = 64;
+const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
+
+/** The host's files. No path leads out of its root, and each change is whole and on the disk when its call returns. */
+export class Disk {
+  readonly root: string;
+
+  constructor(root: string) {
+    this.root = root;
+  }
+
+  locate(path: string, options: WalkOptions = {}): Pick<Place, "path" | "missing"> {
+    return walk(this.root, path, options, ({ path, missing }) => ({ path, missing }));
+  }
+
+  stat(path: string): Stats | undefined {
+    return this.#at(path, { follow: true }, (entry) => lstatSync(entry));
+  }
+
+  list(path: string): string[] {
+    return this.#at(path, { follow: true }, (entry) => readdirSync(entry)) ?? [];
+  }
+
+  read(path: string, options: WalkOptions = {}): Entry | undefined {
+    return this.#at(path, options, (entry, found) => {
+      if (found.isSymbolicLink()) return { link: readlinkSync(entry), owner: ownerOf(found) };
+      if (!found.isFile()) throw unusable(path, found.isDirectory() ? "it is a folder" : "it is not a regular file");
+      return withOpen(entry, O_RDONLY | O_NOFOLLOW | O_NONBLOCK, (file) => {
+        const opened = fstatSync(file);
+        if (opened.size > LARGEST_FILE_MIB * 2 ** 20) throw unusable(path, `it is over ${LARGEST_FILE_MIB} MiB`);
+        return { data: readFileSync(file), mode: opened.mode & 0o7777, owner: ownerOf(opened) };
+      });
+    });
+  }
+
+  /** Follows links to the end. */
+  data(path: string): Buffer | undefined {
+    const entry = this.read(path, { follow: true });
+    return entry && "data" in entry ? entry.data : undefined;
+  }
+
+  write(path: string, entry: Entry): void {
+    this.stage(path, entry);
+    this.commit(path);
+  }
+
+  /** Writes the entry beside `path`, and returns where. */
+  stage(path: string, entry: Entry): string {
+    this.#change(path, (staged) => {
+      if ("link" in entry) {
+        symlinkSync(entry.link, staged);
+        if (entry.owner) lchownSync(staged, entry.owner.uid, entry.owner.gid);
+      } else {
+        withOpen(staged, "wx", (file) => {
+          writeFileSync(file, entry.data);
+          seal(file, entry.mode, entry.owner);
+        });
+      }
+    });
+    return posix.join(posix.dirname(path), STAGED);
+  }
+
+  commit(path: string): void {
+    walk(this.root, path, {}, ({ folder, name }) => {
+      if (folder === undefined) throw unusable(path, "its folder is gone");
+      renameSync(inFolder(folder, STAGED), inFolder(folder, name));
+      fsyncSync(folder);
+    });
+  }
+
+  makeFolder(path: string, mode: number, owner?: Owner): void {
+    if (this.stat(path)) return;
+    this.#change(path, (staged) => {
+      mkdirSync(staged, 0o700);
+      withOpen(staged, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, (folder) => seal(folder, mode, owner));
+    });
+    this.commit(path);
+  }
+
+  remove(path: string): void {
+    this.#at(path, {}, (entry, found, folder) => {
+      if (found.isDirectory()) throw unusable(path, "it is a folder");
+      unlinkSync(entry);
+      fsyncSync(folder);
+    });
+  }
+
+  /** A folder that holds something stays. */
+  removeFolder(path: string): void {
+    this.#at(path, {}, (entry, found, folder) => {
+      if (!found.isDirectory() || readdirSync(entry).length > 0) return;
+      rmdirSync(entry);
+      fsyncSync(folder);
+    });
+  }
+
+  /** Removes what an unfinished change of `path` left beside it. */
+  discardStaged(path: string): void {
+    this.#at(posix.join(posix.dirname(path), STAGED), {}, (entry, found) =>
+      found.isDirectory() ? rmdirSync(entry) : unlinkSync(entry),
+    );
+  }
+
+  #change(path: string, make: (staged: string) => void): void {
+    this.discardStaged(path);
+    walk(this.root, path, {}, ({ folder }) => {
+      if (folder === undefined) throw unusable(path, "its folder is gone");
+      make(inFolder(folder, STAGED));
+    });
+  }
+
+  #at<T>(path: string, options: WalkOptions, use: (entry: string, found: Stats, folder: number) => T): T | undefined {
+    return walk(this.root, path, options, ({ folder, name }) => {
+      if (folder === undefined) return undefined;
+      const found = lstatSync(inFolder(folder, name), { throwIfNoEntry: false });
+      return found && use(inFolder(folder, name), found, folder);
+    });
+  }
+}
+
+function ownerOf({ uid, gid }: Stats): Owner {
+  return { uid, gid };
+}
+
+/** The owner comes first, because setting it clears the set-user-ID bit. */
+function seal(file: number, mode: number, owner: Owner | undefined): void {
+  if (owner) fchownSync(file, owner.uid, owner.gid);
+  fchmodSync(file, mode);
+  fsyncSync(file);
+}
+
+function withOpen<T>(path: string, flags: number | string, use: (file: number) => T): T {
+  const file = openSync(path, flags, 0o600);
+  try {
+    return use(file);
+  } finally {
+    closeSync(file);
+  }
+}

@@ -1,0 +1,26 @@
+import { posix } from "node:path";
+import type { Edit } from "./format.ts";
+
+export type EditOf<Type> = Extract<Edit, { type: Type }>;
+
+/** The edits that undo these, however many of them were made. */
+export function reversed(edits: readonly Edit[]): Edit[] {
+  const swapped = edits.flatMap((edit) =>
+    edit.type === "update-grub" ? [] : [{ ...edit, before: edit.after, after: edit.before } as Edit],
+  );
+  return [...swapped.reverse(), ...edits.filter(({ type }) => type === "update-grub")];
+}
+
+/** The edit of a unit's own file, or of its template. */
+export function editOfUnit(edits: readonly Edit[], unit: string): EditOf<"file"> | undefined {
+  const names = [unit, unit.replace(/@.*\./, "@.")];
+  return edits.find(
+    (edit): edit is EditOf<"file"> => edit.type === "file" && names.includes(posix.basename(edit.path)),
+  );
+}
+
+/** Whether the edits take the unit's file away, or put back the link that masked it. */
+export function removesUnit(edits: readonly Edit[], unit: string): boolean {
+  const after = editOfUnit(edits, unit)?.after;
+  return after === null || (after !== undefined && "link" in after);
+}

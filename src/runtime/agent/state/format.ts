@@ -1,0 +1,103 @@
+// What the agent keeps on the node. Every later release must read it, so a change of meaning needs a new version.
+
+import { z } from "zod";
+
+export const FORMAT_VERSION = 1;
+
+const path = z.string().startsWith("/");
+const words = z.array(z.string());
+const owner = z.strictObject({ uid: z.int(), gid: z.int() });
+
+/** What stands at a path; null is nothing. The bytes of a file are kept in `contents/` under their SHA-256. */
+const snapshot = z
+  .union([
+    z.strictObject({ digest: z.string().regex(/^[0-9a-f]{64}$/), mode: z.int(), owner: owner.optional() }),
+    z.strictObject({ link: z.string(), owner: owner.optional() }),
+  ])
+  .nullable();
+
+/** An item of a NodeConfig. `name` is its path, unit or user; the kernel's arguments are one item, with none. */
+const subject = z.strictObject({ kind: z.enum(["file", "unit", "sshKeys", "kernelArguments"]), name: z.string() });
+
+/** `original` is what was there before us, and comes back when the item is removed. */
+const applied = z.strictObject({
+  revision: z.string(),
+  files: z.array(z.strictObject({ path, subject, value: snapshot, original: snapshot })),
+  /** Those that we made. */
+  folders: z.array(path),
+  units: z.array(z.strictObject({ name: z.string(), enabled: z.boolean(), original: z.boolean() })),
+  sshKeys: z.array(
+    z.strictObject({ user: z.string(), path, owner, keys: words, original: words, fileExisted: z.boolean() }),
+  ),
+  kernel: z
+    .strictObject({
+      arguments: words,
+      /** Null while the kernel has them all without our help. */
+      writtenTo: z.enum(["grub", "grubby"]).nullable(),
+      /** For grubby: the arguments that had the same names. */
+      original: words,
+    })
+    .nullable(),
+  /** Where the items came from, so that a plan can name a NodeConfig that is gone. */
+  sources: z.array(z.strictObject({ config: z.string(), subjects: z.array(subject) })),
+});
+
+const change = <T extends z.ZodType>(value: T) => ({ before: value, after: value });
+
+/** Each can be made twice, and is undone by swapping `before` and `after`. */
+const edit = z.discriminatedUnion("type", [
+  z.strictObject({ type: z.literal("file"), path, ...change(snapshot) }),
+  z.strictObject({ type: z.literal("folder"), path, mode: z.int(), owner: owner.optional(), ...change(z.boolean()) }),
+  z.strictObject({ type: z.literal("enablement"), unit: z.string(), ...change(z.boolean()) }),
+  /** The lines that come and go, since others write to the same file. Null also removes a file left empty. */
+  z.strictObject({ type: z.literal("sshKeys"), path, owner, ...change(words.nullable()) }),
+  z.strictObject({ type: z.literal("grubby"), ...change(words) }),
+  z.strictObject({ type: z.literal("update-grub") }),
+]);
+
+const action = z.union([
+  z.strictObject({ type: z.enum(["DaemonReload", "Reboot"]) }),
+  z.strictObject({ type: z.enum(["Reload", "Restart"]), unit: z.string() }),
+]);
+
+/** `summary` names the turn's actions and NodeConfigs. */
+const purpose = { turn: z.string(), summary: z.string() };
+
+/** `problems` are those of the way back. */
+const failure = z.strictObject({ cause: z.string(), problems: words });
+
+const journal = z.strictObject({
+  ...purpose,
+  edits: z.array(edit),
+  actions: z.array(action),
+  next: applied,
+  /** The boot in which the turn began, and that kernel's arguments. */
+  bootId: z.string(),
+  cmdline: words,
+  /** Steps finished. The edits are the first step, each action is one more, and the check is the last. */
+  done: z.int().min(0),
+  /** How often the agent started and found the current step unfinished. */
+  resumed: z.int().min(0),
+  /** The boot that we asked to end. */
+  rebootingFrom: z.string().optional(),
+  /** Set once the change has failed. From then on, `done` counts the steps of the way back. */
+  undoing: failure.optional(),
+});
+
+const outcome = z.strictObject({ ...purpose, failure: failure.optional() });
+
+export const stateFormat = z.strictObject({
+  formatVersion: z.literal(FORMAT_VERSION),
+  applied,
+  journal: journal.optional(),
+  outcome: outcome.optional(),
+});
+
+export type State = z.output<typeof stateFormat>;
+export type Applied = z.output<typeof applied>;
+export type Snapshot = z.output<typeof snapshot>;
+export type Subject = z.output<typeof subject>;
+export type Edit = z.output<typeof edit>;
+export type HostAction = z.output<typeof action>;
+export type Journal = z.output<typeof journal>;
+export type Outcome = z.output<typeof outcome>;

@@ -1,0 +1,64 @@
+import type { Entry } from "../host/disk.ts";
+import type { Host } from "../host/host.ts";
+import { unusable } from "../host/walk.ts";
+import type { Applied, Snapshot, Subject } from "../state/format.ts";
+import { type Records, STATE_FOLDER } from "../state/records.ts";
+import { snapshotOf } from "../state/snapshot.ts";
+
+/** Admission refuses these too, but only the node knows where its links lead. */
+const NOT_ON_DISK = ["/proc", "/sys", "/dev", "/run"];
+
+/** What the parts of a survey share. It reads the host and writes nothing. */
+export class Surveyor {
+  readonly host: Host;
+  readonly applied: Applied;
+  readonly repair: boolean;
+  /** The items whose actions must run. */
+  readonly changed: Subject[] = [];
+  /** The bytes of each file that was seen or is wanted, by digest. */
+  readonly contents = new Map<string, Buffer>();
+  readonly #records: Records;
+  readonly #claims = new Map<string, string>();
+
+  constructor(host: Host, records: Records, applied: Applied, repair: boolean) {
+    this.host = host;
+    this.#records = records;
+    this.applied = applied;
+    this.repair = repair;
+  }
+
+  /** Resolves a path that we mean to manage, and refuses one that we must not. */
+  claim(declared: string, follow = false): string {
+    const { disk } = this.host;
+    const { path } = disk.locate(declared, { follow });
+    const ours = disk.locate(STATE_FOLDER, { follow: true }).path;
+    const zone = [...NOT_ON_DISK, STATE_FOLDER, ours].find((each) => `${path}/`.startsWith(`${each}/`));
+    if (zone) throw unusable(declared, `it lies in ${zone}`);
+    if (this.#leadsToFolder(path)) throw unusable(declared, "it is a folder");
+    if (this.#claims.has(path)) throw unusable(declared, `it is the same file as ${this.#claims.get(path)}`);
+    this.#claims.set(path, declared);
+    return path;
+  }
+
+  keep(entry: Entry | undefined): Snapshot {
+    const snapshot = snapshotOf(entry);
+    if (entry && "data" in entry && snapshot && "digest" in snapshot) this.contents.set(snapshot.digest, entry.data);
+    return snapshot;
+  }
+
+  /** Throws if our copy is damaged, which is better learnt before a drain. */
+  textOf(snapshot: Snapshot, path: string): string | undefined {
+    if (!snapshot) return undefined;
+    if ("link" in snapshot) return `-> ${snapshot.link}`;
+    return (this.contents.get(snapshot.digest) ?? this.#records.contentOf(snapshot.digest, path)).toString();
+  }
+
+  /** A link is replaced like a file, but replacing one such as `/lib` would wreck the node. */
+  #leadsToFolder(path: string): boolean {
+    try {
+      return this.host.disk.stat(path)?.isDirectory() ?? false;
+    } catch {
+      return false; // A link that we will not follow is one that we can still replace.
+    }
+  }
+}
