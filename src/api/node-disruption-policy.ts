@@ -51,7 +51,9 @@ const status = z.strictObject({
     .optional()
     .describe("The last valid spec, merged over the defaults. Agents read only this."),
   rollout: progress.optional().describe("How far the nodes are."),
-  conditions: conditions.optional().describe("`Valid`, `Ready`, `Progressing` and `ExecutionFailed`."),
+  conditions: conditions
+    .optional()
+    .describe("`Ready` (the spec is valid and in effect), `Progressing` and `ExecutionFailed`."),
 });
 
 export const NodeDisruptionPolicy = defineKind({

@@ -2,7 +2,15 @@ import { z } from "zod";
 import { conditions } from "./conditions.ts";
 import { objectName, timestamp } from "./fields.ts";
 import { defineKind } from "./kind.ts";
+import { GROUP } from "./names.ts";
 import type { ObjectOf } from "./resource.ts";
+
+/** On a NodeState that holds a turn, with its phase. */
+export const TURN_LABEL = `${GROUP}/turn`;
+/** Set on a NodeState by an administrator, to try a failed turn again. The controller removes it. */
+export const RETRY_ANNOTATION = `${GROUP}/retry`;
+/** While it is `true` on a NodeState, the rollout goes on as if the node were not there. */
+export const SKIP_ANNOTATION = `${GROUP}/skip`;
 
 const id = z.string().max(64);
 const message = z.string().max(4096);
@@ -23,14 +31,16 @@ const turn = z.strictObject({
   id: id.describe("New for each attempt."),
   plan: id.describe("The one plan that the agent may execute."),
   revision: id.describe("That plan's revision."),
+  rules: id.optional().describe("That plan's digest of the policy."),
   actions,
   configs: configs.describe("The NodeConfigs whose items change."),
   avoidsReboot: z.boolean().describe("As in the plan."),
   phase: z.enum(["Draining", "Applying", "Certifying", "Failed"]).describe("The agent acts only in `Applying`."),
   since: timestamp.describe("When the phase began."),
   drained: z.boolean().describe("Whether the node was emptied, so that it stays cordoned until it is proven."),
+  retries: z.int().optional().describe("How often the node has failed. The rollout stays halted until it succeeds."),
   failure: z
-    .enum(["DrainTimedOut", "ApplyTimedOut", "ExecutionFailed", "CertificationFailed", "TurnLost"])
+    .enum(["DrainTimedOut", "ApplyTimedOut", "ExecutionFailed", "CertificationFailed"])
     .optional()
     .describe("What failed."),
   message: message.optional().describe("What the turn waits for, or why it failed."),

@@ -1,0 +1,24 @@
+import type { Fleet } from "./fleet.ts";
+import { failureHold, policyHold } from "./hold.ts";
+import type { Member } from "./member.ts";
+import { nextInLine } from "./schedule.ts";
+import type { Turns } from "./turns.ts";
+
+/** Starts as many turns as may start. Only this loop adds to their number. */
+export async function grantTurns(fleet: Fleet, turns: Turns): Promise<number | undefined> {
+  const { intent } = fleet;
+  const hold = policyHold(intent, Date.now());
+  if (hold) return hold.recheck;
+  const next = (): Member | undefined => {
+    const members = fleet.members();
+    const stopped = fleet.intent !== intent || policyHold(intent, Date.now()) || failureHold(members);
+    return stopped ? undefined : nextInLine(members, intent.settings.maxUnavailable)[0];
+  };
+  if (!next()) return undefined;
+  const [isCurrent] = await Promise.all([fleet.isCurrent(intent), fleet.refreshTurns()]);
+  if (!isCurrent) return undefined;
+  // Chosen anew each time, as nodes go on changing while we write.
+  for (let member = next(); member?.standing.is === "pending"; member = next())
+    await turns.start(member, member.standing.plan);
+  return undefined;
+}

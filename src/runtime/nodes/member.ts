@@ -1,0 +1,63 @@
+import { type NodeState, type Plan, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
+import { describeConflict } from "../../api/nodes/conflicts.ts";
+import { mergeConfigs } from "../../api/nodes/merge.ts";
+import type { Node } from "../kube/resources.ts";
+import type { Target } from "./intent.ts";
+
+const NOTHING_APPLIED = mergeConfigs([]).revision;
+
+/** What a node has left to do, going by a report of its agent that is current. */
+export type Standing =
+  | { readonly is: "updated" }
+  | { readonly is: "unreported" }
+  | { readonly is: "blocked"; readonly why: string }
+  | { readonly is: "pending"; readonly plan: Plan };
+
+/** All that the rollout knows of one node. */
+export interface Member {
+  readonly name: string;
+  readonly node: Node;
+  readonly state: NodeState | undefined;
+  readonly turn: Turn | undefined;
+  readonly target: Target;
+  readonly standing: Standing;
+}
+
+export function memberOf(node: Node, state: NodeState | undefined, target: Target): Member {
+  return { name: node.metadata.name, node, state, turn: state?.spec.turn, target, standing: standingOf(state, target) };
+}
+
+function standingOf(state: NodeState | undefined, target: Target): Standing {
+  const { desiredRevision, plan, blocked, execution } = state?.status ?? {};
+  if (target.conflicts[0]) return { is: "blocked", why: describeConflict(target.conflicts[0]) };
+  if (execution?.result === "Running") return { is: "unreported" };
+  if (blocked !== undefined) return { is: "blocked", why: blocked };
+  if (desiredRevision !== target.revision) return { is: "unreported" };
+  if (!plan) return { is: "updated" };
+  const current = plan.revision === target.revision && plan.rules === target.rules;
+  return current ? { is: "pending", plan } : { is: "unreported" };
+}
+
+/** Only these nodes count, so that a spare that is switched off holds up nothing. */
+export function takesPart(member: Member): boolean {
+  const { target, turn, state } = member;
+  const applied = state?.status?.appliedRevision ?? NOTHING_APPLIED;
+  return !isSkipped(member) && (target.configs.length > 0 || turn !== undefined || applied !== NOTHING_APPLIED);
+}
+
+export function isSkipped({ state }: Member): boolean {
+  return state?.metadata.annotations?.[SKIP_ANNOTATION] === "true";
+}
+
+export function isReady({ node }: Member): boolean {
+  return node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
+export function isUnavailable(member: Member): boolean {
+  return member.turn !== undefined || member.node.spec?.unschedulable === true || !isReady(member);
+}
+
+/** From a failure until a later attempt on that node has succeeded. */
+export function haltsRollout({ turn }: Member): boolean {
+  return turn?.phase === "Failed" || turn?.retries !== undefined;
+}

@@ -1,0 +1,43 @@
+import { CONTROLLER, GPU_RESOURCE } from "../../api/names.ts";
+import { controllerOf } from "../../api/resource.ts";
+import type { KubeClient } from "../kube/client.ts";
+import { PODS, type Pod } from "../kube/resources.ts";
+
+const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
+const CORDON_TAINT = "node.kubernetes.io/unschedulable";
+
+/** Listed when needed: a watch on every pod of a large cluster would be most of the controller's memory. */
+export function runningPodsOn(client: KubeClient, node: string): Promise<Pod[]> {
+  return client.list(PODS, { fieldSelector: `spec.nodeName=${node},status.phase!=Succeeded,status.phase!=Failed` });
+}
+
+export function podName({ metadata }: Pod): string {
+  return `${metadata.namespace}/${metadata.name}`;
+}
+
+/** Whether a drain that began at `since` must see the pod gone. */
+export function mustLeave(pod: Pod, since: string, runtimeNamespace: string): boolean {
+  const { metadata, spec } = pod;
+  if (metadata.annotations?.[MIRROR_ANNOTATION] !== undefined || controllerOf(pod)?.kind === "DaemonSet") return false;
+  // With no other node to go to, an evicted controller could never lift its own cordon.
+  if (metadata.namespace === runtimeNamespace && spec?.serviceAccountName === CONTROLLER) return false;
+  // The successor of an evicted pod that ignores cordons would come back for ever.
+  return !(toleratesCordon(pod) && metadata.creationTimestamp > since);
+}
+
+function toleratesCordon({ spec }: Pod): boolean {
+  return (spec?.tolerations ?? []).some(
+    ({ key, effect }) => (!key || key === CORDON_TAINT) && (!effect || effect === "NoSchedule"),
+  );
+}
+
+/** Whole GPUs, or slices of them. */
+export function isGpuResource(name: string): boolean {
+  return name.startsWith(GPU_RESOURCE) || name.startsWith("nvidia.com/mig-");
+}
+
+export function usesGpu({ spec }: Pod): boolean {
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(({ resources }) =>
+    Object.entries(resources?.limits ?? {}).some(([name, count]) => isGpuResource(name) && count !== "0"),
+  );
+}

@@ -1,0 +1,33 @@
+import { randomBytes } from "node:crypto";
+import { clip, timestampOf } from "../../api/conditions.ts";
+import type { Plan, Turn } from "../../api/node-state.ts";
+import { needsDrain } from "../../api/nodes/actions.ts";
+
+const NO_PLAN: Plan = { id: "", revision: "", rules: "", actions: [], reasons: [], configs: [], avoidsReboot: false };
+
+/** It takes over what the turn before it did to the node. */
+export function turnFor({ id, reasons: _, ...plan }: Plan, earlier?: Turn): Turn {
+  return {
+    ...plan,
+    id: randomBytes(6).toString("hex"),
+    plan: id,
+    phase: needsDrain(plan.actions) ? "Draining" : "Applying",
+    since: timestampOf(Date.now()),
+    drained: earlier?.drained ?? false,
+    retries: earlier && retriesAfter(earlier),
+  };
+}
+
+/** For a node that has our cordon and has lost its NodeState. Anything may have happened to it. */
+export function adoptedTurn(): Turn {
+  return { ...turnFor(NO_PLAN), phase: "Draining", drained: true };
+}
+
+export function enter({ failure: _, ...turn }: Turn, phase: Turn["phase"], message?: string): Turn {
+  const since = phase === turn.phase ? turn.since : timestampOf(Date.now());
+  return { ...turn, phase, since, message: message && clip(message, 4096) };
+}
+
+export function retriesAfter({ phase, retries }: Turn): number | undefined {
+  return phase === "Failed" ? (retries ?? 0) + 1 : retries;
+}
