@@ -1,0 +1,109 @@
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { PLACEHOLDER_IMAGE } from "../../src/project/runtime-settings.ts";
+import { REGISTRY_PORT } from "./network.ts";
+import type { Parts } from "./parts.ts";
+import { must } from "./programs.ts";
+
+/** The guests ask our registry for every image, whatever registry its name gives. */
+export const IMAGES = {
+  pause: "registry.example.com/pause:1",
+  nodeBase: "registry.example.com/node-base:1",
+  mpi: "registry.example.com/mpi:1",
+};
+
+/** Longer than the 30 s that a default liveness probe allows and the 30 s of grace after it. */
+export const OPERATOR_START_SECONDS = 75;
+
+const OPERATOR = `/busybox sleep ${OPERATOR_START_SECONDS}; /busybox httpd -h /www -p 8444; exec /busybox httpd -f -h /www -p 8081`;
+
+interface Image {
+  readonly names: readonly string[];
+  /** Folders. */
+  readonly layers: readonly string[];
+  readonly entrypoint?: readonly string[];
+  readonly user?: string;
+}
+
+function inOurRegistry(image: string): string {
+  return image.replace(/^[^/]+/, `127.0.0.1:${REGISTRY_PORT}`);
+}
+
+/** Makes and pushes every image that the test needs. `operators` are the names of the samples' images. */
+export async function pushImages(parts: Parts, folder: string, operators: readonly string[]): Promise<void> {
+  const busybox = busyboxLayer(parts, join(folder, "busybox"));
+  const images: Image[] = [
+    { names: [IMAGES.pause], layers: [busybox], entrypoint: ["/busybox", "sleep", "inf"] },
+    { names: operators, layers: [busybox], entrypoint: ["/busybox", "sh", "-c", OPERATOR, "operator"], user: "65532" },
+    { names: [IMAGES.nodeBase], layers: [await nodeLayer(join(folder, "node"))], entrypoint: ["/nodejs/bin/node"] },
+    { names: [IMAGES.mpi], layers: [parts.mpi, await allReduceLayer(parts, join(folder, "all-reduce"))] },
+  ];
+  await Promise.all(images.map((image, index) => push(parts.crane, image, join(folder, `image-${index}`))));
+
+  // With --push, it would pin the digest in our own kubegraft.yaml.
+  const output = join(folder, "runtime-image");
+  await must(process.execPath, [
+    "dist/cli/main.js",
+    "image",
+    "--base",
+    inOurRegistry(IMAGES.nodeBase),
+    "--output",
+    output,
+  ]);
+  await must(parts.crane, ["push", output, inOurRegistry(PLACEHOLDER_IMAGE)]);
+}
+
+async function push(crane: string, { names, layers, entrypoint = [], user }: Image, scratch: string): Promise<void> {
+  const [first = "", ...others] = names.map(inOurRegistry);
+  const appended: string[] = [];
+  for (const [index, layer] of layers.entries()) {
+    const archive = `${scratch}-${index}.tar`;
+    // An image has no devices, and no host keys that all its containers would share.
+    await must("tar", [
+      "--create",
+      `--file=${archive}`,
+      `--directory=${layer}`,
+      "--exclude=./dev/*",
+      "--exclude=ssh_host_*",
+      ".",
+    ]);
+    appended.push(`--new_layer=${archive}`);
+  }
+  await must(crane, ["append", "--oci-empty-base", ...appended, `--new_tag=${first}`]);
+  const settings = [...entrypoint.map((word) => `--entrypoint=${word}`), ...(user ? [`--user=${user}`] : [])];
+  await must(crane, [
+    "mutate",
+    first,
+    "--set-platform=linux/amd64",
+    "--env=PATH=/usr/sbin:/usr/bin:/sbin:/bin",
+    ...settings,
+  ]);
+  for (const other of others) await must(crane, ["copy", first, other]);
+}
+
+function at(layer: string, path: string): string {
+  mkdirSync(dirname(join(layer, path)), { recursive: true });
+  return join(layer, path);
+}
+
+function busyboxLayer(parts: Parts, layer: string): string {
+  copyFileSync(join(parts.mpi, "bin/busybox"), at(layer, "busybox"));
+  for (const probe of ["healthz", "readyz"]) writeFileSync(at(layer, `www/${probe}`), "ok\n");
+  return layer;
+}
+
+/** Like the default base: this machine's Node with its libraries, on no PATH, and no shell. */
+async function nodeLayer(layer: string): Promise<string> {
+  copyFileSync(process.execPath, at(layer, "nodejs/bin/node"));
+  for (const library of (await must("ldd", [process.execPath])).match(/\/\S+/g) ?? [])
+    copyFileSync(library, at(layer, library));
+  return layer;
+}
+
+async function allReduceLayer(parts: Parts, layer: string): Promise<string> {
+  const input = readFileSync(new URL("all-reduce.c", import.meta.url));
+  const built = `/tmp/all-reduce-${process.pid}`;
+  await must("chroot", [parts.compiler, "mpicc", "-O2", "-Wall", "-Werror", "-x", "c", "-o", built, "-"], { input });
+  await must("mv", [join(parts.compiler, built), at(layer, "opt/nccl-tests/build/all_reduce_perf")]);
+  return layer;
+}

@@ -1,0 +1,46 @@
+import { readFileSync } from "node:fs";
+import { must } from "./programs.ts";
+
+/** In QEMU's user network, a guest reaches our loopback at this address. */
+export const HOST_FROM_GUEST = "10.0.2.2";
+export const KUBERNETES_SERVICE = "10.96.0.1";
+export const KUBELET_PORT = 10250;
+/** Ports can be fixed, because the network namespace is ours alone. */
+export const REGISTRY_PORT = 5000;
+
+/** Two guests, joined by a cable of their own. */
+export interface Place {
+  readonly name: string;
+  /** On the cable. It is also an address of our loopback, where QEMU passes the kubelet's port on. */
+  readonly address: string;
+  readonly pods: string;
+  readonly cablePort: number;
+  readonly mac: string;
+}
+
+function place(name: string, index: number): Place {
+  return {
+    name,
+    address: `192.168.77.${index}`,
+    pods: `10.244.${index}.0/24`,
+    cablePort: 7700 + index,
+    mac: `52:54:00:77:00:0${index}`,
+  };
+}
+
+export const PLACES = [place("node-a", 1), place("node-b", 2)] as const;
+
+export function peerOf(self: Place): Place {
+  return self === PLACES[0] ? PLACES[1] : PLACES[0];
+}
+
+export async function setUpLoopback(): Promise<void> {
+  if (
+    readFileSync("/proc/net/route", "utf8").trim().includes("\n") ||
+    (await must("ip", ["-oneline", "link", "show", "up"])) !== ""
+  ) {
+    throw new Error("this must run in a new network namespace: start it with `make test-node`");
+  }
+  await must("ip", ["link", "set", "lo", "up"]);
+  for (const { address } of PLACES) await must("ip", ["address", "add", `${address}/32`, "dev", "lo"]);
+}
