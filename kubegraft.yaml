@@ -1,4 +1,7 @@
 # kubegraft's own platform. Its upstreams are samples in this repository, so `make update` needs no network.
+runtime:
+  agent: true
+
 packages:
   widget-operator:
     source: { local: examples/upstreams/widget-operator }

@@ -39,7 +39,7 @@ export function parseConfig(text: string): { config: Config; file: SettingsFile 
 function isName(path: FieldPath): boolean {
   return path.length === 2
     ? path[0] === "packages" || path[0] === "clusters"
-    : path.length === 4 && path[0] === "clusters";
+    : path.length === 4 && path[0] === "clusters" && path[2] === "packages";
 }
 
 /** The settings that are `true`, `false` or a map. */

@@ -4,6 +4,8 @@ kind: Kustomization
 resources:
   - kustomization_gadget-operator.crds.yaml
   - kustomization_gadget-operator.yaml
+  - kustomization_kubegraft.crds.yaml
+  - kustomization_kubegraft.yaml
   - kustomization_widget-operator.crds.yaml
   - kustomization_widget-operator.yaml
   - kustomization_workshop.crds.yaml
