@@ -48,7 +48,7 @@ const JUDGES: Record<Tool, (text: string, options: LogOptions) => LogReport> = {
   smi: judgeSmi,
 };
 
-/** Judges a log of any kind. Where a script ran several tools, a failure in any of them decides. */
+/** Judges a log of any kind. Where a script ran several tools, it passes only if each of them does. */
 export function judgeLog(text: string, options: LogOptions = {}): LogReport {
   const refusal = oversize(text);
   if (refusal) return { kind: "unknown", ...refusal };
@@ -56,6 +56,7 @@ export function judgeLog(text: string, options: LogOptions = {}): LogReport {
   const message = "The log is not the output of nccl-tests, dcgmi diag or nvidia-smi -q";
   return (
     reports.find(({ verdict }) => verdict === "fail") ??
+    reports.find(({ verdict }) => verdict !== "pass") ??
     reports[0] ?? { kind: "unknown", ...noPass("error", "unknown-format", "setup", message) }
   );
 }
