@@ -28,7 +28,7 @@ dev: build
 test-node: build
 	node --import tsx scripts/real-node/main.ts $(ARGS)
 
-dist/.built: $(INSTALLED) tsconfig.json $(wildcard scripts/*.mjs) $(shell find src)
+dist/.built: $(INSTALLED) $(wildcard tsconfig*.json) $(wildcard scripts/*.mjs) $(shell find src)
 	npm run --silent build
 	@touch $@
 

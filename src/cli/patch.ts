@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { UsageError } from "../project/errors.ts";
-import { type Project, packageConfig } from "../project/project.ts";
+import type { Project } from "../project/project.ts";
 import { abbreviate } from "../project/text.ts";
 import type { Authored, AuthorOptions } from "../update/author.ts";
 import type { PatchList } from "../update/list.ts";
@@ -143,6 +143,7 @@ function addResolve(patch: Command): void {
 
 async function abort(terminal: Terminal, project: Project, purpose: "edit" | "resolve", name: string): Promise<void> {
   const { Workspace } = await import("../update/workspace.ts");
+  const { packageConfig } = await import("../project/project.ts");
   packageConfig(project, name);
   const workspace = new Workspace(project, purpose, name);
   const aborted = workspace.isOpen;

@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { builtinApiVersions } from "../objects/builtin.ts";
 import { apiVersionsOf, customKinds } from "../objects/crds.ts";
@@ -9,7 +8,8 @@ import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
 import { cacheGet, cachePut } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { UsageError } from "../project/errors.ts";
-import { listFolder, readTreeFile } from "../project/files.ts";
+import { readTreeFile } from "../project/files.ts";
+import { ownDigest } from "../project/installation.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { abbreviate, decodeText } from "../project/text.ts";
@@ -76,20 +76,9 @@ function readValuesFile(root: string, path: string): Buffer {
   return Buffer.from(text);
 }
 
-let codeDigest: string | undefined;
-
 /** Generated values are never cached: they may be secret, and two projects must not share them. */
 export async function cached(inputs: unknown, load: () => Promise<Loaded>): Promise<Loaded> {
-  codeDigest ??= sha256(
-    Buffer.concat(
-      [import.meta.dirname, join(import.meta.dirname, "../objects")].flatMap((folder) =>
-        listFolder(folder)
-          .filter(({ name }) => /(?<!\.d)\.[jt]s$/.test(name))
-          .map(({ name }) => readFileSync(join(folder, name))),
-      ),
-    ),
-  );
-  const key = JSON.stringify(["load", codeDigest, inputs]);
+  const key = JSON.stringify(["load", ownDigest(), inputs]);
   const hit = cacheGet<Loaded>(key);
   if (hit) return hit;
   const loaded = await load();

@@ -1,0 +1,32 @@
+import { build } from "esbuild";
+
+/** zod's namespace holds its messages in every language, which no bundler can tell to be unused. */
+const englishOnly = {
+  name: "english-only",
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod[/\\]v4[/\\]locales[/\\]index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
+  },
+};
+
+/** Loading hundreds of modules would take longer than a cached render. Each `import()` becomes a chunk. */
+export function bundleCli() {
+  return build({
+    entryPoints: ["src/cli/main.ts", "src/render/synth.ts"],
+    outdir: "dist",
+    chunkNames: "chunks/[name]-[hash]",
+    bundle: true,
+    splitting: true,
+    platform: "node",
+    target: "node20.20",
+    format: "esm",
+    // cdk8s reads files beside its own. The others are large, and serve only commands that wait on a network.
+    external: ["cdk8s", "cdk8s-plus-28", "constructs", "@kubernetes/client-node", "undici"],
+    // Names are left for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    banner: { js: 'import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);' },
+    plugins: [englishOnly],
+  });
+}
