@@ -1,3 +1,4 @@
+import { compareText } from "../../project/text.ts";
 import type { Entry, Rules } from "./policy.ts";
 
 export interface Match extends Entry {
@@ -28,10 +29,11 @@ function mostSpecific(covering: Match[], subject: string): Match[] {
     ({ key }) => key.replaceAll("/**", "").replaceAll("*", "").length,
     ({ source }) => SOURCE_RANK[source],
   ];
-  return measures.reduce((best, measure) => {
+  const winners = measures.reduce((best, measure) => {
     const most = Math.max(...best.map(measure));
     return best.filter((match) => measure(match) === most);
   }, covering);
+  return winners.toSorted((a, b) => compareText(a.key, b.key));
 }
 
 function segmentsOf(path: string): string[] {

@@ -6,7 +6,7 @@ import { describePlan } from "../../api/nodes/plan.ts";
 import { abbreviate } from "../../project/text.ts";
 import type { ControllerContext } from "../kube/controller-context.ts";
 import type { Member } from "./member.ts";
-import { isGpuResource, podName, runningPodsOn, usesGpu } from "./pods.ts";
+import { hasGpus, podName, runningPodsOn, usesGpu } from "./pods.ts";
 
 const AVOIDED_ANNOTATION = `${GROUP}/reboot-avoided`;
 
@@ -40,8 +40,7 @@ export class Announcer {
 
   async warningFor({ name, node }: Member, { actions, drained }: Turn): Promise<string | undefined> {
     if (drained || !reloadsUnderWorkloads(actions)) return undefined;
-    const hasGpus = Object.keys(node.status?.capacity ?? {}).some(isGpuResource);
-    const busy = hasGpus ? (await runningPodsOn(this.context.client, name)).filter(usesGpu) : [];
+    const busy = hasGpus(node) ? (await runningPodsOn(this.context.client, name)).filter(usesGpu) : [];
     if (busy.length === 0) return undefined;
     return `DaemonReload without a drain can take the GPUs from ${abbreviate(busy.map(podName), 3)}; add Drain to the policy entry`;
   }
@@ -57,6 +56,12 @@ export class Announcer {
     if (!turn.avoidsReboot) return;
     this.avoided.inc();
     this.context.events.normal(node, "RebootAvoided", `the policy replaced a reboot with ${describePlan(turn)}`);
+  }
+
+  returnedUnchecked({ node }: Member): void {
+    if (!hasGpus(node)) return;
+    const message = "back in service after a drain with no GPU checks, as no GpuReadinessPolicy selects the node";
+    this.context.events.warning(node, "NotCertified", message);
   }
 
   failed({ node }: Member, failure: string, message: string): void {

@@ -28,12 +28,13 @@ export function memberOf(node: Node, state: NodeState | undefined, target: Targe
 }
 
 function standingOf(state: NodeState | undefined, target: Target): Standing {
-  const { desiredRevision, plan, blocked, execution } = state?.status ?? {};
+  const { desiredRevision, appliedRevision, plan, blocked, execution } = state?.status ?? {};
   if (target.conflicts[0]) return { is: "blocked", why: describeConflict(target.conflicts[0]) };
   if (execution?.result === "Running") return { is: "unreported" };
   if (blocked !== undefined) return { is: "blocked", why: blocked };
   if (desiredRevision !== target.revision) return { is: "unreported" };
-  if (!plan) return { is: "updated" };
+  // An agent also has no plan while it waits for the policy's status.
+  if (!plan) return { is: appliedRevision === target.revision ? "updated" : "unreported" };
   const current = plan.revision === target.revision && plan.rules === target.rules;
   return current ? { is: "pending", plan } : { is: "unreported" };
 }

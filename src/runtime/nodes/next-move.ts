@@ -57,7 +57,7 @@ function towardsPlan(member: Member, turn: Turn, { policyHold, halted }: Circums
     return { to: "wait", recheck: policyHold?.recheck };
   if (standing.is !== "pending") {
     if (standing.is === "blocked" && haltsRollout(member)) return WAIT;
-    return turn.drained && !isReady(member) ? WAIT : { to: "finish", applied: false };
+    return !untouched && !isReady(member) ? WAIT : { to: "finish", applied: false };
   }
   if (held) {
     // A retry that is only draining goes back to being a failure, which frees the node and keeps the halt.
@@ -103,18 +103,23 @@ function afterCertification({ node }: Member): Move {
 }
 
 function afterFailure(member: Member, turn: Turn, around: Circumstances): Move {
-  const { state, standing, target } = member;
   if (turn.failure === "CertificationFailed" && afterCertification(member).to === "release") return { to: "release" };
   const late = turn.failure === "ApplyTimedOut" ? executionOf(member, turn) : undefined;
   if (late?.result === "Succeeded" && isReady(member)) return { to: "finish", applied: true };
   if (late?.result === "Failed") return executionFailure(turn, late.message);
 
-  const lifted =
-    state?.metadata.annotations?.[RETRY_ANNOTATION] !== undefined ||
-    target.revision !== turn.revision ||
-    (standing.is === "pending" && standing.plan.id !== turn.plan && standing.plan.rules !== turn.rules) ||
-    (standing.is === "updated" && turn.failure !== "CertificationFailed" && isReady(member));
-  return lifted ? towardsPlan(member, turn, around) : WAIT;
+  return isLifted(member, turn) ? towardsPlan(member, turn, around) : WAIT;
+}
+
+/** A failed turn is tried again only when a person says so, or has changed what it was for. */
+function isLifted({ state, standing, target }: Member, turn: Turn): boolean {
+  if (state?.metadata.annotations?.[RETRY_ANNOTATION] !== undefined) return true;
+  if (standing.is === "updated" && turn.failure !== "CertificationFailed")
+    // Taking the change back does not mend a node that its agent could not restore.
+    return !state?.status?.conditions?.some(({ type, status }) => type === "ExecutionFailed" && status === "True");
+  const policyChanged =
+    standing.is === "pending" && standing.plan.id !== turn.plan && standing.plan.rules !== turn.rules;
+  return policyChanged || target.revision !== turn.revision;
 }
 
 function executionOf({ state }: Member, turn: Turn) {

@@ -1,7 +1,7 @@
 import { CONTROLLER, GPU_RESOURCE } from "../../api/names.ts";
 import { controllerOf } from "../../api/resource.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { PODS, type Pod } from "../kube/resources.ts";
+import { type Node, PODS, type Pod } from "../kube/resources.ts";
 
 const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
 const CORDON_TAINT = "node.kubernetes.io/unschedulable";
@@ -32,8 +32,12 @@ function toleratesCordon({ spec }: Pod): boolean {
 }
 
 /** Whole GPUs, or slices of them. */
-export function isGpuResource(name: string): boolean {
+function isGpuResource(name: string): boolean {
   return name.startsWith(GPU_RESOURCE) || name.startsWith("nvidia.com/mig-");
+}
+
+export function hasGpus({ status }: Node): boolean {
+  return Object.entries(status?.capacity ?? {}).some(([name, count]) => isGpuResource(name) && count !== "0");
 }
 
 export function usesGpu({ spec }: Pod): boolean {

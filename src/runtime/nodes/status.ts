@@ -26,7 +26,7 @@ export function policyStatus(policy: NodeDisruptionPolicy, rollout: Rollout): No
       unavailable: members.filter(isUnavailable).length,
     },
     conditions: conditionsOf(policy, {
-      // Flux waits for Ready before it applies NodeConfigs. Were it about the nodes, a halt would keep its own fix out.
+      // What depends on the policy's package waits for this. Were it about the nodes, a halt would keep its own fix out.
       Ready: valid,
       Progressing: progressOf(behind, rollout),
       ExecutionFailed: failuresOf(members),

@@ -20,7 +20,8 @@ export function turnFor({ id, reasons: _, ...plan }: Plan, earlier?: Turn): Turn
 
 /** For a node that has our cordon and has lost its NodeState. Anything may have happened to it. */
 export function adoptedTurn(): Turn {
-  return { ...turnFor(NO_PLAN), phase: "Draining", drained: true };
+  const message = "the NodeState was lost during a turn; waiting for the agent's report";
+  return { ...turnFor(NO_PLAN), phase: "Draining", drained: true, message };
 }
 
 export function enter({ failure: _, ...turn }: Turn, phase: Turn["phase"], message?: string): Turn {

@@ -1,6 +1,7 @@
 import { POLICY_LABEL, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
 import type { Plan, Turn } from "../../api/node-state.ts";
 import type { ControllerContext } from "../kube/controller-context.ts";
+import { NODES } from "../kube/resources.ts";
 import { Announcer, avoidedRebootMark } from "./announcer.ts";
 import { cordon, hasOurCordon, uncordon } from "./cordon.ts";
 import { evictAll } from "./drain.ts";
@@ -36,10 +37,13 @@ export class Turns {
   /** Brings one node a step further. Gives the milliseconds after which to look again. */
   async advance(name: string): Promise<number | undefined> {
     const member = this.fleet.member(name);
-    if (!member) return;
+    if (!member) return undefined;
     const { intent } = this.fleet;
-    const { turn, node } = member;
-    if (!turn) return void (await this.fleet.saveState(member, hasOurCordon(node) ? adoptedTurn() : undefined));
+    const { turn } = member;
+    if (!turn) {
+      await this.idle(member);
+      return undefined;
+    }
 
     const now = Date.now();
     const halted = turn.phase === "Draining" && failureHold(this.fleet.members()) !== undefined;
@@ -50,12 +54,18 @@ export class Turns {
       now,
     });
     if (move.to === "drain") return this.drain(member, turn, intent);
-    if (move.to === "wait") return this.rest(member, turn).then(() => move.recheck);
+    if (move.to === "wait") await this.rest(member, turn);
     if (move.to === "restart" && (await this.fleet.isCurrent(intent))) await this.start(member, move.plan);
     if (move.to === "finish") await this.finish(member, turn, move.applied);
     if (move.to === "release") await this.release(member);
     if (move.to === "fail") await this.fail(member, turn, move.failure, move.message);
-    return undefined;
+    return move.to === "wait" ? move.recheck : undefined;
+  }
+
+  private async idle(member: Member): Promise<void> {
+    // Read afresh, as our copy may be from before the cordon was lifted.
+    const node = hasOurCordon(member.node) ? await this.context.client.get(NODES, member) : undefined;
+    await this.fleet.saveState(member, node && hasOurCordon(node) ? adoptedTurn() : undefined);
   }
 
   private async begin(member: Member, turn: Turn): Promise<void> {
@@ -110,6 +120,7 @@ export class Turns {
       });
     } else await this.release({ ...member, node });
     if (applied) this.announcer.applied(member, turn);
+    if (turn.drained && !certifies) this.announcer.returnedUnchecked(member);
   }
 
   private async release(member: Member): Promise<void> {
