@@ -25,6 +25,8 @@ export interface Assessment {
   readonly work?: Work;
   /** Why there can be no plan. */
   readonly blocked?: string;
+  /** The policy is not current, so it is not known what the node needs. */
+  readonly waiting?: true;
 }
 
 /** Finds what the node needs. Items that already hold are recorded as ours at once, since that disturbs nothing. */
@@ -38,7 +40,7 @@ export async function assess(
   const drift = await driftOf(host, applied);
   if (desired.conflicts.length > 0)
     return { state, drift, blocked: desired.conflicts.map(describeConflict).join("; ") };
-  if (!rules) return { state, drift };
+  if (!rules) return { state, drift, waiting: true };
   const current = applied.revision === desired.revision && isDeepStrictEqual(applied.sources, sourcesOf(desired));
   if (current && !(rules.repairDrift && drift.length > 0)) return { state, drift };
 

@@ -23,6 +23,9 @@ export async function watchCluster(context: Context, node: string, wake: () => v
     if (!isDeepStrictEqual(publishedPolicy(before), publishedPolicy(after))) wake();
   });
 
+  const claim: Cluster["claim"] = async (seen, status) => {
+    states.remember(await context.client.replaceStatus(NodeState, { ...seen, status }));
+  };
   return {
     orders() {
       const nodeState = states.get(node);
@@ -33,8 +36,9 @@ export async function watchCluster(context: Context, node: string, wake: () => v
     },
     async report(status) {
       const nodeState = states.get(node);
-      if (!nodeState || isDeepStrictEqual(nodeState.status, JSON.parse(JSON.stringify(status)))) return;
-      states.remember(await context.client.replaceStatus(NodeState, { ...nodeState, status }));
+      if (nodeState && !isDeepStrictEqual(nodeState.status, JSON.parse(JSON.stringify(status))))
+        await claim(nodeState, status);
     },
+    claim,
   };
 }

@@ -14,14 +14,10 @@ export async function runAgent({ connection, log, health, signal, env }: Process
   health.registries.add(context.metrics);
 
   let cluster: Cluster | undefined;
-  const agent = new Agent(
-    { host, records: new Records(host.disk), settings, signal },
-    { orders: () => cluster?.orders(), report: async (status) => cluster?.report(status) },
-    log,
-  );
+  const agent = new Agent({ host, records: new Records(host.disk), settings, signal }, log);
   let pass = Promise.resolve();
   const queue = context.queue("agent", async () => {
-    pass = agent.pass();
+    pass = agent.pass(cluster);
     await pass;
     return settings.driftInterval;
   });

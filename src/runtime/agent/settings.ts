@@ -8,6 +8,7 @@ export interface AgentSettings {
   readonly hostRoot: string;
   /** A folder of programs to run in place of the host's. For tests. */
   readonly standIns: string | undefined;
+  readonly inPod: boolean;
   readonly driftInterval: number;
   readonly commandTimeout: number;
   readonly rebootTimeout: number;
@@ -23,6 +24,8 @@ export function readSettings(env: Environment): AgentSettings {
   return {
     hostRoot: folder(env, "HOST_ROOT") ?? missing("HOST_ROOT", "where the node's root is mounted in the agent's pod"),
     standIns: folder(env, "HOST_STAND_INS"),
+    // The kubelet sets it in every container.
+    inPod: Boolean(env.KUBERNETES_SERVICE_HOST),
     nodeName: env.NODE_NAME || missing("NODE_NAME", "the pod's spec.nodeName"),
     driftInterval: duration(env, "DRIFT_INTERVAL", "1m", "100ms"),
     commandTimeout: duration(env, "COMMAND_TIMEOUT", "5m", "100ms"),

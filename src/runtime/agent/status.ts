@@ -31,21 +31,27 @@ export function blockedStatus(status: Status | undefined, desiredRevision: strin
 export function statusOf(
   earlier: Status | undefined,
   desiredRevision: string,
-  { state, drift, work, blocked }: Assessment,
+  { state, drift, work, blocked, waiting }: Assessment,
   execution: Answer | undefined,
 ): Status {
   // A failure that was undone stops mattering once the node is no longer asked for that change.
   const withdrawn = !work && state.applied.revision === desiredRevision && !state.outcome?.failure?.problems.length;
   const conditions = [...executionConditions(execution, withdrawn), driftCondition(drift)];
+  const needs = waiting
+    ? lastKnownNeeds(earlier)
+    : { desiredRevision, plan: work?.plan, blocked: blocked && clip(blocked, MESSAGE_CHARACTERS) };
   return {
-    desiredRevision,
+    ...needs,
     appliedRevision: state.applied.revision,
-    plan: work?.plan,
-    blocked: blocked && clip(blocked, MESSAGE_CHARACTERS),
     execution,
     drift: drift.length > 0 ? drift.slice(0, MOST_DRIFT).map((line) => clip(line, DRIFT_CHARACTERS)) : undefined,
     conditions: conditions.reduce((all, next) => withCondition(all, next), earlier?.conditions ?? []),
   };
+}
+
+/** The new revision with no plan would say that the node is up to date. A plan that has been executed is spent. */
+function lastKnownNeeds({ desiredRevision, plan, blocked, execution }: Status = {}): Status {
+  return execution?.result === "Running" ? {} : { desiredRevision, plan, blocked };
 }
 
 type Said = Omit<Condition, "lastTransitionTime">;

@@ -6,9 +6,10 @@ import { bootIdOf, runningArguments } from "../host/kernel.ts";
 import { forgetFailures, isLoaded, refresh, requestReboot, stop } from "../host/systemd.ts";
 import type { AgentSettings } from "../settings.ts";
 import { removesUnit, reversed } from "../state/edits.ts";
-import type { Applied, Edit, HostAction, Journal, State } from "../state/format.ts";
+import type { Edit, HostAction, Journal, State } from "../state/format.ts";
 import type { Records } from "../state/records.ts";
 import { makeEdit } from "./make-edit.ts";
+import { salvage } from "./salvage.ts";
 import { verify } from "./verify.ts";
 
 /** An action that kills the agent each time would otherwise run for ever. */
@@ -32,6 +33,7 @@ export function begin(
   contents: ReadonlyMap<string, Buffer>,
 ): Journal {
   const journal = { ...intent, bootId: bootIdOf(host.disk), cmdline: runningArguments(host.disk), done: 0, resumed: 0 };
+  records.reserve({ ...state, journal }, contents);
   records.save({ ...state, journal }, contents);
   return journal;
 }
@@ -61,8 +63,10 @@ export class Execution {
       const { done, undoing } = this.#journal;
       const afresh = { resumed: 0, rebootingFrom: undefined };
       if (cause === undefined) this.#note({ ...afresh, done: done + 1 });
-      else if (!undoing) this.#note({ ...afresh, done: 0, undoing: { cause, problems: [] } });
-      else {
+      else if (!undoing) {
+        this.#means.records.release();
+        this.#note({ ...afresh, done: 0, undoing: { cause, problems: [] } });
+      } else {
         const problems = [...undoing.problems, cause, ...others];
         this.#note({ ...afresh, done: done + 1, undoing: { ...undoing, problems } });
       }
@@ -138,18 +142,11 @@ export class Execution {
     const state: State = undoing
       ? {
           formatVersion,
-          applied: afterUndoing(applied, next, undoing.problems),
+          applied: undoing.problems.length > 0 ? salvage(this.#means.host.disk, applied, this.#journal) : applied,
           outcome: { turn, summary, failure: undoing },
         }
       : { formatVersion, applied: next, outcome: { turn, summary } };
     this.#means.records.save(state);
     return state;
   }
-}
-
-/** Where the way back had problems, a file may still be ours: keep its original, and let it show as drift. */
-function afterUndoing(applied: Applied, next: Applied, problems: readonly string[]): Applied {
-  if (problems.length === 0) return applied;
-  const taken = next.files.filter(({ path }) => !applied.files.some((file) => file.path === path));
-  return { ...applied, files: [...applied.files, ...taken.map((file) => ({ ...file, value: file.original }))] };
 }

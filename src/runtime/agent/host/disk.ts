@@ -34,7 +34,7 @@ export type Entry = { readonly owner?: Owner | undefined } & (
 );
 
 /** One change is made at a time, so one name will do, and the next try clears what a crash left. */
-export const STAGED = ".kubegraft.tmp";
+const STAGED = ".kubegraft.tmp";
 
 const LARGEST_FILE_MIB = 64;
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
@@ -141,10 +141,16 @@ export class Disk {
 
   #change(path: string, make: (staged: string) => void): void {
     this.discardStaged(path);
-    walk(this.root, path, {}, ({ folder }) => {
-      if (folder === undefined) throw unusable(path, "its folder is gone");
-      make(inFolder(folder, STAGED));
-    });
+    try {
+      walk(this.root, path, {}, ({ folder }) => {
+        if (folder === undefined) throw unusable(path, "its folder is gone");
+        make(inFolder(folder, STAGED));
+      });
+    } catch (error) {
+      // The part that was written may hold the disk's last free blocks.
+      this.discardStaged(path);
+      throw error;
+    }
   }
 
   #at<T>(path: string, options: WalkOptions, use: (entry: string, found: Stats, folder: number) => T): T | undefined {

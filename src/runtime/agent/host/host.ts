@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { KubegraftError, UsageError } from "../../../project/errors.ts";
 import type { AgentSettings } from "../settings.ts";
 import { Disk } from "./disk.ts";
+import { refusalOf } from "./guard.ts";
 import { launcherOf } from "./loader.ts";
 import { type Launcher, PROGRAM_FOLDERS, Programs } from "./programs.ts";
 
@@ -11,20 +12,22 @@ export interface Host {
   readonly programs: Programs;
 }
 
-const ROOT_OF_INIT = "/proc/1/root";
 const ENTER_HOST = ["--target", "1", "--mount", "--uts", "--ipc", "--net", "--"];
 
-/**
- * The only way to a host. Real programs run only from a container that has its host's processes and root; stand-ins
- * run only on a root that is no machine's. On a workstation, no setting gives both a real root and leave to act.
- */
-export function openHost({ hostRoot, standIns, commandTimeout }: AgentSettings): Host {
-  const root = identityOf(hostRoot);
-  if (root === undefined) throw refused(`HOST_ROOT (${hostRoot}) is not a folder`);
-  if (root === identityOf("/")) throw refused(`HOST_ROOT (${hostRoot}) is the root that the agent itself runs in`);
-  const isRealHost = root === identityOf(ROOT_OF_INIT);
-  if (standIns === undefined && !isRealHost) throw refused(`HOST_ROOT (${hostRoot}) is not the root of process 1`);
-  if (standIns !== undefined && isRealHost) throw refused("HOST_STAND_INS is set, but HOST_ROOT is a real host's root");
+/** The only way to a host. */
+export function openHost({ hostRoot, standIns, inPod, commandTimeout }: AgentSettings): Host {
+  const refusal = refusalOf({
+    hostRoot: identityOf(hostRoot),
+    ownRoot: identityOf("/"),
+    rootOfInit: identityOf("/proc/1/root"),
+    runsSystemd: existsSync(join(hostRoot, "run/systemd/system")),
+    inPod,
+    standIns: standIns !== undefined,
+  });
+  if (refusal)
+    throw new UsageError("not-a-host", `HOST_ROOT (${hostRoot}) ${refusal}`, {
+      hint: "The agent runs only in a privileged pod with hostPID, with a systemd node's root mounted at HOST_ROOT.",
+    });
 
   const disk = new Disk(hostRoot);
   const launcher = standIns === undefined ? hostLauncher(disk) : standInLauncher(standIns);
@@ -59,10 +62,4 @@ function identityOf(folder: string): string | undefined {
   } catch {
     return undefined;
   }
-}
-
-function refused(message: string): UsageError {
-  return new UsageError("not-a-host", message, {
-    hint: "The agent runs only in a privileged pod with hostPID, with the node's root mounted at HOST_ROOT.",
-  });
 }

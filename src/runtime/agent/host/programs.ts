@@ -6,7 +6,15 @@ import { KubegraftError } from "../../../project/errors.ts";
 export const PROGRAM_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 // None of the pod's environment reaches the host.
-const ENVIRONMENT = { PATH: PROGRAM_FOLDERS.join(":"), LC_ALL: "C" };
+const ENVIRONMENT = {
+  PATH: PROGRAM_FOLDERS.join(":"),
+  LC_ALL: "C",
+  // For a unit that also has an init script, `enable` calls update-rc.d, which reloads systemd despite `--no-reload`.
+  SYSTEMCTL_SKIP_SYSV: "1",
+  // Either would stand in for a reboot if one is prepared, and neither goes through the boot loader.
+  SYSTEMCTL_SKIP_AUTO_KEXEC: "1",
+  SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT: "1",
+};
 const OUTPUT_CHARACTERS = 65_536;
 const PIPE_GRACE_MS = 1000;
 

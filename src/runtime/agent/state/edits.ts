@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import type { Edit } from "./format.ts";
 
 export type EditOf<Type> = Extract<Edit, { type: Type }>;
@@ -13,9 +12,9 @@ export function reversed(edits: readonly Edit[]): Edit[] {
 
 /** The edit of a unit's own file, or of its template. */
 export function editOfUnit(edits: readonly Edit[], unit: string): EditOf<"file"> | undefined {
-  const names = [unit, unit.replace(/@.*\./, "@.")];
+  const endings = [unit, unit.replace(/@.*\./, "@.")].map((name) => `/systemd/system/${name}`);
   return edits.find(
-    (edit): edit is EditOf<"file"> => edit.type === "file" && names.includes(posix.basename(edit.path)),
+    (edit): edit is EditOf<"file"> => edit.type === "file" && endings.some((ending) => edit.path.endsWith(ending)),
   );
 }
 

@@ -1,5 +1,6 @@
+import { randomBytes } from "node:crypto";
 import { mergeConfigs } from "../../../api/nodes/merge.ts";
-import { KubegraftError, messageOf } from "../../../project/errors.ts";
+import { KubegraftError, messageOf, systemCode } from "../../../project/errors.ts";
 import type { Disk, Entry } from "../host/disk.ts";
 import { type Applied, FORMAT_VERSION, type Snapshot, type State, stateFormat } from "./format.ts";
 import { digestsOf, sha256 } from "./snapshot.ts";
@@ -7,6 +8,8 @@ import { digestsOf, sha256 } from "./snapshot.ts";
 export const STATE_FOLDER = "/var/lib/kubegraft";
 const STATE_FILE = `${STATE_FOLDER}/state.json`;
 const CONTENTS = `${STATE_FOLDER}/contents`;
+const RESERVE = `${STATE_FOLDER}/reserve`;
+const SPARE_BYTES = 256 * 1024;
 
 const NOTHING: Applied = {
   revision: mergeConfigs([]).revision,
@@ -34,17 +37,37 @@ export class Records {
   /** `contents` holds, by digest, the files that the state names for the first time. */
   save(state: State, contents: ReadonlyMap<string, Buffer> = new Map()): void {
     const needed = neededContents(state);
-    for (const folder of this.#disk.locate(`${CONTENTS}/-`).missing) this.#disk.makeFolder(folder, 0o700);
+    this.#makeFolders();
     for (const [digest, data] of contents)
       if (needed.has(digest) && !this.#disk.data(`${CONTENTS}/${digest}`)?.equals(data))
         this.#disk.write(`${CONTENTS}/${digest}`, { data, mode: 0o600 });
-    this.#disk.write(STATE_FILE, { data: Buffer.from(`${JSON.stringify(state, null, 2)}\n`), mode: 0o600 });
+    const file = { data: bytesOf(state), mode: 0o600 };
+    try {
+      this.#disk.write(STATE_FILE, file);
+    } catch (error) {
+      if (!isDiskFull(error) || !this.#disk.stat(RESERVE)) throw error;
+      this.release();
+      this.#disk.write(STATE_FILE, file);
+    }
   }
 
-  /** Removes the copies that `state`, which is the saved one, no longer names. Some are old secrets. */
+  /** Holds the room that it takes to keep the journal and put `contents` back, in case the disk fills up meanwhile. */
+  reserve(state: State, contents: ReadonlyMap<string, Buffer>): void {
+    const replaced = state.journal?.edits.flatMap((edit) => (edit.type === "file" ? digestsOf(edit.before) : [])) ?? [];
+    const sizes = replaced.map((digest) => contents.get(digest)?.length ?? 0);
+    const size = sizes.reduce((sum, each) => sum + each, SPARE_BYTES + 2 * bytesOf(state).length);
+    this.#makeFolders();
+    // Zeros take no room on a file system that compresses.
+    this.#disk.write(RESERVE, { data: randomBytes(size), mode: 0o600 });
+  }
+
+  release(): void {
+    this.#disk.remove(RESERVE);
+  }
+
+  /** Between changes, removes the copies that the saved `state` no longer names. Some are old secrets. */
   tidy(state: State): void {
-    // With no state file, whatever is here may be all that remains of the originals.
-    if (!this.#disk.stat(STATE_FILE)) return;
+    this.release();
     const needed = neededContents(state);
     for (const name of this.#disk.list(CONTENTS)) if (!needed.has(name)) this.#disk.remove(`${CONTENTS}/${name}`);
   }
@@ -62,6 +85,18 @@ export class Records {
       hint: `Put that content back as ${CONTENTS}/${digest}.`,
     });
   }
+
+  #makeFolders(): void {
+    for (const folder of this.#disk.locate(`${CONTENTS}/-`).missing) this.#disk.makeFolder(folder, 0o700);
+  }
+}
+
+function bytesOf(state: State): Buffer {
+  return Buffer.from(`${JSON.stringify(state, null, 2)}\n`);
+}
+
+function isDiskFull(error: unknown): boolean {
+  return error instanceof Error && ["ENOSPC", "EDQUOT"].includes(systemCode(error.cause) ?? "");
 }
 
 function neededContents({ applied, journal }: State): Set<string> {

@@ -1,0 +1,58 @@
+import type { Disk } from "../host/disk.ts";
+import { GRUB_DROP_IN } from "../host/kernel.ts";
+import { keysIn, readKeyFile } from "../host/ssh.ts";
+import type { Applied, Journal } from "../state/format.ts";
+import { differenceOf, snapshotOf } from "../state/snapshot.ts";
+
+/** Matches no declared revision, so the node is surveyed again whatever is declared next. */
+const PARTIAL = "partial";
+
+/**
+ * What we have applied when a change could not be wholly undone. Whatever of it is still on the node is recorded as
+ * ours: otherwise a later change would take it for the original, and it would never be removed.
+ */
+export function salvage(disk: Disk, applied: Applied, journal: Journal): Applied {
+  const { next } = journal;
+  const files = filesLeft(disk, applied, journal);
+  const newUnits = next.units.filter(({ name }) => !applied.units.some((unit) => unit.name === name));
+  const dropInLeft = next.kernel && files.some(({ path }) => path === GRUB_DROP_IN);
+  return {
+    revision: PARTIAL,
+    files,
+    folders: [...new Set([...applied.folders, ...next.folders])],
+    units: [...applied.units, ...newUnits.map((unit) => ({ ...unit, enabled: unit.original }))],
+    sshKeys: keysLeft(disk, applied, next),
+    kernel: applied.kernel ?? (dropInLeft ? { arguments: [], writtenTo: "grub", original: [] } : null),
+    sources: [...applied.sources, ...next.sources],
+  };
+}
+
+function filesLeft(disk: Disk, applied: Applied, { edits, next }: Journal): Applied["files"] {
+  const files = new Map(applied.files.map((file) => [file.path, file]));
+  for (const edit of edits) {
+    if (edit.type !== "file") continue;
+    const file = files.get(edit.path) ?? next.files.find(({ path }) => path === edit.path);
+    const undone = unlessUnreadable(() => !differenceOf(snapshotOf(disk.read(edit.path)), edit.before));
+    if (file && !undone) files.set(edit.path, { ...file, value: edit.after });
+  }
+  return [...files.values()];
+}
+
+function keysLeft(disk: Disk, applied: Applied, next: Applied): Applied["sshKeys"] {
+  const paths = new Set([...applied.sshKeys, ...next.sshKeys].map(({ path }) => path));
+  return [...paths].flatMap((path) => {
+    const records = [...applied.sshKeys, ...next.sshKeys].filter((each) => each.path === path);
+    const present = unlessUnreadable(() => keysIn(readKeyFile(disk, path)?.data));
+    const keys = [...new Set(records.flatMap((each) => each.keys))].filter((key) => present?.includes(key) ?? true);
+    const original = [...new Set(records.flatMap((each) => each.original))];
+    return records.slice(0, 1).map((earliest) => ({ ...earliest, keys, original }));
+  });
+}
+
+function unlessUnreadable<T>(look: () => T): T | undefined {
+  try {
+    return look();
+  } catch {
+    return undefined;
+  }
+}
