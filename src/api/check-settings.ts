@@ -9,6 +9,12 @@ const pattern = z.string().min(1).max(1024);
 
 export const dcgmSettings = z.strictObject({
   level: z.int().min(1).max(4).default(2).describe("From 1, which takes seconds, to 4, which takes hours."),
+  hostEngine: z
+    .string()
+    .min(1)
+    .max(260)
+    .optional()
+    .describe("The host and port of a host engine on the pod's own node. Default: the pod starts one."),
 });
 
 export const ncclSettings = z.strictObject({

@@ -10,8 +10,10 @@ import { customSettings, dcgmSettings, mpiSettings, ncclSettings } from "./check
 import { duration, keyedBy, objectName, passedOn, withRules } from "./fields.ts";
 import { BUS_BANDWIDTH, CUSTOM_STATISTICS, NCCL_STATISTICS, thresholdSchema } from "./threshold.ts";
 
-/** The PriorityClass of the checks' pods, which never preempts. */
-export const CHECK_PRIORITY_CLASS = "kubegraft-checks";
+/** What a ConfigMap holds, and so the most that `env`, `command` and `args` may add up to. */
+export const MAX_INPUT_BYTES = 1024 * 1024;
+
+const input = z.string().max(MAX_INPUT_BYTES);
 
 const variable = withRules(
   z.strictObject({
@@ -20,7 +22,7 @@ const variable = withRules(
       .max(200)
       .regex(/^[A-Za-z_][A-Za-z0-9_]*$/, "must be letters, digits and _")
       .describe("The variable."),
-    value: z.string().optional().describe("Its text, taken literally. One too long for exec becomes a file."),
+    value: input.optional().describe("Its text, taken literally. One too long for exec becomes a file."),
     valueFrom: passedOn<V1EnvVarSource>().optional().describe("Where its text comes from, as in a container."),
   }),
   { rule: "!has(self.value) || !has(self.valueFrom)", message: "takes value or valueFrom, not both" },
@@ -66,12 +68,12 @@ const fields = z.strictObject({
     .describe("Default: CoreWeave's nccl-tests for NCCL, NVIDIA's DCGM for `gpu-health` and `dcgm-diag`."),
   imagePullSecrets: z.array(objectName).max(16).optional().describe("Secrets in the runtime's namespace."),
   command: z
-    .array(z.string())
+    .array(input)
     .min(1)
     .max(256)
     .optional()
     .describe("The program of a `custom` check, or a replacement for `nvidia-smi` or `dcgmi`."),
-  args: z.array(z.string()).max(256).optional().describe("More arguments for the program, after ours."),
+  args: z.array(input).max(256).optional().describe("More arguments for the program, after ours."),
   env: keyedBy(z.array(variable).max(256), "name").optional().describe("Variables of the program and of every rank."),
   resources: z
     .record(z.string(), quantity)

@@ -4,12 +4,14 @@ import { type Permissions, READ } from "./permissions.ts";
 export const checkRunPermissions: Permissions = {
   cluster: [
     { group: GROUP, resources: ["checkruns"], verbs: READ },
-    { group: GROUP, resources: ["checkruns/status"], verbs: ["update", "patch"] },
+    { group: GROUP, resources: ["checkruns/status"], verbs: ["update"] },
   ],
   namespace: [
     { group: "batch", resources: ["jobs"], verbs: [...READ, "create", "delete"] },
     { group: "", resources: ["pods"], verbs: READ },
     { group: "", resources: ["pods/log"], verbs: ["get"] },
+    // Only a Job's Events say why it has no pods.
+    { group: "", resources: ["events"], verbs: ["list"] },
     { group: "", resources: ["configmaps", "secrets", "services"], verbs: ["get", "create", "delete"] },
   ],
 };

@@ -1,4 +1,13 @@
 import type { ControllerContext } from "../../kube/controller-context.ts";
+import { Observer } from "./observer.ts";
+import { RunReconciler } from "./reconciler.ts";
+
+const RUNS_AT_ONCE = 16;
 
 /** Resolves once its watches are in step; its loops go on until the term ends. */
-export async function startCheckRuns(_context: ControllerContext): Promise<void> {}
+export async function startCheckRuns(context: ControllerContext): Promise<void> {
+  const observer = await Observer.start(context);
+  const reconciler = new RunReconciler(context, observer);
+  const queue = context.queue("check-run", (name) => reconciler.reconcile(name), RUNS_AT_ONCE);
+  observer.onChange((name) => queue.add(name));
+}

@@ -1,0 +1,79 @@
+import type { FailureLog } from "../../../api/check-run.ts";
+import { describeDuration, millisecondsOf } from "../../../api/duration.ts";
+import { oversize } from "../../../api/logs/lines.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Pod } from "../../kube/resources.ts";
+import { podToRead, recordOf } from "./failure-log.ts";
+import { judgeEnding, needsLog } from "./judge/ending.ts";
+import { endOfLog, wholeLog } from "./logs.ts";
+import { badSetup, type Outcome, suspect } from "./outcome.ts";
+import { occursIn, PatternTooSlow } from "./patterns.ts";
+import { hasSucceeded, leadOf } from "./pods.ts";
+import type { Attempt } from "./workload/attempt.ts";
+
+/** How long a log that cannot be opened is asked for again, unless `timeoutPerJob` is shorter. */
+const PATIENCE_MILLISECONDS = 60_000;
+
+export interface Finding {
+  readonly outcome: Outcome;
+  readonly record?: FailureLog | undefined;
+}
+
+/** Reads the logs that end one attempt. While a kubelet may only be away for a moment, it throws, to be called again. */
+export class Evidence {
+  private readonly client: KubeClient;
+  private unreadableSince: number | undefined;
+
+  constructor(client: KubeClient) {
+    this.client = client;
+  }
+
+  async ofEnding(attempt: Attempt, pod: Pod, pods: readonly Pod[]): Promise<Finding> {
+    const failed = !hasSucceeded(pod);
+    const judgesLog = attempt.check.type === "custom" ? !failed && needsLog(attempt) : true;
+    const log = judgesLog || failed ? await this.read(attempt, judgesLog ? wholeLog : endOfLog, pod) : undefined;
+    const outcome = await judgeEnding(attempt, { pod, pods, log }).catch(tooSlow);
+    if (outcome.verdict === "Passed") return { outcome };
+    const end = log !== undefined && oversize(log) ? await this.read(attempt, endOfLog, pod) : log;
+    const restart = failed && outcome.verdict === "Suspect" && (await this.hasCheckpoint(attempt, pods));
+    return { outcome: { ...outcome, restart }, record: recordOf(pod, outcome.reason, end) };
+  }
+
+  async ofTimeout(attempt: Attempt, launchers: readonly Pod[], workers: readonly Pod[]): Promise<Finding> {
+    const outcome = suspect("Timeout", `The check did not finish in ${attempt.check.timeoutPerJob}.`);
+    return this.ofPod(attempt, { ...outcome, retry: true }, podToRead(attempt, launchers, workers));
+  }
+
+  async ofStall(attempt: Attempt, pod: Pod, silence: number): Promise<Finding> {
+    const outcome = suspect("Stalled", `The log showed no progress for ${describeDuration(silence)}.`);
+    return this.ofPod(attempt, { ...outcome, retry: true, restart: await this.hasCheckpoint(attempt, [pod]) }, pod);
+  }
+
+  async ofPod(attempt: Attempt, outcome: Outcome, pod: Pod | undefined): Promise<Finding> {
+    return { outcome, record: pod && recordOf(pod, outcome.reason, await this.read(attempt, endOfLog, pod)) };
+  }
+
+  private async hasCheckpoint(attempt: Attempt, pods: readonly Pod[]): Promise<boolean> {
+    const { checkpoint } = attempt.check.custom ?? {};
+    if (checkpoint?.pattern === undefined || attempt.run.status?.restartCount) return checkpoint !== undefined;
+    const lead = leadOf(attempt, pods);
+    const log = lead && (await this.read(attempt, wholeLog, lead));
+    return occursIn(log ?? "", checkpoint.pattern).catch(() => false);
+  }
+
+  private async read({ check }: Attempt, reader: typeof wholeLog, pod: Pod): Promise<string | undefined> {
+    try {
+      return await reader(this.client, pod);
+    } catch (error) {
+      this.unreadableSince ??= Date.now();
+      const patience = Math.min(PATIENCE_MILLISECONDS, millisecondsOf(check.timeoutPerJob));
+      if (Date.now() < this.unreadableSince + patience) throw error;
+      return undefined;
+    }
+  }
+}
+
+export function tooSlow(error: unknown): Outcome {
+  if (error instanceof PatternTooSlow) return badSetup("InvalidPattern", error.message);
+  throw error;
+}

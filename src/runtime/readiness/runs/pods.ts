@@ -1,0 +1,92 @@
+// What a pod's status says.
+
+import type { V1ContainerStatus } from "@kubernetes/client-node";
+import type { Json, Pod } from "../../kube/resources.ts";
+import { type Attempt, roleOf } from "./workload/attempt.ts";
+
+type ContainerStatus = Json<V1ContainerStatus>;
+
+const INDEX_ANNOTATION = "batch.kubernetes.io/job-completion-index";
+
+/** The kubelet's reasons for ending or refusing a pod through no fault of its program. */
+const KUBELET_DISRUPTION = /^(Evicted|Preempting|Terminated|Shutdown|NodeShutdown|UnexpectedAdmissionError|OutOf.*)$/;
+
+export function isLauncher(pod: Pod): boolean {
+  return roleOf(pod) === "launcher";
+}
+
+export function indexOf(pod: Pod): number {
+  return Number(pod.metadata.annotations?.[INDEX_ANNOTATION] ?? 0);
+}
+
+/** The pod whose log holds the attempt's results. */
+export function leadOf(attempt: Attempt, pods: readonly Pod[]): Pod | undefined {
+  return pods.find((pod) => attempt.has(pod) && (attempt.usesMpi ? isLauncher(pod) : indexOf(pod) === 0));
+}
+
+/** As its logs spell it. */
+export function hostOf(pod: Pod): string {
+  return pod.spec?.hostNetwork ? nodeOf(pod) : (pod.spec?.hostname ?? pod.metadata.name);
+}
+
+export function nodeOf(pod: Pod): string {
+  return pod.spec?.nodeName ?? "";
+}
+
+/** The container whose log counts: an init container that failed or is not done yet, or else ours. */
+export function tellingContainer(pod: Pod): ContainerStatus | undefined {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  const own = containerStatuses.find(({ name }) => name === roleOf(pod));
+  // An injected sidecar is an init container too, and is killed at the end.
+  if (own && began(own)) return own;
+  return (
+    initContainerStatuses.find(({ state }) => state?.terminated && state.terminated.exitCode !== 0) ??
+    initContainerStatuses.findLast(({ state }) => state?.running) ??
+    initContainerStatuses.find(({ state }) => state?.waiting) ??
+    own
+  );
+}
+
+export function endOf(pod: Pod): NonNullable<ContainerStatus["state"]>["terminated"] {
+  return tellingContainer(pod)?.state?.terminated;
+}
+
+export function waitOf(pod: Pod): NonNullable<ContainerStatus["state"]>["waiting"] {
+  return tellingContainer(pod)?.state?.waiting;
+}
+
+/** Whether it has got past its init containers. */
+export function hasStarted(pod: Pod): boolean {
+  const container = tellingContainer(pod);
+  return container !== undefined && container.name === roleOf(pod) && began(container);
+}
+
+export function isRunning(pod: Pod): boolean {
+  return !hasEnded(pod) && tellingContainer(pod)?.state?.running !== undefined;
+}
+
+export function hasSucceeded(pod: Pod): boolean {
+  return endOf(pod)?.exitCode === 0;
+}
+
+export function hasEnded(pod: Pod): boolean {
+  return endOf(pod) !== undefined || pod.status?.phase === "Failed";
+}
+
+/** Why it was evicted, preempted or deleted, if so. */
+export function disruptionOf({ metadata, status }: Pod): string | undefined {
+  const target = status?.conditions?.find(({ type, status }) => type === "DisruptionTarget" && status === "True");
+  if (target) return target.reason ?? target.type;
+  if (KUBELET_DISRUPTION.test(status?.reason ?? "")) return status?.reason;
+  return metadata.deletionTimestamp && "Deleted";
+}
+
+/** The scheduler's words, if it found no node. */
+export function unschedulable({ spec, status }: Pod): string | undefined {
+  const condition = status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
+  return spec?.nodeName || !condition ? undefined : (condition.message ?? "");
+}
+
+function began({ state }: ContainerStatus): boolean {
+  return state?.running !== undefined || state?.terminated !== undefined;
+}
