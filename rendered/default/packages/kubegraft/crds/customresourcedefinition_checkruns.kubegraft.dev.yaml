@@ -64,12 +64,14 @@ spec:
                     args:
                       description: More arguments for the program, after ours.
                       items:
+                        maxLength: 1048576
                         type: string
                       maxItems: 256
                       type: array
                     command:
                       description: The program of a `custom` check, or a replacement for `nvidia-smi` or `dcgmi`.
                       items:
+                        maxLength: 1048576
                         type: string
                       maxItems: 256
                       minItems: 1
@@ -146,6 +148,11 @@ spec:
                     dcgm:
                       description: For `dcgm-diag`.
                       properties:
+                        hostEngine:
+                          description: "The host and port of a host engine on the pod's own node. Default: the pod starts one."
+                          maxLength: 260
+                          minLength: 1
+                          type: string
                         level:
                           default: 2
                           description: From 1, which takes seconds, to 4, which takes hours.
@@ -164,6 +171,7 @@ spec:
                             type: string
                           value:
                             description: Its text, taken literally. One too long for exec becomes a file.
+                            maxLength: 1048576
                             type: string
                           valueFrom:
                             description: Where its text comes from, as in a container.

@@ -71,7 +71,6 @@ rules:
     resources:
       - checkruns/status
     verbs:
-      - patch
       - update
   - apiGroups:
       - kubegraft.dev

@@ -19,6 +19,12 @@ rules:
   - apiGroups:
       - ""
     resources:
+      - events
+    verbs:
+      - list
+  - apiGroups:
+      - ""
+    resources:
       - pods
     verbs:
       - get
