@@ -1,0 +1,363 @@
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import { CONTROLLER, GPU_RESOURCE, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
+import { NodeConfig } from "../../../src/api/node-config.ts";
+import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
+import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
+import { LEASES, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
+import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { conditionOf, objectOf, observe, startAgents } from "../../support/node-fleet.ts";
+import { fileEntries } from "../../support/node-policy.ts";
+
+const NAMES = Array.from({ length: 20 }, (_, index) => `n${String(index).padStart(2, "0")}`);
+const [A, B, C] = NAMES;
+const AVOIDED = "kubegraft.dev/reboot-avoided";
+const BUDGETS = {
+  apiVersion: "policy/v1",
+  kind: "PodDisruptionBudget",
+  plural: "poddisruptionbudgets",
+  namespaced: true,
+};
+const DEPLOYMENTS = { apiVersion: "apps/v1", kind: "Deployment", plural: "deployments", namespaced: true };
+const ENTRIES = {
+  "/etc/app": "Restart:app.service",
+  "/etc/drained": "Drain Restart:app.service",
+  "/etc/reloaded": "DaemonReload",
+};
+
+let cluster: TestCluster;
+let controller, proxy, hosts, seen, history;
+
+const folder = tempFolder();
+beforeAll(async () => {
+  cluster = await startTestCluster();
+  proxy = await cluster.startProxy();
+  await Promise.all(NAMES.map((name) => cluster.kubelets.addNode({ name, gpus: 8 })));
+  controller = await cluster.runtime.startController({ through: proxy });
+  [hosts, seen] = await Promise.all([startAgents(cluster, NAMES, folder), observe(cluster)]);
+  await until(() => NAMES.every((name) => seen.states.get(name)?.status));
+});
+afterAll(() => cluster?.stop());
+
+beforeEach(() => {
+  for (const host of hosts.values()) host.forgetCommands();
+  history = seen.record();
+});
+afterEach(() => expect(cluster.audit.forbidden()).toEqual([]));
+
+const until = (condition) =>
+  cluster.until(condition, {
+    seconds: 150,
+    context: () =>
+      JSON.stringify([seen.policy()?.status?.conditions, seen.states.list().filter(({ spec }) => spec.turn)]),
+  });
+
+const policy = (rollout = {}, entries = ENTRIES, more = {}) =>
+  objectOf(NodeDisruptionPolicy, "cluster", {
+    files: fileEntries(entries),
+    rollout: { settleTime: "0s", ...rollout },
+    ...more,
+  });
+const onNodes = (values) => ({ matchExpressions: [{ key: "kubernetes.io/hostname", operator: "In", values }] });
+const config = (name, nodes, path, content = "1") =>
+  objectOf(NodeConfig, name, { nodeSelector: onNodes(nodes), files: [{ path, content }] });
+
+/** Applies in order, and waits until the controller has answered each. */
+async function commit(...objects) {
+  await cluster.apply(objects);
+  for (const { kind, metadata } of objects) {
+    const { generation } = (await cluster.client.get({ NodeConfig, NodeDisruptionPolicy }[kind], metadata)).metadata;
+    const watched = () => (kind === "NodeConfig" ? seen.configs.get(metadata.name) : seen.policy());
+    await until(() => watched()?.status?.observedGeneration === generation);
+  }
+}
+
+const says = (object, type, reason) => conditionOf(object, type)?.reason === reason && conditionOf(object, type);
+const rolloutIs = (reason) => until(() => says(seen.policy(), "Progressing", reason));
+const inEffect = (name) =>
+  until(
+    () => says(seen.configs.get(name), "Ready", "Applied") && !NAMES.some((each) => seen.turnOf(each) || isOurs(each)),
+  );
+const isOurs = (name) => seen.nodes.get(name).metadata.annotations?.["kubegraft.dev/cordoned"];
+const isCordoned = (name) => seen.nodes.get(name).spec.unschedulable === true;
+const commandsOf = (...names) => names.map((name) => hosts.get(name).commands());
+const annotate = (name, key, value) =>
+  cluster.client.patch(NodeState, { name }, { metadata: { annotations: { [key]: value } } });
+const setCordon = (name, unschedulable) => cluster.client.patch(NODES, { name }, { spec: { unschedulable } });
+const most = (moments, count) => Math.max(...moments.map(count));
+const turnsAt = ({ states }) => [...states.values()].filter(({ spec }) => spec.turn).length;
+const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
+const unavailableAt = ({ nodes }) =>
+  [...nodes.values()].filter((node) => node.spec.unschedulable || !isReady(node)).length;
+
+const containers = (limits = {}) => [{ name: "main", image: "example.com/main", resources: { limits } }];
+const inDefault = (name) => ({ name, namespace: "default" });
+
+async function runPod(name, nodeName, limits?) {
+  const metadata = { ...inDefault(name), labels: { app: name } };
+  await cluster.client.create(PODS, { metadata, spec: { nodeName, containers: containers(limits) } });
+  await until(() => isReady(seen.pods.get(name)));
+}
+
+async function protect(app, minAvailable) {
+  const spec = { minAvailable, selector: { matchLabels: { app } } };
+  await cluster.client.create(BUDGETS, { metadata: inDefault(app), spec });
+  await until(async () => (await cluster.client.get(BUDGETS, inDefault(app))).status.currentHealthy >= minAvailable);
+}
+
+describe("on twenty nodes", () => {
+  test("a change that the same commit's policy covers restarts its service, with no drain", async () => {
+    await commit(policy({ settleTime: "1h" }, {}));
+    // The worse order: until the new policy arrives, the agents' plan is a reboot.
+    await commit(config("app", NAMES, "/etc/app/app.conf"));
+    await until(() => NAMES.every((name) => seen.states.get(name).status.plan?.actions[0] === "Reboot"));
+    await rolloutIs("Settling");
+    await commit(policy({ maxUnavailable: "25%" }));
+    await inEffect("app");
+
+    expect(commandsOf(...NAMES)).toEqual(NAMES.map(() => ["systemctl restart app.service"]));
+    expect(NAMES.map((name) => hosts.get(name).read("/etc/app/app.conf"))).toEqual(NAMES.map(() => "1"));
+    expect([most(history(), turnsAt), most(history(), unavailableAt)]).toEqual([5, 0]);
+    expect(conditionOf(seen.states.get(A), "ExecutionSucceeded")).toMatchObject({
+      status: "True",
+      message: "Restart:app.service for NodeConfig app",
+    });
+    await rolloutIs("Complete");
+    expect(seen.policy().status.rollout).toEqual({ nodes: 20, updated: 20, updating: 0, unavailable: 0 });
+  });
+
+  test("each avoided reboot shows in an annotation, an Event and the metric", async () => {
+    await until(() => seen.events("RebootAvoided").length === 20);
+    for (const { metadata } of seen.nodes.list())
+      expect(JSON.parse(metadata.annotations[AVOIDED])).toMatchObject({
+        actions: ["Restart:app.service"],
+        configs: ["app"],
+      });
+    expect(await controller.metrics()).toMatchObject({
+      kubegraft_reboots_avoided_total: 20,
+      'kubegraft_configured_nodes{state="updated"}': 20,
+    });
+  });
+
+  test("an uncovered change drains, reboots, certifies and uncordons, within both limits", async () => {
+    const labels = { app: "web" };
+    const template = { metadata: { labels }, spec: { containers: containers() } };
+    const spec = { replicas: 10, selector: { matchLabels: labels }, template };
+    await cluster.client.create(DEPLOYMENTS, { metadata: inDefault("web"), spec });
+    await protect("web", 8);
+    await until(() => seen.pods.list().filter(isReady).length === 10);
+    history = seen.record();
+
+    await commit(config("driver", NAMES, "/etc/modprobe.d/nvidia.conf"));
+    await inEffect("driver");
+
+    const moments = history();
+    expect(commandsOf(...NAMES)).toEqual(NAMES.map(() => ["systemctl reboot"]));
+    expect(most(moments, turnsAt)).toBe(5);
+    expect(most(moments, unavailableAt)).toBeLessThanOrEqual(5);
+    const serving = ({ pods }) => pods.filter((pod) => isReady(pod) && !pod.metadata.deletionTimestamp).length;
+    expect(Math.min(...moments.map(serving))).toBeGreaterThanOrEqual(8);
+    for (const name of NAMES) {
+      const bootAt = ({ nodes }) => nodes.get(name).status.nodeInfo.bootID;
+      const booted = moments.findIndex((moment) => bootAt(moment) === hosts.get(name).bootId);
+      const applying = moments.findIndex(({ states }) => states.get(name).spec.turn?.phase === "Applying");
+      const returned = moments.findLastIndex(({ nodes }) => nodes.get(name).spec.unschedulable) + 1;
+      expect(applying < booted && booted < returned, name).toBe(true);
+      for (const { nodes, pods } of moments.slice(applying, returned)) {
+        expect(nodes.get(name).spec.unschedulable).toBe(true);
+        expect(pods.filter((pod) => pod.spec.nodeName === name)).toEqual([]);
+      }
+      expect(seen.nodes.get(name).metadata.annotations?.[AVOIDED]).toBeUndefined();
+    }
+    await cluster.client.delete(DEPLOYMENTS, inDefault("web"));
+    await until(() => seen.pods.list().length === 0);
+  });
+});
+
+test("a budget that blocks is never violated: the drain says why, gives up and halts, until it is retried", async () => {
+  await runPod("training", A);
+  await protect("training", 1);
+  await commit(policy({ drainTimeout: "2s" }), config("drained", [A, B], "/etc/drained"));
+
+  const { message } = await rolloutIs("Halted");
+  expect(message).toMatch(
+    /^n00: the drain did not end within 2s: cannot evict default\/training .*budget training needs 1/,
+  );
+  expect(history().some(({ states }) => /^cannot evict/.test(states.get(A).spec.turn?.message))).toBe(true);
+  await until(() => !isCordoned(A) && seen.events("DrainTimedOut").length === 1);
+  expect(seen.pods.get("training").metadata.deletionTimestamp).toBeUndefined();
+  expect(commandsOf(A, B)).toEqual([[], []]);
+
+  await cluster.client.delete(BUDGETS, inDefault("training"));
+  await commit(policy());
+  await annotate(A, RETRY_ANNOTATION, "");
+  await inEffect("drained");
+  expect(seen.pods.get("training")).toBeUndefined();
+  expect(commandsOf(A, B)).toEqual([["systemctl restart app.service"], ["systemctl restart app.service"]]);
+  expect(seen.states.get(A).metadata.annotations).toBeUndefined();
+});
+
+test("another's cordon stays, and counts as unavailable unless the node is skipped", async () => {
+  await setCordon(B, true);
+  await commit(config("drained", [A, B], "/etc/drained", "2"));
+  expect((await rolloutIs("MaxUnavailable")).message).toContain(`cordoned or not ready: ${B}`);
+  expect([A, B].map((name) => hosts.get(name).read("/etc/drained"))).toEqual(["1", "2"]);
+
+  await annotate(B, SKIP_ANNOTATION, "true");
+  await inEffect("drained");
+  expect([A, B].map(isCordoned)).toEqual([false, true]);
+  await setCordon(B, null);
+  await annotate(B, SKIP_ANNOTATION, null);
+});
+
+test("a failure halts the rollout and names its cause, and a fixed config resumes it", async () => {
+  for (const name of [A, B]) hosts.get(name).fail("systemctl restart app.service", "/etc/drained");
+  await commit(config("drained", [A, B], "/etc/drained", "BROKEN"));
+
+  await rolloutIs("Halted");
+  const failure = {
+    status: "True",
+    message: expect.stringContaining("Drain, Restart:app.service for NodeConfig drained"),
+  };
+  await until(() => says(seen.configs.get("drained"), "ExecutionFailed", "ExecutionFailed"));
+  for (const object of [seen.policy(), seen.configs.get("drained"), seen.states.get(A)])
+    expect(conditionOf(object, "ExecutionFailed")).toMatchObject(failure);
+  expect([hosts.get(A).read("/etc/drained"), isCordoned(A)]).toEqual(["2", true]);
+
+  await commit(config("drained", [A, B], "/etc/drained", "3"));
+  await inEffect("drained");
+  // The failed restart, the one after restoring, and the fix.
+  expect(commandsOf(A, B).map((lines) => lines.filter((line) => line.includes("restart")).length)).toEqual([3, 1]);
+});
+
+test("a pause, a closed window and an invalid policy each hold a change back", async () => {
+  const inHours = (hours) => new Date(Date.now() + hours * 3_600_000).toISOString().slice(11, 16);
+  await commit(policy({ paused: true }), config("held", [C], "/etc/app/held.conf"));
+  await rolloutIs("Paused");
+  await commit(policy({ maintenanceWindow: { start: inHours(2), end: inHours(3) } }));
+  await rolloutIs("OutsideWindow");
+
+  const { effective } = seen.policy().status;
+  expect(effective.files.map(({ path, source }) => `${source} ${path}`)).toEqual(
+    expect.arrayContaining(["Default /etc/containerd/certs.d", "User /etc/app"]),
+  );
+  await commit(policy({}, { "/etc/app": "Restart:app@.service" }));
+  await rolloutIs("InvalidPolicy");
+  expect(conditionOf(seen.policy(), "Ready")).toMatchObject({
+    status: "False",
+    message: expect.stringContaining("app@."),
+  });
+  expect(seen.policy().status.effective).toEqual(effective);
+  expect(most(history(), turnsAt)).toBe(0);
+
+  await commit(policy({ maintenanceWindow: { start: inHours(-1), end: inHours(1) } }));
+  await inEffect("held");
+  expect(commandsOf(C)).toEqual([["systemctl restart app.service"]]);
+});
+
+test("configs that disagree are reported and not applied, and removing one restores the node", async () => {
+  await commit(policy(), config("rival", [C], "/etc/app/held.conf", "2"));
+  for (const name of ["held", "rival"]) {
+    const { message } = await until(() => says(seen.configs.get(name), "Conflict", "Conflict"));
+    expect(message).toBe("NodeConfigs held and rival disagree on /etc/app/held.conf");
+  }
+  await until(() => seen.states.get(C).status.blocked);
+  expect([hosts.get(C).read("/etc/app/held.conf"), most(history(), turnsAt)]).toEqual(["1", 0]);
+
+  for (const name of ["rival", "held"]) await cluster.client.delete(NodeConfig, { name });
+  await until(() => hosts.get(C).read("/etc/app/held.conf") === undefined && !seen.turnOf(C));
+});
+
+test("a reload of systemd warns on a busy GPU node alone, and a pool can ask for a drain instead", async () => {
+  await Promise.all([A, C].map((name) => runPod(`job-${name}`, name, { [GPU_RESOURCE]: "8" })));
+  await runPod("no-gpus", B);
+  const pools = [
+    { name: "careful", nodeSelector: onNodes([C]), files: fileEntries({ "/etc/reloaded": "Drain DaemonReload" }) },
+  ];
+  await commit(policy({ maxUnavailable: 3 }, ENTRIES, { pools }), config("reloaded", [A, B, C], "/etc/reloaded"));
+  await inEffect("reloaded");
+
+  expect(commandsOf(A, B, C)).toEqual([A, B, C].map(() => ["systemctl daemon-reload"]));
+  expect(
+    seen.pods
+      .list()
+      .map(({ metadata }) => metadata.name)
+      .sort(),
+  ).toEqual([`job-${A}`, "no-gpus"]);
+  await until(() => seen.events("DaemonReloadOnBusyGpus")[0]);
+  expect(seen.events("DaemonReloadOnBusyGpus")).toMatchObject([
+    { type: "Warning", involvedObject: { name: A }, message: expect.stringContaining(`default/job-${A}`) },
+  ]);
+  await cluster.client.delete(PODS, inDefault(`job-${A}`));
+});
+
+test("drift is reported, and repaired in a turn once the policy asks", async () => {
+  hosts.get(C).write("/etc/app/app.conf", "edited");
+  // Any event wakes the agent, which would otherwise look in a minute.
+  await annotate(C, "example.com/poke", "");
+  await until(() => says(seen.states.get(C), "Drifted", "Drifted"));
+  expect(commandsOf(C)).toEqual([[]]);
+
+  await commit(policy({ repairDrift: true }));
+  await until(() => says(seen.states.get(C), "Drifted", "AsApplied") && !seen.turnOf(C));
+  expect([hosts.get(C).read("/etc/app/app.conf"), ...commandsOf(C)]).toEqual(["1", ["systemctl restart app.service"]]);
+});
+
+test("a controller killed before each write of a turn ends as an undisturbed one does", async () => {
+  const [calm, disturbed, next] = NAMES.slice(-3);
+  const change = (nodes) =>
+    objectOf(NodeConfig, "iommu", { nodeSelector: onNodes(nodes), kernelArguments: ["iommu=pt"] });
+  await Promise.all([calm, disturbed, next].map((name) => runPod(`on-${name}`, name)));
+  await commit(policy(), change([calm]));
+  await inEffect("iommu");
+
+  const state = (body?) => ({ method: "PUT", path: new RegExp(`/nodestates/${disturbed}`), body });
+  const node = (body) => ({ method: "PATCH", path: new RegExp(`/nodes/${disturbed}`), body });
+  const writes = [
+    state('"phase":"Draining"'),
+    node('"unschedulable":true'),
+    { method: "POST", path: /\/eviction/ },
+    state('"phase":"Applying"'),
+    node('"unschedulable":null'),
+    state(),
+  ];
+  const block = (write) => write && proxy.fail({ ...write, times: Infinity });
+  let blocked = block(writes.shift());
+  await commit(change([calm, disturbed, next]));
+  while (blocked) {
+    await until(() => blocked.hits > 0);
+    await controller.kill();
+    blocked.clear();
+    blocked = block(writes.shift());
+    // Spares its successor the wait for the Lease to run out.
+    await cluster.client.delete(LEASES, { name: CONTROLLER, namespace: RUNTIME_NAMESPACE });
+    controller = await cluster.runtime.startController({ through: proxy });
+  }
+  await inEffect("iommu");
+
+  const outcome = (name) => {
+    const [{ metadata, spec }, { spec: orders, status }] = [seen.nodes.get(name), seen.states.get(name)];
+    return {
+      commands: hosts.get(name).commands(),
+      kernel: hosts.get(name).read("/proc/cmdline"),
+      pods: seen.pods.list().filter((pod) => pod.spec.nodeName === name),
+      node: [spec, Object.keys(metadata.annotations ?? {}).sort(), metadata.labels["kubegraft.dev/gpu-readiness"]],
+      state: [orders, status.appliedRevision, status.plan],
+    };
+  };
+  expect(outcome(calm)).toMatchObject({ commands: ["update-grub", "systemctl reboot"], pods: [] });
+  expect([outcome(disturbed), outcome(next)]).toEqual([outcome(calm), outcome(calm)]);
+  expect([most(history(), turnsAt), most(history(), unavailableAt)]).toEqual([1, 1]);
+});
+
+test("a node whose NodeState is deleted in its turn still comes back", async () => {
+  const blocked = proxy.fail({ method: "PATCH", body: '"unschedulable":null', times: Infinity });
+  await commit(config("drained", [A, B, C], "/etc/drained", "3"));
+  await until(() => blocked.hits > 0);
+  const { uid } = seen.states.get(C).metadata;
+  await cluster.client.delete(NodeState, { name: C });
+  await until(() => seen.states.get(C).metadata.uid !== uid);
+  blocked.clear();
+  await inEffect("drained");
+  expect([isCordoned(C), ...commandsOf(C)]).toEqual([false, ["systemctl restart app.service"]]);
+});
