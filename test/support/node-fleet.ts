@@ -35,6 +35,8 @@ export async function startAgents(cluster: TestCluster, names: string[], folder:
   return hosts;
 }
 
+export type Observer = Awaited<ReturnType<typeof observe>>;
+
 /** Watches all that a rollout touches, and keeps every version of it. */
 export async function observe(cluster: TestCluster) {
   const versions = [];

@@ -1,4 +1,7 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
+import type { FaultProxy } from "../../../scripts/cluster/fault-proxy.ts";
+import type { StandInHost } from "../../../scripts/cluster/host-root.ts";
+import type { RuntimeProcess } from "../../../scripts/cluster/runtime-process.ts";
 import { CONTROLLER, GPU_RESOURCE, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
@@ -6,7 +9,7 @@ import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/n
 import { LEASES, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
 import { tempFolder } from "../../support/folders.ts";
-import { conditionOf, objectOf, observe, startAgents } from "../../support/node-fleet.ts";
+import { conditionOf, type Observer, objectOf, observe, startAgents } from "../../support/node-fleet.ts";
 import { fileEntries } from "../../support/node-policy.ts";
 
 const NAMES = Array.from({ length: 20 }, (_, index) => `n${String(index).padStart(2, "0")}`);
@@ -26,7 +29,11 @@ const ENTRIES = {
 };
 
 let cluster: TestCluster;
-let controller, proxy, hosts, seen, history;
+let controller: RuntimeProcess;
+let proxy: FaultProxy;
+let hosts: Map<string, StandInHost>;
+let seen: Observer;
+let history: ReturnType<Observer["record"]>;
 
 const folder = tempFolder();
 beforeAll(async () => {
