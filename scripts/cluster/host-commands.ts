@@ -20,12 +20,16 @@ for folder in usr/lib etc; do
 done
 need_file() { [ -n "$file" ] || { echo "Unit file $unit does not exist." >&2; exit 1; }; }
 installable() { grep -q '^\\[Install\\]' "$root/$file"; }
+masked() { [ -L "$root/etc/systemd/system/$unit" ] && [ "$(readlink "$root/etc/systemd/system/$unit")" = /dev/null ]; }
+# As on Debian, where update-rc.d keeps an init script in step and then reloads systemd.
+sysv() { if [ -z "$SYSTEMCTL_SKIP_SYSV" ] && [ -f "$root/etc/init.d/\${unit%.service}" ]; then "$0" daemon-reload; fi; }
 case $1 in
   is-enabled)
+    if masked; then echo masked; exit 1; fi
     [ -n "$file" ] || { echo "Failed to get unit file state for $unit: No such file or directory" >&2; exit 1; }
     if [ -L "$wants/$unit" ]; then echo enabled; elif installable; then echo disabled; exit 1; else echo static; fi;;
-  enable) need_file; if installable; then ln -sf "/$file" "$wants/$unit"; fi;;
-  disable) need_file; rm -f "$wants/$unit";;
+  enable) need_file; sysv; if installable; then ln -sf "/$file" "$wants/$unit"; fi;;
+  disable) need_file; sysv; rm -f "$wants/$unit";;
   show)
     if [ -n "$file" ]; then echo LoadState=loaded; else echo LoadState=not-found; fi
     printf 'ActiveState=active\\nSubState=running\\nResult=success\\n';;

@@ -95,9 +95,14 @@ export class StandInHost {
     return existsSync(join(this.folder, "reboot-requested"));
   }
 
+  /** Forgets a request to reboot, as a node that hangs on its way down would. */
+  ignoreReboot(): void {
+    rmSync(join(this.folder, "reboot-requested"), { force: true });
+  }
+
   /** Starts the kernel with what the boot loader holds, and returns the new boot id. Stop the agent first. */
   boot(): string {
-    rmSync(join(this.folder, "reboot-requested"), { force: true });
+    this.ignoreReboot();
     this.write("/proc/cmdline", `BOOT_IMAGE=/vmlinuz ${this.read("/boot/arguments")}`);
     this.write(BOOT_ID, `${randomUUID()}\n`);
     return this.bootId;

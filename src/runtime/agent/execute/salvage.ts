@@ -21,7 +21,7 @@ export function salvage(disk: Disk, applied: Applied, journal: Journal): Applied
     files,
     folders: [...new Set([...applied.folders, ...next.folders])],
     units: [...applied.units, ...newUnits.map((unit) => ({ ...unit, enabled: unit.original }))],
-    sshKeys: keysLeft(disk, applied, next),
+    sshKeys: keysLeft(disk, applied, journal),
     kernel: applied.kernel ?? (dropInLeft ? { arguments: [], writtenTo: "grub", original: [] } : null),
     sources: [...applied.sources, ...next.sources],
   };
@@ -33,20 +33,25 @@ function filesLeft(disk: Disk, applied: Applied, { edits, next }: Journal): Appl
     if (edit.type !== "file") continue;
     const file = files.get(edit.path) ?? next.files.find(({ path }) => path === edit.path);
     const undone = unlessUnreadable(() => !differenceOf(snapshotOf(disk.read(edit.path)), edit.before));
-    if (file && !undone) files.set(edit.path, { ...file, value: edit.after });
+    if (file && !undone) files.set(edit.path, { ...file, value: edit.before, unsettled: true });
   }
   return [...files.values()];
 }
 
-function keysLeft(disk: Disk, applied: Applied, next: Applied): Applied["sshKeys"] {
-  const paths = new Set([...applied.sshKeys, ...next.sshKeys].map(({ path }) => path));
-  return [...paths].flatMap((path) => {
-    const records = [...applied.sshKeys, ...next.sshKeys].filter((each) => each.path === path);
-    const present = unlessUnreadable(() => keysIn(readKeyFile(disk, path)?.data));
-    const keys = [...new Set(records.flatMap((each) => each.keys))].filter((key) => present?.includes(key) ?? true);
-    const original = [...new Set(records.flatMap((each) => each.original))];
-    return records.slice(0, 1).map((earliest) => ({ ...earliest, keys, original }));
-  });
+function keysLeft(disk: Disk, applied: Applied, { edits, next }: Journal): Applied["sshKeys"] {
+  const files = new Map(applied.sshKeys.map((file) => [file.path, file]));
+  for (const edit of edits) {
+    if (edit.type !== "sshKeys") continue;
+    const present = unlessUnreadable(() => keysIn(readKeyFile(disk, edit.path)?.data));
+    const [removed, added] = [edit.before ?? [], edit.after ?? []];
+    if (present && removed.every((key) => present.includes(key)) && !added.some((key) => present.includes(key)))
+      continue;
+    const known = files.get(edit.path);
+    const file = known ?? next.sshKeys.find(({ path }) => path === edit.path);
+    const keys = [...new Set([...(known?.keys ?? []), ...added])].filter((key) => present?.includes(key) ?? true);
+    if (file) files.set(edit.path, { ...file, keys, unsettled: true });
+  }
+  return [...files.values()];
 }
 
 function unlessUnreadable<T>(look: () => T): T | undefined {

@@ -19,15 +19,26 @@ const snapshot = z
 /** An item of a NodeConfig. `name` is its path, unit or user; the kernel's arguments are one item, with none. */
 const subject = z.strictObject({ kind: z.enum(["file", "unit", "sshKeys", "kernelArguments"]), name: z.string() });
 
+/** A failed change to the item could not be undone, so its actions are due whatever is declared next. */
+const unsettled = z.literal(true).optional();
+
 /** `original` is what was there before us, and comes back when the item is removed. */
 const applied = z.strictObject({
   revision: z.string(),
-  files: z.array(z.strictObject({ path, subject, value: snapshot, original: snapshot })),
+  files: z.array(z.strictObject({ path, subject, value: snapshot, original: snapshot, unsettled })),
   /** Those that we made. */
   folders: z.array(path),
   units: z.array(z.strictObject({ name: z.string(), enabled: z.boolean(), original: z.boolean() })),
   sshKeys: z.array(
-    z.strictObject({ user: z.string(), path, owner, keys: words, original: words, fileExisted: z.boolean() }),
+    z.strictObject({
+      user: z.string(),
+      path,
+      owner,
+      keys: words,
+      original: words,
+      fileExisted: z.boolean(),
+      unsettled,
+    }),
   ),
   kernel: z
     .strictObject({

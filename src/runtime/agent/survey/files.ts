@@ -56,7 +56,7 @@ export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): 
     const value = surveyor.keep(entry);
     survey.next.push({ path, subject, value, original: known ? known.original : found });
 
-    const redeclared = differenceOf(known ? known.value : found, value);
+    const redeclared = known?.unsettled || differenceOf(known ? known.value : found, value);
     if (!redeclared && !(surveyor.repair && differenceOf(found, value))) continue;
     const owner = ownerOf(found) ?? ownerOf(known?.original ?? null);
     change({ path, subject, value: known?.value ?? null }, found, surveyor.keep({ ...entry, owner }));
@@ -64,7 +64,7 @@ export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): 
 
   for (const [path, file] of left) {
     const found = surveyor.keep(disk.read(path));
-    if (differenceOf(file.value, file.original) || differenceOf(found, file.original))
+    if (file.unsettled || differenceOf(file.value, file.original) || differenceOf(found, file.original))
       change({ ...file, path }, found, file.original);
   }
   return survey;

@@ -34,7 +34,7 @@ export async function surveyKeys(surveyor: Surveyor, wanted: readonly UserKeys[]
     const added = keys.filter((key) => !present.includes(key) && (isNew(key) || surveyor.repair));
     const removed = known ? oursAmong(known, present).filter((key) => !keys.includes(key)) : [];
     const loose = surveyor.repair && file !== undefined && (file.mode & WRITABLE_BY_OTHERS) !== 0;
-    if (added.length > 0 || removed.length > 0 || loose)
+    if (added.length > 0 || removed.length > 0 || loose || known?.unsettled)
       edit(user, { type: "sshKeys", path, owner, before: file ? removed : null, after: added });
   }
 
@@ -42,7 +42,7 @@ export async function surveyKeys(surveyor: Surveyor, wanted: readonly UserKeys[]
   for (const known of left) {
     const { user, path, owner, fileExisted } = known;
     const removed = oursAmong(known, keysIn(readKeyFile(disk, path)?.data));
-    if (removed.length > 0)
+    if (removed.length > 0 || known.unsettled)
       edit(user, { type: "sshKeys", path, owner, before: removed, after: fileExisted ? [] : null });
   }
   return survey;

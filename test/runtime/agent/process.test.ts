@@ -1,0 +1,149 @@
+// The built bundle against a real API server, under the rendered permissions. The test plays the controller.
+
+import { fileURLToPath } from "node:url";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { StandInHost } from "../../../scripts/cluster/host-root.ts";
+import { timestampOf } from "../../../src/api/conditions.ts";
+import { NodeConfig } from "../../../src/api/node-config.ts";
+import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
+import { NodeState } from "../../../src/api/node-state.ts";
+import { effectivePolicy } from "../../../src/api/nodes/policy.ts";
+import { NODES } from "../../../src/runtime/kube/resources.ts";
+import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { appConf, type Declared, diskOf, key, POLICY, RESTART_APP } from "./node.ts";
+import { expectCommands, FILES, memoryOf, prepare, SCENARIOS } from "./scenarios.ts";
+
+const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
+const KILLABLE = ["--import", here("kill-at-step.mjs"), here("../../../dist/runtime.mjs")];
+
+let cluster: TestCluster;
+let nodes = 0;
+beforeAll(async () => {
+  cluster = await startTestCluster();
+  await cluster.client.create(NodeDisruptionPolicy, { metadata: { name: "cluster" }, spec: POLICY });
+  await publishPolicy();
+});
+afterAll(() => cluster?.stop());
+
+async function publishPolicy() {
+  const policy = await cluster.client.get(NodeDisruptionPolicy, { name: "cluster" });
+  const status = { observedGeneration: policy.metadata.generation, effective: effectivePolicy(policy.spec) };
+  await cluster.client.replaceStatus(NodeDisruptionPolicy, { ...policy, status });
+}
+
+async function addNode(spec: Declared) {
+  const { client, runtime, until } = cluster;
+  const name = `node-${++nodes}`;
+  const host = new StandInHost(tempFolder(), { files: FILES });
+  await client.create(NODES, { metadata: { name } });
+  await client.create(NodeConfig, { metadata: { name }, spec: { nodeSelector: {}, ...spec } });
+  await client.create(NodeState, { metadata: { name }, spec: { configs: [name] } });
+  const status = async () => (await client.get(NodeState, { name }))?.status ?? {};
+  return {
+    name,
+    host,
+    status,
+    start: ({ env = {}, ...options } = {}) => runtime.startAgent(name, { ...options, env: { ...host.env, ...env } }),
+    async grant({ before = () => {} } = {}) {
+      const { id, revision, rules, actions, configs, avoidsReboot } = await until(async () => (await status()).plan);
+      const plan = { plan: id, revision, rules, actions, configs, avoidsReboot };
+      const turn = { id: "turn", ...plan, phase: "Applying", since: timestampOf(Date.now()), drained: true };
+      await before();
+      await client.patch(NodeState, { name }, { spec: { turn } });
+    },
+    ended: async () => ["Succeeded", "Failed", "Declined"].includes((await status()).execution?.result),
+  };
+}
+
+test.each(SCENARIOS)("SIGKILL at each step of the journal ends as if undisturbed: $name", async (scenario) => {
+  /** `killAt` counts the agent's saves through a reboot, and 0 is never. */
+  const run = async (killAt: number) => {
+    const node = await addNode(scenario.spec);
+    const { host } = node;
+    prepare(host);
+    const start = (saves: number) => node.start({ program: KILLABLE, env: { KILL_AT: String(saves) } });
+    let agent = await start(killAt);
+    let killed = false;
+    await node.grant();
+    while (!(await node.ended())) {
+      await cluster.until(async () => agent.ending || host.rebootRequested || (await node.ended()));
+      if (agent.ending) {
+        expect(agent.ending.signal).toBe("SIGKILL");
+        killed = true;
+        agent = await start(0);
+      } else if (host.rebootRequested) {
+        await agent.kill();
+        host.boot();
+        // Before a reboot come the intent, the end of the edits and the boot id.
+        agent = await start(killed ? 0 : killAt - 3);
+      }
+    }
+    await agent.kill();
+    expectCommands(host, scenario, `kill ${killAt}`);
+    const { execution, plan, appliedRevision, drift } = await node.status();
+    const end = { execution, plan, appliedRevision, drift, disk: diskOf(host), memory: memoryOf(host) };
+    return { killed, end: JSON.parse(JSON.stringify(end).replaceAll(node.name, "node")) };
+  };
+
+  const { end } = await run(0);
+  expect(end.execution.result).toBe(scenario.result);
+  let steps = 0;
+  for (let more = true; more; ) {
+    const runs = await Promise.all([run(steps + 1), run(steps + 2)]);
+    for (const each of runs) expect(each.end, `kill after ${steps}`).toEqual(end);
+    steps += runs.filter(({ killed }) => killed).length;
+    more = runs.every(({ killed }) => killed);
+  }
+  expect(steps).toBe({ "a restart": 6, "a reboot": 7, "a failure": 8 }[scenario.name]);
+  expect(cluster.audit.forbidden()).toEqual([]);
+});
+
+test("it goes by the policy's status, once that is current, and then finds drift unprompted", async () => {
+  const node = await addNode({ files: [{ path: "/opt/a", content: "ours" }] });
+  const files = [...POLICY.files, { path: "/opt", actions: [{ type: "None" }] }];
+  await cluster.client.patch(NodeDisruptionPolicy, { name: "cluster" }, { spec: { files } });
+  const agent = await node.start({ env: { DRIFT_INTERVAL: "200ms" } });
+  await cluster.until(async () => (await node.status()).appliedRevision);
+  expect(Object.keys(await node.status()).sort()).toEqual(["appliedRevision", "conditions"]);
+
+  await publishPolicy();
+  await node.grant();
+  await cluster.until(node.ended);
+  expect((await node.status()).execution?.message).toBe(`None for NodeConfig ${node.name}`);
+  node.host.write("/opt/a", "edited");
+  expect(await cluster.until(async () => (await node.status()).drift)).toEqual(["/opt/a has other content"]);
+  expect(await agent.kill("SIGTERM")).toEqual({ code: 0, signal: null });
+});
+
+test("a turn that is taken back while the agent surveys the node is not executed", async () => {
+  const node = await addNode({ sshKeys: [{ user: "root", keys: [key("a")] }] });
+  const { host, name } = node;
+  const planner = await node.start();
+  await node.grant({ before: () => planner.kill() });
+  host.intercept("getent passwd -- root", ': > "$root/surveying"; until [ -f "$root/go" ]; do sleep 0.05; done');
+  const agent = await node.start();
+  await cluster.until(() => host.read("/surveying") !== undefined);
+  await cluster.client.patch(NodeState, { name }, { spec: { turn: null } });
+  host.write("/go", "");
+  await cluster.until(
+    async () => (await agent.metrics())['kubegraft_reconciles_total{loop="agent",result="conflict"}'],
+  );
+  await agent.kill();
+  expect([host.read("/root/.ssh/authorized_keys"), (await node.status()).execution]).toEqual([undefined, undefined]);
+});
+
+test("a change is finished with no API server, and reported when that is back", async () => {
+  const node = await addNode(appConf("ours"));
+  const first = await node.start({ program: KILLABLE, env: { KILL_AT: "2" } });
+  await node.grant();
+  await first.exited;
+  const proxy = await cluster.startProxy();
+  const outage = proxy.fail({ times: Number.POSITIVE_INFINITY });
+  const agent = await node.start({ through: proxy });
+  await cluster.until(() => memoryOf(node.host).outcome.summary);
+  expect([node.host.commands(), await node.ended()]).toEqual([[RESTART_APP], false]);
+  outage.clear();
+  await cluster.until(node.ended);
+  await agent.kill();
+});
