@@ -1,7 +1,7 @@
 import { posix } from "node:path";
+import { askGit } from "../project/git.ts";
 import type { Project } from "../project/project.ts";
 import type { Finding } from "./finding.ts";
-import { askGit } from "./git.ts";
 
 /** One workflow command for each finding, with paths from the top of the git repository. */
 export async function annotations({ root, config }: Project, findings: readonly Finding[]): Promise<string[]> {

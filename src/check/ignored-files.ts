@@ -1,9 +1,9 @@
+import { askGit } from "../project/git.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
 import { declaredNames, type Project } from "../project/project.ts";
 import { abbreviate, plural } from "../project/text.ts";
 import type { Finding } from "./finding.ts";
-import { askGit } from "./git.ts";
 
 const VENDORED = /^vendor\/(?:\.kubegraft\/)?([^/]+)\/(?!(?:.*\/)?\.DS_Store$)/;
 const PATCH = /^patches\/([^/]+)\/(?:clusters\/[^/]+\/)?[^./][^/]*\.(?:diff|patch|ya?ml)$/i;

@@ -1,5 +1,5 @@
-import { KubegraftError } from "../project/errors.ts";
-import { run } from "../project/process.ts";
+import { KubegraftError } from "./errors.ts";
+import { run } from "./process.ts";
 
 /** What git prints, or `undefined` outside a repository and where git is not installed. */
 export async function askGit(root: string, args: readonly string[]): Promise<string | undefined> {
