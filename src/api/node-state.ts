@@ -38,6 +38,12 @@ const turn = z.strictObject({
   phase: z.enum(["Draining", "Applying", "Certifying", "Failed"]).describe("The agent acts only in `Applying`."),
   since: timestamp.describe("When the phase began."),
   drained: z.boolean().describe("Whether the node was emptied, so that it stays cordoned until it is proven."),
+  quarantined: z
+    .boolean()
+    .optional()
+    .describe(
+      "Whether the node was out of service for failed GPU checks already, so that failing again halts nothing.",
+    ),
   retries: z.int().optional().describe("How often the node has failed. The rollout stays halted until it succeeds."),
   failure: z
     .enum(["DrainTimedOut", "ApplyTimedOut", "ExecutionFailed", "CertificationFailed"])

@@ -1,3 +1,5 @@
+import { UNPROVEN_TAINT } from "../../api/names.ts";
+import { READINESS_LABEL } from "../../api/node-readiness.ts";
 import { type NodeState, type Plan, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describeConflict } from "../../api/nodes/conflicts.ts";
 import { mergeConfigs } from "../../api/nodes/merge.ts";
@@ -52,6 +54,14 @@ export function isSkipped({ state }: Member): boolean {
 
 export function isReady({ node }: Member): boolean {
   return node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
+export function hasFailedChecks({ node }: Member): boolean {
+  return node.metadata.labels?.[READINESS_LABEL] === "failed";
+}
+
+export function isUnproven({ node }: Member): boolean {
+  return node.spec?.taints?.some(({ key }) => key === UNPROVEN_TAINT.key) ?? false;
 }
 
 export function isUnavailable(member: Member): boolean {

@@ -6,7 +6,7 @@ import { answerTo, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
 import { type Plan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describePlan } from "../../api/nodes/plan.ts";
 import type { Hold } from "./hold.ts";
-import { haltsRollout, isReady, isSkipped, type Member } from "./member.ts";
+import { haltsRollout, isReady, isSkipped, isUnproven, type Member } from "./member.ts";
 
 export type Failure = NonNullable<Turn["failure"]>;
 
@@ -36,7 +36,7 @@ export function nextMove(member: Member, turn: Turn, around: Circumstances): Mov
     case "Applying":
       return afterExecution(member, turn, around);
     case "Certifying":
-      return afterCertification(member);
+      return afterCertification(member, turn);
     case "Failed":
       return afterFailure(member, turn, around);
   }
@@ -93,17 +93,21 @@ function afterExecution(member: Member, turn: Turn, around: Circumstances): Move
   return { to: "fail", failure: "ApplyTimedOut", message: `${what} ${describePlan(turn)} within ${applyTimeout}` };
 }
 
-function afterCertification({ node }: Member): Move {
+function afterCertification(member: Member, turn: Turn): Move {
+  const { node } = member;
   // Ours was written before this phase began. A later request by someone else replaces it, and counts as well.
   const answer = answerTo(node.metadata.annotations?.[REQUEST_ANNOTATION] ?? "", node);
   if (answer === "pending") return WAIT;
   if (answer === undefined || answer === "passed" || answer === "released") return { to: "release" };
+  // It is no worse than before, and the taint keeps workloads off it.
+  if (turn.quarantined && isUnproven(member)) return { to: "release" };
   const message = `certification ended as ${answer}; see kubegraft gpu status`;
   return { to: "fail", failure: "CertificationFailed", message };
 }
 
 function afterFailure(member: Member, turn: Turn, around: Circumstances): Move {
-  if (turn.failure === "CertificationFailed" && afterCertification(member).to === "release") return { to: "release" };
+  if (turn.failure === "CertificationFailed" && afterCertification(member, turn).to === "release")
+    return { to: "release" };
   const late = turn.failure === "ApplyTimedOut" ? executionOf(member, turn) : undefined;
   if (late?.result === "Succeeded" && isReady(member)) return { to: "finish", applied: true };
   if (late?.result === "Failed") return executionFailure(turn, late.message);

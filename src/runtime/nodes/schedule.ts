@@ -1,6 +1,5 @@
-import { READINESS_LABEL } from "../../api/node-readiness.ts";
 import { compareText } from "../../project/text.ts";
-import { isReady, isUnavailable, type Member } from "./member.ts";
+import { hasFailedChecks, isReady, isUnavailable, type Member } from "./member.ts";
 
 export function limitOf(maxUnavailable: number | string, nodes: number): number {
   if (typeof maxUnavailable === "number") return maxUnavailable;
@@ -26,8 +25,8 @@ export function nextInLine(members: readonly Member[], maxUnavailable: number | 
   return chosen;
 }
 
-/** A node that is cordoned already costs nothing. One that is known to be bad would halt the others, so it goes last. */
+/** A node that is cordoned already costs nothing. One that is known to be bad says nothing of the change, so it goes last. */
 function rank(member: Member): number {
-  if (member.node.metadata.labels?.[READINESS_LABEL] === "failed") return 2;
+  if (hasFailedChecks(member)) return 2;
   return isUnavailable(member) ? 0 : 1;
 }

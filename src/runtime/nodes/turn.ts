@@ -2,11 +2,13 @@ import { randomBytes } from "node:crypto";
 import { clip, timestampOf } from "../../api/conditions.ts";
 import type { Plan, Turn } from "../../api/node-state.ts";
 import { needsDrain } from "../../api/nodes/actions.ts";
+import { hasFailedChecks, isUnproven, type Member } from "./member.ts";
 
 const NO_PLAN: Plan = { id: "", revision: "", rules: "", actions: [], reasons: [], configs: [], avoidsReboot: false };
 
-/** It takes over what the turn before it did to the node. */
-export function turnFor({ id, reasons: _, ...plan }: Plan, earlier?: Turn): Turn {
+/** It takes over what the turn before it found and did. */
+export function turnFor(member: Member, { id, reasons: _, ...plan }: Plan): Turn {
+  const earlier = member.turn;
   return {
     ...plan,
     id: randomBytes(6).toString("hex"),
@@ -14,14 +16,15 @@ export function turnFor({ id, reasons: _, ...plan }: Plan, earlier?: Turn): Turn
     phase: needsDrain(plan.actions) ? "Draining" : "Applying",
     since: timestampOf(Date.now()),
     drained: earlier?.drained ?? false,
+    quarantined: earlier ? earlier.quarantined : hasFailedChecks(member) && isUnproven(member),
     retries: earlier && retriesAfter(earlier),
   };
 }
 
 /** For a node that has our cordon and has lost its NodeState. Anything may have happened to it. */
-export function adoptedTurn(): Turn {
+export function adoptedTurn(member: Member): Turn {
   const message = "the NodeState was lost during a turn; waiting for the agent's report";
-  return { ...turnFor(NO_PLAN), phase: "Draining", drained: true, message };
+  return { ...turnFor(member, NO_PLAN), phase: "Draining", drained: true, quarantined: false, message };
 }
 
 export function enter({ failure: _, ...turn }: Turn, phase: Turn["phase"], message?: string): Turn {

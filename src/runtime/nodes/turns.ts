@@ -8,7 +8,7 @@ import { evictAll } from "./drain.ts";
 import type { Fleet } from "./fleet.ts";
 import { failureHold, policyHold } from "./hold.ts";
 import type { Intent } from "./intent.ts";
-import type { Member } from "./member.ts";
+import { isSkipped, type Member } from "./member.ts";
 import { type Failure, nextMove, timeLeft } from "./next-move.ts";
 import { mustLeave, runningPodsOn } from "./pods.ts";
 import { adoptedTurn, enter, retriesAfter, turnFor } from "./turn.ts";
@@ -31,7 +31,7 @@ export class Turns {
   }
 
   start(member: Member, plan: Plan): Promise<void> {
-    return this.begin(member, turnFor(plan, member.turn));
+    return this.begin(member, turnFor(member, plan));
   }
 
   /** Brings one node a step further. Gives the milliseconds after which to look again. */
@@ -65,7 +65,7 @@ export class Turns {
   private async idle(member: Member): Promise<void> {
     // Read afresh, as our copy may be from before the cordon was lifted.
     const node = hasOurCordon(member.node) ? await this.context.client.get(NODES, member) : undefined;
-    await this.fleet.saveState(member, node && hasOurCordon(node) ? adoptedTurn() : undefined);
+    await this.fleet.saveState(member, node && hasOurCordon(node) ? adoptedTurn(member) : undefined);
   }
 
   private async begin(member: Member, turn: Turn): Promise<void> {
@@ -75,8 +75,11 @@ export class Turns {
   }
 
   private async rest(member: Member, turn: Turn): Promise<void> {
-    if (turn.drained) await cordon(this.fleet, member.node);
-    else if (turn.phase !== "Draining") await uncordon(this.fleet, member.node);
+    const { node } = member;
+    // Whoever skips a failed node may also put it back to work.
+    const takenOver = turn.phase === "Failed" && isSkipped(member) && !node.spec?.unschedulable;
+    if (turn.drained && !takenOver) await cordon(this.fleet, node);
+    else if (turn.phase !== "Draining") await uncordon(this.fleet, node);
     await this.fleet.saveState(member, turn);
   }
 

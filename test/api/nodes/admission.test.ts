@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { parseAllDocuments } from "yaml";
 import { applyObjects } from "../../../scripts/cluster/apply.ts";
 import { crdOf } from "../../../src/api/crd.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
@@ -32,6 +33,13 @@ describeShared("the model-labelled policies", () => {
     const refused = await refusal(NodeDisruptionPolicy, policy, objectName);
     expect(refused === undefined, refused).toBe(quirk?.better ?? accepted);
   });
+});
+
+test("the manual's example is admitted", async () => {
+  const page = readFileSync(new URL("../../../docs/node-changes.md", import.meta.url), "utf8");
+  const [policy, config] = parseAllDocuments(/```yaml\n(.*?)```/s.exec(page)[1]).map((document) => document.toJS());
+  expect(await refusal(NodeDisruptionPolicy, policy.spec, policy.metadata.name)).toBeUndefined();
+  expect(await refusal(NodeConfig, config.spec)).toBeUndefined();
 });
 
 describe("a policy", () => {

@@ -24,6 +24,7 @@ export function member({
   name = "a",
   ready = true,
   cordoned,
+  taints,
   turn,
   status = PENDING,
   target,
@@ -32,7 +33,7 @@ export function member({
 } = {}) {
   const node = {
     metadata: { name, ...metadata },
-    spec: { unschedulable: cordoned },
+    spec: { unschedulable: cordoned, taints },
     status: { conditions: [{ type: "Ready", status: ready ? "True" : "Unknown" }] },
   };
   return memberOf(node, { metadata: { name, annotations: marks }, spec: { turn }, status }, { ...TARGET, ...target });

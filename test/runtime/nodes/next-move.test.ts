@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { UNPROVEN_TAINT } from "../../../src/api/names.ts";
 import {
   ANSWER_ANNOTATION,
   POLICY_LABEL,
@@ -62,9 +63,14 @@ inTurn("a node in certification", turnIn("Certifying"), [
   ["returns on a pass", certified("passed"), {}, "release"],
   ["returns when a person releases it", certified("released"), {}, "release"],
   ["cannot use a pass from before its turn", certified("passed", "earlier"), LATE, "wait"],
-  ["fails with its checks", certified("failed"), {}, "CertificationFailed"],
+  ["fails with its checks", { ...certified("failed"), taints: [UNPROVEN_TAINT] }, {}, "CertificationFailed"],
   ["fails when they prove nothing", certified("inconclusive"), {}, "CertificationFailed"],
   ["returns when its GPU policy is deleted", { status: UPDATED }, {}, "release"],
+]);
+
+inTurn("a node that was quarantined before its turn", turnIn("Certifying", { quarantined: true }), [
+  ["halts nothing by failing again", { ...certified("failed"), taints: [UNPROVEN_TAINT] }, {}, "release"],
+  ["stays cordoned if no taint keeps it out", certified("failed"), {}, "CertificationFailed"],
 ]);
 
 const failed = answering("Failed", PENDING);

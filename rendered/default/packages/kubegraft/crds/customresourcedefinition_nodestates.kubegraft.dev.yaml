@@ -115,6 +115,9 @@ spec:
                       description: The one plan that the agent may execute.
                       maxLength: 64
                       type: string
+                    quarantined:
+                      description: Whether the node was out of service for failed GPU checks already, so that failing again halts nothing.
+                      type: boolean
                     retries:
                       description: How often the node has failed. The rollout stays halted until it succeeds.
                       type: integer
