@@ -1,3 +1,36 @@
 import type { Command } from "commander";
+import { KubegraftError } from "../project/errors.ts";
+import { ALL_FORMATS, examples, onRun } from "./command.ts";
 
-export function addDiff(_program: Command): void {}
+export function addDiff(program: Command): void {
+  const command = program
+    .command("diff")
+    .description("tell what a change does to the clusters, risks first")
+    .argument("[base]", "a git ref or a project folder (default: HEAD); BASE...HEAD starts at their merge base")
+    .argument("[head]", "a git ref or a project folder (default: the working tree)")
+    .option(
+      "--fail-on <risks>",
+      "exit 1 on these risk ids, or on a level and above: high, medium or info",
+      (value, earlier: string[] = []) => [...earlier, value],
+    )
+    .addHelpText(
+      "after",
+      examples("diff", "diff origin/main... --format markdown", "diff v1 v2 --fail-on high,widens-rbac"),
+    );
+  onRun<{ failOn?: string[] }>(
+    command,
+    async ({ args, flags, folder, terminal }) => {
+      const { openSides, review, risksNamed, textLines, markdownLines, reviewJson } = await import(
+        "../review/index.ts"
+      );
+      const fatal = risksNamed(flags.failOn ?? []);
+      const result = await review(await openSides(folder, args, terminal.notify), terminal.notify);
+      if (terminal.format === "json") terminal.result(reviewJson(result), []);
+      else terminal.result({}, terminal.format === "markdown" ? markdownLines(result) : textLines(result));
+
+      const met = [...fatal].filter((id) => result.changes.some(({ risks }) => risks.some((risk) => risk.id === id)));
+      if (met.length > 0) terminal.fail(new KubegraftError("risky", `--fail-on: this change has ${met.join(", ")}`));
+    },
+    ALL_FORMATS,
+  );
+}

@@ -1,0 +1,25 @@
+import type { FieldChange } from "./fields.ts";
+
+/** They only say which release or tool made the object. */
+const STAMP = /^(helm\.sh\/chart|chart|heritage|app\.kubernetes\.io\/(version|managed-by|part-of))$/;
+const CHECKSUM = /checksum|(^|[/._-])(hash|sha\d*(sum)?)($|[/._-])|[a-z]Hash$/;
+const VERSION = /version$/i;
+/** The versions that something acts on. */
+const SETTING = /^pod-security\.|(tls|ssl|api|protocol|http|ip)[-_.]?(min[-_]|max[-_])?version$|ingress/i;
+
+/** Whether a label or an annotation changed in the way that it does with every release. Selectors never do. */
+export function isChurn({ path, before, after }: FieldChange): boolean {
+  const [metadata, map, key] = path.slice(-3);
+  if (metadata !== "metadata" || (map !== "labels" && map !== "annotations") || typeof key !== "string") return false;
+  // Such a label makes the API server refuse a StatefulSet.
+  if (path.includes("volumeClaimTemplates")) return false;
+  const values = [before, after].filter((value) => value !== undefined);
+  const allMatch = (form: RegExp): boolean => values.every((value) => typeof value === "string" && form.test(value));
+  return (
+    STAMP.test(key) ||
+    (CHECKSUM.test(key) && allMatch(/^[\w:+/=-]*$/) && !SETTING.test(key)) ||
+    (VERSION.test(key) && allMatch(/^v?\d|^\(devel\)$/) && !SETTING.test(key)) ||
+    // Nothing can have selected the object by a recommended label that it did not have.
+    (path.length === 3 && map === "labels" && before === undefined && key.startsWith("app.kubernetes.io/"))
+  );
+}

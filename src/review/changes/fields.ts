@@ -1,0 +1,100 @@
+import { isDeepStrictEqual } from "node:util";
+import { formatStep, type ItemKey, type KeyedPath } from "../../objects/field-path.ts";
+import { itemKeyOf, type Shape } from "../../objects/merge-keys.ts";
+import { type Fields, isFields, type Value, valueAt } from "../../objects/object.ts";
+import { writeYaml } from "../../objects/write-yaml.ts";
+import { editsOf, matchLines } from "../../patch/text/match.ts";
+import { sortedSet } from "../collections.ts";
+import type { Field } from "../model.ts";
+
+/**
+ * An added or removed subtree is one change, at its top. In a list without keys, an index counts in the new list,
+ * except that of a removed item. `reordered` gives the keys of the items that both lists have, in each one's order,
+ * which matters to `env` and `initContainers`.
+ */
+export interface FieldChange extends Pick<Field, "change" | "before" | "after"> {
+  readonly path: KeyedPath;
+}
+
+type Changes = Generator<FieldChange>;
+
+/** Every difference between two values. List items are matched by their keys. */
+export function diffFields(before: Value | undefined, after: Value | undefined, shape: Shape): FieldChange[] {
+  return [...diffValues(before, after, shape, [])];
+}
+
+function* diffValues(before: Value | undefined, after: Value | undefined, shape: Shape, path: KeyedPath): Changes {
+  if (before === after) return;
+  if (isFields(before) && isFields(after)) yield* diffMaps(before, after, shape, path);
+  else if (Array.isArray(before) && Array.isArray(after)) yield* diffLists(before, after, shape, path);
+  else if (before === undefined && goesByKey(after, path)) yield* diffMaps({}, after, shape, path);
+  else if (after === undefined && goesByKey(before, path)) yield* diffMaps(before, {}, shape, path);
+  else if (before === undefined) yield { change: "added", path, after };
+  else if (after === undefined) yield { change: "removed", path, before };
+  else yield { change: "changed", path, before, after };
+}
+
+/** The first label or data key is reported as any later one would be. */
+function goesByKey(value: Value | undefined, path: KeyedPath): value is Fields {
+  const maps = path.at(-2) === "metadata" ? ["labels", "annotations"] : path.length === 1 ? ["data", "stringData"] : [];
+  return ["metadata", ...maps].some((name) => name === path.at(-1)) && isFields(value) && Object.keys(value).length > 0;
+}
+
+function* diffMaps(before: Fields, after: Fields, shape: Shape, path: KeyedPath): Changes {
+  for (const key of sortedSet(Object.keys(before), Object.keys(after))) {
+    yield* diffValues(valueAt(before, key), valueAt(after, key), shape.field(key), [...path, key]);
+  }
+}
+
+function* diffLists(before: Value[], after: Value[], shape: Shape, path: KeyedPath): Changes {
+  if (isDeepStrictEqual(before, after)) return;
+  const [old, next] = [byKey(before, shape), byKey(after, shape)];
+  if (old && next) yield* diffKeyedLists(old, next, shape, path);
+  else yield* diffPlainLists(before, after, shape, path);
+}
+
+type KeyedItems = Map<string, { key: ItemKey; item: Value }>;
+
+/** `undefined` unless every item has a key of its own. */
+function byKey(items: readonly Value[], shape: Shape): KeyedItems | undefined {
+  const keyed: KeyedItems = new Map();
+  for (const item of items) {
+    const key = itemKeyOf(item, shape);
+    if (key) keyed.set(formatStep(key), { key, item });
+  }
+  return keyed.size === items.length ? keyed : undefined;
+}
+
+function* diffKeyedLists(before: KeyedItems, after: KeyedItems, shape: Shape, path: KeyedPath): Changes {
+  for (const [name, { key }] of new Map([...before, ...after])) {
+    yield* diffValues(before.get(name)?.item, after.get(name)?.item, shape.item(), [...path, key]);
+  }
+  const orderIn = (items: KeyedItems): string[] =>
+    [...items.keys()].filter((name) => before.has(name) && after.has(name)).map((name) => name.slice(1, -1));
+  const orders = { before: orderIn(before), after: orderIn(after) };
+  if (!isDeepStrictEqual(orders.before, orders.after)) yield { change: "reordered", path, ...orders };
+}
+
+/** Equal items are aligned first, so that one inserted argument does not change all those after it. */
+function* diffPlainLists(before: Value[], after: Value[], shape: Shape, path: KeyedPath): Changes {
+  const texts = (items: Value[]): string[] => items.map((item) => writeYaml({ item }));
+  for (const { start, end, from, to } of editsOf(matchLines(texts(before), texts(after)), after.length)) {
+    const partners = partnersOf(before.slice(start, end), after.slice(from, to));
+    for (let old = start; old < end; old++) {
+      if (!partners.includes(old - start)) yield { change: "removed", path: [...path, old], before: before[old] };
+    }
+    for (const [offset, partner] of partners.entries()) {
+      const replaced = partner === undefined ? undefined : before[start + partner];
+      yield* diffValues(replaced, after[from + offset], shape.item(), [...path, from + offset]);
+    }
+  }
+}
+
+/** For each new item, the old one that it replaces: `--flag=` by its name, any other by its place. Order is kept. */
+function partnersOf(before: readonly Value[], after: readonly Value[]): (number | undefined)[] {
+  const names = (items: readonly Value[]): string[] =>
+    items.map((item) => (typeof item === "string" ? (/^--?[\w.-]+/.exec(item)?.[0] ?? "") : ""));
+  const partners: (number | undefined)[] = after.map(() => undefined);
+  for (const [old, next] of matchLines(names(before), names(after)).entries()) if (next >= 0) partners[next] = old;
+  return partners;
+}

@@ -1,0 +1,108 @@
+import { type Fields, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
+import { toJson, without } from "../collections.ts";
+import type { SchemaChange } from "../model.ts";
+import { clip, code, listed, type Phrase } from "../phrase.ts";
+
+export const PRESERVES = "x-kubernetes-preserve-unknown-fields";
+const INT_OR_STRING = "x-kubernetes-int-or-string";
+
+type Verdict = Required<Pick<SchemaChange, "change" | "detail">>;
+
+const PROSE = new Set(["description", "title", "example", "externalDocs"]);
+/** Any new value of these refuses something that passed. */
+const CONSTRAINTS = new Set(["pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not", "items"]);
+const STRICT_WHEN_TRUE = new Set([
+  "uniqueItems",
+  "exclusiveMinimum",
+  "exclusiveMaximum",
+  "x-kubernetes-embedded-resource",
+]);
+/** Generators add these to say how wide an integer is, or that a string is anything at all. */
+const HARMLESS_FORMATS: readonly unknown[] = ["int64", "double", "password"];
+
+/** What the change of one keyword means for stored resources. `before` and `after` are the schemas that hold it. */
+export function judgeKeyword(keyword: string, before: Fields, after: Fields): Verdict {
+  if (PROSE.has(keyword)) return { change: "reworded", detail: keyword };
+  if (keyword === "required") return judgeRequired(before, after);
+  if (keyword === "x-kubernetes-validations") return judgeRules(before, after);
+  const [old, next] = [valueAt(before, keyword), valueAt(after, keyword)];
+  if (keyword === "enum" && Array.isArray(old) && Array.isArray(next)) {
+    const [was, now] = [old.map(shown), next.map(shown)];
+    return judgeSets(without(was, now), "no longer allows", without(now, was), "also allows");
+  }
+  const tighter = isTighter(keyword, old, next, after);
+  const name = code(keyword.replace("x-kubernetes-", ""));
+  const detail =
+    old === undefined
+      ? `gains ${name} ${shown(next)}`
+      : next === undefined
+        ? `loses ${name} ${shown(old)}`
+        : `${name} ${shown(old)} → ${shown(next)}`;
+  return { change: tighter === undefined ? "changed" : tighter ? "tightened" : "loosened", detail };
+}
+
+/** `undefined` where the keyword decides nothing about what is valid. */
+function isTighter(
+  keyword: string,
+  old: Value | undefined,
+  next: Value | undefined,
+  after: Fields,
+): boolean | undefined {
+  if (/^max(imum|Length|Items|Properties)$/.test(keyword)) return Number(next ?? Infinity) < Number(old ?? Infinity);
+  if (/^min(Length|Items|Properties)$/.test(keyword)) return Number(next ?? 0) > Number(old ?? 0);
+  if (STRICT_WHEN_TRUE.has(keyword)) return next === true;
+  switch (keyword) {
+    case "minimum":
+      return Number(next ?? -Infinity) > Number(old ?? -Infinity);
+    case "enum":
+      return next !== undefined;
+    case "type":
+      if (next === undefined) return after[INT_OR_STRING] === true && old !== "integer" && old !== "string";
+      return !(old === "integer" && next === "number");
+    case "nullable":
+    case PRESERVES:
+      return old === true;
+    case INT_OR_STRING:
+      return old === true && after.type !== undefined;
+    case "additionalProperties":
+      return Boolean(old) && next !== true && after[PRESERVES] !== true;
+    case "x-kubernetes-list-type":
+      return next === "set" || next === "map" ? true : undefined;
+    case "x-kubernetes-list-map-keys":
+      return Array.isArray(old) && Array.isArray(next) ? old.some((key) => !next.includes(key)) : undefined;
+  }
+  // An int-or-string spells its two types out in `anyOf`.
+  if (keyword === "anyOf" && after[INT_OR_STRING] === true) return undefined;
+  if (keyword === "format" && HARMLESS_FORMATS.includes(next)) return undefined;
+  return CONSTRAINTS.has(keyword) ? next !== undefined : undefined;
+}
+
+function judgeRequired(before: Fields, after: Fields): Verdict {
+  const [old, next] = [before, after].map((schema) => listAt(schema, "required").map(String)) as [string[], string[]];
+  const added = without(next, old);
+  // The API server fills a default in when it reads a stored resource.
+  const needed = added.filter((name) => valueAt(after, "properties", name, "default") === undefined);
+  if (needed.length === 0 && added.length > 0)
+    return { change: "changed", detail: `requires ${listed(added.map(code))}, with a default` };
+  return judgeSets(needed.map(code), "requires", without(old, next).map(code), "no longer requires");
+}
+
+function judgeRules(before: Fields, after: Fields): Verdict {
+  const rulesOf = (schema: Fields): Phrase[] =>
+    listAt(schema, "x-kubernetes-validations").map((each) => (textAt(each, "rule") ?? "").trim().replace(/\s+/g, " "));
+  const [old, next] = [rulesOf(before), rulesOf(after)];
+  return judgeSets(without(next, old).map(shown), "gains the rule", without(old, next).map(shown), "loses the rule");
+}
+
+function judgeSets(tighter: Phrase[], tightens: string, looser: Phrase[], loosens: string): Verdict {
+  const parts = [
+    ...(tighter.length > 0 ? [`${tightens} ${listed(tighter)}`] : []),
+    ...(looser.length > 0 ? [`${loosens} ${listed(looser)}`] : []),
+  ];
+  if (parts.length === 0) return { change: "reworded", detail: "order or messages" };
+  return { change: tighter.length > 0 ? "tightened" : "loosened", detail: parts.join(", ") };
+}
+
+function shown(value: Value | undefined): Phrase {
+  return code(clip(typeof value === "string" ? value : toJson(value), 100));
+}

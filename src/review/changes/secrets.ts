@@ -1,0 +1,38 @@
+import { isSecret, type KubeObject, textAt } from "../../objects/object.ts";
+import { toJson } from "../collections.ts";
+import type { FieldChange } from "./fields.ts";
+
+const PUBLIC_PARTS: readonly unknown[] = ["apiVersion", "metadata", "type", "immutable"];
+const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----/;
+/** A Secret's manifest inside another object, as text or as fields. */
+const NESTED_SECRET = /\bkind\\*"?:\s*\\*["']?Secret\b/;
+const SECRET_DATA = /\b(data|stringData)\\*"?:/;
+
+/** Whether a change's values must not be printed. */
+export function isConfidential({ path, before, after }: FieldChange, objects: readonly KubeObject[]): boolean {
+  if (objects.some(isSecret)) {
+    // kubectl's annotation holds a copy of the whole object.
+    return !PUBLIC_PARTS.includes(path[0]) || String(path[2]).endsWith("/last-applied-configuration");
+  }
+  const text = toJson([before, after]).replaceAll("\\n", "\n");
+  return (
+    PRIVATE_KEY.test(text) ||
+    (NESTED_SECRET.test(text) && SECRET_DATA.test(text)) ||
+    (path.some((step) => step === "data" || step === "stringData") &&
+      objects.some((object) => holdsSecretAt(object, path[0])))
+  );
+}
+
+/** Whether a top-level field has a Secret's manifest somewhere below it. */
+function holdsSecretAt(object: KubeObject, field: unknown): boolean {
+  const holds = (value: KubeObject[string]): boolean =>
+    typeof value === "object" &&
+    value !== null &&
+    (textAt(value, "kind") === "Secret" || Object.values(value).some(holds));
+  return typeof field === "string" && holds(object[field]);
+}
+
+/** What sops rewrites whenever it encrypts. */
+export function isSopsChurn({ path, change }: FieldChange): boolean {
+  return path[0] === "sops" && change === "changed" && path.at(-1) !== "recipient";
+}

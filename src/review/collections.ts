@@ -1,0 +1,30 @@
+import { remember } from "../project/parallel.ts";
+import { compareText } from "../project/text.ts";
+
+export type Group<T> = [T, ...T[]];
+
+/** In the order of each key's first item. */
+export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Group<T>[] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) remember(groups, keyOf(item), () => []).push(item);
+  return [...groups.values()] as Group<T>[];
+}
+
+export function sortedSet(...lists: Iterable<string>[]): string[] {
+  return [...new Set(lists.flatMap((list) => [...list]))].sort(compareText);
+}
+
+export function without(items: Iterable<string>, others: Iterable<string>): string[] {
+  const excluded = new Set(others);
+  return [...new Set(items)].filter((item) => !excluded.has(item));
+}
+
+/** JSON that can hold a `bigint`, as its digits in a string. */
+export function toJson(value: unknown): string {
+  return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? String(each) : each));
+}
+
+/** No more than `most` lines, the last of which then counts those left out. */
+export function atMost(lines: readonly string[], most: number, rest: (count: number) => string): string[] {
+  return lines.length > most ? [...lines.slice(0, most - 1), rest(lines.length - most + 1)] : [...lines];
+}

@@ -1,0 +1,113 @@
+// The changes of objects as the lines of a diff: `+` added, `-` removed, `!` changed, `@@` a place, `#` a remark.
+
+import { isFields, type Value } from "../../objects/object.ts";
+import { writeYaml } from "../../objects/write-yaml.ts";
+import { plural } from "../../project/text.ts";
+import { groupBy, toJson } from "../collections.ts";
+import type { Change, Field, Review, SchemaChange } from "../model.ts";
+import { clip, listed, plain, visible } from "../phrase.ts";
+import { objectName, whereIn } from "./outline.ts";
+
+/** What fits a pull-request comment without scrolling. */
+const WIDTH = 110;
+const LONGEST_LINE = 400;
+
+/** Whether the package's folded line is all that there is to say. */
+export function isOnlyChurn({ change, fields, schema, risks }: Change): boolean {
+  return change === "changed" && fields.length === 0 && risks.length === 0 && schema.every(isProse);
+}
+
+function isProse({ change }: SchemaChange): boolean {
+  return change === "reworded";
+}
+
+export function objectHeading(review: Review, change: Change): string {
+  const what = change.change === "moved" ? `moved from unit ${change.previousUnit} to ${change.unit}` : change.change;
+  const where = plain(whereIn(review, change));
+  return visible(clip(`${objectName(change)}: ${what}${where && ` on ${where}`}`, LONGEST_LINE));
+}
+
+export function objectLines({ fields, schema }: Change): string[] {
+  return [...schemaLines(schema), ...fields.flatMap(fieldLines)].map((line) => visible(clip(line, LONGEST_LINE)));
+}
+
+/** The one line for a package's churn, if it has any. */
+export function foldedLine(changes: readonly Change[]): string | undefined {
+  const folded = changes.flatMap((change) => change.folded);
+  const prose = changes.flatMap(({ schema }) => schema.filter(isProse));
+  const objects = changes.filter((change) => change.folded.length > 0 || change.schema.some(isProse));
+  if (objects.length === 0) return undefined;
+  const keyOf = ({ path }: Field): string =>
+    path.startsWith("sops") ? "sops" : (/([^".]+|[^"]+(?="\]))("\])?$/.exec(path)?.[1] ?? path);
+  const keys = groupBy(folded, keyOf)
+    .sort((a, b) => b.length - a.length)
+    .map(([first]) => clip(keyOf(first), 63));
+  const parts = [
+    ...(folded.length > 0 ? [`${plural(folded.length, "label, version or checksum field")} (${listed(keys, 3)})`] : []),
+    ...(prose.length > 0 ? [plural(prose.length, "CRD description")] : []),
+  ];
+  return visible(`# Folded, in ${plural(objects.length, "object")}: ${listed(parts)}`);
+}
+
+const SCHEMA_MARKS = { removed: "-", tightened: "!", changed: "!", loosened: "!", added: "+" };
+
+function schemaLines(schema: readonly SchemaChange[]): string[] {
+  const severalVersions = new Set(schema.map(({ version }) => version)).size > 1;
+  return Object.entries(SCHEMA_MARKS).flatMap(([kind, mark]) => {
+    const changes = schema.filter(({ change }) => change === kind);
+    return groupBy(changes, ({ path, detail }) => `${path} ${detail}`).map((same) => {
+      const [{ path, detail }] = same;
+      const versions = severalVersions ? ` (${same.map(({ version }) => version).join(", ")})` : "";
+      return `${mark} ${kind.padEnd(9)} ${path}${detail ? `: ${plain(detail)}` : ""}${versions}`;
+    });
+  });
+}
+
+function fieldLines({ path, change, before, after, hidden, lines }: Field): string[] {
+  const mark = { added: "+", removed: "-", changed: "!", reordered: "!" }[change];
+  if (hidden) return [`${mark} ${path}: ${change}, value hidden`];
+  if (lines) return [`${mark} ${path}:`, ...focused(lines).map(indented)];
+  if (change === "reordered")
+    return [`! ${path}: reordered`, ...oldAndNew([before, after].map((order) => [String(order)]))];
+  if (change !== "changed") {
+    const text = valueLines(change === "added" ? after : before);
+    const [only = ""] = text;
+    const inline = text.length === 1 && !isFields(after ?? before) && !Array.isArray(after ?? before);
+    return inline ? [`${mark} ${path}: ${only}`] : [`${mark} ${path}:`, ...text.map((line) => `${mark}     ${line}`)];
+  }
+  const [old, next] = [valueLines(before), valueLines(after)];
+  const oneLine = `! ${path}: ${old[0]} → ${next[0]}`;
+  return old.length === 1 && next.length === 1 && oneLine.length <= WIDTH
+    ? [oneLine]
+    : [`! ${path}:`, ...oldAndNew([old, next])];
+}
+
+function oldAndNew([old = [], next = []]: string[][]): string[] {
+  return focused([...old.map((line) => `- ${line}`), ...next.map((line) => `+ ${line}`)]).map(indented);
+}
+
+function indented(line: string): string {
+  return line.startsWith("@@") ? `#     ${line.slice(3)}` : `${line[0]}    ${line.slice(1)}`;
+}
+
+/** Where a long line replaces another, cuts the start that they share, so that clipping leaves the difference. */
+function focused(lines: readonly string[]): string[] {
+  const result = [...lines];
+  for (const [index, old] of lines.entries()) {
+    const next = lines[index + 1];
+    if (!old.startsWith("-") || !next?.startsWith("+") || Math.max(old.length, next.length) < LONGEST_LINE - 10)
+      continue;
+    let shared = 2;
+    while (shared < old.length && old[shared] === next[shared]) shared++;
+    if (shared > WIDTH) result.splice(index, 2, `- …${old.slice(shared - 30)}`, `+ …${next.slice(shared - 30)}`);
+  }
+  return result;
+}
+
+function valueLines(value: Value | undefined): string[] {
+  if (typeof value === "string" && value.trimEnd().includes("\n")) return value.replace(/\n$/, "").split("\n");
+  if (typeof value === "string" && value.includes("\n")) return [toJson(value)];
+  return writeYaml(value ?? null)
+    .trimEnd()
+    .split("\n");
+}

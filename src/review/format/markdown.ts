@@ -1,0 +1,117 @@
+import { plural } from "../../project/text.ts";
+import { atMost, groupBy } from "../collections.ts";
+import type { PackageSummary, Review } from "../model.ts";
+import { clauses, code, listed, type Phrase } from "../phrase.ts";
+import { detailsWithin, sizeOf } from "./markdown-details.ts";
+import {
+  caseLine,
+  causePhrase,
+  countsPhrase,
+  headline,
+  type RiskGroup,
+  riskGroups,
+  topicsOf,
+  versionPhrase,
+  whereIn,
+} from "./outline.ts";
+
+/** GitHub refuses a comment of over 65,536 characters. Counting bytes is on the safe side, and leaves room for a footer. */
+export const MARKDOWN_LIMIT = 65_000;
+/** For the line that says what was left out. */
+const RESERVE = 200;
+const SIGNS = { high: "🔴", medium: "🟠", info: "🔵" };
+
+/** How much the part above the details says. */
+interface Depth {
+  readonly packages: number;
+  readonly topicItems: number;
+  readonly facts: number;
+  /** Per group of risks, by level. The rest are counted. */
+  readonly cases: Readonly<Record<RiskGroup["level"], number>>;
+}
+
+const ALL = Infinity;
+/** The first that fits is used. The details have gone before the second is tried, and the risks give way last. */
+const DEPTHS: readonly Depth[] = [
+  { packages: ALL, topicItems: 8, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
+  { packages: ALL, topicItems: 1, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
+  { packages: 100, topicItems: 0, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
+  { packages: 20, topicItems: 0, facts: 1, cases: { high: ALL, medium: ALL, info: ALL } },
+  { packages: 20, topicItems: 0, facts: 0, cases: { high: ALL, medium: ALL, info: ALL } },
+  { packages: 20, topicItems: 0, facts: 0, cases: { high: ALL, medium: ALL, info: 10 } },
+  { packages: 20, topicItems: 0, facts: 0, cases: { high: ALL, medium: 10, info: 10 } },
+  { packages: 20, topicItems: 0, facts: 0, cases: { high: 100, medium: 10, info: 10 } },
+  { packages: 5, topicItems: 0, facts: 0, cases: { high: 10, medium: 2, info: 2 } },
+  { packages: 2, topicItems: 0, facts: 0, cases: { high: 1, medium: 1, info: 1 } },
+];
+
+/** A pull-request comment. */
+export function markdownLines(review: Review, limit = MARKDOWN_LIMIT): string[] {
+  const risks = riskGroups(review);
+  let summary: string[] = [];
+  for (const depth of DEPTHS) {
+    summary = summaryLines(review, risks, depth);
+    if (sizeOf(summary) <= limit - RESERVE) break;
+  }
+  const { lines, complete } = detailsWithin(review, limit - RESERVE - sizeOf(summary));
+  const apology = "_This comment is shortened to fit. `kubegraft diff` prints all of it._";
+  return [...summary, ...lines, ...(complete ? [] : ["", apology])];
+}
+
+function summaryLines(review: Review, risks: readonly RiskGroup[], depth: Depth): string[] {
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? ["", `### ${title}`, ...lines] : [];
+  return [
+    `## kubegraft diff: ${headline(review)}`,
+    ...(review.packages.length > 0 ? ["", ...tableLines(review, depth)] : []),
+    ...section(
+      "Risks",
+      risks.flatMap((group) => riskLines(review, group, depth)),
+    ),
+    ...(depth.topicItems > 0 ? section("Summary", topicLines(review, depth)) : []),
+  ];
+}
+
+function tableLines(review: Review, depth: Depth): string[] {
+  const columns: [string, (summary: PackageSummary) => Phrase][] = [
+    ["Package", ({ name }) => `**${code(name)}**`],
+    ["Clusters", (summary) => whereIn(review, summary)],
+    ["Version", versionPhrase],
+    ["Comes from", causePhrase],
+    ["Objects", countsPhrase],
+  ];
+  const used = columns.filter(([, cell]) => review.packages.some((summary) => cell(summary) !== ""));
+  // A pipe ends a cell even inside a code span.
+  const row = (cells: readonly string[]): string =>
+    `| ${cells.map((cell) => cell.replaceAll("|", "\\x7c")).join(" | ")} |`;
+  const rows = review.packages.map((summary) => row(used.map(([, cell]) => cell(summary))));
+  return [
+    row(used.map(([title]) => title)),
+    row(used.map(() => "---")),
+    ...atMost(rows, depth.packages, (count) => row([`and ${count} more`])),
+  ];
+}
+
+function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, depth: Depth): string[] {
+  const lines = cases.map((each) => caseLine(review, each, depth.facts));
+  const rest = (count: number): Phrase => {
+    const packages = groupBy(cases.slice(-count), ({ change }) => change.package);
+    return `${plural(count, "more object")}, in ${listed(
+      packages.map(([{ change }]) => code(change.package)),
+      3,
+    )}`;
+  };
+  return [
+    `- ${SIGNS[level]} **${id}**: ${advice}`,
+    ...atMost(lines, depth.cases[level], rest).map((line) => `  - ${line}`),
+  ];
+}
+
+function topicLines(review: Review, depth: Depth): string[] {
+  return review.packages.flatMap((summary) => {
+    const lines = topicsOf(summary).map(([topic, items]) => `- **${topic}**: ${clauses(items, depth.topicItems)}`);
+    if (review.packages.length === 1 || lines.length === 0) return lines;
+    const where = whereIn(review, summary);
+    return [`- **${code(summary.name)}**${where && ` on ${where}`}`, ...lines.map((line) => `  ${line}`)];
+  });
+}

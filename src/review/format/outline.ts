@@ -1,0 +1,130 @@
+// The words that the terminal and Markdown share.
+
+import { plural } from "../../project/text.ts";
+import { groupBy } from "../collections.ts";
+import type { Change, ImageChange, PackageSummary, Review } from "../model.ts";
+import { clauses, code, listed, type Phrase } from "../phrase.ts";
+import { LEVELS, type Level, RISK_IDS, RISK_LEVELS, type RiskId } from "../risks/catalogue.ts";
+
+/** Risks of one id that share their advice. */
+export interface RiskGroup {
+  readonly id: RiskId;
+  readonly level: Level;
+  readonly advice: Phrase;
+  readonly cases: readonly { readonly change: Change; readonly facts: readonly Phrase[] }[];
+}
+
+export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
+  const cases = changes.flatMap((change) => change.risks.map((risk) => ({ ...risk, change })));
+  return groupBy(cases, ({ id, advice }) => id + advice)
+    .map((same) => ({ id: same[0].id, level: RISK_LEVELS[same[0].id], advice: same[0].advice, cases: same }))
+    .sort((a, b) => RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id));
+}
+
+export function headline({ packages, changes }: Review): string {
+  if (changes.length === 0) return "no rendered changes";
+  const names = new Set([
+    ...changes.map((change) => change.package),
+    ...packages.filter(rendersDifferently).map(({ name }) => name),
+  ]);
+  const risks = changes.flatMap((change) => change.risks);
+  const counts = LEVELS.filter((level) => level !== "info").flatMap((level) => {
+    const count = risks.filter(({ id }) => RISK_LEVELS[id] === level).length;
+    return count > 0 ? plural(count, `${level} risk`) : [];
+  });
+  return `${plural(changes.length, "object")} in ${plural(names.size, "package")}, ${listed(counts) || "no high or medium risk"}`;
+}
+
+function rendersDifferently({ objects }: PackageSummary): boolean {
+  return Object.values(objects).some((count) => count > 0);
+}
+
+export function objectName({ kind, namespace, name }: Change): string {
+  return `${kind === "CustomResourceDefinition" ? "CRD" : kind} ${namespace ? `${namespace}/` : ""}${name}`;
+}
+
+/** Empty where the project has one cluster. */
+export function whereIn(review: Review, { clusters }: { clusters: readonly string[] }): Phrase {
+  if (review.clusters.length === 1) return "";
+  return clusters.length === review.clusters.length && clusters.length > 3
+    ? "all clusters"
+    : listed(clusters.map(code), 8);
+}
+
+export function caseLine(review: Review, { change, facts }: RiskGroup["cases"][number], mostFacts: number): Phrase {
+  const where = [
+    review.packages.some(({ name }) => name !== change.package) ? code(change.package) : "",
+    whereIn(review, change),
+  ];
+  const place = where.filter(Boolean).join(" on ");
+  return `${code(objectName(change))}${place && ` (${place})`}${mostFacts > 0 ? `: ${clauses(withoutRepeatedVerbs(facts), mostFacts)}` : ""}`;
+}
+
+/** `gains a; gains b` reads better as `gains a; b`. */
+function withoutRepeatedVerbs(facts: readonly Phrase[]): Phrase[] {
+  const verbOf = (fact = ""): string | undefined => /^gains (?=`)/.exec(fact)?.[0];
+  return facts.map((fact, index) => (verbOf(fact) && verbOf(facts[index - 1]) ? fact.replace("gains ", "") : fact));
+}
+
+export function versionPhrase({ from, to }: PackageSummary): Phrase {
+  if (from === to) return to === undefined ? "" : code(to);
+  if (from === undefined || to === undefined)
+    return `${code(from ?? to ?? "")} (${to === undefined ? "removed" : "new"})`;
+  return `${code(from)} → ${code(to)}`;
+}
+
+const CAUSES = {
+  upstream: "upstream",
+  patch: "a patch",
+  values: "our values",
+  settings: "our settings",
+  app: "our cdk8s app",
+  helm: "another helm",
+};
+
+export function causePhrase({ causes }: PackageSummary): Phrase {
+  return (
+    listed(
+      causes.map((cause) => CAUSES[cause]),
+      6,
+    ) || "none of its own inputs"
+  );
+}
+
+export function countsPhrase({ objects }: PackageSummary): Phrase {
+  const counts = Object.entries(objects).filter(([, count]) => count > 0);
+  return counts.map(([change, count]) => `${count} ${change}`).join(", ") || "no rendered change";
+}
+
+/** The rest of a package's summary, by topic. Topics with nothing to say are left out. */
+export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase[]][] {
+  const patches = groupBy(summary.patches, ({ change }) => change).map(
+    (same) =>
+      `${listed(
+        same.map(({ name }) => code(name)),
+        8,
+      )} ${same[0].change}`,
+  );
+  const names = (list: readonly string[]): Phrase[] => (list.length > 0 ? [listed(list.map(code), 8)] : []);
+  return Object.entries({
+    Images: imagePhrases(summary.images),
+    Patches: patches,
+    Values: names(summary.values),
+    Settings: names(summary.settings),
+    RBAC: [...summary.rbac],
+    CRDs: [...summary.crds],
+  }).filter(([, items]) => items.length > 0);
+}
+
+/** Images of one registry folder that move together share a phrase. */
+function imagePhrases(images: readonly ImageChange[]): Phrase[] {
+  const folderOf = ({ repository }: ImageChange): string => repository.slice(0, repository.lastIndexOf("/") + 1);
+  const version = (text: string): Phrase => code(text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/g, "$1"));
+  return groupBy(images, (image) => [folderOf(image), image.from, image.to].join(" ")).map((same) => {
+    const [first] = same;
+    const names = same.map(({ repository }) => repository.slice(folderOf(first).length)).sort();
+    const subject = code(same.length === 1 ? first.repository : `${folderOf(first)}{${names.join(", ")}}`);
+    if (first.from && first.to) return `${subject} ${version(first.from)} → ${version(first.to)}`;
+    return `${first.to ? "adds" : "drops"} ${subject} ${version(first.to ?? first.from ?? "")}`;
+  });
+}

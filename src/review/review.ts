@@ -1,0 +1,105 @@
+import { isCrd } from "../objects/crds.ts";
+import type { Notify } from "../project/notice.ts";
+import { compareText } from "../project/text.ts";
+import { describePair } from "./changes/describe.ts";
+import { diffCluster } from "./cluster-diff.ts";
+import { groupBy, sortedSet, toJson } from "./collections.ts";
+import type { Both, Change, ClusterDiff, PackageSummary, Provenance, Review } from "./model.ts";
+import { clusterOf, RenderedReader } from "./rendered.ts";
+import { risksOf } from "./risks/index.ts";
+import { differingPaths, type Side } from "./sides/side.ts";
+import { crdSummary, type Judged, rbacSummary } from "./summary/api-surface.ts";
+import { imageChanges } from "./summary/images.ts";
+import { readInputs } from "./summary/inputs.ts";
+import { History } from "./summary/provenance.ts";
+
+/** What going from one side to the other does to each cluster. */
+export async function review(sides: Both<Side>, notify: Notify): Promise<Review> {
+  const clustersOf = ({ files }: Side): string[] => [...files.keys()].flatMap((path) => clusterOf(path) ?? []);
+  const clusters = sortedSet(clustersOf(sides.before), clustersOf(sides.after));
+  const paths = differingPaths(sides.before, sides.after);
+  const reader = new RenderedReader(notify);
+  const [before, after, diffs] = await Promise.all([
+    readInputs(sides.before, notify),
+    readInputs(sides.after, notify),
+    Promise.all(
+      clusters.map((name) =>
+        diffCluster(
+          name,
+          paths.filter((path) => clusterOf(path) === name),
+          sides,
+          reader,
+        ),
+      ),
+    ),
+  ]);
+  const history = new History({ before, after });
+
+  const changes: Change[][] = [];
+  const packages: PackageSummary[] = [];
+  for (const cluster of diffs) {
+    const judged = await judge(cluster, history.renamedIn(cluster.name));
+    changes.push(judged.map(({ change }) => change));
+    for (const name of sortedSet(
+      history.packagesIn(cluster.name),
+      judged.map(({ change }) => change.package),
+    )) {
+      const own = judged.filter(({ change }) => change.package === name);
+      const provenance = await history.provenanceOf(cluster.name, name, own.length > 0);
+      if (own.length > 0 || provenance.causes.length > 0) packages.push(summarise(name, cluster.name, provenance, own));
+    }
+  }
+  return {
+    base: sides.before.label,
+    head: sides.after.label,
+    clusters,
+    packages: acrossClusters(packages).sort((a, b) => compareText(a.name, b.name)),
+    changes: acrossClusters(changes.flat()).sort((a, b) => compareText(a.package, b.package)),
+  };
+}
+
+export async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Promise<Judged[]> {
+  const crds = cluster.known.after.map(({ object }) => object).filter(isCrd);
+  const judged = cluster.pairs.map(async (pair): Promise<Judged> => {
+    const { before, after, latest } = pair;
+    const { apiVersion, kind, metadata } = latest.object;
+    const description = describePair(pair, crds);
+    const previousUnit = before && before.unit !== latest.unit ? before.unit : undefined;
+    const change: Change = {
+      clusters: [cluster.name],
+      package: latest.package,
+      apiVersion,
+      kind,
+      namespace: metadata.namespace,
+      name: metadata.name,
+      change: !before ? "added" : !after ? "removed" : previousUnit === undefined ? "changed" : "moved",
+      unit: latest.unit,
+      previousUnit,
+      risks: await risksOf(pair, description.schema, { cluster, crds, renamed }),
+      ...description,
+    };
+    return { pair, change };
+  });
+  return Promise.all(judged);
+}
+
+function summarise(name: string, cluster: string, provenance: Provenance, judged: readonly Judged[]): PackageSummary {
+  const objects = { added: 0, changed: 0, moved: 0, removed: 0 };
+  for (const { change } of judged) objects[change.change]++;
+  return {
+    name,
+    clusters: [cluster],
+    ...provenance,
+    objects,
+    images: imageChanges(judged.map(({ pair }) => pair)),
+    rbac: rbacSummary(judged),
+    crds: crdSummary(judged),
+  };
+}
+
+/** Joins the entries that are alike but for their cluster, whose name a sync unit also has in its path. */
+function acrossClusters<T extends { readonly clusters: readonly string[] }>(entries: readonly T[]): T[] {
+  const keyOf = (entry: T): string =>
+    toJson({ ...entry, clusters: [] }).replaceAll(`rendered/${entry.clusters[0]}/packages/`, "rendered/*/packages/");
+  return groupBy(entries, keyOf).map((same) => ({ ...same[0], clusters: same.flatMap(({ clusters }) => clusters) }));
+}

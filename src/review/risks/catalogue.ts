@@ -1,0 +1,52 @@
+import { UsageError } from "../../project/errors.ts";
+import { didYouMean } from "../../project/text.ts";
+import type { Phrase } from "../phrase.ts";
+
+/** The gravest first. */
+export const LEVELS = ["high", "medium", "info"] as const;
+export type Level = (typeof LEVELS)[number];
+
+/** In the order that they are shown. */
+export const RISK_LEVELS = {
+  "deletes-data": "high",
+  "deletes-crd": "high",
+  "moves-owner": "high",
+  "immutable-field": "high",
+  "narrows-crd": "high",
+  "disrupts-nodes": "medium",
+  "adds-privilege": "medium",
+  "widens-rbac": "medium",
+  "drops-probe": "medium",
+  "restarts-pods": "info",
+} as const satisfies Record<string, Level>;
+
+export type RiskId = keyof typeof RISK_LEVELS;
+export const RISK_IDS = Object.keys(RISK_LEVELS) as RiskId[];
+
+export interface Risk {
+  readonly id: RiskId;
+  /** What happens to the object. Each follows its name: `loses its startupProbe`. */
+  readonly facts: readonly Phrase[];
+  /** One sentence on the consequence and the safe way. It names no object, so that like risks can share it. */
+  readonly advice: Phrase;
+}
+
+/** None where there are no facts. */
+export function risk(id: RiskId, facts: readonly Phrase[], advice: Phrase): Risk[] {
+  return facts.length > 0 ? [{ id, facts, advice }] : [];
+}
+
+/** The risks that `--fail-on` names. A level stands for itself and all above it. */
+export function risksNamed(words: readonly string[]): Set<RiskId> {
+  const names = words.flatMap((word) => word.trim().split(/\s*,\s*/));
+  return new Set(
+    names.flatMap((name) => {
+      const rank = LEVELS.indexOf(name as Level);
+      const ids = RISK_IDS.filter((id) => id === name || LEVELS.indexOf(RISK_LEVELS[id]) <= rank);
+      if (ids.length > 0) return ids;
+      throw new UsageError("usage", `--fail-on: "${name}" is neither a risk nor a level`, {
+        hint: didYouMean(name, [...RISK_IDS, ...LEVELS]),
+      });
+    }),
+  );
+}

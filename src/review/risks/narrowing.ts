@@ -1,0 +1,53 @@
+import { customKinds, isCrd } from "../../objects/crds.ts";
+import { type KubeObject, textAt } from "../../objects/object.ts";
+import { diffSchemas, diffVersions, versionsOf } from "../changes/schema.ts";
+import { groupBy, without } from "../collections.ts";
+import type { Pair, SchemaChange } from "../model.ts";
+import { code, listed, type Phrase, plain } from "../phrase.ts";
+import { type Risk, risk } from "./catalogue.ts";
+
+export function narrowsCrd({ before, after }: Pair, schema: readonly SchemaChange[]): Risk[] {
+  return risk(
+    "narrows-crd",
+    before && after && isCrd(after.object) ? narrowings(before.object, after.object, schema) : [],
+    "Stored resources lose the removed fields, and edits that break a tighter rule are refused; check yours against these before merging.",
+  );
+}
+
+/** All by which a new CRD can break stored resources or their clients, as plain text. */
+export function breakingChanges(before: KubeObject, after: KubeObject): string[] {
+  return [...lostVersions(before, after), ...narrowings(before, after, diffSchemas(before, after))].map(plain);
+}
+
+export function lostVersions(before: KubeObject, after: KubeObject): Phrase[] {
+  const served = (crd: KubeObject): readonly string[] => customKinds([crd])[0]?.servedVersions ?? [];
+  const gone = without(served(before), served(after));
+  return gone.length > 0 ? [`no longer serves ${listed(gone.map(code))}`] : [];
+}
+
+function narrowings(before: KubeObject, after: KubeObject, schema: readonly SchemaChange[]): Phrase[] {
+  const versions = versionsOf(after);
+  const inUse = ({ version }: SchemaChange): boolean =>
+    versions.get(version)?.served !== false || versions.get(version)?.storage === true;
+  const narrowing = [...schema.filter(inUse), ...onNewStorage(before, after)].filter(
+    ({ change }) => change === "removed" || change === "tightened",
+  );
+  // Lost fields first, and among them those nearest the top, which are the ones that people set.
+  const weight = ({ change, path }: SchemaChange): number => (change === "removed" ? 0 : 1000) + path.split(".").length;
+  narrowing.sort((a, b) => weight(a) - weight(b));
+  return groupBy(narrowing, ({ path, detail }) => `${path} ${detail}`).map((same) => {
+    const [{ change, path, detail }] = same;
+    const where = versions.size > 1 ? ` in ${listed([...new Set(same.map(({ version }) => code(version)))])}` : "";
+    const field = path === "." ? "the resource" : code(path);
+    return (change === "removed" ? `loses ${field}` : `${field} ${detail}`) + where;
+  });
+}
+
+/** With no conversion webhook, a resource that is next written in a new storage version keeps only what that has. */
+function onNewStorage(before: KubeObject, after: KubeObject): SchemaChange[] {
+  const [old, next] = [before, after].map((crd) =>
+    [...versionsOf(crd).values()].find(({ storage }) => storage === true),
+  );
+  const converts = textAt(after, "spec", "conversion", "strategy") === "Webhook";
+  return old && next && old.name !== next.name && !converts ? diffVersions(old, next) : [];
+}

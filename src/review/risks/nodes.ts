@@ -1,0 +1,110 @@
+import { isDeepStrictEqual } from "node:util";
+import { GROUP } from "../../api/names.ts";
+import { NodeConfig } from "../../api/node-config.ts";
+import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
+import { actionName, needsDrain } from "../../api/nodes/actions.ts";
+import { changeBetween, configsBehind } from "../../api/nodes/change.ts";
+import { describeConflict } from "../../api/nodes/conflicts.ts";
+import { decide, type Step } from "../../api/nodes/decide.ts";
+import { mergeConfigs, type NamedConfig } from "../../api/nodes/merge.ts";
+import { effectivePolicy, poolOf, rulesFor } from "../../api/nodes/policy.ts";
+import type { EffectivePolicy } from "../../api/nodes/policy-fields.ts";
+import type { Labels } from "../../api/resource.ts";
+import { type LabelSelector, selects } from "../../api/selector.ts";
+import { groupKindOf, type KubeObject } from "../../objects/object.ts";
+import { groupBy } from "../collections.ts";
+import type { Both, ClusterDiff, Pair, Placed } from "../model.ts";
+import { code, listed, type Phrase } from "../phrase.ts";
+import { type Risk, risk } from "./catalogue.ts";
+import { describeSelector, sampleNodes } from "./node-samples.ts";
+
+interface Outcome {
+  readonly pool: string | undefined;
+  /** The config's selector that reaches these nodes. */
+  readonly selector: LabelSelector;
+  readonly plan: Phrase;
+  readonly drains: boolean;
+}
+
+/** Runs a NodeConfig's change through the agent's own decision, under the policy at HEAD. */
+export function disruptsNodes({ before, after, latest }: Pair, { known }: ClusterDiff): Risk[] {
+  if (isDeepStrictEqual(before?.object.spec, after?.object.spec)) return [];
+  const written = ofKind(known.after, NodeDisruptionPolicy.kind).find(({ metadata }) => metadata.name === POLICY_NAME);
+  const spec = NodeDisruptionPolicy.version.spec.safeParse(written?.spec ?? {});
+  if (!spec.success || (after && !NodeConfig.version.spec.safeParse(after.object.spec).success)) {
+    return risk(
+      "disrupts-nodes",
+      [`cannot be planned, because ${spec.success ? "it" : "the NodeDisruptionPolicy"} is not valid`],
+      "What it does to nodes is unknown; `kubegraft check` names the fault.",
+    );
+  }
+  const configs = { before: configsIn(known.before), after: configsIn(known.after) };
+  const outcomes = outcomesFor(latest.object.metadata.name, configs, effectivePolicy(spec.data));
+  return risk(
+    "disrupts-nodes",
+    groupBy(outcomes, ({ plan }) => plan).map((same) => `${describeNodes(same)}: ${same[0].plan}`),
+    outcomes.some(({ drains }) => drains)
+      ? "Each node's workloads are evicted in turn; merge when that is acceptable, or add a NodeDisruptionPolicy entry that needs less."
+      : "This happens on each node while its workloads run; make sure that they bear it, or add a Drain to the policy's entry.",
+  );
+}
+
+function ofKind(side: readonly Placed[], kind: string): KubeObject[] {
+  return side.map(({ object }) => object).filter((object) => groupKindOf(object) === `${kind}.${GROUP}`);
+}
+
+/** The API server refuses the others, so they never reach a node. */
+function configsIn(side: readonly Placed[]): NamedConfig[] {
+  return ofKind(side, NodeConfig.kind).flatMap(({ metadata, spec }) => {
+    const { data } = NodeConfig.version.spec.safeParse(spec);
+    return data ? { metadata, spec: data } : [];
+  });
+}
+
+function outcomesFor(name: string, configs: Both<NamedConfig[]>, policy: EffectivePolicy): Outcome[] {
+  const own = [...configs.after, ...configs.before].filter(({ metadata }) => metadata.name === name);
+  const selectors = own.map(({ spec }) => spec.nodeSelector);
+  const pools = (policy.pools ?? []).map(({ nodeSelector }) => nodeSelector);
+  return selectors.flatMap((selector) =>
+    [{}, ...pools]
+      .flatMap((pool) => sampleNodes([selector, pool], [...selectors, ...pools]))
+      .flatMap((labels) => {
+        const plan = planFor(name, labels, configs, policy);
+        return plan ? { ...plan, selector, pool: poolOf(policy, labels) } : [];
+      }),
+  );
+}
+
+/** `undefined` where the config does nothing to such a node, or nothing that its workloads could notice. */
+function planFor(name: string, labels: Labels, configs: Both<NamedConfig[]>, policy: EffectivePolicy) {
+  const desired = (side: NamedConfig[]) => mergeConfigs(side.filter(({ spec }) => selects(spec.nodeSelector, labels)));
+  const [old, next] = [desired(configs.before), desired(configs.after)];
+  const conflict = next.conflicts.find((each) => each.configs.includes(name));
+  if (conflict)
+    return { plan: `no change is applied at all, because ${code(describeConflict(conflict))}`, drains: false };
+
+  const change = changeBetween(old.items, next.items);
+  if (!configsBehind(change, [...old.sources, ...next.sources]).includes(name)) return undefined;
+  const steps = decide(change, rulesFor(policy, poolOf(policy, labels))).steps.filter(({ type }) => type !== "None");
+  if (steps.length === 0) return undefined;
+  const reasons = [...new Set(steps.flatMap((step) => step.reasons))];
+  return {
+    plan: `${listed(steps.map(describeStep), 10)}, because ${listed(reasons.map(code), 3)}`,
+    drains: needsDrain(steps.map(actionName)),
+  };
+}
+
+function describeStep(step: Step): Phrase {
+  if ("unit" in step) return `${step.type.toLowerCase()} ${code(step.unit)}`;
+  return { Reboot: "drain and reboot", Drain: "drain", DaemonReload: "reload systemd", None: "nothing" }[step.type];
+}
+
+function describeNodes(outcomes: readonly Outcome[]): Phrase {
+  const names = outcomes
+    .toSorted((a, b) => Number(a.pool === undefined) - Number(b.pool === undefined))
+    .map(({ pool, selector }) => {
+      if (pool !== undefined) return `pool ${code(pool)}`;
+      return describeSelector(selector) === "" ? "nodes in no pool" : `nodes with ${code(describeSelector(selector))}`;
+    });
+  return listed([...new Set(names)], 8);
+}

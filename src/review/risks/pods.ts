@@ -1,0 +1,70 @@
+import { shapeOf } from "../../objects/merge-keys.ts";
+import { groupKindOf, isFields, textAt, valueAt } from "../../objects/object.ts";
+import { isChurn } from "../changes/churn.ts";
+import { diffFields, type FieldChange } from "../changes/fields.ts";
+import type { ClusterDiff, Pair } from "../model.ts";
+import { code, listed, type Phrase } from "../phrase.ts";
+import { earlierSelf, pairContainers } from "../workloads.ts";
+import { type Risk, risk } from "./catalogue.ts";
+import { isRecreated } from "./immutable.ts";
+
+const RESTORE = "restore it with a patch or a value";
+const PROBES = {
+  startupProbe: `Its liveness probe can now kill it during a slow start, again and again; ${RESTORE}.`,
+  livenessProbe: `A container that hangs is no longer restarted; ${RESTORE}.`,
+  readinessProbe: `Pods get traffic, and rollouts go on, before they are ready; ${RESTORE}.`,
+};
+
+export function dropsProbe(pair: Pair, cluster: ClusterDiff): Risk[] {
+  if (!pair.after) return [];
+  const containers = pairContainers(earlierSelf(pair, cluster), pair.after.object);
+  return Object.entries(PROBES).flatMap(([probe, advice]) => {
+    const losers = containers.filter(
+      ({ before, after }) => isFields(before?.fields[probe]) && !isFields(after.fields[probe]),
+    );
+    return risk(
+      "drops-probe",
+      losers.map(({ after }) => `container ${code(after.name)} loses its ${probe}`),
+      advice,
+    );
+  });
+}
+
+const ROLLING = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"];
+
+export function restartsPods({ before, after }: Pair): Risk[] {
+  if (!before || !after) return [];
+  const { object } = after;
+  const reruns = groupKindOf(object) === "Job.batch" && isRecreated(object);
+  if (!reruns && !ROLLING.includes(groupKindOf(object))) return [];
+  const [old, next] = [before, after].map((side) => valueAt(side.object, "spec", "template"));
+  const changes = diffFields(old, next, shapeOf(object).field("spec").field("template")).filter(countsAsChange);
+  if (changes.length === 0) return [];
+
+  const strategy = textAt(object, "spec", "strategy", "type") ?? textAt(object, "spec", "updateStrategy", "type");
+  const advice = reruns
+    ? "The Job is replaced and runs again; make sure that it is safe to repeat."
+    : strategy === "Recreate"
+      ? "All its pods stop before new ones start; merge when a short outage is acceptable."
+      : strategy === "OnDelete"
+        ? "Its pods keep the old template until they are deleted; delete them one by one when it suits you."
+        : "Its pods are replaced in a rolling update; merge when a restart is acceptable.";
+  return risk("restarts-pods", [reasonFor(changes)], advice);
+}
+
+/** To the API server, an empty field and a missing one are the same. */
+function countsAsChange({ before, after }: FieldChange): boolean {
+  return [before, after].some(
+    (value) => value !== undefined && value !== null && !(Array.isArray(value) && value.length === 0),
+  );
+}
+
+function reasonFor(changes: readonly FieldChange[]): Phrase {
+  const real = changes.filter((change) => !isChurn(change));
+  const partOf = ({ path }: FieldChange): string => {
+    const names = path.filter((step) => typeof step === "string");
+    return (/containers$/i.test(names[1] ?? "") ? names[2] : undefined) ?? names[1] ?? names[0] ?? "template";
+  };
+  if (real.length > 0) return `changes ${listed([...new Set(real.map(partOf))].map(code), 6)}`;
+  return `changes only ${listed(changes.map(({ path }) => code(String(path.at(-1)))))}`;
+}

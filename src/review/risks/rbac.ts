@@ -1,0 +1,114 @@
+import { describeObject, isFields, type KubeObject, listAt, textAt, valueAt } from "../../objects/object.ts";
+import { remember } from "../../project/parallel.ts";
+import { toJson, without } from "../collections.ts";
+import type { ClusterDiff, Pair, Placed } from "../model.ts";
+import { code, listed, type Phrase } from "../phrase.ts";
+import { beyond, describeRights, isBinding, isRole, type Right, rightsOf } from "../rights.ts";
+import { type Risk, risk } from "./catalogue.ts";
+
+/** A right is new only to a subject that did not hold it, so renaming or splitting a role widens nothing. */
+export function widensRbac({ before, after }: Pair, { known }: ClusterDiff): Risk[] {
+  if (!after || !(isRole(after.object) || isBinding(after.object))) return [];
+  const [was, now] = [accessIn(known.before), accessIn(known.after)];
+  const judge = isRole(after.object) ? roleFacts : bindingFacts;
+  return risk(
+    "widens-rbac",
+    judge(before?.object, after.object, was, now),
+    "Whoever controls these accounts can do more in the cluster; confirm that each right is needed, and patch out the rest.",
+  );
+}
+
+function roleFacts(before: KubeObject | undefined, after: KubeObject, was: Access, now: Access): Phrase[] {
+  const gained = beyond(rightsOf(after), rightsOf(before));
+  const holders = now.bindings.filter((binding) => roleNameOf(binding) === describeObject(after));
+  const newToHolders = new Set(
+    holders.flatMap((binding) =>
+      subjectsOf(binding).flatMap((subject) => beyond(gained, was.heldBy(subject, binding))),
+    ),
+  );
+  const reachesOthers = holders.length === 0 || aggregatedTo(after).length > 0;
+  const selectorsOf = (role: KubeObject | undefined): string[] =>
+    listAt(role, "aggregationRule", "clusterRoleSelectors").map((each) => toJson(valueAt(each, "matchLabels") ?? each));
+  return [
+    ...describeRights(gained.filter((right) => reachesOthers || newToHolders.has(right))).map(
+      (line) => `gains ${code(line)}`,
+    ),
+    ...without(aggregatedTo(after), aggregatedTo(before)).map((role) => `passes its rights on to ${code(role)}`),
+    ...without(selectorsOf(after), selectorsOf(before)).map((labels) => `takes in the roles labelled ${code(labels)}`),
+  ];
+}
+
+function aggregatedTo(role: KubeObject | undefined): string[] {
+  const labels = role?.kind === "ClusterRole" && isFields(role.metadata.labels) ? role.metadata.labels : {};
+  return Object.keys(labels).flatMap((key) => (labels[key] === "true" && /aggregate-to-(.+)/.exec(key)?.[1]) || []);
+}
+
+function bindingFacts(before: KubeObject | undefined, after: KubeObject, was: Access, now: Access): Phrase[] {
+  const name = roleNameOf(after);
+  const role = now.roles.get(name);
+  const gains = (subject: string): boolean => {
+    if (was.bindingsOf(subject, after).some((binding) => roleNameOf(binding) === name)) return false;
+    // The rights of a built-in or an aggregated role are not in git.
+    if (!role || role.aggregationRule) return true;
+    return beyond(rightsOf(role), was.heldBy(subject, after)).length > 0;
+  };
+  const kept = before && roleNameOf(before) === name ? subjectsOf(before) : [];
+  const subjects = without(subjectsOf(after), kept).filter(gains);
+  return subjects.length > 0 ? [`gives ${code(name)} to ${listed(subjects.map(code))}`] : [];
+}
+
+/** As `describeObject` names the role. */
+function roleNameOf(binding: KubeObject): string {
+  const kind = textAt(binding, "roleRef", "kind") ?? "";
+  const namespace = kind === "Role" ? binding.metadata.namespace : undefined;
+  return describeObject({
+    apiVersion: "",
+    kind,
+    metadata: { name: textAt(binding, "roleRef", "name") ?? "", namespace },
+  });
+}
+
+function subjectsOf(binding: KubeObject): string[] {
+  return listAt(binding, "subjects").map((subject) => {
+    const kind = textAt(subject, "kind") ?? "";
+    const namespace =
+      kind === "ServiceAccount" ? textAt(subject, "namespace") || binding.metadata.namespace : undefined;
+    return describeObject({ apiVersion: "", kind, metadata: { name: textAt(subject, "name") ?? "", namespace } });
+  });
+}
+
+/** Who may do what, on one side. */
+class Access {
+  readonly roles: ReadonlyMap<string, KubeObject>;
+  readonly bindings: readonly KubeObject[];
+  private readonly bySubject = new Map<string, KubeObject[]>();
+
+  constructor(objects: readonly KubeObject[]) {
+    this.roles = new Map(objects.filter(isRole).map((role) => [describeObject(role), role]));
+    this.bindings = objects.filter(isBinding);
+    for (const binding of this.bindings) {
+      for (const subject of subjectsOf(binding)) remember(this.bySubject, subject, () => []).push(binding);
+    }
+  }
+
+  /** The subject's bindings that reach at least as far as `scope` does. */
+  bindingsOf(subject: string, scope: KubeObject): KubeObject[] {
+    return (this.bySubject.get(subject) ?? []).filter(
+      ({ kind, metadata }) =>
+        kind === "ClusterRoleBinding" ||
+        (scope.kind === "RoleBinding" && metadata.namespace === scope.metadata.namespace),
+    );
+  }
+
+  heldBy(subject: string, scope: KubeObject): Right[] {
+    return this.bindingsOf(subject, scope).flatMap((binding) => rightsOf(this.roles.get(roleNameOf(binding))));
+  }
+}
+
+const indexed = new WeakMap<readonly Placed[], Access>();
+
+function accessIn(side: readonly Placed[]): Access {
+  const access = indexed.get(side) ?? new Access(side.map(({ object }) => object));
+  indexed.set(side, access);
+  return access;
+}

@@ -1,0 +1,56 @@
+import { KubegraftError } from "../../project/errors.ts";
+import { run } from "../../project/process.ts";
+import { LISTED, type Side } from "./side.ts";
+
+/** Keeps one answer of git's far below the limit on a program's output. */
+const FILES_AT_ONCE = 500;
+
+/** The project in `root` as a commit or tree has it. */
+export async function commitSide(root: string, revision: string, label: string): Promise<Side> {
+  const git = async (args: readonly string[], input?: string): Promise<Buffer> => {
+    const result = await run("git", args, { cwd: root, input, timeoutSeconds: 120 });
+    if (result.ok) return result.stdout;
+    throw new KubegraftError("git", `git could not read ${label}: ${result.stderr.trim()}`);
+  };
+  const list = async (paths: readonly string[]): Promise<Map<string, string>> => {
+    const listing = await git(["--literal-pathspecs", "ls-tree", "-r", "-z", revision, "--", ...paths]);
+    const entries = listing.toString().matchAll(/(?<=^|\0)100\d+ blob (\w+)\t([^\0]+)/g);
+    return new Map([...entries].map(([, id = "", path = ""]) => [path, id]));
+  };
+  const files = await list(LISTED);
+
+  return {
+    label,
+    files,
+    async read(paths) {
+      const unlisted = paths.filter((path) => !files.has(path));
+      const others = unlisted.length > 0 ? await list(unlisted) : undefined;
+      const idOf = (path: string): string | undefined => files.get(path) ?? others?.get(path);
+      const ids = [...new Set(paths.flatMap((path) => idOf(path) ?? []))];
+      const blobs = new Map<string | undefined, Buffer>();
+      for (let start = 0; start < ids.length; start += FILES_AT_ONCE) {
+        const batch = await git(["cat-file", "--batch"], `${ids.slice(start, start + FILES_AT_ONCE).join("\n")}\n`);
+        for (const [id, data] of blobsIn(batch, label)) blobs.set(id, data);
+      }
+      return new Map(
+        paths.flatMap((path) => {
+          const data = blobs.get(idOf(path));
+          return data ? [[path, data]] : [];
+        }),
+      );
+    },
+  };
+}
+
+/** Each is a line `ID blob SIZE`, the content and a newline. */
+function* blobsIn(batch: Buffer, label: string): Generator<[id: string, data: Buffer]> {
+  for (let at = 0; at < batch.length; ) {
+    const start = batch.indexOf("\n", at) + 1;
+    const [id = "", type, size] = batch.toString("latin1", at, start - 1).split(" ");
+    if (type !== "blob") {
+      throw new KubegraftError("git", `this clone lacks the object ${id} of ${label}`, { hint: "Run `git fetch`." });
+    }
+    yield [id, batch.subarray(start, start + Number(size))];
+    at = start + Number(size) + 1;
+  }
+}

@@ -1,0 +1,45 @@
+import { createHash } from "node:crypto";
+import { join, resolve } from "node:path";
+import { listFolder, readTreeFile } from "../../project/files.ts";
+import { askGit } from "../../project/git.ts";
+import { LISTED, type Side } from "./side.ts";
+
+/** The project in a folder, as it stands. Files that git knows to be unmodified are not read. */
+export async function folderSide(root: string, label: string): Promise<Side> {
+  const asked = unmodifiedIds(root);
+  const paths = [...filesBelow(root, "")];
+  const known = await asked;
+  const read = (path: string): Buffer | undefined => readTreeFile(resolve(root, path))?.data;
+  const present = <T>(path: string, value: T | undefined): [string, T][] => (value ? [[path, value]] : []);
+  return {
+    label,
+    files: new Map(paths.flatMap((path) => present(path, known.get(path) ?? blobId(read(path))))),
+    read: async (wanted) => new Map(wanted.flatMap((path) => present(path, read(path)))),
+  };
+}
+
+function* filesBelow(root: string, prefix: string): Generator<string> {
+  for (const entry of listFolder(join(root, prefix))) {
+    if (prefix === "" ? !LISTED.includes(entry.name) : entry.name === "node_modules") continue;
+    if (entry.isDirectory()) yield* filesBelow(root, `${prefix}${entry.name}/`);
+    else if (entry.isFile()) yield prefix + entry.name;
+  }
+}
+
+/** None outside a repository. */
+async function unmodifiedIds(root: string): Promise<Map<string, string>> {
+  const [index, modified] = await Promise.all([
+    askGit(root, ["ls-files", "-z", "-v", "--stage", "--", ...LISTED]),
+    askGit(root, ["diff-files", "-z", "--name-only", "--relative", "--", ...LISTED]),
+  ]);
+  if (index === undefined || modified === undefined) return new Map();
+  // Any tag but H marks a file that git was told not to look at, or one in conflict.
+  const entries = index.matchAll(/(?<=^|\0)H 100\d+ (\w+) 0\t([^\0]+)/g);
+  const ids = new Map([...entries].map(([, id = "", path = ""]) => [path, id]));
+  for (const path of modified.split("\0")) ids.delete(path);
+  return ids;
+}
+
+function blobId(data: Buffer | undefined): string | undefined {
+  return data && createHash("sha1").update(`blob ${data.length}\0`).update(data).digest("hex");
+}

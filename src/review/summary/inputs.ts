@@ -1,0 +1,65 @@
+import { posix } from "node:path";
+import type { Fields } from "../../objects/object.ts";
+import { type Release, resolveClusters } from "../../project/clusters.ts";
+import { parseConfig } from "../../project/config.ts";
+import { KubegraftError, placedMessage } from "../../project/errors.ts";
+import { CONFIG_FILE, LOCK_FILE, vendorFolder } from "../../project/layout.ts";
+import { lockedPackage, parseLock, versionOf } from "../../project/lock.ts";
+import type { Lock } from "../../project/lock-schema.ts";
+import type { Notify } from "../../project/notice.ts";
+import { decodeText } from "../../project/text.ts";
+import type { Side } from "../sides/side.ts";
+
+/** What one side says that its packages are rendered from. */
+export interface Inputs {
+  readonly side: Side;
+  readonly lock: Lock;
+  /** Absent where the configuration is missing or cannot be read. */
+  readonly releases: readonly Release[] | undefined;
+  /** The top-level settings that reach rendered files. */
+  readonly settings: Fields;
+  readonly valuesFiles: ReadonlyMap<string, Buffer>;
+}
+
+/** The rendered trees alone make a review, so a side whose files cannot be read only loses its causes. */
+export async function readInputs(side: Side, notify: Notify): Promise<Inputs> {
+  const files = await side.read([CONFIG_FILE, LOCK_FILE]);
+  const parsed = <T>(path: string, parse: (text: string) => T): T | undefined => {
+    const data = files.get(path);
+    try {
+      return data && parse(decodeText(data));
+    } catch (error) {
+      if (!(error instanceof KubegraftError)) throw error;
+      notify({ level: "warning", message: `causes may be missing: in ${side.label}, ${placedMessage(error)}` });
+      return undefined;
+    }
+  };
+  const lock = parsed(LOCK_FILE, parseLock) ?? parseLock("");
+  const project = parsed(CONFIG_FILE, (text) => {
+    const { config, file } = parseConfig(text);
+    const { flux, argo, repoPath, sops, externalNamespaces, scopes } = config;
+    return {
+      releases: resolveClusters(config, lock.kubernetes ?? "", file).flatMap(({ releases }) => releases),
+      settings: { flux, argo, repoPath, sops, externalNamespaces, scopes },
+    };
+  });
+  const valuesFiles = await side.read([...new Set(project?.releases.flatMap(valuesFilesOf))]);
+  return { side, lock, releases: project?.releases, settings: project?.settings ?? {}, valuesFiles };
+}
+
+export function valuesFilesOf(release: Release | undefined): string[] {
+  return (release?.values ?? []).filter((layer) => typeof layer === "string").map((path) => posix.normalize(path));
+}
+
+/** As `update` prints it. A source with no version of its own, such as a folder, goes by its chart's. */
+export async function versionIn({ lock, side }: Inputs, name: string): Promise<string | undefined> {
+  const locked = lockedPackage(lock, name);
+  const version = locked && versionOf(locked);
+  if (!version?.startsWith("sha256:")) return version;
+  const path = `${vendorFolder(name)}/Chart.yaml`;
+  const text = decodeText((await side.read([path])).get(path) ?? Buffer.alloc(0));
+  const [chart, app] = ["version", "appVersion"].map(
+    (key) => new RegExp(`^${key}:\\s*["']?([^\\s"']+)`, "m").exec(text)?.[1],
+  );
+  return chart === undefined ? version : app === undefined || app === chart ? chart : `${chart} (app ${app})`;
+}

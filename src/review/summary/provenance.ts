@@ -1,0 +1,134 @@
+// A change's cause is read from which of the package's inputs differ. Nothing is rendered again.
+
+import { isDeepStrictEqual } from "node:util";
+import { formatPath } from "../../objects/field-path.ts";
+import { shapeOf } from "../../objects/merge-keys.ts";
+import { type Fields, isFields } from "../../objects/object.ts";
+import type { Release } from "../../project/clusters.ts";
+import { APP_FILE } from "../../project/layout.ts";
+import { lockedPackage } from "../../project/lock.ts";
+import type { LockedPackage } from "../../project/lock-schema.ts";
+import { diffFields } from "../changes/fields.ts";
+import { sortedSet, without } from "../collections.ts";
+import type { Both, Cause, Provenance } from "../model.ts";
+import { differingPaths } from "../sides/side.ts";
+import { type Inputs, valuesFilesOf, versionIn } from "./inputs.ts";
+import { patchChanges } from "./patches.ts";
+
+/** The inputs of both sides. */
+export class History {
+  private readonly inputs: Both<Inputs>;
+  private readonly paths: readonly string[];
+
+  constructor(inputs: Both<Inputs>) {
+    this.inputs = inputs;
+    this.paths = differingPaths(inputs.before.side, inputs.after.side);
+  }
+
+  packagesIn(cluster: string): string[] {
+    const releases = [...(this.inputs.before.releases ?? []), ...(this.inputs.after.releases ?? [])];
+    return sortedSet(releases.filter((release) => release.cluster === cluster).map(({ name }) => name));
+  }
+
+  /** The new name of each package that left the cluster for one from the same source. */
+  renamedIn(cluster: string): Map<string, string> {
+    const [old, next] = [this.inputs.before, this.inputs.after].map(({ releases = [], lock }) => {
+      const own = releases.filter((release) => release.cluster === cluster);
+      return new Map(own.map(({ name, vendored }) => [name, originOf(lockedPackage(lock, vendored))]));
+    }) as [Map<string, string>, Map<string, string>];
+    const arrivals = without(next.keys(), old.keys());
+    return new Map(
+      without(old.keys(), next.keys()).flatMap((name) => {
+        const successor = arrivals.find((each) => next.get(each) !== "" && next.get(each) === old.get(name));
+        return successor === undefined ? [] : [[name, successor]];
+      }),
+    );
+  }
+
+  /** Inputs that all packages share count only for one that `rendersDifferently`. */
+  async provenanceOf(cluster: string, name: string, rendersDifferently: boolean): Promise<Provenance> {
+    const { before, after } = this.inputs;
+    const [old, next] = [before, after].map(({ releases }) =>
+      releases?.find((release) => release.cluster === cluster && release.name === name),
+    );
+    // Without a configuration, the lock still tells the versions. With one, a side may not have the package here.
+    const copyIn = ({ releases }: Inputs, release?: Release) => (releases ? release?.vendored : name);
+    const copies = { before: copyIn(before, old), after: copyIn(after, next) };
+    const contentIn = ({ lock }: Inputs, copy?: string) =>
+      contentOf(copy === undefined ? undefined : lockedPackage(lock, copy));
+    const upstream = !isDeepStrictEqual(contentIn(before, copies.before), contentIn(after, copies.after));
+    const stays = old !== undefined && next !== undefined;
+
+    const sides = { before: before.side, after: after.side };
+    const patches = await patchChanges(sides, { name, cluster, copies }, this.paths);
+    const values = stays ? this.changedValues(old, next) : [];
+    const settings = [
+      ...(stays ? changedKeys(settingsOf(old), settingsOf(next)) : []),
+      ...(stays && rendersDifferently ? changedKeys(before.settings, after.settings) : []),
+    ];
+    const appChanged = this.paths.some((path) => path.startsWith("charts/") && /\.[cm]?[jt]s$/.test(path));
+    const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
+    const comesOrGoes = before.releases !== undefined && (old === undefined) !== (next === undefined);
+    const found: Record<Cause, boolean> = comesOrGoes
+      ? { ...NO_CAUSE, settings: true }
+      : {
+          upstream,
+          patch: patches.some(({ change }) => change !== "rebased"),
+          values: values.length > 0,
+          settings: settings.length > 0,
+          app: rendersDifferently && hasApp && appChanged,
+          helm: rendersDifferently && stays && before.lock.helm !== after.lock.helm,
+        };
+    const causes = (Object.keys(found) as Cause[]).filter((cause) => found[cause]);
+    const versioned = rendersDifferently || causes.length > 0;
+    const versionOn = (inputs: Inputs, copy?: string) =>
+      versioned && copy !== undefined ? versionIn(inputs, copy) : undefined;
+    const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
+    return { from, to, causes, patches, values, settings };
+  }
+
+  private changedValues(old: Release, next: Release): string[] {
+    const { before, after } = this.inputs;
+    const [oldFiles, newFiles] = [valuesFilesOf(old), valuesFilesOf(next)];
+    const sameList = isDeepStrictEqual(oldFiles, newFiles);
+    const files = sortedSet(oldFiles, newFiles).filter(
+      (path) => !sameList || !isDeepStrictEqual(before.valuesFiles.get(path), after.valuesFiles.get(path)),
+    );
+    const inline = ({ values }: Release): Fields => values.filter(isFields).reduce(merged, {});
+    const keys = diffFields(inline(old), inline(next), shapeOf(undefined)).map(({ path }) => {
+      const firstItem = path.findIndex((step) => typeof step !== "string");
+      return formatPath(firstItem < 0 ? path : path.slice(0, firstItem));
+    });
+    return [...sortedSet(keys), ...files];
+  }
+}
+
+const NO_CAUSE = { upstream: false, patch: false, values: false, settings: false, app: false, helm: false };
+
+function originOf(locked: LockedPackage | undefined): string {
+  return (locked?.sources ?? []).map(({ origin, chart, path }) => [origin, chart, path].join()).join();
+}
+
+/** Upstream's files, before our `prepare` steps. */
+function contentOf(locked: LockedPackage | undefined): unknown {
+  const pins = [...(locked?.sources ?? []), ...Object.values(locked?.dependencies ?? {})];
+  return pins.map(({ version, tree }) => [version, tree]);
+}
+
+function settingsOf({ values: _, vendored, ...release }: Release): object {
+  return { ...release, from: vendored };
+}
+
+function changedKeys(before: object, after: object): string[] {
+  const [old, next] = [new Map(Object.entries(before)), new Map(Object.entries(after))];
+  return sortedSet(old.keys(), next.keys()).filter((key) => !isDeepStrictEqual(old.get(key), next.get(key)));
+}
+
+/** As Helm layers values: maps merge, and anything else replaces. */
+function merged(under: Fields, over: Fields): Fields {
+  const entries = Object.entries(over).map(([key, value]) => {
+    const below = Object.hasOwn(under, key) ? under[key] : undefined;
+    return [key, isFields(below) && isFields(value) ? merged(below, value) : value];
+  });
+  return { ...under, ...Object.fromEntries(entries) };
+}

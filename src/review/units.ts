@@ -1,0 +1,60 @@
+// What Flux and Argo CD do with an object that leaves its sync unit.
+
+import { annotationOf, groupKindOf, identityOf, type KubeObject, textAt, valueAt } from "../objects/object.ts";
+import type { ClusterDiff, Placed } from "./model.ts";
+
+const FLUX = "kustomize.toolkit.fluxcd.io";
+const ENGINES = new Map([
+  [`Kustomization.${FLUX}`, "Flux"],
+  ["Application.argoproj.io", "Argo CD"],
+]);
+
+/** The folder of the project that one of our Kustomizations or Applications syncs. */
+export function syncedFolder(object: KubeObject): string | undefined {
+  if (!ENGINES.has(groupKindOf(object))) return undefined;
+  const path = textAt(object, "spec", "path") ?? textAt(object, "spec", "source", "path");
+  return path?.match(/rendered\/[^/]+\/packages\/[^/]+\/[^/]+$/)?.[0];
+}
+
+export function hasSyncOption(object: KubeObject, option: string): boolean {
+  const options = annotationOf(object, "argocd.argoproj.io/sync-options") ?? "";
+  return options.split(",").some((each) => each.trim() === option);
+}
+
+export function hasFluxMark({ metadata }: KubeObject, key: string, value: string): boolean {
+  return ["annotations", "labels"].some((map) => textAt(metadata, map, `${FLUX}/${key}`)?.toLowerCase() === value);
+}
+
+/** Whether a unit deletes what leaves it or, where the unit itself goes, all that it holds. */
+export function prunes(unit: KubeObject, { unitGoes }: { unitGoes: boolean }): boolean {
+  if (unit.kind === "Application") {
+    return unitGoes
+      ? JSON.stringify(unit.metadata.finalizers ?? []).includes("resources-finalizer.argocd.argoproj.io")
+      : valueAt(unit, "spec", "syncPolicy", "automated", "prune") === true;
+  }
+  const policy = (unitGoes && textAt(unit, "spec", "deletionPolicy")) || "MirrorPrune";
+  return policy === "MirrorPrune" ? valueAt(unit, "spec", "prune") === true : policy !== "Orphan";
+}
+
+/** The engines that would delete the object. They go by the live object and unit, so only BASE counts. */
+export function prunedBy({ object, folder }: Placed, { known }: ClusterDiff): string[] {
+  const sparedByFlux =
+    hasFluxMark(object, "prune", "disabled") ||
+    hasFluxMark(object, "reconcile", "disabled") ||
+    hasFluxMark(object, "ssa", "ignore");
+  const units = known.before.filter((each) => syncedFolder(each.object) === folder).map((each) => each.object);
+  // The units themselves, and whatever else lies outside them, are synced by something that we do not see.
+  if (units.length === 0) return sparedByFlux ? [] : ["Flux"];
+
+  return units.flatMap((unit) => {
+    const unitGoes = !known.after.some(
+      (each) => each.object.kind === unit.kind && identityOf(each.object) === identityOf(unit),
+    );
+    const option = unitGoes ? "Delete" : "Prune";
+    const spared =
+      unit.kind === "Application"
+        ? hasSyncOption(object, `${option}=false`) || hasSyncOption(object, `${option}=confirm`)
+        : sparedByFlux;
+    return !spared && prunes(unit, { unitGoes }) ? (ENGINES.get(groupKindOf(unit)) ?? []) : [];
+  });
+}
