@@ -39,10 +39,12 @@ export function replaceTree(folder: string, before: Tree, after: Tree): Changes 
  */
 export function commitChanges(root: string, changes: Changes, notify: Notify): string[] {
   const entries: Entry[] = [];
+  const removed = new Set([...changes].flatMap(([path, file]) => (file ? [] : [folded(path)])));
   try {
     for (const [path, file] of changes) {
       const current = readTreeFile(join(root, path));
-      if (sameFile(current, file)) continue;
+      // What seems to be in place may be the file that is about to go, under its name in another case.
+      if (sameFile(current, file) && !(file && removed.has(folded(path)))) continue;
       assertReplaceable(root, path, changes);
       if (file) writeTreeFile(join(root, STAGE, String(entries.length)), file);
       entries.push({ path, before: current && fileDigest(current), after: file && fileDigest(file) });
@@ -55,6 +57,11 @@ export function commitChanges(root: string, changes: Changes, notify: Notify): s
   }
   replay(root, entries, notify);
   return entries.map(({ path }) => path);
+}
+
+/** As the usual file systems of macOS and Windows compare names. */
+function folded(path: string): string {
+  return path.normalize().toLowerCase();
 }
 
 export function needsRecovery(root: string): boolean {

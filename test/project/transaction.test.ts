@@ -1,4 +1,4 @@
-import { readdirSync, utimesSync } from "node:fs";
+import { existsSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
 import { cacheGet, cachePut, trimCache } from "../../src/project/cache.ts";
@@ -16,6 +16,14 @@ it("swaps files and folders, and reports only what differed", () => {
   const changed = commitChanges(root, replaceTree("v", readTree(join(root, "v")), treeOf(next)), quiet);
   expect(changed.sort()).toEqual(["v/a", "v/a/inner", "v/b", "v/b/inner"]);
   expect(textsOf(readTree(join(root, "v")))).toEqual(next);
+});
+
+it("keeps a file whose path changes only in case, where both spellings reach it", () => {
+  const root = tempFolder({ "Docs/a": "text", "Docs/other": "x" });
+  // A link stands in for a file system that ignores case.
+  if (!existsSync(join(root, "docs"))) symlinkSync("Docs", join(root, "docs"));
+  commitChanges(root, new Map([["Docs/a", undefined], ...treeOf({ "docs/a": "text" })]), quiet);
+  expect(textsOf(readTree(join(root, "docs")))).toEqual({ a: "text", other: "x" });
 });
 
 it.each([{ "b/mine": "x" }, { c: "x" }])("changes nothing when %j is in the way", (mine) => {
