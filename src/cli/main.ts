@@ -4,7 +4,7 @@ import { ownVersion } from "../project/installation.ts";
 import { addAdd } from "./add.ts";
 import { addAdopt } from "./adopt.ts";
 import { addCheck } from "./check.ts";
-import { withCommonOptions } from "./command.ts";
+import { examples, withCommonOptions } from "./command.ts";
 import { addDiff } from "./diff.ts";
 import { addGpu } from "./gpu.ts";
 import { addImage } from "./image.ts";
@@ -23,6 +23,7 @@ process.stdout.on("error", () => {});
 const program = withCommonOptions(new Command("kubegraft"))
   .description("Vendor Helm charts, carry your patches across upgrades, and render plain YAML for GitOps.")
   .version(ownVersion())
+  .addHelpText("after", examples("init --example operators", "update", "check", "help patch"))
   .enablePositionalOptions()
   .exitOverride();
 for (const add of [

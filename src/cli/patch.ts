@@ -37,6 +37,7 @@ export function printAuthored(terminal: Terminal, authored: Authored): void {
 
 export function addPatch(program: Command): void {
   const patch = withCommonOptions(program.command("patch").description("write and maintain text patches"));
+  patch.addHelpText("after", examples("patch save harbor startupProbe", "patch list", "patch resolve harbor"));
   for (const add of [addSave, addList, addEdit, addResolve, addDrop]) add(patch);
 }
 
@@ -60,7 +61,8 @@ function addList(patch: Command): void {
   const command = patch
     .command("list")
     .description("list patches in the order that they apply")
-    .argument("[package...]", "default: all");
+    .argument("[package...]", "default: all")
+    .addHelpText("after", examples("patch list", "patch list harbor --format json"));
   onRun(command, async ({ args, terminal, read }) => {
     const { listPatches } = await import("../update/list.ts");
     const packages = listPatches(await read(), namedPackages(args));
@@ -159,7 +161,8 @@ function addDrop(patch: Command): void {
     .description("delete a patch and take its change out of vendor/")
     .argument("<package>")
     .argument("<name>")
-    .option("--no-render", "leave rendered/ alone");
+    .option("--no-render", "leave rendered/ alone")
+    .addHelpText("after", examples("patch drop harbor startupProbe"));
   onRun<AuthorOptions>(command, async ({ args: [name = "", given = ""], flags, terminal, change }) => {
     const { dropPatch } = await import("../update/author.ts");
     printAuthored(terminal, await change((project) => dropPatch(project, name, given, flags)));
