@@ -1,4 +1,18 @@
 export { App, type AppProps } from "./constructs/app.ts";
+export {
+  Certification,
+  type CertificationSpec,
+  CheckRun,
+  type CheckRunSpec,
+  type CustomResourceProps,
+  type GpuCheck,
+  GpuReadinessPolicy,
+  type GpuReadinessPolicySpec,
+  NodeConfig,
+  type NodeConfigSpec,
+  NodeDisruptionPolicy,
+  type NodeDisruptionPolicySpec,
+} from "./constructs/custom-resources.ts";
 export type { Container, Kind, Manifest, ObjectOf } from "./constructs/kinds.ts";
 export {
   OperatorDeployment,

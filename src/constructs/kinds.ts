@@ -1,4 +1,5 @@
-import type * as k8s from "@kubernetes/client-node";
+// The package's index would ask users for the types of `ws` as well.
+import type * as k8s from "@kubernetes/client-node/dist/gen/models/all.js";
 
 /** Any object, as it is written in YAML. */
 export interface Manifest {

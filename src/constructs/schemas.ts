@@ -7,9 +7,11 @@ import { KINDS } from "../api/kinds.ts";
 import { validateObject } from "../check/schema/validate.ts";
 import { formatPath } from "../objects/field-path.ts";
 import { type FieldPath, type Fields, type KubeObject, valueAt } from "../objects/object.ts";
-import { explainIssue } from "../project/config-schema.ts";
+import { explainIssue } from "../project/config-fields.ts";
 import { remember } from "../project/parallel.ts";
 import { didYouMean } from "../project/text.ts";
+
+export { POLICY_NAME } from "../api/node-disruption-policy.ts";
 
 const crds = new Map<Kind, KubeObject>();
 
@@ -35,7 +37,9 @@ function describeIssue(issue: z.core.$ZodIssue): string[] {
   const path = ["spec", ...issue.path] as FieldPath;
   if (issue.code !== "unrecognized_keys") return [`${formatPath(path)} ${wordsOf(issue)}`];
   const known = issue.message.split(" ");
-  return issue.keys.map((key) => `${formatPath([...path, key])} is not a known field. ${didYouMean(key, known) ?? ""}`);
+  return issue.keys.map((key) =>
+    `${formatPath([...path, key])} is not a known field. ${didYouMean(key, known) ?? ""}`.trim(),
+  );
 }
 
 function wordsOf(issue: z.core.$ZodIssue): string {
