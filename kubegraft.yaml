@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=dist/kubegraft.schema.json
 # kubegraft's own platform. Its upstreams are samples in this repository, so `make update` needs no network.
 runtime:
   agent: true

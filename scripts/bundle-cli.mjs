@@ -17,6 +17,7 @@ export function bundleCli() {
     outdir: "dist",
     chunkNames: "chunks/[name]-[hash]",
     bundle: true,
+    metafile: true,
     splitting: true,
     platform: "node",
     target: "node20.20",

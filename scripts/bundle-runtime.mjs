@@ -18,5 +18,5 @@ export const RUNTIME_BUNDLE = {
 };
 
 export function bundleRuntime() {
-  return build(RUNTIME_BUNDLE);
+  return build({ ...RUNTIME_BUNDLE, metafile: true });
 }

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=node_modules/kubegraft/dist/kubegraft.schema.json
 # Two operators whose liveness probes can kill them during a slow start. patches/ gives each a startupProbe.
 # `kubegraft outdated` shows newer versions. Raise a `version`, or make it a range, and `make update` carries the patch.
 packages:

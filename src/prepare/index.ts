@@ -1,4 +1,4 @@
-import type { Step } from "../project/config-schema.ts";
+import type { Step } from "../project/config-upstream.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import type { Tree } from "../project/tree.ts";
 import { configuredPath } from "../sources/addresses.ts";

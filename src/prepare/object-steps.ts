@@ -9,7 +9,7 @@ import {
   textAt,
   type Value,
 } from "../objects/object.ts";
-import type { Step, StepOf } from "../project/config-schema.ts";
+import type { Step, StepOf } from "../project/config-upstream.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { abbreviate, nearest } from "../project/text.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { listAt, textAt } from "../objects/object.ts";
-import type { Step } from "../project/config-schema.ts";
+import type { Step } from "../project/config-upstream.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { didYouMean } from "../project/text.ts";
 import { safePath, type Tree, type TreeFile } from "../project/tree.ts";

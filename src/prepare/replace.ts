@@ -1,4 +1,4 @@
-import type { StepOf } from "../project/config-schema.ts";
+import type { StepOf } from "../project/config-upstream.ts";
 import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
 import { abbreviate, nearest, plural } from "../project/text.ts";
 import type { Tree } from "../project/tree.ts";

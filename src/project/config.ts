@@ -43,8 +43,8 @@ function isName(path: FieldPath): boolean {
 }
 
 /** The settings that are `true`, `false` or a map. */
-const SWITCH = /^(clusters\.[^.]+\.)?runtime(\.agent)?$/;
-const LABEL_MAPS = new Set<unknown>(["namespaceLabels", "nodeSelector"]);
+const SWITCH = /^(clusters\.[^.]+\.)?runtime(\.(agent|monitoring))?$/;
+const LABEL_MAPS = new Set<unknown>(["labels", "namespaceLabels", "nodeSelector"]);
 
 function settings(raw: unknown, path: FieldPath): unknown {
   const key = isName(path) || LABEL_MAPS.has(path.at(-2)) ? "" : String(path.at(-1));

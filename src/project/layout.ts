@@ -13,3 +13,6 @@ export const vendorStateFolder = (name: string): string => `vendor/.kubegraft/${
 export const patchFolder = (name: string): string => `patches/${name}`;
 export const clusterFolder = (cluster: string): string => `rendered/${cluster}`;
 export const renderedFolder = (cluster: string, name: string): string => `${clusterFolder(cluster)}/packages/${name}`;
+
+/** The JSON Schema of `kubegraft.yaml`, within the installed package. */
+export const SCHEMA_FILE = "dist/kubegraft.schema.json";

@@ -21,6 +21,11 @@ export interface AgentSettings {
   readonly nodeSelector?: Readonly<Record<string, string>>;
 }
 
+export interface MonitoringSettings {
+  /** For the PodMonitor and the PrometheusRule, where a Prometheus selects those by label. */
+  readonly labels?: Readonly<Record<string, string>>;
+}
+
 export interface RuntimeSettings {
   /** @default "kubegraft-system" */
   readonly namespace?: string;
@@ -45,4 +50,9 @@ export interface RuntimeSettings {
    * @default false
    */
   readonly agent?: boolean | AgentSettings;
+  /**
+   * Adds a PodMonitor and alerts, which need the Prometheus operator.
+   * @default false
+   */
+  readonly monitoring?: boolean | MonitoringSettings;
 }

@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import type { FieldPath } from "../objects/object.ts";
-import { explainIssue } from "./config-schema.ts";
+import { explainIssue } from "./config-fields.ts";
 import { UsageError } from "./errors.ts";
 import { didYouMean } from "./text.ts";
 

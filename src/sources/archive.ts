@@ -1,5 +1,5 @@
 import { openArchive } from "../project/archive.ts";
-import type { SourceOf } from "../project/config-schema.ts";
+import type { SourceOf } from "../project/config-upstream.ts";
 import { publicUrl } from "../project/http-url.ts";
 import { sha256 } from "../project/tree.ts";
 import { configuredPath, mirrored } from "./addresses.ts";

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import type { SourceSpec } from "../project/config-schema.ts";
+import type { SourceSpec } from "../project/config-upstream.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { withTempFolder } from "../project/files.ts";
 import type { LockedPackage, Pin } from "../project/lock-schema.ts";

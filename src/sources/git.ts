@@ -1,4 +1,4 @@
-import type { SourceOf } from "../project/config-schema.ts";
+import type { SourceOf } from "../project/config-upstream.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import { didYouMean } from "../project/text.ts";
 import { configuredPath } from "./addresses.ts";

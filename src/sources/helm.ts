@@ -1,4 +1,4 @@
-import type { SourceOf } from "../project/config-schema.ts";
+import type { SourceOf } from "../project/config-upstream.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { HttpOptions } from "../project/http.ts";
 import { parseUrl, publicUrl } from "../project/http-url.ts";

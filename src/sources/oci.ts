@@ -1,4 +1,4 @@
-import type { SourceOf } from "../project/config-schema.ts";
+import type { SourceOf } from "../project/config-upstream.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import { publicUrl } from "../project/http-url.ts";
 import { sha256 } from "../project/tree.ts";

@@ -1,4 +1,4 @@
-import type { SourceOf } from "../project/config-schema.ts";
+import type { SourceOf } from "../project/config-upstream.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import { assertNotWebPage } from "../project/http.ts";
 import { decodeUrlPart, publicUrl } from "../project/http-url.ts";

@@ -1,4 +1,4 @@
-import type { SourceOf } from "../project/config-schema.ts";
+import type { SourceOf } from "../project/config-upstream.ts";
 import { UsageError } from "../project/errors.ts";
 import { validateHttpUrl } from "./addresses.ts";
 import { gitOrigin, listTags, remoteOf, validateGitAddress } from "./git-remote.ts";

@@ -1,10 +1,14 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { type Cluster, startCluster } from "../../scripts/cluster/cluster.ts";
 import { until } from "../../scripts/cluster/until.ts";
 import { AGENT, CONTROLLER, RUNTIME_NAMESPACE, UNPROVEN_TAINT } from "../../src/api/names.ts";
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
+import { readTree } from "../../src/project/files.ts";
 import { KubeClient } from "../../src/runtime/kube/client.ts";
 import { Connection } from "../../src/runtime/kube/connection.ts";
+import { textsOf } from "../support/folders.ts";
+import { CHECKOUT } from "../support/project.ts";
 
 const named = (settings: object, kind: string, name: string) =>
   runtimeObjects(settings).find((object) => object.kind === kind && object.metadata.name === name);
@@ -24,6 +28,17 @@ describe("the runtime's objects", () => {
     expect(JSON.stringify([rulesOf("Role"), rulesOf("ClusterRole")])).not.toContain("*");
     expect(rulesOf("Role").flatMap(({ resources }) => resources)).toContain("secrets");
     expect(rulesOf("ClusterRole").flatMap(({ resources }) => resources)).not.toContain("secrets");
+  });
+
+  it("alert only on metrics that the runtime serves, and on node changes only with the agent", () => {
+    const source = Object.values(textsOf(readTree(join(CHECKOUT, "src/runtime")))).join();
+    const rulesOf = (agent: boolean) =>
+      named({ monitoring: true, agent }, "PrometheusRule", "kubegraft").spec.groups[0].rules;
+    const metricsOf = (agent: boolean) => rulesOf(agent).flatMap(({ expr }) => expr.match(/kubegraft_\w+/g));
+    expect(metricsOf(true).filter((name) => !source.includes(`name: "${name}"`))).toEqual([]);
+    expect(metricsOf(true)).toContain("kubegraft_reboots_avoided_total");
+    expect(metricsOf(false)).not.toContain("kubegraft_reboots_avoided_total");
+    expect(named({ agent: true }, "PrometheusRule", "kubegraft")).toBeUndefined();
   });
 
   it("follow their settings", () => {

@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables of a replace step
 import { describe, expect, test } from "vitest";
 import { prepareTree, validateStep } from "../../src/prepare/index.ts";
-import type { Step, StepOf } from "../../src/project/config-schema.ts";
+import type { Step, StepOf } from "../../src/project/config-upstream.ts";
 import { UsageError } from "../../src/project/errors.ts";
 import { chartFiles, under } from "../support/archives.ts";
 import { prepared, refusal } from "./preparing.ts";

@@ -1,5 +1,5 @@
 import { prepareTree } from "../../src/prepare/index.ts";
-import type { Step } from "../../src/project/config-schema.ts";
+import type { Step } from "../../src/project/config-upstream.ts";
 import { KubegraftError } from "../../src/project/errors.ts";
 import { textsOf, treeOf } from "../support/folders.ts";
 

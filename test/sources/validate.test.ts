@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { SourceSpec } from "../../src/project/config-schema.ts";
+import type { SourceSpec } from "../../src/project/config-upstream.ts";
 import { UsageError } from "../../src/project/errors.ts";
 import { validateSource } from "../../src/sources/index.ts";
 

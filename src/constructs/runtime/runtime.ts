@@ -7,6 +7,7 @@ import { RUNTIME_NAMESPACE_LABELS, type RuntimeSettings } from "../../project/ru
 import { loadSchemas } from "../load-schemas.ts";
 import { Agent } from "./agent.ts";
 import { Controller } from "./controller.ts";
+import { Monitoring } from "./monitoring.ts";
 
 export interface RuntimeProps extends RuntimeSettings {
   /**
@@ -37,4 +38,5 @@ export function addRuntime(scope: Construct, crds: readonly KubeObject[], props:
   });
   new Controller(scope, "controller", { ...props, namespace });
   if (props.agent) new Agent(scope, "agent", { ...props, namespace });
+  if (props.monitoring) new Monitoring(scope, "monitoring", { ...props, namespace });
 }

@@ -1,0 +1,74 @@
+// Only the leader serves the loops' metrics. Each expression drops the pod's labels, so a new leader resets no alert.
+
+export interface Alert {
+  readonly alert: string;
+  readonly expr: string;
+  readonly for?: string;
+  readonly labels: { readonly severity: "info" | "warning" | "critical" };
+  readonly annotations: { readonly summary: string; readonly description: string };
+}
+
+export const CONTROLLER_ALERTS: readonly Alert[] = [
+  {
+    alert: "KubegraftNoLeader",
+    expr: "absent(kubegraft_leader == 1)",
+    for: "10m",
+    labels: { severity: "critical" },
+    annotations: {
+      summary: "No kubegraft controller leads.",
+      description: "New GPU nodes stay tainted, and no node is checked or changed. Read the controller's log.",
+    },
+  },
+  {
+    alert: "KubegraftLoopFailing",
+    expr: 'sum by (loop) (rate(kubegraft_reconciles_total{result="error"}[10m])) > 0',
+    for: "30m",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "The control loop {{ $labels.loop }} keeps failing.",
+      description: "The log of the controller or the agent names the object and the error.",
+    },
+  },
+];
+
+export const NODE_CHANGE_ALERTS: readonly Alert[] = [
+  {
+    alert: "KubegraftRebootAvoided",
+    expr: "sum(increase(kubegraft_reboots_avoided_total[1h])) > 0",
+    labels: { severity: "info" },
+    annotations: {
+      summary: "The NodeDisruptionPolicy replaced a reboot in the last hour.",
+      description: "Check that the change took effect. Its nodes have the annotation kubegraft.dev/reboot-avoided.",
+    },
+  },
+  {
+    alert: "KubegraftRolloutHalted",
+    expr: 'max(kubegraft_configured_nodes{state="failed"}) > 0',
+    for: "5m",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "A change failed on {{ $value }} nodes, and the rollout is halted.",
+      description: "`kubectl get nodestates -o wide` shows which, and why.",
+    },
+  },
+  {
+    alert: "KubegraftNodesStuck",
+    expr: 'max by (state) (kubegraft_configured_nodes{state=~"blocked|unreported"}) > 0',
+    for: "30m",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "{{ $value }} nodes are {{ $labels.state }}, and take no change.",
+      description: "`kubectl get nodestates -o wide` shows which, and why.",
+    },
+  },
+  {
+    alert: "KubegraftNodesDrifted",
+    expr: "max(kubegraft_drifted_nodes) > 0",
+    for: "1h",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "Something else changed an item of a NodeConfig on {{ $value }} nodes.",
+      description: "`status.drift` of each NodeState lists the items.",
+    },
+  },
+];
