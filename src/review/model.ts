@@ -89,6 +89,8 @@ export interface Provenance {
 
 export interface ImageChange {
   readonly repository: string;
+  /** Where an image of this name came from, if that was another place. */
+  readonly previousRepository?: string;
   /** Tags or digests. A side that does not use the image has none. */
   readonly from: string | undefined;
   readonly to: string | undefined;

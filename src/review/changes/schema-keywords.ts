@@ -4,11 +4,19 @@ import type { SchemaChange } from "../model.ts";
 import { clip, code, listed, type Phrase } from "../phrase.ts";
 
 export const PRESERVES = "x-kubernetes-preserve-unknown-fields";
+/** The CEL rule that makes a field immutable, without its spaces. */
+export const FROZEN = "self==oldSelf";
 const INT_OR_STRING = "x-kubernetes-int-or-string";
 
 type Verdict = Required<Pick<SchemaChange, "change" | "detail">>;
 
 const PROSE = new Set(["description", "title", "example", "externalDocs"]);
+/** What a keyword is when it is left out. Newer generators spell these out, on hundreds of fields at once. */
+const IMPLIED = new Map<string, Value>([
+  ["x-kubernetes-list-type", "atomic"],
+  ["x-kubernetes-map-type", "granular"],
+  ["nullable", false],
+]);
 /** Any new value of these refuses something that passed. */
 const CONSTRAINTS = new Set(["pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not", "items"]);
 const STRICT_WHEN_TRUE = new Set([
@@ -26,6 +34,7 @@ export function judgeKeyword(keyword: string, before: Fields, after: Fields): Ve
   if (keyword === "required") return judgeRequired(before, after);
   if (keyword === "x-kubernetes-validations") return judgeRules(before, after);
   const [old, next] = [valueAt(before, keyword), valueAt(after, keyword)];
+  if ((old ?? IMPLIED.get(keyword)) === (next ?? IMPLIED.get(keyword))) return { change: "reworded", detail: keyword };
   if (keyword === "enum" && Array.isArray(old) && Array.isArray(next)) {
     const [was, now] = [old.map(shown), next.map(shown)];
     return judgeSets(without(was, now), "no longer allows", without(now, was), "also allows");
@@ -88,10 +97,19 @@ function judgeRequired(before: Fields, after: Fields): Verdict {
 }
 
 function judgeRules(before: Fields, after: Fields): Verdict {
-  const rulesOf = (schema: Fields): Phrase[] =>
-    listAt(schema, "x-kubernetes-validations").map((each) => (textAt(each, "rule") ?? "").trim().replace(/\s+/g, " "));
+  const rulesOf = (schema: Fields): Map<string, Phrase> =>
+    new Map(
+      listAt(schema, "x-kubernetes-validations").map((each) => {
+        const rule = textAt(each, "rule") ?? "";
+        return [rule.replace(/\s/g, ""), shown(textAt(each, "message") ?? rule.replace(/\s+/g, " "))];
+      }),
+    );
   const [old, next] = [rulesOf(before), rulesOf(after)];
-  return judgeSets(without(next, old).map(shown), "gains the rule", without(old, next).map(shown), "loses the rule");
+  const [gained, lost] = [without(next.keys(), old.keys()), without(old.keys(), next.keys())];
+  if (gained.join() === FROZEN && lost.length === 0) return { change: "tightened", detail: "becomes immutable" };
+  const named = (rules: string[], among: Map<string, Phrase>): Phrase[] =>
+    rules.flatMap((rule) => among.get(rule) ?? []);
+  return judgeSets(named(gained, next), "gains the rule", named(lost, old), "loses the rule");
 }
 
 function judgeSets(tighter: Phrase[], tightens: string, looser: Phrase[], loosens: string): Verdict {

@@ -1,6 +1,6 @@
 // The changes of objects as the lines of a diff: `+` added, `-` removed, `!` changed, `@@` a place, `#` a remark.
 
-import { isFields, type Value } from "../../objects/object.ts";
+import { isFields, listAt, textAt, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 import { plural } from "../../project/text.ts";
 import { groupBy, toJson } from "../collections.ts";
@@ -27,8 +27,17 @@ export function objectHeading(review: Review, change: Change): string {
   return visible(clip(`${objectName(change)}: ${what}${where && ` on ${where}`}`, LONGEST_LINE));
 }
 
-export function objectLines({ fields, schema }: Change): string[] {
-  return [...schemaLines(schema), ...fields.flatMap(fieldLines)].map((line) => visible(clip(line, LONGEST_LINE)));
+export function objectLines({ change, kind, fields, schema }: Change): string[] {
+  const lines =
+    change === "added" && kind === "CustomResourceDefinition"
+      ? [newCrdLine(fields.find(({ path }) => path === "spec")?.after)]
+      : [...schemaLines(schema), ...fields.flatMap(fieldLines)];
+  return lines.map((line) => visible(clip(line, LONGEST_LINE)));
+}
+
+function newCrdLine(spec: Value | undefined): string {
+  const versions = listAt(spec, "versions").map((version) => textAt(version, "name"));
+  return `+ kind ${textAt(spec, "names", "kind")}, ${textAt(spec, "scope")}, in ${versions.join(", ")}`;
 }
 
 /** The one line for a package's churn, if it has any. */
@@ -44,22 +53,30 @@ export function foldedLine(changes: readonly Change[]): string | undefined {
     .map(([first]) => clip(keyOf(first), 63));
   const parts = [
     ...(folded.length > 0 ? [`${plural(folded.length, "label, version or checksum field")} (${listed(keys, 3)})`] : []),
-    ...(prose.length > 0 ? [plural(prose.length, "CRD description")] : []),
+    ...(prose.length > 0 ? [plural(prose.length, "CRD rewording")] : []),
   ];
   return visible(`# Folded, in ${plural(objects.length, "object")}: ${listed(parts)}`);
 }
 
 const SCHEMA_MARKS = { removed: "-", tightened: "!", changed: "!", loosened: "!", added: "+" };
 
+/** A harmless change that a generator makes in more places than this is counted, not listed. */
+const REPEATS = 3;
+
 function schemaLines(schema: readonly SchemaChange[]): string[] {
-  const severalVersions = new Set(schema.map(({ version }) => version)).size > 1;
+  const versions = new Set(schema.map(({ version }) => version));
   return Object.entries(SCHEMA_MARKS).flatMap(([kind, mark]) => {
     const changes = schema.filter(({ change }) => change === kind);
-    return groupBy(changes, ({ path, detail }) => `${path} ${detail}`).map((same) => {
-      const [{ path, detail }] = same;
-      const versions = severalVersions ? ` (${same.map(({ version }) => version).join(", ")})` : "";
-      return `${mark} ${kind.padEnd(9)} ${path}${detail ? `: ${plain(detail)}` : ""}${versions}`;
-    });
+    const fields = groupBy(changes, ({ path, detail }) => `${path} ${detail}`).map((same) => ({
+      path: same[0].path + (same.length < versions.size ? ` (${same.map(({ version }) => version).join(", ")})` : ""),
+      detail: same[0].detail === undefined ? "" : `: ${plain(same[0].detail)}`,
+    }));
+    const lines = groupBy(fields, ({ detail }) => detail).flatMap((same) =>
+      same.length > REPEATS && (kind === "changed" || kind === "loosened")
+        ? `${same[0].path} and ${same.length - 1} more fields${same[0].detail}`
+        : same.map(({ path, detail }) => path + detail),
+    );
+    return lines.map((line) => `${mark} ${kind.padEnd(9)} ${line}`);
   });
 }
 

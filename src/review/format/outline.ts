@@ -119,12 +119,17 @@ export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase
 /** Images of one registry folder that move together share a phrase. */
 function imagePhrases(images: readonly ImageChange[]): Phrase[] {
   const folderOf = ({ repository }: ImageChange): string => repository.slice(0, repository.lastIndexOf("/") + 1);
-  const version = (text: string): Phrase => code(text.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/g, "$1"));
-  return groupBy(images, (image) => [folderOf(image), image.from, image.to].join(" ")).map((same) => {
-    const [first] = same;
-    const names = same.map(({ repository }) => repository.slice(folderOf(first).length)).sort();
-    const subject = code(same.length === 1 ? first.repository : `${folderOf(first)}{${names.join(", ")}}`);
-    if (first.from && first.to) return `${subject} ${version(first.from)} → ${version(first.to)}`;
-    return `${first.to ? "adds" : "drops"} ${subject} ${version(first.to ?? first.from ?? "")}`;
+  const short = (version = ""): string => version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/g, "$1");
+  const keyOf = (image: ImageChange): string =>
+    [folderOf(image), image.from, image.to, image.previousRepository].join(" ");
+  return groupBy(images, keyOf).map((same) => {
+    const [{ repository, previousRepository, from, to }] = same;
+    if (previousRepository)
+      return `${code(`${previousRepository}:${short(from)}`)} → ${code(`${repository}:${short(to)}`)}`;
+    const folder = folderOf(same[0]);
+    const names = same.map((each) => each.repository.slice(folder.length)).sort();
+    const subject = code(same.length === 1 ? repository : `${folder}{${names.join(", ")}}`);
+    if (from && to) return `${subject} ${code(short(from))} → ${code(short(to))}`;
+    return `${to ? "adds" : "drops"} ${subject} ${code(short(to ?? from))}`;
   });
 }

@@ -3,6 +3,7 @@ import { customKinds } from "../../objects/crds.ts";
 import { groupKindOf, isFields, type KubeObject, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
 import { schemaOf, versionsOf } from "../changes/schema.ts";
+import { FROZEN } from "../changes/schema-keywords.ts";
 import type { Pair } from "../model.ts";
 import { code, listed } from "../phrase.ts";
 import { hasFluxMark } from "../units.ts";
@@ -53,7 +54,7 @@ function frozenPaths(
   const [was, now] = [old, next].map((value) => value ?? valueAt(schema, "default"));
   if (was === undefined || now === undefined || isDeepStrictEqual(was, now)) return [];
   const rules = listAt(schema, "x-kubernetes-validations").map((each) => textAt(each, "rule")?.replace(/\s/g, ""));
-  if (rules.includes("self==oldSelf") || rules.includes("oldSelf==self")) return [path.join(".")];
+  if (rules.includes(FROZEN) || rules.includes("oldSelf==self")) return [path.join(".")];
   const properties = valueAt(schema, "properties");
   return Object.entries(isFields(properties) ? properties : {}).flatMap(([name, field]) =>
     frozenPaths(field, valueAt(was, name), valueAt(now, name), [...path, name]),

@@ -1,7 +1,7 @@
 import { customKinds, isCrd } from "../../objects/crds.ts";
 import { type KubeObject, textAt } from "../../objects/object.ts";
 import { diffSchemas, diffVersions, versionsOf } from "../changes/schema.ts";
-import { groupBy, without } from "../collections.ts";
+import { groupBy, sortedSet, without } from "../collections.ts";
 import type { Pair, SchemaChange } from "../model.ts";
 import { code, listed, type Phrase, plain } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
@@ -35,12 +35,19 @@ function narrowings(before: KubeObject, after: KubeObject, schema: readonly Sche
   // Lost fields first, and among them those nearest the top, which are the ones that people set.
   const weight = ({ change, path }: SchemaChange): number => (change === "removed" ? 0 : 1000) + path.split(".").length;
   narrowing.sort((a, b) => weight(a) - weight(b));
-  return groupBy(narrowing, ({ path, detail }) => `${path} ${detail}`).map((same) => {
-    const [{ change, path, detail }] = same;
-    const where = versions.size > 1 ? ` in ${listed([...new Set(same.map(({ version }) => code(version)))])}` : "";
-    const field = path === "." ? "the resource" : code(path);
-    return (change === "removed" ? `loses ${field}` : `${field} ${detail}`) + where;
+  return groupBy(narrowing, ({ path }) => path).map((same) => {
+    const affected = sortedSet(same.map(({ version }) => version));
+    const where = affected.length < versions.size ? ` in ${listed(affected.map(code))}` : "";
+    const field = same[0].path === "." ? "the resource" : code(shortened(same[0].path));
+    const details = listed([...new Set(same.flatMap(({ detail }) => detail ?? []))]);
+    return (same[0].change === "removed" ? `loses ${field}` : `${field} ${details}`) + where;
   });
+}
+
+/** The two ends of a deep path say the most. */
+function shortened(path: string): string {
+  const steps = path.split(".");
+  return steps.length > 7 ? `${steps.slice(0, 2).join(".")}…${steps.slice(-4).join(".")}` : path;
 }
 
 /** With no conversion webhook, a resource that is next written in a new storage version keeps only what that has. */

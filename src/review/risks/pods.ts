@@ -65,6 +65,7 @@ function reasonFor(changes: readonly FieldChange[]): Phrase {
     const names = path.filter((step) => typeof step === "string");
     return (/containers$/i.test(names[1] ?? "") ? names[2] : undefined) ?? names[1] ?? names[0] ?? "template";
   };
-  if (real.length > 0) return `changes ${listed([...new Set(real.map(partOf))].map(code), 6)}`;
+  const parts = [...new Set(real.map(partOf))].sort((a, b) => Number(b === "image") - Number(a === "image"));
+  if (parts.length > 0) return `changes ${listed(parts.map(code), 6)}`;
   return `changes only ${listed(changes.map(({ path }) => code(String(path.at(-1)))))}`;
 }

@@ -18,13 +18,15 @@ export function rbacSummary(judged: readonly Judged[]): Phrase[] {
   const named = ({ change }: Judged): Phrase => code(`${change.kind} ${change.name}`);
   const changed = rbac.flatMap((each) => {
     const { before, after } = each.pair;
-    if (!before || !after || each.change.fields.length === 0) return [];
+    if (!before || !after) return [];
     const [old, next] = [rightsOf(before.object), rightsOf(after.object)];
     const counts = Object.entries({ gains: beyond(next, old).length, loses: beyond(old, next).length });
     const rights = counts.filter(([, count]) => count > 0).map(([verb, count]) => `${verb} ${plural(count, "right")}`);
-    const parts = [...new Set(each.change.fields.map(({ path }) => /^\w*/.exec(path)?.[0] ?? ""))];
-    const other = parts.join() === "rules" ? "keeps its rights" : `changes ${listed(parts.map(code))}`;
-    return `${named(each)} ${rights.length > 0 ? listed(rights) : other}`;
+    const parts = ["subjects", "roleRef", "aggregationRule"].filter((part) =>
+      each.change.fields.some(({ path }) => path.startsWith(part)),
+    );
+    const what = listed([...rights, ...parts.map((part) => `changes its ${part}`)]);
+    return what === "" ? [] : `${named(each)} ${what}`;
   });
   return [...changed, ...arrivalsAndDepartures(rbac, named)];
 }

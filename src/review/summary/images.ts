@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { isCrd } from "../../objects/crds.ts";
 import { isFields, isSecret, type KubeObject, textAt, type Value } from "../../objects/object.ts";
 import { groupBy, sortedSet, without } from "../collections.ts";
@@ -13,16 +14,18 @@ export function imageChanges(pairs: readonly Pair[]): ImageChange[] {
   const sets = pairs.map(({ before, after }) => ({ old: imagesOf(before?.object), next: imagesOf(after?.object) }));
   const gone = sets.flatMap(({ old, next }) => without(old, next));
   const come = sets.flatMap(({ old, next }) => without(next, old));
-  const sided = (images: string[], side: "from" | "to") => images.map((image) => ({ ...splitImage(image), side }));
-  const all = [...sided(without(gone, come), "from"), ...sided(without(come, gone), "to")];
-  // One more user of an image that the package runs already is no news.
-  const kept = new Set(sets.flatMap(({ old, next }) => old.filter((image) => next.includes(image))));
-  if (kept.size > 0 && [...gone, ...come].every((image) => kept.has(image))) return [];
-
-  return groupBy(all, ({ repository }) => repository).map((same) => {
-    const versions = (side: string) =>
-      sortedSet(same.filter((each) => each.side === side).map(({ version }) => version)).join(", ");
-    return { repository: same[0].repository, from: versions("from") || undefined, to: versions("to") || undefined };
+  // An image that only passes from one object to another is no news.
+  const [old, next] = [without(gone, come).map(splitImage), without(come, gone).map(splitImage)];
+  const changes = sortedSet([...old, ...next].map(({ repository }) => repository)).map((repository) => {
+    const [from, to] = [old, next].map((images) =>
+      sortedSet(images.filter((each) => each.repository === repository).map(({ version }) => version)).join(", "),
+    );
+    return { repository, from: from || undefined, to: to || undefined };
+  });
+  return groupBy(changes, ({ repository }) => posix.basename(repository)).flatMap((namesakes): ImageChange[] => {
+    const [dropped, added] = [namesakes.find(({ to }) => !to), namesakes.find(({ from }) => !from)];
+    const moved = namesakes.length === 2 && dropped && added;
+    return moved ? [{ ...added, previousRepository: dropped.repository, from: dropped.from }] : namesakes;
   });
 }
 
