@@ -4,7 +4,7 @@ import type {
   V1Toleration,
   V1Volume,
   V1VolumeMount,
-} from "@kubernetes/client-node";
+} from "@kubernetes/client-node/dist/gen/models/all.js";
 import { z } from "zod";
 import { customSettings, dcgmSettings, mpiSettings, ncclSettings } from "./check-settings.ts";
 import { duration, keyedBy, objectName, passedOn, withRules } from "./fields.ts";

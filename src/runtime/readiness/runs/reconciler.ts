@@ -13,7 +13,7 @@ import { runReporter } from "./reporter.ts";
 import { StallWatch } from "./stall.ts";
 import { concluded, disrupted, fitted, waiting } from "./status.ts";
 import { nextStep, type Step } from "./step.ts";
-import { Attempt } from "./workload/attempt.ts";
+import { Attempt, attemptOf } from "./workload/attempt.ts";
 import { jobPart, supportsOf } from "./workload/parts.ts";
 
 /** Each may hold a log of 32 MiB. */
@@ -84,9 +84,10 @@ export class RunReconciler {
 
   private async listen(attempt: Attempt, step: StepOf<"listen">): Promise<number | undefined> {
     const pattern = attempt.check.custom?.progressPattern;
-    const heard = await this.memoryOf(attempt)
-      .stall.look(this.context.client, step, pattern, Date.now())
-      .catch(tooSlow);
+    const { stall } = this.memoryOf(attempt);
+    const look = (): Promise<number | "stalled"> => stall.look(this.context.client, step, pattern, Date.now());
+    // With no pattern, one byte is read.
+    const heard = await (pattern === undefined ? look() : this.withLogs(look).catch(tooSlow));
     if (typeof heard === "number") return Math.min(heard, step.until) - Date.now();
     return heard === "stalled" ? this.end(attempt, step) : this.conclude(attempt, { outcome: heard });
   }
@@ -143,15 +144,22 @@ export class RunReconciler {
     const stored = await this.context.client.replaceStatus(CheckRun, fitted(attempt.run, status));
     this.observer.stores.runs.remember(stored);
     this.report(attempt.run, stored);
-    if (isFinished(stored) || status.attempts !== attempt.number) await this.removeSupports(attempt);
+    // No Job will lead `tidy` to what was made before a create failed.
+    const hasNoJobs = !this.observer.objectsOf(stored).jobs.some((job) => attempt.has(job));
+    if (isFinished(stored) && hasNoJobs && status.gpusPerNode) await this.removeSupports(attempt);
   }
 
-  private async tidy(run: CachedRun): Promise<void> {
-    const { jobs, pods } = this.observer.objectsOf(run);
-    for (const job of spentJobs(run, jobs, pods)) await this.context.client.delete(JOBS, job.metadata);
+  /** Jobs go last: while one stands, any leader sees that there is something to remove. */
+  private async tidy(cached: CachedRun): Promise<void> {
+    const { client } = this.context;
+    const { jobs, pods } = this.observer.objectsOf(cached);
+    const spent = spentJobs(cached, jobs, pods);
+    const run = spent.length > 0 && (await client.get(CheckRun, cached.metadata));
+    if (!run) return;
+    for (const number of new Set(spent.map(attemptOf))) await this.removeSupports(new Attempt(run, number));
+    for (const { metadata } of spent) await client.delete(JOBS, metadata);
   }
 
-  /** If this is cut short, they go with the run. */
   private async removeSupports(attempt: Attempt): Promise<void> {
     const objects = this.objectsOf(attempt.run);
     await Promise.all(supportsOf(attempt).map((part) => objects.remove(part)));

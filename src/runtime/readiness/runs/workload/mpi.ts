@@ -73,6 +73,12 @@ export function mpirun(attempt: Attempt): Program {
     oob_tcp_if_include: network && [...new Set([...network.split(","), POD_INTERFACE])].join(","),
     ...settings.mca,
   };
+  // Open MPI 5 launches through PRRTE, which has its own names. Version 4 ignores these.
+  const prrte = variables({
+    PRTE_MCA_plm_ssh_args: mca.plm_rsh_args,
+    PRTE_MCA_plm_ssh_no_tree_spawn: mca.plm_rsh_no_tree_spawn,
+    PRTE_MCA_prte_keep_fqdn_hostnames: mca.orte_keep_fqdn_hostnames,
+  }).filter(({ value }) => value);
   // ssh drops the environment. By name, a value is never part of a command line.
   const exported = new Set(["PATH", "LD_LIBRARY_PATH", ...env.map(({ name }) => name)]);
   const args = [
@@ -87,7 +93,7 @@ export function mpirun(attempt: Attempt): Program {
     ...rank.command,
     ...rank.args,
   ];
-  return { command: script("launcher", LAUNCH), args, env };
+  return { command: script("launcher", LAUNCH), args, env: overlaid(prrte, env) };
 }
 
 function settingsOf({ check }: Attempt): ReturnType<typeof mpiSettings.parse> {

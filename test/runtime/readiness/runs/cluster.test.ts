@@ -1,0 +1,362 @@
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import type { FaultProxy } from "../../../../scripts/cluster/fault-proxy.ts";
+import { GpuFleet } from "../../../../scripts/cluster/gpu-fleet.ts";
+import type { RuntimeProcess } from "../../../../scripts/cluster/runtime-process.ts";
+import { CheckRun, isFinished } from "../../../../src/api/check-run.ts";
+import { CONTROLLER, RUNTIME_NAMESPACE as namespace, UNPROVEN_TAINT } from "../../../../src/api/names.ts";
+import { controlledBy } from "../../../../src/api/resource.ts";
+import { Log } from "../../../../src/runtime/kube/log.ts";
+import {
+  CONFIG_MAPS,
+  EVENTS,
+  JOBS,
+  LEASES,
+  PODS,
+  pathOf,
+  SECRETS,
+  SERVICES,
+} from "../../../../src/runtime/kube/resources.ts";
+import { Store } from "../../../../src/runtime/kube/store.ts";
+import { Attempt, RUN_LABEL } from "../../../../src/runtime/readiness/runs/workload/attempt.ts";
+import { startTestCluster, type TestCluster } from "../../../support/cluster.ts";
+import { CUSTOM, NCCL } from "./samples.ts";
+
+vi.setConfig({ maxConcurrency: 30 });
+
+let cluster: TestCluster;
+let fleet: GpuFleet;
+let proxy: FaultProxy;
+let leader: RuntimeProcess;
+let runs: Store<CheckRun>;
+
+beforeAll(async () => {
+  cluster = await startTestCluster();
+  fleet = new GpuFleet(cluster.kubelets);
+  proxy = await cluster.startProxy();
+  leader = await cluster.runtime.startController({ through: proxy });
+  runs = await new Store(cluster.client, CheckRun).start(cluster.signal, new Log({}, () => {}));
+});
+afterAll(() => cluster?.stop());
+
+/** Each test has its own name, which is also that of its check, its run and, with an index, its nodes. */
+async function addNodes(name, count = 2) {
+  const nodes = Array.from({ length: count }, (_, index) => `${name}-${index}`);
+  await Promise.all(nodes.map((node) => fleet.addNode({ name: node, taints: [UNPROVEN_TAINT] })));
+  return nodes;
+}
+
+function start(name, check, nodes) {
+  const scope = nodes.length > 1 ? "Group" : "Node";
+  return cluster.client.create(CheckRun, { metadata: { name }, spec: { check: { name, scope, ...check }, nodes } });
+}
+
+function statusWhen(name, holds) {
+  const context = () => JSON.stringify(runs.get(name)?.status);
+  return cluster.until(() => holds(runs.get(name)) && runs.get(name).status, {
+    what: `${name}: ${holds}`,
+    context,
+    seconds: 150,
+  });
+}
+
+const result = (name) => statusWhen(name, isFinished);
+const complete = (name, check, nodes) => start(name, check, nodes).then(() => result(name));
+const reasonIs = (name, reason) => statusWhen(name, ({ status }) => status?.reason === reason);
+
+function play(name, containerName, program) {
+  cluster.kubelets.run(
+    (container) => container.name === containerName && container.pod.metadata.name.startsWith(`${name}-`),
+    program,
+  );
+}
+
+/** Holds the run's launchers until the returned function is called. */
+function hold(name) {
+  let release = () => {};
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  play(name, "launcher", (container) => released.then(() => fleet.play(container)));
+  return release;
+}
+
+/** Every Job that was ever created for the run, such as `1-worker`. */
+function jobsMade(name) {
+  return cluster.audit
+    .writes(CONTROLLER)
+    .filter((write) => write.resource === "jobs" && write.status === 201 && write.name.startsWith(`${name}-`))
+    .map((write) => write.name.split("-").slice(-2).join("-"));
+}
+
+function objectsOf(run, resources = [JOBS, PODS, SECRETS, CONFIG_MAPS, SERVICES]) {
+  const labelSelector = `${RUN_LABEL}=${run.metadata.uid}`;
+  return Promise.all(resources.map((each) => cluster.client.list(each, { namespace, labelSelector }))).then((all) =>
+    all.flat(),
+  );
+}
+
+const leaves = (run, kinds) =>
+  cluster.until(async () => (await objectsOf(run)).map(({ kind }) => kind).join() === kinds);
+
+describe.concurrent("a run", () => {
+  test.each([
+    ["gpu-health", 1],
+    ["dcgm-diag", 1],
+    ["nccl-all-reduce", 1],
+    ["nccl-all-gather", 2],
+    ["nccl-alltoall", 3],
+  ])("of %s passes on %i, and leaves nothing behind", async (type, count) => {
+    const nodes = await addNodes(type, count);
+    const run = await start(type, { type }, nodes);
+    const status = await result(type);
+    expect(status).toMatchObject({ phase: "Succeeded", verdict: "Passed", gpusPerNode: 8, attempts: 1 });
+    expect(new Set(status.pods.map(({ node }) => node))).toEqual(new Set(nodes));
+    await leaves(run, "");
+  });
+
+  test.each([
+    ["ecc", { type: "dcgm-diag" }, 1, { verdict: "Faulty", faultyNodes: ["ecc-0"], failureLog: { exitCode: 226 } }],
+    ["driver-mismatch", { type: "gpu-health" }, 1, { verdict: "BadSetup", reason: "ToolError" }],
+    [
+      "slow",
+      { ...NCCL, thresholds: [{ statistic: "peak", min: 300, gpuModel: "H100" }] },
+      1,
+      { reason: "ThresholdMissed" },
+    ],
+    ["hang", { ...NCCL, stallTimeout: "1s" }, 1, { verdict: "Suspect", reason: "Stalled" }],
+  ])("finds the fault %s", async (fault, check, count, expected) => {
+    const nodes = await addNodes(fault, count);
+    fleet.inject(nodes[0], fault);
+    expect(await complete(fault, check, nodes)).toMatchObject({ phase: "Failed", ...expected });
+  });
+
+  test("that times out stores the launcher's log, and then frees the GPUs", async () => {
+    const nodes = await addNodes("late");
+    fleet.inject("late-1", "cross-node-hang");
+    const run = await start("late", { ...NCCL, timeoutPerJob: "2s" }, nodes);
+    expect((await result("late")).failureLog).toMatchObject({
+      reason: "Timeout",
+      container: "launcher",
+      exitCode: 0,
+      tail: expect.stringContaining("# Using devices"),
+    });
+    await leaves(run, "");
+  });
+
+  test("that fails twice keeps its first log, and that Job until the run is deleted", async () => {
+    const nodes = await addNodes("twice");
+    fleet.breakLink(...nodes, "error");
+    const run = await start("twice", { ...NCCL, retries: 1 }, nodes);
+    const status = await result("twice");
+    expect(status).toMatchObject({ verdict: "Suspect", reason: "NcclError", attempts: 2, retryCount: 1 });
+    expect(status.failureLog).toMatchObject({ pod: expect.stringContaining("-1-launcher-"), exitCode: 3 });
+    await leaves(run, "Job,Pod");
+
+    const events = () =>
+      cluster.client.list(EVENTS, { fieldSelector: `involvedObject.uid=${run.metadata.uid},type=Warning` });
+    await cluster.until(async () => (await events()).some(({ reason }) => reason === "NcclError"));
+    expect(await leader.metrics()).toMatchObject({
+      'kubegraft_check_runs_total{check="twice",verdict="Suspect",reason="NcclError"}': 1,
+      'kubegraft_check_run_repeats_total{check="twice",reason="Retrying"}': 1,
+    });
+    await cluster.client.delete(CheckRun, run.metadata);
+    await leaves(run, "");
+  });
+
+  test("whose launcher is evicted starts again, and counts no failure", async () => {
+    const release = hold("evicted");
+    await start("evicted", NCCL, await addNodes("evicted"));
+    const { name } = (await reasonIs("evicted", "Running")).pods.find((pod) => pod.name.includes("launcher"));
+    const body = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name, namespace } };
+    await cluster.client.request("POST", pathOf(PODS, body.metadata, "eviction"), { body });
+    await statusWhen("evicted", ({ status }) => status.attempts === 2);
+    release();
+    expect(await result("evicted")).toMatchObject({ verdict: "Passed", disruptionCount: 1 });
+  });
+
+  test("restarts a stalled workload from its checkpoint, and judges its metrics", async () => {
+    const claim = { accessModes: ["ReadWriteMany"], resources: { requests: { storage: "1Gi" } }, volumeName: "disk" };
+    const volume = { accessModes: claim.accessModes, capacity: claim.resources.requests, hostPath: { path: "/disk" } };
+    await cluster.apply([
+      { apiVersion: "v1", kind: "PersistentVolume", metadata: { name: "disk" }, spec: volume },
+      {
+        apiVersion: "v1",
+        kind: "PersistentVolumeClaim",
+        metadata: { name: "disk", namespace, annotations: { "pv.kubernetes.io/bind-completed": "yes" } },
+        spec: claim,
+      },
+    ]);
+    play("train", "worker", (container) => {
+      if (container.spec.env.some(({ name, value }) => name === "KUBEGRAFT_RESTART_COUNT" && value !== "0"))
+        return fleet.play(container);
+      container.log("saved step 1\n");
+      return container.hang();
+    });
+    const custom = {
+      metrics: [{ name: "loss", pattern: "loss (\\S+)" }],
+      checkpoint: { claimName: "disk", pattern: "^saved" },
+    };
+    const thresholds = [{ metric: "loss", statistic: "last", max: 1 }];
+    const status = await complete(
+      "train",
+      { ...CUSTOM, stallTimeout: "1s", custom, thresholds },
+      await addNodes("train"),
+    );
+    expect(status).toMatchObject({ verdict: "Passed", restartCount: status.attempts - 1 });
+    expect(status.measurements).toContainEqual({ name: "loss.last", value: 0.833 });
+  });
+
+  test("waits for a user's GPU, and never takes it", async () => {
+    const nodes = await addNodes("busy", 1);
+    const containers = [{ name: "job", image: "job", resources: { limits: { "nvidia.com/gpu": "1" } } }];
+    await cluster.apply([
+      { apiVersion: "scheduling.k8s.io/v1", kind: "PriorityClass", metadata: { name: "lowly" }, value: -10 },
+    ]);
+    const spec = { nodeName: "busy-0", priorityClassName: "lowly", containers };
+    const user = await cluster.until(() =>
+      cluster.client.create(PODS, { metadata: { name: "user", namespace: "default" }, spec }),
+    );
+    await cluster.until(() => cluster.kubelets.container("default", "user", "job"));
+    await start("busy", { type: "gpu-health" }, nodes);
+    expect((await reasonIs("busy", "NodeBusy")).message).toMatch(/busy-0.*Insufficient nvidia.com\/gpu/);
+    expect((await cluster.client.get(PODS, user.metadata)).metadata.deletionTimestamp).toBeUndefined();
+    await cluster.client.delete(PODS, user.metadata);
+    expect((await result("busy")).verdict).toBe("Passed");
+  });
+
+  test("names a node with 7 of 8 GPUs, and makes no Job", async () => {
+    await fleet.addNode({ name: "seven", gpus: 7 });
+    const status = await complete("short", NCCL, [...(await addNodes("short", 1)), "seven"]);
+    expect(status).toMatchObject({ verdict: "Faulty", faultyNodes: ["seven"], message: "seven has 7 of 8 GPUs." });
+    expect(jobsMade("short")).toEqual([]);
+  });
+
+  test("says why its Job gets no pods", async () => {
+    const check = { type: "gpu-health", runtimeClassName: "absent", pendingTimeout: "6s" };
+    expect(await complete("refused", check, await addNodes("refused", 1))).toMatchObject({
+      verdict: "BadSetup",
+      message: expect.stringContaining('RuntimeClass "absent" not found'),
+    });
+  });
+
+  test("reports a Job that the API server finds invalid", async () => {
+    const check = { type: "gpu-health", volumeMounts: [{ name: "absent", mountPath: "/x" }] };
+    expect(await complete("invalid", check, await addNodes("invalid", 1))).toMatchObject({
+      verdict: "BadSetup",
+      reason: "Refused",
+    });
+  });
+
+  test("makes each object once, when every create fails before and after it takes effect", async () => {
+    const faults = ["secrets", "configmaps", "services", "jobs"].map((resource) =>
+      proxy.fail({ method: "POST", path: new RegExp(`/${resource}\\?`), body: '"name":"flaky-', afterEffect: true }),
+    );
+    faults.push(proxy.fail({ method: "POST", path: /\/jobs\?/, body: '"name":"flaky-' }));
+    faults.push(proxy.fail({ method: "PUT", path: /checkruns\/flaky\/status/, body: '"verdict"', afterEffect: true }));
+    const run = await start("flaky", NCCL, await addNodes("flaky"));
+    expect(await result("flaky")).toMatchObject({ verdict: "Passed", attempts: 1 });
+    expect(faults.map(({ hits }) => hits)).toEqual([1, 1, 1, 1, 1, 1]);
+    expect(jobsMade("flaky")).toEqual(["1-worker", "1-launcher"]);
+    await leaves(run, "");
+  });
+});
+
+describe.concurrent("an oversized environment", () => {
+  const value = "x".repeat(200_000);
+  const check = { ...CUSTOM, env: [{ name: "BIG", value }] };
+
+  /** The workload passes only if it finds the value by the documented convention. */
+  function readsItsFile(name, expected = value) {
+    play(name, "worker", async ({ pod, spec }) => {
+      const path = spec.env.find((variable) => variable.name === "BIG_FILE").value;
+      const mount = spec.volumeMounts.find(({ mountPath }) => path.startsWith(mountPath));
+      const { configMap } = pod.spec.volumes.find((volume) => volume.name === mount.name);
+      const { data } = await cluster.client.get(CONFIG_MAPS, { name: configMap.name, namespace });
+      return data[path.slice(mount.mountPath.length + 1)] === expected ? 0 : 1;
+    });
+  }
+
+  /** The run waits for its node's GPUs while a ConfigMap takes the name of its own. */
+  async function afterSquatter(name, ownersOf) {
+    await fleet.addNode({ name, gpus: 0 });
+    const run = await start(name, check, [name]);
+    const metadata = { name: new Attempt(run).nameOf("oversized"), namespace, ownerReferences: ownersOf(run) };
+    await cluster.client.create(CONFIG_MAPS, { metadata, data: { "env.BIG": "other" } });
+    const gpus = { "nvidia.com/gpu": "8" };
+    await cluster.kubelets.patchStatus(name, { capacity: gpus, allocatable: gpus });
+    return { status: await result(name), left: await cluster.client.get(CONFIG_MAPS, metadata) };
+  }
+
+  test("of 1 MiB keeps its ConfigMap when the Job's create is retried", async () => {
+    const most = "x".repeat(2 ** 20 - CUSTOM.command[0].length);
+    const fault = proxy.fail({ method: "POST", path: /\/jobs\?/, body: '"name":"big-', times: 2 });
+    readsItsFile("big", most);
+    const status = await complete("big", { ...CUSTOM, env: [{ name: "BIG", value: most }] }, await addNodes("big", 1));
+    expect([status.verdict, fault.hits]).toEqual(["Passed", 2]);
+    const creates = cluster.audit
+      .writes(CONTROLLER)
+      .filter(({ verb, name }) => verb === "create" && /^big-.*oversized$/.test(name));
+    expect(creates.map((create) => create.status)).toEqual([201, 409, 409]);
+  });
+
+  test("repairs its ConfigMap when the content is wrong", async () => {
+    readsItsFile("repair");
+    expect((await afterSquatter("repair", (run) => [controlledBy(run)])).status.verdict).toBe("Passed");
+  });
+
+  test("reports another's ConfigMap, and leaves it alone", async () => {
+    expect(await afterSquatter("taken", () => [])).toMatchObject({
+      status: { verdict: "BadSetup", reason: "NameTaken" },
+      left: { data: { "env.BIG": "other" } },
+    });
+  });
+
+  test("over 1 MiB is refused", async () => {
+    const over = { ...check, args: ["y".repeat(900_000)] };
+    expect(await complete("over", over, await addNodes("over", 1))).toMatchObject({
+      verdict: "BadSetup",
+      reason: "InputTooLarge",
+    });
+    await expect(start("huge", { ...CUSTOM, args: ["y".repeat(2 ** 20 + 1)] }, ["any"])).rejects.toThrow(
+      /args\[0\].*1048576/,
+    );
+  });
+});
+
+describe("no result is lost and no Job is doubled", () => {
+  async function across(name, outage) {
+    const names = [`${name}-good`, `${name}-bad`];
+    const releases = names.map(hold);
+    fleet.inject(`${name}-bad-0`, "cross-node-error");
+    for (const each of names) await start(each, NCCL, await addNodes(each));
+    for (const each of names) await reasonIs(each, "Running");
+    await outage(() => releases.map((release) => release()));
+    expect(await Promise.all(names.map(result))).toMatchObject([
+      { verdict: "Passed", attempts: 1 },
+      { reason: "NcclError", attempts: 1, failureLog: { tail: expect.stringContaining("Test NCCL failure") } },
+    ]);
+    expect(names.map(jobsMade)).toEqual(names.map(() => ["1-worker", "1-launcher"]));
+  }
+
+  test("when the API server restarts", async () => {
+    await across("restart", (finish) => Promise.all([cluster.restartApiServer(), finish()]));
+  });
+
+  test("when the leader is killed, even between a run's two Jobs", async () => {
+    await across("killed", async (finish) => {
+      proxy.fail({ method: "POST", path: /\/jobs\?/, body: "wait-for-workers", times: Infinity });
+      await start("half", NCCL, await addNodes("half"));
+      await reasonIs("half", "CreateFailed");
+      await leader.kill();
+      finish();
+      // Only so that the test need not wait for the whole Lease.
+      await cluster.client.patch(LEASES, { name: CONTROLLER, namespace }, { spec: { leaseDurationSeconds: 1 } });
+      await cluster.runtime.startController({ env: { LEASE_SECONDS: "9" } });
+    });
+    expect([(await result("half")).verdict, jobsMade("half")]).toEqual(["Passed", ["1-worker", "1-launcher"]]);
+  });
+});
+
+test("the rendered rights were enough", () => {
+  expect(cluster.audit.forbidden(CONTROLLER)).toEqual([]);
+});

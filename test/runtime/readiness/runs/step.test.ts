@@ -1,0 +1,141 @@
+import { describe, expect, test } from "vitest";
+import { capacityOf } from "../../../../src/runtime/readiness/runs/capacity.ts";
+import { suspect } from "../../../../src/runtime/readiness/runs/outcome.ts";
+import { concluded, disrupted, fitted } from "../../../../src/runtime/readiness/runs/status.ts";
+import { nextStep } from "../../../../src/runtime/readiness/runs/step.ts";
+import { attemptOf, CUSTOM, jobsOf, NCCL, nodeOf, PENDING, podOf, runOf, START } from "./samples.ts";
+
+function stepOf(run, pods, { minutes = 0, jobs = jobsOf(run), nodeNamed = nodeOf } = {}) {
+  const { action, obstacle, pod, status } = nextStep({ run, jobs, pods, nodeNamed, now: START + minutes * 60_000 });
+  return [action, obstacle?.outcome.verdict, obstacle?.outcome.reason, pod?.metadata.name, status?.phase]
+    .filter(Boolean)
+    .join(" ");
+}
+
+describe("the nodes", () => {
+  const product = (name) => ({ labels: { "nvidia.com/gpu.product": name } });
+  const capacity = (check, b) =>
+    capacityOf(attemptOf(check), (name) => (name === "a" ? nodeOf("a", { gpus: 8 }) : b && nodeOf("b", b)));
+
+  test.each([
+    ["an unhealthy GPU", NCCL, { gpus: 7, capacity: 8 }, ["b"]],
+    ["a GPU lost before boot, beside a twin", NCCL, { gpus: 7 }, ["b"]],
+    ["fewer GPUs than the check says", { ...NCCL, gpusPerNode: 8 }, { gpus: 4 }, ["b"]],
+  ])("are named for %s, before any pod waits", (_, check, b, faultyNodes) => {
+    expect(capacity(check, b).obstacle).toMatchObject({
+      verdict: "Faulty",
+      faultyNodes,
+      message: `b has ${b.gpus} of 8 GPUs.`,
+    });
+  });
+
+  test.each([
+    ["NotRun", "NodeGone", false, NCCL, undefined],
+    ["NotRun", "NodeNotReady", true, NCCL, { gpus: 8, ready: "Unknown" }],
+    ["BadSetup", "NoGpus", true, NCCL, { gpus: 0, capacity: 8 }],
+    ["BadSetup", "UnevenNodes", false, NCCL, { gpus: 4 }],
+    ["BadSetup", "SharedGpus", false, NCCL, { gpus: 56, ...product("A100-SXM4-40GB-MIG-1g.5gb") }],
+    ["BadSetup", "MissingResource", true, { ...NCCL, resources: { "rdma/ib": 1 } }, { gpus: 8 }],
+  ])("give %s %s; waited for: %s", (verdict, reason, mayPass, check, b) => {
+    expect(capacity(check, b)).toMatchObject({ obstacle: { verdict, reason }, mayPass });
+  });
+});
+
+describe("a pending attempt", () => {
+  const run = runOf(NCCL, undefined, PENDING);
+  const workers = [podOf(run, "worker-0"), podOf(run, "worker-1")];
+  const launcher = podOf(run, "launcher", { waiting: {} }, { init: "running" });
+  const waiting = (reason) => [workers[0], podOf(run, "worker-1", { waiting: { reason } }), launcher];
+  const unplaced = (message) => {
+    const status = { conditions: [{ type: "PodScheduled", status: "False", message }], containerStatuses: [] };
+    return [workers[0], podOf(run, "worker-1", "running", { node: "", status }), launcher];
+  };
+
+  test.each([
+    ["has no pods", [], "wait", "BadSetup PodsNotCreated"],
+    ["meets a user's pod", unplaced("1 Insufficient nvidia.com/gpu"), "report", "NotRun NodeBusy"],
+    ["meets a taint", unplaced("1 node(s) had untolerated taint"), "report", "NotRun NodeTainted"],
+    ["lacks a claim", unplaced('persistentvolumeclaim "c" not found'), "report", "BadSetup Unschedulable"],
+    ["pulls its image", waiting("ContainerCreating"), "wait", "BadSetup PodsNotStarted"],
+    ["cannot pull its image", waiting("ErrImagePull"), "report", "BadSetup ImagePullBackOff"],
+    ["has no valid image", waiting("InvalidImageName"), "give-up", "BadSetup InvalidImageName"],
+    ["cannot reach its workers", [...workers, launcher], "wait", "BadSetup WorkersUnreachable"],
+  ])("that %s blames no hardware", (_, pods, atOnce, outcome) => {
+    expect(stepOf(run, pods).split(" ")[0]).toBe(atOnce);
+    expect(stepOf(run, pods, { minutes: 1 })).toBe(`${atOnce.replace("wait", "report")} ${outcome}`);
+    expect(stepOf(run, pods, { minutes: 15 })).toBe(`give-up ${outcome}`);
+  });
+
+  test("says each thing once", () => {
+    expect(stepOf({ ...run, status: { ...run.status, reason: "NodeBusy" } }, unplaced("full"))).toBe("wait");
+  });
+
+  test("runs once the launcher is past its wait", () => {
+    expect(stepOf(run, [...workers, podOf(run, "launcher", "running", { init: 0 })])).toBe("record Running");
+  });
+
+  test("sees a pod that vanished before it had a node", () => {
+    const jobs = jobsOf(run).map((job) => ({ ...job, status: { failed: 1 } }));
+    expect(stepOf(run, [], { jobs })).toBe("disrupted");
+  });
+
+  test.each([
+    ["InvalidPattern", { custom: { progressPattern: "(?<=x)y" } }],
+    ["InvalidPattern", { custom: { metrics: [{ name: "m", pattern: "no group" }] } }],
+    ["InvalidPattern", { custom: { progressPattern: "a{1000}b{1000}c{1000}" } }],
+    ["InvalidInput", { args: ["a\0b"] }],
+    ["InputTooLarge", { args: ["é".repeat(600_000)] }],
+  ])("refuses %s before it creates anything", (reason, settings) => {
+    const fresh = runOf({ ...CUSTOM, ...settings }, ["a"], { ...PENDING, gpusPerNode: undefined });
+    expect(stepOf(fresh, [], { jobs: [] })).toBe(`give-up BadSetup ${reason}`);
+  });
+});
+
+describe("a workload on several nodes", () => {
+  const run = runOf(CUSTOM);
+  const at = (second) => ({ terminated: { exitCode: 1, finishedAt: `2026-03-01T10:00:0${second}Z` } });
+
+  test.each([
+    ["goes on while one worker runs", [0, "running"], "wait"],
+    ["is judged by its first worker", [0, 0], "judge worker-0"],
+    ["fails with any worker", [0, 1], "judge worker-1"],
+    ["shows the worker that failed first", [at(5), at(2)], "judge worker-1"],
+    ["is tried again when a pod is gone", [0], "disrupted"],
+  ])("%s", (_, states, expected) => {
+    expect(
+      stepOf(
+        run,
+        states.map((state, index) => podOf(run, `worker-${index}`, state)),
+      ),
+    ).toBe(expected);
+  });
+});
+
+describe("the status", () => {
+  test("ends after five disruptions with no verdict on the nodes", () => {
+    const next = (disruptionCount) => disrupted(attemptOf(NCCL, undefined, { disruptionCount }), "Evicted.", START);
+    expect([next(3).phase, next(4).verdict]).toEqual(["Pending", "NotRun"]);
+  });
+
+  test("uses up restarts, then retries", () => {
+    const check = { ...CUSTOM, retries: 1, custom: { checkpoint: { claimName: "c", maxRestarts: 2 } } };
+    const outcome = { ...suspect("Error", "Failed."), retry: true, restart: true };
+    let status = {};
+    const reasons = [1, 2, 3, 4].map(() => {
+      status = concluded(attemptOf(check, ["a"], status), { outcome, pods: [] }, START);
+      return status.reason;
+    });
+    expect(reasons).toEqual(["Restarting", "Restarting", "Retrying", "Error"]);
+  });
+
+  test("fits beside the largest spec", () => {
+    const nodes = Array.from({ length: 1024 }, (_, index) => `${index}`.padEnd(253, "n"));
+    const attempt = attemptOf({ ...CUSTOM, command: ["x".repeat(2 ** 20)] }, nodes);
+    const pods = nodes.map((_, index) => podOf(attempt.run, `worker-${index}`));
+    const outcome = { verdict: "Faulty", reason: "MissingGpus", message: "m".repeat(10 ** 6), faultyNodes: nodes };
+    const record = { pod: "p", tail: "\x01".repeat(32_768) };
+    const stored = fitted(attempt.run, concluded(attempt, { outcome, record, pods }, START));
+    expect(JSON.stringify(stored).length).toBeLessThan(1.5 * 2 ** 20);
+    expect(stored.status).toMatchObject({ verdict: "Faulty", failureLog: { pod: "p" } });
+  });
+});
