@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Command } from "commander";
+import { CONFIG_FILE } from "../project/layout.ts";
 import { examples, onRun } from "./command.ts";
 
 export function addInit(program: Command): void {
@@ -6,11 +9,18 @@ export function addInit(program: Command): void {
     .command("init")
     .description("start a repository")
     .option("--example <name>", "start from a real setup: operators")
-    .addHelpText("after", examples("init", "init --example operators -C platform"));
-  onRun<{ example?: string }>(command, async ({ flags, folder, terminal }) => {
+    .option("--github", "also write GitHub workflows that review pull requests and propose updates")
+    .addHelpText("after", examples("init", "init --github", "init --example operators -C platform"));
+  onRun<{ example?: string; github?: boolean }>(command, async ({ flags, folder, terminal }) => {
     const { init } = await import("../scaffold/init.ts");
-    const files = init(folder, flags.example, terminal.notify);
-    const next = flags.example ? "Next: make update" : "Next: kubegraft add, then make update";
+    const { addWorkflows } = await import("../scaffold/workflows.ts");
+    const onlyWorkflows = flags.github && !flags.example && existsSync(join(folder, CONFIG_FILE));
+    const files = [
+      ...(onlyWorkflows ? [] : init(folder, flags.example, terminal.notify)),
+      ...(flags.github ? await addWorkflows(folder, terminal.notify) : []),
+    ];
+    const start = flags.example ? "make update" : "kubegraft add, then make update";
+    const next = `Next: ${onlyWorkflows ? "commit the workflows with package-lock.json" : start}`;
     terminal.result({ files }, [...files.map((path) => `wrote ${path}`), next]);
   });
 }

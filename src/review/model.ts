@@ -48,6 +48,8 @@ export interface SchemaChange {
   readonly path: string;
   readonly change: "added" | "removed" | "tightened" | "loosened" | "changed" | "reworded";
   readonly detail?: Phrase;
+  /** A shorter `detail`, for among the risks. */
+  readonly gist?: Phrase | undefined;
 }
 
 export interface Change {

@@ -14,8 +14,12 @@ export interface Right {
 
 const RBAC = "rbac.authorization.k8s.io";
 const VERB_ORDER = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
-/** The usual ways from one right to many. */
-const SENSITIVE = /\*|escalate|bind|impersonate|secrets|\/(exec|attach|token|proxy)|rbac\.|webhookconfigurations/;
+/** The usual ways from one right to many, the widest first. */
+const SENSITIVE = [
+  /\*|escalate|bind|impersonate/,
+  /secrets|\/(exec|attach|token|proxy)/,
+  /rbac\.|webhookconfigurations/,
+];
 
 export function isRbac({ apiVersion }: KubeObject): boolean {
   return groupOf(apiVersion) === RBAC;
@@ -89,5 +93,6 @@ export function describeRights(rights: readonly Right[]): string[] {
     );
     return `${same[0].verbs} on ${resources.join(", ")}${same[0].group ? ` (${same[0].group})` : ""}`;
   });
-  return lines.sort((a, b) => Number(SENSITIVE.test(b)) - Number(SENSITIVE.test(a)));
+  const danger = (line: string): number => SENSITIVE.findIndex((form) => form.test(line)) + 1 || SENSITIVE.length + 1;
+  return lines.sort((a, b) => danger(a) - danger(b));
 }

@@ -24,23 +24,20 @@ const MAKEFILE = `KUBEGRAFT := node_modules/.bin/kubegraft
 
 .PHONY: update render check diff
 
-# Move to the newest allowed versions, carry the patches and render. Try ARGS=PACKAGE or ARGS=--locked.
-update: node_modules/.package-lock.json
-\t$(KUBEGRAFT) update $(ARGS)
-
-render check: node_modules/.package-lock.json
-\t$(KUBEGRAFT) $@ $(ARGS)
-
-diff:
-\tgit diff HEAD -- kubegraft.lock patches rendered
+# update  Move to the newest allowed versions, carry the patches and render. Try ARGS=PACKAGE or ARGS=--locked.
+# render  Render vendor/ again, after a change of values.
+# check   Prove that vendor/ and rendered/ are up to date and valid.
+# diff    Tell what the uncommitted changes do to the clusters. Try ARGS=origin/main...
+update render check diff: node_modules/.package-lock.json
+\t@$(KUBEGRAFT) $@ $(ARGS)
 
 node_modules/.package-lock.json: package.json
-\tnpm install
+\t@npm install >&2
 \t@touch $@
 `;
 
 const IGNORED = ["/node_modules/", "/cdk8s.out/"];
-/** Digests and patches need exact bytes, so git must not convert line ends. */
+/** Digests and patches need exact bytes, so git must not convert line ends. GitHub folds generated files in review. */
 const ATTRIBUTES = [
   "vendor/** -text linguist-generated",
   "patches/** -text",

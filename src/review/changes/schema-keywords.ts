@@ -1,4 +1,5 @@
 import { type Fields, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
+import { plural } from "../../project/text.ts";
 import { toJson, without } from "../collections.ts";
 import type { SchemaChange } from "../model.ts";
 import { clip, code, listed, type Phrase } from "../phrase.ts";
@@ -8,7 +9,7 @@ export const PRESERVES = "x-kubernetes-preserve-unknown-fields";
 export const FROZEN = "self==oldSelf";
 const INT_OR_STRING = "x-kubernetes-int-or-string";
 
-type Verdict = Required<Pick<SchemaChange, "change" | "detail">>;
+type Verdict = Pick<SchemaChange, "change" | "detail" | "gist">;
 
 const PROSE = new Set(["description", "title", "example", "externalDocs"]);
 /** What a keyword is when it is left out. Newer generators spell these out, on hundreds of fields at once. */
@@ -28,6 +29,13 @@ const STRICT_WHEN_TRUE = new Set([
 /** Generators add these to say how wide an integer is, or that a string is anything at all. */
 const HARMLESS_FORMATS: readonly unknown[] = ["int64", "double", "password"];
 
+const GISTS = new Map([
+  ["pattern", "must match a new pattern"],
+  ["x-kubernetes-list-type", "must have unique items"],
+  [PRESERVES, "drops unknown fields"],
+  ...["allOf", "anyOf", "oneOf", "not"].map((keyword) => [keyword, `must pass a new ${keyword}`] as const),
+]);
+
 /** What the change of one keyword means for stored resources. `before` and `after` are the schemas that hold it. */
 export function judgeKeyword(keyword: string, before: Fields, after: Fields): Verdict {
   if (PROSE.has(keyword)) return { change: "reworded", detail: keyword };
@@ -40,14 +48,15 @@ export function judgeKeyword(keyword: string, before: Fields, after: Fields): Ve
     return judgeSets(without(was, now), "no longer allows", without(now, was), "also allows");
   }
   const tighter = isTighter(keyword, old, next, after);
-  const name = code(keyword.replace("x-kubernetes-", ""));
+  const name = /^[a-zA-Z-]+$/.test(keyword) ? keyword.replace("x-kubernetes-", "") : code(keyword);
   const detail =
     old === undefined
       ? `gains ${name} ${shown(next)}`
       : next === undefined
         ? `loses ${name} ${shown(old)}`
         : `${name} ${shown(old)} → ${shown(next)}`;
-  return { change: tighter === undefined ? "changed" : tighter ? "tightened" : "loosened", detail };
+  if (!tighter) return { change: tighter === undefined ? "changed" : "loosened", detail };
+  return { change: "tightened", detail, gist: GISTS.get(keyword) };
 }
 
 /** `undefined` where the keyword decides nothing about what is valid. */
@@ -109,7 +118,8 @@ function judgeRules(before: Fields, after: Fields): Verdict {
   if (gained.join() === FROZEN && lost.length === 0) return { change: "tightened", detail: "becomes immutable" };
   const named = (rules: string[], among: Map<string, Phrase>): Phrase[] =>
     rules.flatMap((rule) => among.get(rule) ?? []);
-  return judgeSets(named(gained, next), "gains the rule", named(lost, old), "loses the rule");
+  const gist = gained.length > 0 ? `gains ${plural(gained.length, "validation rule")}` : undefined;
+  return { ...judgeSets(named(gained, next), "gains the rule", named(lost, old), "loses the rule"), gist };
 }
 
 function judgeSets(tighter: Phrase[], tightens: string, looser: Phrase[], loosens: string): Verdict {

@@ -73,3 +73,9 @@ function* diffProperties(before: Fields, after: Fields, path: string): Found {
 function below(path: string, name: string): string {
   return path === "" ? name : `${path}.${name}`;
 }
+
+/** The two ends of a deep path say the most. */
+export function shortened(path: string): string {
+  const steps = path.split(".");
+  return path.length > 60 && steps.length > 5 ? `${steps.slice(0, 2).join(".")}…${steps.slice(-2).join(".")}` : path;
+}

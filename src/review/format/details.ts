@@ -3,6 +3,7 @@
 import { isFields, listAt, textAt, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 import { plural } from "../../project/text.ts";
+import { shortened } from "../changes/schema.ts";
 import { groupBy, toJson } from "../collections.ts";
 import type { Change, Field, Review, SchemaChange } from "../model.ts";
 import { clip, listed, plain, visible } from "../phrase.ts";
@@ -52,10 +53,12 @@ export function foldedLine(changes: readonly Change[]): string | undefined {
     .sort((a, b) => b.length - a.length)
     .map(([first]) => clip(keyOf(first), 63));
   const parts = [
-    ...(folded.length > 0 ? [`${plural(folded.length, "label, version or checksum field")} (${listed(keys, 3)})`] : []),
+    ...(folded.length > 0
+      ? [`${plural(folded.length, "label or annotation", "labels and annotations")} (${listed(keys, 3)})`]
+      : []),
     ...(prose.length > 0 ? [plural(prose.length, "CRD rewording")] : []),
   ];
-  return visible(`# Folded, in ${plural(objects.length, "object")}: ${listed(parts)}`);
+  return visible(`# folded in ${plural(objects.length, "object")}: ${parts.join(", ")}`);
 }
 
 const SCHEMA_MARKS = { removed: "-", tightened: "!", changed: "!", loosened: "!", added: "+" };
@@ -71,10 +74,11 @@ function schemaLines(schema: readonly SchemaChange[]): string[] {
       path: same[0].path + (same.length < versions.size ? ` (${same.map(({ version }) => version).join(", ")})` : ""),
       detail: same[0].detail === undefined ? "" : `: ${plain(same[0].detail)}`,
     }));
-    const lines = groupBy(fields, ({ detail }) => detail).flatMap((same) =>
-      same.length > REPEATS && (kind === "changed" || kind === "loosened")
-        ? `${same[0].path} and ${same.length - 1} more fields${same[0].detail}`
-        : same.map(({ path, detail }) => path + detail),
+    const lines = groupBy(fields, ({ path, detail }) => detail || path.slice(path.lastIndexOf(".") + 1)).flatMap(
+      (same) =>
+        same.length > REPEATS && kind !== "removed" && kind !== "tightened"
+          ? `${shortened(same[0].path)} and ${same.length - 1} more like it${same[0].detail}`
+          : same.map(({ path, detail }) => path + detail),
     );
     return lines.map((line) => `${mark} ${kind.padEnd(9)} ${line}`);
   });

@@ -31,7 +31,7 @@ export function reviewJson(review: Review): object {
       cluster: change.clusters[0],
       ...change,
       risks: [...new Set(change.risks.map(({ id }) => id))],
-      schema: change.schema.map((each) => ({ ...each, detail: each.detail && plain(each.detail) })),
+      schema: change.schema.map(({ gist: _, detail, ...rest }) => ({ ...rest, detail: detail && plain(detail) })),
     })),
   };
   return JSON.parse(toJson(json));

@@ -4,12 +4,12 @@ import type { PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";
 import { detailsWithin, sizeOf } from "./markdown-details.ts";
 import {
-  caseLine,
   causePhrase,
   countsPhrase,
   headline,
   type RiskGroup,
   riskGroups,
+  subjectOf,
   topicsOf,
   versionPhrase,
   whereIn,
@@ -77,7 +77,7 @@ function tableLines(review: Review, depth: Depth): string[] {
     ["Package", ({ name }) => `**${code(name)}**`],
     ["Clusters", (summary) => whereIn(review, summary)],
     ["Version", versionPhrase],
-    ["Comes from", causePhrase],
+    ["Cause", causePhrase],
     ["Objects", countsPhrase],
   ];
   const used = columns.filter(([, cell]) => review.packages.some((summary) => cell(summary) !== ""));
@@ -93,7 +93,9 @@ function tableLines(review: Review, depth: Depth): string[] {
 }
 
 function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, depth: Depth): string[] {
-  const lines = cases.map((each) => caseLine(review, each, depth.facts));
+  const lines = cases.map(({ change, facts }) =>
+    depth.facts > 0 ? `**${subjectOf(review, change)}**: ${clauses(facts, depth.facts)}` : subjectOf(review, change),
+  );
   const rest = (count: number): Phrase => {
     const packages = groupBy(cases.slice(-count), ({ change }) => change.package);
     return `${plural(count, "more object")}, in ${listed(
@@ -109,7 +111,14 @@ function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, dept
 
 function topicLines(review: Review, depth: Depth): string[] {
   return review.packages.flatMap((summary) => {
-    const lines = topicsOf(summary).map(([topic, items]) => `- **${topic}**: ${clauses(items, depth.topicItems)}`);
+    const lines = topicsOf(summary).flatMap(([topic, items]) =>
+      items.length > 2 && depth.topicItems > 2
+        ? [
+            `- **${topic}**`,
+            ...atMost(items, depth.topicItems, (count) => `and ${count} more`).map((item) => `  - ${item}`),
+          ]
+        : `- **${topic}**: ${clauses(items, depth.topicItems)}`,
+    );
     if (review.packages.length === 1 || lines.length === 0) return lines;
     const where = whereIn(review, summary);
     return [`- **${code(summary.name)}**${where && ` on ${where}`}`, ...lines.map((line) => `  ${line}`)];

@@ -51,19 +51,11 @@ export function whereIn(review: Review, { clusters }: { clusters: readonly strin
     : listed(clusters.map(code), 8);
 }
 
-export function caseLine(review: Review, { change, facts }: RiskGroup["cases"][number], mostFacts: number): Phrase {
-  const where = [
-    review.packages.some(({ name }) => name !== change.package) ? code(change.package) : "",
-    whereIn(review, change),
-  ];
-  const place = where.filter(Boolean).join(" on ");
-  return `${code(objectName(change))}${place && ` (${place})`}${mostFacts > 0 ? `: ${clauses(withoutRepeatedVerbs(facts), mostFacts)}` : ""}`;
-}
-
-/** `gains a; gains b` reads better as `gains a; b`. */
-function withoutRepeatedVerbs(facts: readonly Phrase[]): Phrase[] {
-  const verbOf = (fact = ""): string | undefined => /^gains (?=`)/.exec(fact)?.[0];
-  return facts.map((fact, index) => (verbOf(fact) && verbOf(facts[index - 1]) ? fact.replace("gains ", "") : fact));
+/** The object that a risk is about, with its package and clusters where there are several. */
+export function subjectOf(review: Review, change: Change): Phrase {
+  const owner = review.packages.some(({ name }) => name !== change.package) ? ` of ${code(change.package)}` : "";
+  const where = whereIn(review, change);
+  return `${code(objectName(change))}${owner}${where && ` on ${where}`}`;
 }
 
 export function versionPhrase({ from, to }: PackageSummary): Phrase {

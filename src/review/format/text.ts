@@ -1,13 +1,13 @@
 import { atMost, groupBy } from "../collections.ts";
 import type { PackageSummary, Review } from "../model.ts";
-import { code, plain, visible } from "../phrase.ts";
+import { clauses, code, plain, visible } from "../phrase.ts";
 import { foldedLine, isOnlyChurn, objectHeading, objectLines } from "./details.ts";
 import {
-  caseLine,
   causePhrase,
   countsPhrase,
   headline,
   riskGroups,
+  subjectOf,
   topicsOf,
   versionPhrase,
   whereIn,
@@ -59,7 +59,7 @@ function packageLines(review: Review, summary: PackageSummary): StyledLine[] {
 function riskLines(review: Review): StyledLine[] {
   return riskGroups(review).flatMap(({ id, level, advice, cases }): StyledLine[] => [
     { text: `  ${id} (${level}): ${plain(advice)}`, style: LEVEL_STYLES[level] },
-    ...cases.map((each) => `    ${plain(caseLine(review, each, FACTS_IN_A_LINE))}`),
+    ...cases.map(({ change, facts }) => plain(`    ${subjectOf(review, change)}: ${clauses(facts, FACTS_IN_A_LINE)}`)),
   ]);
 }
 

@@ -1,6 +1,6 @@
 import { customKinds, isCrd } from "../../objects/crds.ts";
 import { type KubeObject, textAt } from "../../objects/object.ts";
-import { diffSchemas, diffVersions, versionsOf } from "../changes/schema.ts";
+import { diffSchemas, diffVersions, shortened, versionsOf } from "../changes/schema.ts";
 import { groupBy, sortedSet, without } from "../collections.ts";
 import type { Pair, SchemaChange } from "../model.ts";
 import { code, listed, type Phrase, plain } from "../phrase.ts";
@@ -39,15 +39,9 @@ function narrowings(before: KubeObject, after: KubeObject, schema: readonly Sche
     const affected = sortedSet(same.map(({ version }) => version));
     const where = affected.length < versions.size ? ` in ${listed(affected.map(code))}` : "";
     const field = same[0].path === "." ? "the resource" : code(shortened(same[0].path));
-    const details = listed([...new Set(same.flatMap(({ detail }) => detail ?? []))]);
+    const details = listed([...new Set(same.flatMap(({ gist, detail }) => gist ?? detail ?? []))]);
     return (same[0].change === "removed" ? `loses ${field}` : `${field} ${details}`) + where;
   });
-}
-
-/** The two ends of a deep path say the most. */
-function shortened(path: string): string {
-  const steps = path.split(".");
-  return steps.length > 7 ? `${steps.slice(0, 2).join(".")}…${steps.slice(-4).join(".")}` : path;
 }
 
 /** With no conversion webhook, a resource that is next written in a new storage version keeps only what that has. */

@@ -1,5 +1,6 @@
 import { describeObject, isFields, type KubeObject, listAt, textAt, valueAt } from "../../objects/object.ts";
 import { remember } from "../../project/parallel.ts";
+import { plural } from "../../project/text.ts";
 import { toJson, without } from "../collections.ts";
 import type { ClusterDiff, Pair, Placed } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
@@ -30,11 +31,20 @@ function roleFacts(before: KubeObject | undefined, after: KubeObject, was: Acces
   const selectorsOf = (role: KubeObject | undefined): string[] =>
     listAt(role, "aggregationRule", "clusterRoleSelectors").map((each) => toJson(valueAt(each, "matchLabels") ?? each));
   return [
-    ...describeRights(gained.filter((right) => reachesOthers || newToHolders.has(right))).map(
-      (line) => `gains ${code(line)}`,
-    ),
+    ...gainFacts(gained.filter((right) => reachesOthers || newToHolders.has(right))),
     ...without(aggregatedTo(after), aggregatedTo(before)).map((role) => `passes its rights on to ${code(role)}`),
     ...without(selectorsOf(after), selectorsOf(before)).map((labels) => `takes in the roles labelled ${code(labels)}`),
+  ];
+}
+
+/** An operator's rights on a kind come with some on its status and finalizers, which only lengthen the list. */
+function gainFacts(rights: readonly Right[]): Phrase[] {
+  const parents = new Set(rights.map(({ resource }) => resource));
+  const main = rights.filter(({ resource }) => !parents.has(/^(.*)\/(status|finalizers)$/.exec(resource)?.[1] ?? ""));
+  const rest = rights.length - main.length;
+  return [
+    ...describeRights(main).map((line) => `gains ${code(line)}`),
+    ...(rest > 0 ? [`gains ${plural(rest, "right")} on their status and finalizers`] : []),
   ];
 }
 

@@ -1,0 +1,24 @@
+import { join, posix } from "node:path";
+import { readTree, readTreeFile, writeTreeFile } from "../project/files.ts";
+import { askGit } from "../project/git.ts";
+import { INSTALL_FOLDER } from "../project/installation.ts";
+import type { Notify } from "../project/notice.ts";
+import { textFile } from "../project/tree.ts";
+
+/** Writes the GitHub workflows at the top of the git repository, and returns their paths from the project. */
+export async function addWorkflows(root: string, notify: Notify): Promise<string[]> {
+  const prefix = (await askGit(root, ["rev-parse", "--show-prefix"]))?.replace(/\/?\n$/, "") || ".";
+  const top = posix.relative(`/${prefix}`, "/");
+  const written: string[] = [];
+  for (const [name, { data }] of readTree(join(INSTALL_FOLDER, "templates/github"))) {
+    const path = posix.join(top, ".github/workflows", name);
+    if (readTreeFile(join(root, path))) {
+      notify({ level: "notice", message: `${path} exists, and is left as it is` });
+      continue;
+    }
+    const text = data.toString().replace(/(?<=working-directory: )\./, () => JSON.stringify(prefix));
+    writeTreeFile(join(root, path), textFile(text));
+    written.push(path);
+  }
+  return written;
+}
