@@ -1,7 +1,10 @@
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 
-/** How the controller and the agent become one file. */
+/**
+ * How the controller and the agent become one file.
+ * @satisfies {import("esbuild").BuildOptions}
+ */
 export const RUNTIME_BUNDLE = {
   absWorkingDir: fileURLToPath(new URL("..", import.meta.url)),
   entryPoints: ["src/runtime/main.ts"],

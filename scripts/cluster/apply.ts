@@ -1,5 +1,9 @@
-import { describeObject, type KubeObject, listAt, textAt } from "../../src/objects/object.ts";
-import type { ControlPlane } from "../../src/project/control-plane.ts";
+import type { Resource } from "../../src/api/resource.ts";
+import { customKinds, isCrd } from "../../src/objects/crds.ts";
+import { describeObject, type KubeObject } from "../../src/objects/object.ts";
+import { messageOf } from "../../src/project/errors.ts";
+import type { KubeClient } from "../../src/runtime/kube/client.ts";
+import { pathOf } from "../../src/runtime/kube/resources.ts";
 import { until } from "./until.ts";
 
 interface Served {
@@ -8,53 +12,39 @@ interface Served {
   readonly namespaced: boolean;
 }
 
-const FIRST = ["CustomResourceDefinition", "Namespace"];
-
-/** Applies as a GitOps engine would: server-side and strictly, with CRDs and Namespaces first. */
-export async function applyObjects(plane: ControlPlane, objects: readonly KubeObject[]): Promise<void> {
-  const first = objects.filter(({ kind }) => FIRST.includes(kind));
-  await Promise.all(first.map((object) => apply(plane, object)));
-  for (const object of objects) if (!first.includes(object)) await apply(plane, object);
-  for (const crd of first.filter(({ kind }) => kind !== "Namespace")) {
-    for (const version of listAt(crd, "spec", "versions").filter(
-      (version) => (version as { served?: boolean }).served,
-    )) {
-      const apiVersion = `${textAt(crd, "spec", "group")}/${textAt(version, "name")}`;
-      await discover(plane, apiVersion, textAt(crd, "spec", "names", "kind") ?? "");
-    }
-  }
+/** Other objects need these to exist. */
+export function isFoundation(object: KubeObject): boolean {
+  return isCrd(object) || object.kind === "Namespace";
 }
 
-async function apply(plane: ControlPlane, object: KubeObject): Promise<void> {
-  const { apiVersion, kind, metadata } = object;
-  const served = await discover(plane, apiVersion, kind);
-  const scope = served.namespaced ? `/namespaces/${metadata.namespace ?? "default"}` : "";
-  const path = `${groupPath(apiVersion)}${scope}/${served.name}/${encodeURIComponent(metadata.name)}`;
-  const { status, body } = await plane.request(
-    "PATCH",
-    `${path}?fieldManager=gitops&force=true&fieldValidation=Strict`,
-    {
-      body: object,
-      contentType: "application/apply-patch+yaml",
-    },
-  );
-  if (status >= 300)
-    throw new Error(`${describeObject(object)} was refused: ${(body as { message?: string }).message}`);
+/** Applies as a GitOps engine would: server-side and strictly, with CRDs and Namespaces first. */
+export async function applyObjects(client: KubeClient, objects: readonly KubeObject[]): Promise<void> {
+  await Promise.all(objects.filter(isFoundation).map((object) => applyObject(client, object)));
+  for (const object of objects) if (!isFoundation(object)) await applyObject(client, object);
+  for (const { group, kind, servedVersions } of customKinds(objects))
+    for (const version of servedVersions) await discover(client, `${group}/${version}`, kind);
+}
+
+export async function applyObject(client: KubeClient, object: KubeObject, seconds?: number): Promise<void> {
+  const { name, namespace = "default" } = object.metadata;
+  const path = pathOf(await discover(client, object.apiVersion, object.kind, seconds), { name, namespace });
+  const query = { fieldManager: "gitops", force: true, fieldValidation: "Strict" };
+  await client
+    .request("PATCH", path, { query, body: object, contentType: "application/apply-patch+yaml" })
+    .catch((cause) => {
+      throw new Error(`${describeObject(object)} was refused: ${messageOf(cause)}`, { cause });
+    });
 }
 
 /** A kind is listed once its CRD is established. */
-function discover(plane: ControlPlane, apiVersion: string, kind: string): Promise<Served> {
-  return until(
+export async function discover(client: KubeClient, apiVersion: string, kind: string, seconds = 30): Promise<Resource> {
+  const { name, namespaced } = await until(
     async () => {
-      const { body } = await plane.request("GET", groupPath(apiVersion));
-      return (body as { resources?: Served[] }).resources?.find(
-        (served) => served.kind === kind && !served.name.includes("/"),
-      );
+      const path = apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+      const { resources } = await client.request<{ resources: Served[] }>("GET", path);
+      return resources.find((served) => served.kind === kind && !served.name.includes("/"));
     },
-    { what: `the API server to serve ${kind} in ${apiVersion}`, seconds: 30 },
+    { what: `the API server to serve ${kind} in ${apiVersion}`, seconds },
   );
-}
-
-function groupPath(apiVersion: string): string {
-  return apiVersion.includes("/") ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+  return { apiVersion, kind, plural: name, namespaced };
 }

@@ -85,7 +85,7 @@ export async function startCluster(options: ClusterOptions = {}): Promise<Cluste
     kubelets,
     signal,
     audit: new Audit(plane.workspace.folder),
-    apply: (objects) => applyObjects(plane, objects),
+    apply: (objects) => applyObjects(client, objects),
     kubeconfigFor: async (account, identity = {}) =>
       writeKubeconfig(plane, (identity.through ?? plane).url, await requestToken(client, account, identity)),
     startProxy: async () => closingWithUs(await startFaultProxy(plane)),

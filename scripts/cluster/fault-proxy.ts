@@ -17,6 +17,8 @@ export interface Fault {
   readonly times?: number;
   /** Default: 500. */
   readonly status?: number;
+  /** The reason given. */
+  readonly message?: string;
   /** The request takes effect, and only its answer is lost. */
   readonly afterEffect?: boolean;
 }
@@ -78,7 +80,7 @@ export async function startFaultProxy(plane: ControlPlane): Promise<FaultProxy> 
   };
 }
 
-function refuse(response: ServerResponse, { status = 500 }: Fault): void {
-  const body = { apiVersion: "v1", kind: "Status", status: "Failure", message: "injected fault", code: status };
+function refuse(response: ServerResponse, { status = 500, message = "injected fault" }: Fault): void {
+  const body = { apiVersion: "v1", kind: "Status", status: "Failure", message, code: status };
   response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
 }

@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import {
   examples,
   type GeneratedFlags,
@@ -9,13 +9,17 @@ import {
 } from "./command.ts";
 import { printPackages } from "./package-reports.ts";
 
+type RenderFlags = GeneratedFlags & { readonly watch?: boolean };
+
 export function addRender(program: Command): void {
   const command = program
     .command("render")
     .description("turn vendor/ into rendered/, with no network")
     .argument("[package...]", "default: all")
-    .addHelpText("after", examples("render", "render --regenerate harbor"));
-  onRun<GeneratedFlags>(withGeneratedOptions(command), async ({ args, flags, terminal, change }) => {
+    .addOption(new Option("--watch", "render again after each save").conflicts(["regenerate", "keepGenerated"]))
+    .addHelpText("after", examples("render", "render --watch", "render --regenerate harbor"));
+  onRun<RenderFlags>(withGeneratedOptions(command), async ({ args, flags, terminal, read, change }) => {
+    if (flags.watch) return (await import("./render-watch.ts")).watchAndRender((await read()).root, args, terminal);
     const { render } = await import("../update/render.ts");
     const generated = generatedChoice(flags, args);
     printPackages(terminal, await change((project) => render(project, namedPackages(args), generated)));

@@ -1,0 +1,83 @@
+import { isDeepStrictEqual } from "node:util";
+import { isCrd } from "../../src/objects/crds.ts";
+import { describeObject, identityOf, type KubeObject } from "../../src/objects/object.ts";
+import { messageOf } from "../../src/project/errors.ts";
+import { abbreviate } from "../../src/project/text.ts";
+import type { KubeClient } from "../../src/runtime/kube/client.ts";
+import { applyObject, discover, isFoundation } from "../cluster/apply.ts";
+import { installCrd } from "./crds.ts";
+import { byIdentity } from "./preview.ts";
+import { report } from "./report.ts";
+
+/** CRDs are served before their objects are tried, so a kind that is not there now is mistyped. */
+const DISCOVERY_SECONDS = 2;
+
+/** A set of objects that the loop keeps in the cluster. */
+export class Applied {
+  readonly #client: KubeClient;
+  readonly #topic: string;
+  readonly #objects = new Map<string, KubeObject>();
+
+  constructor(client: KubeClient, topic: string) {
+    this.#client = client;
+    this.#topic = topic;
+  }
+
+  /** The CRDs whose schemas differ from those that were applied. */
+  staleCrds(objects: readonly KubeObject[]): KubeObject[] {
+    return objects.filter(
+      (object) => isCrd(object) && !isDeepStrictEqual(object.spec, this.#objects.get(identityOf(object))?.spec),
+    );
+  }
+
+  async installCrds(crds: readonly KubeObject[], mayBreak: boolean): Promise<void> {
+    const results = await Promise.allSettled(
+      crds.map(async (crd) => {
+        // After a failure, the server may hold either.
+        this.#objects.delete(identityOf(crd));
+        await installCrd(this.#client, crd, mayBreak);
+        this.#objects.set(identityOf(crd), crd);
+      }),
+    );
+    for (const result of results) if (result.status === "rejected") throw result.reason;
+  }
+
+  /** Applies what differs and deletes what is gone, but for CRDs and Namespaces. A refusal holds back no other. */
+  async sync(objects: readonly KubeObject[], { again = false } = {}): Promise<void> {
+    const wanted = byIdentity([...objects.filter(isFoundation), ...objects]);
+    const due = [...wanted].filter(
+      ([identity, object]) => again || !isDeepStrictEqual(object, this.#objects.get(identity)),
+    );
+    const gone = [...this.#objects].filter(([identity, object]) => !wanted.has(identity) && !isFoundation(object));
+    await this.#each(due, "applied", async (identity, object) => {
+      await applyObject(this.#client, object, DISCOVERY_SECONDS);
+      this.#objects.set(identity, object);
+    });
+    await this.#each(
+      gone,
+      "deleted",
+      async (identity, { apiVersion, kind, metadata: { name, namespace = "default" } }) => {
+        await this.#client.delete(await discover(this.#client, apiVersion, kind, DISCOVERY_SECONDS), {
+          name,
+          namespace,
+        });
+        this.#objects.delete(identity);
+      },
+    );
+  }
+
+  async #each(
+    entries: readonly [string, KubeObject][],
+    verb: string,
+    act: (identity: string, object: KubeObject) => Promise<void>,
+  ): Promise<void> {
+    const done: string[] = [];
+    for (const [identity, object] of entries) {
+      await act(identity, object).then(
+        () => done.push(describeObject(object)),
+        (error) => report("error", messageOf(error)),
+      );
+    }
+    if (done.length > 0) report(this.#topic, `${verb} ${abbreviate(done)}`);
+  }
+}

@@ -1,0 +1,64 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { join, resolve } from "node:path";
+import { compileFunction } from "node:vm";
+import { STAGES, stageOf } from "../../src/gitops/units.ts";
+import type { KubeObject } from "../../src/objects/object.ts";
+import { readDocuments } from "../../src/objects/read-yaml.ts";
+import { listFolder } from "../../src/project/files.ts";
+import { readProjectText } from "../../src/project/project.ts";
+import { objectsIn } from "../../src/render/manifests.ts";
+import { StandingCluster } from "../../src/render/standing.ts";
+import { report } from "./report.ts";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+export const SAMPLES = "examples/samples";
+export const GENERATOR = "scripts/dev/generate.ts";
+const CLUSTER = "default";
+
+/** In an order that they can be applied in. */
+export function renderedObjects(): KubeObject[] {
+  const standing = new StandingCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
+  return STAGES.flatMap((stage) => standing.filter(({ part }) => stageOf(part) === stage).map(({ object }) => object));
+}
+
+export function sampleObjects(): KubeObject[] {
+  const files = listFolder(join(ROOT, SAMPLES)).filter(({ name }) => /^[^.].*\.ya?ml$/.test(name));
+  return files.flatMap(({ name }) => {
+    const path = `${SAMPLES}/${name}`;
+    return readDocuments(readProjectText(ROOT, path), path).flatMap(({ value }) => objectsIn(value, path, []));
+  });
+}
+
+/** Runs the bundle of `GENERATOR`. */
+export function generatedObjects(code: string): KubeObject[] {
+  const file = join(ROOT, GENERATOR);
+  const module = { exports: {} as typeof import("./generate.ts") };
+  const scope = { module, require: createRequire(file), __filename: file, __dirname: import.meta.dirname };
+  compileFunction(code, Object.keys(scope))(...Object.values(scope));
+  // As a render would write and read them, with no undefined field.
+  return JSON.parse(JSON.stringify(module.exports.generate(ROOT, CLUSTER)));
+}
+
+/** Runs a Node program of the checkout, and reports what it printed. Nothing that it starts outlives `signal` or us. */
+export async function runNode(topic: string, args: readonly string[], signal: AbortSignal): Promise<boolean> {
+  if (signal.aborted) return false;
+  const child = spawn(process.execPath, args, { cwd: ROOT, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+  const stop = (): void => {
+    if (child.pid !== undefined && child.exitCode === null && child.signalCode === null) process.kill(-child.pid);
+  };
+  let output = "";
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.on("data", (chunk) => {
+      output += chunk;
+    });
+  }
+  signal.addEventListener("abort", stop);
+  process.on("exit", stop);
+  const [code] = await once(child, "close");
+  signal.removeEventListener("abort", stop);
+  process.off("exit", stop);
+  if (output.trim() !== "" && !signal.aborted) report(code === 0 ? topic : "error", output);
+  return code === 0;
+}

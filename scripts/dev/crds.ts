@@ -1,0 +1,54 @@
+import { customKinds } from "../../src/objects/crds.ts";
+import { type KubeObject, listAt, textAt, type Value, valueAt } from "../../src/objects/object.ts";
+import { plural } from "../../src/project/text.ts";
+import { breakingChanges } from "../../src/review/risks/narrowing.ts";
+import { ignoring } from "../../src/runtime/kube/api-error.ts";
+import type { KubeClient } from "../../src/runtime/kube/client.ts";
+import { applyObject, discover } from "../cluster/apply.ts";
+import { report } from "./report.ts";
+import { prepareWait } from "./served.ts";
+
+const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+
+/** Resolves when requests meet the new schema. A CRD stays `Established` through an update, so that proves nothing. */
+export async function installCrd(client: KubeClient, crd: KubeObject, mayBreak: boolean): Promise<void> {
+  const { name } = crd.metadata;
+  const before = await client.request<KubeObject>("GET", `${CRDS}/${name}`).catch(ignoring("NotFound"));
+  if (before) await flagBreak(client, before, crd, mayBreak);
+  const waits = await Promise.all(
+    customKinds([crd]).flatMap(({ group, kind, servedVersions }) =>
+      servedVersions.map((version) =>
+        prepareWait(
+          client,
+          { apiVersion: `${group}/${version}`, kind },
+          schemaOf(before, version),
+          schemaOf(crd, version),
+        ),
+      ),
+    ),
+  );
+  await applyObject(client, crd);
+  const seen = (await Promise.all(waits.map((wait) => wait()))).flat();
+  if (before && seen.length > 0) report("crd", `${name} is served ${seen.join(", ")}`);
+}
+
+async function flagBreak(client: KubeClient, before: KubeObject, after: KubeObject, mayBreak: boolean): Promise<void> {
+  const faults = breakingChanges(before, after);
+  const [kind] = customKinds([before]);
+  if (faults.length === 0 || !kind) return;
+  const [version] = kind.servedVersions;
+  const stored = version ? await client.list(await discover(client, `${kind.group}/${version}`, kind.kind)) : [];
+  const message = [
+    `${after.metadata.name} can break stored objects; this cluster has ${plural(stored.length, kind.kind)}:`,
+    ...faults,
+  ].join("\n  ");
+  if (stored.length > 0 && !mayBreak) throw new Error(`${message}\nIt is not applied without --allow-breaking.`);
+  report("warning", message);
+}
+
+function schemaOf(crd: KubeObject | undefined, name: string): Value | undefined {
+  const version = listAt(crd, "spec", "versions").find(
+    (each) => textAt(each, "name") === name && valueAt(each, "served"),
+  );
+  return valueAt(version, "schema", "openAPIV3Schema");
+}

@@ -1,0 +1,64 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Resource } from "../../src/api/resource.ts";
+import type { Fields, Value } from "../../src/objects/object.ts";
+import { ApiError } from "../../src/runtime/kube/api-error.ts";
+import type { KubeClient } from "../../src/runtime/kube/client.ts";
+import { pathOf } from "../../src/runtime/kube/resources.ts";
+import { discover } from "../cluster/apply.ts";
+import { until } from "../cluster/until.ts";
+import { fieldsOnlyIn, type Probe } from "./schema-probe.ts";
+
+type Type = Pick<Resource, "apiVersion" | "kind">;
+
+/** Call it before a CRD is applied, and its result after. That resolves, with what it saw, when `after` is in force. */
+export async function prepareWait(
+  client: KubeClient,
+  type: Type,
+  before: Value | undefined,
+  after: Value | undefined,
+): Promise<() => Promise<string[]>> {
+  const wait = (what: string, condition: () => Promise<unknown>): Promise<unknown> =>
+    until(condition, { what: `the API server to ${what} of ${type.kind}`, seconds: 30 });
+  const [added, removed] = [fieldsOnlyIn(after, before), fieldsOnlyIn(before, after)];
+  // A changed rule or default has no field to try. The published schema follows the same update, and later.
+  const onlyRules = before !== undefined && added.length + removed.length === 0 && !isDeepStrictEqual(before, after);
+  const published = onlyRules && (await publishedSchema(client, type));
+
+  return async () => {
+    const resource = await discover(client, type.apiVersion, type.kind);
+    if (before === undefined) {
+      await wait("serve a new version", () => client.request("GET", pathOf(resource, {}), { query: { limit: 1 } }));
+      return [`as ${type.apiVersion}`];
+    }
+    if (onlyRules) {
+      await wait("publish the schema", async () => !isDeepStrictEqual(await publishedSchema(client, type), published));
+      return ["with its new rules"];
+    }
+    for (const probe of added) await wait(`accept ${probe.path}`, () => knows(client, resource, probe));
+    for (const probe of removed)
+      await wait(`refuse ${probe.path}`, async () => !(await knows(client, resource, probe)));
+    return [...added.map(({ path }) => `with ${path}`), ...removed.map(({ path }) => `without ${path}`)];
+  };
+}
+
+/** An unknown field is refused before anything is validated, so the rest of the object need not be valid. */
+async function knows(client: KubeClient, resource: Resource, probe: Probe): Promise<boolean> {
+  const { apiVersion, kind } = resource;
+  const body = { ...(probe.body as Fields), apiVersion, kind, metadata: { generateName: "probe-" } };
+  const query = { dryRun: "All", fieldValidation: "Strict" };
+  try {
+    await client.request("POST", pathOf(resource, { namespace: "default" }), { query, body });
+    return true;
+  } catch (error) {
+    if (!(error instanceof ApiError) || (error.status !== 400 && error.status !== 422)) throw error;
+    return !error.message.includes(`unknown field "${probe.path}"`);
+  }
+}
+
+async function publishedSchema(client: KubeClient, { apiVersion, kind }: Type): Promise<Value | undefined> {
+  const { components } = await client.request<{ components: { schemas: Fields } }>(
+    "GET",
+    `/openapi/v3/apis/${apiVersion}`,
+  );
+  return Object.entries(components.schemas).find(([name]) => name.endsWith(`.${kind}`))?.[1];
+}

@@ -1,0 +1,96 @@
+import { writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+import { RUNTIME_NAMESPACE } from "../../src/api/names.ts";
+import { isCrd } from "../../src/objects/crds.ts";
+import { Workspace } from "../../src/project/control-plane-workspace.ts";
+import { messageOf } from "../../src/project/errors.ts";
+import { KubeClient } from "../../src/runtime/kube/client.ts";
+import { Connection } from "../../src/runtime/kube/connection.ts";
+import { type Cluster, startCluster } from "../cluster/cluster.ts";
+import { GpuFleet } from "../cluster/gpu-fleet.ts";
+import { StandInHost } from "../cluster/host-root.ts";
+import { Runtime } from "../cluster/runtime.ts";
+import { RuntimeProcess } from "../cluster/runtime-process.ts";
+import type { Role } from "./bundle.ts";
+import { renderedObjects } from "./checkout.ts";
+import { Slot } from "./processes.ts";
+import { report } from "./report.ts";
+
+/** The samples select nothing else, so they leave the nodes of a named cluster alone. */
+const SIMULATED = { "kubegraft.dev/simulated": "true" };
+
+/** The cluster that the loop works on. */
+export interface Target {
+  readonly client: KubeClient;
+  /** Private, and gone with this process. */
+  readonly folder: string;
+  readonly slots: Readonly<Record<Role, readonly Slot[]>>;
+  /** How a person reaches it. */
+  readonly directions: string;
+}
+
+/** A control plane on loopback. The processes have the rendered RBAC, and each agent has a folder for a root. */
+export async function localTarget(nodeCount: number): Promise<Target> {
+  const cluster = await startCluster({ objects: renderedObjects().filter(isCrd) });
+  const runtime = new Runtime(cluster);
+  const { folder } = cluster.plane.workspace;
+  const nodes = Array.from({ length: nodeCount }, (_, index) => `gpu-${index + 1}`);
+  const fleet = new GpuFleet(cluster.kubelets);
+  for (const name of nodes) await fleet.addNode({ name, labels: SIMULATED });
+  return {
+    client: cluster.client,
+    folder,
+    slots: {
+      controller: [new Slot("controller", (program, onLog) => runtime.startController({ program: [program], onLog }))],
+      agent: nodes.map((node) => agentOn(node, cluster, runtime)),
+    },
+    directions: `export KUBECONFIG=${cluster.kubeconfig}\nThe nodes' disks are in ${join(folder, "nodes")}`,
+  };
+}
+
+function agentOn(node: string, { plane, kubelets }: Cluster, runtime: Runtime): Slot {
+  const host = new StandInHost(join(plane.workspace.folder, "nodes", node));
+  const slot = new Slot(node, (program, onLog) =>
+    runtime.startAgent(node, { program: [program], env: host.env, onLog }),
+  );
+  const boot = (): Promise<void> => kubelets.reboot(node, { bootId: host.boot() });
+  host.onReboot(() => slot.restart(undefined, boot).catch((error) => report("error", messageOf(error))));
+  return slot;
+}
+
+/** The controller runs here with the context's credentials. No agent runs: it belongs on a node. */
+export function namedTarget(context: string): Target {
+  const connection = new Connection({ context });
+  const workspace = new Workspace();
+  // The first file decides the context, so no credentials are copied and a later `use-context` moves nothing.
+  const choice = join(workspace.folder, "context.kubeconfig");
+  writeFileSync(
+    choice,
+    JSON.stringify({
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": context,
+      clusters: [],
+      users: [],
+      contexts: [],
+    }),
+  );
+  const env = {
+    ...process.env,
+    KUBECONFIG: [choice, process.env.KUBECONFIG || join(homedir(), ".kube", "config")].join(delimiter),
+    POD_NAMESPACE: RUNTIME_NAMESPACE,
+    NODE_AGENT: "true",
+    HEALTH_ADDRESS: "127.0.0.1:0",
+  };
+  const controller = new Slot(
+    "controller",
+    async (program, onLog) => new RuntimeProcess(workspace, "controller", [program, "controller"], env, onLog),
+  );
+  return {
+    client: new KubeClient(connection),
+    folder: workspace.folder,
+    slots: { controller: [controller], agent: [] },
+    directions: `The context ${context}, at ${connection.server}`,
+  };
+}

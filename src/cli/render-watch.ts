@@ -1,0 +1,24 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { abbreviate } from "../project/text.ts";
+import { Watcher } from "../project/watcher.ts";
+import { type Kubegraft, renderInputs, renderSaved } from "../update/watch.ts";
+import type { Terminal } from "./terminal.ts";
+
+/** Ends only with the process. Each pass is a process of its own, so that none can go by what an earlier one read. */
+export async function watchAndRender(root: string, packages: readonly string[], terminal: Terminal): Promise<never> {
+  const kubegraft: Kubegraft = async (...args) => {
+    const program = [...process.argv.slice(1, 2), "-C", root, "--format", terminal.format];
+    const child = spawn(process.execPath, [...program, ...args], { stdio: ["ignore", "inherit", "inherit"] });
+    const stop = (): boolean => child.kill();
+    process.on("exit", stop);
+    const [code] = await once(child, "close").finally(() => process.off("exit", stop));
+    return code === 0;
+  };
+  const watcher = await Watcher.start(root, renderInputs(root), terminal.notify);
+  for (;;) {
+    await renderSaved(root, watcher, kubegraft, packages);
+    console.error("Watching for changes. Ctrl-C stops.");
+    console.error(`\nSaved: ${abbreviate((await watcher.next()).map((path) => JSON.stringify(path)))}`);
+  }
+}
