@@ -12,7 +12,7 @@ import { PodWorker } from "./pod-worker.ts";
 import { until } from "./until.ts";
 
 const NAMESPACES: Resource = { apiVersion: "v1", kind: "Namespace", plural: "namespaces", namespaced: false };
-const SILENT = new Log({}, () => {});
+export const SILENT = new Log({}, () => {});
 
 export interface NodeOptions {
   readonly name: string;

@@ -29,7 +29,9 @@ export async function makeDisk(place: Place, plane: ControlPlane, parts: Parts):
   };
   try {
     await must("cp", ["--archive", "--link", parts.guest, root]);
-    for (const [path, text] of Object.entries(guestFiles(place, plane))) writeFileSync(fresh(path), text);
+    for (const [path, text] of Object.entries(guestFiles(place, plane))) {
+      writeFileSync(fresh(path), text, { mode: text.startsWith("#!") ? 0o755 : 0o644 });
+    }
     for (const unit of ENABLED_UNITS)
       symlinkSync(`../${unit}`, fresh(`etc/systemd/system/multi-user.target.wants/${unit}`));
     copyFileSync(parts.kubelet, fresh("usr/local/bin/kubelet"));

@@ -3,8 +3,16 @@ import type { ControlPlane } from "../../src/project/control-plane.ts";
 import { IMAGES } from "./images.ts";
 import { HOST_FROM_GUEST, KUBERNETES_SERVICE, type Place, peerOf, REGISTRY_PORT } from "./network.ts";
 
-/** A unit of the node's own, for a NodeConfig to restart. It copies its setting when it starts. */
-export const SAMPLE_SERVICE = { unit: "greeter.service", setting: "/etc/greeter.conf", copy: "/run/greeting" };
+/** A unit of the node's own, for a NodeConfig to restart. It copies its setting when it starts, and may die of it. */
+export const SAMPLE_SERVICE = {
+  unit: "greeter.service",
+  setting: "/etc/greeter.conf",
+  copy: "/run/greeting",
+  fatal: "die",
+};
+
+/** It is disabled, and has an init script too, as many of Debian's units do. */
+export const QUIET_UNIT = "quiet.service";
 
 export const ENABLED_UNITS = ["kubelet.service", SAMPLE_SERVICE.unit];
 
@@ -33,7 +41,21 @@ function systemFiles({ name }: Place): Record<string, string> {
     [`/etc/systemd/system/${SAMPLE_SERVICE.unit}`]: lines(
       "[Service]",
       `ExecStartPre=/bin/cp ${SAMPLE_SERVICE.setting} ${SAMPLE_SERVICE.copy}`,
-      "ExecStart=/bin/sleep infinity",
+      `ExecStart=/bin/sh -c "grep -qx ${SAMPLE_SERVICE.fatal} ${SAMPLE_SERVICE.copy} && exit 1; exec sleep infinity"`,
+    ),
+    [`/etc/systemd/system/${QUIET_UNIT}`]: lines(
+      "[Service]",
+      "ExecStart=/bin/true",
+      "[Install]",
+      "WantedBy=multi-user.target",
+    ),
+    "/etc/init.d/quiet": lines(
+      "#!/bin/sh",
+      "### BEGIN INIT INFO",
+      "# Provides: quiet",
+      "# Default-Start: 2 3 4 5",
+      "# Default-Stop: 0 1 6",
+      "### END INIT INFO",
     ),
   };
 }

@@ -48,7 +48,8 @@ export class Guest {
       ["-device", "virtio-serial-pci"],
       ["-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"],
     ];
-    this.qemu = workspace.start("nice", ["qemu-system-x86_64", "-nodefaults", ...options.flat()]);
+    // Below other work, but not so far that a busy machine makes the guest miss every probe.
+    this.qemu = workspace.start("nice", ["-n", "3", "qemu-system-x86_64", "-nodefaults", ...options.flat()]);
   }
 
   /** Runs a program on the node itself, past Kubernetes, and gives what it printed. */

@@ -40,17 +40,9 @@ export async function pushImages(parts: Parts, folder: string, operators: readon
   ];
   await Promise.all(images.map((image, index) => push(parts.crane, image, join(folder, `image-${index}`))));
 
-  // With --push, it would pin the digest in our own kubegraft.yaml.
-  const output = join(folder, "runtime-image");
-  await must(process.execPath, [
-    "dist/cli/main.js",
-    "image",
-    "--base",
-    inOurRegistry(IMAGES.nodeBase),
-    "--output",
-    output,
-  ]);
-  await must(parts.crane, ["push", output, inOurRegistry(PLACEHOLDER_IMAGE)]);
+  // The committed tree names the placeholder, so that is where the image goes.
+  const flags = `--base ${inOurRegistry(IMAGES.nodeBase)} --push ${inOurRegistry(PLACEHOLDER_IMAGE)} --no-pin`;
+  await must("make", ["image", `ARGS=${flags}`]);
 }
 
 async function push(crane: string, { names, layers, entrypoint = [], user }: Image, scratch: string): Promise<void> {

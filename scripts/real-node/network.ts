@@ -30,6 +30,8 @@ function place(name: string, index: number): Place {
 
 export const PLACES = [place("node-a", 1), place("node-b", 2)] as const;
 
+export const NODE_NAMES = PLACES.map(({ name }) => name);
+
 export function peerOf(self: Place): Place {
   return self === PLACES[0] ? PLACES[1] : PLACES[0];
 }

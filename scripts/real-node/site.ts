@@ -4,13 +4,13 @@ import { GPU_RESOURCE } from "../../src/api/names.ts";
 import { type KubeObject, listAt, textAt } from "../../src/objects/object.ts";
 import { PLACEHOLDER_IMAGE } from "../../src/project/runtime-settings.ts";
 import { pause } from "../../src/runtime/kube/backoff.ts";
-import { NODES, type Node } from "../../src/runtime/kube/resources.ts";
+import { NODES, type Node, type Pod } from "../../src/runtime/kube/resources.ts";
 import { type Cluster, startCluster } from "../cluster/cluster.ts";
 import { until } from "../cluster/until.ts";
 import { ACCELERATOR, Guest } from "./guest.ts";
 import { makeDisk } from "./guest-disk.ts";
 import { pushImages } from "./images.ts";
-import { PLACES, REGISTRY_PORT } from "./network.ts";
+import { PLACES, type Place, REGISTRY_PORT } from "./network.ts";
 import type { Parts } from "./parts.ts";
 import { progress } from "./progress.ts";
 import { renderedObjects } from "./rendered.ts";
@@ -19,7 +19,8 @@ export const GPUS_PER_NODE = 2;
 
 /** A control plane, a registry, DNS and two real nodes, with our rendered tree applied. */
 export interface Site extends Cluster {
-  readonly guests: readonly Guest[];
+  readonly guests: readonly [Guest, Guest];
+  guestOf(pod: Pod): Guest;
 }
 
 export async function startSite(parts: Parts, logs: string): Promise<Site> {
@@ -33,12 +34,9 @@ export async function startSite(parts: Parts, logs: string): Promise<Site> {
   plane.workspace.start(parts.crane, ["registry", "serve", `--address=127.0.0.1:${REGISTRY_PORT}`]);
   startDns(cluster, parts);
 
-  const guests: Guest[] = [];
-  for (const place of PLACES) {
-    guests.push(
-      new Guest(plane.workspace, place, await makeDisk(place, plane, parts), join(logs, `${place.name}.console`)),
-    );
-  }
+  const boot = async (place: Place): Promise<Guest> =>
+    new Guest(plane.workspace, place, await makeDisk(place, plane, parts), join(logs, `${place.name}.console`));
+  const guests = await Promise.all([boot(PLACES[0]), boot(PLACES[1])]);
   progress(`${guests.length} guests booting under ${ACCELERATOR.toUpperCase()}`);
   await pushImages(parts, plane.workspace.folder, sampleImages(rendered));
   progress("images pushed");
@@ -53,7 +51,7 @@ export async function startSite(parts: Parts, logs: string): Promise<Site> {
   }
   await cluster.apply(rendered);
   progress("nodes ready, rendered/ applied");
-  return { ...cluster, guests };
+  return { ...cluster, guests, guestOf: ({ spec }) => guests[spec?.nodeName === guests[0].name ? 0 : 1] };
 }
 
 export function hasCondition(

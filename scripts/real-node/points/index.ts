@@ -1,5 +1,21 @@
+import { largeVariable } from "./large-variable.ts";
+import { mpi, mpiHang } from "./mpi.ts";
 import type { Point } from "./point.ts";
+import { kernelArgument, reboot } from "./reboot.ts";
+import { noReload, restart, rollback } from "./restart.ts";
 import { runtimeStarts } from "./runtime-starts.ts";
 import { startupProbe } from "./startup-probe.ts";
 
-export const POINTS: readonly Point[] = [runtimeStarts, startupProbe];
+/** Any of them can run alone. Those that count restarts come before those that reboot. */
+export const POINTS: readonly Point[] = [
+  runtimeStarts,
+  startupProbe,
+  mpi,
+  mpiHang,
+  largeVariable,
+  restart,
+  rollback,
+  noReload,
+  reboot,
+  kernelArgument,
+];

@@ -15,15 +15,12 @@ export const runtimeStarts: Point = {
     for (const { metadata, status } of [...controllers, ...agents]) {
       assert.equal(status?.containerStatuses?.[0]?.restartCount, 0, `${metadata.name} was restarted`);
     }
-    const lease = await site.client.get(LEASES, { name: CONTROLLER, namespace: RUNTIME_NAMESPACE });
-    const leader = controllers.find(({ metadata }) => lease?.spec?.holderIdentity?.startsWith(metadata.name));
-    assert(leader, "no replica holds the Lease");
     for (const account of [CONTROLLER, AGENT]) {
       await until(() => site.audit.requests(account).length, { what: `a request by ${account}` });
     }
     assert.deepEqual(site.audit.forbidden(), []);
 
-    const { status, mounts } = await processOf(site, leader);
+    const { status, mounts } = await processOf(site, await leaderOf(site));
     for (const fact of [`Uid:\t${RUNTIME_USER}\t`, "CapEff:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"]) {
       assert(status.includes(fact), `the controller's process lacks ${fact}`);
     }
@@ -35,6 +32,17 @@ export const runtimeStarts: Point = {
   },
 };
 
+export function leaderOf({ client }: Site): Promise<Pod> {
+  return until(
+    async () => {
+      const lease = await client.get(LEASES, { name: CONTROLLER, namespace: RUNTIME_NAMESPACE });
+      const pods = await client.list(PODS, { namespace: RUNTIME_NAMESPACE });
+      return pods.find(({ metadata }) => lease?.spec?.holderIdentity?.startsWith(metadata.name));
+    },
+    { what: "a replica to hold the Lease" },
+  );
+}
+
 function readyPods({ client }: Site, name: string, count: number): Promise<Pod[]> {
   return until(
     async () => {
@@ -45,9 +53,8 @@ function readyPods({ client }: Site, name: string, count: number): Promise<Pod[]
   );
 }
 
-async function processOf({ guests }: Site, pod: Pod): Promise<{ status: string; mounts: string }> {
-  const guest = guests.find(({ name }) => name === pod.spec?.nodeName);
-  assert(guest);
+async function processOf(site: Site, pod: Pod): Promise<{ status: string; mounts: string }> {
+  const guest = site.guestOf(pod);
   const id = pod.status?.containerStatuses?.[0]?.containerID?.replace("containerd://", "");
   const pid = await guest.run("cat", `/run/containerd/io.containerd.runtime.v2.task/k8s.io/${id}/init.pid`);
   return {
