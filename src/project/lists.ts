@@ -1,0 +1,31 @@
+/** Into that many parts, whose sizes differ by at most one. */
+export function split<T>(items: readonly T[], parts: number): T[][] {
+  const edge = (part: number): number => Math.ceil((part * items.length) / parts);
+  return Array.from({ length: parts }, (_, part) => items.slice(edge(part), edge(part + 1)));
+}
+
+export function splitToFit<T>(items: readonly T[], most: number): T[][] {
+  return split(items, Math.ceil(items.length / most));
+}
+
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    const group = groups.get(key);
+    if (group) group.push(item);
+    else groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** The first item with the lowest score, comparing scores place by place. */
+export function lowest<T>(items: Iterable<T>, scoreOf: (item: T) => readonly number[]): T | undefined {
+  let best: { item: T; score: readonly number[] } | undefined;
+  for (const item of items) {
+    const score = scoreOf(item);
+    const difference = best && score.map((value, place) => value - (best?.score[place] ?? 0)).find(Boolean);
+    if (!best || (difference ?? 0) < 0) best = { item, score };
+  }
+  return best?.item;
+}

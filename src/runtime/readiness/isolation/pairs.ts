@@ -1,0 +1,14 @@
+/** Two names in order, as one key. Neither node names nor label values hold a line break. */
+export type Pair = string;
+
+export function pairOf(a: string, b: string): Pair {
+  return a < b ? `${a}\n${b}` : `${b}\n${a}`;
+}
+
+export function endsOf(pair: Pair): [string, string] {
+  return pair.split("\n") as [string, string];
+}
+
+export function pairsAmong(names: readonly string[]): Pair[] {
+  return [...new Set(names.flatMap((a, index) => names.slice(index + 1).map((b) => pairOf(a, b))))];
+}
