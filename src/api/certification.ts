@@ -4,6 +4,7 @@ import { immutable, objectName, timestamp, unique, withRules } from "./fields.ts
 import { checks, isolationSchema, policyName } from "./gpu-readiness-policy.ts";
 import { defineKind } from "./kind.ts";
 import { GROUP } from "./names.ts";
+import type { NodeRecord } from "./node-readiness.ts";
 import type { ObjectOf } from "./resource.ts";
 import { labelSelector } from "./selector.ts";
 
@@ -48,7 +49,7 @@ const member = z.strictObject({
 
 const link = z.strictObject({
   check: z.string().describe("The check that found it."),
-  groups: z.array(z.string()).describe("The two groups that fail together, or the one that holds both nodes."),
+  groups: z.array(z.string()).describe("The two groups that fail together. Empty if only these two nodes do."),
   nodes: z.array(z.string()).describe("Two good nodes that failed across it."),
   run: z.string().describe("The CheckRun of those two."),
 });
@@ -112,6 +113,16 @@ export type Round = z.output<typeof round>;
 
 export function isConcluded({ status }: Pick<Certification, "status">): boolean {
   return status?.finishedAt !== undefined;
+}
+
+/** A link fault stands until both its nodes have a later result. */
+export function standingLinks(
+  { metadata, status }: Certification,
+  recordOf: (node: string) => NodeRecord | undefined,
+): Link[] {
+  return (status?.links ?? []).filter(({ nodes }) =>
+    nodes.some((node) => recordOf(node)?.certification === metadata.name),
+  );
 }
 
 export function describeLink({ groups, nodes }: Pick<Link, "groups" | "nodes">): string {

@@ -4,7 +4,7 @@ import { checkSchema } from "./check.ts";
 import { conditions } from "./conditions.ts";
 import { countOrShare, duration, keyedBy, withRules } from "./fields.ts";
 import { defineKind } from "./kind.ts";
-import type { Labels, ObjectOf } from "./resource.ts";
+import type { Labels, ObjectOf, Stored } from "./resource.ts";
 import { labelSelector, selects } from "./selector.ts";
 
 /** Leaves room for a Certification's number in a label value. */
@@ -113,4 +113,9 @@ export function policiesSelecting(policies: readonly GpuReadinessPolicy[], label
       ({ metadata: a }, { metadata: b }) =>
         compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name),
     );
+}
+
+/** Nodes without the label make one group. */
+export function groupOf(node: Stored | undefined, { topologyKey }: Isolation): string {
+  return (topologyKey && node?.metadata.labels?.[topologyKey]) || "(none)";
 }

@@ -1,8 +1,108 @@
 import type { Command } from "commander";
-import { withCommonOptions } from "./command.ts";
+import { DURATION, millisecondsOf } from "../api/duration.ts";
+import { KubegraftError, UsageError } from "../project/errors.ts";
+import { examples, onRun, withCommonOptions } from "./command.ts";
 import { addReadLog } from "./gpu-read-log.ts";
+
+interface ClusterFlags {
+  readonly kubeconfig?: string;
+  readonly context?: string;
+  readonly selector?: string;
+}
 
 export function addGpu(program: Command): void {
   const gpu = withCommonOptions(program.command("gpu")).description("see and steer the readiness of GPU nodes");
+  addStatus(gpu);
+  addCertify(gpu);
+  addRelease(gpu);
   addReadLog(gpu);
+}
+
+function onNodes(gpu: Command, name: string, nodes: string): Command {
+  return gpu
+    .command(name)
+    .argument("[node...]", nodes)
+    .option("-l, --selector <labels>", "choose the nodes by label, as kubectl does")
+    .option("--kubeconfig <file>", "default: KUBECONFIG, then ~/.kube/config")
+    .option("--context <name>", "the kubeconfig's context (default: the current one)");
+}
+
+function addStatus(gpu: Command): void {
+  const command = onNodes(gpu, "status", "show these nodes, with their failure logs")
+    .description("show the GPU fleet, and why each bad node is bad")
+    .option("--all", "list the nodes that passed too")
+    .addHelpText("after", examples("gpu status", "gpu status gpu-17", "gpu status --format json"));
+  onRun<ClusterFlags & { all?: boolean }>(command, async ({ args: names, flags, terminal }) => {
+    const [{ withCluster }, { readFleet }, { statusLines }] = await Promise.all([
+      import("../fleet/cluster.ts"),
+      import("../fleet/status.ts"),
+      import("./gpu-lines.ts"),
+    ]);
+    const fleet = await withCluster(flags, (client) => readFleet(client, { names, selector: flags.selector }));
+    terminal.result(fleet, statusLines(fleet, flags.all ?? names.length > 0));
+    if (fleet.links.length > 0 || fleet.nodes.some(({ state }) => state === "failed")) process.exitCode = 1;
+  });
+}
+
+function addCertify(gpu: Command): void {
+  const command = onNodes(gpu, "certify", "default: every node that a policy looks after")
+    .description("run a policy's checks now, on the nodes that are idle")
+    .option("--policy <name>", "only the nodes of this policy")
+    .option("--wait", "show progress, then a report")
+    .option("--timeout <duration>", "stop waiting after this long, such as 45m; the checks go on")
+    .addHelpText("after", examples("gpu certify --wait", "gpu certify gpu-17 gpu-18 --wait", "gpu certify -l rack=r4"));
+  type Flags = ClusterFlags & { policy?: string; wait?: boolean; timeout?: string };
+  onRun<Flags>(command, async ({ args: names, flags, terminal }) => {
+    const { policy, selector, wait, timeout } = flags;
+    if (timeout !== undefined && !DURATION.test(timeout))
+      throw new UsageError("usage", `--timeout takes a duration such as 90s or 1h30m, not "${timeout}"`);
+    if (timeout !== undefined && !wait) throw new UsageError("usage", "--timeout needs --wait");
+    const [{ withCluster }, { certify, waitFor }, { reportOn }, { paragraphs, reportLines }] = await Promise.all([
+      import("../fleet/cluster.ts"),
+      import("../fleet/certify.ts"),
+      import("../fleet/report.ts"),
+      import("./gpu-lines.ts"),
+    ]);
+    await withCluster(flags, async (client) => {
+      const created = await certify(client, { names, selector, policy });
+      const started = created.map(({ metadata }) => `Started ${metadata.name}.`);
+      if (!wait) {
+        const certifications = created.map(({ metadata }) => ({ name: metadata.name }));
+        return terminal.result({ certifications }, [...started, "Next: kubegraft gpu status"]);
+      }
+
+      started.forEach(terminal.progress);
+      const milliseconds = timeout === undefined ? Infinity : millisecondsOf(timeout);
+      const last = await waitFor(client, created, { milliseconds, onProgress: terminal.progress });
+      const certifications = await Promise.all(last.map((each) => reportOn(client, each)));
+      terminal.result({ certifications }, paragraphs(...certifications.map(reportLines)));
+      if (certifications.some(({ phase }) => phase !== "Passed")) process.exitCode = 1;
+      if (certifications.some(({ finishedAt }) => finishedAt === undefined)) {
+        const hint = "The checks go on. Follow them with kubegraft gpu status.";
+        terminal.fail(new KubegraftError("timeout", `not finished after ${timeout}`, { hint }));
+      }
+    });
+  });
+}
+
+function addRelease(gpu: Command): void {
+  const command = onNodes(gpu, "release", "the nodes to let in")
+    .description("lift the taint of nodes that have not passed")
+    .option("--reason <text>", "shown in the node's condition and Event")
+    .addHelpText("after", examples('gpu release gpu-17 --reason "the threshold was wrong"', "gpu release -l rack=r4"));
+  onRun<ClusterFlags & { reason?: string }>(command, async ({ args: names, flags, terminal }) => {
+    const { selector, reason = "" } = flags;
+    if (names.length === 0 && !selector) throw new UsageError("usage", "name the nodes to release, or give --selector");
+    const [{ chooseNodes, withCluster }, { release }, { releaseLine }] = await Promise.all([
+      import("../fleet/cluster.ts"),
+      import("../fleet/release.ts"),
+      import("./gpu-lines.ts"),
+    ]);
+    await withCluster(flags, async (client) => {
+      const nodes = [];
+      for (const node of await chooseNodes(client, { names, selector }))
+        nodes.push(await release(client, node, reason));
+      terminal.result({ nodes }, nodes.map(releaseLine));
+    });
+  });
 }

@@ -23,6 +23,8 @@ export class Terminal {
     this.notices.set(text, notice);
   };
 
+  readonly progress = (line: string): void => console.error(printable(line));
+
   /** `subject` is the package that failed. */
   fail(error: KubegraftError, subject?: string): void {
     console.error(printable(describeError(error, subject)));

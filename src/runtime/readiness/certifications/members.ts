@@ -1,0 +1,37 @@
+// Which nodes a Certification takes, and when it must let go of one.
+
+import type { Member } from "../../../api/certification.ts";
+import type { Fleet } from "../fleet.ts";
+import { bootOf } from "../hardware.ts";
+import { nextRecord } from "../nodes/record.ts";
+import { GONE } from "../obstacles.ts";
+import { type Finding, skipped } from "./stage.ts";
+import type { Terms } from "./terms.ts";
+
+/** Whether the node loop has yet to start an epoch that would void the result. */
+export function isUnsettled(name: string, { policy }: Terms, fleet: Fleet): boolean {
+  const node = fleet.nodes.get(name);
+  if (!node || !policy || fleet.policyOf(node) !== policy) return false;
+  const record = fleet.recordOf(name);
+  return nextRecord(record, { node, policy, result: fleet.resultFor(name), now: Date.now() }).epoch !== record?.epoch;
+}
+
+export function memberFor(name: string, { policy }: Terms, fleet: Fleet): Member {
+  const node = fleet.nodes.get(name);
+  if (!node) return { name, ...skipped(GONE) };
+  if (policy && fleet.policyOf(node) !== policy) {
+    const message = `The policy ${policy.metadata.name} does not look after it.`;
+    return { name, ...skipped({ reason: "NotInPolicy", message }) };
+  }
+  return { name, bootID: bootOf(node), epoch: policy && fleet.recordOf(name)?.epoch };
+}
+
+/** Nothing while the node is still the one that was taken. */
+export function changeOf({ name, bootID, epoch }: Member, fleet: Fleet): Finding | undefined {
+  const node = fleet.nodes.get(name);
+  if (!node) return skipped(GONE);
+  if (bootOf(node) !== bootID) return skipped({ reason: "Rebooted", message: "It rebooted during the checks." });
+  const record = fleet.recordOf(name);
+  if (epoch === undefined || record?.epoch === epoch) return undefined;
+  return skipped({ reason: "NodeChanged", message: `Its state changed during the checks. ${record?.message ?? ""}` });
+}

@@ -1,0 +1,57 @@
+// Why a node cannot take a check now. An obstacle never counts against the node.
+
+import type { V1Toleration } from "@kubernetes/client-node";
+import type { Check } from "../../api/check.ts";
+import { CONTROLLER, GPU_RESOURCE, UNPROVEN_TAINT } from "../../api/names.ts";
+import type { Node, Pod } from "../kube/resources.ts";
+
+const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, "node.kubernetes.io/unschedulable", GPU_RESOURCE];
+
+export interface Obstacle {
+  readonly reason: string;
+  /** It is stored on the Node, so it must not change while the obstacle stays. */
+  readonly message: string;
+}
+
+export const BUSY: Obstacle = { reason: "NodeBusy", message: "A workload holds some of its GPUs." };
+export const GONE: Obstacle = { reason: "NodeGone", message: "There is no such node." };
+
+export interface Needs {
+  readonly checks: readonly Check[];
+  readonly despiteCordon: boolean;
+}
+
+export function obstacleOn({ metadata, spec, status }: Node, { checks, despiteCordon }: Needs): Obstacle | undefined {
+  if (metadata.deletionTimestamp) return GONE;
+  if (!status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"))
+    return { reason: "NodeNotReady", message: "It is not ready." };
+  if (spec?.unschedulable && !despiteCordon) return { reason: "NodeCordoned", message: "It is cordoned." };
+  if (Number(status.allocatable?.[GPU_RESOURCE] ?? 0) === 0)
+    return { reason: "NoGpus", message: `It offers no ${GPU_RESOURCE}. Look at the driver and the device plugin.` };
+  const barrier = spec?.taints?.find(
+    (taint) =>
+      taint.effect !== "PreferNoSchedule" &&
+      !ALWAYS_TOLERATED.includes(taint.key) &&
+      !checks.every(({ tolerations = [] }) => tolerations.some((toleration) => tolerates(toleration, taint))),
+  );
+  return barrier && { reason: "NodeTainted", message: `The checks do not tolerate its taint ${barrier.key}.` };
+}
+
+function tolerates(
+  { key, operator, value = "", effect }: V1Toleration,
+  taint: { key: string; value?: string; effect: string },
+): boolean {
+  if ((key && key !== taint.key) || (effect && effect !== taint.effect)) return false;
+  return operator === "Exists" || value === (taint.value ?? "");
+}
+
+/** A DRA claim may be for anything, so it counts. Our own pods do not: those of the last run may still be stopping. */
+export function holdsGpus({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
+  if (metadata.namespace === runtimeNamespace && metadata.labels?.["app.kubernetes.io/managed-by"] === CONTROLLER)
+    return false;
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(
+    ({ resources: { limits = {}, claims = [] } = {} }) =>
+      claims.length > 0 ||
+      Object.entries(limits).some(([name, count]) => /^nvidia\.com\/(gpu|mig-)/.test(name) && count !== "0"),
+  );
+}
