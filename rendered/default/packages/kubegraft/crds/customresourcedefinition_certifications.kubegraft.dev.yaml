@@ -630,7 +630,7 @@ spec:
                         description: The check that found it.
                         type: string
                       groups:
-                        description: The two groups that fail together, or the one that holds both nodes.
+                        description: The two groups that fail together. Empty if only these two nodes do.
                         items:
                           type: string
                         type: array
