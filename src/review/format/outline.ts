@@ -3,7 +3,7 @@
 import { plural } from "../../project/text.ts";
 import { groupBy } from "../collections.ts";
 import type { Change, ImageChange, PackageSummary, Review } from "../model.ts";
-import { clauses, code, listed, type Phrase } from "../phrase.ts";
+import { code, listed, type Phrase } from "../phrase.ts";
 import { LEVELS, type Level, RISK_IDS, RISK_LEVELS, type RiskId } from "../risks/catalogue.ts";
 
 /** Risks of one id that share their advice. */
