@@ -108,6 +108,10 @@ export const checkSchema = withRules(
     message: "a custom check needs an image and a command",
   },
   { rule: `!has(self.command) || !${IS_NCCL}`, message: "an NCCL check takes nccl.binary, not command" },
+  {
+    rule: "self.timeoutPerJob.matches('[1-9]') && self.pendingTimeout.matches('[1-9]')",
+    message: "timeoutPerJob and pendingTimeout cannot be zero",
+  },
   { rule: "!has(self.dcgm) || self.type == 'dcgm-diag'", message: "dcgm is only for dcgm-diag" },
   { rule: "!has(self.custom) || self.type == 'custom'", message: "custom is only for a custom check" },
   { rule: `!has(self.nccl) && !has(self.mpi) || ${IS_NCCL}`, message: "nccl and mpi are only for NCCL checks" },

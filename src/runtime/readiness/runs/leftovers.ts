@@ -1,7 +1,7 @@
 import { type CheckRun, isFinished } from "../../../api/check-run.ts";
 import { controllerOf } from "../../../api/resource.ts";
 import type { Job, Pod } from "../../kube/resources.ts";
-import { hasEnded } from "./pods.ts";
+import { holdsGpus } from "./pods.ts";
 import { attemptOf } from "./workload/attempt.ts";
 
 /**
@@ -12,7 +12,7 @@ export function spentJobs(run: Pick<CheckRun, "status">, jobs: readonly Job[], p
   const { attempts = 1, failureLog } = run.status ?? {};
   const isEvidence = ({ metadata }: Job): boolean => {
     const own = pods.filter((pod) => controllerOf(pod)?.uid === metadata.uid);
-    return own.some((pod) => pod.metadata.name === failureLog?.pod) && own.every(hasEnded);
+    return own.some((pod) => pod.metadata.name === failureLog?.pod) && !own.some(holdsGpus);
   };
   return jobs.filter((job) => (isFinished(run) || attemptOf(job) < attempts) && !isEvidence(job));
 }

@@ -73,6 +73,12 @@ export function hasEnded(pod: Pod): boolean {
   return endOf(pod) !== undefined || pod.status?.phase === "Failed";
 }
 
+/** An injected sidecar can outlive our container, and keeps the pod's GPUs taken. */
+export function holdsGpus(pod: Pod): boolean {
+  const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
+  return !hasEnded(pod) || [...initContainerStatuses, ...containerStatuses].some(({ state }) => state?.running);
+}
+
 /** Why it was evicted, preempted or deleted, if so. */
 export function disruptionOf({ metadata, status }: Pod): string | undefined {
   const target = status?.conditions?.find(({ type, status }) => type === "DisruptionTarget" && status === "True");

@@ -68,7 +68,8 @@ function runningStep(check: Check, since: number, lead: Pod | undefined, now: nu
 
 function disruptionIn(attempt: Attempt, jobs: readonly Job[], pods: readonly Pod[]): string | undefined {
   const hit = pods.find(disruptionOf);
-  if (hit) return `The pod ${hit.metadata.name} was disrupted (${disruptionOf(hit)}).`;
+  if (hit)
+    return `The pod ${hit.metadata.name} was disrupted (${disruptionOf(hit)}). ${hit.status?.message ?? ""}`.trim();
   const lacking = attempt.roles.find((role) => {
     const own = pods.filter((pod) => roleOf(pod) === role);
     if (attempt.run.status?.runningSince) return own.length < (role === "worker" ? attempt.nodes.length : 1);

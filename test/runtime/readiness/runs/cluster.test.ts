@@ -261,6 +261,20 @@ describe.concurrent("a run", () => {
   });
 });
 
+test.concurrent.each([
+  [{ type: "gpu-health", scope: "Group" }, "only NCCL and custom checks run across nodes"],
+  [{ type: "custom" }, "needs an image and a command"],
+  [{ ...NCCL, scope: "Node" }, "set scope to Group"],
+  [{ ...NCCL, timeoutPerJob: "0s" }, "cannot be zero"],
+  [{ ...NCCL, thresholds: [{ min: 1 }] }, "statistic: Required"],
+  [{ ...NCCL, thresholds: [{ statistic: "peak" }] }, "needs min, max"],
+  [{ ...NCCL, thresholds: [{ statistic: "atSize", min: 1 }] }, "atSize needs a size"],
+  [{ ...NCCL, thresholds: [{ statistic: "median", min: 1 }] }, "those of NCCL judge busBandwidth by"],
+  [{ ...CUSTOM, thresholds: [{ metric: "typo", statistic: "last", min: 1 }] }, "must name one of custom.metrics"],
+])("the API server refuses %j", async (check, message) => {
+  await expect(start("wrong", check, ["a", "b"])).rejects.toThrow(message);
+});
+
 describe.concurrent("an oversized environment", () => {
   const value = "x".repeat(200_000);
   const check = { ...CUSTOM, env: [{ name: "BIG", value }] };

@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { capacityOf } from "../../../../src/runtime/readiness/runs/capacity.ts";
+import { spentJobs } from "../../../../src/runtime/readiness/runs/leftovers.ts";
 import { suspect } from "../../../../src/runtime/readiness/runs/outcome.ts";
 import { concluded, disrupted, fitted } from "../../../../src/runtime/readiness/runs/status.ts";
 import { nextStep } from "../../../../src/runtime/readiness/runs/step.ts";
@@ -109,6 +110,17 @@ describe("a workload on several nodes", () => {
       ),
     ).toBe(expected);
   });
+});
+
+test.each([
+  ["stays once its pod has ended", [], 0],
+  ["goes while a sidecar keeps the GPUs taken", [{ name: "mesh", state: { running: {} } }], 1],
+])("the Job of the failure log %s", (_, sidecars, spent) => {
+  const run = runOf(CUSTOM, ["a"], { phase: "Failed", failureLog: { pod: "worker-0" } });
+  const pod = podOf(run, "worker-0", 1);
+  pod.metadata.ownerReferences = [{ uid: "worker", controller: true }];
+  pod.status.containerStatuses.push(...sidecars);
+  expect(spentJobs(run, jobsOf(run), [pod])).toHaveLength(spent);
 });
 
 describe("the status", () => {

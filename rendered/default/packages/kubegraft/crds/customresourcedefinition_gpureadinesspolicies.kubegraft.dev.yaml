@@ -462,6 +462,8 @@ spec:
                         rule: self.type != 'custom' || has(self.image) && has(self.command)
                       - message: an NCCL check takes nccl.binary, not command
                         rule: "!has(self.command) || !self.type.startsWith('nccl-')"
+                      - message: timeoutPerJob and pendingTimeout cannot be zero
+                        rule: self.timeoutPerJob.matches('[1-9]') && self.pendingTimeout.matches('[1-9]')
                       - message: dcgm is only for dcgm-diag
                         rule: "!has(self.dcgm) || self.type == 'dcgm-diag'"
                       - message: custom is only for a custom check
