@@ -1,15 +1,17 @@
 import { existsSync } from "node:fs";
-import { join, relative, sep } from "node:path";
+import { join } from "node:path";
 import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
 import { listFolder, readTree, readTreeFile, writeTree } from "../project/files.ts";
-import { INSTALL_FOLDER, ownVersion } from "../project/installation.ts";
-import { CONFIG_FILE } from "../project/layout.ts";
+import { INSTALL_FOLDER } from "../project/installation.ts";
+import { CONFIG_FILE, SCHEMA_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
 import { readProjectText } from "../project/project.ts";
 import { didYouMean } from "../project/text.ts";
 import { type Tree, type TreeFile, textFile } from "../project/tree.ts";
+import { ownSpec } from "./own-spec.ts";
 
-const CONFIG = `# Add a package with \`kubegraft add\`, or by hand:
+const CONFIG = `# yaml-language-server: $schema=node_modules/kubegraft/${SCHEMA_FILE}
+# Add a package with \`kubegraft add\`, or by hand:
 #
 #   packages:
 #     cert-manager:
@@ -89,7 +91,7 @@ function withLines(text: string, lines: readonly string[]): string {
   return added.length === 0 ? text : text.replace(/(?<=[^\n])$/, "\n") + added.join("");
 }
 
-/** Pins the kubegraft that is running: by version when it was installed, by path when it is a checkout. */
+/** Pins the kubegraft that is running. */
 function withDependency(text: string, root: string): string {
   let manifest: { dependencies?: Record<string, string>; devDependencies?: Record<string, string> };
   try {
@@ -98,7 +100,6 @@ function withDependency(text: string, root: string): string {
     throw new KubegraftError("invalid-json", messageOf(error), { place: "package.json" });
   }
   if (manifest.dependencies?.kubegraft ?? manifest.devDependencies?.kubegraft) return text;
-  const installed = INSTALL_FOLDER.split(sep).includes("node_modules");
-  const kubegraft = installed ? ownVersion() : `file:${relative(root, INSTALL_FOLDER).split(sep).join("/")}`;
+  const kubegraft = ownSpec(root);
   return `${JSON.stringify({ ...manifest, devDependencies: { ...manifest.devDependencies, kubegraft } }, null, 2)}\n`;
 }

@@ -1,0 +1,31 @@
+import { existsSync } from "node:fs";
+import { basename, dirname, join, relative, resolve, sep } from "node:path";
+import { readIfExists } from "../project/files.ts";
+import { INSTALL_FOLDER, ownVersion } from "../project/installation.ts";
+
+/** What a `package.json` in `root` must ask for to get this very kubegraft, which no registry need have. */
+export function ownSpec(root: string, installed = INSTALL_FOLDER): string {
+  const byPath = (path: string): string => `file:${relative(root, path).split(sep).join("/")}`;
+  // A checkout.
+  if (basename(dirname(installed)) !== "node_modules") return byPath(installed);
+
+  const owner = dirname(dirname(installed));
+  const origin = originIn(owner);
+  if (origin?.startsWith("file:")) return byPath(resolve(owner, origin.slice("file:".length)));
+  // npm has added the commit.
+  if (origin?.startsWith("git")) return origin;
+  // npm keeps no record of where a global package came from.
+  const isGlobal = !existsSync(join(owner, "package.json")) && !owner.split(sep).includes("node_modules");
+  return isGlobal ? byPath(installed) : ownVersion();
+}
+
+/** Where npm, or npx, fetched it from. */
+function originIn(owner: string): string | undefined {
+  try {
+    const record = JSON.parse(String(readIfExists(join(owner, "node_modules/.package-lock.json"))));
+    return record.packages["node_modules/kubegraft"].resolved;
+  } catch {
+    // Other package managers write no such file.
+    return undefined;
+  }
+}
