@@ -1,6 +1,8 @@
 import { styleText } from "node:util";
 import { describeError, type KubegraftError } from "../project/errors.ts";
 import { describeNotice, type Notice, type Notify } from "../project/notice.ts";
+import { listenToProgress } from "../project/progress.ts";
+import { ProgressLine } from "./progress.ts";
 
 export type Format = "text" | "json" | "markdown";
 
@@ -11,15 +13,19 @@ export type Line = string | { readonly text: string; readonly style: Parameters<
 export class Terminal {
   readonly format: Format;
   private readonly notices = new Map<string, Notice>();
+  private readonly progress = new ProgressLine(process.stderr);
 
   constructor(format: Format) {
     this.format = format;
+    listenToProgress(this.progress);
+    // Ctrl-C ends the process in mid-line.
+    process.on("exit", () => this.progress.erase());
   }
 
   /** Says each thing once, however many clusters or passes bring it up. */
   readonly notify: Notify = (notice) => {
     const text = describeNotice(notice);
-    if (!this.notices.has(text)) console.error(printable(text));
+    if (!this.notices.has(text)) this.say(text);
     this.notices.set(text, notice);
   };
 
@@ -27,13 +33,19 @@ export class Terminal {
 
   /** `subject` is the package that failed. */
   fail(error: KubegraftError, subject?: string): void {
-    console.error(printable(describeError(error, subject)));
+    this.say(describeError(error, subject));
     process.exitCode = Math.max(Number(process.exitCode ?? 0), error.exitCode);
   }
 
   result(json: object, lines: readonly Line[]): void {
+    this.progress.erase();
     if (this.format === "json") console.log(JSON.stringify({ ...json, notices: [...this.notices.values()] }, null, 2));
     else if (lines.length > 0) console.log(lines.map(paint).join("\n"));
+  }
+
+  private say(text: string): void {
+    this.progress.erase();
+    console.error(printable(text));
   }
 }
 

@@ -36,9 +36,10 @@ export function missingNamespaces(
     ...shipped.map(({ metadata }) => metadata.name),
   ]);
   const wanting = new Map<string, NamespaceUser[]>();
+  const ofOthers = namespacesOf(others).filter((namespace) => !present.has(namespace));
   for (const user of users) {
     // A package that is not being rendered cannot take a namespace over, so its owner keeps it meanwhile.
-    for (const namespace of [...namespacesOf(user.objects), ...namespacesOf(others).filter(user.created)]) {
+    for (const namespace of [...namespacesOf(user.objects), ...ofOthers.filter(user.created)]) {
       if (!present.has(namespace)) remember(wanting, namespace, () => []).push(user);
     }
   }

@@ -1,4 +1,4 @@
-import { groupKindOf, type KubeObject, listAt, textAt, valueAt } from "./object.ts";
+import { groupKindOf, isFields, type KubeObject, listAt, textAt, valueAt } from "./object.ts";
 
 /** What a CustomResourceDefinition adds to a cluster. */
 export interface CustomKind {
@@ -28,6 +28,14 @@ export function customKinds(objects: readonly KubeObject[]): CustomKind[] {
       servedVersions: served.flatMap((version) => textAt(version, "name") ?? []),
     };
   });
+}
+
+/** A CRD without the schemas of its versions, which are most of a platform's bytes. Other objects pass as they are. */
+export function withoutSchemas(object: KubeObject): KubeObject {
+  const { spec } = object;
+  if (!isCrd(object) || !isFields(spec) || !Array.isArray(spec.versions)) return object;
+  const versions = spec.versions.map((version) => (isFields(version) ? { ...version, schema: null } : version));
+  return { ...object, spec: { ...spec, versions } };
 }
 
 /** Both forms that charts test for: `group/version` and `group/version/Kind`. Sorted. */

@@ -1,9 +1,18 @@
-import { mkdirSync, readFileSync, rmSync, statSync, utimesSync } from "node:fs";
+import {
+  appendFileSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { systemCode } from "./errors.ts";
-import { listFolder, writeAtomically } from "./files.ts";
+import { ifExists, listFolder, writeAtomically } from "./files.ts";
 import { sha256 } from "./tree.ts";
 
 /** Holds installed programs and finished work. Deleting it costs time and changes no result. */
@@ -13,11 +22,19 @@ export function cacheFolder(): string {
 }
 
 const MAX_BYTES = 2 ** 30;
-const DIGEST_LENGTH = sha256("").length;
+/** How much may be written between two trims, which have to look at every entry. */
+const SLACK_BYTES = 2 ** 26;
+const BLOCK_BYTES = 4096;
+const SEAL_LENGTH = sha256("").length;
 
 function entryPath(key: string): string {
   // The serialised form belongs to one version of V8.
   return join(cacheFolder(), "entries", sha256(`${process.versions.v8}\0${key}`).slice("sha256:".length));
+}
+
+/** It covers the key too, so that an entry under another's name is a miss. */
+function seal(key: string, body: Buffer): string {
+  return sha256(sha256(body) + key);
 }
 
 /** What was stored under a key that names all of its inputs. A damaged or unreadable entry is a miss. */
@@ -25,34 +42,47 @@ export function cacheGet<T>(key: string): T | undefined {
   return attempt(() => {
     const path = entryPath(key);
     const entry = readFileSync(path);
-    const body = entry.subarray(DIGEST_LENGTH);
-    if (entry.toString("latin1", 0, DIGEST_LENGTH) !== sha256(body)) return undefined;
+    const body = entry.subarray(SEAL_LENGTH);
+    if (entry.toString("latin1", 0, SEAL_LENGTH) !== seal(key, body)) return undefined;
     attempt(() => utimesSync(path, new Date(), new Date()));
     return deserialize(body) as T;
   });
 }
 
-let trimmed = false;
-
 export function cachePut(key: string, value: unknown): void {
   attempt(() => {
     const path = entryPath(key);
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    if (!trimmed) trimCache(MAX_BYTES);
-    trimmed = true;
     const body = serialize(value);
-    writeAtomically(path, Buffer.concat([Buffer.from(sha256(body)), body]));
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeRoom(SEAL_LENGTH + body.length);
+    writeAtomically(path, Buffer.concat([Buffer.from(seal(key, body)), body]));
   });
+}
+
+/** The tally has a byte for each block written since the last trim. Appending lets several runs share it. */
+function makeRoom(bytes: number): void {
+  const tally = join(cacheFolder(), "written");
+  const blocks = Math.ceil(bytes / BLOCK_BYTES);
+  const before = ifExists(() => statSync(tally).size) ?? Infinity;
+  if ((before + blocks) * BLOCK_BYTES > SLACK_BYTES) {
+    trimCache(MAX_BYTES - Math.max(SLACK_BYTES, bytes));
+    writeFileSync(tally, "");
+  }
+  appendFileSync(tally, ".".repeat(blocks));
 }
 
 /** Removes the entries that were used longest ago. */
 export function trimCache(maxBytes: number): void {
   const folder = join(cacheFolder(), "entries");
-  const entries = listFolder(folder).map(({ name }) => ({ name, stats: statSync(join(folder, name)) }));
+  const entries = listFolder(folder).flatMap(({ name }) => {
+    // Another run may be trimming too.
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    return stats ? [{ name, stats }] : [];
+  });
   let total = 0;
   for (const { name, stats } of entries.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
     total += stats.size;
-    if (total > maxBytes) rmSync(join(folder, name), { force: true });
+    if (total > maxBytes) rmSync(join(folder, name), { recursive: true, force: true });
   }
 }
 

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import { KubegraftError } from "./errors.ts";
 import { compareText } from "./text.ts";
 
@@ -15,12 +15,16 @@ export function textFile(text: string): TreeFile {
 }
 
 export function sha256(data: Buffer | string): string {
-  return `sha256:${createHash("sha256").update(data).digest("hex")}`;
+  return `sha256:${hash("sha256", data)}`;
 }
+
+const digests = new WeakMap<TreeFile, string>();
 
 /** Content and executable bit: all that git keeps of a file. */
 export function fileDigest(file: TreeFile): string {
-  return file.executable ? `${sha256(file.data)}+x` : sha256(file.data);
+  const digest = digests.get(file) ?? sha256(file.data) + (file.executable ? "+x" : "");
+  digests.set(file, digest);
+  return digest;
 }
 
 /** The digest that the lock records. Changing how it is computed invalidates every stored lock. */

@@ -28,6 +28,8 @@ export interface Vendored {
   readonly name: string;
   /** As it is now, with any edits. */
   readonly tree: Tree;
+  /** The same with what editors left there, as helm would read it. */
+  readonly found: Tree;
   /** Absent when kubegraft did not write the folder, or the record is damaged. */
   readonly record: { readonly written: Digests; readonly upstream: Digests; readonly patches: Digests } | undefined;
   /** Upstream's text of the patched files. */
@@ -43,7 +45,7 @@ export function readVendored(root: string, name: string): Vendored {
   const record = readRecord(notes);
   const found = readTree(join(root, vendorFolder(name)));
   const tree = record ? withoutLitter(found, record.written) : found;
-  return { name, tree, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
+  return { name, tree, found, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
 }
 
 export function withoutLitter(tree: Tree, known: ReadonlyMap<string, unknown>): Tree {

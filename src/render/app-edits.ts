@@ -1,14 +1,16 @@
 import { customKinds } from "../objects/crds.ts";
 import { identityOf, type KubeObject } from "../objects/object.ts";
 import { ownChartRelease } from "../project/clusters.ts";
+import { APP_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
+import { track } from "../project/progress.ts";
 import { declaredNames } from "../project/project.ts";
 import { AppError } from "./app.ts";
 import type { AppChart, AppInput } from "./app-protocol.ts";
 import type { Attempt, Draft } from "./attempt.ts";
 import { findGenerated, holdsGeneratedSecret } from "./generated.ts";
 import { withCommittedValues } from "./keep.ts";
-import { clusterScopes, placeInNamespace, type Scopes } from "./scope.ts";
+import { clusterScopes, guessWarnings, Placer, type Scopes } from "./scope.ts";
 import { shapeObjects } from "./shape.ts";
 
 export interface Edited {
@@ -28,7 +30,7 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
   let charts: readonly AppChart[];
   let probes: readonly AppChart[] = [];
   try {
-    charts = await scope.runApp(input, attempt.notify);
+    charts = await track("running", APP_FILE, scope.runApp(input, attempt.notify));
     if (charts.some(({ name }) => probed.has(name))) {
       const packages = input.packages.map((each) => ({
         ...each,
@@ -50,20 +52,22 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
   for (const chart of charts) {
     const release = chart.own ? ownChartRelease(cluster, chart.name, chart.namespace) : edited.get(chart.name)?.release;
     if (release === undefined || scope.held.has(release.vendored)) continue;
+    const placer = new Placer(scopes);
     const finish = (objects: readonly KubeObject[], notify: Notify): KubeObject[] =>
       chart.own
-        ? shapeObjects(project.root, release, new Map(), objects, scopes, notify)
-        : objects.map((object) => placeInNamespace(object, release.namespace, scopes, notify));
+        ? shapeObjects(project.root, release, new Map(), objects, placer, notify)
+        : placer.place(objects, release.namespace);
     const probe = probes.find(({ name }) => name === chart.name)?.objects;
     const written = chart.own || (edited.get(chart.name)?.written ?? false);
-    await attempt.for(release, (notify) =>
+    await attempt.for(release, (notify) => {
       edited.set(chart.name, {
         release,
         written,
         objects: finish(chart.objects, notify),
         probe: probe && finish(probe, () => {}),
-      }),
-    );
+      });
+      guessWarnings(scopes, placer.placements).forEach(notify);
+    });
   }
   return { drafts: [...edited.values()], dependsOn: new Map(charts.map(({ name, dependsOn }) => [name, dependsOn])) };
 }

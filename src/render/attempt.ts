@@ -3,12 +3,11 @@ import type { Cluster, Release } from "../project/clusters.ts";
 import { asUserError, type KubegraftError } from "../project/errors.ts";
 import { about, type Notice, type Notify } from "../project/notice.ts";
 import type { Project } from "../project/project.ts";
-import type { Tree } from "../project/tree.ts";
 import type { AppRunner } from "./app.ts";
+import type { Builder } from "./builder.ts";
 import { fileNameOf } from "./file-names.ts";
 import type { RenderedObject } from "./generated.ts";
 import type { GeneratedChoice } from "./keep.ts";
-import type { Loaded } from "./load.ts";
 import type { StandingCluster } from "./standing.ts";
 
 /** What one render asks for. Packages are named as they are vendored. */
@@ -19,7 +18,7 @@ export interface Scope {
   readonly isSelected: (release: Release) => boolean;
   /** Packages that stay as they stand. */
   readonly held: ReadonlySet<string>;
-  readonly load: (release: Release, extraApis: readonly string[]) => Promise<Loaded & { tree: Tree }>;
+  readonly builder: Builder;
   readonly generated: (release: Release) => GeneratedChoice;
   readonly runApp: AppRunner;
 }
@@ -46,6 +45,8 @@ export class Attempt {
   readonly standing: StandingCluster;
   readonly notices: Notice[] = [];
   readonly failures = new Map<Release, KubegraftError>();
+  /** Set once a chart is rendered. */
+  helmVersion: string | undefined;
 
   constructor(scope: Scope, cluster: Cluster, standing: StandingCluster) {
     this.scope = scope;

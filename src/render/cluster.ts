@@ -8,14 +8,13 @@ import type { Changes } from "../project/transaction.ts";
 import { applyApp } from "./app-edits.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Drafter } from "./drafts.ts";
-import type { RenderedObject } from "./generated.ts";
-import { keepGenerated } from "./keep.ts";
-import { checkOwners, withMissingNamespaces } from "./ownership.ts";
-import { packageFiles } from "./package-files.ts";
-import { KUSTOMIZATION_FILE, kustomizationText, markedText, type RenderedFolder } from "./rendered-folder.ts";
-import { settleObjects } from "./settle.ts";
+import { checkOwners, namespacesToCreate } from "./ownership.ts";
+import { finishPackage } from "./package-files.ts";
+import { packageFolder } from "./package-folder.ts";
+import { KUSTOMIZATION_FILE, kustomizationFile, markedText, type RenderedFolder } from "./rendered-folder.ts";
 
 export interface RenderedCluster {
+  /** Only the files that differ from those that stand. */
   readonly changes: Changes;
   /** The packages that were rendered, and how many objects each has. */
   readonly rendered: readonly { readonly release: Release; readonly objects: number }[];
@@ -36,34 +35,30 @@ export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise
     dependsOn.set(release.name, [...release.dependsOn, ...(dependsOn.get(release.name) ?? [])]);
   checkDependencies(cluster.name, dependsOn, project.configFile);
 
-  const settled = new Map<Release, RenderedObject[]>();
+  const { finished } = loaded;
   for (const draft of edited.drafts.filter(({ written }) => written)) {
-    const { release } = draft;
-    await attempt.for(release, (notify) => {
-      const fresh = settleObjects(draft, notify);
-      settled.set(
-        release,
-        keepGenerated(release, fresh, attempt.committed(release, fresh), scope.generated(release), notify),
-      );
-    });
+    await attempt.for(draft.release, async (notify) =>
+      finished.set(draft.release, await finishPackage(attempt, draft, notify)),
+    );
   }
   if (failures.size > 0) return undefined;
 
-  const others = standing.packages.filter(({ name }) => ![...settled.keys()].some((release) => release.name === name));
+  const written = new Set([...finished.keys()].map(({ name }) => name));
+  const others = standing.packages.filter(({ name }) => !written.has(name));
   const retired = others.filter(({ name }) => scope.everything && !dependsOn.has(name));
   const untouched = others.filter((other) => !retired.includes(other));
-  checkOwners(attempt, settled, untouched);
+  checkOwners(attempt, finished, untouched);
 
   const changes: Changes = new Map(retired.flatMap(({ folder }) => [...folder.replaceWith(new Map())]));
   const units = new Map(untouched.map((other) => [other.name, other.units]));
   const rendered: { release: Release; objects: number }[] = [];
-  for (const [release, entries] of withMissingNamespaces(attempt, settled, untouched)) {
-    const files = await attempt.for(release, (notify) =>
-      packageFiles(project, release, entries, standing.package(release.name), notify),
-    );
-    for (const [path, file] of files?.changes ?? []) changes.set(path, file);
-    units.set(release.name, files?.units ?? []);
-    rendered.push({ release, objects: entries.length });
+  const missing = namespacesToCreate(attempt, finished, untouched);
+  for (const [release, each] of finished) {
+    const namespaces = missing.get(release.name) ?? [];
+    const folder = await attempt.for(release, (notify) => packageFolder(attempt, release, each, namespaces, notify));
+    for (const [path, file] of folder?.changes ?? []) changes.set(path, file);
+    units.set(release.name, folder?.units ?? []);
+    rendered.push({ release, objects: each.files.length + namespaces.length });
   }
   if (failures.size > 0) return undefined;
   for (const { name } of retired)
@@ -116,11 +111,11 @@ function engineChanges(
 }
 
 function engineFiles(folder: RenderedFolder, objects: readonly KubeObject[] | undefined): Changes {
-  const texts = new Map<string, string>();
+  const contents = new Map<string, Buffer>();
   for (const object of objects ?? []) {
     const name = `${object.kind.toLowerCase()}_${object.metadata.name}.yaml`;
-    texts.set(name, markedText(name, object));
+    contents.set(name, Buffer.from(markedText(name, object)));
   }
-  if (objects) texts.set(KUSTOMIZATION_FILE, kustomizationText([...texts.keys()].sort()));
-  return folder.replaceWith(texts);
+  if (objects) contents.set(KUSTOMIZATION_FILE, kustomizationFile([...contents.keys()].sort()));
+  return folder.replaceWith(contents);
 }

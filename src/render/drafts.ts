@@ -1,62 +1,68 @@
-import { apiVersionsOf, type CustomKind, customKinds } from "../objects/crds.ts";
+import { apiVersionsOf, type CustomKind } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
-import { asUserError } from "../project/errors.ts";
-import type { Notify } from "../project/notice.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { about, type Notice } from "../project/notice.ts";
 import { remember } from "../project/parallel.ts";
+import { track } from "../project/progress.ts";
 import { abbreviate } from "../project/text.ts";
-import type { Tree } from "../project/tree.ts";
-import { Attempt, type Draft } from "./attempt.ts";
-import type { Loaded } from "./load.ts";
-import { clusterScopes, type Scopes } from "./scope.ts";
-import { shapeObjects } from "./shape.ts";
+import type { Attempt, Draft } from "./attempt.ts";
+import type { Build } from "./builder.ts";
+import type { Finished } from "./package-files.ts";
+import { agreesWith, clusterScopes, guessWarnings, type Scopes } from "./scope.ts";
 
-interface Load extends Loaded {
-  readonly tree: Tree;
+interface Started extends Build {
+  readonly apis: readonly string[];
   readonly written: boolean;
 }
 
-/** Loads a cluster's packages side by side, each as soon as the APIs of its dependencies are known. */
+export interface Drafted {
+  /** With an app, every package waits here for its edits. */
+  readonly drafts: Draft[];
+  readonly finished: Map<Release, Finished>;
+  readonly scopes: Scopes;
+}
+
+/** Builds a cluster's packages side by side, each as soon as the APIs of its dependencies are known. */
 export class Drafter {
   private readonly attempt: Attempt;
   private readonly releases: ReadonlyMap<string, Release>;
-  private readonly loads = new Map<string, Promise<Load | undefined>>();
-  private readonly kinds = new Map<string, Promise<CustomKind[]>>();
+  private readonly started = new Map<string, Promise<Started | undefined>>();
 
   constructor(attempt: Attempt) {
     this.attempt = attempt;
     this.releases = new Map(attempt.cluster.releases.map((release) => [release.name, release]));
   }
 
-  /** The vendored packages to render, with their object patches applied. */
-  async draft(): Promise<{ drafts: Draft[]; scopes: Scopes }> {
+  async draft(): Promise<Drafted> {
     const { attempt } = this;
-    const { project } = attempt.scope;
-    const provided = new Map(
-      await Promise.all([...this.releases.keys()].map(async (name) => [name, await this.kindsOf(name)] as const)),
+    const provided = await Promise.all(
+      [...this.releases.keys()].map(async (name) => ({
+        name,
+        kinds: await track("rendering", name, this.kindsOf(name)),
+      })),
     );
-    const scopes = clusterScopes([...provided.values()].flat(), project.config.scopes);
-    const providedApis = [...provided].map(([name, kinds]) => [name, apiVersionsOf(kinds)] as const);
+    const allKinds = provided.flatMap(({ kinds }) => kinds);
+    const scopes = clusterScopes(allKinds, attempt.scope.project.config.scopes);
+    const providers = new Map<string, string[]>();
+    for (const { name, kinds } of provided)
+      for (const api of apiVersionsOf(kinds)) remember(providers, api, () => []).push(name);
 
-    const drafts: Draft[] = [];
-    for (const release of this.releases.values()) {
-      const load = await this.load(release);
-      if (load === undefined) continue;
-      await this.step(release, load.written, (notify) => {
-        load.notices.forEach(notify);
-        for (const [other, apis] of providedApis) {
-          const unseen = other === release.name ? [] : apis.filter((api) => load.testedApis?.includes(api));
-          if (unseen.length === 0) continue;
-          notify({
-            level: "warning",
-            message: `the chart tests for ${abbreviate(unseen)} and cannot see it; add ${other} to its dependsOn`,
-          });
-        }
-        const objects = shapeObjects(project.root, release, load.tree, load.objects, scopes, notify);
-        const probe = load.probe && shapeObjects(project.root, release, load.tree, load.probe, scopes, () => {});
-        drafts.push({ release, objects, probe, written: load.written });
-      });
+    const drafted: Drafted = { drafts: [], finished: new Map(), scopes };
+    const builds = await Promise.all([...this.releases.values()].map((release) => this.withScopes(release, scopes)));
+    for (const { release, facts, result, written } of builds.flat()) {
+      // A package that is loaded only for the app to read is not the user's concern now: if it fails, it is frozen.
+      if (facts && written) {
+        const unseen = unseenApiWarnings(release.name, facts.testedApis, providers);
+        const notices = [...facts.notices, ...unseen, ...guessWarnings(scopes, facts.placements)];
+        notices.forEach(about(release.name, attempt.notify));
+        if (facts.program?.name === "helm") attempt.helmVersion = facts.program.version;
+      }
+      if (result instanceof KubegraftError) {
+        if (written) attempt.failures.set(release, result);
+      } else if ("files" in result) drafted.finished.set(release, result);
+      else drafted.drafts.push({ ...result, written });
     }
-    return { drafts, scopes };
+    return drafted;
   }
 
   /** The dependencies of a package that now give other APIs than they last rendered. */
@@ -69,47 +75,46 @@ export class Drafter {
     return changed;
   }
 
-  /** A package that is loaded only for the app to read is not the user's concern now: if it fails, it is frozen. */
-  private async step<T>(
-    release: Release,
-    written: boolean,
-    work: (notify: Notify) => T | Promise<T>,
-  ): Promise<T | undefined> {
-    const { scope, cluster, standing } = this.attempt;
-    return (written ? this.attempt : new Attempt(scope, cluster, standing)).for(release, work);
+  /** A package is built before all kinds are known, and again in the rare case that it guessed a scope wrongly. */
+  private async withScopes(release: Release, scopes: Scopes): Promise<(Started & { release: Release })[]> {
+    const first = await this.start(release);
+    if (first === undefined) return [];
+    if (agreesWith(scopes, first.facts?.placements ?? [])) return [{ ...first, release }];
+    const again = this.attempt.scope.builder.build(this.attempt, release, first.apis, scopes);
+    return [{ ...first, ...(await track("rendering", release.name, again)), release }];
   }
 
-  private load(release: Release): Promise<Load | undefined> {
+  private start(release: Release): Promise<Started | undefined> {
     const { scope, standing } = this.attempt;
-    return remember(this.loads, release.name, async () => {
+    return remember(this.started, release.name, async () => {
       if (scope.held.has(release.vendored)) return undefined;
       const written =
         scope.isSelected(release) ||
         (standing.package(release.name).exists && (await this.changedDependencies(release)).length > 0);
       if (!written && !scope.project.hasApp) return undefined;
       const apis = apiVersionsOf((await Promise.all(release.dependsOn.map((name) => this.kindsOf(name)))).flat());
-      return this.step(release, written, async () => ({ ...(await scope.load(release, apis)), written }));
+      return { ...(await scope.builder.build(this.attempt, release, apis)), apis, written };
     });
   }
 
   /** The kinds that a package will have in the cluster after this render. Own charts are not known yet. */
-  private kindsOf(name: string): Promise<CustomKind[]> {
-    return remember(this.kinds, name, async () => {
-      const release = this.releases.get(name);
-      if (release === undefined) return [];
-      const load = await this.load(release);
-      if (!load?.written) return this.attempt.standing.package(name).kinds;
-      if (customKinds(load.objects).length === 0) return [];
-      try {
-        // A patch may drop a CRD or a version.
-        return customKinds(
-          shapeObjects(this.attempt.scope.project.root, release, load.tree, load.objects, new Map(), () => {}),
-        );
-      } catch (error) {
-        // `draft` meets the same error with the right scopes, and records it.
-        asUserError(error);
-        return customKinds(load.objects);
-      }
-    });
+  private async kindsOf(name: string): Promise<readonly CustomKind[]> {
+    const release = this.releases.get(name);
+    if (release === undefined) return [];
+    const started = await this.start(release);
+    return started?.written && started.facts ? started.facts.kinds : this.attempt.standing.package(name).kinds;
   }
+}
+
+function unseenApiWarnings(
+  name: string,
+  tested: readonly string[],
+  providers: ReadonlyMap<string, string[]>,
+): Notice[] {
+  const others = new Set(tested.flatMap((api) => providers.get(api) ?? []).filter((other) => other !== name));
+  return [...others].sort().map((other) => {
+    const unseen = tested.filter((api) => providers.get(api)?.includes(other));
+    const message = `the chart tests for ${abbreviate(unseen)} and cannot see it; add ${other} to its dependsOn`;
+    return { level: "warning", message };
+  });
 }

@@ -8,24 +8,29 @@ import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
 import { cacheGet, cachePut } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { UsageError } from "../project/errors.ts";
-import { readTreeFile } from "../project/files.ts";
-import { ownDigest } from "../project/installation.ts";
+import { readTree, readTreeFile } from "../project/files.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { abbreviate, decodeText } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
-import { safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
+import { changedPaths, safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
+import { cacheKey } from "./cache-key.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
 import { type Output, readManifests } from "./manifests.ts";
 import { probeChart } from "./probe.ts";
 import { helmTemplate, type Input, kustomizeBuild } from "./programs.ts";
+
+/** What rendered a package. */
+export interface Program extends Tool {
+  readonly name: "helm" | "kustomize";
+}
 
 /** A package's objects, before anything of ours is done to them. */
 export interface Loaded extends Output {
   /** The same objects with fixed stand-ins where the chart generated something. Absent when it generated nothing. */
   readonly probe?: KubeObject[];
   readonly testedApis?: readonly string[];
-  readonly helmVersion?: string;
+  readonly program?: Program;
 }
 
 /** Renders a tree by helm, by kustomize or as plain manifests. `extraApis` are those of the package's dependencies. */
@@ -51,7 +56,12 @@ export async function loadPackage(
     const apis = [...new Set([...builtinApiVersions(release.kubernetes), ...extraApis, ...release.apiVersions])];
     const { releaseName, namespace, kubernetes, skipSchemaValidation } = release;
     const inputs = [files, helm, values.map(sha256), apis, releaseName, namespace, kubernetes, skipSchemaValidation];
-    return cached(inputs, () => loadChart(helm, input, release, values, apis));
+    return cached(inputs, async () => {
+      const loaded = await loadChart(helm, input, release, values, apis);
+      // After an edit meanwhile, what helm read in place is not the tree that the key names.
+      const edited = whole.onDisk !== undefined && changedPaths(whole.tree, readTree(whole.onDisk)).length > 0;
+      return edited ? loadChart(helm, { ...input, onDisk: undefined }, release, values, apis) : loaded;
+    });
   }
   if (release.values.length > 0) {
     throw new UsageError("unused-values", `${input.folder} is not a Helm chart, so its values would do nothing`, {
@@ -61,7 +71,10 @@ export async function loadPackage(
   }
   if (KUSTOMIZATION_FILES.some((name) => input.tree.has(name))) {
     const kustomize = await findTool("kustomize", project.notify);
-    return cached([files, kustomize], () => kustomizeBuild(kustomize, whole, path));
+    return cached([files, kustomize], async () => ({
+      ...(await kustomizeBuild(kustomize, whole, path)),
+      program: { name: "kustomize", ...kustomize },
+    }));
   }
   return cached(files, async () => readManifests(input.tree, input.folder));
 }
@@ -78,7 +91,7 @@ function readValuesFile(root: string, path: string): Buffer {
 
 /** Generated values are never cached: they may be secret, and two projects must not share them. */
 export async function cached(inputs: unknown, load: () => Promise<Loaded>): Promise<Loaded> {
-  const key = JSON.stringify(["load", ownDigest(), inputs]);
+  const key = cacheKey("load", inputs);
   const hit = cacheGet<Loaded>(key);
   if (hit) return hit;
   const loaded = await load();
@@ -121,6 +134,6 @@ async function loadChart(
     ...output,
     ...(probe && { probe }),
     testedApis: survey.testedApis.filter((api) => !apis.includes(api)),
-    helmVersion: helm.version,
+    program: { name: "helm", ...helm },
   };
 }

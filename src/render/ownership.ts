@@ -2,18 +2,19 @@ import { missingNamespaces } from "../gitops/namespaces.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
+import { remember } from "../project/parallel.ts";
 import type { Attempt } from "./attempt.ts";
 import { fileNameOf } from "./file-names.ts";
-import type { RenderedObject } from "./generated.ts";
+import type { Finished } from "./package-files.ts";
 import type { StandingPackage } from "./standing.ts";
 
-export type Settled = ReadonlyMap<Release, readonly RenderedObject[]>;
+type Written = ReadonlyMap<Release, Finished>;
 
 /** Two owners would take turns at the object's labels, and either could prune it. The newcomer fails. */
-export function checkOwners(attempt: Attempt, settled: Settled, untouched: readonly StandingPackage[]): void {
+export function checkOwners(attempt: Attempt, written: Written, untouched: readonly StandingPackage[]): void {
   const owners = new Map<string, { name: string; release?: Release }>();
-  for (const { name, objects } of untouched) {
-    for (const { object } of objects) owners.set(identityOf(object), { name });
+  for (const { name, outlines } of untouched) {
+    for (const { object } of outlines) owners.set(identityOf(object), { name });
   }
   const refuse = (release: Release, object: KubeObject, other: string): void => {
     if (attempt.failures.has(release)) return;
@@ -22,8 +23,8 @@ export function checkOwners(attempt: Attempt, settled: Settled, untouched: reado
     attempt.failures.set(release, new KubegraftError("two-owners", message, { hint }));
   };
 
-  for (const [release, entries] of settled) {
-    for (const { object } of entries) {
+  for (const [release, { files }] of written) {
+    for (const { object } of files) {
       const other = owners.get(identityOf(object));
       if (other === undefined) owners.set(identityOf(object), { name: release.name, release });
       else if (other.release && hadObject(attempt, release, object)) refuse(other.release, object, release.name);
@@ -37,11 +38,11 @@ function hadObject({ standing }: Attempt, release: Release, object: KubeObject):
 }
 
 /** Flux creates no namespace, so each one that is used and that no package ships is added to one package. */
-export function withMissingNamespaces(
+export function namespacesToCreate(
   attempt: Attempt,
-  settled: Settled,
+  written: Written,
   untouched: readonly StandingPackage[],
-): Settled {
+): Map<string, KubeObject[]> {
   const namespaceNamed = (name: string): KubeObject => {
     const labels = Object.assign(
       {},
@@ -53,20 +54,15 @@ export function withMissingNamespaces(
       metadata: Object.keys(labels).length > 0 ? { name, labels } : { name },
     };
   };
-  const users = [...settled].map(([release, entries]) => ({
+  const users = [...written].map(([release, { files }]) => ({
     name: release.name,
     namespace: release.namespace,
-    objects: entries.map(({ object }) => object),
+    objects: files.map(({ object }) => object),
     created: (name: string) => hadObject(attempt, release, namespaceNamed(name)),
   }));
-  const others = untouched.flatMap(({ objects }) => objects.map(({ object }) => object));
-  const missing = [...missingNamespaces(attempt.scope.project.config, users, others)];
-  return new Map(
-    [...settled].map(([release, entries]) => {
-      const created = missing
-        .filter(([, owner]) => owner === release.name)
-        .map(([name]) => ({ object: namespaceNamed(name), generated: [] }));
-      return [release, [...entries, ...created]];
-    }),
-  );
+  const others = untouched.flatMap(({ outlines }) => outlines.map(({ object }) => object));
+  const created = new Map<string, KubeObject[]>();
+  for (const [name, owner] of missingNamespaces(attempt.scope.project.config, users, others))
+    remember(created, owner, () => []).push(namespaceNamed(name));
+  return created;
 }

@@ -1,31 +1,57 @@
 import { idleClaims } from "../gitops/needs.ts";
+import { outlineOf } from "../gitops/outline.ts";
 import { applySyncRules } from "../gitops/rules.ts";
 import { assignParts } from "../gitops/stages.ts";
-import { type Part, type Unit, unitsOf } from "../gitops/units.ts";
+import { type Part, unitsOf } from "../gitops/units.ts";
 import { describeObject, isEncrypted, type KubeObject } from "../objects/object.ts";
 import { troublesKustomize } from "../objects/write-yaml.ts";
 import type { Release } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
-import type { Project } from "../project/project.ts";
-import { compareText } from "../project/text.ts";
-import type { Changes } from "../project/transaction.ts";
+import type { Attempt, Draft } from "./attempt.ts";
 import { fileNamesOf } from "./file-names.ts";
 import { formatRecord, holdsGeneratedSecret, type RenderedObject } from "./generated.ts";
-import { KUSTOMIZATION_FILE, kustomizationText, markedText } from "./rendered-folder.ts";
-import { assertValuesAreCommitted, encryptSecret, warnOfOtherRecipients } from "./sops.ts";
-import type { StandingPackage } from "./standing.ts";
+import { keepGenerated } from "./keep.ts";
+import type { Facts } from "./receipt.ts";
+import { markedText } from "./rendered-folder.ts";
+import { settleObjects } from "./settle.ts";
+import { encryptSecret, warnOfOtherRecipients } from "./sops.ts";
+import type { ObjectFile } from "./standing.ts";
+
+/** A package with a file for each object. The objects themselves are no longer needed. */
+export interface Finished {
+  readonly files: readonly ObjectFile[];
+  /** Whether sops guards a generated value in it. */
+  readonly encrypts: boolean;
+  /** What its receipt says, where it can have one. */
+  readonly origin?: { readonly inputs: string; readonly facts: Facts; readonly reused: boolean };
+}
+
+export async function finishPackage(
+  attempt: Attempt,
+  draft: Omit<Draft, "written">,
+  notify: Notify,
+): Promise<Finished> {
+  const { release } = draft;
+  const fresh = settleObjects(draft, notify);
+  const choice = attempt.scope.generated(release);
+  const entries = keepGenerated(release, fresh, attempt.committed(release, fresh), choice, notify);
+  return {
+    files: await objectFiles(attempt, release, entries, notify),
+    encrypts: release.secrets === "sops" && entries.some(holdsGeneratedSecret),
+  };
+}
 
 /** Sorts a package's objects into sync units, and gives each its file. */
-export async function packageFiles(
-  project: Project,
+export async function objectFiles(
+  attempt: Attempt,
   release: Release,
   entries: readonly RenderedObject[],
-  standing: StandingPackage,
   notify: Notify,
-): Promise<{ units: Unit[]; changes: Changes }> {
+): Promise<ObjectFile[]> {
+  const { project } = attempt.scope;
+  const { stages, folder } = attempt.standing.package(release.name);
   const objects = entries.map(({ object }) => object);
   const names = fileNamesOf(objects, release.namespace);
-  const { stages } = standing;
   const parts = assignParts(objects, (object) => stages.get(names.get(object) ?? ""));
   const partOf = (object: KubeObject): Part => parts.get(object) ?? "main";
   const idle = new Set(
@@ -34,15 +60,11 @@ export async function packageFiles(
       objects.map((object) => ({ object, part: partOf(object) })),
     ).flatMap((unit) => idleClaims(unit.objects)),
   );
-  if (entries.length === 0) notify({ level: "warning", message: "renders no objects" });
-  if (release.secrets === "sops" && entries.some(holdsGeneratedSecret))
-    await assertValuesAreCommitted(project, release);
 
-  const texts = new Map<string, string>();
-  const placed: { part: Part; name: string; object: KubeObject }[] = [];
+  const files: ObjectFile[] = [];
   for (const entry of entries) {
     const [part, name] = [partOf(entry.object), names.get(entry.object) ?? ""];
-    const path = `${standing.folder.path}/${part}/${name}`;
+    const path = `${folder.path}/${part}/${name}`;
     let object = applySyncRules(entry.object, { idleClaim: idle.has(entry.object) });
     if (release.secrets === "sops" && holdsGeneratedSecret(entry) && !isEncrypted(object)) {
       object = await encryptSecret(project, object, path);
@@ -53,19 +75,8 @@ export async function packageFiles(
       const message = `${describeObject(object)} holds a control character, a "<<" key or a very long key, which kustomize will change or refuse`;
       notify({ level: "warning", message });
     }
-    texts.set(`${part}/${name}`, text);
-    placed.push({ part, name, object });
+    // The strings of a parsed object are slices, which would keep all of helm's output in memory.
+    files.push({ part, name, data: Buffer.from(text), object: structuredClone(outlineOf(object)) });
   }
-
-  // File order, which is also the order that a later run reads them back in.
-  placed.sort((a, b) => compareText(a.name, b.name));
-  const units = unitsOf(release.name, placed);
-  for (const { part } of units) {
-    texts.set(
-      `${part}/${KUSTOMIZATION_FILE}`,
-      kustomizationText(placed.filter((each) => each.part === part).map(({ name }) => name)),
-    );
-  }
-  texts.set(KUSTOMIZATION_FILE, kustomizationText(units.map(({ part }) => part)));
-  return { units, changes: standing.folder.replaceWith(texts) };
+  return files;
 }

@@ -1,29 +1,23 @@
 import { join } from "node:path";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
-import { listFolder, readTree } from "../project/files.ts";
-import { vendorFolder } from "../project/layout.ts";
+import { listFolder } from "../project/files.ts";
 import type { Notice } from "../project/notice.ts";
 import { remember } from "../project/parallel.ts";
 import { declaredNames, type Project } from "../project/project.ts";
 import { compareText } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
-import type { Tree } from "../project/tree.ts";
 import { AppError, appRunner } from "./app.ts";
 import { Attempt, type Failure, type Scope } from "./attempt.ts";
+import { Builder, type Trees } from "./builder.ts";
 import { type RenderedCluster, renderCluster } from "./cluster.ts";
 import { Drafter } from "./drafts.ts";
 import type { GeneratedChoice } from "./keep.ts";
-import { loadPackage } from "./load.ts";
-import type { Input } from "./programs.ts";
-import { loadRuntime } from "./runtime.ts";
 import { StandingCluster } from "./standing.ts";
 
-export interface RenderRequest {
+export interface RenderRequest extends Trees {
   /** Default: all. */
   readonly packages?: readonly string[] | undefined;
-  /** Trees to render in place of those in `vendor/`. */
-  readonly trees?: ReadonlyMap<string, Tree>;
   /** Packages that have failed already, and stay as they stand. */
   readonly held?: Iterable<string>;
   /** What the selected packages do when their generated values may no longer fit. Default: stop. */
@@ -105,18 +99,17 @@ async function blame(
   return [[name, error]];
 }
 
-/** Remembers what it has loaded, so that another pass costs little. */
 export class Renderer {
   helmVersion: string | undefined;
   private readonly project: Project;
   private readonly request: RenderRequest;
-  private readonly inputs = new Map<string, Input>();
-  private readonly loads = new Map<string, ReturnType<Scope["load"]>>();
+  private readonly builder: Builder;
   private readonly standing = new Map<string, StandingCluster>();
 
   constructor(project: Project, request: RenderRequest) {
     this.project = project;
     this.request = request;
+    this.builder = new Builder(project, request);
   }
 
   async pass(
@@ -129,6 +122,7 @@ export class Renderer {
     for (const attempt of attempts) {
       const drafter = new Drafter(attempt);
       const result = await renderCluster(attempt, drafter);
+      this.helmVersion ??= attempt.helmVersion;
       if (result) clusters.push(result);
       for (const [release, error] of [...attempt.failures].sort(([a], [b]) => compareText(a.name, b.name))) {
         const suspects = (await drafter.changedDependencies(release)).map(({ vendored }) => vendored);
@@ -155,29 +149,10 @@ export class Renderer {
       everything: request.packages === undefined,
       isSelected: (release) => named(release) || release.vendored === alsoSelected,
       generated: (release) => (named(release) ? (request.generated ?? "stop") : "stop"),
-      load: (release, apis) =>
-        remember(this.loads, JSON.stringify([release.cluster, release.name, apis]), () => this.load(release, apis)),
+      builder: this.builder,
       runApp: appRunner(project.root),
     };
     return project.clusters.map((cluster) => new Attempt(scope, cluster, this.standingOf(cluster.name)));
-  }
-
-  private async load(release: Release, apis: readonly string[]): ReturnType<Scope["load"]> {
-    if (release.runtime) return { ...(await loadRuntime(release.runtime)), tree: new Map() };
-    const input = remember(this.inputs, release.vendored, () => this.inputOf(release.vendored));
-    const loaded = await loadPackage(this.project, release, input, apis);
-    this.helmVersion ??= loaded.helmVersion;
-    return { ...loaded, tree: input.tree };
-  }
-
-  private inputOf(name: string): Input {
-    const folder = vendorFolder(name);
-    const candidate = this.request.trees?.get(name);
-    if (candidate) return { tree: candidate, folder };
-    const onDisk = join(this.project.root, folder);
-    const tree = readTree(onDisk);
-    if (tree.size > 0) return { tree, folder, onDisk };
-    throw new KubegraftError("not-vendored", `${folder} is missing`, { hint: `Run \`kubegraft update ${name}\`.` });
   }
 
   private standingOf(cluster: string): StandingCluster {
@@ -209,13 +184,7 @@ export class Renderer {
         },
       );
     }
-    const folders = retired
-      .map((name) => this.standingOf(name))
-      .flatMap((cluster) => [
-        ...cluster.packages.map(({ folder }) => folder),
-        cluster.engineFolder("flux"),
-        cluster.engineFolder("argo"),
-      ]);
+    const folders = retired.flatMap((name) => this.standingOf(name).folders);
     return new Map(folders.flatMap((folder) => [...folder.replaceWith(new Map())]));
   }
 }

@@ -23,7 +23,8 @@ export interface Input {
 }
 
 const TIMEOUT_SECONDS = 300;
-const whenACoreIsFree = limiter(availableParallelism());
+/** One more than the cores, as none can be started while this process is busy reading the output of another. */
+const whenACoreIsFree = limiter(availableParallelism() + 1);
 
 export function helmTemplate(
   helm: Tool,
@@ -99,6 +100,8 @@ function print(
         HOME: scratch,
         USERPROFILE: scratch,
         TZ: "UTC",
+        // Go collects less often, which saves these short runs a tenth of their time.
+        GOGC: "400",
       };
       const result = await run(tool.path, argsFor(folder, scratch), {
         cwd: scratch,

@@ -5,7 +5,7 @@ import { writeYaml } from "../objects/write-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { listFolder } from "../project/files.ts";
 import type { Changes } from "../project/transaction.ts";
-import { textFile } from "../project/tree.ts";
+import { type TreeFile, treeDigest } from "../project/tree.ts";
 
 export const KUSTOMIZATION_FILE = "kustomization.yaml";
 
@@ -18,12 +18,17 @@ export function markedText(path: string, value: Fields, comments = ""): string {
   return `${mark(path)}\n${comments}${writeYaml(value)}`;
 }
 
-export function kustomizationText(resources: readonly string[]): string {
-  return markedText(KUSTOMIZATION_FILE, {
+export function kustomizationFile(resources: readonly string[]): Buffer {
+  const kustomization = {
     apiVersion: "kustomize.config.k8s.io/v1beta1",
     kind: "Kustomization",
     resources: [...resources],
-  });
+  };
+  return Buffer.from(markedText(KUSTOMIZATION_FILE, kustomization));
+}
+
+function plainFile(data: Buffer): TreeFile {
+  return { data, executable: false };
 }
 
 /** A folder of `rendered/` as it stands, where our files may lie among the user's. Paths are relative to it. */
@@ -31,6 +36,8 @@ export class RenderedFolder {
   readonly path: string;
   private readonly root: string;
   private loaded: Map<string, Buffer> | undefined;
+  private own: [string, Buffer][] | undefined;
+  private hashed: string | undefined;
 
   constructor(root: string, path: string) {
     this.root = root;
@@ -44,7 +51,24 @@ export class RenderedFolder {
   }
 
   get ownFiles(): [string, Buffer][] {
-    return [...this.files].filter(([path, data]) => data.subarray(0, 400).includes(mark(path)));
+    this.own ??= [...this.files].filter(([path, data]) => data.subarray(0, 400).includes(mark(path)));
+    return this.own;
+  }
+
+  /** Of `files`. */
+  get digest(): string {
+    this.hashed ??= this.digestAfter(new Map());
+    return this.hashed;
+  }
+
+  /** What `digest` will be once the changes that `replaceWith` gave are made. */
+  digestAfter(changes: Changes): string {
+    const tree = new Map([...this.files].map(([path, data]) => [path, plainFile(data)]));
+    for (const [path, file] of changes) {
+      if (file) tree.set(path.slice(this.path.length + 1), file);
+      else tree.delete(path.slice(this.path.length + 1));
+    }
+    return treeDigest(tree);
   }
 
   /** The object files in the chosen subfolders: ours, and any that a kustomization of ours lists. */
@@ -68,9 +92,9 @@ export class RenderedFolder {
   }
 
   /** The changes that leave exactly these files of ours. A file that we did not write is never touched. */
-  replaceWith(texts: ReadonlyMap<string, string>): Changes {
+  replaceWith(contents: ReadonlyMap<string, Buffer>): Changes {
     const own = new Set(this.ownFiles.map(([path]) => path));
-    for (const path of texts.keys()) {
+    for (const path of contents.keys()) {
       // A formatter may have stripped the mark from a file that we list.
       if (!this.files.has(path) || own.has(path) || this.listedIn(posix.dirname(path)).includes(path)) continue;
       throw new KubegraftError("not-our-file", "kubegraft did not write this file, and needs its name", {
@@ -78,8 +102,10 @@ export class RenderedFolder {
         hint: "Move or delete it, and run the command again.",
       });
     }
-    const changes: Changes = new Map([...own].map((path) => [`${this.path}/${path}`, undefined]));
-    for (const [path, text] of texts) changes.set(`${this.path}/${path}`, textFile(text));
+    const changes: Changes = new Map();
+    for (const path of own) if (!contents.has(path)) changes.set(`${this.path}/${path}`, undefined);
+    for (const [path, data] of contents)
+      if (!this.files.get(path)?.equals(data)) changes.set(`${this.path}/${path}`, plainFile(data));
     return changes;
   }
 

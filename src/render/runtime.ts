@@ -9,12 +9,16 @@ const LIBRARIES = ["cdk8s", "cdk8s-plus-28", "constructs"];
 
 /** The package that `runtime` adds. cdk8s is loaded only when the cache lacks it. */
 export function loadRuntime(settings: RuntimeSettings): Promise<Loaded> {
-  return cached(["runtime", settings, LIBRARIES.map(installedVersion)], async () => {
+  return cached(["runtime", settings, runtimeLibraries()], async () => {
     const { runtimeObjects } = await import("../constructs/runtime/objects.ts");
     // Its namespace is made as any package's is: once, and only if nothing else has it.
     const objects = runtimeObjects({ ...settings, createNamespace: false });
     return { ...emptyOutput(), objects, origins: objects.map(() => "the runtime") };
   });
+}
+
+export function runtimeLibraries(): string {
+  return LIBRARIES.map(installedVersion).join();
 }
 
 function installedVersion(library: string): string {

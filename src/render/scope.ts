@@ -2,24 +2,68 @@ import { builtinScope } from "../objects/builtin.ts";
 import type { CustomKind } from "../objects/crds.ts";
 import { groupKindOf, type KubeObject } from "../objects/object.ts";
 import type { Config } from "../project/config-schema.ts";
-import type { Notify } from "../project/notice.ts";
+import type { Notice } from "../project/notice.ts";
 
 export type Scopes = ReadonlyMap<string, CustomKind["scope"]>;
+
+/** The scope that objects of a custom kind were given. Another package may turn out to define the kind. */
+export interface Placement {
+  readonly groupKind: string;
+  readonly hadNamespace: boolean;
+  readonly scope: CustomKind["scope"];
+}
 
 export function clusterScopes(kinds: readonly CustomKind[], declared: Config["scopes"]): Scopes {
   return new Map([...kinds.map(({ groupKind, scope }) => [groupKind, scope] as const), ...Object.entries(declared)]);
 }
 
 /** Does what the API server and `helm install` do between them: a namespace on namespaced kinds, and on no others. */
-export function placeInNamespace(object: KubeObject, fallback: string, scopes: Scopes, notify: Notify): KubeObject {
-  const groupKind = groupKindOf(object);
-  const { namespace, ...metadata } = object.metadata;
-  let scope = builtinScope(groupKind) ?? scopes.get(groupKind);
-  if (scope === undefined) {
-    if (namespace) return object;
-    scope = /Cluster[A-Z]|Class$/.test(object.kind) ? "Cluster" : "Namespaced";
-    const message = `no package has the CRD of ${groupKind}, so its scope is taken to be ${scope}; state it in \`scopes\``;
-    notify({ level: "warning", message });
+export class Placer {
+  private readonly scopes: Scopes;
+  private readonly noted = new Map<string, Placement>();
+
+  constructor(scopes: Scopes) {
+    this.scopes = scopes;
   }
-  return { ...object, metadata: scope === "Cluster" ? metadata : { ...metadata, namespace: namespace || fallback } };
+
+  get placements(): Placement[] {
+    return [...this.noted.values()];
+  }
+
+  place(objects: readonly KubeObject[], fallback: string): KubeObject[] {
+    return objects.map((object) => {
+      const groupKind = groupKindOf(object);
+      const { namespace, ...metadata } = object.metadata;
+      const scope = builtinScope(groupKind) ?? this.note(groupKind, Boolean(namespace));
+      return {
+        ...object,
+        metadata: scope === "Cluster" ? metadata : { ...metadata, namespace: namespace || fallback },
+      };
+    });
+  }
+
+  private note(groupKind: string, hadNamespace: boolean): Placement["scope"] {
+    const scope = scopeIn(this.scopes, { groupKind, hadNamespace });
+    this.noted.set(`${groupKind} ${hadNamespace}`, { groupKind, hadNamespace, scope });
+    return scope;
+  }
+}
+
+function scopeIn(scopes: Scopes, { groupKind, hadNamespace }: Omit<Placement, "scope">): Placement["scope"] {
+  const [kind = ""] = groupKind.split(".");
+  return scopes.get(groupKind) ?? (!hadNamespace && /Cluster[A-Z]|Class$/.test(kind) ? "Cluster" : "Namespaced");
+}
+
+/** Whether these scopes would place the objects as they were placed. */
+export function agreesWith(scopes: Scopes, placements: readonly Placement[]): boolean {
+  return placements.every((placement) => placement.scope === scopeIn(scopes, placement));
+}
+
+export function guessWarnings(scopes: Scopes, placements: readonly Placement[]): Notice[] {
+  return placements
+    .filter(({ groupKind, hadNamespace }) => !hadNamespace && !scopes.has(groupKind))
+    .map(({ groupKind, scope }) => ({
+      level: "warning",
+      message: `no package has the CRD of ${groupKind}, so its scope is taken to be ${scope}; state it in \`scopes\``,
+    }));
 }

@@ -8,7 +8,7 @@ import { differences } from "./differences.ts";
 import { findGenerated, type RenderedObject } from "./generated.ts";
 
 /** The objects that a package syncs, each once, with their generated fields found. */
-export function settleObjects({ objects, probe }: Draft, notify: Notify): RenderedObject[] {
+export function settleObjects({ objects, probe }: Pick<Draft, "objects" | "probe">, notify: Notify): RenderedObject[] {
   if (probe && probe.length !== objects.length) {
     throw new KubegraftError("unstable-chart", "which objects the package has depends on a generated value", {
       hint: "Set that value, or select the object by something else in your patch or app.",

@@ -8,7 +8,7 @@ import type { Notify } from "../project/notice.ts";
 import { OBJECT_PATCH, readPatchFiles, type StoredPatch } from "../project/patch-files.ts";
 import { compareText, decodeText } from "../project/text.ts";
 import type { Tree } from "../project/tree.ts";
-import { placeInNamespace, type Scopes } from "./scope.ts";
+import type { Placer } from "./scope.ts";
 
 /** Everything that `kubegraft.yaml` and the object patches do to a package's objects, in order. */
 export function shapeObjects(
@@ -16,10 +16,10 @@ export function shapeObjects(
   release: Release,
   tree: Tree,
   given: readonly KubeObject[],
-  scopes: Scopes,
+  placer: Placer,
   notify: Notify,
 ): KubeObject[] {
-  let objects = given.map((object) => placeInNamespace(object, release.namespace, scopes, notify));
+  let objects = placer.place(given, release.namespace);
   for (const step of objectSteps(tree, release.prepare, release.renderPath)) objects = applyObjectStep(objects, step);
   for (const { place, data } of objectPatchFiles(root, release)) {
     const patches = parseObjectPatches(decodeText(data), place);
@@ -31,12 +31,12 @@ export function shapeObjects(
     }
   }
   // A patch may have added or cleared a namespace.
-  objects = objects.map((object) => placeInNamespace(object, release.namespace, scopes, () => {}));
+  objects = placer.place(objects, release.namespace);
   return release.addStartupProbes ? objects.map(withStartupProbes) : objects;
 }
 
 /** Under `from`, a file of the other copy replaces the file of that name, so a copied folder does not apply twice. */
-function objectPatchFiles(root: string, { name, vendored, cluster }: Release): StoredPatch[] {
+export function objectPatchFiles(root: string, { name, vendored, cluster }: Release): StoredPatch[] {
   return ["", `/clusters/${cluster}`].flatMap((below) => {
     const files = [name, vendored].flatMap((owner) => readPatchFiles(root, patchFolder(owner) + below, OBJECT_PATCH));
     return [...new Map(files.map((file) => [file.name, file])).values()].sort((a, b) => compareText(a.name, b.name));

@@ -1,10 +1,14 @@
 import { join, posix } from "node:path";
+import { outlineOf } from "../gitops/outline.ts";
 import { isPart, type Part, type Stage, stageOf, type Unit, unitsOf } from "../gitops/units.ts";
 import { type CustomKind, customKinds } from "../objects/crds.ts";
+import type { KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
+import { cacheGet, cachePut } from "../project/cache.ts";
 import { listFolder } from "../project/files.ts";
 import { clusterFolder, renderedFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
+import { cacheKey } from "./cache-key.ts";
 import { parseRecords, type RenderedObject } from "./generated.ts";
 import { objectsIn } from "./manifests.ts";
 import { RenderedFolder } from "./rendered-folder.ts";
@@ -15,11 +19,41 @@ export interface StandingObject extends RenderedObject {
   readonly path: string;
 }
 
+/** The file of one object in a package's folder. */
+export interface ObjectFile {
+  readonly part: Part;
+  readonly name: string;
+  readonly data: Buffer;
+  /** Only its outline. */
+  readonly object: KubeObject;
+}
+
+/** By path in a package's folder. */
+type Outlines = Map<string, KubeObject[]>;
+
+export function pathOf({ part, name }: ObjectFile): string {
+  return `${part}/${name}`;
+}
+
+function holdsGenerated(data: Buffer | undefined): boolean {
+  return data?.includes("\n# kept: ") ?? false;
+}
+
+/** Spares the parsing of a folder with this digest. Objects with generated values stay out of the cache. */
+export function saveOutlines(digest: string, files: readonly ObjectFile[]): void {
+  const outlines: Outlines = new Map();
+  for (const file of files)
+    if (!holdsGenerated(file.data)) remember(outlines, pathOf(file), () => []).push(file.object);
+  cachePut(cacheKey("outlines", digest), outlines);
+}
+
 /** A package as the last render left it. Files are parsed only when asked for. */
 export class StandingPackage {
   readonly name: string;
   readonly folder: RenderedFolder;
   private readonly parsed = new Map<string, StandingObject[]>();
+  private outlined: { readonly byPath: Outlines; saved: boolean } | undefined;
+  private staged: Map<string, Stage> | undefined;
   private synced: string[] | undefined;
 
   constructor(root: string, cluster: string, name: string) {
@@ -35,20 +69,26 @@ export class StandingPackage {
     return this.paths.flatMap((path) => this.read(path));
   }
 
+  get outlines(): ObjectFile[] {
+    const files = this.objectFiles(this.paths);
+    if (!this.known.saved) saveOutlines(this.folder.digest, files);
+    this.known.saved = true;
+    return files;
+  }
+
+  /** Their objects are outlines. */
   get units(): Unit[] {
-    return unitsOf(this.name, this.objects);
+    return unitsOf(this.name, this.outlines);
   }
 
   get kinds(): CustomKind[] {
-    const crds = this.paths.filter((path) => path.startsWith("crds/")).flatMap((path) => this.read(path));
+    const crds = this.objectFiles(this.paths.filter((path) => path.startsWith("crds/")));
     return customKinds(crds.map(({ object }) => object));
   }
 
   /** The objects that hold generated values. */
   get generated(): StandingObject[] {
-    return this.paths
-      .filter((path) => this.folder.files.get(path)?.includes("\n# kept: "))
-      .flatMap((path) => this.read(path));
+    return this.paths.filter((path) => holdsGenerated(this.folder.files.get(path))).flatMap((path) => this.read(path));
   }
 
   /** The objects in the files of these names. */
@@ -58,7 +98,27 @@ export class StandingPackage {
 
   /** The stage of each object, by its file's name. */
   get stages(): Map<string, Stage> {
-    return new Map(this.paths.map((path) => [posix.basename(path), stageOf(posix.dirname(path) as Part)]));
+    this.staged ??= new Map(this.paths.map((path) => [posix.basename(path), stageOf(posix.dirname(path) as Part)]));
+    return this.staged;
+  }
+
+  objectFiles(paths: readonly string[]): ObjectFile[] {
+    return paths.flatMap((path) => {
+      const [part, name] = path.split("/") as [Part, string];
+      const data = this.folder.files.get(path) ?? Buffer.alloc(0);
+      const objects = remember(this.known.byPath, path, () =>
+        structuredClone(this.parse(path).map(({ object }) => outlineOf(object))),
+      );
+      return objects.map((object) => ({ part, name, data, object }));
+    });
+  }
+
+  private get known(): NonNullable<StandingPackage["outlined"]> {
+    if (this.outlined === undefined) {
+      const cached = cacheGet<Outlines>(cacheKey("outlines", this.folder.digest));
+      this.outlined = { byPath: cached ?? new Map(), saved: cached !== undefined };
+    }
+    return this.outlined;
   }
 
   private get paths(): string[] {
@@ -67,13 +127,15 @@ export class StandingPackage {
   }
 
   private read(file: string): StandingObject[] {
-    return remember(this.parsed, file, () => {
-      const path = `${this.folder.path}/${file}`;
-      const text = this.folder.files.get(file)?.toString() ?? "";
-      return readDocuments(text, path)
-        .flatMap(({ value }) => objectsIn(value, path, []))
-        .map((object) => ({ object, generated: parseRecords(text), part: posix.dirname(file) as Part, path }));
-    });
+    return remember(this.parsed, file, () => this.parse(file));
+  }
+
+  private parse(file: string): StandingObject[] {
+    const path = `${this.folder.path}/${file}`;
+    const text = this.folder.files.get(file)?.toString() ?? "";
+    return readDocuments(text, path)
+      .flatMap(({ value }) => objectsIn(value, path, []))
+      .map((object) => ({ object, generated: parseRecords(text), part: posix.dirname(file) as Part, path }));
   }
 }
 
@@ -96,6 +158,10 @@ export class StandingCluster {
     return listFolder(join(this.root, clusterFolder(this.cluster), "packages"))
       .map(({ name }) => this.package(name))
       .filter(({ exists }) => exists);
+  }
+
+  get folders(): RenderedFolder[] {
+    return [...this.packages.map(({ folder }) => folder), this.engineFolder("flux"), this.engineFolder("argo")];
   }
 
   engineFolder(engine: "flux" | "argo"): RenderedFolder {

@@ -12,6 +12,7 @@ import { encodeMessage } from "./app-protocol.ts";
 import type { Attempt } from "./attempt.ts";
 import { Drafter } from "./drafts.ts";
 import { Renderer, renderPlatform } from "./platform.ts";
+import { StandingCluster } from "./standing.ts";
 
 const notify: Notify = (notice) => console.error(describeNotice(notice));
 
@@ -34,7 +35,14 @@ async function write(project: Project, outdir: string): Promise<void> {
   notices.forEach(notify);
   for (const error of failures.values()) throw error;
   const files = new Map<string, TreeFile>();
-  for (const [path, file] of changes) if (file) files.set(path.slice("rendered/".length), file);
+  const inside = (path: string): string => path.slice("rendered/".length);
+  for (const folder of project.clusters.flatMap(({ name }) => new StandingCluster(project.root, name).folders))
+    for (const [path, data] of folder.ownFiles)
+      files.set(inside(`${folder.path}/${path}`), { data, executable: false });
+  for (const [path, file] of changes) {
+    if (file) files.set(inside(path), file);
+    else files.delete(inside(path));
+  }
   writeTree(outdir, files);
 }
 

@@ -9,6 +9,7 @@ import { packageNames, type WritableProject } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
 import { changedPaths, textFile } from "../project/tree.ts";
 import { editedPaths, readVendored, vendorRemoval } from "../project/vendored.ts";
+import type { Trees } from "../render/builder.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
 import { type RenderResult, renderPlatform } from "../render/platform.ts";
 import { changesOf, type Move, noticesOf, upstreamCacheKey } from "./move.ts";
@@ -19,6 +20,7 @@ export interface ApplyOptions {
   /** Default: all. */
   readonly packages?: readonly string[] | undefined;
   readonly render: boolean;
+  readonly digests?: Trees["digests"];
   readonly generated?: GeneratedChoice | undefined;
   /** Also removes the vendored copies of packages that are no longer declared. */
   readonly prune?: boolean;
@@ -41,6 +43,7 @@ export async function applyPlans(
     render = await renderPlatform(project, {
       packages: options.packages,
       trees,
+      digests: options.digests,
       held: errors.keys(),
       generated: options.generated,
     });

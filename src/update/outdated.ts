@@ -2,6 +2,7 @@ import { asUserError, type KubegraftError } from "../project/errors.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import { limiter } from "../project/parallel.ts";
 import { readSeries } from "../project/patch-files.ts";
+import { track } from "../project/progress.ts";
 import { type Project, packageConfig, sourcedPackages } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { listVersions } from "../sources/index.ts";
@@ -27,7 +28,15 @@ export function outdated(project: Project, packages: readonly string[] | undefin
   const names = sourcedPackages(project, packages);
   for (const name of names) validatePackage(project, name);
   const inTurn = limiter(DOWNLOADS_AT_ONCE);
-  return Promise.all(names.map((name) => inTurn(() => lookAhead(project, name))));
+  return Promise.all(
+    names.map((name) =>
+      track(
+        "asking for",
+        name,
+        inTurn(() => lookAhead(project, name)),
+      ),
+    ),
+  );
 }
 
 async function lookAhead(project: Project, name: string): Promise<Outlook> {

@@ -2,7 +2,9 @@ import { vendorFolder } from "../project/layout.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
 import { declaredNames, unknownPackage, type WritableProject } from "../project/project.ts";
 import { abbreviate } from "../project/text.ts";
-import { editedPaths, readVendored } from "../project/vendored.ts";
+import { findTool } from "../project/tools.ts";
+import { treeDigest } from "../project/tree.ts";
+import { editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
 import { StandingCluster } from "../render/standing.ts";
 import { applyPlans } from "./apply.ts";
@@ -15,16 +17,24 @@ export async function render(
   generated?: GeneratedChoice,
 ): Promise<PackageReport[]> {
   const declared = declaredNames(project);
+  const digests = new Map<string, string>();
   for (const name of packages ?? declared) {
-    if (declared.includes(name)) warnIfOutOfStep(project, name);
-    else if (!project.clusters.some((cluster) => new StandingCluster(project.root, cluster.name).package(name).exists))
+    if (declared.includes(name)) {
+      const vendored = readVendored(project.root, name);
+      // Helm can tell its version while the other packages are read. Any failure shows when it is needed.
+      if (vendored.tree.has("Chart.yaml")) findTool("helm", project.notify).catch(() => {});
+      warnIfOutOfStep(project, vendored);
+      digests.set(name, treeDigest(vendored.found));
+    } else if (
+      !project.clusters.some((cluster) => new StandingCluster(project.root, cluster.name).package(name).exists)
+    )
       throw unknownPackage(name, declared);
   }
-  return applyPlans(project, [], { packages, generated, render: true });
+  return applyPlans(project, [], { packages, generated, digests, render: true });
 }
 
-function warnIfOutOfStep({ root, notify }: WritableProject, name: string): void {
-  const vendored = readVendored(root, name);
+function warnIfOutOfStep({ root, notify }: WritableProject, vendored: Vendored): void {
+  const { name } = vendored;
   if (vendored.record === undefined) return;
   const warn = (message: string): void => notify({ level: "warning", package: name, message });
   const [edited, unapplied] = [editedPaths(vendored), unappliedPatches(root, vendored)];

@@ -3,6 +3,7 @@ import { listFolder } from "../project/files.ts";
 import { patchFolder } from "../project/layout.ts";
 import { limiter } from "../project/parallel.ts";
 import { OBJECT_PATCH, TEXT_PATCH } from "../project/patch-files.ts";
+import { track } from "../project/progress.ts";
 import { declaredNames, isRuntime, type Project, sourcedPackages, type WritableProject } from "../project/project.ts";
 import { didYouMean } from "../project/text.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
@@ -29,7 +30,15 @@ export async function update(project: WritableProject, options: UpdateOptions): 
     });
 
   const inTurn = limiter(DOWNLOADS_AT_ONCE);
-  const plans = await Promise.all(names.map((name) => inTurn(() => planPackage(project, name, options))));
+  const plans = await Promise.all(
+    names.map((name) =>
+      track(
+        "fetching",
+        name,
+        inTurn(() => planPackage(project, name, options)),
+      ),
+    ),
+  );
   const reports = await applyPlans(project, plans, {
     ...options,
     prune: options.packages === undefined && !options.locked,

@@ -91,6 +91,8 @@ export class TestProject {
     child.stdout.on("data", (chunk) => (result.stdout += chunk));
     child.stderr.on("data", (chunk) => (result.stderr += chunk));
     [result.code] = await once(child, "close");
+    // They come when the machine is slow.
+    result.stderr = result.stderr.replace(/^progress: .*\n/gm, "");
     expect(result.stderr, "a stack trace").not.toMatch(/^\s+at .*:\d+:\d+/m);
     return result;
   }

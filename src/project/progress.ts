@@ -1,0 +1,24 @@
+/** One of several like pieces of work, such as the rendering of one package. */
+export interface Task {
+  readonly activity: string;
+  readonly subject: string;
+}
+
+export interface ProgressListener {
+  started(task: Task): void;
+  ended(task: Task): void;
+}
+
+let listener: ProgressListener | undefined;
+
+/** A process has one terminal, so it has one listener. */
+export function listenToProgress(given: ProgressListener): void {
+  listener = given;
+}
+
+/** Shows work that may take long. Track it when it is queued, so that the total is known from the start. */
+export function track<T>(activity: string, subject: string, work: Promise<T>): Promise<T> {
+  const task = { activity, subject };
+  listener?.started(task);
+  return work.finally(() => listener?.ended(task));
+}

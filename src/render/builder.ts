@@ -1,0 +1,116 @@
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import { customKinds } from "../objects/crds.ts";
+import type { Release } from "../project/clusters.ts";
+import { asUserError, KubegraftError } from "../project/errors.ts";
+import { readTree } from "../project/files.ts";
+import { vendorFolder } from "../project/layout.ts";
+import type { Notice, Notify } from "../project/notice.ts";
+import { limiter, remember } from "../project/parallel.ts";
+import type { Project } from "../project/project.ts";
+import { type Tree, treeDigest } from "../project/tree.ts";
+import type { Attempt, Draft } from "./attempt.ts";
+import { loadPackage } from "./load.ts";
+import { type Finished, finishPackage } from "./package-files.ts";
+import type { Input } from "./programs.ts";
+import { type Facts, findReceipt, settingsDigest } from "./receipt.ts";
+import { loadRuntime, runtimeLibraries } from "./runtime.ts";
+import { clusterScopes, Placer, type Scopes } from "./scope.ts";
+import { shapeObjects } from "./shape.ts";
+
+/** A package, taken as far as it can go without the others. */
+export interface Build {
+  /** Absent when it did not even load. */
+  readonly facts: Facts | undefined;
+  /** A draft where an app has yet to edit it. */
+  readonly result: Finished | Omit<Draft, "written"> | KubegraftError;
+}
+
+export interface Trees {
+  /** To render in place of those in `vendor/`. */
+  readonly trees?: ReadonlyMap<string, Tree>;
+  /** The digests of trees in `vendor/` that the caller has just read. It saves reading those that did not change. */
+  readonly digests?: ReadonlyMap<string, string>;
+}
+
+/** Enough to keep the cores busy. Only so many packages are in memory with all of their objects. */
+const inTurn = limiter(availableParallelism() + 2);
+
+/** Remembers what it has built, so that another pass costs little. */
+export class Builder {
+  private readonly project: Project;
+  private readonly candidates: ReadonlyMap<string, Tree>;
+  private readonly digests: Map<string, string>;
+  private readonly builds = new Map<string, Promise<Build>>();
+
+  constructor(project: Project, { trees = new Map(), digests = new Map() }: Trees) {
+    this.project = project;
+    this.candidates = trees;
+    this.digests = new Map([...digests].filter(([name]) => !trees.has(name)));
+  }
+
+  /** Without `scopes`, those of other packages' kinds are guessed, and the caller must check the placements. */
+  build(attempt: Attempt, release: Release, apis: readonly string[], scopes?: Scopes): Promise<Build> {
+    const key = JSON.stringify([release.cluster, release.name, apis, scopes && [...scopes]]);
+    return remember(this.builds, key, async () => {
+      try {
+        const reused = scopes === undefined && (await this.reuse(attempt, release, apis));
+        return reused || (await inTurn(() => this.render(attempt, release, apis, scopes)));
+      } catch (error) {
+        return { facts: undefined, result: asUserError(error) };
+      }
+    });
+  }
+
+  private async reuse(attempt: Attempt, release: Release, apis: readonly string[]): Promise<Build | undefined> {
+    const standing = attempt.standing.package(release.name);
+    if (this.project.hasApp || attempt.scope.generated(release) === "regenerate" || !standing.exists) return undefined;
+    const source = release.runtime
+      ? runtimeLibraries()
+      : remember(this.digests, release.vendored, () => treeDigest(this.inputOf(release.vendored).tree));
+    const inputs = source + settingsDigest(this.project, release, apis);
+    const receipt = await findReceipt(this.project, inputs, standing.folder.digest);
+    if (receipt === undefined) return undefined;
+    const { facts, paths, encrypts } = receipt;
+    return { facts, result: { files: standing.objectFiles(paths), encrypts, origin: { inputs, facts, reused: true } } };
+  }
+
+  private async render(attempt: Attempt, release: Release, apis: readonly string[], scopes?: Scopes): Promise<Build> {
+    const { project } = this;
+    const settings = settingsDigest(project, release, apis);
+    const input = release.runtime ? { tree: new Map(), folder: "" } : this.inputOf(release.vendored);
+    const loaded = await (release.runtime ? loadRuntime(release.runtime) : loadPackage(project, release, input, apis));
+
+    const notices: Notice[] = [...loaded.notices];
+    const notify: Notify = (notice) => void notices.push(notice);
+    let kinds = customKinds(loaded.objects);
+    const placer = new Placer(scopes ?? clusterScopes(kinds, project.config.scopes));
+    const { testedApis = [], program } = loaded;
+    const facts = (): Facts => ({ kinds, testedApis, placements: placer.placements, notices, program });
+    try {
+      const objects = shapeObjects(project.root, release, input.tree, loaded.objects, placer, notify);
+      const probe = loaded.probe && shapeObjects(project.root, release, input.tree, loaded.probe, placer, () => {});
+      // A patch may drop a CRD or a version.
+      kinds = customKinds(objects);
+      if (project.hasApp) return { facts: facts(), result: { release, objects, probe } };
+
+      const finished = await finishPackage(attempt, { release, objects, probe }, notify);
+      // No receipt can vouch for a file that was edited while we read it.
+      if (settings !== settingsDigest(project, release, apis)) return { facts: facts(), result: finished };
+      const inputs = (release.runtime ? runtimeLibraries() : treeDigest(input.tree)) + settings;
+      return { facts: facts(), result: { ...finished, origin: { inputs, facts: facts(), reused: false } } };
+    } catch (error) {
+      return { facts: facts(), result: asUserError(error) };
+    }
+  }
+
+  private inputOf(name: string): Input {
+    const folder = vendorFolder(name);
+    const candidate = this.candidates.get(name);
+    if (candidate) return { tree: candidate, folder };
+    const onDisk = join(this.project.root, folder);
+    const tree = readTree(onDisk);
+    if (tree.size > 0) return { tree, folder, onDisk };
+    throw new KubegraftError("not-vendored", `${folder} is missing`, { hint: `Run \`kubegraft update ${name}\`.` });
+  }
+}

@@ -1,0 +1,57 @@
+// A receipt says that a package's folder in `rendered/`, byte for byte, is what its inputs give. The folder itself is
+// then the cached result, so generated values stay there and nowhere else.
+
+import { resolve } from "node:path";
+import type { CustomKind } from "../objects/crds.ts";
+import { writeYaml } from "../objects/write-yaml.ts";
+import { cacheGet, cachePut } from "../project/cache.ts";
+import type { Release } from "../project/clusters.ts";
+import { readTreeFile } from "../project/files.ts";
+import type { Notice } from "../project/notice.ts";
+import type { Project } from "../project/project.ts";
+import { findTool } from "../project/tools.ts";
+import { sha256 } from "../project/tree.ts";
+import { cacheKey } from "./cache-key.ts";
+import type { Program } from "./load.ts";
+import type { Placement } from "./scope.ts";
+import { objectPatchFiles } from "./shape.ts";
+
+/** What rendering a package tells, apart from its objects. */
+export interface Facts {
+  readonly kinds: readonly CustomKind[];
+  readonly testedApis: readonly string[];
+  readonly placements: readonly Placement[];
+  readonly notices: readonly Notice[];
+  readonly program: Program | undefined;
+}
+
+export interface Receipt {
+  readonly facts: Facts;
+  /** The files of its objects, in its folder. Namespaces that were added for the cluster's sake are not among them. */
+  readonly paths: readonly string[];
+  readonly encrypts: boolean;
+}
+
+/** Covers all that a package's files follow from, but for its tree, its program and the scopes of others' kinds. */
+export function settingsDigest({ root, config }: Project, release: Release, apis: readonly string[]): string {
+  const values = release.values.map((layer) => {
+    if (typeof layer !== "string") return writeYaml(layer);
+    const file = readTreeFile(resolve(root, layer));
+    return [layer, file && sha256(file.data)];
+  });
+  const patches = objectPatchFiles(root, release).map(({ place, data }) => [place, sha256(data)]);
+  return sha256(JSON.stringify([{ ...release, values }, patches, apis, config.sops]));
+}
+
+/** `folder` is the digest of the package's folder in `rendered/`. */
+export async function findReceipt(project: Project, inputs: string, folder: string): Promise<Receipt | undefined> {
+  const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, folder]));
+  const used = receipt?.facts.program;
+  if (used === undefined) return receipt;
+  const { path, version } = await findTool(used.name, project.notify);
+  return path === used.path && version === used.version ? receipt : undefined;
+}
+
+export function saveReceipt(inputs: string, folder: string, receipt: Receipt): void {
+  cachePut(cacheKey("receipt", [inputs, folder]), receipt);
+}
