@@ -1,11 +1,13 @@
+import { readFileSync } from "node:fs";
 import { build } from "esbuild";
 
-/** zod's namespace holds its messages in every language, which no bundler can tell to be unused. */
-const englishOnly = {
-  name: "english-only",
+/** esbuild drops what is unused of a namespace only when it is imported as one. zod's has messages in every language. */
+const shakeZod = {
+  name: "shake-zod",
   setup(bundler) {
-    bundler.onLoad({ filter: /zod[/\\]v4[/\\]locales[/\\]index\.js$/ }, () => ({
-      contents: 'export { default as en } from "./en.js";',
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replace('import { z } from "zod"', 'import * as z from "zod"'),
+      loader: "ts",
     }));
   },
 };
@@ -28,6 +30,6 @@ export function bundleCli() {
     minifyWhitespace: true,
     minifySyntax: true,
     banner: { js: 'import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);' },
-    plugins: [englishOnly],
+    plugins: [shakeZod],
   });
 }

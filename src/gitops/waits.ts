@@ -1,5 +1,6 @@
 import { customKinds } from "../objects/crds.ts";
 import { groupKindOf, type KubeObject } from "../objects/object.ts";
+import { remember } from "../project/parallel.ts";
 import { neededBy, providedBy, secretMadeFrom } from "./needs.ts";
 import type { Unit } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
@@ -28,6 +29,12 @@ export function findWaits(units: readonly Unit[]): Wait[] {
     .map((unit) => ({ unit, rules: blockingRules(unit.objects) }))
     .filter(({ rules }) => rules.length > 0);
 
+  const guardsByKind = new Map<string, Unit[]>();
+  const guardsOf = (object: KubeObject): Unit[] =>
+    remember(guardsByKind, groupKindOf(object), () =>
+      guards.filter(({ rules }) => mustBeAdmitted(object, rules)).map(({ unit }) => unit),
+    );
+
   const waits: Wait[] = [];
   for (const unit of units) {
     for (const object of unit.objects) {
@@ -43,9 +50,7 @@ export function findWaits(units: readonly Unit[]): Wait[] {
       if (namespace) wait(providers.get(`Namespace//${namespace}`), `Namespace ${namespace}`, true);
       for (const name of neededBy(object)) wait(providers.get(name), name.replace(/(\.[^/]*)?\/+/, " "), true);
       if (definer && needsController) wait(workloads.get(definer.package), `the controller of ${object.kind}`, true);
-      for (const guard of guards) {
-        if (mustBeAdmitted(object, guard.rules)) wait(guard.unit, `the webhook that admits ${object.kind}`, false);
-      }
+      for (const guard of guardsOf(object)) wait(guard, `the webhook that admits ${object.kind}`, false);
     }
   }
   return waits;

@@ -1,6 +1,6 @@
 import { builtinPlural } from "../objects/builtin.ts";
 import { groupKindOf, groupOf, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
-import { podSpecOf } from "../objects/pods.ts";
+import { isWorkload } from "../objects/pods.ts";
 
 /** What a webhook's own server is made of. None of it can wait for that webhook. */
 const FOUNDATION =
@@ -15,10 +15,10 @@ export function blockingRules(objects: readonly KubeObject[]): Value[] {
     .flatMap((webhook) => listAt(webhook, "rules"));
 }
 
-/** Selectors are not evaluated: at worst an object waits when it did not need to. */
+/** The kind decides. Selectors are not evaluated: at worst an object waits when it did not need to. */
 export function mustBeAdmitted(object: KubeObject, rules: readonly Value[]): boolean {
   const groupKind = groupKindOf(object);
-  if (rules.length === 0 || FOUNDATION.test(groupKind) || podSpecOf(object)) return false;
+  if (rules.length === 0 || FOUNDATION.test(groupKind) || isWorkload(object)) return false;
   const plural = builtinPlural(groupKind) ?? usualPlural(object.kind);
   const covers = (rule: Value, key: string, ...wanted: string[]): boolean =>
     listAt(rule, key).some((entry) => ["*", ...wanted].includes(String(entry)));

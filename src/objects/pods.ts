@@ -13,6 +13,10 @@ const POD_SPEC_PATHS = new Map<string, FieldPath>([
   ["CronJob.batch", ["spec", "jobTemplate", ...IN_TEMPLATE]],
 ]);
 
+export function isWorkload(object: KubeObject): boolean {
+  return POD_SPEC_PATHS.has(groupKindOf(object));
+}
+
 /** The pod spec of a built-in workload. */
 export function podSpecOf(object: KubeObject): Fields | undefined {
   const path = POD_SPEC_PATHS.get(groupKindOf(object));

@@ -13,6 +13,7 @@ import { dirname, join, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { systemCode } from "./errors.ts";
 import { ifExists, listFolder, writeAtomically } from "./files.ts";
+import { ownDigest } from "./installation.ts";
 import { sha256 } from "./tree.ts";
 
 /** Holds installed programs and finished work. Deleting it costs time and changes no result. */
@@ -26,6 +27,21 @@ const MAX_BYTES = 2 ** 30;
 const SLACK_BYTES = 2 ** 26;
 const BLOCK_BYTES = 4096;
 const SEAL_LENGTH = sha256("").length;
+
+/** The key for one kind of work. Our own code is among the inputs of all of it. */
+export function cacheKey(work: string, inputs: unknown): string {
+  return JSON.stringify([work, ownDigest(), inputs]);
+}
+
+/** The result of a pure function of `inputs`. A failure is not kept. */
+export function memoized<T extends object>(work: string, inputs: unknown, compute: () => T): T {
+  const key = cacheKey(work, inputs);
+  const known = cacheGet<T>(key);
+  if (known) return known;
+  const result = compute();
+  cachePut(key, result);
+  return result;
+}
 
 function entryPath(key: string): string {
   // The serialised form belongs to one version of V8.

@@ -134,11 +134,13 @@ export function checkDependencies(
   const done = new Set<string>();
   const walk = (name: string, trail: readonly string[]): void => {
     if (done.has(name)) return;
-    const isRuntime = name === RUNTIME_PACKAGE && !file.document.hasIn(["packages", name]);
-    const path = isRuntime ? ["runtime", "dependsOn"] : ["packages", name, "dependsOn"];
+    const refuse = (message: string, hint: string | undefined): Error => {
+      const isRuntime = name === RUNTIME_PACKAGE && !file.document.hasIn(["packages", name]);
+      return file.errorAt(isRuntime ? ["runtime", "dependsOn"] : ["packages", name, "dependsOn"], message, hint);
+    };
     if (trail.includes(name)) {
       const cycle = [...trail.slice(trail.indexOf(name)), name].join(" -> ");
-      throw file.errorAt(path, `dependsOn has a cycle: ${cycle}`, "Remove one of these dependencies.");
+      throw refuse(`dependsOn has a cycle: ${cycle}`, "Remove one of these dependencies.");
     }
     for (const dependency of dependsOn.get(name) ?? []) {
       if (dependsOn.has(dependency)) walk(dependency, [...trail, name]);
@@ -148,7 +150,7 @@ export function checkDependencies(
           dependency === RUNTIME_PACKAGE
             ? "Turn it on with `runtime: true`."
             : didYouMean(dependency, dependsOn.keys());
-        throw file.errorAt(path, message, hint);
+        throw refuse(message, hint);
       }
     }
     done.add(name);

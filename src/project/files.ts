@@ -27,6 +27,20 @@ export function readTreeFile(path: string): TreeFile | undefined {
   return stats?.isFile() ? { data: fs.readFileSync(path), executable: (stats.mode & 0o100) !== 0 } : undefined;
 }
 
+/** For a path that is known to be a plain file. With thousands to read, each system call counts. */
+export function readPlainFile(path: string): TreeFile {
+  const descriptor = fs.openSync(path, "r");
+  try {
+    const { size, mode } = fs.fstatSync(descriptor);
+    const data = Buffer.allocUnsafe(size);
+    // A read may come up short, on a network or after an edit.
+    const isWhole = size < 2 ** 31 && fs.readSync(descriptor, data, 0, size, 0) === size;
+    return { data: isWhole ? data : fs.readFileSync(descriptor), executable: (mode & 0o100) !== 0 };
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
 /** A folder's entries in name order; none where it does not exist. */
 export function listFolder(folder: string): fs.Dirent[] {
   return (ifExists(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []).sort((a, b) =>
@@ -51,14 +65,18 @@ export function readTree(folder: string): Tree {
       const name = prefix + entry.name;
       const path = entry.isSymbolicLink()
         ? ifExists(() => fs.realpathSync(join(current, entry.name)))
-        : join(current, entry.name);
+        : current + sep + entry.name;
       if (path === undefined || (entry.isSymbolicLink() && !isInside(top, path)) || ancestors.includes(path)) {
         throw new KubegraftError("unsafe-path", `the link ${name} is broken, loops or reaches outside its package`, {
           place: folder,
           hint: "Replace the link with a copy of its target.",
         });
       }
-      const file = entry.isDirectory() ? undefined : readTreeFile(path);
+      const file = entry.isFile()
+        ? ifExists(() => readPlainFile(path))
+        : entry.isDirectory()
+          ? undefined
+          : readTreeFile(path);
       if (file) tree.set(name, file);
       else walk(path, `${name}/`, [...ancestors, path]);
     }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { RUNTIME_PACKAGE } from "../api/names.ts";
+import { memoized } from "./cache.ts";
 import { type Cluster, checkDependencies, resolveClusters } from "./clusters.ts";
 import { parseConfig } from "./config.ts";
 import type { Config, PackageConfig } from "./config-schema.ts";
@@ -11,7 +12,7 @@ import { parseLock } from "./lock.ts";
 import type { Lock } from "./lock-schema.ts";
 import { acquireMutex } from "./mutex.ts";
 import type { Notify } from "./notice.ts";
-import type { SettingsFile } from "./settings-file.ts";
+import { SettingsFile } from "./settings-file.ts";
 import { decodeText, didYouMean } from "./text.ts";
 import { type Changes, commitChanges, needsRecovery, recover } from "./transaction.ts";
 
@@ -73,12 +74,15 @@ export function readProjectText(root: string, path: string): string {
 }
 
 export function loadProject(root: string, notify: Notify, configText = readProjectText(root, CONFIG_FILE)): Project {
-  const { config, file } = parseConfig(configText);
-  const lock = parseLock(readProjectText(root, LOCK_FILE));
+  const file = new SettingsFile(CONFIG_FILE, configText);
+  const config = memoized("config", configText, () => parseConfig(configText).config);
+  const lockText = readProjectText(root, LOCK_FILE);
+  const lock = memoized("lock", lockText, () => parseLock(lockText));
   const hasApp = existsSync(join(root, APP_FILE));
   const losesRuntime = (): boolean =>
     !hasApp && !file.document.has("runtime") && !config.clusters && holdsRenderedRuntime(root);
-  if (!file.document.has("packages") && (Object.keys(lock.packages).length > 0 || losesRuntime())) {
+  const lacksPackages = Object.keys(config.packages).length === 0 && !file.document.has("packages");
+  if (lacksPackages && (Object.keys(lock.packages).length > 0 || losesRuntime())) {
     // A file that was emptied by accident must not prune a cluster.
     throw file.errorAt([], "has no `packages`", "Restore it, or write `packages: {}` to remove every package.");
   }

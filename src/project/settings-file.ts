@@ -8,24 +8,25 @@ import { didYouMean } from "./text.ts";
 /** A YAML file of ours that people edit, with the positions that its errors need. */
 export class SettingsFile {
   readonly name: string;
-  readonly document: Document;
+  private readonly text: string;
   private readonly lines = new LineCounter();
+  private parsed: Document | undefined;
 
-  /** Every scalar is read as text, so that `version: 1.10` is not the number 1.1. */
   constructor(name: string, text: string) {
     this.name = name;
-    this.document = parseDocument(text, {
-      schema: "failsafe",
-      merge: true,
-      lineCounter: this.lines,
-      prettyErrors: false,
-    });
-    const [error] = this.document.errors;
-    if (error === undefined) return;
+    this.text = text;
+  }
+
+  /** Parsed on first use. Every scalar is read as text, so that `version: 1.10` is not the number 1.1. */
+  get document(): Document {
+    const { name, text, lines } = this;
+    this.parsed ??= parseDocument(text, { schema: "failsafe", merge: true, lineCounter: lines, prettyErrors: false });
+    const [error] = this.parsed.errors;
+    if (error === undefined) return this.parsed;
     const conflicted = /^<{7} /m.test(text);
     const reason = error.code === "MULTIPLE_DOCS" ? "it holds more than one document" : error.message;
     throw new UsageError("invalid-yaml", conflicted ? "holds git conflict markers" : `not valid YAML: ${reason}`, {
-      place: `${name}:${this.lines.linePos(conflicted ? text.search(/^<{7} /m) : error.pos[0]).line}`,
+      place: `${name}:${lines.linePos(conflicted ? text.search(/^<{7} /m) : error.pos[0]).line}`,
     });
   }
 

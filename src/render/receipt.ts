@@ -4,14 +4,13 @@
 import { resolve } from "node:path";
 import type { CustomKind } from "../objects/crds.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
-import { cacheGet, cachePut } from "../project/cache.ts";
+import { cacheGet, cacheKey, cachePut } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { readTreeFile } from "../project/files.ts";
 import type { Notice } from "../project/notice.ts";
 import type { Project } from "../project/project.ts";
 import { findTool } from "../project/tools.ts";
 import { sha256 } from "../project/tree.ts";
-import { cacheKey } from "./cache-key.ts";
 import type { Program } from "./load.ts";
 import type { Placement } from "./scope.ts";
 import { objectPatchFiles } from "./shape.ts";

@@ -1,9 +1,8 @@
-import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import type { Fields } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
-import { listFolder } from "../project/files.ts";
+import { listFolder, readPlainFile } from "../project/files.ts";
 import type { Changes } from "../project/transaction.ts";
 import { type TreeFile, treeDigest } from "../project/tree.ts";
 
@@ -114,7 +113,7 @@ export class RenderedFolder {
     return listFolder(folder).flatMap((entry): [string, Buffer][] => {
       if (entry.isDirectory()) return prefix === "" ? this.list(`${entry.name}/`) : [];
       return entry.isFile() && entry.name.endsWith(".yaml")
-        ? [[prefix + entry.name, readFileSync(join(folder, entry.name))]]
+        ? [[prefix + entry.name, readPlainFile(`${folder}/${entry.name}`).data]]
         : [];
     });
   }

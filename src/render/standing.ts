@@ -4,11 +4,10 @@ import { isPart, type Part, type Stage, stageOf, type Unit, unitsOf } from "../g
 import { type CustomKind, customKinds } from "../objects/crds.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
-import { cacheGet, cachePut } from "../project/cache.ts";
+import { cacheGet, cacheKey, cachePut } from "../project/cache.ts";
 import { listFolder } from "../project/files.ts";
 import { clusterFolder, renderedFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
-import { cacheKey } from "./cache-key.ts";
 import { parseRecords, type RenderedObject } from "./generated.ts";
 import { objectsIn } from "./manifests.ts";
 import { RenderedFolder } from "./rendered-folder.ts";

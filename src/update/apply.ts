@@ -60,7 +60,9 @@ export async function applyPlans(
   );
   const complete = options.packages === undefined && errors.size === 0;
   const helm = helmToRecord(project, render, complete);
-  if (!options.locked && (moves.length > 0 || removed.size > 0 || render?.rendered.length)) {
+  const toolsMoved =
+    render?.rendered.length && (helm !== project.lock.helm || project.kubernetes !== project.lock.kubernetes);
+  if (!options.locked && (moves.length > 0 || removed.size > 0 || toolsMoved)) {
     const packages: Lock["packages"] = Object.fromEntries([
       ...Object.entries(project.lock.packages).filter(([name]) => !removed.has(name)),
       ...moves.map(({ vendored, upstream }) => [vendored.name, upstream.locked]),

@@ -37,18 +37,22 @@ export function packageReports(lock: Lock, { plans, errors, removed, rendered, w
     ...removed,
     ...rendered.map(({ release }) => release.vendored),
   ]);
+  const inFolder = new Map<string, number>();
+  for (const folder of written.map((path) => path.split("/", 4).join("/")))
+    inFolder.set(folder, (inFolder.get(folder) ?? 0) + 1);
+  const revendored = new Set(
+    written.map((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1]),
+  );
   return [...names].sort().map((name) => {
     const own = rendered.filter(({ release }) => release.vendored === name);
     const move = plans.find((plan) => plan.name === name)?.move;
     const previous = lockedPackage(lock, name);
     const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
-    const renderedChanges = written.filter((path) =>
-      own.some(({ release }) => path.startsWith(`${renderedFolder(release.cluster, release.name)}/`)),
-    ).length;
-    const changed =
-      renderedChanges > 0 ||
-      (move && from !== to) ||
-      written.some((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1] === name);
+    const renderedChanges = own.reduce(
+      (sum, { release }) => sum + (inFolder.get(renderedFolder(release.cluster, release.name)) ?? 0),
+      0,
+    );
+    const changed = renderedChanges > 0 || (move && from !== to) || revendored.has(name);
     return {
       name,
       status: errors.has(name) ? "failed" : removed.has(name) ? "removed" : changed ? "updated" : "unchanged",
