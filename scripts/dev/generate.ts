@@ -3,6 +3,7 @@
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { loadProject } from "../../src/project/project.ts";
+import { Placer } from "../../src/render/scope.ts";
 import { shapeObjects } from "../../src/render/shape.ts";
 
 /** The runtime's objects with their object patches: the part of a render that the controller has to wait for. */
@@ -12,5 +13,5 @@ export function generate(root: string, cluster: string): KubeObject[] {
   const release = releases?.find(({ runtime }) => runtime);
   if (!release) throw new Error(`kubegraft.yaml gives the cluster ${cluster} no runtime`);
   const objects = runtimeObjects({ ...release.runtime, createNamespace: false });
-  return shapeObjects(root, release, new Map(), objects, new Map(), quiet);
+  return shapeObjects(root, release, new Map(), objects, new Placer(new Map()), quiet);
 }

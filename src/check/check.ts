@@ -1,6 +1,7 @@
 import { sep } from "node:path";
 import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
+import { treeDigest } from "../project/tree.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";
 import type { Finding } from "./finding.ts";
@@ -27,7 +28,13 @@ export interface CheckReport {
 
 /** Runs every rule. Writes nothing in the project. */
 export async function check(project: Project, { server }: { server: boolean }): Promise<CheckReport> {
-  const all = [...vendorModified(project), ...(await ignoredFiles(project)), ...(await staleRender(project))];
+  const digests = new Map<string, string>();
+  const [ignored, modified] = await Promise.all([
+    // Git works meanwhile.
+    ignoredFiles(project),
+    vendorModified(project, ({ name, found }) => digests.set(name, treeDigest(found))),
+  ]);
+  const all = [...modified, ...ignored, ...(await staleRender(project, digests))];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
     all.push(

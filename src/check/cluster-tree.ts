@@ -1,17 +1,23 @@
 import { join, posix } from "node:path";
 import { isPart, type Part, type Unit, unitsOf } from "../gitops/units.ts";
+import { isCrd, withoutSchemas } from "../objects/crds.ts";
 import { describeObject, type FieldPath, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
+import { memoized } from "../project/cache.ts";
 import type { Cluster } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { listFolder } from "../project/files.ts";
 import { clusterFolder } from "../project/layout.ts";
+import { remember } from "../project/parallel.ts";
 import { SettingsFile } from "../project/settings-file.ts";
+import { sha256 } from "../project/tree.ts";
 import { parseRecords, type RenderedObject } from "../render/generated.ts";
 import { objectsIn } from "../render/manifests.ts";
 import type { RenderedFolder } from "../render/rendered-folder.ts";
 import { StandingCluster } from "../render/standing.ts";
 import { type Finding, failureFinding, type Verdict } from "./finding.ts";
+import { builtinViolations } from "./schema/builtin.ts";
+import type { Violation } from "./schema/validate.ts";
 
 /** An object in `rendered/`. */
 export interface Entry extends RenderedObject {
@@ -19,8 +25,13 @@ export interface Entry extends RenderedObject {
   readonly package: string | null;
   /** Its file, in the project. */
   readonly path: string;
-  placeOf(field: FieldPath): string;
+  readonly data: Buffer;
+  /** Set on a CRD whose schemas were judged as it was read, and then dropped. */
+  readonly violations?: readonly Violation[];
 }
+
+/** Below this, parsing a file is as quick as asking the cache. */
+const BULK_BYTES = 8192;
 
 /** One cluster as it stands on disk, whatever its inputs would give. A file that cannot be read costs only itself. */
 export class ClusterTree {
@@ -30,6 +41,8 @@ export class ClusterTree {
   readonly argo: readonly Entry[];
   readonly unreadable: Finding[] = [];
   private readonly byObject = new Map<KubeObject, Entry>();
+  private readonly reread = new Map<KubeObject, KubeObject>();
+  private readonly positions = new Map<string, SettingsFile>();
 
   constructor(root: string, cluster: Cluster) {
     this.cluster = cluster;
@@ -51,6 +64,12 @@ export class ClusterTree {
     return [...this.byObject.values()];
   }
 
+  /** One of this tree's objects, with the schemas that a CRD was stripped of. */
+  whole(object: KubeObject): KubeObject {
+    const { violations, path, data } = this.byObject.get(object) as Entry;
+    return violations ? remember(this.reread, object, () => parse(path, data)[0] as KubeObject) : object;
+  }
+
   /** A finding about one of this tree's objects. The message follows the object's name. */
   finding(object: KubeObject, { rule, severity, message, fix }: Verdict, field: FieldPath = ["kind"]): Finding {
     const entry = this.byObject.get(object) as Entry;
@@ -59,7 +78,7 @@ export class ClusterTree {
       severity,
       package: entry.package,
       message: `${describeObject(object)}: ${message}`,
-      place: entry.placeOf(field),
+      place: this.placeOf(entry, field),
       fix,
       cluster: this.cluster.name,
       object: describeObject(object).replace(" ", "/"),
@@ -69,20 +88,28 @@ export class ClusterTree {
   private readFolder(name: string | null, folder: RenderedFolder, isSynced: (subfolder: string) => boolean): Entry[] {
     return this.reading(name, folder.path, () => folder.syncedFiles(isSynced)).flatMap((file) => {
       const path = `${folder.path}/${file}`;
-      return this.reading(name, path, () => this.readFile(name, path, folder.files.get(file)?.toString() ?? ""));
+      return this.reading(name, path, () => this.readFile(name, path, folder.files.get(file) ?? Buffer.alloc(0)));
     });
   }
 
-  private readFile(name: string | null, path: string, text: string): Entry[] {
-    const placeOf = locator(path, text);
-    const entries = readDocuments(text, path)
-      .flatMap(({ value, duplicateKey }) => {
-        if (duplicateKey === undefined) return objectsIn(value, path, []);
-        throw new KubegraftError("invalid-yaml", `repeats the key "${duplicateKey}", which kustomize refuses`);
-      })
-      .map((object) => ({ object, generated: parseRecords(text), package: name, path, placeOf }));
+  private readFile(name: string | null, path: string, data: Buffer): Entry[] {
+    const generated = data.includes("# kept: ") ? parseRecords(data.toString()) : [];
+    const isBulk = data.length > BULK_BYTES && path.includes("/crds/") && generated.length === 0;
+    const read = (isBulk && judgeCrd(path, data)) || parse(path, data).map((object) => ({ object }));
+    const entries = read.map((each) => ({ ...each, generated, package: name, path, data }));
     for (const entry of entries) this.byObject.set(entry.object, entry);
     return entries;
+  }
+
+  /** Parsing with positions is ten times slower, so it waits for a finding. */
+  private placeOf({ path, data }: Entry, field: FieldPath): string {
+    const file = remember(this.positions, path, () => new SettingsFile(path, data.toString()));
+    try {
+      return memoized("place", [path, sha256(data), field], () => ({ place: file.placeOf(field) })).place;
+    } catch (error) {
+      if (error instanceof KubegraftError) return path;
+      throw error;
+    }
   }
 
   private reading<T>(name: string | null, place: string, read: () => T[]): T[] {
@@ -97,16 +124,19 @@ export class ClusterTree {
   }
 }
 
-/** Parsing with positions is ten times slower, so it waits for a finding. */
-function locator(path: string, text: string): Entry["placeOf"] {
-  let file: SettingsFile | undefined;
-  return (field) => {
-    try {
-      file ??= new SettingsFile(path, text);
-      return file.placeOf(field);
-    } catch (error) {
-      if (error instanceof KubegraftError) return path;
-      throw error;
-    }
-  };
+function parse(path: string, data: Buffer): KubeObject[] {
+  return readDocuments(data.toString(), path).flatMap(({ value, duplicateKey }) => {
+    if (duplicateKey === undefined) return objectsIn(value, path, []);
+    throw new KubegraftError("invalid-yaml", `repeats the key "${duplicateKey}", which kustomize refuses`);
+  });
+}
+
+/** CRDs are most of the bytes and seldom change. `undefined` for a file that is not one CRD. */
+function judgeCrd(path: string, data: Buffer): Pick<Entry, "object" | "violations">[] | undefined {
+  return memoized("judged-crd", sha256(data), () => {
+    const [crd, ...others] = parse(path, data);
+    if (crd === undefined || others.length > 0 || !isCrd(crd)) return {};
+    // A copy, as parsed strings would keep the whole text in memory.
+    return { judged: structuredClone([{ object: withoutSchemas(crd), violations: builtinViolations(crd) }]) };
+  }).judged;
 }

@@ -18,11 +18,16 @@ const rule = "vendor-modified";
 const restore = (name: string): string => `\`kubegraft update ${name} --locked --discard-edits\``;
 
 /** Proves, with no network or cache, that each package in `vendor/` is its locked upstream plus its patches. */
-export function vendorModified(project: Project): Finding[] {
+export function vendorModified(project: Project, onRead: (vendored: Vendored) => void): Finding[] {
   const declared = packageNames(project);
   const findings = declared.flatMap((name): Finding[] => {
     try {
-      return packageFaults(project, name).map((fault) => ({ rule, severity: "error", package: name, ...fault }));
+      return packageFaults(project, name, onRead).map((fault) => ({
+        rule,
+        severity: "error",
+        package: name,
+        ...fault,
+      }));
     } catch (error) {
       return [failureFinding(error, { rule, package: name, place: vendorFolder(name), fix: `Run ${restore(name)}.` })];
     }
@@ -35,17 +40,16 @@ export function vendorModified(project: Project): Finding[] {
   return findings;
 }
 
-function packageFaults(project: Project, name: string): Fault[] {
+function packageFaults(project: Project, name: string, onRead: (vendored: Vendored) => void): Fault[] {
   validatePackage(project, name);
   const place = project.configFile.placeOf(["packages", name, "source"]);
   const fix = `Run \`kubegraft update ${name}\`.`;
   const locked = lockedPackage(project.lock, name);
   if (locked === undefined) return [{ message: `${name} is declared, and has no entry in ${LOCK_FILE}`, place, fix }];
+  const vendored = readVendored(project.root, name);
+  onRead(vendored);
   const misfit = lockMisfit(project, name, locked);
-  return [
-    ...(misfit ? [{ message: misfit, place, fix }] : []),
-    ...vendorFaults(project.root, readVendored(project.root, name), locked),
-  ];
+  return [...(misfit ? [{ message: misfit, place, fix }] : []), ...vendorFaults(project.root, vendored, locked)];
 }
 
 function lockMisfit(project: Project, name: string, locked: LockedPackage): string | undefined {

@@ -13,13 +13,13 @@ export type Line = string | { readonly text: string; readonly style: Parameters<
 export class Terminal {
   readonly format: Format;
   private readonly notices = new Map<string, Notice>();
-  private readonly progress = new ProgressLine(process.stderr);
+  private readonly status = new ProgressLine(process.stderr);
 
   constructor(format: Format) {
     this.format = format;
-    listenToProgress(this.progress);
+    listenToProgress(this.status);
     // Ctrl-C ends the process in mid-line.
-    process.on("exit", () => this.progress.erase());
+    process.on("exit", () => this.status.erase());
   }
 
   /** Says each thing once, however many clusters or passes bring it up. */
@@ -29,7 +29,7 @@ export class Terminal {
     this.notices.set(text, notice);
   };
 
-  readonly progress = (line: string): void => console.error(printable(line));
+  readonly progress = (line: string): void => this.say(line);
 
   /** `subject` is the package that failed. */
   fail(error: KubegraftError, subject?: string): void {
@@ -38,13 +38,13 @@ export class Terminal {
   }
 
   result(json: object, lines: readonly Line[]): void {
-    this.progress.erase();
+    this.status.erase();
     if (this.format === "json") console.log(JSON.stringify({ ...json, notices: [...this.notices.values()] }, null, 2));
     else if (lines.length > 0) console.log(lines.map(paint).join("\n"));
   }
 
   private say(text: string): void {
-    this.progress.erase();
+    this.status.erase();
     console.error(printable(text));
   }
 }

@@ -21,7 +21,7 @@ export function withPlainAnnotations(object: KubeObject): KubeObject {
 export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: boolean }): KubeObject {
   const annotations: Record<string, string> = {};
   const options: string[] = [];
-  const json = JSON.stringify(given, (_, value) => (typeof value === "bigint" ? Number(value) : value));
+  const json = roughJson(given);
   let object = withoutHookAnnotations(given);
 
   if (isProtected(object)) {
@@ -39,6 +39,15 @@ export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: bo
   if (idleClaim) annotations["argocd.argoproj.io/ignore-healthcheck"] = "true";
   if (options.length > 0) annotations[ARGO_OPTIONS] = mergeOptions(annotationOf(object, ARGO_OPTIONS), options);
   return withAnnotations(object, annotations);
+}
+
+/** 64-bit integers are rounded. They are rare, and a replacer makes all of the rest three times slower. */
+function roughJson(object: KubeObject): string {
+  try {
+    return JSON.stringify(object);
+  } catch {
+    return JSON.stringify(object, (_, value) => (typeof value === "bigint" ? Number(value) : value));
+  }
 }
 
 function isProtected(object: KubeObject): boolean {

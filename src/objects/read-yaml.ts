@@ -30,9 +30,11 @@ export function readDocuments(text: string, place: string): YamlDocument[] {
 export function splitDocuments(stream: string): Chunk[] {
   const chunks: Chunk[] = [];
   let line = 1;
-  for (const text of stream.replace(/^\uFEFF/, "").split(/(?<=\n)(?=\uFEFF?---(?:\s|$))/)) {
+  const whole = stream.replace(/^\uFEFF/, "");
+  const starts = [0, ...[...whole.matchAll(/\n\uFEFF?---(?=\s|$)/g)].map(({ index }) => index + 1)];
+  for (const text of starts.map((start, index) => whole.slice(start, starts[index + 1]))) {
     // A directive belongs to the document after it, and Kubernetes ignores it.
-    const onlyDirectives = chunks.length === 0 && /^%/m.test(text) && !/^[^%#\r\n]/m.test(text);
+    const onlyDirectives = chunks.length === 0 && !/^[^%#\r\n]/m.test(text) && /^%/m.test(text);
     if (!onlyDirectives) chunks.push({ text, line });
     for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) line++;
   }
@@ -62,7 +64,7 @@ export function readChunk(chunk: Chunk, placeOf: (line: number) => string): Yaml
 function parse(source: string): { values: unknown[]; duplicateKey?: string } {
   // To go-yaml these three are line breaks. Only the first has an exact equivalent here.
   const text = source.replaceAll("\u0085", "\n");
-  if (/[ \t][\u2028\u2029]|[\u2028\u2029][ \t]/.test(text)) {
+  if (/[\u2028\u2029]/.test(text) && /[ \t][\u2028\u2029]|[\u2028\u2029][ \t]/.test(text)) {
     throw new yaml.YAMLException("readers disagree on spaces beside U+2028 or U+2029; write them as \\L or \\P");
   }
   const options = { schema: SCHEMA, maxDepth: MAX_DEPTH, listener: text.includes("!!merge") ? untagMerge : undefined };
@@ -144,8 +146,8 @@ function expand(value: unknown, depth: number, budget: { left: number }): Value 
   if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1, budget));
 
   const fields: Fields = {};
-  for (const [key, raw] of Object.entries(value)) {
-    const child = expand(raw, depth + 1, budget);
+  for (const key of Object.keys(value)) {
+    const child = expand((value as Record<string, unknown>)[key], depth + 1, budget);
     if (key.startsWith(MergeKey.PREFIX)) mergeInto(fields, child);
     else if (key === "[object Object]") throw new yaml.YAMLException("a map is used as a key; is it a {{ template }}?");
     else setField(fields, key, child);

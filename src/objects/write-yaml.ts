@@ -27,6 +27,7 @@ export function writeYaml(value: Value): string {
 
 /** kustomize prints by way of JSON, which loses or refuses DEL, C1 controls, a `<<` key and very long keys. */
 export function troublesKustomize(written: string): boolean {
+  if (!["\\u", '"<<"', "? "].some((sign) => written.includes(sign))) return false;
   return /[^\\](\\\\)*\\u(007f|00[89].|fff[ef])|^[ -]*("<<":|\? .{1000})/m.test(written);
 }
 

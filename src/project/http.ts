@@ -1,8 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import { gunzipSync } from "node:zlib";
-import { request } from "undici";
 import { KubegraftError, messageOf } from "./errors.ts";
-import { dispatcherFor, type TlsSettings } from "./http-connection.ts";
+import type { TlsSettings } from "./http-connection.ts";
 import { withRetries } from "./http-retry.ts";
 import { assertEncrypted, decodeUrlPart, parseUrl, publicUrl, redactUrls } from "./http-url.ts";
 import { assertWithin, LIMITS, limitError, meter } from "./limits.ts";
@@ -110,6 +109,8 @@ async function sendPatiently(url: URL, options: HttpOptions): Promise<HttpRespon
 }
 
 async function sendOnce(url: URL, options: HttpOptions): Promise<HttpResponse> {
+  // undici is slow to load, and `check` and local sources never need it.
+  const [{ request }, { dispatcherFor }] = await Promise.all([import("undici"), import("./http-connection.ts")]);
   const dispatcher = dispatcherFor(url, options.tls ?? {});
   const idle = (options.idleSeconds ?? IDLE_SECONDS) * 1000;
   try {

@@ -96,7 +96,8 @@ export function assemble(digests: Digests, candidates: readonly Tree[]): { tree:
   const missing: string[] = [];
   for (const [path, digest] of digests) {
     const file = candidates.map((candidate) => candidate.get(path)).find((each) => matches(each, digest));
-    if (file) tree.set(path, { data: file.data, executable: digest.endsWith("+x") });
+    const executable = digest.endsWith("+x");
+    if (file) tree.set(path, file.executable === executable ? file : { data: file.data, executable });
     else missing.push(path);
   }
   return { tree, missing };

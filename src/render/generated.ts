@@ -88,6 +88,7 @@ export function formatRecord({ path, id, inputs }: GeneratedField): string {
 }
 
 export function parseRecords(text: string): GeneratedField[] {
+  if (!text.includes("# kept: ")) return [];
   const step = String.raw`(?:\d+|"(?:[^"\\]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")`;
   const record = new RegExp(String.raw`^# kept: (\w+) (\w+) (\[(?:${step}(?:,${step})*)?\])\s*$`, "gm");
   return [...text.matchAll(record)].map(([, id = "", inputs = "", path = ""]) => ({

@@ -15,7 +15,7 @@ import { abbreviate, decodeText } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
 import { changedPaths, safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
-import { type Output, readManifests } from "./manifests.ts";
+import { type Output, type Parsed, readManifests } from "./manifests.ts";
 import { probeChart } from "./probe.ts";
 import { helmTemplate, type Input, kustomizeBuild } from "./programs.ts";
 
@@ -108,14 +108,17 @@ async function loadChart(
   if (!release.skipSchemaValidation) assertSchemasAreLocal(input.tree, input.folder);
   const survey = await surveyChart(input.tree, values);
   const chart = survey.pinned ? { tree: survey.pinned, folder: input.folder } : input;
+  const parsed: Parsed = new Map();
+  const template = (variant: Input, apis: readonly string[]): Promise<Output> =>
+    helmTemplate(helm, variant, release, values, apis, parsed);
   const ownApis = (output: Output): string[] => apiVersionsOf(customKinds(output.objects));
 
   // A chart's own CRDs are known only from its output.
   let apis = given;
-  let output = await helmTemplate(helm, chart, release, values, apis);
+  let output = await template(chart, apis);
   const own = ownApis(output);
   if (survey.readsApiVersions && own.some((api) => !given.includes(api))) {
-    const again = await helmTemplate(helm, chart, release, values, [...given, ...own]);
+    const again = await template(chart, [...given, ...own]);
     // Some charts leave out a CRD that they see, and would then have it in neither render nor cluster.
     const stillThere = new Set(ownApis(again));
     if (own.every((api) => stillThere.has(api))) [output, apis] = [again, [...given, ...own]];
@@ -125,8 +128,7 @@ async function loadChart(
     const message = `\`lookup\` finds nothing without a cluster, so these render as on a first install: ${abbreviate(survey.usesLookup, 3)}`;
     output.notices.push({ level: "warning", message });
   }
-  const render = async (variant: Input): Promise<KubeObject[]> =>
-    (await helmTemplate(helm, variant, release, values, apis)).objects;
+  const render = async (variant: Input): Promise<KubeObject[]> => (await template(variant, apis)).objects;
   const settings = [release.releaseName, release.namespace, ...values.map(sha256)].join();
   const probe = await probeChart(survey, chart, output, render, settings);
   return {

@@ -1,5 +1,5 @@
 import { describeObject, isFields, type KubeObject, textAt, type Value } from "../objects/object.ts";
-import { readChunk, splitDocuments } from "../objects/read-yaml.ts";
+import { readChunk, splitDocuments, type YamlDocument } from "../objects/read-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { Notice } from "../project/notice.ts";
 import { decodeText } from "../project/text.ts";
@@ -19,16 +19,23 @@ export function emptyOutput(): Output {
   return { objects: [], origins: [], duplicateKeys: [], notices: [] };
 }
 
+/** Documents by their text. The renders of one chart share those that they have in common, and so must not edit them. */
+export type Parsed = Map<string, YamlDocument[]>;
+
 /** Reads what helm or kustomize printed. Helm's `# Source:` comments tell which template is to blame. */
-export function readPrinted(stream: string, folder: string, program: string): Output {
+export function readPrinted(stream: string, folder: string, program: string, parsed: Parsed = new Map()): Output {
+  const earlier = new Map(parsed);
   const output = emptyOutput();
   let origin = `the output of ${program}`;
   for (const chunk of splitDocuments(stream)) {
     const template = /^---.*\n# Source: [^/\n]*\/(.+)/.exec(chunk.text)?.[1];
     if (template !== undefined) origin = `${folder}/${template}`;
-    for (const document of readChunk(chunk, (line) => `${origin} (line ${line - chunk.line + 1} of its output)`)) {
-      collect(output, document.value, document.duplicateKey, origin);
-    }
+    const documents =
+      earlier.get(chunk.text) ?? readChunk(chunk, (line) => `${origin} (line ${line - chunk.line + 1} of its output)`);
+    // Twins within one render stay two objects.
+    earlier.delete(chunk.text);
+    parsed.set(chunk.text, documents);
+    for (const document of documents) collect(output, document.value, document.duplicateKey, origin);
   }
   return output;
 }

@@ -35,7 +35,10 @@ export async function probeChart(
         hint: "Set the value that it generates, or patch the template.",
       });
     }
-    for (const { path } of differences([...other], probe)) {
+    const varying = differences([...other], probe);
+    const edited = new Set(varying.map(({ path }) => path[0]));
+    probe = probe.map((object, index) => (edited.has(index) ? structuredClone(object) : object));
+    for (const { path } of varying) {
       const template = chart.tree.get(origins[Number(path[0])]?.slice(chart.folder.length + 1) ?? "");
       setValueAt(probe, path, `generated-${sha256(`${settings}\0${template?.data}`).slice(-16)}`);
     }

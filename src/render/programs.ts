@@ -11,7 +11,7 @@ import { limiter } from "../project/parallel.ts";
 import { run } from "../project/process.ts";
 import type { Tool } from "../project/tools.ts";
 import type { Tree } from "../project/tree.ts";
-import { type Output, readPrinted } from "./manifests.ts";
+import { type Output, type Parsed, readPrinted } from "./manifests.ts";
 
 /** Files to render. */
 export interface Input {
@@ -32,8 +32,9 @@ export function helmTemplate(
   release: Release,
   values: readonly Buffer[],
   apiVersions: readonly string[],
+  parsed: Parsed,
 ): Promise<Output> {
-  return print("helm", helm, input, (chart, scratch) => [
+  return print("helm", helm, input, parsed, (chart, scratch) => [
     "template",
     `--name-template=${release.releaseName}`,
     chart,
@@ -53,7 +54,10 @@ export function helmTemplate(
 export function kustomizeBuild(kustomize: Tool, input: Input, path: string): Promise<Output> {
   assertNoRemoteBases(input);
   // Always a copy: in place, `../` would reach the rest of the repository.
-  return print("kustomize", kustomize, { ...input, onDisk: undefined }, (folder) => ["build", join(folder, path)]);
+  return print("kustomize", kustomize, { ...input, onDisk: undefined }, new Map(), (folder) => [
+    "build",
+    join(folder, path),
+  ]);
 }
 
 function assertNoRemoteBases({ tree, folder }: Input): void {
@@ -87,6 +91,7 @@ function print(
   program: string,
   tool: Tool,
   input: Input,
+  parsed: Parsed,
   argsFor: (folder: string, scratch: string) => string[],
 ): Promise<Output> {
   const printed = whenACoreIsFree(() =>
@@ -114,7 +119,7 @@ function print(
   return printed.then(({ ok, stdout, remarks }) => {
     if (!ok)
       throw new KubegraftError("render-failed", `${program} failed: ${remarks.join("\n")}`, { place: input.folder });
-    const output = readPrinted(stdout.toString(), input.folder, program);
+    const output = readPrinted(stdout.toString(), input.folder, program, parsed);
     output.notices.push(...remarks.map((remark) => ({ level: "warning" as const, message: `${program}: ${remark}` })));
     return output;
   });

@@ -1,10 +1,9 @@
-import { typeNameOf } from "../../objects/builtin-types.ts";
 import { formatPath } from "../../objects/field-path.ts";
-import { groupKindOf, isEncrypted, isFields, type KubeObject, listAt, textAt, valueAt } from "../../objects/object.ts";
+import { groupKindOf, isFields, type KubeObject, listAt, textAt, valueAt } from "../../objects/object.ts";
 import type { ClusterTree } from "../cluster-tree.ts";
 import type { Finding, Severity } from "../finding.ts";
 import { type DefinedKind, definedKinds, inBuiltinGroup } from "../kinds.ts";
-import { builtinSchema } from "./builtin-schemas.ts";
+import { builtinViolations } from "./builtin.ts";
 import { tableSeverity, whyNotServed } from "./served.ts";
 import { type Violation, validateObject } from "./validate.ts";
 
@@ -13,20 +12,17 @@ const rule = "schema";
 /** Holds built-in kinds to the table, and custom resources to the cluster's rendered CRDs. */
 export function schema(tree: ClusterTree): Finding[] {
   const defined = definedKinds(tree);
-  return tree.entries.flatMap(({ object }) => {
+  return tree.entries.flatMap(({ object, violations }) => {
     const kind = defined.get(groupKindOf(object));
     if (kind) return customFindings(tree, object, kind);
-    return inBuiltinGroup(object) ? builtinFindings(tree, object) : [];
+    return inBuiltinGroup(object) ? builtinFindings(tree, object, violations) : [];
   });
 }
 
-function builtinFindings(tree: ClusterTree, object: KubeObject): Finding[] {
+function builtinFindings(tree: ClusterTree, object: KubeObject, judged: readonly Violation[] | undefined): Finding[] {
   const { kubernetes } = tree.cluster;
   const unserved = whyNotServed(object, kubernetes);
-  const type = typeNameOf(object.apiVersion, object.kind);
-  // The engine takes `sops` off as it decrypts.
-  const { sops: _, ...decrypted } = object;
-  const violations = type ? validateObject(isEncrypted(object) ? decrypted : object, builtinSchema(type)) : [];
+  const violations = judged ?? builtinViolations(object);
   return [
     ...(unserved ? [tree.finding(object, { rule, ...unserved }, ["apiVersion"])] : []),
     ...violations.filter(outlastsStatusReset).map((each) => findingOf(tree, object, each, tableSeverity(kubernetes))),
@@ -40,7 +36,7 @@ function customFindings(tree: ClusterTree, object: KubeObject, { crd, group, ser
     const fix = `Use ${servedVersions.map((each) => `${group}/${each}`).join(" or ") || "a CRD that serves it"}.`;
     return [tree.finding(object, { rule, severity: "error", message, fix }, ["apiVersion"])];
   }
-  const version = listAt(crd.spec, "versions").find((each) => textAt(each, "name") === name);
+  const version = listAt(tree.whole(crd).spec, "versions").find((each) => textAt(each, "name") === name);
   const openApi = valueAt(version, "schema", "openAPIV3Schema");
   const keepsStatus = !isFields(valueAt(version, "subresources", "status"));
   return (isFields(openApi) ? validateObject(object, openApi) : [])

@@ -3,6 +3,7 @@ import { TABLE_KUBERNETES } from "../../objects/builtin.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
 import { startControlPlane } from "../../project/control-plane.ts";
 import { clusterFolder } from "../../project/layout.ts";
+import { track } from "../../project/progress.ts";
 import type { Project } from "../../project/project.ts";
 import { plural } from "../../project/text.ts";
 import type { ClusterTree } from "../cluster-tree.ts";
@@ -22,10 +23,11 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
   const defined = definedKinds(tree);
   // The others are missing-crd's to report.
   const isKnown = (object: KubeObject): boolean => inBuiltinGroup(object) || defined.has(groupKindOf(object));
+  const inTree = new Map(tree.entries.map(({ object }) => [tree.whole(object), object]));
   const waves = [
     ...syncWaves(tree).map((units) => units.flatMap(({ objects }) => objects)),
     [...tree.flux, ...tree.argo].map(({ object }) => object),
-  ].map((objects) => objects.filter(isKnown));
+  ].map((objects) => objects.filter(isKnown).map((object) => tree.whole(object)));
   const count = waves.flat().length;
   if (count === 0) return [];
 
@@ -35,11 +37,11 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
     project.notify({ level: "warning", message });
   }
   try {
-    const refusals = await applyWaves(project, waves);
+    const refusals = await track("applying cluster", name, applyWaves(project, waves));
     const message = `cluster ${name}: the API server accepted ${count - refusals.size} of ${plural(count, "object")}`;
     project.notify({ level: "notice", message });
     return [...refusals].map(([object, refusal]) =>
-      tree.finding(object, judge(object, refusal, kubernetes), refusal.field),
+      tree.finding(inTree.get(object) ?? object, judge(object, refusal, kubernetes), refusal.field),
     );
   } catch (error) {
     const fix = "Run the command again, or leave out --server.";
