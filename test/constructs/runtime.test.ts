@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { type Cluster, startCluster } from "../../scripts/cluster/cluster.ts";
@@ -35,7 +36,12 @@ describe("the runtime's objects", () => {
     const rulesOf = (agent: boolean) =>
       named({ monitoring: true, agent }, "PrometheusRule", "kubegraft").spec.groups[0].rules;
     const metricsOf = (agent: boolean) => rulesOf(agent).flatMap(({ expr }) => expr.match(/kubegraft_\w+/g));
-    expect(metricsOf(true).filter((name) => !source.includes(`name: "${name}"`))).toEqual([]);
+    // Some of the GPU gauges get their prefix from a helper.
+    const isServed = (name: string) =>
+      [name, name.replace("kubegraft_gpu_", "")].some((each) => source.includes(`"${each}"`));
+    expect(metricsOf(true).filter((name) => !isServed(name))).toEqual([]);
+    const manual = readFileSync(join(CHECKOUT, "docs/runtime.md"), "utf8");
+    expect(manual.match(/(?<=^\| `)Kubegraft\w+/gm)).toEqual(rulesOf(true).map(({ alert }) => alert));
     expect(metricsOf(true)).toContain("kubegraft_reboots_avoided_total");
     expect(metricsOf(false)).not.toContain("kubegraft_reboots_avoided_total");
     expect(named({ agent: true }, "PrometheusRule", "kubegraft")).toBeUndefined();

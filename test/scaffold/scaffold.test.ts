@@ -30,7 +30,7 @@ describe("init", () => {
     await project.ok("add", "a", "--local", "up");
     // Linking this checkout would build it again, under the other tests.
     project.write({ ".npmrc": "ignore-scripts=true\noffline=true\n" });
-    exec("make", ["update"], project.root);
+    exec("make", ["update", "ARGS="], project.root);
     expect(project.object("ConfigMap", "c").metadata.namespace).toBe("a");
   });
 });

@@ -29,6 +29,56 @@ export const CONTROLLER_ALERTS: readonly Alert[] = [
       description: "The log of the controller or the agent names the object and the error.",
     },
   },
+  {
+    alert: "KubegraftGpuNodesFailed",
+    expr: 'max by (policy) (kubegraft_gpu_nodes{state="failed"}) > 0',
+    for: "15m",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "{{ $value }} GPU nodes failed the policy {{ $labels.policy }}.",
+      description: "`kubegraft gpu status` shows which, and why.",
+    },
+  },
+  {
+    alert: "KubegraftGpuQuarantineFull",
+    expr: "max by (policy) (kubegraft_gpu_nodes_quarantined >= kubegraft_gpu_quarantine_limit > 0)",
+    for: "15m",
+    labels: { severity: "critical" },
+    annotations: {
+      summary: "The policy {{ $labels.policy }} is at maxQuarantined, so more GPU nodes that fail stay in service.",
+      description: "Either a threshold is wrong, or much is broken. `kubegraft gpu status` shows why each failed.",
+    },
+  },
+  {
+    alert: "KubegraftGpuNodesUnproven",
+    expr: "max by (policy) (kubegraft_gpu_nodes_tainted - kubegraft_gpu_nodes_quarantined) > 0",
+    for: "3h",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "{{ $value }} GPU nodes of the policy {{ $labels.policy }} are out of service with no fault found.",
+      description: "Their checks may be unable to run. `kubegraft gpu status` shows what each waits for.",
+    },
+  },
+  {
+    alert: "KubegraftGpuNodesOverdue",
+    expr: "max by (policy) (kubegraft_gpu_nodes_overdue) > 0",
+    for: "1h",
+    labels: { severity: "info" },
+    annotations: {
+      summary: "{{ $value }} GPU nodes of the policy {{ $labels.policy }} are overdue for their checks.",
+      description: "They have not been idle, and checks never evict a workload.",
+    },
+  },
+  {
+    alert: "KubegraftGpuLinkFault",
+    expr: "max by (policy) (kubegraft_gpu_link_faults) > 0",
+    for: "15m",
+    labels: { severity: "warning" },
+    annotations: {
+      summary: "The fabric fails between good nodes of the policy {{ $labels.policy }}.",
+      description: "No node is tainted for it. `kubegraft gpu status` names the link.",
+    },
+  },
 ];
 
 export const NODE_CHANGE_ALERTS: readonly Alert[] = [
