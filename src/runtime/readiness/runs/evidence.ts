@@ -1,11 +1,10 @@
 import type { FailureLog } from "../../../api/check-run.ts";
 import { describeDuration, millisecondsOf } from "../../../api/duration.ts";
 import { oversize } from "../../../api/logs/lines.ts";
-import type { KubeClient } from "../../kube/client.ts";
 import type { Pod } from "../../kube/resources.ts";
-import { podToRead, recordOf } from "./failure-log.ts";
+import { podToRead, recordOf, tailOf } from "./failure-log.ts";
 import { judgeEnding, needsLog } from "./judge/ending.ts";
-import { endOfLog, wholeLog } from "./logs.ts";
+import type { PodLogs } from "./logs.ts";
 import { badSetup, type Outcome, suspect } from "./outcome.ts";
 import { occursIn, PatternTooSlow } from "./patterns.ts";
 import { hasSucceeded, leadOf } from "./pods.ts";
@@ -21,22 +20,26 @@ export interface Finding {
 
 /** Reads the logs that end one attempt. While a kubelet may only be away for a moment, it throws, to be called again. */
 export class Evidence {
-  private readonly client: KubeClient;
+  private readonly logs: PodLogs;
   private unreadableSince: number | undefined;
 
-  constructor(client: KubeClient) {
-    this.client = client;
+  constructor(logs: PodLogs) {
+    this.logs = logs;
   }
 
   async ofEnding(attempt: Attempt, pod: Pod, pods: readonly Pod[]): Promise<Finding> {
     const failed = !hasSucceeded(pod);
-    const judgesLog = attempt.check.type === "custom" ? !failed && needsLog(attempt) : true;
-    const log = judgesLog || failed ? await this.read(attempt, judgesLog ? wholeLog : endOfLog, pod) : undefined;
-    const outcome = await judgeEnding(attempt, { pod, pods, log }).catch(tooSlow);
+    const judge = async (log?: string): Promise<{ outcome: Outcome; tail?: string }> => ({
+      outcome: await judgeEnding(attempt, { pod, pods, log }).catch(tooSlow),
+      ...(log !== undefined && !oversize(log) && { tail: tailOf(log) }),
+    });
+    const scan = (): ReturnType<typeof judge> => this.logs.scan(pod, judge);
+    const judged = failed || needsLog(attempt) ? await this.patiently(attempt, scan) : undefined;
+    const { outcome, tail } = judged ?? (await judge());
     if (outcome.verdict === "Passed") return { outcome };
-    const end = log !== undefined && oversize(log) ? await this.read(attempt, endOfLog, pod) : log;
     const restart = failed && outcome.verdict === "Suspect" && (await this.hasCheckpoint(attempt, pods));
-    return { outcome: { ...outcome, restart }, record: recordOf(pod, outcome.reason, end) };
+    const record = recordOf(pod, outcome.reason, tail ?? (await this.endOf(attempt, pod)));
+    return { outcome: { ...outcome, restart }, record };
   }
 
   async ofTimeout(attempt: Attempt, launchers: readonly Pod[], workers: readonly Pod[]): Promise<Finding> {
@@ -50,20 +53,25 @@ export class Evidence {
   }
 
   async ofPod(attempt: Attempt, outcome: Outcome, pod: Pod | undefined): Promise<Finding> {
-    return { outcome, record: pod && recordOf(pod, outcome.reason, await this.read(attempt, endOfLog, pod)) };
+    return { outcome, record: pod && recordOf(pod, outcome.reason, await this.endOf(attempt, pod)) };
   }
 
   private async hasCheckpoint(attempt: Attempt, pods: readonly Pod[]): Promise<boolean> {
     const { checkpoint } = attempt.check.custom ?? {};
     if (checkpoint?.pattern === undefined || attempt.run.status?.restartCount) return checkpoint !== undefined;
+    const { pattern } = checkpoint;
     const lead = leadOf(attempt, pods);
-    const log = lead && (await this.read(attempt, wholeLog, lead));
-    return occursIn(log ?? "", checkpoint.pattern).catch(() => false);
+    const seen = lead && (await this.patiently(attempt, () => this.logs.scan(lead, (log) => occursIn(log, pattern))));
+    return seen ?? false;
   }
 
-  private async read({ check }: Attempt, reader: typeof wholeLog, pod: Pod): Promise<string | undefined> {
+  private endOf(attempt: Attempt, pod: Pod): Promise<string | undefined> {
+    return this.patiently(attempt, () => this.logs.end(pod));
+  }
+
+  private async patiently<T>({ check }: Attempt, read: () => Promise<T>): Promise<T | undefined> {
     try {
-      return await reader(this.client, pod);
+      return await read();
     } catch (error) {
       this.unreadableSince ??= Date.now();
       const patience = Math.min(PATIENCE_MILLISECONDS, millisecondsOf(check.timeoutPerJob));

@@ -1,10 +1,10 @@
 import { CheckRun, type CheckRunStatus, isFinished } from "../../../api/check-run.ts";
 import { messageOf } from "../../../project/errors.ts";
-import { limiter } from "../../../project/parallel.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { EVENTS, JOBS } from "../../kube/resources.ts";
 import { Evidence, type Finding, tooSlow } from "./evidence.ts";
 import { spentJobs } from "./leftovers.ts";
+import { PodLogs } from "./logs.ts";
 import { CreateRefused, OwnedObjects } from "./objects.ts";
 import type { CachedRun, Observer } from "./observer.ts";
 import { badSetup, type Outcome } from "./outcome.ts";
@@ -16,8 +16,6 @@ import { nextStep, type Step } from "./step.ts";
 import { Attempt, attemptOf } from "./workload/attempt.ts";
 import { jobPart, supportsOf } from "./workload/parts.ts";
 
-/** Each may hold a log of 32 MiB. */
-const LOGS_AT_ONCE = 4;
 /** The watches lag behind what was read live. */
 const CATCH_UP_MILLISECONDS = 1000;
 
@@ -36,11 +34,12 @@ export class RunReconciler {
   private readonly observer: Observer;
   private readonly report: ReturnType<typeof runReporter>;
   private readonly memories = new Map<string, Memory>();
-  private readonly withLogs = limiter(LOGS_AT_ONCE);
+  private readonly logs: PodLogs;
 
   constructor(context: ControllerContext, observer: Observer) {
     this.context = context;
     this.observer = observer;
+    this.logs = new PodLogs(context.client);
     this.report = runReporter(context, () => observer.stores.runs.list());
   }
 
@@ -84,10 +83,7 @@ export class RunReconciler {
 
   private async listen(attempt: Attempt, step: StepOf<"listen">): Promise<number | undefined> {
     const pattern = attempt.check.custom?.progressPattern;
-    const { stall } = this.memoryOf(attempt);
-    const look = (): Promise<number | "stalled"> => stall.look(this.context.client, step, pattern, Date.now());
-    // With no pattern, one byte is read.
-    const heard = await (pattern === undefined ? look() : this.withLogs(look).catch(tooSlow));
+    const heard = await this.memoryOf(attempt).stall.look(this.logs, step, pattern, Date.now()).catch(tooSlow);
     if (typeof heard === "number") return Math.min(heard, step.until) - Date.now();
     return heard === "stalled" ? this.end(attempt, step) : this.conclude(attempt, { outcome: heard });
   }
@@ -100,25 +96,24 @@ export class RunReconciler {
     const attempt = new Attempt(observed.run);
     if (attempt.name !== cached.name) return CATCH_UP_MILLISECONDS;
     const { evidence } = this.memoryOf(attempt);
-    const by = async (find: () => Promise<Finding>): Promise<undefined> =>
-      this.conclude(attempt, await this.withLogs(find), pods);
+    const by = async (finding: Promise<Finding>): Promise<undefined> => this.conclude(attempt, await finding, pods);
 
     if (!Array.isArray(launchers)) {
       if (expected.action !== "time-out") throw launchers;
-      return by(() => evidence.ofTimeout(attempt, [], workers));
+      return by(evidence.ofTimeout(attempt, [], workers));
     }
     const step = nextStep(observed);
     switch (step.action) {
       case "judge":
-        return by(() => evidence.ofEnding(attempt, step.pod, pods));
+        return by(evidence.ofEnding(attempt, step.pod, pods));
       case "time-out":
-        return by(() => evidence.ofTimeout(attempt, launchers, workers));
+        return by(evidence.ofTimeout(attempt, launchers, workers));
       case "give-up":
-        return by(async () => evidence.ofPod(attempt, await this.explain(step.obstacle), step.obstacle.pod));
+        return by(evidence.ofPod(attempt, await this.explain(step.obstacle), step.obstacle.pod));
       case "disrupted":
         return this.record(attempt, disrupted(attempt, step.message, Date.now()));
       case "listen":
-        if (expected.action === "listen") return by(() => evidence.ofStall(attempt, step.pod, step.silence));
+        if (expected.action === "listen") return by(evidence.ofStall(attempt, step.pod, step.silence));
     }
     return CATCH_UP_MILLISECONDS;
   }
@@ -172,7 +167,7 @@ export class RunReconciler {
   private memoryOf({ name, run }: Attempt): Memory {
     const known = this.memories.get(run.metadata.name);
     if (known?.attempt === name) return known;
-    const memory = { attempt: name, stall: new StallWatch(), evidence: new Evidence(this.context.client) };
+    const memory = { attempt: name, stall: new StallWatch(), evidence: new Evidence(this.logs) };
     this.memories.set(run.metadata.name, memory);
     return memory;
   }

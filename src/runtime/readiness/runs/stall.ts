@@ -1,8 +1,6 @@
-import { MAX_LOG_BYTES } from "../../../api/logs/lines.ts";
-import type { KubeClient } from "../../kube/client.ts";
 import type { Pod } from "../../kube/resources.ts";
-import { recentLog } from "./logs.ts";
-import { occursIn } from "./patterns.ts";
+import type { PodLogs } from "./logs.ts";
+import { occursIn, PatternTooSlow } from "./patterns.ts";
 
 /** Times are in milliseconds. */
 export interface Listening {
@@ -28,7 +26,7 @@ export class StallWatch {
 
   /** When to call again, or `stalled`. A log that cannot be opened proves nothing, and is left to the time-out. */
   async look(
-    client: KubeClient,
+    logs: PodLogs,
     { pod, since, silence, graceUntil }: Listening,
     pattern: string | undefined,
     now: number,
@@ -37,12 +35,18 @@ export class StallWatch {
     const last = Math.max(this.lookedAt, since);
     if (now < last + pause) return last + pause;
 
-    const limit = pattern === undefined ? 1 : MAX_LOG_BYTES;
-    const window = Math.min(now - last + SHORTEST_PAUSE, silence);
-    const log = await recentLog(client, pod, window, limit).catch(() => undefined);
-    if (log === undefined) return now + pause;
+    // By the kubelet's own clock.
+    const recent = { sinceSeconds: Math.ceil(Math.min(now - last + SHORTEST_PAUSE, silence) / 1000) };
+    try {
+      const heard = await (pattern === undefined
+        ? logs.hasOutput(pod, recent)
+        : logs.scan(pod, (log) => occursIn(log, pattern), recent));
+      if (heard) this.heardAt = now;
+    } catch (error) {
+      if (error instanceof PatternTooSlow) throw error;
+      return now + pause;
+    }
     this.lookedAt = now;
-    if (pattern === undefined ? log !== "" : await occursIn(log, pattern)) this.heardAt = now;
     return now >= Math.max(Math.max(this.heardAt, since) + silence, graceUntil) ? "stalled" : now + pause;
   }
 }
