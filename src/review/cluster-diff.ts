@@ -1,13 +1,14 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { builtinScope } from "../objects/builtin.ts";
-import { groupKindOf, groupOf, identityOf, textAt } from "../objects/object.ts";
+import { groupKindOf, groupOf, identityOf } from "../objects/object.ts";
 import { sortedSet } from "./collections.ts";
 import type { Both, ClusterDiff, Pair, Placed } from "./model.ts";
 import { clusterOf, type RenderedReader } from "./rendered.ts";
 import { isRbac } from "./rights.ts";
 import { isNodeConfig } from "./risks/index.ts";
 import type { Side } from "./sides/side.ts";
+import { syncedFolder } from "./units.ts";
 
 /** `paths` are the cluster's files that differ. Others are read only where a change cannot be judged without them. */
 export async function diffCluster(
@@ -24,11 +25,13 @@ export async function diffCluster(
     const candidates = unchanged.filter((path) => mayHold(posix.basename(path), kinds));
     return reader.read(sides.after, candidates, wanted);
   });
-  return { name, pairs, known: { before: [...before, ...related], after: [...after, ...related] } };
+  const known = { before: [...before, ...related], after: [...after, ...related] };
+  const unitsIn = (side: Placed[]) => side.map(({ object }) => object).filter(syncedFolder);
+  return { name, pairs, known, units: { before: unitsIn(known.before), after: unitsIn(known.after) } };
 }
 
 /** The objects that differ or changed unit, by identity. */
-export function pairUp(before: readonly Placed[], after: readonly Placed[]): Pair[] {
+function pairUp(before: readonly Placed[], after: readonly Placed[]): Pair[] {
   const byIdentity = (side: readonly Placed[]) => new Map(side.map((each) => [identityOf(each.object), each]));
   const [old, next] = [byIdentity(before), byIdentity(after)];
   return sortedSet(old.keys(), next.keys())
@@ -64,7 +67,7 @@ async function readRelated(pairs: readonly Pair[], find: Find): Promise<Placed[]
   );
   if (custom.length > 0) {
     const groups = sortedSet(custom.map(({ apiVersion }) => groupOf(apiVersion).replace(/\W/g, ".")));
-    const kinds = sortedSet(custom.map((object) => `\n    kind: ${textAt(object, "kind")}\n`));
+    const kinds = sortedSet(custom.map((object) => `\n    kind: ${object.kind}\n`));
     found.push(find(new RegExp(`^customresourcedefinition_[^.]+\\.(${groups.join("|")})\\.yaml$`), mentioning(kinds)));
   }
   return (await Promise.all(found)).flat();

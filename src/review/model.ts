@@ -29,6 +29,8 @@ export interface ClusterDiff {
   readonly pairs: readonly Pair[];
   /** Each side's objects from the files that differ, and those unchanged ones that are needed to judge them. */
   readonly known: Both<readonly Placed[]>;
+  /** The Flux Kustomizations and Argo CD Applications among those. */
+  readonly units: Both<readonly KubeObject[]>;
 }
 
 export interface Field {

@@ -58,7 +58,7 @@ export async function review(sides: Both<Side>, notify: Notify): Promise<Review>
   };
 }
 
-export async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Promise<Judged[]> {
+async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Promise<Judged[]> {
   const crds = cluster.known.after.map(({ object }) => object).filter(isCrd);
   const judged = cluster.pairs.map(async (pair): Promise<Judged> => {
     const { before, after, latest } = pair;

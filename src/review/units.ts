@@ -16,7 +16,7 @@ export function syncedFolder(object: KubeObject): string | undefined {
   return path?.match(/rendered\/[^/]+\/packages\/[^/]+\/[^/]+$/)?.[0];
 }
 
-export function hasSyncOption(object: KubeObject, option: string): boolean {
+function hasSyncOption(object: KubeObject, option: string): boolean {
   const options = annotationOf(object, "argocd.argoproj.io/sync-options") ?? "";
   return options.split(",").some((each) => each.trim() === option);
 }
@@ -37,19 +37,17 @@ export function prunes(unit: KubeObject, { unitGoes }: { unitGoes: boolean }): b
 }
 
 /** The engines that would delete the object. They go by the live object and unit, so only BASE counts. */
-export function prunedBy({ object, folder }: Placed, { known }: ClusterDiff): string[] {
+export function prunedBy({ object, folder }: Placed, { units }: ClusterDiff): string[] {
   const sparedByFlux =
     hasFluxMark(object, "prune", "disabled") ||
     hasFluxMark(object, "reconcile", "disabled") ||
     hasFluxMark(object, "ssa", "ignore");
-  const units = known.before.filter((each) => syncedFolder(each.object) === folder).map((each) => each.object);
+  const owners = units.before.filter((unit) => syncedFolder(unit) === folder);
   // The units themselves, and whatever else lies outside them, are synced by something that we do not see.
-  if (units.length === 0) return sparedByFlux ? [] : ["Flux"];
+  if (owners.length === 0) return sparedByFlux ? [] : ["Flux"];
 
-  return units.flatMap((unit) => {
-    const unitGoes = !known.after.some(
-      (each) => each.object.kind === unit.kind && identityOf(each.object) === identityOf(unit),
-    );
+  return owners.flatMap((unit) => {
+    const unitGoes = !units.after.some((each) => identityOf(each) === identityOf(unit));
     const option = unitGoes ? "Delete" : "Prune";
     const spared =
       unit.kind === "Application"

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { withPackage } from "../../src/scaffold/add.ts";
+import { gitRepository } from "../support/git.ts";
 import { manifests, object } from "../support/manifests.ts";
 import { TestProject } from "../support/project.ts";
 import { exec } from "../support/readers.ts";
@@ -32,6 +33,10 @@ describe("init", () => {
     project.write({ ".npmrc": "ignore-scripts=true\noffline=true\n" });
     exec("make", ["update", "ARGS="], project.root);
     expect(project.object("ConfigMap", "c").metadata.namespace).toBe("a");
+    gitRepository(project.root);
+    expect(JSON.parse(exec("make", ["-s", "diff", "ARGS=--format=json"], project.root)).packages).toMatchObject([
+      { name: "a" },
+    ]);
   });
 });
 

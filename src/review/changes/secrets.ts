@@ -10,11 +10,9 @@ const SECRET_DATA = /\b(data|stringData)\\*"?:/;
 
 /** Whether a change's values must not be printed. */
 export function isConfidential({ path, before, after }: FieldChange, objects: readonly KubeObject[]): boolean {
-  if (objects.some(isSecret)) {
-    // kubectl's annotation holds a copy of the whole object.
-    return !PUBLIC_PARTS.includes(path[0]) || String(path[2]).endsWith("/last-applied-configuration");
-  }
-  const text = toJson([before, after]).replaceAll("\\n", "\n");
+  const text = toJson([path, before, after]).replaceAll("\\n", "\n");
+  // kubectl's annotation holds a copy of the whole object.
+  if (objects.some(isSecret)) return !PUBLIC_PARTS.includes(path[0]) || text.includes("/last-applied-configuration");
   return (
     PRIVATE_KEY.test(text) ||
     (NESTED_SECRET.test(text) && SECRET_DATA.test(text)) ||

@@ -14,8 +14,14 @@ const WIDTH = 110;
 const LONGEST_LINE = 400;
 
 /** Whether the package's folded line is all that there is to say. */
-export function isOnlyChurn({ change, fields, schema, risks }: Change): boolean {
-  return change === "changed" && fields.length === 0 && risks.length === 0 && schema.every(isProse);
+export function isOnlyChurn({ change, fields, folded, schema, risks }: Change): boolean {
+  return (
+    change === "changed" &&
+    folded.length + schema.length > 0 &&
+    fields.length === 0 &&
+    risks.length === 0 &&
+    schema.every(isProse)
+  );
 }
 
 function isProse({ change }: SchemaChange): boolean {

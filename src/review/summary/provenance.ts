@@ -63,12 +63,13 @@ export class History {
     const patches = await patchChanges(sides, { name, cluster, copies }, this.paths);
     const values = stays ? this.changedValues(old, next) : [];
     const settings = [
-      ...(stays ? changedKeys(settingsOf(old), settingsOf(next)) : []),
+      ...(stays ? changedSettings(old, next) : []),
       ...(stays && rendersDifferently ? changedKeys(before.settings, after.settings) : []),
     ];
     const appChanged = this.paths.some((path) => path.startsWith("charts/") && /\.[cm]?[jt]s$/.test(path));
     const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
-    const comesOrGoes = before.releases !== undefined && (old === undefined) !== (next === undefined);
+    const comesOrGoes =
+      before.releases !== undefined && after.releases !== undefined && (old === undefined) !== (next === undefined);
     const found: Record<Cause, boolean> = comesOrGoes
       ? { ...NO_CAUSE, settings: true }
       : {
@@ -115,8 +116,10 @@ function contentOf(locked: LockedPackage | undefined): unknown {
   return pins.map(({ version, tree }) => [version, tree]);
 }
 
-function settingsOf({ values: _, vendored, ...release }: Release): object {
-  return { ...release, from: vendored };
+function changedSettings(old: Release, next: Release): string[] {
+  // Until the first update, no lock says which Kubernetes release is meant.
+  const ignored = old.kubernetes === "" ? ["values", "kubernetes"] : ["values"];
+  return without(changedKeys(old, next), ignored).map((key) => (key === "vendored" ? "from" : key));
 }
 
 function changedKeys(before: object, after: object): string[] {
