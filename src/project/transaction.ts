@@ -44,7 +44,7 @@ export function commitChanges(root: string, changes: Changes, notify: Notify): s
     for (const [path, file] of changes) {
       const current = readTreeFile(join(root, path));
       // What seems to be in place may be the file that is about to go, under its name in another case.
-      if (sameFile(current, file) && !(file && removed.has(folded(path)))) continue;
+      if (isInPlace(current, file) && !(file && removed.has(folded(path)))) continue;
       assertReplaceable(root, path, changes);
       if (file) writeTreeFile(join(root, STAGE, String(entries.length)), file);
       entries.push({ path, before: current && fileDigest(current), after: file && fileDigest(file) });
@@ -57,6 +57,11 @@ export function commitChanges(root: string, changes: Changes, notify: Notify): s
   }
   replay(root, entries, notify);
   return entries.map(({ path }) => path);
+}
+
+/** Windows keeps no executable bit, so writing again would not set it. */
+function isInPlace(current: TreeFile | undefined, file: TreeFile | undefined): boolean {
+  return process.platform === "win32" && current && file ? current.data.equals(file.data) : sameFile(current, file);
 }
 
 /** As the usual file systems of macOS and Windows compare names. */

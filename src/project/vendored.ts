@@ -44,8 +44,16 @@ export function readVendored(root: string, name: string): Vendored {
   const notes = readTree(join(root, vendorStateFolder(name)));
   const record = readRecord(notes);
   const found = readTree(join(root, vendorFolder(name)));
-  const tree = record ? withoutLitter(found, record.written) : found;
+  const tree = record ? withRecordedModes(withoutLitter(found, record.written), record.written) : found;
   return { name, tree, found, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
+}
+
+/** Windows keeps no executable bit. Without this, a patch saved there would clear it for everyone. */
+function withRecordedModes(tree: Tree, written: Digests): Tree {
+  if (process.platform !== "win32") return tree;
+  return new Map(
+    [...tree].map(([path, { data }]) => [path, { data, executable: /\+x$/.test(written.get(path) ?? "") }]),
+  );
 }
 
 export function withoutLitter(tree: Tree, known: ReadonlyMap<string, unknown>): Tree {
