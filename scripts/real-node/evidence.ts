@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { KINDS } from "../../src/api/kinds.ts";
@@ -13,6 +13,7 @@ export async function logOf({ client }: Site, { metadata }: Pod, container?: str
 
 /** Saves what one would want to look at after a failure, since the cluster is about to go. */
 export async function saveEvidence(site: Site, folder: string): Promise<void> {
+  mkdirSync(folder);
   const save = async (name: string, content: Promise<string>): Promise<void> =>
     writeFileSync(join(folder, name), await content.catch(messageOf));
   for (const resource of [NODES, PODS, JOBS, EVENTS, ...KINDS] as Resource[]) {

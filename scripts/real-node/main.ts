@@ -4,10 +4,12 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { fileURLToPath } from "node:url";
 import { asUserError } from "../../src/project/errors.ts";
+import { readOptions } from "./options.ts";
 import { gatherParts } from "./parts.ts";
 import { requireMachine } from "./programs.ts";
 
 try {
+  readOptions();
   await requireMachine();
   await gatherParts();
 } catch (error) {
