@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { StandInHost } from "../../scripts/cluster/host-root.ts";
+import { RUNTIME_NAMESPACE } from "../../src/api/names.ts";
 import { NodeConfig } from "../../src/api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../src/api/node-disruption-policy.ts";
 import { NodeState } from "../../src/api/node-state.ts";
@@ -52,6 +53,7 @@ export async function observe(cluster: TestCluster) {
     watch(NodeDisruptionPolicy),
     watch(PODS, "default"),
     watch(EVENTS, "default"),
+    watch(PODS, RUNTIME_NAMESPACE),
   ]);
   return {
     nodes,
@@ -83,6 +85,13 @@ function replay(versions, first: number) {
     .filter(({ kind }) => kind in current)
     .map((object) => {
       take(object);
-      return { nodes: new Map(current.Node), states: new Map(current.NodeState), pods: [...current.Pod.values()] };
+      const podsIn = (namespace) =>
+        [...current.Pod.values()].filter(({ metadata }) => metadata.namespace === namespace);
+      return {
+        nodes: new Map(current.Node),
+        states: new Map(current.NodeState),
+        pods: podsIn("default"),
+        checks: podsIn(RUNTIME_NAMESPACE),
+      };
     });
 }

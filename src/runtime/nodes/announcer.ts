@@ -1,12 +1,13 @@
 import { Counter } from "prom-client";
-import { GROUP } from "../../api/names.ts";
+import { GPU_RESOURCE, GROUP } from "../../api/names.ts";
 import type { Turn } from "../../api/node-state.ts";
 import { reloadsUnderWorkloads } from "../../api/nodes/actions.ts";
 import { describePlan } from "../../api/nodes/plan.ts";
 import { abbreviate } from "../../project/text.ts";
 import type { ControllerContext } from "../kube/controller-context.ts";
+import { holdsGpus } from "../readiness/obstacles.ts";
 import type { Member } from "./member.ts";
-import { hasGpus, podName, runningPodsOn, usesGpu } from "./pods.ts";
+import { podName, runningPodsOn } from "./pods.ts";
 
 const AVOIDED_ANNOTATION = `${GROUP}/reboot-avoided`;
 
@@ -38,9 +39,10 @@ export class Announcer {
     });
   }
 
-  async warningFor({ name, node }: Member, { actions, drained }: Turn): Promise<string | undefined> {
+  async warningFor({ name }: Member, { actions, drained }: Turn): Promise<string | undefined> {
     if (drained || !reloadsUnderWorkloads(actions)) return undefined;
-    const busy = hasGpus(node) ? (await runningPodsOn(this.context.client, name)).filter(usesGpu) : [];
+    const { client, namespace } = this.context;
+    const busy = (await runningPodsOn(client, name)).filter((pod) => holdsGpus(pod, namespace));
     if (busy.length === 0) return undefined;
     return `DaemonReload without a drain can take the GPUs from ${abbreviate(busy.map(podName), 3)}; add Drain to the policy entry`;
   }
@@ -59,7 +61,7 @@ export class Announcer {
   }
 
   returnedUnchecked({ node }: Member): void {
-    if (!hasGpus(node)) return;
+    if (Number(node.status?.capacity?.[GPU_RESOURCE] ?? 0) === 0) return;
     const message = "back in service after a drain with no GPU checks, as no GpuReadinessPolicy selects the node";
     this.context.events.warning(node, "NotCertified", message);
   }

@@ -1,4 +1,3 @@
-import { UNPROVEN_TAINT } from "../../api/names.ts";
 import { READINESS_LABEL } from "../../api/node-readiness.ts";
 import { type NodeState, type Plan, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describeConflict } from "../../api/nodes/conflicts.ts";
@@ -35,7 +34,6 @@ function standingOf(state: NodeState | undefined, target: Target): Standing {
   if (execution?.result === "Running") return { is: "unreported" };
   if (blocked !== undefined) return { is: "blocked", why: blocked };
   if (desiredRevision !== target.revision) return { is: "unreported" };
-  // An agent also has no plan while it waits for the policy's status.
   if (!plan) return { is: appliedRevision === target.revision ? "updated" : "unreported" };
   const current = plan.revision === target.revision && plan.rules === target.rules;
   return current ? { is: "pending", plan } : { is: "unreported" };
@@ -58,10 +56,6 @@ export function isReady({ node }: Member): boolean {
 
 export function hasFailedChecks({ node }: Member): boolean {
   return node.metadata.labels?.[READINESS_LABEL] === "failed";
-}
-
-export function isUnproven({ node }: Member): boolean {
-  return node.spec?.taints?.some(({ key }) => key === UNPROVEN_TAINT.key) ?? false;
 }
 
 export function isUnavailable(member: Member): boolean {

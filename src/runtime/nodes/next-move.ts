@@ -2,11 +2,11 @@
 
 import { millisecondsOf } from "../../api/duration.ts";
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
-import { answerTo, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
+import { answerTo, isTainted, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
 import { type Plan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describePlan } from "../../api/nodes/plan.ts";
 import type { Hold } from "./hold.ts";
-import { haltsRollout, isReady, isSkipped, isUnproven, type Member } from "./member.ts";
+import { haltsRollout, isReady, isSkipped, type Member } from "./member.ts";
 
 export type Failure = NonNullable<Turn["failure"]>;
 
@@ -100,7 +100,7 @@ function afterCertification(member: Member, turn: Turn): Move {
   if (answer === "pending") return WAIT;
   if (answer === undefined || answer === "passed" || answer === "released") return { to: "release" };
   // It is no worse than before, and the taint keeps workloads off it.
-  if (turn.quarantined && isUnproven(member)) return { to: "release" };
+  if (turn.quarantined && isTainted(node)) return { to: "release" };
   const message = `certification ended as ${answer}; see kubegraft gpu status`;
   return { to: "fail", failure: "CertificationFailed", message };
 }
@@ -130,6 +130,6 @@ function executionOf({ state }: Member, turn: Turn) {
   return state?.status?.execution?.turn === turn.id ? state.status.execution : undefined;
 }
 
-function executionFailure(turn: Turn, cause = "the agent gave no cause"): Move {
-  return { to: "fail", failure: "ExecutionFailed", message: `${describePlan(turn)} failed: ${cause}` };
+function executionFailure(turn: Turn, message = `${describePlan(turn)} failed`): Move {
+  return { to: "fail", failure: "ExecutionFailed", message };
 }

@@ -1,7 +1,7 @@
-import { CONTROLLER, GPU_RESOURCE } from "../../api/names.ts";
+import { CONTROLLER } from "../../api/names.ts";
 import { controllerOf } from "../../api/resource.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { type Node, PODS, type Pod } from "../kube/resources.ts";
+import { PODS, type Pod } from "../kube/resources.ts";
 
 const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
 const CORDON_TAINT = "node.kubernetes.io/unschedulable";
@@ -28,20 +28,5 @@ export function mustLeave(pod: Pod, since: string, runtimeNamespace: string): bo
 function toleratesCordon({ spec }: Pod): boolean {
   return (spec?.tolerations ?? []).some(
     ({ key, effect }) => (!key || key === CORDON_TAINT) && (!effect || effect === "NoSchedule"),
-  );
-}
-
-/** Whole GPUs, or slices of them. */
-function isGpuResource(name: string): boolean {
-  return name.startsWith(GPU_RESOURCE) || name.startsWith("nvidia.com/mig-");
-}
-
-export function hasGpus({ status }: Node): boolean {
-  return Object.entries(status?.capacity ?? {}).some(([name, count]) => isGpuResource(name) && count !== "0");
-}
-
-export function usesGpu({ spec }: Pod): boolean {
-  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(({ resources }) =>
-    Object.entries(resources?.limits ?? {}).some(([name, count]) => isGpuResource(name) && count !== "0"),
   );
 }

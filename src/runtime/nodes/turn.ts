@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { clip, timestampOf } from "../../api/conditions.ts";
+import { isTainted } from "../../api/node-readiness.ts";
 import type { Plan, Turn } from "../../api/node-state.ts";
 import { needsDrain } from "../../api/nodes/actions.ts";
-import { hasFailedChecks, isUnproven, type Member } from "./member.ts";
+import { hasFailedChecks, type Member } from "./member.ts";
 
 const NO_PLAN: Plan = { id: "", revision: "", rules: "", actions: [], reasons: [], configs: [], avoidsReboot: false };
 
@@ -16,7 +17,7 @@ export function turnFor(member: Member, { id, reasons: _, ...plan }: Plan): Turn
     phase: needsDrain(plan.actions) ? "Draining" : "Applying",
     since: timestampOf(Date.now()),
     drained: earlier?.drained ?? false,
-    quarantined: earlier ? earlier.quarantined : hasFailedChecks(member) && isUnproven(member),
+    quarantined: earlier ? earlier.quarantined : hasFailedChecks(member) && isTainted(member.node),
     retries: earlier && retriesAfter(earlier),
   };
 }

@@ -40,7 +40,7 @@ inTurn("a node that drains", turnIn("Draining"), [
   ["evicts nothing for a plan from an older policy", { status: planned({ rules: "older" }) }, {}, "wait"],
   ["takes up a new plan", { status: planned({ id: "other" }) }, {}, "restart"],
   ["stops when the change is withdrawn", { status: UPDATED }, {}, "finish"],
-  ["is not done while its agent waits for the policy", { status: { ...PENDING, plan: undefined } }, {}, "wait"],
+  ["is not done just because its agent has no plan", { status: { ...PENDING, plan: undefined } }, {}, "wait"],
   ["does not wait for ever for its agent", { status: {} }, LATE, "DrainTimedOut"],
 ]);
 

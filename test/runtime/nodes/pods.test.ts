@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { CONTROLLER } from "../../../src/api/names.ts";
-import { mustLeave, usesGpu } from "../../../src/runtime/nodes/pods.ts";
+import { mustLeave } from "../../../src/runtime/nodes/pods.ts";
 
 const [BEFORE, SINCE, AFTER] = ["01", "02", "03"].map((day) => `2026-01-${day}T00:00:00Z`);
 const ownedBy = (kind) => ({ ownerReferences: [{ kind, controller: true }] });
@@ -19,13 +19,4 @@ test.each([
 ])("a drain evicts %s", (_, metadata, spec, expected) => {
   const pod = { metadata: { namespace: "default", creationTimestamp: BEFORE, ...metadata }, spec };
   expect(mustLeave(pod, SINCE, "ours")).toBe(expected);
-});
-
-test("whole, shared and sliced GPUs all count as use", () => {
-  const asking = (name, count = "1") =>
-    usesGpu({ spec: { containers: [{ resources: { limits: { [name]: count } } }] } });
-  expect(["nvidia.com/gpu", "nvidia.com/gpu.shared", "nvidia.com/mig-1g.10gb"].every((name) => asking(name))).toBe(
-    true,
-  );
-  expect([asking("cpu"), asking("nvidia.com/gpu", "0")]).toEqual([false, false]);
 });

@@ -1,10 +1,13 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import type { FaultProxy } from "../../../scripts/cluster/fault-proxy.ts";
+import { GpuFleet } from "../../../scripts/cluster/gpu-fleet.ts";
 import type { StandInHost } from "../../../scripts/cluster/host-root.ts";
 import type { RuntimeProcess } from "../../../scripts/cluster/runtime-process.ts";
+import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, GPU_RESOURCE, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
+import { isTainted, READINESS_LABEL, REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
 import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
 import { LEASES, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
@@ -30,6 +33,7 @@ const ENTRIES = {
 
 let cluster: TestCluster;
 let controller: RuntimeProcess;
+let gpus: GpuFleet;
 let proxy: FaultProxy;
 let hosts: Map<string, StandInHost>;
 let seen: Observer;
@@ -39,10 +43,14 @@ const folder = tempFolder();
 beforeAll(async () => {
   cluster = await startTestCluster();
   proxy = await cluster.startProxy();
-  await Promise.all(NAMES.map((name) => cluster.kubelets.addNode({ name, gpus: 8 })));
+  gpus = new GpuFleet(cluster.kubelets);
+  await Promise.all(NAMES.map((name) => gpus.addNode({ name })));
+  const checks = [{ name: "health", type: "gpu-health" }];
+  const quick = { gatherFor: "0s", idlePollInterval: "300ms" };
+  await cluster.apply([objectOf(GpuReadinessPolicy, "gpus", { nodeSelector: {}, checks, ...quick })]);
   controller = await cluster.runtime.startController({ through: proxy });
   [hosts, seen] = await Promise.all([startAgents(cluster, NAMES, folder), observe(cluster)]);
-  await until(() => NAMES.every((name) => seen.states.get(name)?.status));
+  await until(() => NAMES.every((name) => seen.states.get(name)?.status && hasPassed(seen.nodes.get(name))));
 });
 afterAll(() => cluster?.stop());
 
@@ -86,6 +94,7 @@ const inEffect = (name) =>
     () => says(seen.configs.get(name), "Ready", "Applied") && !NAMES.some((each) => seen.turnOf(each) || isOurs(each)),
   );
 const isOurs = (name) => seen.nodes.get(name).metadata.annotations?.["kubegraft.dev/cordoned"];
+const hasPassed = (node) => node.metadata.labels[READINESS_LABEL] === "passed" && !isTainted(node);
 const isCordoned = (name) => seen.nodes.get(name).spec.unschedulable === true;
 const commandsOf = (...names) => names.map((name) => hosts.get(name).commands());
 const annotate = (name, key, value) =>
@@ -94,6 +103,7 @@ const setCordon = (name, unschedulable) => cluster.client.patch(NODES, { name },
 const most = (moments, count) => Math.max(...moments.map(count));
 const turnsAt = ({ states }) => [...states.values()].filter(({ spec }) => spec.turn).length;
 const isReady = ({ status }) => status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
+const hasEnded = ({ status }) => status.phase === "Succeeded" || status.phase === "Failed";
 const unavailableAt = ({ nodes }) =>
   [...nodes.values()].filter((node) => node.spec.unschedulable || !isReady(node)).length;
 
@@ -174,6 +184,11 @@ describe("on twenty nodes", () => {
         expect(nodes.get(name).spec.unschedulable).toBe(true);
         expect(pods.filter((pod) => pod.spec.nodeName === name)).toEqual([]);
       }
+      const checked = moments.findLastIndex(({ checks }) =>
+        checks.some((pod) => pod.spec.nodeName === name && !hasEnded(pod)),
+      );
+      expect(booted < checked && checked < returned, name).toBe(true);
+      expect(hasPassed(moments[returned].nodes.get(name))).toBe(true);
       expect(seen.nodes.get(name).metadata.annotations?.[AVOIDED]).toBeUndefined();
     }
     await cluster.client.delete(DEPLOYMENTS, inDefault("web"));
@@ -235,6 +250,27 @@ test("a failure halts the rollout and names its cause, and a fixed config resume
   await inEffect("drained");
   // The failed restart, the one after restoring, and the fix.
   expect(commandsOf(A, B).map((lines) => lines.filter((line) => line.includes("restart")).length)).toEqual([3, 1]);
+});
+
+test("a node that fails its GPU checks halts the rollout, though not by failing again in a later one", async () => {
+  gpus.inject(A, "ecc");
+  await commit(config("drained", [A, B], "/etc/drained", "4"));
+  expect((await rolloutIs("Halted")).message).toContain(`${A}: certification ended as failed`);
+  expect([isCordoned(A), ...commandsOf(B)]).toEqual([true, []]);
+
+  await annotate(A, SKIP_ANNOTATION, "true");
+  await until(() => hosts.get(B).read("/etc/drained") === "4" && !seen.turnOf(B));
+  await setCordon(A, null);
+  await until(() => !isOurs(A));
+  // Forgets the turn, and leaves a node that is merely in quarantine.
+  await cluster.client.delete(NodeState, { name: A });
+  await commit(config("drained", [A, B], "/etc/drained", "5"));
+  await inEffect("drained");
+  expect([hosts.get(A).read("/etc/drained"), isTainted(seen.nodes.get(A))]).toEqual(["5", true]);
+
+  gpus.repair(A);
+  await cluster.client.patch(NODES, { name: A }, { metadata: { annotations: { [REQUEST_ANNOTATION]: "repaired" } } });
+  await until(() => hasPassed(seen.nodes.get(A)));
 });
 
 test("a pause, a closed window and an invalid policy each hold a change back", async () => {
@@ -325,6 +361,8 @@ test("a controller killed before each write of a turn ends as an undisturbed one
     node('"unschedulable":true'),
     { method: "POST", path: /\/eviction/ },
     state('"phase":"Applying"'),
+    node(`"${REQUEST_ANNOTATION}":`),
+    state('"phase":"Certifying"'),
     node('"unschedulable":null'),
     state(),
   ];
@@ -348,7 +386,7 @@ test("a controller killed before each write of a turn ends as an undisturbed one
       commands: hosts.get(name).commands(),
       kernel: hosts.get(name).read("/proc/cmdline"),
       pods: seen.pods.list().filter((pod) => pod.spec.nodeName === name),
-      node: [spec, Object.keys(metadata.annotations ?? {}).sort(), metadata.labels["kubegraft.dev/gpu-readiness"]],
+      node: [spec, Object.keys(metadata.annotations ?? {}).sort(), metadata.labels[READINESS_LABEL]],
       state: [orders, status.appliedRevision, status.plan],
     };
   };
@@ -359,7 +397,7 @@ test("a controller killed before each write of a turn ends as an undisturbed one
 
 test("a node whose NodeState is deleted in its turn still comes back", async () => {
   const blocked = proxy.fail({ method: "PATCH", body: '"unschedulable":null', times: Infinity });
-  await commit(config("drained", [A, B, C], "/etc/drained", "3"));
+  await commit(config("drained", [A, B, C], "/etc/drained", "5"));
   await until(() => blocked.hits > 0);
   const { uid } = seen.states.get(C).metadata;
   await cluster.client.delete(NodeState, { name: C });
