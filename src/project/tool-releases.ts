@@ -53,6 +53,13 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
         member: program,
       };
     }
+    case "helmfile": {
+      const file = `helmfile_${version}_${os}_${arch}.tar.gz`;
+      return {
+        ...onGitHub("helmfile/helmfile", `v${version}`, file, `helmfile_${version}_checksums.txt`),
+        member: program,
+      };
+    }
     case "coredns": {
       const file = `coredns_${version}_${os}_${arch}.tgz`;
       return { ...onGitHub("coredns/coredns", `v${version}`, file, `${file}.sha256`), member: program };

@@ -26,6 +26,7 @@ const PINNED = {
   kubelet: { ...KUBERNETES, condaPackage: "kubernetes-node" },
   coredns: { version: "1.8.4", versionArgs: ["-version"], condaPackage: "coredns" },
   actionlint: { version: "1.7.12", versionArgs: ["-version"], condaPackage: "actionlint" },
+  helmfile: { version: "1.5.2", versionArgs: ["--version"], condaPackage: "helmfile" },
   // Without the second flag, sops asks GitHub for its newest release.
   sops: { version: "3.13.1", versionArgs: ["--version", "--disable-version-check"], condaPackage: "go-sops" },
 } satisfies Record<string, PinnedTool>;
