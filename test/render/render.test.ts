@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { chmodSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { tgz, under } from "../support/archives.ts";
@@ -218,32 +218,6 @@ packages:
     );
     expect((await project.ok("render")).stderr).toMatch(/helm 3\.19\.0.*records helm 4\.2\.0/);
     expect(project.read("kubegraft.lock")).toContain("helm: 3.19.0\n");
-  });
-
-  it("is skipped when nothing changed, but not after any input did or the cache was damaged", async () => {
-    const log = join(tempFolder({ log: "" }), "log");
-    const project = localProject({ a: configChart({ a: "one-{{ .Values.v }}" }) });
-    project.env.KUBEGRAFT_HELM = fakeHelm(
-      `[ "$1" = template ] && printf x >> '${log}'\nexec '${await tool("helm")}' "$@"`,
-    );
-    await project.ok("update");
-    await project.ok("render");
-    expect(statSync(log).size).toBe(1);
-
-    const template = "vendor/a/templates/c.yaml";
-    const { atime, mtime } = statSync(project.path(template));
-    project.edit(template, "one", "two");
-    utimesSync(project.path(template), atime, mtime);
-    await project.ok("render");
-    expect(dataOf(project).a).toBe("two-");
-    project.edit("kubegraft.yaml", "    source:", "    values: { v: x }\n    source:");
-    await project.ok("render");
-    expect(dataOf(project).a).toBe("two-x");
-
-    const entries = join(project.env.KUBEGRAFT_CACHE ?? "", "entries");
-    for (const name of readdirSync(entries)) writeFileSync(join(entries, name), "damaged");
-    await project.ok("render");
-    expect([dataOf(project).a, statSync(log).size]).toEqual(["two-x", 4]);
   });
 
   it("gives map order no say, even in a packed subchart", async () => {

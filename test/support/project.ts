@@ -15,6 +15,7 @@ export const CLI = join(CHECKOUT, "dist/cli/main.js");
 /** A user's repository in a temporary folder, driven through the built CLI. */
 export class TestProject {
   readonly root: string;
+  cli = CLI;
   /** Each project starts with an empty cache. */
   env: NodeJS.ProcessEnv = { KUBEGRAFT_CACHE: tempFolder() };
 
@@ -79,7 +80,7 @@ export class TestProject {
   async start(args: string[], nodeArgs: string[] = []) {
     const tools = await Promise.all([tool("helm"), tool("kustomize"), tool("sops")]);
     const env = { ...process.env, PATH: [...tools.map(dirname), process.env.PATH].join(":"), ...this.env };
-    return spawn(process.execPath, [...nodeArgs, CLI, "-C", this.root, ...args], {
+    return spawn(process.execPath, [...nodeArgs, this.cli, "-C", this.root, ...args], {
       env,
       stdio: ["ignore", "pipe", "pipe"],
     });
