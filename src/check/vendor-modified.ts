@@ -18,7 +18,7 @@ const rule = "vendor-modified";
 const restore = (name: string): string => `\`kubegraft update ${name} --locked --discard-edits\``;
 
 /** Proves, with no network or cache, that each package in `vendor/` is its locked upstream plus its patches. */
-export function vendorModified(project: Project, onRead: (vendored: Vendored) => void): Finding[] {
+export function vendorModified(project: Project, onRead: (vendored: Vendored) => void = () => {}): Finding[] {
   const declared = packageNames(project);
   const findings = declared.flatMap((name): Finding[] => {
     try {
