@@ -22,7 +22,7 @@ export function podSpecsIn(object: KubeObject | undefined): Fields[] {
   return own ? [own] : search(object.spec);
 }
 
-export function containersIn(object: KubeObject | undefined): Container[] {
+function containersIn(object: KubeObject | undefined): Container[] {
   return podSpecsIn(object).flatMap((pod) =>
     [...listAt(pod, "initContainers"), ...listAt(pod, "containers")]
       .filter(isFields)

@@ -132,7 +132,7 @@ describe("churn", () => {
       [stamped("a", "2.0"), stamped("b", "2.0")],
     );
     expect(text.split("Details\n")[1]).toBe(
-      "app: folded in 2 objects: 4 labels and annotations (app.kubernetes.io/version and helm.sh/chart)",
+      "app: folded in 2 objects: 4 fields (app.kubernetes.io/version and helm.sh/chart)",
     );
     expect(changes).toMatchObject([
       { name: "a", fields: [] },
@@ -264,7 +264,7 @@ describe("every changed field", () => {
       ? Object.entries(given).flatMap(([key, each]) => leavesOf(each, [...path, key]))
       : [path];
   const at = (given, path: string[]) => path.reduce((parent, key) => parent[key], given);
-  const countFolded = (text: string) => Number(/folded in .*: (\d+) label/.exec(text)?.[1] ?? 0);
+  const countFolded = (text: string) => Number(/folded in .*: (\d+) field/.exec(text)?.[1] ?? 0);
 
   it("is printed or counted in the folded line", async () => {
     await fc.assert(

@@ -1,4 +1,4 @@
-import { cpSync } from "node:fs";
+import { cpSync, writeFileSync } from "node:fs";
 import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { openSides, review, reviewJson } from "../../src/review/index.ts";
 import { tempFolder } from "../support/folders.ts";
@@ -189,15 +189,25 @@ describe("diff in a repository", () => {
     await expect(diff(...args)).rejects.toMatchObject({ exitCode: 2, message: expect.stringMatching(message) });
   });
 
-  it("reads a project in a subfolder, from before the first commit on", async () => {
+  it("reads a project in a subfolder, from before the first commit on, with values files outside it", async () => {
     const top = gitRepository();
     const folder = `${top.path}/ops/my platform`;
     cpSync(project.root, folder, { recursive: true, filter: (path) => !path.endsWith(".git") });
-    const changes = async () =>
-      (await review(await openSides(folder, [], () => {}), () => {})).changes.map(({ change }) => change);
-    expect(new Set(await changes())).toEqual(new Set(["added"]));
-    top.commit({});
-    expect(await changes()).toEqual([]);
+    const reviewed = async () => review(await openSides(folder, [], () => {}), () => {});
+    expect(new Set((await reviewed()).changes.map(({ change }) => change))).toEqual(new Set(["added"]));
+    const valuesFiles = ["../common.yaml", "../../../beyond.yaml", `${project.root}/values/app.yaml`];
+    top.commit({
+      "ops/common.yaml": "a: 1\n",
+      "ops/my platform/kubegraft.yaml": JSON.stringify({
+        packages: { app: { source: { local: "x" }, valuesFiles } },
+        clusters: { prod: {} },
+      }),
+    });
+    writeFileSync(`${top.path}/ops/common.yaml`, "a: 2\n");
+    expect(await reviewed()).toMatchObject({
+      changes: [],
+      packages: [{ causes: ["values"], values: ["../common.yaml"] }],
+    });
   });
 });
 

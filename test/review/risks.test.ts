@@ -294,7 +294,7 @@ const CASES = {
       "only what a renamed role gains",
       [role(rule("pods", "get")), binding("reader", "a")],
       renamedRole(rule("pods", "get list")),
-      /^gains list on pods W/,
+      /^gains list on pods These/,
     ],
     ["a renamed role", [role(rule("pods", "get")), binding("reader", "a")], renamedRole(rule("pods", "get"))],
     [
@@ -408,6 +408,7 @@ const CASES = {
       /^pool gpu: drain and reboot, because \/etc\/x has no policy entry Each/,
     ],
     ["no policy at all", [], [config("1")], /^nodes with pool=gpu: drain and reboot/],
+    ["a config for all", [], [config("1", { nodeSelector: {} })], /^every node: drain/],
     ["a removed config", [config("1")], [], /drain and reboot/],
     [
       "a restart",

@@ -59,9 +59,7 @@ export function foldedLine(changes: readonly Change[]): string | undefined {
     .sort((a, b) => b.length - a.length)
     .map(([first]) => clip(keyOf(first), 63));
   const parts = [
-    ...(folded.length > 0
-      ? [`${plural(folded.length, "label or annotation", "labels and annotations")} (${listed(keys, 3)})`]
-      : []),
+    ...(folded.length > 0 ? [`${plural(folded.length, "field")} (${listed(keys, 3)})`] : []),
     ...(prose.length > 0 ? [plural(prose.length, "CRD rewording")] : []),
   ];
   return visible(`# folded in ${plural(objects.length, "object")}: ${parts.join(", ")}`);

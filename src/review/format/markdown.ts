@@ -16,9 +16,7 @@ import {
 } from "./outline.ts";
 
 /** GitHub refuses a comment of over 65,536 characters. Counting bytes is on the safe side, and leaves room for a footer. */
-export const MARKDOWN_LIMIT = 65_000;
-/** For the line that says what was left out. */
-const RESERVE = 200;
+const ROOM = 64_800;
 const SIGNS = { high: "🔴", medium: "🟠", info: "🔵" };
 
 /** How much the part above the details says. */
@@ -31,7 +29,7 @@ interface Depth {
 }
 
 const ALL = Infinity;
-/** The first that fits is used. The details have gone before the second is tried, and the risks give way last. */
+/** The first that fits is used. The details get only the room that it leaves, and the risks give way last. */
 const DEPTHS: readonly Depth[] = [
   { packages: ALL, topicItems: 8, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
   { packages: ALL, topicItems: 1, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
@@ -46,16 +44,16 @@ const DEPTHS: readonly Depth[] = [
 ];
 
 /** A pull-request comment. */
-export function markdownLines(review: Review, limit = MARKDOWN_LIMIT): string[] {
+export function markdownLines(review: Review): string[] {
   const risks = riskGroups(review);
   let summary: string[] = [];
-  for (const depth of DEPTHS) {
-    summary = summaryLines(review, risks, depth);
-    if (sizeOf(summary) <= limit - RESERVE) break;
-  }
-  const { lines, complete } = detailsWithin(review, limit - RESERVE - sizeOf(summary));
+  const depth = DEPTHS.find((each) => {
+    summary = summaryLines(review, risks, each);
+    return sizeOf(summary) <= ROOM;
+  });
+  const { lines, complete } = detailsWithin(review, ROOM - sizeOf(summary));
   const apology = "_This comment is shortened to fit. `kubegraft diff` prints all of it._";
-  return [...summary, ...lines, ...(complete ? [] : ["", apology])];
+  return [...summary, ...lines, ...(complete && depth === DEPTHS[0] ? [] : ["", apology])];
 }
 
 function summaryLines(review: Review, risks: readonly RiskGroup[], depth: Depth): string[] {

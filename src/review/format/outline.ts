@@ -21,22 +21,15 @@ export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
     .sort((a, b) => RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id));
 }
 
-export function headline({ packages, changes }: Review): string {
+export function headline({ changes }: Review): string {
   if (changes.length === 0) return "no rendered changes";
-  const names = new Set([
-    ...changes.map((change) => change.package),
-    ...packages.filter(rendersDifferently).map(({ name }) => name),
-  ]);
+  const names = new Set(changes.map((change) => change.package));
   const risks = changes.flatMap((change) => change.risks);
   const counts = LEVELS.filter((level) => level !== "info").flatMap((level) => {
     const count = risks.filter(({ id }) => RISK_LEVELS[id] === level).length;
     return count > 0 ? plural(count, `${level} risk`) : [];
   });
   return `${plural(changes.length, "object")} in ${plural(names.size, "package")}, ${listed(counts) || "no high or medium risk"}`;
-}
-
-function rendersDifferently({ objects }: PackageSummary): boolean {
-  return Object.values(objects).some((count) => count > 0);
 }
 
 export function objectName({ kind, namespace, name }: Change): string {

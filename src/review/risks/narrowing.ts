@@ -10,7 +10,7 @@ export function narrowsCrd({ before, after }: Pair, schema: readonly SchemaChang
   return risk(
     "narrows-crd",
     before && after && isCrd(after.object) ? narrowings(before.object, after.object, schema) : [],
-    "Stored resources lose the removed fields, and edits that break a tighter rule are refused; check yours against these before merging.",
+    "Stored resources may lose fields or stop validating; check yours against these changes first.",
   );
 }
 

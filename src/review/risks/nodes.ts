@@ -39,10 +39,11 @@ export function disruptsNodes({ before, after, latest }: Pair, { known }: Cluste
     );
   }
   const configs = { before: configsIn(known.before), after: configsIn(known.after) };
-  const outcomes = outcomesFor(latest.object.metadata.name, configs, effectivePolicy(spec.data));
+  const policy = effectivePolicy(spec.data);
+  const outcomes = outcomesFor(latest.object.metadata.name, configs, policy);
   return risk(
     "disrupts-nodes",
-    groupBy(outcomes, ({ plan }) => plan).map((same) => `${describeNodes(same)}: ${same[0].plan}`),
+    groupBy(outcomes, ({ plan }) => plan).map((same) => `${describeNodes(same, policy)}: ${same[0].plan}`),
     outcomes.some(({ drains }) => drains)
       ? "Each node's workloads are evicted in turn; merge when that is acceptable, or add a NodeDisruptionPolicy entry that needs less."
       : "This happens on each node while its workloads run; make sure that they bear it, or add a Drain to the policy's entry.",
@@ -99,12 +100,13 @@ function describeStep(step: Step): Phrase {
   return { Reboot: "drain and reboot", Drain: "drain", DaemonReload: "reload systemd", None: "nothing" }[step.type];
 }
 
-function describeNodes(outcomes: readonly Outcome[]): Phrase {
+function describeNodes(outcomes: readonly Outcome[], { pools = [] }: EffectivePolicy): Phrase {
+  const unselected = pools.length > 0 ? "nodes in no pool" : "every node";
   const names = outcomes
     .toSorted((a, b) => Number(a.pool === undefined) - Number(b.pool === undefined))
     .map(({ pool, selector }) => {
       if (pool !== undefined) return `pool ${code(pool)}`;
-      return describeSelector(selector) === "" ? "nodes in no pool" : `nodes with ${code(describeSelector(selector))}`;
+      return describeSelector(selector) === "" ? unselected : `nodes with ${code(describeSelector(selector))}`;
     });
   return listed([...new Set(names)], 8);
 }

@@ -15,7 +15,7 @@ export function widensRbac({ before, after }: Pair, { known }: ClusterDiff): Ris
   return risk(
     "widens-rbac",
     judge(before?.object, after.object, was, now),
-    "Whoever controls these accounts can do more in the cluster; confirm that each right is needed, and patch out the rest.",
+    "These accounts can do more in the cluster; confirm that they need to, or patch it out.",
   );
 }
 

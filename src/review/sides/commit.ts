@@ -1,3 +1,4 @@
+import { isAbsolute } from "node:path";
 import { KubegraftError } from "../../project/errors.ts";
 import { run } from "../../project/process.ts";
 import { LISTED, type Side } from "./side.ts";
@@ -24,8 +25,15 @@ export async function commitSide(root: string, revision: string, label: string):
     files,
     async read(paths) {
       const unlisted = paths.filter((path) => !files.has(path));
-      const others = unlisted.length > 0 ? await list(unlisted) : undefined;
-      const idOf = (path: string): string | undefined => files.get(path) ?? others?.get(path);
+      const leavesProject = (path: string): boolean => isAbsolute(path) || path.startsWith("../");
+      const inside = unlisted.filter((path) => !leavesProject(path));
+      const listings = await Promise.all([
+        ...(inside.length > 0 ? [list(inside)] : []),
+        // git refuses a whole request for one path that also leaves the repository.
+        ...unlisted.filter((path) => path.startsWith("../")).map((path) => list([path]).catch(() => [])),
+      ]);
+      const others = new Map(listings.flatMap((listing) => [...listing]));
+      const idOf = (path: string): string | undefined => files.get(path) ?? others.get(path);
       const ids = [...new Set(paths.flatMap((path) => idOf(path) ?? []))];
       const blobs = new Map<string | undefined, Buffer>();
       for (let start = 0; start < ids.length; start += FILES_AT_ONCE) {

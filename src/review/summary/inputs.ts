@@ -61,5 +61,9 @@ export async function versionIn({ lock, side }: Inputs, name: string): Promise<s
   const [chart, app] = ["version", "appVersion"].map(
     (key) => new RegExp(`^${key}:\\s*["']?([^\\s"']+)`, "m").exec(text)?.[1],
   );
-  return chart === undefined ? version : app === undefined || app === chart ? chart : `${chart} (app ${app})`;
+  return chart === undefined
+    ? version
+    : app === undefined || app.replace(/^v/, "") === chart
+      ? chart
+      : `${chart} (app ${app})`;
 }

@@ -92,9 +92,13 @@ export class History {
     const { before, after } = this.inputs;
     const [oldFiles, newFiles] = [valuesFilesOf(old), valuesFilesOf(next)];
     const sameList = isDeepStrictEqual(oldFiles, newFiles);
-    const files = sortedSet(oldFiles, newFiles).filter(
-      (path) => !sameList || !isDeepStrictEqual(before.valuesFiles.get(path), after.valuesFiles.get(path)),
-    );
+    const files = sortedSet(oldFiles, newFiles).filter((path) => {
+      // git may have converted its line ends. Of a file that git does not hold, nothing is known.
+      const [was, now] = [before, after].map(({ valuesFiles }) =>
+        valuesFiles.get(path)?.toString().replaceAll("\r\n", "\n"),
+      );
+      return !sameList || (was !== undefined && now !== undefined && was !== now);
+    });
     const inline = ({ values }: Release): Fields => values.filter(isFields).reduce(merged, {});
     const keys = diffFields(inline(old), inline(next), shapeOf(undefined)).map(({ path }) => {
       const firstItem = path.findIndex((step) => typeof step !== "string");
