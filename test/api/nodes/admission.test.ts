@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { applyObjects } from "../../../scripts/cluster/apply.ts";
+import { until } from "../../../scripts/cluster/until.ts";
 import { crdOf } from "../../../src/api/crd.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
-import { NODE_KINDS } from "../../../src/api/node-kinds.ts";
 import { type ControlPlane, startControlPlane } from "../../../src/project/control-plane.ts";
 import { pathOf } from "../../../src/runtime/kube/resources.ts";
 import { actions, fileEntries } from "../../support/node-policy.ts";
@@ -14,7 +13,10 @@ import { describeShared, shared } from "../../support/shared.ts";
 let plane: ControlPlane;
 beforeAll(async () => {
   plane = await startControlPlane(() => {});
-  await applyObjects(plane, NODE_KINDS.map(crdOf));
+  for (const kind of [NodeConfig, NodeDisruptionPolicy]) {
+    await plane.request("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", { body: crdOf(kind) });
+    await until(async () => (await plane.request("GET", pathOf(kind, {}))).status === 200);
+  }
 });
 afterAll(() => plane?.stop());
 
