@@ -48,8 +48,7 @@ export class Guest {
       ["-device", "virtio-serial-pci"],
       ["-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"],
     ];
-    // Below other work, but not so far that a busy machine makes the guest miss every probe.
-    this.qemu = workspace.start("nice", ["-n", "3", "qemu-system-x86_64", "-nodefaults", ...options.flat()]);
+    this.qemu = workspace.start("qemu-system-x86_64", ["-nodefaults", ...options.flat()]);
   }
 
   /** Runs a program on the node itself, past Kubernetes, and gives what it printed. */
