@@ -22,8 +22,13 @@ export function readIfExists(path: string): Buffer | undefined {
   return ifExists(() => fs.readFileSync(path));
 }
 
+/** An error costs ten times the system call, and most paths of a first render are new. */
+export function statOf(path: string, stat = fs.statSync): fs.Stats | undefined {
+  return ifExists(() => stat(path, { throwIfNoEntry: false }));
+}
+
 export function readTreeFile(path: string): TreeFile | undefined {
-  const stats = ifExists(() => fs.statSync(path));
+  const stats = statOf(path);
   return stats?.isFile() ? { data: fs.readFileSync(path), executable: (stats.mode & 0o100) !== 0 } : undefined;
 }
 

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { listFolder, readTreeFile } from "./files.ts";
+import { listFolder, readTreeFile, statOf } from "./files.ts";
 import { patchFolder } from "./layout.ts";
 import { sha256 } from "./tree.ts";
 import type { Vendored } from "./vendored.ts";
@@ -16,6 +16,7 @@ export interface StoredPatch {
 
 /** The files of one kind in a folder of the project, in name order. */
 export function readPatchFiles(root: string, folder: string, kind: RegExp): StoredPatch[] {
+  if (!statOf(join(root, folder))) return [];
   return listFolder(join(root, folder)).flatMap(({ name }) => {
     const file = kind.test(name) ? readTreeFile(join(root, folder, name)) : undefined;
     return file ? [{ name, place: `${folder}/${name}`, data: file.data }] : [];

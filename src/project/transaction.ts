@@ -7,6 +7,7 @@ import {
   readIfExists,
   readTreeFile,
   removeFolder,
+  statOf,
   writeAtomically,
   writeTreeFile,
 } from "./files.ts";
@@ -95,10 +96,9 @@ function assertReplaceable(root: string, path: string, changes: Changes): void {
       hint: "Move it and run the command again.",
     });
 
-  if (ifExists(() => fs.lstatSync(join(root, path)))?.isDirectory() && remains(path))
-    throw inTheWay(`the folder ${path}`);
+  if (statOf(join(root, path), fs.lstatSync)?.isDirectory() && remains(path)) throw inTheWay(`the folder ${path}`);
   for (let parent = dirname(path); ; parent = dirname(parent)) {
-    const stats = ifExists(() => fs.statSync(join(root, parent)));
+    const stats = statOf(join(root, parent));
     if (stats?.isDirectory()) {
       fs.accessSync(join(root, parent), fs.constants.W_OK);
       return;
@@ -141,14 +141,14 @@ function remove(root: string, target: string, exists: boolean): void {
 
 function publish(staged: string, target: string): void {
   const draft = `${staged}.draft`;
-  fs.rmSync(draft, { force: true });
+  if (statOf(draft)) fs.unlinkSync(draft);
   try {
     // A hard link needs no space, so a disk that fills up now cannot stop us.
     fs.linkSync(staged, draft);
   } catch {
     fs.copyFileSync(staged, draft);
   }
-  if (ifExists(() => fs.lstatSync(target))?.isDirectory()) removeFolder(target);
+  if (statOf(target, fs.lstatSync)?.isDirectory()) removeFolder(target);
   fs.mkdirSync(dirname(target), { recursive: true });
   fs.renameSync(draft, target);
 }

@@ -12,17 +12,17 @@ export interface ChartSurvey {
   /** Values or files that `tpl` may run call such functions too, out of the stand-ins' reach. */
   readonly randomOutsideTemplates: boolean;
   readonly usesLookup: readonly string[];
-  readonly readsApiVersions: boolean;
+  /** Whether the chart can tell if the cluster has this API. */
+  maySee(api: string): boolean;
   /** The literal arguments of `.Capabilities.APIVersions.Has`, and of helpers named after it. */
   readonly testedApis: readonly string[];
 }
 
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
 const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
+const NAMES_RANDOM = new RegExp(String.raw`(?<![\w.$])(${[...STAND_INS.keys(), ...SORTED.keys()].join("|")})\b`);
 /** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
-const MAY_CALL_RANDOM = new RegExp(
-  String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?(?<![\w.$])(${[...STAND_INS.keys(), ...SORTED.keys()].join("|")})\b`,
-);
+const MAY_CALL_RANDOM = new RegExp(String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?${NAMES_RANDOM.source}`);
 
 export async function surveyChart(packed: Tree, values: readonly Buffer[]): Promise<ChartSurvey> {
   const chart = await unpackSubcharts(packed);
@@ -39,9 +39,15 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
   const pinned = rewriteTemplates(chart, SORTED);
   const randomOutsideTemplates =
     templates.some(({ text }) => callsAny(text, ["tpl"])) &&
-    [...runnable, ...templates.flatMap(({ text }) => quotedActions(text))].some((text) => MAY_CALL_RANDOM.test(text));
+    [...runnable, ...templates.flatMap(({ text }) => (NAMES_RANDOM.test(text) ? quotedActions(text) : []))].some(
+      (text) => MAY_CALL_RANDOM.test(text),
+    );
   const tested = templates.flatMap(({ text }) =>
     (text.match(/apiVersions\.has.*/gi) ?? []).flatMap((line) => line.match(/(?<=")[\w.-]+\/[\w/]+(?=")/g) ?? []),
+  );
+  // `undefined` for any use but a test for one literal name.
+  const asked = [...templates.map(({ text }) => text), ...runnable].flatMap((text) =>
+    [...text.matchAll(/APIVersions(?:\.Has +"([\w./-]+)")?/g)].map(([, api]) => api),
   );
   return {
     pinned,
@@ -51,7 +57,7 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
       .filter(({ text }) => callsAny(text, ["lookup"]))
       .map(({ path }) => path)
       .sort(),
-    readsApiVersions: [...templates.map(({ text }) => text), ...runnable].some((text) => text.includes("APIVersions")),
+    maySee: (api) => asked.includes(undefined) || asked.includes(api),
     testedApis: [...new Set(tested)].sort(),
   };
 }

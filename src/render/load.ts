@@ -117,7 +117,7 @@ async function loadChart(
   let apis = given;
   let output = await template(chart, apis);
   const own = ownApis(output);
-  if (survey.readsApiVersions && own.some((api) => !given.includes(api))) {
+  if (own.some((api) => !given.includes(api) && survey.maySee(api))) {
     const again = await template(chart, [...given, ...own]);
     // Some charts leave out a CRD that they see, and would then have it in neither render nor cluster.
     const stillThere = new Set(ownApis(again));

@@ -105,8 +105,9 @@ function print(
         HOME: scratch,
         USERPROFILE: scratch,
         TZ: "UTC",
-        // Go collects less often, which saves these short runs a tenth of their time.
+        // These runs are short and have one thread of work, so Go's defaults would waste a fifth of their time.
         GOGC: "400",
+        GOMAXPROCS: "1",
       };
       const result = await run(tool.path, argsFor(folder, scratch), {
         cwd: scratch,

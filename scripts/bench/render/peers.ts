@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { writeYaml } from "../../../src/objects/write-yaml.ts";
 import { limiter } from "../../../src/project/parallel.ts";
 import { findTool } from "../../../src/project/tools.ts";
@@ -69,7 +69,7 @@ export async function kustomize({ root, charts }: Platform, scratch: string): Pr
     charts.map(({ name, valuesFiles }) => {
       const cwd = join(scratch, "kustomize", name);
       const chart = { name, releaseName: name, namespace: name, includeCRDs: true, kubeVersion: KUBERNETES };
-      const helmCharts = [{ ...chart, additionalValuesFiles: valuesFiles }];
+      const helmCharts = [{ ...chart, additionalValuesFiles: valuesFiles.map((file) => relative(cwd, file)) }];
       mkdirSync(cwd, { recursive: true });
       writeFileSync(
         join(cwd, "kustomization.yaml"),
