@@ -1,3 +1,4 @@
+import "./small-heap.ts";
 import { setMaxListeners } from "node:events";
 import { collectDefaultMetrics, register } from "prom-client";
 import { HEALTH_PORT } from "../api/names.ts";
