@@ -11,6 +11,7 @@ import { labelSelector } from "./selector.ts";
 /** These keep the largest status under the object size limit. A larger fleet gets several Certifications. */
 export const MAX_CERTIFICATION_NODES = 512;
 export const MAX_LINKS = 64;
+export const MAX_DOUBTED_HELPERS = 16;
 export const MAX_RESULT_MESSAGE = 300;
 
 /** On a CheckRun: the uid of the Certification that made it. */
@@ -71,6 +72,10 @@ const status = z.strictObject({
     ),
   message: z.string().optional().describe("What it waits for, does, or found."),
   nodes: z.array(member).optional().describe("Each node and its result."),
+  doubtedHelpers: z
+    .array(member)
+    .optional()
+    .describe("Proven nodes that were borrowed for a run and failed in it. They are certified again."),
   links: z.array(link).optional().describe("Faults that lie between good nodes."),
   untestedLinks: count.describe("Pairs of groups that were to be tested together, and were not."),
   round: round.optional().describe("The runs under way. They are recorded before they are created."),

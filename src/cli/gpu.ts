@@ -11,7 +11,9 @@ interface ClusterFlags {
 }
 
 export function addGpu(program: Command): void {
-  const gpu = withCommonOptions(program.command("gpu")).description("see and steer the readiness of GPU nodes");
+  const gpu = withCommonOptions(program.command("gpu"))
+    .description("see and steer the readiness of GPU nodes")
+    .addHelpText("after", examples("gpu status", "gpu certify --wait", "gpu release gpu-17"));
   addStatus(gpu);
   addCertify(gpu);
   addRelease(gpu);

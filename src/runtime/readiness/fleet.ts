@@ -116,8 +116,9 @@ export class Fleet {
     const entries = new Map<string, Entry[]>();
     const users = new Map<string, Certification>();
     for (const certification of this.certifications.list()) {
-      const { nodes = [], round } = certification.status ?? {};
-      for (const member of nodes) remember(entries, member.name, () => []).push({ certification, member });
+      const { nodes = [], doubtedHelpers = [], round } = certification.status ?? {};
+      for (const member of [...nodes, ...doubtedHelpers])
+        remember(entries, member.name, () => []).push({ certification, member });
       if (isConcluded(certification)) continue;
       for (const { name, result } of nodes) if (result === undefined) users.set(name, certification);
       for (const name of round?.runs.flat() ?? []) users.set(name, certification);

@@ -2,12 +2,19 @@ import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import type { FaultProxy } from "../../../scripts/cluster/fault-proxy.ts";
 import { GpuFleet, TOPOLOGY_LABEL } from "../../../scripts/cluster/gpu-fleet.ts";
 import type { RuntimeProcess } from "../../../scripts/cluster/runtime-process.ts";
-import { Certification, isConcluded } from "../../../src/api/certification.ts";
+import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../../src/api/certification.ts";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, UNPROVEN_TAINT } from "../../../src/api/names.ts";
 import { answerTo, REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
 import { PODS } from "../../../src/runtime/kube/resources.ts";
+import {
+  afterCheck,
+  begun,
+  completed,
+  withDoubts,
+  withRound,
+} from "../../../src/runtime/readiness/certifications/status.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
 import { TestProject } from "../../support/project.ts";
 import { FABRIC, HEALTH, NVLINK, Pool } from "./scene.ts";
@@ -261,6 +268,11 @@ describe.concurrent("a policy", () => {
     await pool.reaches({ a: "passed", b: "passed" });
     await pool.add({ c: "cross-node-error" });
     await pool.reaches({ a: "passed", b: "passed", c: "failed, tainted" });
+
+    // The first helper has gone bad since its pass.
+    gpus.inject("pair-a", "cross-node-error");
+    await pool.add({ d: "good" });
+    await pool.reaches({ a: "inconclusive", b: "passed", d: "passed" });
   });
 
   it("isolates a bad node and a bad link for `gpu certify --wait`", async () => {
@@ -277,6 +289,27 @@ describe.concurrent("a policy", () => {
     await pool.reaches({ a: "passed", b: "passed", c: "failed, tainted", d: "passed", e: "passed" });
     const status = JSON.parse((await gpu("status", "-l", "pool=link", "--format", "json")).stdout);
     expect(status.links).toMatchObject([{ check: "fabric", groups: ["x", "y"] }]);
+  });
+
+  it("reports a CheckRun that the API server will never take", async () => {
+    const pool = poolNamed("refused");
+    proxy.fail({ method: "POST", path: /\/checkruns/, body: '"refused-a"', status: 422, times: Infinity });
+    await pool.setPolicy({});
+    await pool.add({ a: "good" });
+    await pool.reaches({ a: "inconclusive, tainted" });
+    expect(await pool.record("a")).toMatchObject({ reason: "RunRefused" });
+  });
+
+  it("gives a node to the oldest policy that selects it, and hands it on when that one goes", async () => {
+    const [pool, younger] = [poolNamed("lap"), poolNamed("lap2")];
+    await pool.setPolicy({});
+    await younger.setPolicy({ nodeSelector: { matchLabels: { pool: "lap" } }, maxConcurrentNodes: 0 });
+    await pool.add({ a: "ecc" });
+    await pool.reaches({ a: "failed, tainted" });
+    expect((await younger.warning("Overlapping")).message).toContain("lap-a");
+    await cluster.client.delete(GpuReadinessPolicy, { name: "lap" });
+    await cluster.until(async () => (await pool.policy()) === undefined);
+    expect(await pool.record("a")).toMatchObject({ policy: "lap2", state: "failed", held: true });
   });
 
   it("makes nothing twice when the answer to a create is lost", async () => {
@@ -306,8 +339,54 @@ describe.concurrent("a Certification of its own checks", () => {
   });
 });
 
+describe("a Certification's status", () => {
+  it("can be stored at its largest", async () => {
+    const names = (prefix) =>
+      Array.from({ length: MAX_CERTIFICATION_NODES }, (_, index) => `${index}`.padStart(253, prefix));
+    const [nodes, check, run] = [names("n"), "c".repeat(32), "r".repeat(110)];
+    const members = nodes.map((name) => ({ name, bootID: "b".repeat(36), epoch: "9".repeat(20) }));
+    const links = nodes.map(() => ({ groups: ["g".repeat(63), "h".repeat(63)], nodes: nodes.slice(0, 2), run }));
+    const metadata = { name: "largest" };
+    await cluster.client.create(Certification, { metadata, spec: { policy: "absent", nodes } });
+    await cluster.until(
+      async () => (await cluster.client.get(Certification, metadata)).status.message === "There is no policy absent.",
+    );
+
+    for (const text of ["<", "語", "\u0001x"]) {
+      const finding = { result: "Failed", reason: "R".repeat(999), message: text.repeat(9999), run };
+      let status = afterCheck(begun(members, "digest", 0), check, [
+        { nodes: new Map(nodes.map((name) => [name, finding])), links, untestedLinks: 0 },
+      ]);
+      status = withDoubts(
+        completed(status, 1, 0),
+        check,
+        members.map((member) => ({ ...member, ...finding, reason: "R" })),
+      );
+      status = withRound(
+        status,
+        check,
+        1,
+        names("h").map((helper, index) => [helper, nodes[index]]),
+      );
+      const stored = await cluster.client.replaceStatus(Certification, {
+        ...(await cluster.client.get(Certification, metadata)),
+        status,
+      });
+      expect(stored.status.failed).toBe(MAX_CERTIFICATION_NODES);
+    }
+    await cluster.client.delete(Certification, metadata);
+  });
+});
+
+// Before the restart below: a starting API server refuses everyone until it has read the roles.
+describe("the controller", () => {
+  it("was refused nothing by its RBAC", () => {
+    expect(cluster.audit.forbidden(CONTROLLER)).toEqual([]);
+  });
+});
+
 describe("a new leader", () => {
-  it("finishes the Certification that the old one was killed in, and makes no run or Job twice", async () => {
+  it("finishes a Certification through a kill and a restart of the API server, and makes no run or Job twice", async () => {
     const pool = poolNamed("kill");
     await pool.setPolicy({ checks: [HEALTH, FABRIC], gatherFor: "1h" });
     await pool.add({ a: "good", b: "good", c: "ecc" });
@@ -317,6 +396,7 @@ describe("a new leader", () => {
     const before = cluster.audit.writes(CONTROLLER).length;
     await cluster.runtime.startController({ env: ENV });
     await controller.kill();
+    await cluster.restartApiServer();
     finish();
 
     const [report] = JSON.parse((await waiting).stdout).certifications;
@@ -329,10 +409,6 @@ describe("a new leader", () => {
       .filter(({ verb, status }) => verb === "create" && status === 201);
     // The workers and the launcher of the one run across nodes.
     expect(created.filter(({ resource }) => resource === "jobs")).toHaveLength(2);
-  });
-
-  it("was refused nothing by its RBAC", () => {
-    expect(cluster.audit.forbidden(CONTROLLER)).toEqual([]);
   });
 });
 

@@ -65,7 +65,8 @@ function findingOn(node: Participant, verdict: NodeVerdict, { results, isolation
 
   const { doubt } = verdict;
   if (!evidence && node.obstacle) return skipped(node.obstacle);
-  if (doubt === "NoPartner" && isolation.withoutPartner === "Pass") return { message: DOUBTS.NoPartner };
+  const neverFailed = node.lastReason === undefined || node.lastReason === "NoPartner";
+  if (doubt === "NoPartner" && isolation.withoutPartner === "Pass" && neverFailed) return { message: DOUBTS.NoPartner };
   if (doubt === "BadSetup") return citing("Inconclusive", evidence as Result);
   const message = [DOUBTS[doubt], evidence?.message].filter(Boolean).join(" ");
   return { result: "Inconclusive", reason: doubt, message, run: evidence?.run };

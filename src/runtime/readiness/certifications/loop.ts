@@ -15,7 +15,8 @@ import { alone } from "./alone.ts";
 import { changeOf, isUnsettled, memberFor } from "./members.ts";
 import { driveRound } from "./round.ts";
 import { belongsTo, runName } from "./run.ts";
-import { abandoned, afterCheck, begun, completed, withFindings, withoutRuns, withRound } from "./status.ts";
+import { doubtedHelpers } from "./stage.ts";
+import { abandoned, afterCheck, begun, completed, withDoubts, withFindings, withoutRuns, withRound } from "./status.ts";
 import { Survey } from "./survey.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
@@ -115,6 +116,7 @@ async function advance(parts: Parts, certification: Certification, terms: Terms)
     const runs = stages.flatMap(method.plan);
     if (runs.length > 0) return withRound(status, check.name, (stages[0]?.rounds ?? 0) + 1, runs);
     status = afterCheck(status, check.name, stages.map(method.conclude));
+    status = withDoubts(status, check.name, stages.flatMap(doubtedHelpers));
   }
   return completed(status, terms.checks.length, Date.now());
 }

@@ -4,11 +4,10 @@ import type { Check } from "../../../api/check.ts";
 import { measurementName, type Threshold, thresholdsFor } from "../../../api/threshold.ts";
 import { compareText } from "../../../project/text.ts";
 import type { Run } from "./run.ts";
-import type { Result } from "./stage.ts";
+import { OUTLIER, type Result } from "./stage.ts";
 
 /** The run itself is one of them. The median of two says nothing of which is off. */
 export const FEWEST_LIKE_RUNS = 3;
-export const OUTLIER = "PeerOutlier";
 
 export class Peers {
   private readonly check: Check;

@@ -4,6 +4,8 @@ import type { Isolation } from "../../../api/gpu-readiness-policy.ts";
 import type { Candidate, Runs } from "../isolation/problem.ts";
 import type { Obstacle } from "../obstacles.ts";
 
+export const OUTLIER = "PeerOutlier";
+
 /** A finished run that ran, after it was set beside its peers. */
 export interface Result {
   readonly run: string;
@@ -18,8 +20,9 @@ export interface Result {
 
 export interface Participant extends Candidate {
   readonly obstacle?: Obstacle | undefined;
-  /** Its standing failure is against its peers, so only a comparison can clear it. */
-  readonly wasOutlier?: boolean;
+  /** Why it did not pass this check the last time. Going without a partner or peers must not clear that. */
+  readonly lastReason?: string | undefined;
+  readonly epoch?: string | undefined;
 }
 
 /** One check on the nodes of one kind of hardware. */
@@ -56,8 +59,24 @@ export function citing(result: Finding["result"], { run, reason, message }: Resu
   return { result, reason, message, run };
 }
 
-export function passed({ wasOutlier }: Participant, passes: readonly Result[]): Finding {
+export function passed({ lastReason }: Participant, passes: readonly Result[]): Finding {
   if (!passes.every(({ lacksPeers }) => lacksPeers)) return {};
   const message = "There were too few like runs to compare it with.";
-  return wasOutlier ? { result: "Inconclusive", reason: "TooFewPeers", message, run: passes.at(-1)?.run } : { message };
+  return lastReason === OUTLIER
+    ? { result: "Inconclusive", reason: "TooFewPeers", message, run: passes.at(-1)?.run }
+    : { message };
+}
+
+/** Helpers that failed where nothing else was in doubt. That convicts none, but their own pass no longer stands. */
+export function doubtedHelpers({ nodes, results }: Stage): Member[] {
+  const proven = new Set(results.flatMap((result) => (result.verdict === "Passed" ? result.nodes : [])));
+  return nodes.flatMap(({ name, helper, epoch }) => {
+    if (!helper || proven.size === 0 || proven.has(name)) return [];
+    const failure = results.find(({ verdict, nodes, faultyNodes }) => {
+      if (verdict === "Faulty") return faultyNodes?.includes(name);
+      return verdict === "Suspect" && nodes.includes(name) && nodes.every((each) => each === name || proven.has(each));
+    });
+    if (!failure) return [];
+    return { name, epoch, ...citing("Inconclusive", failure), message: `It failed as a helper. ${failure.message}` };
+  });
 }

@@ -3,6 +3,7 @@
 import {
   type CertificationStatus,
   describeLink,
+  MAX_DOUBTED_HELPERS,
   MAX_LINKS,
   MAX_RESULT_MESSAGE,
   type Member,
@@ -50,6 +51,16 @@ export function afterCheck(
     links: links.length > 0 ? links.slice(0, MAX_LINKS) : undefined,
     untestedLinks: untestedLinks || undefined,
   };
+}
+
+export function withDoubts(
+  status: CertificationStatus,
+  check: string,
+  helpers: readonly Member[],
+): CertificationStatus {
+  if (helpers.length === 0) return status;
+  const added = helpers.map((helper) => ({ ...helper, check, message: brief(helper.message ?? "") }));
+  return { ...status, doubtedHelpers: [...(status.doubtedHelpers ?? []), ...added].slice(0, MAX_DOUBTED_HELPERS) };
 }
 
 export function withRound(status: CertificationStatus, check: string, number: number, runs: Runs): CertificationStatus {

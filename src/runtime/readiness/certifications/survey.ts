@@ -8,7 +8,7 @@ import type { Node } from "../../kube/resources.ts";
 import { hardwareOf } from "../hardware.ts";
 import type { Obstacle } from "../obstacles.ts";
 import type { Parts } from "../parts.ts";
-import { OUTLIER, Peers } from "./peers.ts";
+import { Peers } from "./peers.ts";
 import { belongsTo, type Run, roundOf, WORKLOAD_LABEL, workloadOf } from "./run.ts";
 import type { Method, Participant, Stage } from "./stage.ts";
 import type { Terms } from "./terms.ts";
@@ -117,14 +117,14 @@ export class Survey {
     const { name } = node.metadata;
     const record = this.parts.fleet.recordOf(name);
     const obstacle = this.refusalBy(name) ?? (await (helper ? this.helperObstacle(name) : this.subjectObstacle(name)));
-    const wasOutlier = record?.reason === OUTLIER && record.check === this.check.name;
     return {
       name,
       group: groupOf(node, this.terms.isolation),
       helper,
       obstacle,
       unavailable: obstacle !== undefined,
-      wasOutlier,
+      lastReason: record?.check === this.check.name ? record.reason : undefined,
+      epoch: record?.epoch,
     };
   }
 

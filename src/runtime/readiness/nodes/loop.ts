@@ -29,7 +29,8 @@ export function startNodes(parts: Parts): void {
     else addAll(awaitsQuarantine);
   });
   fleet.certifications.onChange(({ latest, after }) => {
-    for (const { name, result } of latest.status?.nodes ?? []) if (result || !after) queue.add(name);
+    const { nodes = [], doubtedHelpers = [] } = latest.status ?? {};
+    for (const { name, result } of [...nodes, ...doubtedHelpers]) if (result || !after) queue.add(name);
   });
 }
 

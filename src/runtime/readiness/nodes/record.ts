@@ -70,8 +70,11 @@ function takeResult(record: NodeRecord, situation: Situation): NodeRecord {
 
   const retry = { held: record.held, tries: (record.tries ?? 0) + 1, checksDigest: certification.status?.checksDigest };
   if (member.result === "Failed") return enter(record, { ...found, ...retry, state: "failed" }, situation);
-  // Proving nothing does not undo a failure.
-  const standing = record.state === "failed" ? withoutWait(record) : { ...found, state: "inconclusive" as const };
+  // Until the node gets past the check that stopped it, a doubt undoes no failure, and not having run undoes no doubt.
+  const placeOf = (wanted?: string): number => situation.policy.spec.checks.findIndex(({ name }) => name === wanted);
+  const isWeaker = record.state === "failed" || (record.state === "inconclusive" && reason === "NoPartner");
+  const stands = isWeaker && placeOf(check) <= placeOf(record.check);
+  const standing = stands ? withoutWait(record) : { ...found, state: "inconclusive" as const };
   return enter(record, { ...standing, ...retry }, situation);
 }
 

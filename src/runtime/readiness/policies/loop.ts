@@ -17,6 +17,8 @@ import { policyStatus } from "./status.ts";
 const FINALIZER = `${GROUP}/release-nodes`;
 /** A pass reads every node, so a burst of changes gets one. */
 const SETTLE_MILLISECONDS = 200;
+/** A new policy's nodes are judged together once all have records. One that cannot be written holds up no others. */
+const TAKEOVER_MILLISECONDS = 120_000;
 
 export function startPolicies(parts: Parts): void {
   const { context, fleet } = parts;
@@ -96,6 +98,10 @@ async function certifyDueNodes(
   const poll = millisecondsOf(spec.idlePollInterval);
   // A skipped node comes free by time alone.
   if (wait > 0) return Math.min(wait, poll);
+  const isTakingOver = nodes.some(
+    ({ metadata }) => parts.fleet.recordOf(metadata.name)?.policy !== policy.metadata.name,
+  );
+  if (isTakingOver && -wait < TAKEOVER_MILLISECONDS) return poll;
 
   const batch: Free[] = [];
   const fillFrom = async (candidates: readonly Free[]): Promise<void> => {

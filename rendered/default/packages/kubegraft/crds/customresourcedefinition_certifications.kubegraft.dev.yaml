@@ -616,6 +616,43 @@ spec:
                   x-kubernetes-list-map-keys:
                     - type
                   x-kubernetes-list-type: map
+                doubtedHelpers:
+                  description: Proven nodes that were borrowed for a run and failed in it. They are certified again.
+                  items:
+                    properties:
+                      bootID:
+                        description: The boot that is tested. A result never counts for another.
+                        type: string
+                      check:
+                        description: The check that it did not pass.
+                        type: string
+                      epoch:
+                        description: The state of the node's record that the result is for.
+                        type: string
+                      message:
+                        description: Why, for people.
+                        type: string
+                      name:
+                        description: The node.
+                        type: string
+                      reason:
+                        description: Why, in one word for programs.
+                        type: string
+                      result:
+                        description: "Absent until it is known. `Skipped`: the node was busy, gone or changed, and keeps its state."
+                        enum:
+                          - Passed
+                          - Failed
+                          - Inconclusive
+                          - Skipped
+                        type: string
+                      run:
+                        description: The CheckRun that holds the evidence.
+                        type: string
+                    required:
+                      - name
+                    type: object
+                  type: array
                 failed:
                   description: The nodes that failed.
                   minimum: 0
