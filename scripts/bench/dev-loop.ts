@@ -80,7 +80,7 @@ async function coldStart(KUBECONFIG: string): Promise<number> {
 /** From applying a CRD with one more field until that field is accepted. */
 async function crdDelay(client: KubeClient, fields: number): Promise<number> {
   const wait = await prepareWait(client, SCRATCH_KIND, scratchSchema(fields - 1), scratchSchema(fields));
-  return timed(() => applyObject(client, scratchCrd(fields)).then(wait));
+  return timed(() => applyObject(client, scratchCrd(fields)).then(() => wait(scratchSchema(fields))));
 }
 
 function scratchSchema(fields: number) {

@@ -25,12 +25,13 @@ export async function applyObjects(client: KubeClient, objects: readonly KubeObj
     for (const version of servedVersions) await discover(client, `${group}/${version}`, kind);
 }
 
-export async function applyObject(client: KubeClient, object: KubeObject, seconds?: number): Promise<void> {
+/** Returns it as stored. */
+export async function applyObject(client: KubeClient, object: KubeObject, seconds?: number): Promise<KubeObject> {
   const { name, namespace = "default" } = object.metadata;
   const path = pathOf(await discover(client, object.apiVersion, object.kind, seconds), { name, namespace });
   const query = { fieldManager: "gitops", force: true, fieldValidation: "Strict" };
-  await client
-    .request("PATCH", path, { query, body: object, contentType: "application/apply-patch+yaml" })
+  return client
+    .request<KubeObject>("PATCH", path, { query, body: object, contentType: "application/apply-patch+yaml" })
     .catch((cause) => {
       throw new Error(`${describeObject(object)} was refused: ${messageOf(cause)}`, { cause });
     });

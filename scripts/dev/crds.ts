@@ -17,18 +17,15 @@ export async function installCrd(client: KubeClient, crd: KubeObject, mayBreak: 
   if (before) await flagBreak(client, before, crd, mayBreak);
   const waits = await Promise.all(
     customKinds([crd]).flatMap(({ group, kind, servedVersions }) =>
-      servedVersions.map((version) =>
-        prepareWait(
-          client,
-          { apiVersion: `${group}/${version}`, kind },
-          schemaOf(before, version),
-          schemaOf(crd, version),
-        ),
-      ),
+      servedVersions.map(async (version) => {
+        const type = { apiVersion: `${group}/${version}`, kind };
+        const wait = await prepareWait(client, type, schemaOf(before, version), schemaOf(crd, version));
+        return (stored: KubeObject) => wait(schemaOf(stored, version));
+      }),
     ),
   );
-  await applyObject(client, crd);
-  const seen = (await Promise.all(waits.map((wait) => wait()))).flat();
+  const stored = await applyObject(client, crd);
+  const seen = (await Promise.all(waits.map((wait) => wait(stored)))).flat();
   if (before && seen.length > 0) report("crd", `${name} is served ${seen.join(", ")}`);
 }
 

@@ -10,13 +10,16 @@ import { fieldsOnlyIn, type Probe } from "./schema-probe.ts";
 
 type Type = Pick<Resource, "apiVersion" | "kind">;
 
-/** Call it before a CRD is applied, and its result after. That resolves, with what it saw, when `after` is in force. */
+/**
+ * Call it before a CRD is applied, and its result with the schema as then stored, which the server normalises.
+ * That resolves, with what it saw, when the schema is in force.
+ */
 export async function prepareWait(
   client: KubeClient,
   type: Type,
   before: Value | undefined,
   after: Value | undefined,
-): Promise<() => Promise<string[]>> {
+): Promise<(stored: Value | undefined) => Promise<string[]>> {
   const wait = (what: string, condition: () => Promise<unknown>): Promise<unknown> =>
     until(condition, { what: `the API server to ${what} of ${type.kind}`, seconds: 30 });
   const [added, removed] = [fieldsOnlyIn(after, before), fieldsOnlyIn(before, after)];
@@ -24,13 +27,13 @@ export async function prepareWait(
   const onlyRules = before !== undefined && added.length + removed.length === 0 && !isDeepStrictEqual(before, after);
   const published = onlyRules && (await publishedSchema(client, type));
 
-  return async () => {
+  return async (stored) => {
     const resource = await discover(client, type.apiVersion, type.kind);
     if (before === undefined) {
       await wait("serve a new version", () => client.request("GET", pathOf(resource, {}), { query: { limit: 1 } }));
       return [`as ${type.apiVersion}`];
     }
-    if (onlyRules) {
+    if (onlyRules && !isDeepStrictEqual(before, stored)) {
       await wait("publish the schema", async () => !isDeepStrictEqual(await publishedSchema(client, type), published));
       return ["with its new rules"];
     }

@@ -27,6 +27,7 @@ beforeAll(async () => {
   // Reading this as a kubeconfig would fail.
   loop.start(["--nodes", "2"], { KUBECONFIG: join(loop.root, "Makefile") });
   await loop.sees(/ watching /);
+  expect(loop.output).not.toMatch(/^\S+ error /m);
   [, kubeconfig] = await loop.sees(/export KUBECONFIG=(\S+)/);
   client = new KubeClient(new Connection({ kubeconfig }));
 });
