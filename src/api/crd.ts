@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import type { Fields, KubeObject } from "../objects/object.ts";
 import type { Kind, Version } from "./kind.ts";
@@ -51,6 +52,8 @@ function rootSchema(description: string, { spec, status, rules }: Version): Fiel
 function structuralSchema(schema: z.ZodType): Fields {
   const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void => {
     delete jsonSchema.propertyNames;
+    // The API server would drop it, and a GitOps engine would see that as drift.
+    if (isDeepStrictEqual(jsonSchema.properties, {})) delete jsonSchema.properties;
     if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
     if (jsonSchema["x-kubernetes-preserve-unknown-fields"]) delete jsonSchema.additionalProperties;
     if (jsonSchema["x-kubernetes-int-or-string"]) delete jsonSchema.anyOf;

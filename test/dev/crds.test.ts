@@ -1,9 +1,11 @@
 import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
 import { type Cluster, startCluster } from "../../scripts/cluster/cluster.ts";
 import type { FaultProxy } from "../../scripts/cluster/fault-proxy.ts";
+import { crdOf } from "../../src/api/crd.ts";
+import { KINDS } from "../../src/api/kinds.ts";
 import { NodeConfig } from "../../src/api/node-config.ts";
 import { DevLoop } from "../support/dev-loop.ts";
 import { tempFolder } from "../support/folders.ts";
@@ -39,6 +41,13 @@ beforeEach(() => loop.forget());
 afterAll(async () => {
   await loop.stop();
   await cluster?.stop();
+});
+
+it("installs CRDs that the server stores as they are written, so that no engine sees drift", async () => {
+  for (const crd of KINDS.map(crdOf)) {
+    const stored = await cluster.client.request("GET", `${dirname(CRD)}/${crd.metadata.name}`);
+    expect(stored.spec.versions).toEqual(crd.spec.versions);
+  }
 });
 
 it("restarts the controller only once the server accepts a new field, and applies the samples after that", async () => {

@@ -176,7 +176,6 @@ spec:
                               type: string
                             valueFrom:
                               description: Where its text comes from, as in a container.
-                              properties: {}
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                           required:
@@ -306,7 +305,6 @@ spec:
                       resourceClaims:
                         description: The workers' DRA claims.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 16
@@ -416,7 +414,6 @@ spec:
                       tolerations:
                         description: Besides those for the unproven taint, the cordon and `nvidia.com/gpu`.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
@@ -434,7 +431,6 @@ spec:
                       volumeMounts:
                         description: As in a container.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
@@ -442,7 +438,6 @@ spec:
                       volumes:
                         description: As in a pod.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32

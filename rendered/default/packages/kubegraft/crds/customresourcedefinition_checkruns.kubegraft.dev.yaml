@@ -175,7 +175,6 @@ spec:
                             type: string
                           valueFrom:
                             description: Where its text comes from, as in a container.
-                            properties: {}
                             type: object
                             x-kubernetes-preserve-unknown-fields: true
                         required:
@@ -305,7 +304,6 @@ spec:
                     resourceClaims:
                       description: The workers' DRA claims.
                       items:
-                        properties: {}
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems: 16
@@ -415,7 +413,6 @@ spec:
                     tolerations:
                       description: Besides those for the unproven taint, the cordon and `nvidia.com/gpu`.
                       items:
-                        properties: {}
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems: 32
@@ -433,7 +430,6 @@ spec:
                     volumeMounts:
                       description: As in a container.
                       items:
-                        properties: {}
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems: 32
@@ -441,7 +437,6 @@ spec:
                     volumes:
                       description: As in a pod.
                       items:
-                        properties: {}
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems: 32

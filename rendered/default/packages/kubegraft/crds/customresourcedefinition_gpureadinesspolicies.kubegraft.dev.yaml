@@ -180,7 +180,6 @@ spec:
                               type: string
                             valueFrom:
                               description: Where its text comes from, as in a container.
-                              properties: {}
                               type: object
                               x-kubernetes-preserve-unknown-fields: true
                           required:
@@ -310,7 +309,6 @@ spec:
                       resourceClaims:
                         description: The workers' DRA claims.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 16
@@ -420,7 +418,6 @@ spec:
                       tolerations:
                         description: Besides those for the unproven taint, the cordon and `nvidia.com/gpu`.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
@@ -438,7 +435,6 @@ spec:
                       volumeMounts:
                         description: As in a container.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
@@ -446,7 +442,6 @@ spec:
                       volumes:
                         description: As in a pod.
                         items:
-                          properties: {}
                           type: object
                           x-kubernetes-preserve-unknown-fields: true
                         maxItems: 32
