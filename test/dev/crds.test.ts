@@ -74,7 +74,17 @@ it("restarts the controller only once the server accepts a new field, and applie
   ).toContain("motto:");
 });
 
-it("does the same for a patch on a generated CRD, here one that only changes a rule", async () => {
+it("adds a second version as the stored one, and still reads what was stored under the first", async () => {
+  const second = '  otherVersions: [{ name: "v1beta1", spec, status }],\n  storedVersion: "v1beta1",\n';
+  loop.edit(SCHEMA, "  version: {", `${second}  version: {`);
+  await loop.sees(/ samples /);
+  expect((await cluster.client.request("GET", CRD)).status.storedVersions).toEqual(["v1alpha1", "v1beta1"]);
+  const stored = (await sample()).spec;
+  expect(await sample("kubegraft.dev/v1beta1")).toMatchObject({ apiVersion: "kubegraft.dev/v1beta1", spec: stored });
+  expect(stored.motto).toBe("Onward");
+});
+
+it("keeps that order for a patch on a generated CRD, here one that only changes a rule", async () => {
   const path = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/kernelArguments/maxItems";
   const patch = {
     target: { kind: "CustomResourceDefinition", name: "nodeconfigs.kubegraft.dev" },
@@ -89,16 +99,6 @@ it("does the same for a patch on a generated CRD, here one that only changes a r
     spec: { nodeSelector: {}, kernelArguments },
   });
   expect(created.spec.kernelArguments).toHaveLength(70);
-});
-
-it("adds a second version as the stored one, and still reads what was stored under the first", async () => {
-  const second = '  otherVersions: [{ name: "v1beta1", spec, status }],\n  storedVersion: "v1beta1",\n';
-  loop.edit(SCHEMA, "  version: {", `${second}  version: {`);
-  await loop.sees(/ samples /);
-  expect((await cluster.client.request("GET", CRD)).status.storedVersions).toEqual(["v1alpha1", "v1beta1"]);
-  const stored = (await sample()).spec;
-  expect(await sample("kubegraft.dev/v1beta1")).toMatchObject({ apiVersion: "kubegraft.dev/v1beta1", spec: stored });
-  expect(stored.motto).toBe("Onward");
 });
 
 it("flags a change that would break stored objects, and holds it back from a named cluster", async () => {
