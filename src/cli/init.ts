@@ -16,7 +16,7 @@ export function addInit(program: Command): void {
     const { addWorkflows } = await import("../scaffold/workflows.ts");
     const onlyWorkflows = flags.github && !flags.example && existsSync(join(folder, CONFIG_FILE));
     const files = [
-      ...(onlyWorkflows ? [] : init(folder, flags.example, terminal.notify)),
+      ...(onlyWorkflows ? [] : await init(folder, flags.example, terminal.notify)),
       ...(flags.github ? await addWorkflows(folder, terminal.notify) : []),
     ];
     const start = flags.example ? "make update" : "kubegraft add, then make update";

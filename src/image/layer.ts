@@ -1,7 +1,7 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { extract, Header } from "tar";
-import { withTempFolder } from "../project/files.ts";
+import { withTempFolder, writeFile } from "../project/files.ts";
 import type { Notify } from "../project/notice.ts";
 import { sha256 } from "../project/tree.ts";
 import { crane } from "./crane.ts";
@@ -37,10 +37,10 @@ function header(entry: { path: string; type: "Directory" | "File"; mode: number;
 function compress(archive: Buffer, notify: Notify): Promise<Buffer> {
   return withTempFolder(async (folder) => {
     const [input, output] = [join(folder, "layer.tar"), join(folder, "image.tar")];
-    writeFileSync(input, archive);
+    writeFile(input, archive);
     const args = ["append", "--oci-empty-base", "--new_layer", input, "--new_tag", "layer", "--output", output];
     await crane("pack the runtime", args, notify);
-    extract({ file: output, cwd: folder, sync: true });
+    extract({ file: output, cwd: folder, sync: true, strict: true });
     const [{ Layers }] = JSON.parse(readFileSync(join(folder, "manifest.json"), "utf8")) as [{ Layers: [string] }];
     return readFileSync(join(folder, Layers[0]));
   });

@@ -1,8 +1,8 @@
-import { constants, copyFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { KubegraftError } from "../project/errors.ts";
-import { readIfExists } from "../project/files.ts";
+import { readIfExists, writeFile } from "../project/files.ts";
 import { sha256 } from "../project/tree.ts";
 
 export const MEDIA = {
@@ -57,7 +57,7 @@ export class Layout {
   add(mediaType: string, content: Buffer | object): Descriptor {
     const data = Buffer.isBuffer(content) ? content : Buffer.from(JSON.stringify(content));
     const digest = sha256(data);
-    writeFileSync(this.newPathOf(digest), data);
+    writeFile(this.newPathOf(digest), data);
     return { mediaType, digest, size: data.length };
   }
 
@@ -70,8 +70,8 @@ export class Layout {
 
   finish(root: Descriptor): void {
     const index = { schemaVersion: 2, mediaType: MEDIA.index, manifests: [root] };
-    writeFileSync(join(this.folder, "index.json"), JSON.stringify(index));
-    writeFileSync(join(this.folder, "oci-layout"), JSON.stringify({ imageLayoutVersion: "1.0.0" }));
+    writeFile(join(this.folder, "index.json"), JSON.stringify(index));
+    writeFile(join(this.folder, "oci-layout"), JSON.stringify({ imageLayoutVersion: "1.0.0" }));
   }
 
   private pathOf(digest: string): string {

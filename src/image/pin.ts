@@ -1,16 +1,11 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { parseConfig } from "../project/config.ts";
+import { editedConfig } from "../project/config-edit.ts";
 import type { Config } from "../project/config-schema.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { WritableProject } from "../project/project.ts";
-import { decodeText } from "../project/text.ts";
-import { textFile } from "../project/tree.ts";
 import { withSetting } from "./yaml-edit.ts";
-
-const BOM = "\ufeff";
 
 /** Makes `image` the runtime's. Returns whether `kubegraft.yaml` has a place for it. */
 export function pinImage({ root, config, clusters, notify, commit }: WritableProject, image: string): boolean {
@@ -23,9 +18,10 @@ export function pinImage({ root, config, clusters, notify, commit }: WritablePro
   const atTop = config.runtime || running.length === 0;
   const owners = atTop ? [[]] : running.map((name) => ["clusters", name]);
 
-  const data = readFileSync(join(root, CONFIG_FILE));
-  const text = owners.reduce((before, owner) => withImage(before, owner, image), decodeText(data));
-  commit(new Map([[CONFIG_FILE, textFile(data.toString().startsWith(BOM) ? BOM + text : text)]]));
+  const { file } = editedConfig(root, (text) =>
+    owners.reduce((before, owner) => withImage(before, owner, image), text),
+  );
+  commit(new Map([[CONFIG_FILE, file]]));
 
   if (config.runtime === undefined && atTop)
     notify({ level: "notice", message: `${CONFIG_FILE} had no \`runtime\`, and now has it on` });

@@ -34,7 +34,7 @@ export function withSetting(source: string, path: readonly string[], value: stri
 
     const [start, end] = node.range;
     // An empty value stands right at its colon or its comment, and a block scalar takes in its line's end.
-    const [head, written] = [text.slice(0, start).replace(/[ \t]+$/, ""), text.slice(start, end).trimEnd()];
+    const [head, written] = [text.slice(0, start).replace(/(?<![ \t])[ \t]+$/, ""), text.slice(start, end).trimEnd()];
     const tail = text.slice(start + written.length).replace(/^#/, " #");
     if (rest.length === 0) return `${head} ${scalar}${tail}`;
     if (isAlias(node)) return `${head} { <<: ${written}, ${inline(rest)} }${tail}`;
@@ -43,6 +43,6 @@ export function withSetting(source: string, path: readonly string[], value: stri
     return head + tail.slice(0, below) + lines(rest, columnOf(pair.key.range[0]) + 2) + tail.slice(below);
   };
 
-  const top = parseDocument(text, { schema: "failsafe" }).contents;
+  const top = parseDocument(text, { schema: "failsafe", uniqueKeys: false }).contents;
   return isMap(top) ? set(top, path) : text + lines(path, 0);
 }

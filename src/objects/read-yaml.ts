@@ -1,7 +1,9 @@
 import yaml from "js-yaml";
 import { KubegraftError } from "../project/errors.ts";
+import { assertWithin, LIMITS, limitError } from "../project/limits.ts";
 import { type Fields, isFields, setField, type Value } from "./object.ts";
 import { resolvePlain } from "./scalars.ts";
+import { YamlBudget } from "./yaml-budget.ts";
 
 export interface YamlDocument {
   readonly value: Value;
@@ -17,47 +19,52 @@ export interface Chunk {
   readonly line: number;
 }
 
-const MAX_DEPTH = 200;
-/** How many values aliases may add to one document. */
-const MAX_ALIASED_VALUES = 1_000_000;
-
 /** Reads a YAML stream as Helm and kubectl do. Empty documents are skipped, and no two values share memory. */
 export function readDocuments(text: string, place: string): YamlDocument[] {
-  return splitDocuments(text).flatMap((chunk) => readChunk(chunk, (line) => `${place}:${line}`));
+  const budget = new YamlBudget();
+  const documents: YamlDocument[] = [];
+  for (const chunk of splitDocuments(text)) {
+    for (const document of readChunk(chunk, (line) => `${place}:${line}`, budget)) documents.push(document);
+  }
+  return documents;
 }
 
 /** Splits at `---` lines before any parsing, as Kubernetes does. */
-export function splitDocuments(stream: string): Chunk[] {
-  const chunks: Chunk[] = [];
-  let line = 1;
+export function* splitDocuments(stream: string): Generator<Chunk> {
   const whole = stream.replace(/^\uFEFF/, "");
-  const starts = [0, ...[...whole.matchAll(/\n\uFEFF?---(?=\s|$)/g)].map(({ index }) => index + 1)];
-  for (const text of starts.map((start, index) => whole.slice(start, starts[index + 1]))) {
+  const boundary = /\n\uFEFF?---(?=\s|$)/g;
+  for (let [start, line] = [0, 1]; start < whole.length; ) {
+    const end = (boundary.exec(whole)?.index ?? whole.length) + 1;
+    const text = whole.slice(start, end);
     // A directive belongs to the document after it, and Kubernetes ignores it.
-    const onlyDirectives = chunks.length === 0 && !/^[^%#\r\n]/m.test(text) && /^%/m.test(text);
-    if (!onlyDirectives) chunks.push({ text, line });
+    const onlyDirectives = start === 0 && !/^[^%#\r\n]/m.test(text) && /^%/m.test(text);
+    if (!onlyDirectives) yield { text, line };
     for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) line++;
+    start = end;
   }
-  return chunks;
 }
 
 /** `placeOf` turns a line of the stream into the place that an error names. */
-export function readChunk(chunk: Chunk, placeOf: (line: number) => string): YamlDocument[] {
+export function readChunk(chunk: Chunk, placeOf: (line: number) => string, budget: YamlBudget): YamlDocument[] {
+  assertWithin("documentBytes", chunk.text.length, "this document", placeOf(chunk.line));
+  budget.startDocument(chunk.text, () => placeOf(chunk.line));
   try {
     const { values, duplicateKey } = parse(chunk.text);
     return values
       .filter((value) => value !== null && value !== undefined)
       .map((value) => ({
-        value: expand(value, 0, { left: chunk.text.length + MAX_ALIASED_VALUES }),
+        value: expand(value, 0, "", budget),
         line: chunk.line,
         ...(duplicateKey === undefined ? {} : { duplicateKey }),
       }));
   } catch (error) {
+    // js-yaml joins a list that is used as a key, aliases and all.
+    if (error instanceof RangeError) throw limitError("yamlBytes", "the YAML", placeOf(chunk.line));
     if (!(error instanceof yaml.YAMLException)) throw error;
+    const place = placeOf(chunk.line + (error.mark?.line ?? 0));
+    if (error.reason.startsWith("nesting exceeded")) throw limitError("yamlLevels", "the YAML", place);
     // The library's own message quotes the text around the fault, which may be a Secret's.
-    throw new KubegraftError("invalid-yaml", `not valid YAML: ${error.reason}`, {
-      place: placeOf(chunk.line + (error.mark?.line ?? 0)),
-    });
+    throw new KubegraftError("invalid-yaml", `not valid YAML: ${error.reason}`, { place });
   }
 }
 
@@ -67,12 +74,16 @@ function parse(source: string): { values: unknown[]; duplicateKey?: string } {
   if (/[\u2028\u2029]/.test(text) && /[ \t][\u2028\u2029]|[\u2028\u2029][ \t]/.test(text)) {
     throw new yaml.YAMLException("readers disagree on spaces beside U+2028 or U+2029; write them as \\L or \\P");
   }
-  const options = { schema: SCHEMA, maxDepth: MAX_DEPTH, listener: text.includes("!!merge") ? untagMerge : undefined };
+  const options = {
+    schema: SCHEMA,
+    maxDepth: LIMITS.yamlLevels,
+    listener: text.includes("!!merge") ? untagMerge : undefined,
+  };
   try {
     return { values: yaml.loadAll(text, null, options) };
   } catch (error) {
     if (!(error instanceof yaml.YAMLException) || error.reason !== "duplicated mapping key") throw error;
-    const fromKey = error.mark.buffer.slice(error.mark.position);
+    const fromKey = error.mark.buffer.slice(error.mark.position, error.mark.position + 1024);
     const duplicateKey = /^\s*["']?(.*?)["']?\s*:(?:\s|$)/.exec(fromKey)?.[1] ?? "?";
     return { values: yaml.loadAll(text, null, { ...options, json: true }), duplicateKey };
   }
@@ -135,19 +146,18 @@ const SCHEMA = yaml.FAILSAFE_SCHEMA.extend({
 });
 
 /** Copies a parsed value, expanding aliases and merges. */
-function expand(value: unknown, depth: number, budget: { left: number }): Value {
-  if (--budget.left < 0) throw new yaml.YAMLException(`aliases expand to over ${MAX_ALIASED_VALUES} values`);
-  if (depth > MAX_DEPTH) throw new yaml.YAMLException(`nesting is deeper than ${MAX_DEPTH} levels`);
+function expand(value: unknown, depth: number, name: string, budget: YamlBudget): Value {
+  budget.spend(value, depth, name);
   if (typeof value === "number" && !Number.isFinite(value)) {
     throw new yaml.YAMLException("Kubernetes has no .inf or .nan; quote it if it is text");
   }
   if (typeof value !== "object" || value === null) return value as Value;
   if (value instanceof MergeKey) return "<<";
-  if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1, budget));
+  if (Array.isArray(value)) return value.map((item) => expand(item, depth + 1, "", budget));
 
   const fields: Fields = {};
   for (const key of Object.keys(value)) {
-    const child = expand((value as Record<string, unknown>)[key], depth + 1, budget);
+    const child = expand((value as Record<string, unknown>)[key], depth + 1, key, budget);
     if (key.startsWith(MergeKey.PREFIX)) mergeInto(fields, child);
     else if (key === "[object Object]") throw new yaml.YAMLException("a map is used as a key; is it a {{ template }}?");
     else setField(fields, key, child);

@@ -38,7 +38,8 @@ export function resolvePlain(text: string): Scalar {
 function parseInteger(text: string): number | bigint | undefined {
   // go-yaml also takes a sign after the binary prefix.
   const [, sign, digits] = INTEGER.exec(text.replace(/^0b([-+])/, "$10b")) ?? [];
-  if (digits === undefined) return undefined;
+  // BigInt takes more than linear time, and 64 bits have no more digits than this.
+  if (digits === undefined || digits.replace(/^0[box]?0*/i, "").length > 64) return undefined;
   const magnitude = BigInt(/^0[0-7]/.test(digits) ? `0o${digits}` : digits);
   const value = sign === "-" ? -magnitude : magnitude;
   if (value < -(2n ** 63n) || value >= 2n ** (sign === "" ? 64n : 63n)) return undefined;

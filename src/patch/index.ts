@@ -35,12 +35,15 @@ export function mergeTrees(base: Tree, ours: Tree, theirs: Tree, labels: Labels)
 
 export function describePatch(patch: PatchFile): PatchSummary {
   const { preamble, sections } = parsePatch(patch);
-  const files = [...new Set(sections.map(pathOf))].map((path) => {
-    const lines = sections
-      .flatMap((section) => (pathOf(section) === path ? section.hunks : []))
-      .flatMap((hunk) => hunk.lines);
-    const count = (sign: string): number => lines.filter((line) => line.sign === sign).length;
-    return { path, added: count("+"), removed: count("-") };
-  });
-  return { preamble: preamble.toString(), files };
+  const files = new Map<string, { path: string; added: number; removed: number }>();
+  for (const section of sections) {
+    const path = pathOf(section);
+    const file = files.get(path) ?? { path, added: 0, removed: 0 };
+    files.set(path, file);
+    for (const { sign } of section.hunks.flatMap((hunk) => hunk.lines)) {
+      if (sign === "+") file.added++;
+      if (sign === "-") file.removed++;
+    }
+  }
+  return { preamble: preamble.toString(), files: [...files.values()] };
 }

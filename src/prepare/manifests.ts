@@ -1,6 +1,8 @@
 import { type FieldPath, isFields, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
+import { YamlBudget } from "../objects/yaml-budget.ts";
+import { openText } from "../project/file-text.ts";
+import { LIMITS } from "../project/limits.ts";
 import type { Tree } from "../project/tree.ts";
-import { openText } from "./file-text.ts";
 import { dropsObject, matchedNoObject, namespaceEdits, type ObjectStep } from "./object-steps.ts";
 import { type Origin, readDocument, removeItems, setScalars } from "./yaml-text.ts";
 
@@ -17,16 +19,18 @@ const DOCUMENT_BOUNDARY = /(?<=\n)(?=---(?:\s|$))|(?<=\n\.\.\.\r?\n)/;
 export function editManifests(tree: Tree, step: ObjectStep): Tree {
   const result = new Map(tree);
   const seen: KubeObject[] = [];
+  const budget = new YamlBudget();
   let matched = false;
 
   for (const [path, file] of tree) {
     const source = /\.(ya?ml|json)$/i.test(path) ? openText(file) : undefined;
     if (source === undefined) continue;
     let line = 1;
-    const documents = source.text.split(DOCUMENT_BOUNDARY).map((document) => {
+    // The budget refuses the last piece of a file that has more.
+    const documents = source.text.split(DOCUMENT_BOUNDARY, LIMITS.yamlDocuments + 1).map((document) => {
       const origin = { path, line };
       line += document.split("\n").length - 1;
-      const found = objectsIn(readDocument(document, origin), []);
+      const found = objectsIn(readDocument(document, origin, budget), []);
       for (const { object } of found) seen.push(object);
       return editDocument(document, found, step, origin);
     });

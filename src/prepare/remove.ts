@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import { listAt, textAt } from "../objects/object.ts";
 import type { Step } from "../project/config-upstream.ts";
 import { KubegraftError } from "../project/errors.ts";
+import { openText } from "../project/file-text.ts";
 import { didYouMean } from "../project/text.ts";
 import { safePath, type Tree, type TreeFile } from "../project/tree.ts";
 import {
@@ -12,7 +13,6 @@ import {
   LOCK_FILES,
   type Subchart,
 } from "../sources/chart.ts";
-import { openText } from "./file-text.ts";
 import { globBase, matchedNoPath, pathMatcher } from "./paths.ts";
 import { readDocument, removeItems } from "./yaml-text.ts";
 

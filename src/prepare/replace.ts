@@ -1,9 +1,9 @@
 import type { StepOf } from "../project/config-upstream.ts";
 import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
+import { openText } from "../project/file-text.ts";
 import { abbreviate, nearest, plural } from "../project/text.ts";
 import type { Tree } from "../project/tree.ts";
 import { readChartFile } from "../sources/chart.ts";
-import { openText } from "./file-text.ts";
 import { matchFiles } from "./paths.ts";
 
 export interface Variables {

@@ -2,7 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import yaml from "js-yaml";
 import { type Document, isAlias, isCollection, isNode, isScalar, isSeq, type Node, parse, parseDocument } from "yaml";
 import { type FieldPath, isFields, listAt, type Value } from "../objects/object.ts";
+import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
 import { KubegraftError, messageOf } from "../project/errors.ts";
+import { assertWithin } from "../project/limits.ts";
 import { type FieldEdit, withEdits } from "./object-steps.ts";
 
 /** Edits to one YAML document's text that keep every other byte. */
@@ -19,11 +21,14 @@ export interface Origin {
 }
 
 /** The value of one document. js-yaml does this bulk work; the slower `yaml` sees only what is to be edited. */
-export function readDocument(text: string, { path, line }: Origin): Value | undefined {
+export function readDocument(text: string, { path, line }: Origin, budget = new YamlBudget()): Value | undefined {
+  const place = `${path}:${line}`;
+  assertWithin("documentBytes", text.length, "this document", place);
   try {
     // A directive was split from the document that it belongs to, and means nothing alone.
-    return yaml.load(text.replace(/^%.*/gm, ""), { json: true }) as Value | undefined;
+    return loadWithin(budget, text.replace(/^%.*/gm, ""), place, { json: true }) as Value | undefined;
   } catch (error) {
+    if (error instanceof KubegraftError) throw error;
     const known = error instanceof yaml.YAMLException ? error : undefined;
     const where = `${path}:${line + (known?.mark?.line ?? 0)}`;
     throw new KubegraftError("bad-yaml", `${where} is not valid YAML: ${known?.reason ?? messageOf(error)}`, {

@@ -1,6 +1,7 @@
 // Building blocks of the schema of `kubegraft.yaml`.
 
 import { z } from "zod";
+import { closeTo } from "./text.ts";
 
 /** Short enough that `<package>.resources` is a valid label value, which Flux makes of it. */
 const MAX_NAME_LENGTH = 53;
@@ -36,7 +37,15 @@ export function keyedUnion<Schemas extends Record<string, z.ZodType>>(
     const present = kinds.filter((kind) => kind in value);
     const schema = present.length === 1 ? schemas[present[0] ?? ""] : undefined;
     if (schema === undefined) {
-      context.addIssue({ code: "custom", message: `needs exactly one of ${kinds.join(", ")}` });
+      const known = Object.values(schemas).flatMap((each) =>
+        each instanceof z.ZodObject ? Object.keys(each.shape) : [],
+      );
+      const keys = Object.keys(value).filter((key) => !known.includes(key) && closeTo(key, kinds));
+      context.addIssue(
+        present.length === 0 && keys.length > 0
+          ? { code: "unrecognized_keys", keys, message: kinds.join(" ") }
+          : { code: "custom", message: `needs exactly one of ${kinds.join(", ")}` },
+      );
       return z.NEVER;
     }
     return parseWithin(context, schema, value) as z.output<Schemas[keyof Schemas]>;

@@ -1,37 +1,14 @@
-import { visit } from "yaml";
 import { type FieldPath, type Fields, isFields, setField, type Value } from "../objects/object.ts";
 import { resolvePlain } from "../objects/scalars.ts";
 import { type Config, configSchema } from "./config-schema.ts";
-import { messageOf } from "./errors.ts";
 import { CONFIG_FILE } from "./layout.ts";
-import { SettingsFile } from "./settings-file.ts";
-
-/** An unquoted scalar, whose meaning depends on where it stands. */
-class Unquoted {
-  readonly text: string;
-
-  constructor(text: string) {
-    this.text = text;
-  }
-}
+import { SettingsFile, Unquoted } from "./settings-file.ts";
 
 const TYPED_KEYS = new Set(["plainHttp", "skipSchemaValidation", "addStartupProbes", "count"]);
 
 export function parseConfig(text: string): { config: Config; file: SettingsFile } {
   const file = new SettingsFile(CONFIG_FILE, text);
-  const document = file.document.clone();
-  visit(document, {
-    Scalar(role, node) {
-      if (role !== "key" && node.type === "PLAIN" && !node.tag) node.value = new Unquoted(String(node.value));
-    },
-  });
-  let raw: unknown;
-  try {
-    raw = document.toJS({ maxAliasCount: 10_000 });
-    raw = settings(raw, []);
-  } catch (error) {
-    throw file.errorAt([], `not valid YAML: ${messageOf(error)}`);
-  }
+  const raw = settings(file.read({ markUnquoted: true }), []);
   return { config: file.validate(configSchema, raw ?? {}), file };
 }
 

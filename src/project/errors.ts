@@ -41,20 +41,34 @@ export function systemCode(error: unknown): string | undefined {
   return error instanceof Error && "syscall" in error && "code" in error ? String(error.code) : undefined;
 }
 
+/** The file that a failed system call was about. */
+export function failedPath(error: unknown): string | undefined {
+  return error instanceof Error && "path" in error ? String(error.path) : undefined;
+}
+
 const SYSTEM_HINTS: Record<string, string> = {
   ENOSPC: "Free some disk space and run the command again.",
   EDQUOT: "Free some disk space and run the command again.",
   EACCES: "Check the permissions of that path and run the command again.",
   EPERM: "Check the permissions of that path and run the command again.",
-  EROFS: "Run the command in a writable folder.",
+  EROFS: "Make that folder writable and run the command again.",
 };
+
+/** Rewords a failed system call for the user, with `more` after the usual hint. Any other error comes back as it is. */
+export function explainSystemError(error: unknown, more?: string): unknown {
+  const code = systemCode(error);
+  if (code === undefined) return error;
+  const [reason, path] = [messageOf(error), failedPath(error)];
+  const message = path === undefined || reason.includes(" '") ? reason : `${reason} '${path}'`;
+  const hint = [SYSTEM_HINTS[code], more].filter(Boolean).join(" ") || undefined;
+  return new KubegraftError("system", message, { hint, cause: error });
+}
 
 /** Returns the error as one the user can act on. Anything else is our bug, and is thrown again. */
 export function asUserError(error: unknown): KubegraftError {
-  if (error instanceof KubegraftError) return error;
-  const code = systemCode(error);
-  if (code === undefined) throw error;
-  return new KubegraftError("system", messageOf(error), { hint: SYSTEM_HINTS[code], cause: error });
+  const explained = explainSystemError(error);
+  if (explained instanceof KubegraftError) return explained;
+  throw error;
 }
 
 export function placedMessage({ place, message }: KubegraftError): string {

@@ -1,7 +1,8 @@
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, isAbsolute, join, relative, sep } from "node:path";
-import { KubegraftError, systemCode } from "./errors.ts";
+import { explainSystemError, failedPath, KubegraftError, systemCode } from "./errors.ts";
+import { assertWithin, type Limit, meter } from "./limits.ts";
 import { compareText } from "./text.ts";
 import type { Tree, TreeFile } from "./tree.ts";
 
@@ -18,8 +19,9 @@ export function ifExists<T>(operation: () => T): T | undefined {
   }
 }
 
-export function readIfExists(path: string): Buffer | undefined {
-  return ifExists(() => fs.readFileSync(path));
+/** The size is judged before anything is read. */
+export function readIfExists(path: string, limit: Limit = "fileBytes"): Buffer | undefined {
+  return ifExists(() => readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)).data);
 }
 
 /** An error costs ten times the system call, and most paths of a first render are new. */
@@ -27,20 +29,25 @@ export function statOf(path: string, stat = fs.statSync): fs.Stats | undefined {
   return ifExists(() => stat(path, { throwIfNoEntry: false }));
 }
 
-export function readTreeFile(path: string): TreeFile | undefined {
+export function readTreeFile(path: string, limit: Limit = "fileBytes"): TreeFile | undefined {
   const stats = statOf(path);
-  return stats?.isFile() ? { data: fs.readFileSync(path), executable: (stats.mode & 0o100) !== 0 } : undefined;
+  return stats?.isFile() ? readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)) : undefined;
 }
 
 /** For a path that is known to be a plain file. With thousands to read, each system call counts. */
-export function readPlainFile(path: string): TreeFile {
+export function readPlainFile(path: string, judgeSize?: (size: number) => void): TreeFile {
   const descriptor = fs.openSync(path, "r");
   try {
-    const { size, mode } = fs.fstatSync(descriptor);
+    const stats = fs.fstatSync(descriptor);
+    const { size, mode } = stats;
+    judgeSize?.(size);
+    assertWithin("fileBytes", size, "the file", path);
     const data = Buffer.allocUnsafe(size);
-    // A read may come up short, on a network or after an edit.
-    const isWhole = size < 2 ** 31 && fs.readSync(descriptor, data, 0, size, 0) === size;
+    // A read may come up short, on a network or after an edit. A pipe tells no size, and a device may have no end.
+    const isWhole = size === 0 ? stats.isCharacterDevice() : fs.readSync(descriptor, data, 0, size, 0) === size;
     return { data: isWhole ? data : fs.readFileSync(descriptor), executable: (mode & 0o100) !== 0 };
+  } catch (error) {
+    throw withPath(error, path);
   } finally {
     fs.closeSync(descriptor);
   }
@@ -58,41 +65,76 @@ export function isInside(folder: string, path: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
-/** Reads a folder into memory. A link becomes a copy of its target, which must be inside the folder. */
-export function readTree(folder: string): Tree {
+/** From here on, the rest of a folder is measured before it is read. Smaller ones save the system calls. */
+const MEASURE_FROM_BYTES = 2 ** 25;
+
+/**
+ * Reads a folder into memory, within the limits for a `folder` or a `package`. A link becomes a copy of its target,
+ * which must be inside the folder.
+ */
+export function readTree(folder: string, kind: "folder" | "package" = "folder", subject = folder): Tree {
+  const paths = listTree(folder, meter(`${kind}Files`, subject));
+  let total = 0;
+  const judgeSize = (size: number): void => {
+    const wasSmall = total <= MEASURE_FROM_BYTES;
+    total += size;
+    if (!wasSmall || total <= MEASURE_FROM_BYTES) return;
+    const countBytes = meter(`${kind}Bytes`, subject);
+    for (const path of paths.values()) countBytes(statOf(path)?.size ?? 0);
+  };
   const tree = new Map<string, TreeFile>();
+  for (const [name, path] of paths) {
+    const file = ifExists(() => readPlainFile(path, judgeSize));
+    if (file) tree.set(name, file);
+  }
+  return tree;
+}
+
+/** Where each file is, by its name in the tree. */
+function listTree(folder: string, count: (files: number) => void): Map<string, string> {
+  const paths = new Map<string, string>();
   const top = ifExists(() => fs.realpathSync(folder));
-  if (top === undefined) return tree;
+  if (top === undefined) return paths;
 
   const walk = (current: string, prefix: string, ancestors: readonly string[]): void => {
     for (const entry of listFolder(current)) {
       if (CLUTTER.has(entry.name)) continue;
       const name = prefix + entry.name;
-      const path = entry.isSymbolicLink()
-        ? ifExists(() => fs.realpathSync(join(current, entry.name)))
-        : current + sep + entry.name;
-      if (path === undefined || (entry.isSymbolicLink() && !isInside(top, path)) || ancestors.includes(path)) {
+      const isLink = entry.isSymbolicLink();
+      const path = isLink ? ifExists(() => fs.realpathSync(join(current, entry.name))) : current + sep + entry.name;
+      if (path === undefined || (isLink && !isInside(top, path)) || ancestors.includes(path)) {
         throw new KubegraftError("unsafe-path", `the link ${name} is broken, loops or reaches outside its package`, {
           place: folder,
           hint: "Replace the link with a copy of its target.",
         });
       }
-      const file = entry.isFile()
-        ? ifExists(() => readPlainFile(path))
-        : entry.isDirectory()
-          ? undefined
-          : readTreeFile(path);
-      if (file) tree.set(name, file);
-      else walk(path, `${name}/`, [...ancestors, path]);
+      const target = isLink ? fs.statSync(path) : entry;
+      // Links to folders count too, as they can multiply with no file below them.
+      if (isLink || target.isFile()) count(1);
+      if (target.isFile()) paths.set(name, path);
+      else if (target.isDirectory()) walk(path, `${name}/`, [...ancestors, path]);
     }
   };
   walk(top, "", [top]);
-  return tree;
+  return paths;
+}
+
+/** Node names no file when a read or write fails after it was opened, as on a full disk. */
+function withPath(error: unknown, path: string): unknown {
+  return systemCode(error) === undefined ? error : Object.assign(error as Error, { path });
+}
+
+export function writeFile(path: string, data: Buffer | string, mode = 0o666): void {
+  try {
+    fs.writeFileSync(path, data, { mode });
+  } catch (error) {
+    throw withPath(error, path);
+  }
 }
 
 export function writeTreeFile(path: string, file: TreeFile): void {
   fs.mkdirSync(dirname(path), { recursive: true });
-  fs.writeFileSync(path, file.data, { mode: file.executable ? 0o777 : 0o666 });
+  writeFile(path, file.data, file.executable ? 0o777 : 0o666);
 }
 
 /** Writes a tree into a new folder. Files of the project go through a `Transaction` instead. */
@@ -106,7 +148,7 @@ export function writeAtomically(path: string, data: Buffer | string): void {
   const draft = `${path}.${process.pid}.tmp`;
   fs.mkdirSync(dirname(path), { recursive: true });
   try {
-    fs.writeFileSync(draft, data);
+    writeFile(draft, data);
     fs.renameSync(draft, path);
   } finally {
     fs.rmSync(draft, { force: true });
@@ -123,12 +165,15 @@ process.on("exit", () => lent.forEach(removeFolder));
 
 /** Lends a private temporary folder, and removes it whatever happens. */
 export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
-  const folder = fs.mkdtempSync(join(tmpdir(), "kubegraft-"));
-  lent.add(folder);
+  let folder: string | undefined;
   try {
+    folder = fs.mkdtempSync(join(tmpdir(), "kubegraft-"));
+    lent.add(folder);
     return await use(folder);
+  } catch (error) {
+    const isOurs = folder === undefined || isInside(folder, failedPath(error) ?? "");
+    throw isOurs ? explainSystemError(error, "Or name another folder for temporary files in TMPDIR.") : error;
   } finally {
-    lent.delete(folder);
-    removeFolder(folder);
+    if (folder !== undefined && lent.delete(folder)) removeFolder(folder);
   }
 }

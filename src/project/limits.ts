@@ -2,7 +2,7 @@ import { KubegraftError } from "./errors.ts";
 
 const MIB = 2 ** 20;
 
-/** Far above real use; they turn a hostile or mistaken source into a quick error. `docs/sources.md` lists them. */
+/** Far above real use; they turn hostile or mistaken input into a quick error. `docs/limits.md` lists them. */
 export const LIMITS = {
   downloadBytes: 256 * MIB,
   /** A whole archive, of which only the selected folder is kept in memory. */
@@ -11,34 +11,82 @@ export const LIMITS = {
   /** What one source gives, with links counted as copies. */
   packageBytes: 200 * MIB,
   packageFiles: 50_000,
+  fileBytes: 256 * MIB,
+  /** A package on disk, which may hold several sources. */
+  folderBytes: 1024 * MIB,
+  folderFiles: 250_000,
+
+  documentBytes: 32 * MIB,
+  yamlLevels: 200,
+  /** These four count all the YAML of a package, or one file that stands alone. */
+  yamlDocuments: 250_000,
+  yamlValues: 10_000_000,
+  yamlBytes: 256 * MIB,
+  aliasedValues: 1_000_000,
+  /** For files that are parsed with positions, which takes a hundred times their size in memory. */
+  settingsBytes: 4 * MIB,
+  settingsTokens: 1_000_000,
+
+  patchBytes: 64 * MIB,
+  textLines: 2_000_000,
+  patchedBytes: 256 * MIB,
 } as const;
 
 export type Limit = keyof typeof LIMITS;
 
-const MEANINGS: Record<Limit, string> = {
-  downloadBytes: "a download",
-  unpackedBytes: "an unpacked archive",
-  archiveFiles: "an archive",
-  packageBytes: "a package",
-  packageFiles: "a package",
+const WRONG_SOURCE =
+  "Check that this is the right source. In a large repository, select one folder with `git` and `path`.";
+const WRONG_FILE = "Check that this is the right file.";
+const STRAY_FILES = "Move out what does not belong there.";
+const RUNAWAY = "Look for aliases of aliases, or for a template that loops.";
+const SPLIT = "Split it up. Large Helm values can go into `valuesFiles`.";
+const PREPARE = "Use a `prepare` step for a change of this size.";
+
+const MEANINGS: Record<Limit, readonly [what: string, hint: string]> = {
+  downloadBytes: ["a download", WRONG_SOURCE],
+  unpackedBytes: ["an unpacked archive", WRONG_SOURCE],
+  archiveFiles: ["an archive", WRONG_SOURCE],
+  packageBytes: ["a package", WRONG_SOURCE],
+  packageFiles: ["a package", WRONG_SOURCE],
+  fileBytes: ["a file", WRONG_FILE],
+  folderBytes: ["a folder", STRAY_FILES],
+  folderFiles: ["a folder", STRAY_FILES],
+  documentBytes: ["a YAML document", "Split it at `---` lines, or leave the file out."],
+  yamlLevels: ["nesting", "Look for an alias inside its own anchor."],
+  yamlDocuments: ["a package or file", RUNAWAY],
+  yamlValues: ["a package or file", RUNAWAY],
+  yamlBytes: ["a package or file, with aliases expanded", RUNAWAY],
+  aliasedValues: ["what aliases or copies expand to", RUNAWAY],
+  settingsBytes: ["settings and object patches", SPLIT],
+  settingsTokens: ["settings and object patches", SPLIT],
+  patchBytes: ["a text patch", PREPARE],
+  textLines: ["a patch or a patched file", PREPARE],
+  patchedBytes: ["the files that one patch makes", PREPARE],
 };
 
-export function limitError(limit: Limit, subject: string): KubegraftError {
-  const most = limit.endsWith("Bytes") ? `${LIMITS[limit] / MIB} MiB` : `${LIMITS[limit]} files`;
-  return new KubegraftError("limit", `${subject} is over the limit of ${most} for ${MEANINGS[limit]}`, {
-    hint: "Check that this is the right source. In a large repository, select one folder with `git` and `path`.",
-  });
+/** A limit's name ends in its unit. */
+export function describeLimit(limit: Limit): string {
+  const unit = limit.replace(/^[a-z]+/, "").toLowerCase();
+  return unit === "bytes"
+    ? `${LIMITS[limit] / MIB} MiB`
+    : `${String(LIMITS[limit]).replace(/\B(?=(\d{3})+$)/g, ",")} ${unit}`;
 }
 
-export function assertWithin(limit: Limit, amount: number, subject: string): void {
-  if (amount > LIMITS[limit]) throw limitError(limit, subject);
+export function limitError(limit: Limit, subject: string, place?: string): KubegraftError {
+  const [what, hint] = MEANINGS[limit];
+  const message = `${subject} is over the limit of ${describeLimit(limit)} for ${what}`;
+  return new KubegraftError("limit", message, { hint, place });
+}
+
+export function assertWithin(limit: Limit, amount: number, subject: string, place?: string): void {
+  if (amount > LIMITS[limit]) throw limitError(limit, subject, place);
 }
 
 /** A running total that throws as soon as it passes the limit. */
-export function meter(limit: Limit, subject: string): (amount: number) => void {
+export function meter(limit: Limit, subject: string, place?: string): (amount: number) => void {
   let total = 0;
   return (amount) => {
     total += amount;
-    assertWithin(limit, total, subject);
+    assertWithin(limit, total, subject, place);
   };
 }

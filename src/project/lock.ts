@@ -6,7 +6,7 @@ import { SettingsFile } from "./settings-file.ts";
 
 export function parseLock(text: string): Lock {
   const file = new SettingsFile(LOCK_FILE, text);
-  const raw: unknown = file.document.toJS();
+  const raw = file.read();
   if (!raw) return { lockVersion: LOCK_VERSION, packages: {} };
   const lockVersion = isFields(raw) ? Number(raw.lockVersion) : Number.NaN;
   if (lockVersion > LOCK_VERSION) {

@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KubegraftError, systemCode } from "./errors.ts";
-import { ifExists, listFolder } from "./files.ts";
+import { ifExists, listFolder, readIfExists, writeFile } from "./files.ts";
 import { WORK_FOLDER } from "./layout.ts";
 import type { Notify } from "./notice.ts";
 
@@ -49,9 +49,8 @@ export async function acquireMutex(root: string, notify: Notify): Promise<Mutex>
     await sleep(50 + Math.random() * 150);
   }
 
-  fs.writeFileSync(join(folder, ".gitignore"), "*\n");
   const heartbeat = setInterval(() => fs.utimes(claim, new Date(), new Date(), () => {}), HEARTBEAT_MS).unref();
-  return {
+  const mutex: Mutex = {
     assertHeld() {
       if (ifExists(() => fs.utimesSync(claim, new Date(), new Date()) ?? true)) return;
       throw new KubegraftError("busy", "another kubegraft run took over this project", {
@@ -71,6 +70,14 @@ export async function acquireMutex(root: string, notify: Notify): Promise<Mutex>
       }
     },
   };
+  try {
+    // Writing it again on a full disk would leave it empty.
+    if (!readIfExists(join(folder, ".gitignore"))?.length) writeFile(join(folder, ".gitignore"), "*\n");
+  } catch (error) {
+    mutex.release();
+    throw error;
+  }
+  return mutex;
 }
 
 /** Removes the claim when its run is dead. The heartbeat covers other hosts and reused process ids. */

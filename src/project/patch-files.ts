@@ -17,8 +17,9 @@ export interface StoredPatch {
 /** The files of one kind in a folder of the project, in name order. */
 export function readPatchFiles(root: string, folder: string, kind: RegExp): StoredPatch[] {
   if (!statOf(join(root, folder))) return [];
+  const limit = kind === TEXT_PATCH ? "patchBytes" : "settingsBytes";
   return listFolder(join(root, folder)).flatMap(({ name }) => {
-    const file = kind.test(name) ? readTreeFile(join(root, folder, name)) : undefined;
+    const file = kind.test(name) ? readTreeFile(join(root, folder, name), limit) : undefined;
     return file ? [{ name, place: `${folder}/${name}`, data: file.data }] : [];
   });
 }

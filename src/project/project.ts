@@ -12,8 +12,8 @@ import { parseLock } from "./lock.ts";
 import type { Lock } from "./lock-schema.ts";
 import { acquireMutex } from "./mutex.ts";
 import type { Notify } from "./notice.ts";
-import { SettingsFile } from "./settings-file.ts";
-import { decodeText, didYouMean } from "./text.ts";
+import { asBadUsage, decodeSettings, SettingsFile } from "./settings-file.ts";
+import { didYouMean } from "./text.ts";
 import { type Changes, commitChanges, needsRecovery, recover } from "./transaction.ts";
 
 /** For new projects. The lock keeps it, so that a newer kubegraft does not change what they render. */
@@ -48,14 +48,22 @@ export async function changeProject<T>(
   work: (project: WritableProject) => Promise<T>,
 ): Promise<T> {
   const root = projectRoot(folder);
+  return changeFolder(root, notify, (commit) => work({ ...loadProject(root, notify), commit }));
+}
+
+/** The same for a folder that need not be a project yet. */
+export async function changeFolder<T>(
+  root: string,
+  notify: Notify,
+  work: (commit: WritableProject["commit"]) => Promise<T>,
+): Promise<T> {
   const mutex = await acquireMutex(root, notify);
   try {
     recover(root, notify);
-    const commit = (changes: Changes): string[] => {
+    return await work((changes) => {
       mutex.assertHeld();
       return commitChanges(root, changes, notify);
-    };
-    return await work({ ...loadProject(root, notify), commit });
+    });
   } finally {
     mutex.release();
   }
@@ -70,7 +78,7 @@ function projectRoot(folder: string): string {
 }
 
 export function readProjectText(root: string, path: string): string {
-  return decodeText(readIfExists(join(root, path)) ?? Buffer.alloc(0));
+  return decodeSettings(asBadUsage(() => readIfExists(join(root, path), "settingsBytes")) ?? Buffer.alloc(0), path);
 }
 
 export function loadProject(root: string, notify: Notify, configText = readProjectText(root, CONFIG_FILE)): Project {

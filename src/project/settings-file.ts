@@ -1,16 +1,48 @@
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from "yaml";
 import type { z } from "zod";
-import type { FieldPath } from "../objects/object.ts";
+import { decodeYaml } from "../objects/decode-yaml.ts";
+import { type FieldPath, isFields } from "../objects/object.ts";
+import { PositionedYaml } from "../objects/positions.ts";
+import { YamlBudget } from "../objects/yaml-budget.ts";
 import { explainIssue } from "./config-fields.ts";
-import { UsageError } from "./errors.ts";
+import { KubegraftError, UsageError } from "./errors.ts";
+import { assertWithin } from "./limits.ts";
 import { didYouMean } from "./text.ts";
+
+/** An unquoted scalar, whose meaning depends on where it stands. */
+export class Unquoted {
+  readonly text: string;
+
+  constructor(text: string) {
+    this.text = text;
+  }
+
+  toString(): string {
+    return this.text;
+  }
+}
+
+/** The text of a settings file. */
+export function decodeSettings(data: Buffer, name: string): string {
+  return asBadUsage(() => {
+    assertWithin("settingsBytes", data.length, "the file", name);
+    return decodeYaml(data, (line) => `${name}:${line}`);
+  });
+}
+
+export function asBadUsage<T>(read: () => T): T {
+  try {
+    return read();
+  } catch (error) {
+    throw error instanceof KubegraftError ? new UsageError(error.code, error.message, error) : error;
+  }
+}
 
 /** A YAML file of ours that people edit, with the positions that its errors need. */
 export class SettingsFile {
   readonly name: string;
   private readonly text: string;
-  private readonly lines = new LineCounter();
-  private parsed: Document | undefined;
+  private parsed: PositionedYaml | undefined;
 
   constructor(name: string, text: string) {
     this.name = name;
@@ -19,31 +51,83 @@ export class SettingsFile {
 
   /** Parsed on first use. Every scalar is read as text, so that `version: 1.10` is not the number 1.1. */
   get document(): Document {
-    const { name, text, lines } = this;
-    this.parsed ??= parseDocument(text, { schema: "failsafe", merge: true, lineCounter: lines, prettyErrors: false });
-    const [error] = this.parsed.errors;
-    if (error === undefined) return this.parsed;
-    const conflicted = /^<{7} /m.test(text);
-    const reason = error.code === "MULTIPLE_DOCS" ? "it holds more than one document" : error.message;
-    throw new UsageError("invalid-yaml", conflicted ? "holds git conflict markers" : `not valid YAML: ${reason}`, {
-      place: `${name}:${lines.linePos(conflicted ? text.search(/^<{7} /m) : error.pos[0]).line}`,
-    });
+    const { document, nextDocument } = this.positions;
+    const [error] = document.errors;
+    const offset = error?.pos[0] ?? nextDocument;
+    if (offset === undefined) return document;
+    const conflict = this.text.search(/^<{7} /m);
+    if (conflict >= 0) throw this.invalid(conflict, "holds git conflict markers");
+    throw this.invalid(offset, `not valid YAML: ${error?.message ?? "it holds more than one document"}`);
+  }
+
+  private get positions(): PositionedYaml {
+    this.parsed ??= asBadUsage(() => new PositionedYaml(this.text, (line) => `${this.name}:${line}`));
+    return this.parsed;
+  }
+
+  private invalid(offset: number, message: string): UsageError {
+    return new UsageError("invalid-yaml", message, { place: `${this.name}:${this.positions.lineAt(offset)}` });
+  }
+
+  /**
+   * The content, in which aliases share memory but are known to expand within the limits. The library's own conversion
+   * searches the file for each alias.
+   */
+  read({ markUnquoted = false } = {}): unknown {
+    const anchors = new Map<string, unknown>();
+    const budget = new YamlBudget();
+    let offset = 0;
+    budget.startDocument(this.text, () => `${this.name}:${this.positions.lineAt(offset)}`);
+
+    const convert = (node: ParsedNode | null, depth: number): unknown => {
+      if (node === null) return null;
+      offset = node.range[0];
+      if (isAlias(node)) {
+        if (!anchors.has(node.source))
+          throw this.invalid(offset, `not valid YAML: no anchor &${node.source} ends above this alias`);
+        budget.spendAll(anchors.get(node.source), depth);
+        return anchors.get(node.source);
+      }
+      if (node.anchor) anchors.delete(node.anchor);
+      const value = isMap(node)
+        ? convertMap(node, depth + 1)
+        : isSeq(node)
+          ? node.items.map((item) => convert(item as ParsedNode, depth + 1))
+          : markUnquoted && node.type === "PLAIN" && !node.tag
+            ? new Unquoted(String(node.value))
+            : node.value;
+      // A later anchor of the same name, inside this node, wins.
+      if (node.anchor && !anchors.has(node.anchor)) anchors.set(node.anchor, value);
+      return value;
+    };
+    const convertMap = (map: YAMLMap.Parsed, depth: number): object => {
+      const entries = new Map<string, unknown>();
+      const written = new Set<string>();
+      for (const { key, value } of map.items) {
+        const start = key.range[0];
+        if (isScalar(key) && key.type === "PLAIN" && key.source === "<<") {
+          for (const source of [convert(value, depth)].flat()) {
+            if (!isFields(source) || source instanceof Unquoted)
+              throw this.invalid(start, "not valid YAML: << takes a map or a list of maps");
+            for (const [name, each] of Object.entries(source)) if (!entries.has(name)) entries.set(name, each);
+          }
+          continue;
+        }
+        if (isMap(key) || isSeq(key))
+          throw this.invalid(start, "not valid YAML: a key is not text; is it a {{ template }}?");
+        const name = String(convert(key, depth));
+        if (written.has(name)) throw this.invalid(start, `not valid YAML: the key "${name}" is written twice`);
+        written.add(name);
+        entries.set(name, convert(value, depth));
+      }
+      return Object.fromEntries(entries);
+    };
+    return asBadUsage(() => convert(this.document.contents as ParsedNode | null, 0));
   }
 
   /** `file:line` of a setting, or of the nearest parent that is written out. */
   placeOf(path: FieldPath): string {
-    let node: unknown = this.document.contents;
-    let offset = 0;
-    for (const step of path) {
-      // A lone value stands for a list of one.
-      if (step === 0 && !isSeq(node)) continue;
-      const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
-      node = isSeq(node) ? node.items[Number(step)] : pair?.value;
-      const start = pair?.key ?? node;
-      if (!isNode(start)) break;
-      offset = start.range?.[0] ?? offset;
-    }
-    return `${this.name}:${Math.max(1, this.lines.linePos(offset).line)}`;
+    return `${this.name}:${this.positions.lineOf(path)}`;
   }
 
   errorAt(path: FieldPath, message: string, hint?: string): UsageError {

@@ -18,13 +18,18 @@ export function nearest(word: string, candidates: Iterable<string>, most = 3): s
     .map(({ candidate }) => candidate);
 }
 
+/** The candidate that `word` is likely a slip for. */
+export function closeTo(word: string, candidates: Iterable<string>): string | undefined {
+  const most = Math.max(2, word.length / 3);
+  return nearest(word, candidates, 1).find((best) => distance(word.toLowerCase(), best.toLowerCase()) <= most);
+}
+
 /** Suggests the likely intended word, or lists the choices when none is close. */
 export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
   const choices = [...new Set(candidates)];
-  const [best] = nearest(word, choices, 1);
-  if (best === undefined) return undefined;
-  const close = distance(word.toLowerCase(), best.toLowerCase()) <= Math.max(2, word.length / 3);
-  return close ? `Did you mean "${best}"?` : `Choose from: ${abbreviate(choices.sort(), 15)}.`;
+  if (choices.length === 0) return undefined;
+  const best = closeTo(word, choices);
+  return best === undefined ? `Choose from: ${abbreviate(choices.sort(), 15)}.` : `Did you mean "${best}"?`;
 }
 
 export function abbreviate(items: readonly string[], most = 5): string {
@@ -36,9 +41,11 @@ export function indent(text: string, prefix = "  "): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
 
+export function isUtf16(data: Buffer): boolean {
+  return ["fffe", "feff"].includes(data.toString("hex", 0, 2));
+}
+
 /** Decodes a file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one. */
 export function decodeText(data: Buffer): string {
-  const encoding =
-    data[0] === 0xff && data[1] === 0xfe ? "utf-16le" : data[0] === 0xfe && data[1] === 0xff ? "utf-16be" : "utf-8";
-  return new TextDecoder(encoding).decode(data);
+  return new TextDecoder(isUtf16(data) ? (data[0] === 0xff ? "utf-16le" : "utf-16be") : "utf-8").decode(data);
 }

@@ -1,8 +1,8 @@
-import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, renameSync, writeFileSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { cacheFolder } from "./cache.ts";
-import { KubegraftError } from "./errors.ts";
-import { removeFolder } from "./files.ts";
+import { explainSystemError, KubegraftError } from "./errors.ts";
+import { removeFolder, writeFile } from "./files.ts";
 import type { Notify } from "./notice.ts";
 import { run } from "./process.ts";
 import { releaseOf } from "./tool-releases.ts";
@@ -56,7 +56,9 @@ async function locate(name: ToolName, notify: Notify): Promise<Tool> {
   const path = join(cacheFolder(), "tools", `${name}-${version}`, executableName(name));
   if (!existsSync(path)) {
     notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
-    await install(name, path);
+    await install(name, path).catch((error: unknown) => {
+      throw explainSystemError(error, `Or put ${name} ${version} on PATH, or name another folder in KUBEGRAFT_CACHE.`);
+    });
   }
   return { path, version };
 }
@@ -149,6 +151,6 @@ async function installFromMaker(name: ToolName, scratch: string): Promise<string
     throw new KubegraftError("install-failed", `could not install ${name} ${version}: ${error.message}`, { hint });
   });
   const path = join(scratch, executableName(name));
-  writeFileSync(path, program, { mode: 0o755 });
+  writeFile(path, program, 0o755);
   return path;
 }

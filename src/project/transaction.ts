@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { KubegraftError } from "./errors.ts";
+import { explainSystemError, KubegraftError, systemCode } from "./errors.ts";
 import {
   ifExists,
   listFolder,
@@ -54,9 +54,9 @@ export function commitChanges(root: string, changes: Changes, notify: Notify): s
     writeAtomically(join(root, JOURNAL), JSON.stringify({ version: 1, entries }));
   } catch (error) {
     removeFolder(join(root, STAGE));
-    throw error;
+    throw explainSystemError(error, "No file was changed.");
   }
-  replay(root, entries, notify);
+  finish(root, entries, notify);
   return entries.map(({ path }) => path);
 }
 
@@ -82,7 +82,26 @@ export function recover(root: string, notify: Notify): void {
     return;
   }
   notify({ level: "notice", message: "finishing the writes of an interrupted run" });
-  replay(root, (JSON.parse(journal.toString()) as { entries: Entry[] }).entries, notify);
+  finish(root, entriesOf(journal), notify);
+}
+
+function entriesOf(journal: Buffer): Entry[] {
+  try {
+    return [...(JSON.parse(journal.toString()) as { entries: Entry[] }).entries];
+  } catch {
+    throw new KubegraftError("damaged-state", "is damaged, so an interrupted run cannot be finished", {
+      place: JOURNAL,
+      hint: `Delete ${STAGE}, and restore vendor/, patches/, rendered/ and the lock from git.`,
+    });
+  }
+}
+
+function finish(root: string, entries: readonly Entry[], notify: Notify): void {
+  try {
+    replay(root, entries, notify);
+  } catch (error) {
+    throw explainSystemError(error, `The new files are safe in ${STAGE}, and the next command puts them in place.`);
+  }
 }
 
 /** Finds, while it is still harmless, what would stop the transaction half-way. */
@@ -135,7 +154,13 @@ function replay(root: string, entries: readonly Entry[], notify: Notify): void {
 function remove(root: string, target: string, exists: boolean): void {
   if (exists) fs.unlinkSync(target);
   for (let folder = dirname(target); folder !== root && listFolder(folder).length === 0; folder = dirname(folder)) {
-    ifExists(() => fs.rmdirSync(folder));
+    try {
+      ifExists(() => fs.rmdirSync(folder));
+    } catch (error) {
+      // An empty folder does no harm, and its parent may be read-only.
+      if (systemCode(error) === undefined) throw error;
+      return;
+    }
   }
 }
 

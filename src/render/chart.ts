@@ -1,4 +1,5 @@
 import { KubegraftError } from "../project/errors.ts";
+import { meter } from "../project/limits.ts";
 import { changedPaths, type Tree, type TreeFile, textFile } from "../project/tree.ts";
 import { HELPERS, SORTED, STAND_INS } from "./stand-ins.ts";
 import { callsAny, quotedActions, type Rewrite, rewriteCalls } from "./templates.ts";
@@ -34,7 +35,7 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
     .map(([, file]) => file.data);
   const runnable = [...others, ...values]
     .filter((data) => data.includes("{{"))
-    .map((data) => data.toString("latin1").replace(/^\s*#.*/gm, ""));
+    .map((data) => data.toString("latin1").replace(/^[ \t]*#.*/gm, ""));
 
   const pinned = rewriteTemplates(chart, SORTED);
   const randomOutsideTemplates =
@@ -75,13 +76,19 @@ function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewrite>): 
   return rewritten.set("templates/_kubegraft.tpl", textFile(HELPERS));
 }
 
-async function unpackSubcharts(chart: Tree): Promise<Tree> {
+async function unpackSubcharts(
+  chart: Tree,
+  countBytes = meter("packageBytes", "the content of the packed subcharts"),
+  countFiles = meter("packageFiles", "the content of the packed subcharts"),
+): Promise<Tree> {
   const archives = [...chart].filter(([path]) => /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/.test(path));
   if (archives.length === 0) return chart;
   const { openArchive } = await import("../project/archive.ts");
   const unpacked = new Map<string, TreeFile>(chart);
   for (const [path, file] of archives) {
     const archive = await openArchive(file.data, path);
+    countFiles(archive.entries.size);
+    for (const entry of archive.entries.values()) countBytes(entry.kind === "file" ? entry.size : 0);
     unpacked.delete(path);
     for (const [member, data] of await archive.read(new Set(archive.entries.keys()))) {
       unpacked.set(`${path.replace(/\.tgz$/, "")}/${member.slice(member.indexOf("/") + 1)}`, {
@@ -90,7 +97,7 @@ async function unpackSubcharts(chart: Tree): Promise<Tree> {
       });
     }
   }
-  return unpackSubcharts(unpacked);
+  return unpackSubcharts(unpacked, countBytes, countFiles);
 }
 
 /** Helm would download these while rendering, and the result would then depend on a server. */

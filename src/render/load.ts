@@ -1,6 +1,7 @@
 import { join, resolve } from "node:path";
 import { builtinApiVersions } from "../objects/builtin.ts";
 import { apiVersionsOf, customKinds } from "../objects/crds.ts";
+import { decodeYaml } from "../objects/decode-yaml.ts";
 import { isFields, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
@@ -11,7 +12,7 @@ import { UsageError } from "../project/errors.ts";
 import { readTree, readTreeFile } from "../project/files.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { abbreviate, decodeText } from "../project/text.ts";
+import { abbreviate } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
 import { changedPaths, safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
@@ -81,7 +82,7 @@ export async function loadPackage(
 function readValuesFile(root: string, path: string): Buffer {
   const file = readTreeFile(resolve(root, path));
   if (!file) throw new UsageError("missing-values", `the values file ${path} does not exist`, { place: CONFIG_FILE });
-  const text = decodeText(file.data);
+  const text = decodeYaml(file.data, (line) => `${path}:${line}`);
   const stray = readDocuments(text, path).find(({ value }) => !isFields(value));
   if (stray)
     throw new UsageError("invalid-values", "a values file must hold a map", { place: `${path}:${stray.line}` });

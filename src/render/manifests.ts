@@ -1,8 +1,9 @@
+import { decodeYaml } from "../objects/decode-yaml.ts";
 import { describeObject, isFields, type KubeObject, textAt, type Value } from "../objects/object.ts";
 import { readChunk, splitDocuments, type YamlDocument } from "../objects/read-yaml.ts";
+import { YamlBudget } from "../objects/yaml-budget.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { Notice } from "../project/notice.ts";
-import { decodeText } from "../project/text.ts";
 import { sortedFiles, type Tree } from "../project/tree.ts";
 
 /** Objects as a chart or manifest gave them. */
@@ -26,12 +27,13 @@ export type Parsed = Map<string, YamlDocument[]>;
 export function readPrinted(stream: string, folder: string, program: string, parsed: Parsed = new Map()): Output {
   const earlier = new Map(parsed);
   const output = emptyOutput();
+  const budget = new YamlBudget();
   let origin = `the output of ${program}`;
   for (const chunk of splitDocuments(stream)) {
     const template = /^---.*\n# Source: [^/\n]*\/(.+)/.exec(chunk.text)?.[1];
     if (template !== undefined) origin = `${folder}/${template}`;
-    const documents =
-      earlier.get(chunk.text) ?? readChunk(chunk, (line) => `${origin} (line ${line - chunk.line + 1} of its output)`);
+    const placeOf = (line: number): string => `${origin} (line ${line - chunk.line + 1} of its output)`;
+    const documents = earlier.get(chunk.text) ?? readChunk(chunk, placeOf, budget);
     // Twins within one render stay two objects.
     earlier.delete(chunk.text);
     parsed.set(chunk.text, documents);
@@ -50,10 +52,11 @@ export function readManifests(tree: Tree, folder: string): Output {
       hint: "Check the source's `path`. A manifest's name must end in .yaml, .yml or .json.",
     });
   }
+  const budget = new YamlBudget();
   for (const [path, file] of files) {
     const placeOf = (line: number): string => `${folder}/${path}:${line}`;
-    for (const chunk of splitDocuments(decodeText(file.data))) {
-      for (const document of readChunk(chunk, placeOf))
+    for (const chunk of splitDocuments(decodeYaml(file.data, placeOf))) {
+      for (const document of readChunk(chunk, placeOf, budget))
         collect(output, document.value, document.duplicateKey, placeOf(document.line));
     }
   }

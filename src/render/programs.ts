@@ -1,12 +1,12 @@
-import { writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join, posix } from "node:path";
+import { decodeYaml } from "../objects/decode-yaml.ts";
 import { isFields, listAt } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
-import { withTempFolder, writeTree } from "../project/files.ts";
+import { withTempFolder, writeFile, writeTree } from "../project/files.ts";
 import { limiter } from "../project/parallel.ts";
 import { run } from "../project/process.ts";
 import type { Tool } from "../project/tools.ts";
@@ -44,7 +44,7 @@ export function helmTemplate(
     "--include-crds",
     ...(release.skipSchemaValidation ? ["--skip-schema-validation"] : []),
     ...values.map((data, index) => {
-      writeFileSync(join(scratch, `values-${index}.yaml`), data);
+      writeFile(join(scratch, `values-${index}.yaml`), data);
       return `--values=values-${index}.yaml`;
     }),
   ]);
@@ -63,7 +63,11 @@ export function kustomizeBuild(kustomize: Tool, input: Input, path: string): Pro
 function assertNoRemoteBases({ tree, folder }: Input): void {
   for (const [path, file] of tree) {
     if (!KUSTOMIZATION_FILES.includes(posix.basename(path))) continue;
-    const [document] = readDocuments(file.data.toString(), `${folder}/${path}`);
+    const place = `${folder}/${path}`;
+    const [document] = readDocuments(
+      decodeYaml(file.data, (line) => `${place}:${line}`),
+      place,
+    );
     const entries = [
       "resources",
       "bases",
@@ -81,7 +85,7 @@ function assertNoRemoteBases({ tree, folder }: Input): void {
     );
     if (remote === undefined) continue;
     throw new KubegraftError("remote-base", `refers to ${remote}, and rendering uses no network`, {
-      place: `${folder}/${path}`,
+      place,
       hint: "Add it as another `source` with `into`, and point the kustomization at that folder with a `replace` step.",
     });
   }

@@ -1,3 +1,4 @@
+import { decodeYaml } from "../objects/decode-yaml.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { withStartupProbes } from "../objects/probes.ts";
 import { applyObjectPatch, parseObjectPatches } from "../patch/object/index.ts";
@@ -6,7 +7,7 @@ import type { Release } from "../project/clusters.ts";
 import { patchFolder } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
 import { OBJECT_PATCH, readPatchFiles, type StoredPatch } from "../project/patch-files.ts";
-import { compareText, decodeText } from "../project/text.ts";
+import { compareText } from "../project/text.ts";
 import type { Tree } from "../project/tree.ts";
 import type { Placer } from "./scope.ts";
 
@@ -22,7 +23,10 @@ export function shapeObjects(
   let objects = placer.place(given, release.namespace);
   for (const step of objectSteps(tree, release.prepare, release.renderPath)) objects = applyObjectStep(objects, step);
   for (const { place, data } of objectPatchFiles(root, release)) {
-    const patches = parseObjectPatches(decodeText(data), place);
+    const patches = parseObjectPatches(
+      decodeYaml(data, (line) => `${place}:${line}`),
+      place,
+    );
     if (patches.length === 0) notify({ level: "warning", message: `${place} holds no patch` });
     for (const patch of patches) {
       objects = applyObjectPatch(patch, objects, { namespace: release.namespace, notify }).filter(

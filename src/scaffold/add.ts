@@ -1,11 +1,11 @@
 import { isMap, isNode, isScalar, type Pair, type ParsedNode, stringify } from "yaml";
 import type { Fields } from "../objects/object.ts";
+import { editedConfig } from "../project/config-edit.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
-import { loadProject, packageConfig, packageNames, readProjectText, type WritableProject } from "../project/project.ts";
+import { loadProject, packageConfig, packageNames, type WritableProject } from "../project/project.ts";
 import { SettingsFile } from "../project/settings-file.ts";
 import { indent } from "../project/text.ts";
-import { textFile } from "../project/tree.ts";
 import { validateSource } from "../sources/index.ts";
 
 /** Declares a package. The new file is checked before it is written. */
@@ -17,7 +17,7 @@ export function add(project: WritableProject, name: string, settings: Fields): v
       hint: "Leave it out, and log in with helm, Docker or git instead.",
     });
   }
-  const text = withPackage(readProjectText(project.root, CONFIG_FILE), name, settings);
+  const { file, text } = editedConfig(project.root, (before) => withPackage(before, name, settings));
   try {
     const next = loadProject(project.root, project.notify, text);
     packageConfig(next, name).source.forEach(validateSource);
@@ -28,7 +28,7 @@ export function add(project: WritableProject, name: string, settings: Fields): v
     // Its line would be one of a file that was never written.
     throw error instanceof KubegraftError ? new UsageError(error.code, error.message, { hint: error.hint }) : error;
   }
-  project.commit(new Map([[CONFIG_FILE, textFile(text)]]));
+  project.commit(new Map([[CONFIG_FILE, file]]));
 }
 
 /** Inserts text, so that every comment and line that is there stays as it is. */

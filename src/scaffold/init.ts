@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
-import { listFolder, readTree, readTreeFile, writeTree } from "../project/files.ts";
+import { openText } from "../project/file-text.ts";
+import { listFolder, readTree, readTreeFile } from "../project/files.ts";
 import { INSTALL_FOLDER } from "../project/installation.ts";
 import { CONFIG_FILE, SCHEMA_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
-import { readProjectText } from "../project/project.ts";
-import { didYouMean } from "../project/text.ts";
+import { changeFolder } from "../project/project.ts";
+import { didYouMean, isUtf16 } from "../project/text.ts";
 import { type Tree, type TreeFile, textFile } from "../project/tree.ts";
 import { ownSpec } from "./own-spec.ts";
 
@@ -47,8 +48,15 @@ const ATTRIBUTES = [
   "kubegraft.lock -text",
 ];
 
-/** Starts a project, and returns the files that it wrote. It overwrites nothing. */
-export function init(root: string, example: string | undefined, notify: Notify): string[] {
+/** Starts a project, whole or not at all, and returns the files that it wrote. */
+export async function init(root: string, example: string | undefined, notify: Notify): Promise<string[]> {
+  const files = initialFiles(root, example, notify);
+  await changeFolder(root, notify, async (commit) => commit(new Map(files)));
+  return [...files.keys()].sort();
+}
+
+/** What is there already is left alone, or gains a few lines. */
+function initialFiles(root: string, example: string | undefined, notify: Notify): Tree {
   if (existsSync(join(root, CONFIG_FILE))) {
     throw new UsageError("already-a-project", `${join(root, CONFIG_FILE)} exists`, {
       hint: "Add packages to it with `kubegraft add`.",
@@ -69,11 +77,15 @@ export function init(root: string, example: string | undefined, notify: Notify):
     "package.json": (text: string) => withDependency(text, root),
   };
   for (const [path, edit] of Object.entries(edits)) {
-    const before = readProjectText(root, path);
-    if (edit(before) !== before) files.set(path, textFile(edit(before)));
+    const source = openText(readTreeFile(join(root, path)) ?? textFile(""));
+    if (source === undefined) throw new KubegraftError("invalid-encoding", "is not text", { place: path });
+    const edited = edit(source.text);
+    if (edited === source.text) continue;
+    // git and npm do not read UTF-16.
+    const file = source.withText(edited);
+    files.set(path, isUtf16(file.data) ? textFile(edited) : file);
   }
-  writeTree(root, files);
-  return [...files.keys()].sort();
+  return files;
 }
 
 function readExample(name: string): Tree {

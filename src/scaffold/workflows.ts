@@ -1,9 +1,8 @@
 import { join, posix } from "node:path";
-import { readTree, readTreeFile, writeTreeFile } from "../project/files.ts";
+import { readTree, readTreeFile, writeAtomically } from "../project/files.ts";
 import { askGit } from "../project/git.ts";
 import { INSTALL_FOLDER } from "../project/installation.ts";
 import type { Notify } from "../project/notice.ts";
-import { textFile } from "../project/tree.ts";
 
 /** Writes the GitHub workflows at the top of the git repository, and returns their paths from the project. */
 export async function addWorkflows(root: string, notify: Notify): Promise<string[]> {
@@ -17,7 +16,7 @@ export async function addWorkflows(root: string, notify: Notify): Promise<string
       continue;
     }
     const text = data.toString().replace(/(?<=working-directory: )\./, () => JSON.stringify(prefix));
-    writeTreeFile(join(root, path), textFile(text));
+    writeAtomically(join(root, path), text);
     written.push(path);
   }
   return written;

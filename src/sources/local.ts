@@ -3,7 +3,6 @@ import { basename, dirname, join, posix, resolve } from "node:path";
 import type { SourceOf } from "../project/config-upstream.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import { isInside, listFolder, readTree, readTreeFile } from "../project/files.ts";
-import { assertWithin } from "../project/limits.ts";
 import { didYouMean } from "../project/text.ts";
 import { safePath } from "../project/tree.ts";
 import { folderOrigin } from "./addresses.ts";
@@ -40,11 +39,8 @@ function readLocal(root: string, name: string): Files {
     });
   }
 
-  const file = readTreeFile(path);
-  const tree = file ? new Map([[basename(path), file]]) : readTree(path);
-  const size = [...tree.values()].reduce((sum, { data }) => sum + data.length, 0);
-  assertWithin("packageFiles", tree.size, name);
-  assertWithin("packageBytes", size, name);
+  const file = readTreeFile(path, "packageBytes");
+  const tree = file ? new Map([[basename(path), file]]) : readTree(path, "package", name);
   for (const inside of tree.keys()) safePath(inside, name);
 
   return {

@@ -1,6 +1,8 @@
 import yaml from "js-yaml";
 import type { z } from "zod";
+import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
 import { KubegraftError, messageOf } from "../project/errors.ts";
+import { LIMITS } from "../project/limits.ts";
 import { decodeText } from "../project/text.ts";
 
 /** Reads YAML or JSON that another program wrote. YAML scalars stay text, so that version 1.10 is not 1.1. */
@@ -16,13 +18,15 @@ export function readData<Schema extends z.ZodType>(data: Buffer, schema: Schema,
 
 function parse(text: string, subject: string): unknown {
   try {
-    if (text.startsWith("{")) return JSON.parse(text);
+    // Only the YAML parser can be stopped half-way.
+    if (text.startsWith("{") && text.length <= LIMITS.documentBytes) return JSON.parse(text);
   } catch {
     // YAML's flow style starts the same way.
   }
   try {
-    return yaml.load(text, { schema: yaml.FAILSAFE_SCHEMA, json: true });
+    return loadWithin(new YamlBudget(), text, subject, { schema: yaml.FAILSAFE_SCHEMA, json: true });
   } catch (error) {
+    if (error instanceof KubegraftError) throw error;
     // The library's own message quotes the text, which may hold a password.
     const reason = error instanceof yaml.YAMLException ? error.reason : messageOf(error);
     const line = error instanceof yaml.YAMLException && error.mark ? ` on line ${error.mark.line + 1}` : "";

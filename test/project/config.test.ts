@@ -46,6 +46,10 @@ describe("kubegraft.yaml", () => {
     [PACKAGE.replace(" chart: a,", ""), "2 | kubegraft.yaml:3 | packages.a.source.chart is missing"],
     [
       PACKAGE.replace("helm:", "hlem:"),
+      '2 | kubegraft.yaml:3 | unknown key "hlem" in packages.a.source | Did you mean "helm"?',
+    ],
+    [
+      PACKAGE.replace("helm:", "repository:"),
       "2 | kubegraft.yaml:3 | packages.a.source needs exactly one of helm, oci, git, archive, url, local",
     ],
     [
@@ -62,7 +66,7 @@ describe("kubegraft.yaml", () => {
       `${PACKAGE}    prepare:\n      - remove: a\n      - move: { from: a }\n`,
       "2 | kubegraft.yaml:6 | packages.a.prepare.move.to is missing",
     ],
-    [`${PACKAGE}  a: {}\n`, "2 | kubegraft.yaml:4 | not valid YAML: Map keys must be unique"],
+    [`${PACKAGE}  a: {}\n`, '2 | kubegraft.yaml:4 | not valid YAML: the key "a" is written twice'],
     [`<<<<<<< HEAD\n${PACKAGE}=======\n>>>>>>> other\n`, "2 | kubegraft.yaml:1 | holds git conflict markers"],
     ["- a\n", "2 | kubegraft.yaml:1 | the file must be a map"],
   ])("explains what is wrong with %j", (text, message) => {

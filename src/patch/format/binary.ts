@@ -1,11 +1,11 @@
 import { deflateSync, inflateSync } from "node:zlib";
+import { LIMITS } from "../../project/limits.ts";
 import type { BinaryChange } from "./model.ts";
 import type { PatchReader } from "./reader.ts";
 
 const DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
 /** The letter that starts a line says how many bytes it holds. */
 const LENGTHS = DIGITS.slice(10, 62);
-const LARGEST_FILE = 2 ** 28;
 
 export const REMAKE_BINARY = "Make the patch again with `git diff --binary` or `kubegraft patch save`.";
 
@@ -39,11 +39,12 @@ function readBlock(reader: PatchReader): BinaryChange {
   const [, kind, size] = reader.accept(/^(literal|delta) (\d+)$/) ?? [];
   if (kind !== "literal" && kind !== "delta") throw damaged();
 
+  reader.countUnpacked(Number(size));
   const chunks: Buffer[] = [];
   while (reader.peek()) chunks.push(decodeLine(reader.take()));
   reader.accept(/^$/);
   try {
-    const data = inflateSync(Buffer.concat(chunks), { maxOutputLength: LARGEST_FILE });
+    const data = inflateSync(Buffer.concat(chunks), { maxOutputLength: Number(size) + 1 });
     if (data.length === Number(size)) return { kind, data };
   } catch {
     // zlib's checksum catches every damaged digit, and its message would not help.
@@ -76,17 +77,18 @@ export function applyDelta(source: Buffer, delta: Buffer): Buffer | undefined {
     [0, 1, 2, 3].reduce((value, byte) => value + (present & (1 << byte) ? next() * 256 ** byte : 0), 0);
 
   const [sourceSize, size] = [readSize(), readSize()];
-  if (sourceSize !== source.length || size > LARGEST_FILE) return undefined;
-  const parts: Buffer[] = [];
+  if (sourceSize !== source.length || size > LIMITS.patchedBytes) return undefined;
+  const result = Buffer.alloc(size);
+  let length = 0;
   while (at < delta.length) {
     const instruction = next();
-    if (instruction & 0x80) {
-      const offset = readSparse(instruction & 0x0f);
-      parts.push(source.subarray(offset, offset + (readSparse((instruction >> 4) & 0x07) || 0x10000)));
-    } else {
-      parts.push(delta.subarray(at, at + instruction));
-      at += instruction;
-    }
+    const isCopy = (instruction & 0x80) !== 0;
+    const start = isCopy ? readSparse(instruction & 0x0f) : at;
+    const count = isCopy ? readSparse((instruction >> 4) & 0x07) || 0x10000 : instruction;
+    const from = isCopy ? source : delta;
+    if (count === 0 || start + count > from.length || length + count > size) return undefined;
+    length += from.copy(result, length, start, start + count);
+    if (!isCopy) at += count;
   }
-  return parts.reduce((sum, part) => sum + part.length, 0) === size ? Buffer.concat(parts) : undefined;
+  return length === size ? result : undefined;
 }

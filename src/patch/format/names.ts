@@ -2,7 +2,7 @@ import { readable } from "../text/lines.ts";
 
 const ESCAPES: Record<string, string> = { a: "\x07", b: "\b", f: "\f", n: "\n", r: "\r", t: "\t", v: "\v" };
 const QUOTED = /^"(?:[^"\\]|\\.)*"/;
-const DATE = / +(?=\d{4}-\d\d-\d\d \d\d:|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:)/;
+const DATE = /(?<! ) +(?=\d{4}-\d\d-\d\d \d\d:|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:)/;
 const BACKUP = /(\.(orig|original|old|bak|new|patched|modified)|~)$/;
 
 /** Quotes a path as git does, and for a space too: GNU patch needs that. */
@@ -33,7 +33,8 @@ export interface Label {
 
 /** Reads what follows `--- `, `+++ ` or `*** `. */
 export function readLabel(text: string): Label {
-  const written = QUOTED.exec(text)?.[0] ?? text.split(text.includes("\t") ? "\t" : DATE)[0]?.replace(/ +$/, "") ?? "";
+  const written =
+    QUOTED.exec(text)?.[0] ?? text.split(text.includes("\t") ? "\t" : DATE)[0]?.replace(/(?<! ) +$/, "") ?? "";
   const rest = text.slice(written.length);
   const name = unquote(written);
   return { name: name === "/dev/null" ? undefined : name, epoch: isEpoch(rest), rest };

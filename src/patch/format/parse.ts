@@ -38,6 +38,12 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
     skipProse(reader);
   }
   if (reader.done) {
+    const [first = ""] = reader.written;
+    // git refuses both too. A CR may belong to the patched file, so no line end can be guessed.
+    if (/\r(@@ |--- )/.test(first))
+      throw reader.error("its lines end in CR alone", "Save it with LF or CRLF line ends.", 0);
+    if (first.includes("\0"))
+      throw reader.error("it is binary, UTF-32, or UTF-16 with no byte-order mark", "Save it as UTF-8.", 0);
     throw reader.error("this is not a patch: it has no file header followed by a hunk", REMAKE, 0);
   }
 
@@ -55,10 +61,11 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
 
 /** Where other headers compare `old/x` with `new/x`, a lone `new/y` beside `/dev/null` means `y`. */
 function withoutSideFolders(sections: readonly Section[]): Section[] {
-  const sides = sections.flatMap((section) => {
+  const folders = sections.flatMap((section) => {
     const path = pathOf(section);
     return section.names.filter((name) => name.endsWith(`/${path}`)).map((name) => name.slice(0, -path.length));
   });
+  const sides = [...new Set(folders)];
   return sections.map((section) => {
     const [name, other] = section.names;
     const side = other === undefined && name === pathOf(section) && sides.find((folder) => name.startsWith(folder));

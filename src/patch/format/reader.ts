@@ -1,5 +1,6 @@
 import { KubegraftError } from "../../project/errors.ts";
-import { decodeText } from "../../project/text.ts";
+import { assertWithin, meter } from "../../project/limits.ts";
+import { decodeText, isUtf16 } from "../../project/text.ts";
 import { indentOf, type Lines, splitLines, withoutBom } from "../text/lines.ts";
 import type { PatchFile } from "../types.ts";
 
@@ -16,14 +17,16 @@ function isHeader(first = "", second = "", third = ""): boolean {
 export class PatchReader {
   /** The lines as written, in UTF-8 if they were UTF-16. */
   readonly written: Lines;
+  readonly countUnpacked: (bytes: number) => void;
   /** The index of the next line. */
   at = 0;
   readonly #lines: Lines;
   readonly #place: string;
 
   constructor({ data, place }: PatchFile) {
-    const isUtf16 = ["fffe", "feff"].includes(data.toString("hex", 0, 2));
-    this.written = splitLines(isUtf16 ? Buffer.from(decodeText(data)) : data);
+    assertWithin("patchBytes", data.length, "the file", place);
+    this.written = splitLines(isUtf16(data) ? Buffer.from(decodeText(data)) : data, place);
+    this.countUnpacked = meter("patchedBytes", "its binary content", place);
     this.#place = place;
 
     const lines = this.written.map((line, at) => (at === 0 ? withoutBom(line) : line).replace(/\n$/, ""));

@@ -69,7 +69,7 @@ function patchObject(patch: ObjectPatch, object: KubeObject, all: readonly KubeO
   try {
     const result =
       patch.type === "json-patch"
-        ? applyOperations(object, patch.operations)
+        ? applyOperations(object, patch.operations, patch.place)
         : strategicMerge(object, withIdentity(patch.fields, object, patch.options), shapeOf(object, all));
     if (result === undefined) return undefined;
     assertObject(result);

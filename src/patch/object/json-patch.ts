@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Fields, isFields, setField, type Value, valueAt } from "../../objects/object.ts";
+import { YamlBudget } from "../../objects/yaml-budget.ts";
 import { didYouMean, plural } from "../../project/text.ts";
 import { PatchFault } from "./patch-fault.ts";
 
@@ -10,12 +11,15 @@ export type Operation =
   | { readonly op: "remove"; readonly path: string };
 
 /** Returns a patched copy. Faults name paths and keys but no values, which may be a Secret's. */
-export function applyOperations(document: Value, operations: readonly Operation[]): Value {
+export function applyOperations(document: Value, operations: readonly Operation[], place: string): Value {
   // A holder gives the top of the document a parent, like every other place.
   const holder: Fields = { "": structuredClone(document) };
+  // Each `copy` can double the object, as an alias can.
+  const copies = new YamlBudget();
+  copies.startDocument("", () => place);
   for (const [index, operation] of operations.entries()) {
     try {
-      perform(holder, operation);
+      perform(holder, operation, copies);
     } catch (error) {
       if (!(error instanceof PatchFault)) throw error;
       throw new PatchFault(`operation ${index + 1} (${operation.op} ${operation.path}): ${error.message}`, error.hint);
@@ -24,7 +28,7 @@ export function applyOperations(document: Value, operations: readonly Operation[
   return holder[""] ?? null;
 }
 
-function perform(holder: Fields, operation: Operation): void {
+function perform(holder: Fields, operation: Operation, copies: YamlBudget): void {
   const { path } = operation;
   switch (operation.op) {
     case "add":
@@ -37,9 +41,12 @@ function perform(holder: Fields, operation: Operation): void {
       take(locate(holder, path));
       insert(locate(holder, path), structuredClone(operation.value));
       break;
-    case "copy":
-      insert(locate(holder, path), structuredClone(read(locate(holder, operation.from))));
+    case "copy": {
+      const value = read(locate(holder, operation.from));
+      copies.spendAll(value, path.split("/").length);
+      insert(locate(holder, path), structuredClone(value));
       break;
+    }
     case "move": {
       if (path.startsWith(`${operation.from}/`)) throw new PatchFault(`${operation.from} cannot move into itself`);
       const value = take(locate(holder, operation.from));

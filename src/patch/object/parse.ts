@@ -46,6 +46,7 @@ function parseEntry(entry: Source): ObjectPatch[] {
   if (entry.has("path")) {
     throw entry.at("path").error("`path` is not supported", "Put that file's text under `patch`, and delete the file.");
   }
+  if (Object.keys(fields).length === 1 && !entry.has("patch")) entry.refuseSlipFor("patches");
   entry.fields("a patch", ["target", "patch", "options"]);
 
   const { place } = entry;
@@ -82,6 +83,9 @@ function ownTarget(patch: Source): Target {
   const identity = { apiVersion: patch.at("apiVersion"), kind: patch.at("kind"), "metadata.name": metadata.at("name") };
   for (const [what, source] of Object.entries(identity)) {
     if (!source.value) {
+      const key = what === "metadata.name" ? "metadata" : what;
+      if (!patch.has(key)) patch.refuseSlipFor(key);
+      else if (key === "metadata") metadata.refuseSlipFor("name");
       const hint = "Give apiVersion, kind and metadata.name, or put the patch under `patch:` beside a `target:`.";
       throw source.error(`the patch has no ${what}, so it names no object`, hint);
     }

@@ -1,36 +1,48 @@
-import { isCollection, isMap, isNode, isScalar, parseDocument } from "yaml";
 import { type FieldPath, type Fields, isFields, type Value, valueAt } from "../../objects/object.ts";
+import { PositionedYaml } from "../../objects/positions.ts";
 import { readChunk, splitDocuments } from "../../objects/read-yaml.ts";
+import { YamlBudget } from "../../objects/yaml-budget.ts";
 import { UsageError } from "../../project/errors.ts";
-import { didYouMean } from "../../project/text.ts";
+import { closeTo, didYouMean } from "../../project/text.ts";
 
 /** A value in a patch file that knows where it was written, for errors. */
 export class Source {
   readonly value: Value | undefined;
   readonly #placeOf: (path: FieldPath) => string;
+  readonly #budget: YamlBudget;
 
-  private constructor(value: Value | undefined, placeOf: (path: FieldPath) => string) {
+  private constructor(value: Value | undefined, placeOf: (path: FieldPath) => string, budget: YamlBudget) {
     this.value = value;
     this.#placeOf = placeOf;
+    this.#budget = budget;
   }
 
   /** One for each document of a YAML stream. `placeOfLine` turns a line of the text into `file:line`. */
-  static read(text: string, placeOfLine: (line: number) => string): Source[] {
-    return splitDocuments(text).flatMap((chunk) =>
-      readChunk(chunk, placeOfLine).map(({ value, duplicateKey }) => {
-        const lineOf = lineFinder(chunk.text);
-        const source = new Source(value, (path) => placeOfLine(chunk.line + lineOf(path)));
-        if (duplicateKey === undefined) return source;
-        const hint = "Join the two, or start the second patch with a `---` line.";
-        throw source.error(`the key "${duplicateKey}" is written twice, so the first would be lost`, hint);
-      }),
-    );
+  static read(text: string, placeOfLine: (line: number) => string, budget = new YamlBudget()): Source[] {
+    const sources: Source[] = [];
+    for (const chunk of splitDocuments(text)) {
+      const placeInChunk = (line: number): string => placeOfLine(chunk.line + line - 1);
+      let positions: PositionedYaml | undefined;
+      const placeOf = (path: FieldPath): string => {
+        positions ??= new PositionedYaml(chunk.text, placeInChunk);
+        return placeInChunk(positions.lineOf(path, positions.document.contents?.range[0]));
+      };
+      for (const { value, duplicateKey } of readChunk(chunk, placeOfLine, budget)) {
+        const source = new Source(value, placeOf, budget);
+        if (duplicateKey !== undefined) {
+          const hint = "Join the two, or start the second patch with a `---` line.";
+          throw source.error(`the key "${duplicateKey}" is written twice, so the first would be lost`, hint);
+        }
+        sources.push(source);
+      }
+    }
+    return sources;
   }
 
   /** The documents in this value's own text. Text of several lines is taken to be a `|` block below its key. */
   embedded(text: string): Source[] {
     const shifted = (line: number): string => this.place.replace(/\d+$/, (start) => String(Number(start) + line));
-    return Source.read(text, (line) => shifted(text.includes("\n") ? line : 0));
+    return Source.read(text, (line) => shifted(text.includes("\n") ? line : 0), this.#budget);
   }
 
   get place(): string {
@@ -42,7 +54,7 @@ export class Source {
   }
 
   at(step: string | number): Source {
-    return new Source(valueAt(this.value, step), (path) => this.#placeOf([step, ...path]));
+    return new Source(valueAt(this.value, step), (path) => this.#placeOf([step, ...path]), this.#budget);
   }
 
   items(what: string): Source[] {
@@ -60,6 +72,14 @@ export class Source {
     return this.value;
   }
 
+  /** For a map that may have any keys, and lacks `wanted`: refuses one that looks like a slip for it. */
+  refuseSlipFor(wanted: string): void {
+    const slip = Object.keys(isFields(this.value) ? this.value : {}).find(
+      (key) => key !== wanted && closeTo(key, [wanted]),
+    );
+    if (slip !== undefined) throw this.at(slip).error(`unknown key "${slip}" in a patch`, didYouMean(slip, [wanted]));
+  }
+
   text(what: string): string {
     if (typeof this.value === "string") return this.value;
     if (this.value === undefined || this.value === null) throw this.error(`${what} is missing`);
@@ -69,22 +89,4 @@ export class Source {
   error(message: string, hint?: string): UsageError {
     return new UsageError("invalid-patch", message, { place: this.place, hint });
   }
-}
-
-/** Gives the line, from 0, of the key or item at a path; or of the nearest one above it that is written. */
-function lineFinder(text: string): (path: FieldPath) => number {
-  const top = parseDocument(text, { uniqueKeys: false }).contents;
-  return (path) => {
-    let node: unknown = top;
-    let offset = top?.range[0] ?? 0;
-    for (const step of path) {
-      const key = isMap(node)
-        ? node.items.find((pair) => isScalar(pair.key) && pair.key.value === step)?.key
-        : undefined;
-      node = isCollection(node) ? node.get(step, true) : undefined;
-      const start = key ?? node;
-      if (isNode(start)) offset = start.range?.[0] ?? offset;
-    }
-    return text.slice(0, offset).split("\n").length - 1;
-  };
 }

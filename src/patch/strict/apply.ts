@@ -1,3 +1,4 @@
+import { meter } from "../../project/limits.ts";
 import { nearest } from "../../project/text.ts";
 import type { Tree, TreeFile } from "../../project/tree.ts";
 import { applyDelta } from "../format/binary.ts";
@@ -21,6 +22,8 @@ interface Outcome {
   readonly steps: readonly Step[];
 }
 
+/** Each looks at every path, and a report shows only the first conflicts. */
+const MOST_SUGGESTIONS = 5;
 const EMPTY = Buffer.alloc(0);
 const APPLIED: Step = { kind: "applied" };
 const PRESENT: Step = { kind: "present" };
@@ -34,13 +37,18 @@ export function applyChanges(
 ): Application {
   const tree = new Map(original);
   const steps: FileStep[] = [];
+  const countBytes = meter("patchedBytes", labels.ours);
+  let suggestions = MOST_SUGGESTIONS;
+  const similarTo = (path: string): string | undefined =>
+    suggestions-- > 0 ? nearest(path, tree.keys(), 1)[0] : undefined;
   for (const change of changes) {
     const { source, copy } = change;
     const path = pathOf(change);
     // git copies a file as it was before the patch.
     const file = source === undefined ? undefined : (copy ? original : tree).get(source);
     const occupant = path === source ? undefined : tree.get(path);
-    const outcome = changeFile(change, file, occupant, tree, trust, labels);
+    const outcome = changeFile(change, file, occupant, similarTo, trust, labels);
+    countBytes(outcome.data?.length ?? 0);
 
     const wasExecutable = (occupant ?? file)?.executable ?? false;
     const executable = change.executable ?? wasExecutable;
@@ -72,7 +80,7 @@ function changeFile(
   change: FileChange,
   file: TreeFile | undefined,
   occupant: TreeFile | undefined,
-  tree: Tree,
+  similarTo: (path: string) => string | undefined,
   trust: Trust,
   labels: Labels,
 ): Outcome {
@@ -90,7 +98,7 @@ function changeFile(
   // Some tools mark a new file only by its hunk, `@@ -0,0`.
   const isNew = change.source === undefined || (change.hunks[0]?.start === 0 && expected.length === 0);
   if (!file && !isNew) {
-    const [similar] = nearest(change.source ?? "", tree.keys(), 1);
+    const similar = similarTo(change.source ?? "");
     return fail(`does not fit: ${change.source} does not exist${similar ? ` (nearest: ${similar})` : ""}`, undefined);
   }
 

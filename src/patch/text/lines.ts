@@ -1,3 +1,5 @@
+import { assertWithin, LIMITS } from "../../project/limits.ts";
+
 /**
  * A file's lines with their line ends, one character per byte, so that every encoding survives unchanged.
  * `trim` and `\s` would take byte 0xA0 of a UTF-8 sequence for a space: use the helpers here instead.
@@ -6,7 +8,12 @@ export type Lines = readonly string[];
 
 export const BOM = "\xef\xbb\xbf";
 
-export function splitLines(data: Buffer): string[] {
+export function splitLines(data: Buffer, place?: string): string[] {
+  if (data.length > LIMITS.textLines) {
+    let count = 0;
+    for (let at = data.indexOf(10); at >= 0; at = data.indexOf(10, at + 1))
+      assertWithin("textLines", ++count, "a file", place);
+  }
   return data.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [];
 }
 

@@ -7,6 +7,7 @@ import { CONFIG_FILE, LOCK_FILE, vendorFolder } from "../../project/layout.ts";
 import { lockedPackage, parseLock, versionOf } from "../../project/lock.ts";
 import type { Lock } from "../../project/lock-schema.ts";
 import type { Notify } from "../../project/notice.ts";
+import { decodeSettings } from "../../project/settings-file.ts";
 import { decodeText } from "../../project/text.ts";
 import type { Side } from "../sides/side.ts";
 
@@ -27,7 +28,7 @@ export async function readInputs(side: Side, notify: Notify): Promise<Inputs> {
   const parsed = <T>(path: string, parse: (text: string) => T): T | undefined => {
     const data = files.get(path);
     try {
-      return data && parse(decodeText(data));
+      return data && parse(decodeSettings(data, path));
     } catch (error) {
       if (!(error instanceof KubegraftError)) throw error;
       notify({ level: "warning", message: `causes may be missing: in ${side.label}, ${placedMessage(error)}` });

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import type { TreeFile } from "../project/tree.ts";
+import type { TreeFile } from "./tree.ts";
 
 /** A file's text with no BOM and with LF line ends, and the way back to the file's own form. */
 export interface FileText {
@@ -20,7 +20,7 @@ export function openText(file: TreeFile): FileText | undefined {
   const decoded = inOrder(data).toString(encoding);
   if (decoded.includes("\0")) return undefined;
   const bom = decoded.startsWith(BOM) ? BOM : "";
-  const lineEnd = decoded.includes("\r\n") && !/(?<!\r)\n/.test(decoded) ? "\r\n" : "\n";
+  const lineEnd = /(?<!\r)\n/.test(decoded) ? "\n" : (["\r\n", "\r"].find((end) => decoded.includes(end)) ?? "\n");
   return {
     text: decoded.slice(bom.length).replaceAll(lineEnd, "\n"),
     withText: (text) => ({ ...file, data: inOrder(Buffer.from(bom + text.replaceAll("\n", lineEnd), encoding)) }),
