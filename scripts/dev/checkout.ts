@@ -4,11 +4,11 @@ import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 import { compileFunction } from "node:vm";
 import { STAGES, stageOf } from "../../src/gitops/units.ts";
+import { objectsIn } from "../../src/objects/documents.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { listFolder } from "../../src/project/files.ts";
 import { readProjectText } from "../../src/project/project.ts";
-import { objectsIn } from "../../src/render/manifests.ts";
 import { StandingCluster } from "../../src/render/standing.ts";
 import { report } from "./report.ts";
 

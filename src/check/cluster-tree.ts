@@ -1,6 +1,7 @@
 import { join, posix } from "node:path";
 import { isPart, type Part, type Unit, unitsOf } from "../gitops/units.ts";
 import { isCrd, withoutSchemas } from "../objects/crds.ts";
+import { objectsIn } from "../objects/documents.ts";
 import { describeObject, type FieldPath, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { memoized } from "../project/cache.ts";
@@ -12,7 +13,6 @@ import { remember } from "../project/parallel.ts";
 import { SettingsFile } from "../project/settings-file.ts";
 import { sha256 } from "../project/tree.ts";
 import { parseRecords, type RenderedObject } from "../render/generated.ts";
-import { objectsIn } from "../render/manifests.ts";
 import type { RenderedFolder } from "../render/rendered-folder.ts";
 import { StandingCluster } from "../render/standing.ts";
 import { type Finding, failureFinding, type Verdict } from "./finding.ts";

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { Lexer } from "yaml";
+import { CST, Lexer } from "yaml";
 import { KubegraftError } from "../project/errors.ts";
-import { decodeText, isUtf16 } from "../project/text.ts";
+import { decodeText, isUtf16, lineCount } from "../project/text.ts";
 
 const UNREADABLE = "\uFFFD";
 
@@ -12,26 +12,33 @@ const UNREADABLE = "\uFFFD";
 export function decodeYaml(data: Buffer, placeOf: (line: number) => string): string {
   // To YAML, a lone CR is a line end wherever it stands.
   const text = decodeText(data).replace(/\r(?!\n)/g, "\n");
-  const refuse = (offset: number, reason: string): KubegraftError => {
-    let line = 1;
-    for (let at = text.indexOf("\n"); at >= 0 && at < offset; at = text.indexOf("\n", at + 1)) line++;
-    return new KubegraftError("invalid-encoding", reason, { place: placeOf(line), hint: "Save the file as UTF-8." });
-  };
+  const refuse = (offset: number, reason: string, hint = "Save the file as UTF-8."): KubegraftError =>
+    new KubegraftError("invalid-encoding", reason, { place: placeOf(lineCount(text.slice(0, offset))), hint });
   const nul = text.indexOf("\0");
   if (nul >= 0) throw refuse(nul, "holds a NUL byte, so it is binary, UTF-32, or UTF-16 with no byte-order mark");
-  const stray = isUtf8(data) || isUtf16(data) ? undefined : unreadableOutsideComments(text);
-  if (stray !== undefined) throw refuse(stray, "holds a byte that is not UTF-8, such as an accent in Windows-1252");
+
+  const isUnicode = isUtf8(data) || isUtf16(data);
+  if (isUnicode && !(text.includes("\u00a0") && /^ *\u00a0/m.test(text))) return text;
+  let previous = "";
+  for (const { lexeme, offset } of lexemesOutsideComments(text)) {
+    const at = isUnicode ? -1 : lexeme.indexOf(UNREADABLE);
+    if (at >= 0) throw refuse(offset + at, "holds a byte that is not UTF-8, such as an accent in Windows-1252");
+    // Such a key is valid, and lands at the wrong depth under a name that nothing reads.
+    if (lexeme === ":" && previous.startsWith("\u00a0"))
+      throw refuse(offset, "a key is indented with no-break spaces (U+00A0)", "Replace them with plain spaces.");
+    previous = lexeme;
+  }
   return text;
 }
 
-function unreadableOutsideComments(text: string): number | undefined {
+function* lexemesOutsideComments(text: string): Generator<{ lexeme: string; offset: number }> {
   let [offset, isScalar] = [0, false];
   for (const lexeme of new Lexer().lex(text)) {
-    const at = lexeme.indexOf(UNREADABLE);
-    if (at >= 0 && (isScalar || !lexeme.startsWith("#"))) return offset + at;
-    // The lexer's own marks are control characters, and one of them announces a scalar.
-    isScalar = lexeme === "\x1f";
-    if (!["\x02", "\x18", "\x1f"].includes(lexeme)) offset += lexeme.length;
+    // The lexer's own marks stand for no text.
+    if (lexeme !== CST.DOCUMENT && lexeme !== CST.FLOW_END && lexeme !== CST.SCALAR) {
+      if (isScalar || !lexeme.startsWith("#")) yield { lexeme, offset };
+      offset += lexeme.length;
+    }
+    isScalar = lexeme === CST.SCALAR;
   }
-  return undefined;
 }

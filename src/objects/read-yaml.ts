@@ -1,7 +1,9 @@
 import yaml from "js-yaml";
 import { KubegraftError } from "../project/errors.ts";
 import { assertWithin, LIMITS, limitError } from "../project/limits.ts";
+import { lineCount } from "../project/text.ts";
 import { type Fields, isFields, setField, type Value } from "./object.ts";
+import { pasteHint } from "./paste-hint.ts";
 import { resolvePlain } from "./scalars.ts";
 import { YamlBudget } from "./yaml-budget.ts";
 
@@ -39,7 +41,7 @@ export function* splitDocuments(stream: string): Generator<Chunk> {
     // A directive belongs to the document after it, and Kubernetes ignores it.
     const onlyDirectives = start === 0 && !/^[^%#\r\n]/m.test(text) && /^%/m.test(text);
     if (!onlyDirectives) yield { text, line };
-    for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) line++;
+    line += lineCount(text) - 1;
     start = end;
   }
 }
@@ -64,7 +66,7 @@ export function readChunk(chunk: Chunk, placeOf: (line: number) => string, budge
     const place = placeOf(chunk.line + (error.mark?.line ?? 0));
     if (error.reason.startsWith("nesting exceeded")) throw limitError("yamlLevels", "the YAML", place);
     // The library's own message quotes the text around the fault, which may be a Secret's.
-    throw new KubegraftError("invalid-yaml", `not valid YAML: ${error.reason}`, { place });
+    throw new KubegraftError("invalid-yaml", `not valid YAML: ${error.reason}`, { place, hint: pasteHint(chunk.text) });
   }
 }
 

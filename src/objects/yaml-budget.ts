@@ -1,5 +1,6 @@
 import yaml from "js-yaml";
 import { LIMITS, type Limit, limitError } from "../project/limits.ts";
+import { lineCount } from "../project/text.ts";
 
 /** Below this length, a text cannot hold enough values for counting them to pay. */
 const COUNTED_FROM = 2 ** 22;
@@ -55,12 +56,6 @@ export class YamlBudget {
   #refuse(limit: Limit): never {
     throw limitError(limit, "the YAML", this.#placeOf());
   }
-}
-
-function lineCount(text: string): number {
-  let lines = 1;
-  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
-  return lines;
 }
 
 /** One document by js-yaml's own rules, within the limits. */

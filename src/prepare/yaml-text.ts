@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import yaml from "js-yaml";
 import { type Document, isAlias, isCollection, isNode, isScalar, isSeq, type Node, parse, parseDocument } from "yaml";
 import { type FieldPath, isFields, listAt, type Value } from "../objects/object.ts";
+import { pasteHint } from "../objects/paste-hint.ts";
 import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
 import { KubegraftError, messageOf } from "../project/errors.ts";
 import { assertWithin } from "../project/limits.ts";
@@ -32,7 +33,7 @@ export function readDocument(text: string, { path, line }: Origin, budget = new 
     const known = error instanceof yaml.YAMLException ? error : undefined;
     const where = `${path}:${line + (known?.mark?.line ?? 0)}`;
     throw new KubegraftError("bad-yaml", `${where} is not valid YAML: ${known?.reason ?? messageOf(error)}`, {
-      hint: "If the file is not a manifest, `remove` it in an earlier step.",
+      hint: pasteHint(text) ?? "If the file is not a manifest, `remove` it in an earlier step.",
     });
   }
 }

@@ -2,6 +2,7 @@ import { type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, type Y
 import type { z } from "zod";
 import { decodeYaml } from "../objects/decode-yaml.ts";
 import { type FieldPath, isFields } from "../objects/object.ts";
+import { pasteHint } from "../objects/paste-hint.ts";
 import { PositionedYaml } from "../objects/positions.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
 import { explainIssue } from "./config-fields.ts";
@@ -57,7 +58,11 @@ export class SettingsFile {
     if (offset === undefined) return document;
     const conflict = this.text.search(/^<{7} /m);
     if (conflict >= 0) throw this.invalid(conflict, "holds git conflict markers");
-    throw this.invalid(offset, `not valid YAML: ${error?.message ?? "it holds more than one document"}`);
+    throw this.invalid(
+      offset,
+      `not valid YAML: ${error?.message ?? "it holds more than one document"}`,
+      pasteHint(this.text),
+    );
   }
 
   private get positions(): PositionedYaml {
@@ -65,8 +70,8 @@ export class SettingsFile {
     return this.parsed;
   }
 
-  private invalid(offset: number, message: string): UsageError {
-    return new UsageError("invalid-yaml", message, { place: `${this.name}:${this.positions.lineAt(offset)}` });
+  private invalid(offset: number, message: string, hint?: string): UsageError {
+    return new UsageError("invalid-yaml", message, { place: `${this.name}:${this.positions.lineAt(offset)}`, hint });
   }
 
   /**

@@ -41,6 +41,13 @@ export function indent(text: string, prefix = "  "): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
 
+/** One more than its line ends. */
+export function lineCount(text: string): number {
+  let lines = 1;
+  for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;
+  return lines;
+}
+
 export function isUtf16(data: Buffer): boolean {
   return ["fffe", "feff"].includes(data.toString("hex", 0, 2));
 }

@@ -1,5 +1,6 @@
 import { decodeYaml } from "../objects/decode-yaml.ts";
-import { describeObject, isFields, type KubeObject, textAt, type Value } from "../objects/object.ts";
+import { objectsIn } from "../objects/documents.ts";
+import { describeObject, type KubeObject, type Value } from "../objects/object.ts";
 import { readChunk, splitDocuments, type YamlDocument } from "../objects/read-yaml.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -73,44 +74,4 @@ function collect(output: Output, value: Value, duplicateKey: string | undefined,
     output.objects.push(object);
     output.origins.push(place);
   }
-}
-
-/** Flattens lists, and refuses a document that is no Kubernetes object. */
-export function objectsIn(value: Value | undefined, place: string, notices: Notice[]): KubeObject[] {
-  const refuse = (reason: string): KubegraftError =>
-    new KubegraftError("not-an-object", `a document is not a Kubernetes object: ${reason}`, {
-      place,
-      hint: "Fix it with a patch, or leave the file out with a `remove` step.",
-    });
-  if (value === null) return [];
-  if (!isFields(value)) throw refuse("it is not a map");
-  if (Object.keys(value).length === 0) return [];
-  const { apiVersion, kind, items } = value;
-  if (
-    typeof kind === "string" &&
-    kind.endsWith("List") &&
-    (Array.isArray(items) || items === null || kind === "List")
-  ) {
-    // The items of a typed list, such as a RoleList, may leave their type to it.
-    const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
-    return (Array.isArray(items) ? items : []).flatMap((item) =>
-      objectsIn(isFields(item) ? { ...type, ...item } : item, place, notices),
-    );
-  }
-  if (typeof apiVersion !== "string" || typeof kind !== "string" || !apiVersion || !kind) {
-    throw refuse(`it has no apiVersion and kind (its keys are ${Object.keys(value).slice(0, 5).join(", ")})`);
-  }
-
-  const metadata = isFields(value.metadata) ? value.metadata : {};
-  if (typeof (metadata.namespace ?? "") !== "string") throw refuse(`the namespace of a ${kind} is not text; quote it`);
-  if (textAt(metadata, "name")) return [value as KubeObject];
-  const name = metadata.name ? undefined : textAt(metadata, "generateName")?.replace(/[-.]+$/, "");
-  if (!name)
-    throw refuse(metadata.name ? `the name of a ${kind} is not text; quote it` : `a ${kind} has no metadata.name`);
-  notices.push({
-    level: "notice",
-    message: `${kind} ${name} is named after its generateName, as a synced object needs a fixed name`,
-  });
-  const { generateName: _, ...rest } = metadata;
-  return [{ ...value, apiVersion, kind, metadata: { ...rest, name } }];
 }

@@ -2,6 +2,7 @@ import { join, posix } from "node:path";
 import { outlineOf } from "../gitops/outline.ts";
 import { isPart, type Part, type Stage, stageOf, type Unit, unitsOf } from "../gitops/units.ts";
 import { type CustomKind, customKinds } from "../objects/crds.ts";
+import { objectsIn } from "../objects/documents.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { cacheGet, cacheKey, cachePut } from "../project/cache.ts";
@@ -9,7 +10,6 @@ import { listFolder } from "../project/files.ts";
 import { clusterFolder, renderedFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
 import { parseRecords, type RenderedObject } from "./generated.ts";
-import { objectsIn } from "./manifests.ts";
 import { RenderedFolder } from "./rendered-folder.ts";
 
 export interface StandingObject extends RenderedObject {

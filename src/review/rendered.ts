@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import { isPart, unitName } from "../gitops/units.ts";
+import { objectsIn } from "../objects/documents.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { Notify } from "../project/notice.ts";
 import { remember } from "../project/parallel.ts";
 import { decodeText } from "../project/text.ts";
-import { objectsIn } from "../render/manifests.ts";
 import type { Placed } from "./model.ts";
 import type { Side } from "./sides/side.ts";
 import { syncedFolder } from "./units.ts";

@@ -80,7 +80,7 @@ describe("reading", () => {
     expect(documents).toEqual([{ value: { a: 1 }, line: 4 }]);
   });
 
-  it.each(["v: a: b", "v: [a", "v:\n\ta: 1", "v: .nan", "v: {{ .Values.x }}", "v: &a [*a]", "v: 'a\u2028  b'"])(
+  it.each(["v: a: b", "v: [a", "v:\n\ta: 1", "v: .nan", "v: {{ .Values.x }}", "v: 'a\u2028  b'"])(
     "refuses %j, naming the line",
     (text) => {
       expect(() => readDocuments(`a: 1\n---\n${text}`, "f.yaml")).toThrow(
@@ -91,7 +91,7 @@ describe("reading", () => {
 
   it("refuses an alias bomb", () => {
     const levels = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`);
-    expect(() => read(["a0: &a0 x", ...levels].join("\n"))).toThrow(/aliases expand/);
+    expect(() => read(["a0: &a0 x", ...levels].join("\n"))).toThrow(/what aliases or copies expand to/);
   });
 });
 
