@@ -12,24 +12,30 @@ const shakeZod = {
   },
 };
 
-/** Loading hundreds of modules would take longer than a cached render. Each `import()` becomes a chunk. */
-export function bundleCli() {
+const COMMON = { bundle: true, platform: "node", target: "node20.20" };
+
+/**
+ * Loading hundreds of modules would take longer than a cached render. The bundles are CommonJS, the one form whose
+ * bytecode Node 20 can save. A module that is reached only by `import()` still runs only then.
+ */
+export async function bundleCli() {
+  await build({ ...COMMON, entryPoints: ["src/cli/launch.ts"], outfile: "dist/cli/main.js", format: "esm" });
   return build({
-    entryPoints: ["src/cli/main.ts", "src/render/synth.ts"],
-    outdir: "dist",
-    chunkNames: "chunks/[name]-[hash]",
-    bundle: true,
+    ...COMMON,
+    entryPoints: { cli: "src/cli/main.ts", synth: "src/render/synth.ts" },
+    outdir: "dist/bundle",
+    outExtension: { ".js": ".cjs" },
+    format: "cjs",
     metafile: true,
-    splitting: true,
-    platform: "node",
-    target: "node20.20",
-    format: "esm",
     // cdk8s reads files beside its own. The others are large, and serve only commands that wait on a network.
     external: ["cdk8s", "cdk8s-plus-28", "constructs", "@kubernetes/client-node", "undici"],
+    // Saved bytecode cannot call `import()`.
+    supported: { "dynamic-import": false },
+    define: { "import.meta.dirname": "__dirname", "import.meta.filename": "__filename" },
+    logOverride: { "empty-import-meta": "error" },
     // Names are left for stack traces.
     minifyWhitespace: true,
     minifySyntax: true,
-    banner: { js: 'import{createRequire as __require_}from"node:module";const require=__require_(import.meta.url);' },
     plugins: [shakeZod],
   });
 }

@@ -87,7 +87,7 @@ export class App extends cdk8s.App {
     const root = dirname(dirname(entry));
     if (entry !== join(root, APP_FILE))
       throw new Error(`a kubegraft App must be started from ${APP_FILE} of a project`);
-    const script = fileURLToPath(new URL("../render/synth.js", import.meta.url));
+    const script = fileURLToPath(new URL("../bundle/synth.cjs", import.meta.url));
     const result = spawnSync(process.execPath, [script, root, ...args], {
       stdio: ["ignore", "pipe", "inherit"],
       encoding: "utf8",

@@ -1,3 +1,5 @@
+import { createRequire } from "node:module";
+import { pathToFileURL } from "node:url";
 import { KubegraftError } from "../project/errors.ts";
 import { APP_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
@@ -14,7 +16,8 @@ export type AppRunner = (input: AppInput, notify: Notify) => Promise<readonly Ap
 /** Runs `charts/main.ts` in a process of its own, so that nothing it imports is ever cached. */
 export function appRunner(root: string): AppRunner {
   return async (input, notify) => {
-    const result = await run(process.execPath, ["--import", import.meta.resolve("tsx"), APP_FILE], {
+    const tsx = pathToFileURL(createRequire(import.meta.filename).resolve("tsx")).href;
+    const result = await run(process.execPath, ["--import", tsx, APP_FILE], {
       cwd: root,
       env: { ...process.env, [DRIVEN]: "1" },
       input: encodeMessage(input),

@@ -6,6 +6,8 @@ import { differences } from "./differences.ts";
 import type { Output } from "./manifests.ts";
 import type { Input } from "./programs.ts";
 
+const SCHEMA = /^(charts\/[^/]+\/)*values\.schema\.json$/;
+
 /**
  * The chart's objects with fixed stand-ins in place of what it generates, or `undefined` if it generates nothing.
  * `settings` stands for everything that the user gives the chart.
@@ -20,7 +22,8 @@ export async function probeChart(
   if (survey.probe === undefined) return undefined;
   const alike = (objects: readonly KubeObject[]): boolean =>
     objects.length === real.length && objects.every(({ kind }, index) => kind === real[index]?.kind);
-  const standIn = { tree: survey.probe, folder: chart.folder };
+  // The real render has held the values to their schemas.
+  const standIn = { tree: new Map([...survey.probe].filter(([path]) => !SCHEMA.test(path))), folder: chart.folder };
   let probe = await render(standIn).catch((error) => (error instanceof KubegraftError ? [] : Promise.reject(error)));
 
   // A chart may reject a stand-in, or generate out of their reach. Two renders then show what varies, and the

@@ -23,7 +23,7 @@ export function runtimeLibraries(): string {
 
 function installedVersion(library: string): string {
   try {
-    return (createRequire(import.meta.url)(`${library}/package.json`) as { version: string }).version;
+    return (createRequire(import.meta.filename)(`${library}/package.json`) as { version: string }).version;
   } catch (cause) {
     throw new KubegraftError("missing-library", `the runtime is rendered with ${library}, which is not installed`, {
       hint: "Run `npm install --save-dev cdk8s constructs`.",

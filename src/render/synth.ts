@@ -46,11 +46,12 @@ async function write(project: Project, outdir: string): Promise<void> {
   writeTree(outdir, files);
 }
 
-try {
-  const [root = ".", outdir] = process.argv.slice(2);
+async function main(root = ".", outdir?: string): Promise<void> {
   const project = await readProject(root, notify);
   await (outdir === undefined ? load(project) : write(project, resolve(outdir)));
-} catch (error) {
+}
+
+main(...process.argv.slice(2)).catch((error) => {
   console.error(describeError(asUserError(error)));
   process.exitCode = 1;
-}
+});

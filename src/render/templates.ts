@@ -40,7 +40,7 @@ function functionName(token: Token): string {
 }
 
 export function callsAny(template: string, names: readonly string[]): boolean {
-  if (!template.includes("{{") || !names.some((name) => template.includes(name))) return false;
+  if (!template.includes("{{") || !new RegExp(names.join("|")).test(template)) return false;
   for (const tokens of actions(template)) {
     if (tokens.some((token) => names.includes(functionName(token)))) return true;
   }

@@ -119,7 +119,7 @@ describe.concurrent("an empty folder gets a working kubegraft", () => {
 async function packagesUsedIn(installed: string) {
   const files = readdirSync(join(installed, "dist"), { recursive: true }).map((file) => join(installed, "dist", file));
   const { metafile } = await build({
-    entryPoints: files.filter((file) => /\.m?js$/.test(file)),
+    entryPoints: files.filter((file) => /\.[cm]?js$/.test(file)),
     bundle: true,
     splitting: true,
     format: "esm",
@@ -131,9 +131,9 @@ async function packagesUsedIn(installed: string) {
   });
   const inCode = Object.values(metafile.inputs).flatMap(({ imports }) => imports.filter(({ external }) => external));
   const inText = files
-    .filter((file) => /\.(js|d\.ts)$/.test(file))
+    .filter((file) => /\.(c?js|d\.ts)$/.test(file))
     .flatMap((file) => [
-      ...readFileSync(file, "utf8").matchAll(/(?:^import .* from |meta\.resolve\()"([^."][^"]*)"/gm),
+      ...readFileSync(file, "utf8").matchAll(/(?:^import .* from |filename\)\.resolve\()"([^."][^"]*)"/gm),
     ]);
   const specifiers = [...inCode.map(({ path }) => path), ...inText.map(([, path]) => path)];
   const names = specifiers.filter((each) => !isBuiltin(each)).map((each) => /^(@[^/]+\/)?[^/]+/.exec(each)?.[0]);

@@ -1,13 +1,4 @@
-import {
-  appendFileSync,
-  cpSync,
-  readdirSync,
-  readFileSync,
-  statSync,
-  symlinkSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import { appendFileSync, cpSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { readTree } from "../../src/project/files.ts";
@@ -146,13 +137,12 @@ describe("a warm cache", () => {
     project.cli = join(installed, "dist/cli/main.js");
 
     const manifest = join(installed, "package.json");
-    const chunks = join(installed, "dist/chunks");
     const changes = [
       () => {},
       () => writeFileSync(version, "v4.2.1\n"),
       () =>
         writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readFileSync(manifest, "utf8")), version: "99.0.0" })),
-      () => appendFileSync(join(chunks, readdirSync(chunks)[0] ?? ""), "\n// Another build\n"),
+      () => appendFileSync(join(installed, "dist/bundle/cli.cjs"), "\n// Another build\n"),
     ];
     for (const [index, change] of changes.entries()) {
       change();

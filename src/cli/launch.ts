@@ -1,0 +1,29 @@
+#!/usr/bin/env node
+// The `kubegraft` bin. It runs the bundle of `main.ts` with the bytecode of an earlier run, as compiling it would be a
+// fifth of a cached render. Node 22 can do this by itself, and Node 20 cannot.
+
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { Script } from "node:vm";
+import { cacheGet, cachePut } from "../project/cache.ts";
+import { BUNDLE_FOLDER } from "../project/installation.ts";
+import { sha256 } from "../project/tree.ts";
+
+/** A run this long has compiled most of what the next will need, and the cost of saving it goes unnoticed. */
+const WORTH_SAVING_SECONDS = 1;
+
+const filename = join(BUNDLE_FOLDER, "cli.cjs");
+const source = readFileSync(filename);
+const key = `bytecode ${process.version} ${process.arch} ${sha256(source)}`;
+const script = new Script(`(function (require, __filename, __dirname) {${source}\n})`, {
+  filename,
+  cachedData: cacheGet<Buffer>(key),
+});
+// It is `undefined` where there was none.
+if (script.cachedDataRejected !== false) {
+  process.on("exit", () => {
+    if (process.uptime() > WORTH_SAVING_SECONDS) cachePut(key, script.createCachedData());
+  });
+}
+script.runInThisContext()(createRequire(filename), filename, BUNDLE_FOLDER);
