@@ -16,6 +16,7 @@ test: build
 lint: $(INSTALLED)
 	$(BIN)/biome check --error-on-warnings
 	$(BIN)/tsc --noEmit
+	$(BIN)/tsx scripts/check-imports.ts
 
 # Each file in scripts/bench is one benchmark: `make bench ARGS=render`.
 BENCHMARKS := $(or $(ARGS),$(basename $(notdir $(wildcard scripts/bench/*.ts))))

@@ -1,11 +1,9 @@
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { until } from "../../scripts/cluster/until.ts";
-
-const CHECKOUT = resolve(import.meta.dirname, "../..");
-const LEFT_OUT = [".git", ".kubegraft", "node_modules", "docs", "test"];
+import { copyCheckout } from "./checkout.ts";
 
 /** `make dev` in a copy of the built checkout. */
 export class DevLoop {
@@ -15,10 +13,7 @@ export class DevLoop {
   output = "";
 
   constructor(folder: string) {
-    this.root = folder;
-    for (const name of readdirSync(CHECKOUT).filter((name) => !LEFT_OUT.includes(name)))
-      cpSync(join(CHECKOUT, name), join(folder, name), { recursive: true });
-    symlinkSync(join(CHECKOUT, "node_modules"), join(folder, "node_modules"));
+    this.root = copyCheckout(folder);
   }
 
   start(args: string[], env = {}) {

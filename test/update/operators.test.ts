@@ -5,7 +5,7 @@ import { under } from "../support/archives.ts";
 import { tempFolder, textsOf } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
 import { serveFiles } from "../support/http.ts";
-import { TestProject } from "../support/project.ts";
+import { CHECKOUT, TestProject } from "../support/project.ts";
 import { describeShared, shared } from "../support/shared.ts";
 
 const GRAFANA = ["v5.4.1", "v5.6.0", "v5.12.0", "v5.13.0"];
@@ -129,6 +129,15 @@ describeShared("the real operators", () => {
     const expected = textsOf(readTree(shared("operators/grafana-operator/expected/v5.13.0")));
     expect(Object.keys(expected)).not.toHaveLength(0);
     expect(project.files("vendor/grafana-operator")).toMatchObject(expected);
+  });
+
+  it("give the output that the README shows", async () => {
+    const project = await withRealPatches();
+    pin(project, "grafana-operator", "v5.6.0");
+    await project.ok("update", "grafana-operator");
+    pin(project, "grafana-operator", "v5.13.0");
+    const { stdout } = await project.ok("update", "grafana-operator");
+    expect(readFileSync(`${CHECKOUT}/README.md`, "utf8")).toContain(`$ make update\n${stdout}`);
   });
 
   it("carry the CDI patch to v1.66.0, and take the second patch there", async () => {
