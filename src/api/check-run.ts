@@ -5,7 +5,7 @@ import { immutable, objectName, timestamp, unique, withRules } from "./fields.ts
 import { defineKind } from "./kind.ts";
 import type { ObjectOf } from "./resource.ts";
 
-export const MAX_RUN_NODES = 1024;
+const MAX_RUN_NODES = 1024;
 
 const spec = withRules(
   z.strictObject({

@@ -131,10 +131,15 @@ describeShared("the real operators", () => {
     expect(project.files("vendor/grafana-operator")).toMatchObject(expected);
   });
 
-  it("give the output that the README shows", async () => {
-    const project = await withRealPatches();
+  it("give the output that the README shows, for a patch written on the older version", async () => {
+    const project = await example("released");
     pin(project, "grafana-operator", "v5.6.0");
     await project.ok("update", "grafana-operator");
+    const path = "vendor/grafana-operator/templates/deployment.yaml";
+    const edited = project.read(path);
+    await project.ok("patch", "drop", "grafana-operator", "startupProbe");
+    project.write({ [path]: edited });
+    await project.ok("patch", "save", "grafana-operator", "startupProbe");
     pin(project, "grafana-operator", "v5.13.0");
     const { stdout } = await project.ok("update", "grafana-operator");
     expect(readFileSync(`${CHECKOUT}/README.md`, "utf8")).toContain(`$ make update\n${stdout}`);

@@ -25,8 +25,6 @@ export interface Items {
   readonly kernelArguments: readonly string[];
 }
 
-export const NO_ITEMS: Items = { files: [], units: [], sshKeys: [], kernelArguments: [] };
-
 /** Where a unit's file goes. Its drop-ins go in this path plus `.d`. */
 export function unitPath(name: string): string {
   return `/etc/systemd/system/${name}`;

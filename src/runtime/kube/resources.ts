@@ -4,7 +4,6 @@ import type {
   V1Job,
   V1Lease,
   V1Node,
-  V1PersistentVolumeClaim,
   V1Pod,
   V1Secret,
   V1Service,
@@ -28,7 +27,6 @@ function namespaced<T extends Stored>(apiVersion: string, kind: string): Resourc
   return { apiVersion, kind, plural: `${kind.toLowerCase()}s`, namespaced: true };
 }
 
-export const CLAIMS = namespaced<Builtin<V1PersistentVolumeClaim>>("v1", "PersistentVolumeClaim");
 export const CONFIG_MAPS = namespaced<ConfigMap>("v1", "ConfigMap");
 export const EVENTS = namespaced<Builtin<CoreV1Event>>("v1", "Event");
 export const JOBS = namespaced<Job>("batch/v1", "Job");
