@@ -36,6 +36,10 @@ export const PODS = namespaced<Pod>("v1", "Pod");
 export const SECRETS = namespaced<Secret>("v1", "Secret");
 export const SERVICES = namespaced<Service>("v1", "Service");
 
+export function isNodeReady({ status }: Node): boolean {
+  return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
 /** An object's `metadata` is one. */
 export interface Reference {
   readonly name: string;

@@ -2,7 +2,7 @@ import { READINESS_LABEL } from "../../api/node-readiness.ts";
 import { type NodeState, type Plan, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describeConflict } from "../../api/nodes/conflicts.ts";
 import { mergeConfigs } from "../../api/nodes/merge.ts";
-import type { Node } from "../kube/resources.ts";
+import { isNodeReady, type Node } from "../kube/resources.ts";
 import type { Target } from "./intent.ts";
 
 const NOTHING_APPLIED = mergeConfigs([]).revision;
@@ -51,7 +51,7 @@ export function isSkipped({ state }: Member): boolean {
 }
 
 export function isReady({ node }: Member): boolean {
-  return node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+  return isNodeReady(node);
 }
 
 export function hasFailedChecks({ node }: Member): boolean {

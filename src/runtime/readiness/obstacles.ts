@@ -3,7 +3,7 @@
 import type { V1Toleration } from "@kubernetes/client-node";
 import type { Check } from "../../api/check.ts";
 import { CONTROLLER, GPU_RESOURCE, UNPROVEN_TAINT } from "../../api/names.ts";
-import type { Node, Pod } from "../kube/resources.ts";
+import { isNodeReady, type Node, type Pod } from "../kube/resources.ts";
 
 const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, "node.kubernetes.io/unschedulable", GPU_RESOURCE];
 
@@ -21,12 +21,12 @@ export interface Needs {
   readonly despiteCordon: boolean;
 }
 
-export function obstacleOn({ metadata, spec, status }: Node, { checks, despiteCordon }: Needs): Obstacle | undefined {
+export function obstacleOn(node: Node, { checks, despiteCordon }: Needs): Obstacle | undefined {
+  const { metadata, spec, status } = node;
   if (metadata.deletionTimestamp) return GONE;
-  if (!status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"))
-    return { reason: "NodeNotReady", message: "It is not ready." };
+  if (!isNodeReady(node)) return { reason: "NodeNotReady", message: "It is not ready." };
   if (spec?.unschedulable && !despiteCordon) return { reason: "NodeCordoned", message: "It is cordoned." };
-  if (Number(status.allocatable?.[GPU_RESOURCE] ?? 0) === 0)
+  if (Number(status?.allocatable?.[GPU_RESOURCE] ?? 0) === 0)
     return { reason: "NoGpus", message: `It offers no ${GPU_RESOURCE}. Look at the driver and the device plugin.` };
   const barrier = spec?.taints?.find(
     (taint) =>
