@@ -16,8 +16,9 @@ export const QUIET_UNIT = "quiet.service";
 
 export const ENABLED_UNITS = ["kubelet.service", SAMPLE_SERVICE.unit];
 
-// With `nokaslr` and no mitigations, emulation is faster.
-const KERNEL_ARGUMENTS = "console=ttyS0 net.ifnames=0 nokaslr mitigations=off";
+/** QEMU translates code again for each address that it is loaded at, and every safeguard costs emulated time. */
+const FOR_SPEED = "nokaslr norandmaps mitigations=off init_on_alloc=0 preempt=none nowatchdog audit=0";
+const KERNEL_ARGUMENTS = `console=ttyS0 net.ifnames=0 ${FOR_SPEED}`;
 
 /** What makes a plain Debian system this node, by path. */
 export function guestFiles(place: Place, plane: ControlPlane): Record<string, string> {
@@ -33,6 +34,7 @@ function systemFiles({ name }: Place): Record<string, string> {
     "/etc/hostname": lines(name),
     "/etc/hosts": lines(`127.0.0.1 localhost ${name}`),
     "/etc/machine-id": "",
+    "/etc/systemd/system.conf.d/go.conf": lines("[Manager]", "DefaultEnvironment=GOGC=400"),
     "/etc/fstab": lines("/dev/vda / ext4 defaults 0 0"),
     "/etc/default/grub": lines("GRUB_TIMEOUT=0", "GRUB_TERMINAL=console", `GRUB_CMDLINE_LINUX="${KERNEL_ARGUMENTS}"`),
     // For the first boots. `update-grub` replaces it with the real thing.
@@ -127,6 +129,8 @@ function kubeletFiles({ address }: Place, { url, token, tls }: ControlPlane): Re
       clusterDNS: [HOST_FROM_GUEST],
       clusterDomain: "cluster.local",
       localStorageCapacityIsolation: false,
+      // A slow guest that gives up on a sandbox and starts another only gets slower.
+      runtimeRequestTimeout: "15m",
     }),
     "/etc/systemd/system/kubelet.service": lines(
       "[Unit]",
