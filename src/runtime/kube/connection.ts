@@ -8,6 +8,9 @@ import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf, UsageError } from "../../project/errors.ts";
 import { didYouMean } from "../../project/text.ts";
 
+/** A quiet watch looks the same as one whose server has lost power. Node's agent probes only the sockets that are idle. */
+const PROBE_AFTER_MILLISECONDS = 15_000;
+
 export interface ClusterChoice {
   /** Default: `KUBECONFIG`, then a pod's own credentials, then `~/.kube/config`. */
   readonly kubeconfig?: string | undefined;
@@ -43,6 +46,7 @@ export class Connection {
     return new Promise((resolve, reject) => {
       (this.isSecure ? httpsRequest : httpRequest)(this.server + path, options, resolve)
         .on("error", reject)
+        .on("socket", (socket) => socket.setKeepAlive(true, PROBE_AFTER_MILLISECONDS))
         .end(body);
     });
   }

@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { TLSSocket } from "node:tls";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { crdOf } from "../../../src/api/crd.ts";
 import { countOrShare, duration, immutable, keyedBy, passedOn } from "../../../src/api/fields.ts";
@@ -60,6 +61,15 @@ test("the API server fills in a schema's defaults as zod does, and enforces its 
   await expect(cluster.client.patch(SAMPLES, { name: "full" }, { spec: { fixed: "b" } })).rejects.toThrow(
     "cannot be changed",
   );
+});
+
+test("has the kernel probe the connection of a watch, so that a server that is gone cannot leave it silent", async () => {
+  const probing = vi.spyOn(TLSSocket.prototype, "setKeepAlive");
+  const client = new KubeClient(new Connection({ kubeconfig: cluster.kubeconfig }));
+  const watch = await client.stream("GET", "/api/v1/nodes", { query: { watch: true } });
+  expect(probing.mock.calls[probing.mock.contexts.indexOf(watch.socket)]).toEqual([true, 15_000]);
+  watch.destroy();
+  probing.mockRestore();
 });
 
 test("tells the two kinds of 409 apart, and deletes only the object that it read", async () => {
