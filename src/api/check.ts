@@ -40,13 +40,19 @@ const fields = z.strictObject({
     .enum(["gpu-health", "dcgm-diag", "nccl-all-reduce", "nccl-all-gather", "nccl-alltoall", "custom"])
     .describe("What runs. `gpu-health` counts the GPUs and reads `nvidia-smi -q`."),
   scope: z.enum(["Node", "Group"]).default("Node").describe("Whether it runs on each node alone, or across nodes."),
-  thresholds: z.array(thresholdSchema).max(32).optional().describe("Pass marks. All that apply to a run must hold."),
+  thresholds: z
+    .array(thresholdSchema)
+    .max(32)
+    .optional()
+    .describe("Pass marks. At least one must apply to each run, and all that apply must hold."),
   gpusPerNode: z
     .int()
     .min(1)
     .max(1024)
     .optional()
-    .describe("How many GPUs a node must have. Default: its capacity, which misses a GPU that was lost before boot."),
+    .describe(
+      "How many GPUs a node must have. Default: its capacity, or what most machines like it in the cluster have.",
+    ),
 
   timeoutPerJob: duration.default("30m").describe("How long an attempt may run once its pods have started."),
   pendingTimeout: duration.default("15m").describe("How long an attempt may wait for its nodes, GPUs and images."),

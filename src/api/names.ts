@@ -19,5 +19,5 @@ export const MANAGED_BY = { "app.kubernetes.io/managed-by": CONTROLLER } as cons
 export const GPU_RESOURCE = "nvidia.com/gpu";
 export const UNPROVEN_TAINT = { key: `${GROUP}/gpu-unproven`, effect: "NoSchedule" } as const;
 
-/** Its pods never preempt others. */
+/** Its pods never preempt others, and give way to ordinary ones. */
 export const CHECK_PRIORITY_CLASS = "kubegraft-checks";

@@ -32,8 +32,9 @@ export function addRuntime(scope: Construct, crds: readonly KubeObject[], props:
   for (const crd of crds) new ApiObject(scope, crd.metadata.name, crd);
   new k8s.KubePriorityClass(scope, "check-priority", {
     metadata: { name: CHECK_PRIORITY_CLASS },
-    description: "GPU checks wait for an idle node, and never preempt a pod.",
-    value: 0,
+    description: "GPU checks wait for an idle node, never preempt a pod, and give way to any ordinary one.",
+    // Below a pod that names no class, and above the -10 under which autoscalers take a pod for expendable.
+    value: -1,
     preemptionPolicy: "Never",
   });
   new Controller(scope, "controller", { ...props, namespace });

@@ -1,8 +1,15 @@
 import { GPU_RESOURCE } from "../../../api/names.ts";
+import { groupBy, lowest } from "../../../project/lists.ts";
 import { abbreviate } from "../../../project/text.ts";
-import type { Node } from "../../kube/resources.ts";
+import { isNodeReady, type Node } from "../../kube/resources.ts";
+import type { Store } from "../../kube/store.ts";
 import { badSetup, notRun, type Outcome } from "./outcome.ts";
 import type { Attempt } from "./workload/attempt.ts";
+
+/** Nodes that agree in these are taken for the same machine. */
+const BUILD_LABELS = [`${GPU_RESOURCE}.product`, `${GPU_RESOURCE}.machine`, "node.kubernetes.io/instance-type"];
+
+export type Nodes = Pick<Store<Node>, "get" | "list">;
 
 export type Capacity =
   | { readonly gpusPerNode: number; readonly gpuModels: string[] }
@@ -10,12 +17,12 @@ export type Capacity =
   | { readonly obstacle: Outcome; readonly mayPass: boolean };
 
 /** Comes before any pod: a node with 7 of 8 GPUs would leave a worker Pending, and nothing would name it. */
-export function capacityOf({ check, nodes: names }: Attempt, nodeNamed: (name: string) => Node | undefined): Capacity {
-  const gone = names.filter((name) => !nodeNamed(name));
+export function capacityOf({ check, nodes: names, run }: Attempt, cluster: Nodes): Capacity {
+  const gone = names.filter((name) => !cluster.get(name));
   if (gone.length > 0) return final(notRun("NodeGone", `There is no node ${abbreviate(gone)}.`, gone));
-  const nodes = names.flatMap((name) => nodeNamed(name) ?? []);
+  const nodes = names.flatMap((name) => cluster.get(name) ?? []);
 
-  const down = nodes.filter((node) => !isReady(node)).map(nameOf);
+  const down = nodes.filter((node) => !isNodeReady(node)).map(nameOf);
   if (down.length > 0) return passing(notRun("NodeNotReady", `Not ready: ${abbreviate(down)}.`, down));
 
   const bare = nodes.filter((node) => allocatable(node) === 0).map(nameOf);
@@ -37,13 +44,18 @@ export function capacityOf({ check, nodes: names }: Attempt, nodeNamed: (name: s
     );
   }
 
-  const expected = (node: Node): number =>
-    Math.max(Number(node.status?.capacity?.[GPU_RESOURCE] ?? 0), check.gpusPerNode ?? countOfTwins(node, nodes));
-  const short = nodes.filter((node) => allocatable(node) < expected(node));
+  const known = run.status?.gpusPerNode ?? check.gpusPerNode;
+  // Without a model's label, nothing shows that a node outside the run is a twin.
+  const usual = (node: Node): number => countOfTwins(node, label(node, "product") ? cluster.list() : nodes);
+  const short = nodes
+    .map((node) => ({ node, expected: Math.max(installed(node), known ?? usual(node)) }))
+    .filter(({ node, expected }) => allocatable(node) < expected);
   if (short.length > 0) {
-    const counts = short.map((node) => `${nameOf(node)} has ${allocatable(node)} of ${expected(node)} GPUs`);
-    const faultyNodes = short.map(nameOf);
-    return final({ verdict: "Faulty", reason: "MissingGpus", message: `${abbreviate(counts)}.`, faultyNodes });
+    const counts = short.map(({ node, expected }) => `${nameOf(node)} has ${allocatable(node)} of ${expected} GPUs`);
+    const isInferred = known === undefined && short.some(({ node, expected }) => installed(node) < expected);
+    const hint = isInferred ? " That is by the machines like it. If it was built with fewer, set gpusPerNode." : "";
+    const faultyNodes = short.map(({ node }) => nameOf(node));
+    return final({ verdict: "Faulty", reason: "MissingGpus", message: `${abbreviate(counts)}.${hint}`, faultyNodes });
   }
 
   const sizes = new Map(nodes.map((node) => [allocatable(node), nameOf(node)]));
@@ -58,18 +70,25 @@ export function capacityOf({ check, nodes: names }: Attempt, nodeNamed: (name: s
   };
 }
 
-/** Capacity follows what the driver saw at boot. Makers size machines by halves, so 7 beside a twin's 8 is a loss. */
-function countOfTwins(node: Node, nodes: readonly Node[]): number {
-  const twins = nodes.filter((other) => ["product", "machine"].every((key) => label(other, key) === label(node, key)));
-  return Math.max(...twins.map(allocatable).filter((count) => count < 2 * allocatable(node)));
+/**
+ * Capacity follows what the driver saw at boot, so only its twins show that a node came up with a GPU too few. Makers
+ * size machines by halves: one with twice as many is no twin. The commonest count stands, and of two the higher.
+ */
+function countOfTwins(node: Node, others: readonly Node[]): number {
+  const own = installed(node);
+  const counts = others
+    .filter((other) => BUILD_LABELS.every((key) => other.metadata.labels?.[key] === node.metadata.labels?.[key]))
+    .map(installed)
+    .filter((count) => count >= own && count < 2 * own);
+  return lowest([...groupBy(counts, (count) => count)], ([count, twins]) => [-twins.length, -count])?.[0] ?? own;
 }
 
 function isDivided(node: Node): boolean {
   return Number(label(node, "replicas") ?? 1) > 1 || /-MIG-|-SHARED$/.test(label(node, "product") ?? "");
 }
 
-function isReady({ status }: Node): boolean {
-  return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+function installed({ status }: Node): number {
+  return Number(status?.capacity?.[GPU_RESOURCE] ?? 0);
 }
 
 function allocatable({ status }: Node): number {

@@ -64,7 +64,7 @@ export class Observer {
   }
 
   cached(run: CheckRun): Observed {
-    return { run, ...this.objectsOf(run), nodeNamed: (name) => this.stores.nodes.get(name), now: Date.now() };
+    return { run, ...this.objectsOf(run), nodes: this.stores.nodes, now: Date.now() };
   }
 
   /** Gives nothing if the run has ended or is gone. `launchers` is the error, if their lookup failed. */

@@ -26,7 +26,7 @@ export interface Obstacle {
 }
 
 /** Until all pods have started. `observed` holds only the attempt's own Jobs and pods. */
-export function pendingStep(attempt: Attempt, { run, nodeNamed, jobs, pods, now }: Observed): Step {
+export function pendingStep(attempt: Attempt, { run, nodes, jobs, pods, now }: Observed): Step {
   const { status = {} } = run;
   if (pods.filter(hasStarted).length >= attempt.nodes.length + Number(attempt.usesMpi)) {
     return { action: "record", status: running(attempt, pods, now) };
@@ -46,7 +46,7 @@ export function pendingStep(attempt: Attempt, { run, nodeNamed, jobs, pods, now 
   const flaw =
     status.gpusPerNode === undefined ? (inputProblem(attempt.check) ?? patternProblem(attempt.check)) : undefined;
   if (flaw) return endure({ outcome: flaw }, false);
-  const capacity = capacityOf(attempt, nodeNamed);
+  const capacity = capacityOf(attempt, nodes);
   if ("obstacle" in capacity) return endure({ outcome: capacity.obstacle }, capacity.mayPass);
   if (status.gpusPerNode === undefined) {
     const starting = { reason: "Starting", message: "Waiting for the pods to start." };

@@ -1,7 +1,8 @@
 import type { Check } from "../../../api/check.ts";
 import type { CheckRun, CheckRunStatus } from "../../../api/check-run.ts";
 import { millisecondsOf } from "../../../api/duration.ts";
-import type { Job, Node, Pod } from "../../kube/resources.ts";
+import type { Job, Pod } from "../../kube/resources.ts";
+import type { Nodes } from "./capacity.ts";
 import { type Obstacle, pendingStep } from "./pending.ts";
 import { disruptionOf, endOf, hasEnded, hasSucceeded, indexOf, isLauncher, isRunning, leadOf } from "./pods.ts";
 import type { Listening } from "./stall.ts";
@@ -12,7 +13,7 @@ const NCCL_STALL_TIMEOUT = "5m";
 
 export interface Observed {
   readonly run: CheckRun;
-  readonly nodeNamed: (name: string) => Node | undefined;
+  readonly nodes: Nodes;
   /** Of any attempt. */
   readonly jobs: readonly Job[];
   readonly pods: readonly Pod[];

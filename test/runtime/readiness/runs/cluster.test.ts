@@ -224,10 +224,26 @@ describe.concurrent("a run", () => {
     expect((await result("busy")).verdict).toBe("Passed");
   });
 
+  test("gives way to a user's pod that comes later", async () => {
+    const [node] = await addNodes("yield", 1);
+    play("yield", "worker", (container) => container.hang());
+    await start("yield", { type: "gpu-health" }, [node]);
+    await reasonIs("yield", "Running");
+    const spec = {
+      nodeSelector: { "kubernetes.io/hostname": node },
+      tolerations: [UNPROVEN_TAINT],
+      containers: [{ name: "job", image: "job", resources: { limits: { "nvidia.com/gpu": "1" } } }],
+    };
+    await cluster.client.create(PODS, { metadata: { name: "later", namespace: "default" }, spec });
+    await cluster.until(() => cluster.kubelets.container("default", "later", "job"));
+    expect(await reasonIs("yield", "NodeBusy")).toMatchObject({ phase: "Pending", disruptionCount: 1 });
+  });
+
   test("names a node with 7 of 8 GPUs, and makes no Job", async () => {
     await fleet.addNode({ name: "seven", gpus: 7 });
     const status = await complete("short", NCCL, [...(await addNodes("short", 1)), "seven"]);
-    expect(status).toMatchObject({ verdict: "Faulty", faultyNodes: ["seven"], message: "seven has 7 of 8 GPUs." });
+    expect(status).toMatchObject({ verdict: "Faulty", faultyNodes: ["seven"] });
+    expect(status.message).toContain("seven has 7 of 8 GPUs.");
     expect(jobsMade("short")).toEqual([]);
   });
 

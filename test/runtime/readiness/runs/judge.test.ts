@@ -101,8 +101,8 @@ describe("a threshold", () => {
     [{ statistic: "atSize", size: "16G", min: 1 }, "BadSetup NoMeasurement"],
     [{ statistic: "atSize", size: "16G", minPercentOfPeers: 90 }, "BadSetup NoMeasurement"],
     [{ statistic: "peak", min: 900, gpuModel: "h100" }, "Suspect ThresholdMissed"],
-    [{ statistic: "peak", min: 900, gpuModel: "H10" }, "Passed Passed"],
-    [{ statistic: "peak", min: 900, maxNodes: 1 }, "Passed Passed"],
+    [{ statistic: "peak", min: 900, gpuModel: "H10" }, "BadSetup NoThreshold"],
+    [{ statistic: "peak", min: 900, maxNodes: 1 }, "BadSetup NoThreshold"],
     [{ statistic: "peak", min: 900, minNodes: 2 }, "Suspect ThresholdMissed"],
   ])("%j gives %s", async (threshold, expected) => {
     expect(brief(await judge({ ...NCCL, thresholds: [threshold] }, log))).toBe(expected);
@@ -119,10 +119,11 @@ describe("a threshold", () => {
     ]);
   });
 
-  test("for another model passes with a remark", async () => {
-    const check = { ...NCCL, thresholds: [{ statistic: "peak", min: 900, gpuModel: "H100" }] };
-    const { message } = await judge(check, log, { status: { gpuModels: ["NVIDIA-A100-SXM4-80GB"] } });
-    expect(message).toMatch(/No threshold applies to these nodes\.$/);
+  test("for another model is left out, as long as one applies", async () => {
+    const forH100 = { statistic: "peak", min: 900, gpuModel: "H100" };
+    const onA100 = (...thresholds) => judge({ ...NCCL, thresholds }, log, { status: { gpuModels: ["A100"] } });
+    expect(brief(await onA100(forH100, { statistic: "peak", min: 0 }))).toBe("Passed Passed");
+    expect((await onA100(forH100)).message).toMatch(/^No threshold applies to a run on 2 nodes with A100\./);
   });
 
   test("by model is no pass where the model is unknown", async () => {

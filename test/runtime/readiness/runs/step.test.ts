@@ -6,8 +6,11 @@ import { concluded, disrupted, fitted } from "../../../../src/runtime/readiness/
 import { nextStep } from "../../../../src/runtime/readiness/runs/step.ts";
 import { attemptOf, CUSTOM, jobsOf, NCCL, nodeOf, PENDING, podOf, runOf, START } from "./samples.ts";
 
-function stepOf(run, pods, { minutes = 0, jobs = jobsOf(run), nodeNamed = nodeOf } = {}) {
-  const { action, obstacle, pod, status } = nextStep({ run, jobs, pods, nodeNamed, now: START + minutes * 60_000 });
+const storeOf = (nodes) => ({ list: () => nodes, get: (name) => nodes.find(({ metadata }) => metadata.name === name) });
+
+function stepOf(run, pods, { minutes = 0, jobs = jobsOf(run) } = {}) {
+  const nodes = storeOf(run.spec.nodes.map((name) => nodeOf(name)));
+  const { action, obstacle, pod, status } = nextStep({ run, jobs, pods, nodes, now: START + minutes * 60_000 });
   return [action, obstacle?.outcome.verdict, obstacle?.outcome.reason, pod?.metadata.name, status?.phase]
     .filter(Boolean)
     .join(" ");
@@ -15,8 +18,12 @@ function stepOf(run, pods, { minutes = 0, jobs = jobsOf(run), nodeNamed = nodeOf
 
 describe("the nodes", () => {
   const product = (name) => ({ labels: { "nvidia.com/gpu.product": name } });
+  const UNCOUNTED = { gpusPerNode: undefined };
   const capacity = (check, b) =>
-    capacityOf(attemptOf(check), (name) => (name === "a" ? nodeOf("a", { gpus: 8 }) : b && nodeOf("b", b)));
+    capacityOf(
+      attemptOf(check, undefined, UNCOUNTED),
+      storeOf([nodeOf("a", { gpus: 8 }), ...(b ? [nodeOf("b", b)] : [])]),
+    );
 
   test.each([
     ["an unhealthy GPU", NCCL, { gpus: 7, capacity: 8 }, ["b"]],
@@ -26,8 +33,32 @@ describe("the nodes", () => {
     expect(capacity(check, b).obstacle).toMatchObject({
       verdict: "Faulty",
       faultyNodes,
-      message: `b has ${b.gpus} of 8 GPUs.`,
+      message: expect.stringContaining(`b has ${b.gpus} of 8 GPUs.`),
     });
+  });
+
+  const H100 = product("H100");
+  const OTHER_TYPE = { labels: { ...H100.labels, "node.kubernetes.io/instance-type": "large" } };
+
+  test.each([
+    ["7 GPUs where its twins have 8 is named", 7, [8, 8, 7], H100, "MissingGpus"],
+    ["6 GPUs, as most of its twins have, is whole", 6, [6, 8], H100, undefined],
+    ["half the GPUs of its twins is a smaller machine", 4, [8, 8], H100, undefined],
+    ["fewer GPUs than another instance type is whole", 6, [8, 8], OTHER_TYPE, undefined],
+  ])("a lone one with %s", (_, gpus, counts, theirs, reason) => {
+    const others = counts.map((count, index) => nodeOf(`other-${index}`, { gpus: count, ...theirs }));
+    const nodes = storeOf([nodeOf("a", { gpus, ...H100 }), ...others]);
+    expect(capacityOf(attemptOf(NCCL, ["a"], UNCOUNTED), nodes).obstacle?.reason).toBe(reason);
+  });
+
+  test("that have no model's label are no twins of the rest of the cluster", () => {
+    const nodes = storeOf([nodeOf("a", { gpus: 7 }), nodeOf("b", { gpus: 8 })]);
+    expect(capacityOf(attemptOf(NCCL, ["a"], UNCOUNTED), nodes)).toMatchObject({ gpusPerNode: 7 });
+  });
+
+  test("are named for a GPU that went after the run had counted them", () => {
+    const attempt = attemptOf(NCCL, ["a"], { gpusPerNode: 8 });
+    expect(capacityOf(attempt, storeOf([nodeOf("a", { gpus: 7 })])).obstacle.faultyNodes).toEqual(["a"]);
   });
 
   test.each([

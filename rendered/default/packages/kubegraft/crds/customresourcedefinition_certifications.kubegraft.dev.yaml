@@ -190,7 +190,7 @@ spec:
                           - name
                         x-kubernetes-list-type: map
                       gpusPerNode:
-                        description: "How many GPUs a node must have. Default: its capacity, which misses a GPU that was lost before boot."
+                        description: "How many GPUs a node must have. Default: its capacity, or what most machines like it in the cluster have."
                         maximum: 1024
                         minimum: 1
                         type: integer
@@ -338,7 +338,7 @@ spec:
                         pattern: "^([0-9]{1,6}(ms|s|m|h|d))+$"
                         type: string
                       thresholds:
-                        description: Pass marks. All that apply to a run must hold.
+                        description: Pass marks. At least one must apply to each run, and all that apply must hold.
                         items:
                           properties:
                             gpuModel:

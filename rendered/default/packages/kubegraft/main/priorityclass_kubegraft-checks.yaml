@@ -3,6 +3,6 @@ apiVersion: scheduling.k8s.io/v1
 kind: PriorityClass
 metadata:
   name: kubegraft-checks
-description: GPU checks wait for an idle node, and never preempt a pod.
+description: GPU checks wait for an idle node, never preempt a pod, and give way to any ordinary one.
 preemptionPolicy: Never
-value: 0
+value: -1

@@ -1,5 +1,6 @@
 import type { Measurement } from "../../../../api/check-run.ts";
 import { measurementName, type Threshold, thresholdsFor } from "../../../../api/threshold.ts";
+import { plural } from "../../../../project/text.ts";
 import { badSetup, type Outcome, suspect } from "../outcome.ts";
 import type { Attempt } from "../workload/attempt.ts";
 
@@ -25,6 +26,11 @@ export function judgeResult({ check, nodes }: Attempt, result: Result): Outcome 
     const message = "A threshold names a GPU model, and not every node has the label nvidia.com/gpu.product.";
     return { ...badSetup("UnknownGpuModel", message), ...measured };
   }
+  if (thresholds.length > 0 && applying.length === 0) {
+    const subject = [plural(nodes.length, "node"), ...(gpuModels.length > 0 ? [gpuModels.join(" and ")] : [])];
+    const message = `No threshold applies to a run on ${subject.join(" with ")}. Add one that does.`;
+    return { ...badSetup("NoThreshold", message), ...measured };
+  }
 
   const misses: string[] = [];
   for (const threshold of applying) {
@@ -37,8 +43,7 @@ export function judgeResult({ check, nodes }: Attempt, result: Result): Outcome 
     misses.push(...missesOf(threshold, measurement));
   }
   if (misses.length > 0) return { ...suspect("ThresholdMissed", misses.join(" ")), ...measured };
-  const remark = thresholds.length > 0 && applying.length === 0 ? " No threshold applies to these nodes." : "";
-  return { verdict: "Passed", reason: "Passed", message: result.message + remark, ...measured };
+  return { verdict: "Passed", reason: "Passed", message: result.message, ...measured };
 }
 
 function missesOf({ min = -Infinity, max = Infinity }: Threshold, { name, value, unit }: Measurement): string[] {
