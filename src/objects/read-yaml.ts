@@ -66,7 +66,8 @@ export function readChunk(chunk: Chunk, placeOf: (line: number) => string, budge
     const place = placeOf(chunk.line + (error.mark?.line ?? 0));
     if (error.reason.startsWith("nesting exceeded")) throw limitError("yamlLevels", "the YAML", place);
     // The library's own message quotes the text around the fault, which may be a Secret's.
-    throw new KubegraftError("invalid-yaml", `not valid YAML: ${error.reason}`, { place, hint: pasteHint(chunk.text) });
+    const reason = error.reason.replace(/(?<=^unidentified alias) .*/s, "");
+    throw new KubegraftError("invalid-yaml", `not valid YAML: ${reason}`, { place, hint: pasteHint(chunk.text) });
   }
 }
 

@@ -31,6 +31,8 @@ export interface ClusterDiff {
   readonly known: Both<readonly Placed[]>;
   /** The Flux Kustomizations and Argo CD Applications among those. */
   readonly units: Both<readonly KubeObject[]>;
+  /** Those that hold objects at HEAD. */
+  readonly folders: readonly string[];
 }
 
 export interface Field {
@@ -114,6 +116,8 @@ export interface Review {
   readonly head: string;
   /** All that either side renders, changed or not. */
   readonly clusters: readonly string[];
+  /** Whether both sides have a configuration and a lock, without which a package may have causes that are not seen. */
+  readonly knowsInputs: boolean;
   readonly packages: readonly PackageSummary[];
   readonly changes: readonly Change[];
 }

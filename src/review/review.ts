@@ -1,10 +1,11 @@
 import { isCrd } from "../objects/crds.ts";
+import { LOCK_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
 import { compareText } from "../project/text.ts";
 import { describePair } from "./changes/describe.ts";
 import { diffCluster } from "./cluster-diff.ts";
 import { groupBy, sortedSet, toJson } from "./collections.ts";
-import type { Both, Change, ClusterDiff, PackageSummary, Provenance, Review } from "./model.ts";
+import type { Both, Change, ClusterDiff, Field, PackageSummary, Provenance, Review } from "./model.ts";
 import { clusterOf, RenderedReader } from "./rendered.ts";
 import { risksOf } from "./risks/index.ts";
 import { differingPaths, type Side } from "./sides/side.ts";
@@ -18,6 +19,9 @@ export async function review(sides: Both<Side>, notify: Notify): Promise<Review>
   const clustersOf = ({ files }: Side): string[] => [...files.keys()].flatMap((path) => clusterOf(path) ?? []);
   const clusters = sortedSet(clustersOf(sides.before), clustersOf(sides.after));
   const paths = differingPaths(sides.before, sides.after);
+  for (const path of paths.filter((each) => /^rendered\/[^/]+\.(ya?ml|json)$/.test(each))) {
+    notify({ level: "warning", message: `${path} is in no cluster's folder, and is left out` });
+  }
   const reader = new RenderedReader(notify);
   const [before, after, diffs] = await Promise.all([
     readInputs(sides.before, notify),
@@ -29,6 +33,7 @@ export async function review(sides: Both<Side>, notify: Notify): Promise<Review>
           paths.filter((path) => clusterOf(path) === name),
           sides,
           reader,
+          notify,
         ),
       ),
     ),
@@ -53,8 +58,9 @@ export async function review(sides: Both<Side>, notify: Notify): Promise<Review>
     base: sides.before.label,
     head: sides.after.label,
     clusters,
+    knowsInputs: [before, after].every(({ side, releases }) => releases !== undefined && side.files.has(LOCK_FILE)),
     packages: acrossClusters(packages).sort((a, b) => compareText(a.name, b.name)),
-    changes: acrossClusters(changes.flat()).sort((a, b) => compareText(a.package, b.package)),
+    changes: acrossClusters(changes.flat(), asShown).sort((a, b) => compareText(a.package, b.package)),
   };
 }
 
@@ -97,9 +103,22 @@ function summarise(name: string, cluster: string, provenance: Provenance, judged
   };
 }
 
+/** Without the values that only JSON has. Checksums, and the unchanged lines of a file, often differ by cluster. */
+function asShown(change: Change): Change {
+  const valueless = (field: Field): Field => ({ ...field, before: undefined, after: undefined });
+  const fields = change.fields.map((field) => (field.lines ? valueless(field) : field));
+  return { ...change, fields, folded: change.folded.map(valueless) };
+}
+
 /** Joins the entries that are alike but for their cluster, whose name a sync unit also has in its path. */
-function acrossClusters<T extends { readonly clusters: readonly string[] }>(entries: readonly T[]): T[] {
+function acrossClusters<T extends { readonly clusters: readonly string[] }>(
+  entries: readonly T[],
+  compared = (entry: T) => entry,
+): T[] {
   const keyOf = (entry: T): string =>
-    toJson({ ...entry, clusters: [] }).replaceAll(`rendered/${entry.clusters[0]}/packages/`, "rendered/*/packages/");
+    toJson({ ...compared(entry), clusters: [] }).replaceAll(
+      `rendered/${entry.clusters[0]}/packages/`,
+      "rendered/*/packages/",
+    );
   return groupBy(entries, keyOf).map((same) => ({ ...same[0], clusters: same.flatMap(({ clusters }) => clusters) }));
 }

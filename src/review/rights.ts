@@ -12,7 +12,7 @@ export interface Right {
   readonly name?: string | undefined;
 }
 
-const RBAC = "rbac.authorization.k8s.io";
+export const RBAC = "rbac.authorization.k8s.io";
 const VERB_ORDER = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
 /** The usual ways from one right to many, the widest first. */
 const SENSITIVE = [

@@ -13,7 +13,12 @@ const ENGINES = new Map([
 export function syncedFolder(object: KubeObject): string | undefined {
   if (!ENGINES.has(groupKindOf(object))) return undefined;
   const path = textAt(object, "spec", "path") ?? textAt(object, "spec", "source", "path");
-  return path?.match(/rendered\/[^/]+\/packages\/[^/]+\/[^/]+$/)?.[0];
+  return path?.match(/rendered\/[^/]+\/packages\/[^/]+(\/[^/]+)?(?=\/?$)/)?.[0];
+}
+
+export function syncs(unit: KubeObject, folder: string): boolean {
+  const top = syncedFolder(unit);
+  return top !== undefined && `${folder}/`.startsWith(`${top}/`);
 }
 
 function hasSyncOption(object: KubeObject, option: string): boolean {
@@ -36,18 +41,23 @@ export function prunes(unit: KubeObject, { unitGoes }: { unitGoes: boolean }): b
   return policy === "MirrorPrune" ? valueAt(unit, "spec", "prune") === true : policy !== "Orphan";
 }
 
-/** The engines that would delete the object. They go by the live object and unit, so only BASE counts. */
-export function prunedBy({ object, folder }: Placed, { units }: ClusterDiff): string[] {
+/**
+ * The engines that would delete the object as it goes, or moves to `destination`. They go by the live object and unit,
+ * so only the protection at BASE counts.
+ */
+export function prunedBy({ object, folder }: Placed, { units }: ClusterDiff, destination?: string): string[] {
   const sparedByFlux =
     hasFluxMark(object, "prune", "disabled") ||
     hasFluxMark(object, "reconcile", "disabled") ||
     hasFluxMark(object, "ssa", "ignore");
-  const owners = units.before.filter((unit) => syncedFolder(unit) === folder);
+  const owners = units.before.filter((unit) => syncs(unit, folder));
   // The units themselves, and whatever else lies outside them, are synced by something that we do not see.
   if (owners.length === 0) return sparedByFlux ? [] : ["Flux"];
 
   return owners.flatMap((unit) => {
-    const unitGoes = !units.after.some((each) => identityOf(each) === identityOf(unit));
+    const next = units.after.find((each) => identityOf(each) === identityOf(unit));
+    if (next && destination !== undefined && syncs(next, destination)) return [];
+    const unitGoes = next === undefined;
     const option = unitGoes ? "Delete" : "Prune";
     const spared =
       unit.kind === "Application"

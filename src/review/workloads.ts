@@ -9,22 +9,32 @@ export interface Container {
   readonly pod: Fields;
 }
 
+export const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"];
+const CONTAINER_LISTS = ["initContainers", "containers"];
+
 /** A built-in workload's pod spec, or all that a custom resource embeds. */
 export function podSpecsIn(object: KubeObject | undefined): Fields[] {
   if (!object || isCrd(object)) return [];
   const search = (value: Value | undefined): Fields[] => {
     if (typeof value !== "object" || value === null) return [];
-    return isFields(value) && listAt(value, "containers").some(isFields)
-      ? [value]
-      : Object.values(value).flatMap(search);
+    const below = Object.values(value).flatMap(search);
+    return isFields(value) && looksLikePod(value) ? [value, ...below] : below;
   };
   const own = podSpecOf(object);
   return own ? [own] : search(object.spec);
 }
 
+/** An operator that supplies the main container takes only parts of a pod spec. */
+function looksLikePod(fields: Fields): boolean {
+  return (
+    CONTAINER_LISTS.some((key) => listAt(fields, key).some(isFields)) ||
+    HOST_NAMESPACES.some((key) => fields[key] === true)
+  );
+}
+
 function containersIn(object: KubeObject | undefined): Container[] {
   return podSpecsIn(object).flatMap((pod) =>
-    [...listAt(pod, "initContainers"), ...listAt(pod, "containers")]
+    CONTAINER_LISTS.flatMap((key) => listAt(pod, key))
       .filter(isFields)
       .map((fields) => ({ name: textAt(fields, "name") ?? "", fields, pod })),
   );
@@ -60,16 +70,16 @@ export function pairContainers(
 /** The object at BASE or, for a new workload, a removed one of the same package, kind and image. */
 export function earlierSelf({ before, latest }: Pair, { pairs }: ClusterDiff): KubeObject | undefined {
   if (before) return before.object;
+  const kind = groupKindOf(latest.object);
+  const alike = pairs.filter(
+    ({ before, after, latest: other }) =>
+      !(before && after) && other.package === latest.package && groupKindOf(other.object) === kind,
+  );
+  if (alike.every(({ after }) => after)) return undefined;
   const imageOf = (object: KubeObject): string | undefined => containersIn(object).map(repositoryOf).at(-1);
   const image = imageOf(latest.object);
   if (image === undefined) return undefined;
-  const alike = pairs.filter(
-    ({ before, after, latest: other }) =>
-      !(before && after) &&
-      other.package === latest.package &&
-      groupKindOf(other.object) === groupKindOf(latest.object) &&
-      imageOf(other.object) === image,
-  );
+  const twins = alike.filter(({ latest: other }) => imageOf(other.object) === image);
   // With more candidates, a guess could hide a privilege.
-  return alike.length === 2 ? alike.find(({ after }) => !after)?.latest.object : undefined;
+  return twins.length === 2 ? twins.find(({ after }) => !after)?.latest.object : undefined;
 }

@@ -176,6 +176,12 @@ describe("a Secret's values", () => {
       [set(secret("x"), "metadata.annotations", null)],
       [lastApplied("hunter2")],
     ],
+    [
+      "in another tool's copy of the object",
+      [],
+      [annotated(secret("x"), { "kapp.k14s.io/original": JSON.stringify(secret("hunter2")) })],
+    ],
+    ["encrypted by sops", [], [secret("ENC[hunter2]", { sops: { mac: "hunter3", age: [{ enc: "hunter4" }] } })]],
     ["inside another object", [wrapping(secret("hunter1"))], [wrapping(secret("hunter2"))]],
     ["inside a new object", [], [wrapping(secret("hunter2"))]],
     ["inside text", [file("kind: Secret\ndata:\n  a: hunter1\n")], [file("kind: Secret\ndata:\n  a: hunter2\n")]],
@@ -228,6 +234,20 @@ it("shows once what is the same on several clusters", async () => {
   ]);
   expect(text.match(/file: old → new/g)).toHaveLength(1);
   expect(text).toContain("ConfigMap c: changed on c0 and c2");
+});
+
+it("shows once a change whose clusters differ only in checksums, or in lines that it leaves alone", async () => {
+  const side = (version: string) =>
+    Object.assign(
+      {},
+      ...["prod", "staging"].map((cluster) => {
+        const app = deployment("app", { containers: [{ name: "main", image: `app:${version}` }] });
+        const stamped = set(app, "spec.template.metadata.annotations.checksum/secret", cluster + version);
+        return rendered([stamped, file(`name: ${cluster}\na\nb\nc\nversion: ${version}\n`)], { cluster });
+      }),
+    );
+  const { changes } = await reviewOf(side("1"), side("2"));
+  expect(changes.map(({ clusters }) => clusters.join())).toEqual(["prod,staging", "prod,staging"]);
 });
 
 describe("every changed field", () => {

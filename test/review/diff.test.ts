@@ -215,4 +215,5 @@ it("refuses an unknown risk, and a project outside git", async () => {
   const project = new TestProject({ packages: {} });
   expect((await project.exits(2, "diff", "--fail-on", "delete-crd")).stderr).toContain('Did you mean "deletes-crd"');
   expect((await project.exits(2, "diff")).stderr).toContain("not in a git repository");
+  await expect(openSides(tempFolder(), [project.root, "nope"], () => {})).rejects.toThrow(/^nope is no folder/);
 });

@@ -122,6 +122,22 @@ it("gives up everything else before the name of a risky object", async () => {
   expect(new Set(markdown.split("### Details")[0].match(/namespace-\d+/g)).size).toBe(1000);
 });
 
+it("names every privilege that a workload gains", async () => {
+  const containers = [{ name: "main", securityContext: { privileged: true } }];
+  const { markdown, text } = await reviewOf(
+    [],
+    [deployment("app", { hostNetwork: true, hostPID: true, hostIPC: true, containers })],
+  );
+  for (const output of [markdown, text]) expect(output.split("Details")[0]).toContain("is privileged");
+});
+
+it("keeps the facts of a grave risk among very many slight ones", async () => {
+  const side = (pod: object) => range(400).map((index) => deployment(`${"long-".repeat(35)}${index}`, pod));
+  const { markdown } = await reviewOf([...side({}), object("Namespace", "data")], side({ hostname: "h" }));
+  expect(markdown.length).toBeLessThan(65_536);
+  expect(markdown).toContain("pruning was not disabled at BASE");
+});
+
 it("still counts each risk where even their names do not fit", async () => {
   const { markdown } = await reviewOf(
     [...range(3000).map((index) => object("PersistentVolumeClaim", `claim-${index}`)), crd("Widget")],

@@ -27,8 +27,11 @@ const sideOf = (given: Files | object[], label: string) => {
 
 /** Reviews two trees held in memory, in every format. */
 export async function reviewOf(before: Files | object[], after: Files | object[]) {
-  const result = await review({ before: sideOf(before, "old"), after: sideOf(after, "new") }, () => {});
+  const notices: string[] = [];
+  const sides = { before: sideOf(before, "old"), after: sideOf(after, "new") };
+  const result = await review(sides, ({ message }) => notices.push(message));
   return {
+    notices,
     // biome-ignore lint/suspicious/noExplicitAny: tests reach into any field
     ...(reviewJson(result) as any),
     get text() {

@@ -31,14 +31,13 @@ const flux = (spec: object = {}, namespace = "flux-system") =>
     ],
     { folder: "flux" },
   );
-const argo = rendered(
-  [
-    kind("argoproj.io/v1alpha1", "Application", {
-      spec: { source: { path: "rendered/default/packages/app/main" }, syncPolicy: { automated: { prune: true } } },
-    }),
-  ],
-  { folder: "argo" },
-);
+const application = kind("argoproj.io/v1alpha1", "Application", {
+  spec: { source: { path: "rendered/default/packages/app/main" }, syncPolicy: { automated: { prune: true } } },
+});
+const argo = rendered([application], { folder: "argo" });
+const cascading = rendered([set(application, "metadata.finalizers", ["resources-finalizer.argocd.argoproj.io"])], {
+  folder: "argo",
+});
 
 const widget = (spec: object, options = {}) =>
   crd("Widget", { ...options, schema: { properties: { spec: { type: "object", ...spec } } } });
@@ -68,6 +67,10 @@ const binding = (roleName: string, ...names: string[]) =>
     { name: roleName },
   );
 const renamedRole = (...rules: object[]) => [set(role(...rules), "metadata.name", "viewer"), binding("viewer", "a")];
+const labelled = (labels: object) => set(role(rule("secrets", "get")), "metadata.labels", labels);
+const aggregate = object("ClusterRole", "all", {
+  aggregationRule: { clusterRoleSelectors: [{ matchLabels: { "example.com/plugin": "yes" } }] },
+});
 const local = { ...binding("reader", "a"), kind: "RoleBinding", metadata: { name: "reader", namespace: "app" } };
 
 const webhooks = (...hooks: object[]) => object("ValidatingWebhookConfiguration", "guard", { webhooks: hooks });
@@ -190,7 +193,25 @@ const CASES = {
       { ...flux({ prune: false }), ...inUnit("pre", claim) },
     ],
     ["a renamed unit that orphans", flux({ deletionPolicy: "Orphan" }), flux({}, "gitops")],
-    ["a unit that is only removed", flux(), {}],
+    ["a unit that goes with its objects", { ...flux(), ...rendered([claim]) }, {}],
+    [
+      "an engine that is switched off",
+      { ...flux(), ...cascading, ...rendered([claim]) },
+      { ...flux(), ...rendered([claim]) },
+      /is removed, while its objects stay.*deletes the objects/,
+    ],
+    ["a unit that goes and orphans", { ...argo, ...rendered([claim]) }, rendered([claim])],
+    [
+      "a renamed unit over a whole package",
+      flux({ path: "rendered/default/packages/app/" }),
+      flux({ path: "./rendered/default/packages/app" }, "gitops"),
+      /renamed to gitops\/it/,
+    ],
+    [
+      "a move within a unit over a whole package",
+      { ...flux({ path: "rendered/default/packages/app" }), ...inUnit("main", claim) },
+      { ...flux({ path: "rendered/default/packages/app" }), ...inUnit("pre", claim) },
+    ],
     [
       "a move between files",
       rendered([settings]),
@@ -308,6 +329,13 @@ const CASES = {
       [role({ nonResourceURLs: ["/a/*"], verbs: ["get"] })],
       [role({ nonResourceURLs: ["/a/b"], verbs: ["get"] })],
     ],
+    [
+      "a label that another role selects",
+      [aggregate, labelled({})],
+      [aggregate, labelled({ "example.com/plugin": "yes" })],
+      /passes its rights on to all/,
+    ],
+    ["a label that no role selects", [aggregate, labelled({})], [aggregate, labelled({ "example.com/plugin": "no" })]],
     ["a subject less", [binding("view", "a", "b")], [binding("view", "b")]],
   ],
   "adds-privilege": [
@@ -341,6 +369,45 @@ const CASES = {
       [webhooks(hook(["pods"]))],
       [webhooks(hook(["pods", "secrets"]))],
       /also gets CREATE on secrets/,
+    ],
+    [
+      "a webhook that starts to fail closed",
+      [webhooks(hook(["pods"], { failurePolicy: "Ignore" }))],
+      [webhooks(hook(["pods"]))],
+      /blocks requests while it is down/,
+    ],
+    ["a failurePolicy spelled out", [webhooks(hook(["pods"]))], [webhooks(hook(["pods"], { failurePolicy: "Fail" }))]],
+    [
+      "a custom resource with only init containers",
+      [],
+      [object("Widget", "w", { spec: { initContainers: [{ name: "i", securityContext: { privileged: true } }] } })],
+      /container i is privileged/,
+    ],
+    [
+      "a custom resource on the host's network",
+      [],
+      [object("Widget", "w", { spec: { hostNetwork: true } })],
+      /hostNetwork/,
+    ],
+    [
+      "a root that becomes writable",
+      [secured({ readOnlyRootFilesystem: true })],
+      [app],
+      /no longer has a read-only root/,
+    ],
+    ["a lost seccomp profile", [secured({ seccompProfile: { type: "RuntimeDefault" } })], [app], /seccomp/],
+    [
+      "a seccomp profile that moves to the pod",
+      [secured({ seccompProfile: { type: "RuntimeDefault" } })],
+      [deployment("app", { securityContext: { seccompProfile: { type: "RuntimeDefault" } } })],
+    ],
+    ["a lost user namespace", [deployment("app", { hostUsers: false })], [app], /user namespace/],
+    ["SELinux's privileged type", [app], [secured({ seLinuxOptions: { type: "spc_t" } })], /SELinux/],
+    ["a capability that is no longer dropped", [secured({ capabilities: { drop: ["NET_RAW"] } })], [app], /NET_RAW/],
+    [
+      "dropping all capabilities in place of one",
+      [secured({ capabilities: { drop: ["NET_RAW"] } })],
+      [secured({ capabilities: { drop: ["ALL"] } })],
     ],
     ["a looser namespace", [namespace("restricted")], [namespace("privileged")], /admits privileged pods/],
     ["a stricter namespace", [namespace("privileged")], [namespace("baseline")]],
@@ -400,6 +467,10 @@ const CASES = {
     ["replicas", [app], [set(app, "spec.replicas", 3)]],
     ["the workload's own label", [app], [set(app, "metadata.labels.a", "b")]],
     ["an empty list", [app], [container({ env: [] })]],
+    ["empty resources", [app], [container({ resources: { limits: {} } })]],
+    ["empty annotations", [app], [set(app, "spec.template.metadata.annotations", {})]],
+    ["an empty securityContext of the pod", [deployment("app", { securityContext: {} })], [app]],
+    ["an empty securityContext of a container, which is stored", [app], [secured({})], /securityContext/],
   ],
   "disrupts-nodes": [
     [

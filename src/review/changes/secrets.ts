@@ -3,6 +3,7 @@ import { toJson } from "../collections.ts";
 import type { FieldChange } from "./fields.ts";
 
 const PUBLIC_PARTS: readonly unknown[] = ["apiVersion", "metadata", "type", "immutable"];
+const COPY = /\/(last-applied(-configuration)?|applied|original)\b/;
 const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----/;
 /** A Secret's manifest inside another object, as text or as fields. */
 const NESTED_SECRET = /\bkind\\*"?:\s*\\*["']?Secret\b/;
@@ -11,8 +12,9 @@ const SECRET_DATA = /\b(data|stringData)\\*"?:/;
 /** Whether a change's values must not be printed. */
 export function isConfidential({ path, before, after }: FieldChange, objects: readonly KubeObject[]): boolean {
   const text = toJson([path, before, after]).replaceAll("\\n", "\n");
-  // kubectl's annotation holds a copy of the whole object.
-  if (objects.some(isSecret)) return !PUBLIC_PARTS.includes(path[0]) || text.includes("/last-applied-configuration");
+  // kubectl and other tools keep a copy of the whole object in an annotation.
+  if (objects.some(isSecret))
+    return !PUBLIC_PARTS.includes(path[0]) || COPY.test(text) || SECRET_DATA.test(text) || PRIVATE_KEY.test(text);
   return (
     PRIVATE_KEY.test(text) ||
     (NESTED_SECRET.test(text) && SECRET_DATA.test(text)) ||

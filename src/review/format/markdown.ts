@@ -6,6 +6,7 @@ import { detailsWithin, sizeOf } from "./markdown-details.ts";
 import {
   causePhrase,
   countsPhrase,
+  factsPhrase,
   headline,
   type RiskGroup,
   riskGroups,
@@ -23,24 +24,38 @@ const SIGNS = { high: "🔴", medium: "🟠", info: "🔵" };
 interface Depth {
   readonly packages: number;
   readonly topicItems: number;
-  readonly facts: number;
-  /** Per group of risks, by level. The rest are counted. */
-  readonly cases: Readonly<Record<RiskGroup["level"], number>>;
+  readonly high: RiskDepth;
+  readonly medium: RiskDepth;
+  readonly info: RiskDepth;
 }
 
+/** The facts for each object, and the objects for each group of risks. The rest are counted. */
+type RiskDepth = readonly [facts: number, cases: number];
+
 const ALL = Infinity;
-/** The first that fits is used. The details get only the room that it leaves, and the risks give way last. */
+const WHOLE: RiskDepth = [ALL, ALL];
+const BRIEF: RiskDepth = [1, ALL];
+const NAMES: RiskDepth = [0, ALL];
+const FEW: RiskDepth = [1, 10];
+
+/** The first that fits is used. The details get only the room that it leaves, and the gravest risks give way last. */
 const DEPTHS: readonly Depth[] = [
-  { packages: ALL, topicItems: 8, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
-  { packages: ALL, topicItems: 1, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
-  { packages: 100, topicItems: 0, facts: 3, cases: { high: ALL, medium: ALL, info: ALL } },
-  { packages: 20, topicItems: 0, facts: 1, cases: { high: ALL, medium: ALL, info: ALL } },
-  { packages: 20, topicItems: 0, facts: 0, cases: { high: ALL, medium: ALL, info: ALL } },
-  { packages: 20, topicItems: 0, facts: 0, cases: { high: ALL, medium: ALL, info: 10 } },
-  { packages: 20, topicItems: 0, facts: 0, cases: { high: ALL, medium: 10, info: 10 } },
-  { packages: 20, topicItems: 0, facts: 0, cases: { high: 100, medium: 10, info: 10 } },
-  { packages: 5, topicItems: 0, facts: 0, cases: { high: 10, medium: 2, info: 2 } },
-  { packages: 2, topicItems: 0, facts: 0, cases: { high: 1, medium: 1, info: 1 } },
+  { packages: ALL, topicItems: 8, high: WHOLE, medium: WHOLE, info: WHOLE },
+  { packages: ALL, topicItems: 1, high: WHOLE, medium: WHOLE, info: WHOLE },
+  { packages: 100, topicItems: 0, high: WHOLE, medium: WHOLE, info: WHOLE },
+  { packages: 20, topicItems: 0, high: WHOLE, medium: WHOLE, info: NAMES },
+  { packages: 20, topicItems: 0, high: WHOLE, medium: BRIEF, info: NAMES },
+  { packages: 20, topicItems: 0, high: WHOLE, medium: NAMES, info: NAMES },
+  { packages: 20, topicItems: 0, high: BRIEF, medium: NAMES, info: NAMES },
+  { packages: 20, topicItems: 0, high: NAMES, medium: NAMES, info: NAMES },
+  // From here on, not even the names fit.
+  { packages: 20, topicItems: 0, high: WHOLE, medium: WHOLE, info: FEW },
+  { packages: 20, topicItems: 0, high: BRIEF, medium: NAMES, info: FEW },
+  { packages: 20, topicItems: 0, high: BRIEF, medium: FEW, info: FEW },
+  { packages: 20, topicItems: 0, high: NAMES, medium: FEW, info: FEW },
+  { packages: 20, topicItems: 0, high: [0, 100], medium: [0, 10], info: [0, 10] },
+  { packages: 5, topicItems: 0, high: [0, 10], medium: [0, 2], info: [0, 2] },
+  { packages: 2, topicItems: 0, high: [0, 1], medium: [0, 1], info: [0, 1] },
 ];
 
 /** A pull-request comment. */
@@ -75,7 +90,7 @@ function tableLines(review: Review, depth: Depth): string[] {
     ["Package", ({ name }) => `**${code(name)}**`],
     ["Clusters", (summary) => whereIn(review, summary)],
     ["Version", versionPhrase],
-    ["Cause", causePhrase],
+    ["Cause", (summary) => causePhrase(review, summary)],
     ["Objects", countsPhrase],
   ];
   const used = columns.filter(([, cell]) => review.packages.some((summary) => cell(summary) !== ""));
@@ -91,8 +106,11 @@ function tableLines(review: Review, depth: Depth): string[] {
 }
 
 function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, depth: Depth): string[] {
+  const [mostFacts, mostCases] = depth[level];
   const lines = cases.map(({ change, facts }) =>
-    depth.facts > 0 ? `**${subjectOf(review, change)}**: ${clauses(facts, depth.facts)}` : subjectOf(review, change),
+    mostFacts > 0
+      ? `**${subjectOf(review, change)}**: ${factsPhrase(id, facts, mostFacts)}`
+      : subjectOf(review, change),
   );
   const rest = (count: number): Phrase => {
     const packages = groupBy(cases.slice(-count), ({ change }) => change.package);
@@ -101,10 +119,7 @@ function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, dept
       3,
     )}`;
   };
-  return [
-    `- ${SIGNS[level]} **${id}**: ${advice}`,
-    ...atMost(lines, depth.cases[level], rest).map((line) => `  - ${line}`),
-  ];
+  return [`- ${SIGNS[level]} **${id}**: ${advice}`, ...atMost(lines, mostCases, rest).map((line) => `  - ${line}`)];
 }
 
 function topicLines(review: Review, depth: Depth): string[] {

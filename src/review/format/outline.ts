@@ -3,7 +3,7 @@
 import { plural } from "../../project/text.ts";
 import { groupBy } from "../collections.ts";
 import type { Change, ImageChange, PackageSummary, Review } from "../model.ts";
-import { code, listed, type Phrase } from "../phrase.ts";
+import { clauses, code, listed, type Phrase } from "../phrase.ts";
 import { LEVELS, type Level, RISK_IDS, RISK_LEVELS, type RiskId } from "../risks/catalogue.ts";
 
 /** Risks of one id that share their advice. */
@@ -19,6 +19,13 @@ export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
   return groupBy(cases, ({ id, advice }) => id + advice)
     .map((same) => ({ id: same[0].id, level: RISK_LEVELS[same[0].id], advice: same[0].advice, cases: same }))
     .sort((a, b) => RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id));
+}
+
+/** These can have hundreds of facts, the gravest first, and the details list them all. */
+const LENGTHY: readonly RiskId[] = ["widens-rbac", "narrows-crd"];
+
+export function factsPhrase(id: RiskId, facts: readonly Phrase[], most = Infinity): Phrase {
+  return clauses(facts, Math.min(most, LENGTHY.includes(id) ? 3 : Infinity));
 }
 
 export function headline({ changes }: Review): string {
@@ -67,13 +74,10 @@ const CAUSES = {
   helm: "another helm",
 };
 
-export function causePhrase({ causes }: PackageSummary): Phrase {
-  return (
-    listed(
-      causes.map((cause) => CAUSES[cause]),
-      6,
-    ) || "none of its own inputs"
-  );
+/** Empty where it is not known. */
+export function causePhrase({ knowsInputs }: Review, { causes }: PackageSummary): Phrase {
+  const names = causes.map((cause) => CAUSES[cause]);
+  return listed(names, 6) || (knowsInputs ? "none of its own inputs" : "");
 }
 
 export function countsPhrase({ objects }: PackageSummary): Phrase {

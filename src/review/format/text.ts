@@ -1,10 +1,11 @@
 import { atMost, groupBy } from "../collections.ts";
 import type { PackageSummary, Review } from "../model.ts";
-import { clauses, code, plain, visible } from "../phrase.ts";
+import { code, plain, visible } from "../phrase.ts";
 import { foldedLine, isOnlyChurn, objectHeading, objectLines } from "./details.ts";
 import {
   causePhrase,
   countsPhrase,
+  factsPhrase,
   headline,
   riskGroups,
   subjectOf,
@@ -18,7 +19,6 @@ export type StyledLine = string | { readonly text: string; readonly style: Style
 
 const LEVEL_STYLES = { high: "red", medium: "yellow", info: "cyan" } as const;
 const MARK_STYLES: Readonly<Record<string, Style>> = { "+": "green", "-": "red", "!": "yellow", "#": "dim" };
-const FACTS_IN_A_LINE = 3;
 const ITEMS_IN_A_TOPIC = 6;
 /** Whoever wants all of a new object opens its file. */
 const LINES_OF_A_NEW_OBJECT = 60;
@@ -41,7 +41,7 @@ function packageLines(review: Review, summary: PackageSummary): StyledLine[] {
   const where = whereIn(review, summary);
   const heading = [code(summary.name), versionPhrase(summary), where && `on ${where}`].filter(Boolean).join("  ");
   const topics: [string, string[]][] = [
-    ["Cause", [causePhrase(summary)]],
+    ["Cause", [causePhrase(review, summary)].filter(Boolean)],
     ["Objects", [countsPhrase(summary)]],
     ...topicsOf(summary),
   ];
@@ -59,7 +59,7 @@ function packageLines(review: Review, summary: PackageSummary): StyledLine[] {
 function riskLines(review: Review): StyledLine[] {
   return riskGroups(review).flatMap(({ id, level, advice, cases }): StyledLine[] => [
     { text: `  ${id} (${level}): ${plain(advice)}`, style: LEVEL_STYLES[level] },
-    ...cases.map(({ change, facts }) => plain(`    ${subjectOf(review, change)}: ${clauses(facts, FACTS_IN_A_LINE)}`)),
+    ...cases.map(({ change, facts }) => plain(`    ${subjectOf(review, change)}: ${factsPhrase(id, facts)}`)),
   ]);
 }
 

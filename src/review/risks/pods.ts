@@ -1,5 +1,5 @@
 import { shapeOf } from "../../objects/merge-keys.ts";
-import { groupKindOf, isFields, textAt, valueAt } from "../../objects/object.ts";
+import { groupKindOf, isFields, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { isChurn } from "../changes/churn.ts";
 import { diffFields, type FieldChange } from "../changes/fields.ts";
 import type { ClusterDiff, Pair } from "../model.ts";
@@ -52,11 +52,17 @@ export function restartsPods({ before, after }: Pair): Risk[] {
   return risk("restarts-pods", [reasonFor(changes)], advice);
 }
 
-/** To the API server, an empty field and a missing one are the same. */
-function countsAsChange({ before, after }: FieldChange): boolean {
-  return [before, after].some(
-    (value) => value !== undefined && value !== null && !(Array.isArray(value) && value.length === 0),
-  );
+/** The API server stores these maps alike whether they are empty or missing. Most others, such as `emptyDir`, it does not. */
+const PLAIN_MAPS =
+  /(^|\.)(metadata|labels|annotations|nodeSelector|resources|limits|requests)$|^spec\.securityContext$/;
+
+function countsAsChange({ path, before, after }: FieldChange): boolean {
+  const isNothing = (value: Value | undefined, at: string): boolean =>
+    isFields(value)
+      ? PLAIN_MAPS.test(at) && Object.entries(value).every(([key, each]) => isNothing(each, `${at}.${key}`))
+      : value === undefined || value === null || (Array.isArray(value) && value.length === 0);
+  const at = path.filter((step) => typeof step === "string").join(".");
+  return !isNothing(before, at) || !isNothing(after, at);
 }
 
 function reasonFor(changes: readonly FieldChange[]): Phrase {

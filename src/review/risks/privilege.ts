@@ -3,7 +3,7 @@ import { without } from "../collections.ts";
 import type { ClusterDiff, Pair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { beyond, describeRights, rightsOf } from "../rights.ts";
-import { type Container, earlierSelf, pairContainers, podSpecsIn } from "../workloads.ts";
+import { type Container, earlierSelf, HOST_NAMESPACES, pairContainers, podSpecsIn } from "../workloads.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
 export function addsPrivilege(pair: Pair, cluster: ClusterDiff): Risk[] {
@@ -12,11 +12,9 @@ export function addsPrivilege(pair: Pair, cluster: ClusterDiff): Risk[] {
   const inContainers = pairContainers(before, after).flatMap((container) => {
     const gained = [
       ...without(powersOf(container.after), container.before ? powersOf(container.before) : []),
-      ...without(container.before ? limitsOf(container.before) : [], limitsOf(container.after)).map(
-        (each) => `no longer ${each}`,
-      ),
+      ...(container.before ? lostLimits(container.before, container.after) : []),
     ];
-    return gained.length > 0 ? `container ${code(container.after.name)} ${listed(gained, 8)}` : [];
+    return gained.length > 0 ? `container ${code(container.after.name)} ${listed(gained, 20)}` : [];
   });
   return [
     ...risk(
@@ -34,7 +32,7 @@ export function addsPrivilege(pair: Pair, cluster: ClusterDiff): Risk[] {
 
 function hostAccessOf(object: KubeObject | undefined): Phrase[] {
   return podSpecsIn(object).flatMap((pod) => [
-    ...["hostNetwork", "hostPID", "hostIPC"].filter((key) => pod[key] === true).map((key) => `uses ${key}`),
+    ...HOST_NAMESPACES.filter((key) => pod[key] === true).map((key) => `uses ${key}`),
     ...listAt(pod, "volumes").flatMap((volume) => {
       const path = textAt(volume, "hostPath", "path");
       return path === undefined ? [] : `mounts the host's ${code(path)}`;
@@ -71,6 +69,7 @@ function powersOf(container: Container): Phrase[] {
       "may escalate its privileges": settingOf(container, "allowPrivilegeEscalation") === true,
       "has an unmasked /proc": settingOf(container, "procMount") === "Unmasked",
       "runs without seccomp": settingOf(container, "seccompProfile", "type") === "Unconfined",
+      "runs without SELinux": settingOf(container, "seLinuxOptions", "type") === "spc_t",
       "runs without AppArmor": settingOf(container, "appArmorProfile", "type") === "Unconfined",
     }),
     ...capabilities(container, "add").map((name) => `adds the capability ${code(name)}`),
@@ -87,10 +86,23 @@ function powersOf(container: Container): Phrase[] {
 function limitsOf(container: Container): Phrase[] {
   return holding({
     "drops all capabilities": capabilities(container, "drop").includes("ALL"),
+    "has a read-only root": settingOf(container, "readOnlyRootFilesystem") === true,
+    "has a seccomp profile": /^(RuntimeDefault|Localhost)$/.test(
+      String(settingOf(container, "seccompProfile", "type")),
+    ),
+    "has a user namespace": container.pod.hostUsers === false,
     "forbids privilege escalation": settingOf(container, "allowPrivilegeEscalation") === false,
     "has to run as non-root":
       settingOf(container, "runAsNonRoot") === true || Number(settingOf(container, "runAsUser")) > 0,
   });
+}
+
+function lostLimits(before: Container, after: Container): Phrase[] {
+  const dropped = capabilities(after, "drop");
+  const regained = dropped.includes("ALL") ? [] : without(capabilities(before, "drop"), [...dropped, "ALL"]);
+  return [...without(limitsOf(before), limitsOf(after)), ...regained.map((name) => `drops ${code(name)}`)].map(
+    (limit) => `no longer ${limit}`,
+  );
 }
 
 const POD_SECURITY = ["restricted", "baseline", "privileged"];
@@ -116,7 +128,9 @@ function webhookFacts(before: KubeObject | undefined, after: KubeObject): Phrase
       ["namespaceSelector", "objectSelector", "matchConditions"].filter(
         (key) => Object.keys(valueAt(each, key) ?? {}).length > 0,
       );
+    const failsOpen = (each: Value): boolean => textAt(each, "failurePolicy") === "Ignore";
     return [
+      ...(failsOpen(old) && !failsOpen(webhook) ? ["now blocks requests while it is down"] : []),
       ...(requests ? [`also gets ${requests}`] : []),
       ...without(filters(old), filters(webhook)).map((key) => `loses its ${key}`),
     ].map((fact) => `webhook ${code(name)} ${fact}`);

@@ -1,4 +1,12 @@
-import { describeObject, isFields, type KubeObject, listAt, textAt, valueAt } from "../../objects/object.ts";
+import {
+  describeObject,
+  isFields,
+  type KubeObject,
+  listAt,
+  textAt,
+  type Value,
+  valueAt,
+} from "../../objects/object.ts";
 import { remember } from "../../project/parallel.ts";
 import { plural } from "../../project/text.ts";
 import { toJson, without } from "../collections.ts";
@@ -27,12 +35,14 @@ function roleFacts(before: KubeObject | undefined, after: KubeObject, was: Acces
       subjectsOf(binding).flatMap((subject) => beyond(gained, was.heldBy(subject, binding))),
     ),
   );
-  const reachesOthers = holders.length === 0 || aggregatedTo(after).length > 0;
+  const reachesOthers = holders.length === 0 || aggregatedTo(after, now).length > 0;
   const selectorsOf = (role: KubeObject | undefined): string[] =>
     listAt(role, "aggregationRule", "clusterRoleSelectors").map((each) => toJson(valueAt(each, "matchLabels") ?? each));
   return [
     ...gainFacts(gained.filter((right) => reachesOthers || newToHolders.has(right))),
-    ...without(aggregatedTo(after), aggregatedTo(before)).map((role) => `passes its rights on to ${code(role)}`),
+    ...without(aggregatedTo(after, now), aggregatedTo(before, now)).map(
+      (role) => `passes its rights on to ${code(role)}`,
+    ),
     ...without(selectorsOf(after), selectorsOf(before)).map((labels) => `takes in the roles labelled ${code(labels)}`),
   ];
 }
@@ -48,9 +58,20 @@ function gainFacts(rights: readonly Right[]): Phrase[] {
   ];
 }
 
-function aggregatedTo(role: KubeObject | undefined): string[] {
+/** The roles that take in this one's rights: by the usual label, or by any that a role in git selects. */
+function aggregatedTo(role: KubeObject | undefined, { aggregates }: Access): string[] {
   const labels = role?.kind === "ClusterRole" && isFields(role.metadata.labels) ? role.metadata.labels : {};
-  return Object.keys(labels).flatMap((key) => (labels[key] === "true" && /aggregate-to-(.+)/.exec(key)?.[1]) || []);
+  const usual = (key: string) => (labels[key] === "true" && /aggregate-to-(.+)/.exec(key)?.[1]) || undefined;
+  const selects = (selector: Value): boolean => {
+    const wanted = Object.entries(valueAt(selector, "matchLabels") ?? {});
+    return wanted.some(([key]) => !usual(key)) && wanted.every(([key, value]) => valueAt(labels, key) === value);
+  };
+  return [
+    ...Object.keys(labels).flatMap((key) => usual(key) ?? []),
+    ...aggregates
+      .filter((each) => listAt(each, "aggregationRule", "clusterRoleSelectors").some(selects))
+      .map(({ metadata }) => metadata.name),
+  ];
 }
 
 function bindingFacts(before: KubeObject | undefined, after: KubeObject, was: Access, now: Access): Phrase[] {
@@ -91,10 +112,12 @@ function subjectsOf(binding: KubeObject): string[] {
 class Access {
   readonly roles: ReadonlyMap<string, KubeObject>;
   readonly bindings: readonly KubeObject[];
+  readonly aggregates: readonly KubeObject[];
   private readonly bySubject = new Map<string, KubeObject[]>();
 
   constructor(objects: readonly KubeObject[]) {
     this.roles = new Map(objects.filter(isRole).map((role) => [describeObject(role), role]));
+    this.aggregates = [...this.roles.values()].filter(({ aggregationRule }) => aggregationRule);
     this.bindings = objects.filter(isBinding);
     for (const binding of this.bindings) {
       for (const subject of subjectsOf(binding)) remember(this.bySubject, subject, () => []).push(binding);

@@ -2,7 +2,7 @@ import { isCrd } from "../../objects/crds.ts";
 import { groupKindOf, textAt } from "../../objects/object.ts";
 import type { ClusterDiff, Pair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
-import { prunedBy, prunes, syncedFolder } from "../units.ts";
+import { prunedBy, prunes, syncedFolder, syncs } from "../units.ts";
 import { type Risk, risk } from "./catalogue.ts";
 import { lostVersions } from "./narrowing.ts";
 
@@ -57,7 +57,7 @@ export function movesOwner(
 ): Risk[] {
   if (!before) return [];
   if (after) {
-    const engines = before.unit === after.unit ? [] : prunedBy(before, cluster);
+    const engines = before.unit === after.unit ? [] : prunedBy(before, cluster, after.folder);
     return risk(
       "moves-owner",
       engines.length > 0 ? [`moves from unit ${code(before.unit)} to ${code(after.unit)}`] : [],
@@ -66,14 +66,19 @@ export function movesOwner(
   }
   const folder = syncedFolder(before.object);
   if (folder === undefined || !prunes(before.object, { unitGoes: true })) return [];
-  const newFolder = folder.replace(/(?<=\/packages\/)[^/]+(?=\/[^/]+$)/, (name) => renamed.get(name) ?? name);
+  const newFolder = folder.replace(/(?<=^rendered\/[^/]+\/packages\/)[^/]+/, (name) => renamed.get(name) ?? name);
   const successor = cluster.pairs.find(
     (pair) =>
       !pair.before && pair.latest.object.kind === before.object.kind && syncedFolder(pair.latest.object) === newFolder,
   )?.latest.object.metadata;
+  const leavesObjects = cluster.folders.some((each) => syncs(before.object, each));
   return risk(
     "moves-owner",
-    successor ? [`is renamed to ${code(`${successor.namespace}/${successor.name}`)}`] : [],
-    "Deleting the old unit deletes the objects that it holds; keep the name, or turn the unit's pruning off in the cluster first.",
+    successor
+      ? [`is renamed to ${code(`${successor.namespace}/${successor.name}`)}`]
+      : leavesObjects
+        ? ["is removed, while its objects stay in the tree"]
+        : [],
+    "Deleting the old unit deletes the objects that it holds; keep it as it is, or turn the unit's pruning off in the cluster first.",
   );
 }

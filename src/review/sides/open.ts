@@ -33,7 +33,7 @@ async function open(root: string, name: string, notify: Notify): Promise<Side> {
   if (revision !== undefined) return commitSide(root, revision, name);
   if (existsSync(folder)) throw noProject(folder);
   if ((await askGit(root, ["rev-parse", "--git-dir"])) === undefined) {
-    if (!isProject(root)) throw noProject(root);
+    if (!isProject(root) && name === "HEAD") throw noProject(root);
     throw new UsageError("no-repository", `${name} is no folder, and ${root} is not in a git repository`, {
       hint: "Commit the project to git, or name two project folders.",
     });

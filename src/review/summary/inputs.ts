@@ -64,7 +64,7 @@ export async function versionIn({ lock, side }: Inputs, name: string): Promise<s
   );
   return chart === undefined
     ? version
-    : app === undefined || app.replace(/^v/, "") === chart
+    : app === undefined || app.replace(/^v/, "") === chart.replace(/^v/, "")
       ? chart
       : `${chart} (app ${app})`;
 }
