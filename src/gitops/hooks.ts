@@ -54,7 +54,8 @@ export function hookWeight(object: KubeObject): number {
 
 /** Flux would run an uninstall Job at install, and kustomize drops local configuration without a word. */
 export function whyLeftOut(object: KubeObject): string | undefined {
-  if (annotationOf(object, "config.kubernetes.io/local-config") === "true") return "local configuration";
+  const local = annotationOf(object, "config.kubernetes.io/local-config");
+  if (local !== undefined && local !== "false") return "local configuration";
   const events = eventsOf(object);
   return events.length === 0 || events.includes("crd-install") || hookPhase(object)
     ? undefined

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { whyLeftOut } from "../../src/gitops/hooks.ts";
 import { annotated, chart, crd, deployment, hook, job, manifests, object, stream } from "../support/manifests.ts";
 import { localProject, type TestProject } from "../support/project.ts";
 
@@ -152,6 +153,11 @@ describe("objects", () => {
     const project = await rendered({ a: chart({ "hooks.yaml": stream(...hooks) }) });
     expect(layout(project)).toEqual({ crds: ["Namespace a"], post: ["Job j3"] });
     for (const name of ["j0", "j1", "j2"]) expect(project.stderr).toMatch(new RegExp(`left out .*Job a/${name}`));
+  });
+
+  it("leave out what kustomize takes for local configuration", () => {
+    const marked = (value: string) => annotated(job("j"), { "config.kubernetes.io/local-config": value });
+    expect(["true", "True", "", "false"].filter((value) => !whyLeftOut(marked(value)))).toEqual(["false"]);
   });
 
   it("treat Argo CD's hooks as Helm's", async () => {
