@@ -2,6 +2,7 @@ import { sep } from "node:path";
 import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
 import { treeDigest } from "../project/tree.ts";
+import { warnOfEditedFolders } from "../update/own-folders.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";
 import type { Finding } from "./finding.ts";
@@ -32,7 +33,10 @@ export async function check(project: Project, { server }: { server: boolean }): 
   const [ignored, modified] = await Promise.all([
     // Git works meanwhile.
     ignoredFiles(project),
-    vendorModified(project, ({ name, found }) => digests.set(name, treeDigest(found))),
+    vendorModified(project, (vendored) => {
+      digests.set(vendored.name, treeDigest(vendored.found));
+      warnOfEditedFolders(project, vendored);
+    }),
   ]);
   const all = [...modified, ...ignored, ...(await staleRender(project, digests))];
   for (const cluster of project.clusters) {

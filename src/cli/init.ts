@@ -19,7 +19,7 @@ export function addInit(program: Command): void {
       ...(onlyWorkflows ? [] : await init(folder, flags.example, terminal.notify)),
       ...(flags.github ? await addWorkflows(folder, terminal.notify) : []),
     ];
-    const start = flags.example ? "make update" : "kubegraft add, then make update";
+    const start = flags.example ? "make update" : "npm install, npx kubegraft add, then make update";
     const next = `Next: ${onlyWorkflows ? "commit the workflows with package-lock.json" : start}`;
     terminal.result({ files }, [...files.map((path) => `wrote ${path}`), next]);
   });

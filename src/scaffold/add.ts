@@ -5,7 +5,7 @@ import { KubegraftError, UsageError } from "../project/errors.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import { loadProject, packageConfig, packageNames, type WritableProject } from "../project/project.ts";
 import { SettingsFile } from "../project/settings-file.ts";
-import { indent } from "../project/text.ts";
+import { abbreviate, indent } from "../project/text.ts";
 import { validateSource } from "../sources/index.ts";
 
 /** Declares a package. The new file is checked before it is written. */
@@ -21,8 +21,13 @@ export function add(project: WritableProject, name: string, settings: Fields): v
   try {
     const next = loadProject(project.root, project.notify, text);
     packageConfig(next, name).source.forEach(validateSource);
-    if (!next.clusters.some(({ releases }) => releases.some((release) => release.name === name))) {
-      project.notify({ level: "notice", package: name, message: "is in no cluster yet; list it under `clusters`" });
+    const lacking = next.clusters.filter(({ releases }) => !releases.some((release) => release.name === name));
+    if (lacking.length > 0) {
+      const where =
+        lacking.length === next.clusters.length
+          ? "in no cluster"
+          : `not in ${abbreviate(lacking.map((cluster) => cluster.name))}`;
+      project.notify({ level: "notice", package: name, message: `is ${where} yet; list it under \`clusters\`` });
     }
   } catch (error) {
     // Its line would be one of a file that was never written.

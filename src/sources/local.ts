@@ -3,9 +3,11 @@ import { basename, dirname, join, posix, resolve } from "node:path";
 import type { SourceOf } from "../project/config-upstream.ts";
 import { KubegraftError, UsageError } from "../project/errors.ts";
 import { isInside, listFolder, readTree, readTreeFile } from "../project/files.ts";
+import type { Pin } from "../project/lock-schema.ts";
 import { didYouMean } from "../project/text.ts";
-import { safePath } from "../project/tree.ts";
+import { safePath, treeDigest } from "../project/tree.ts";
 import { folderOrigin } from "./addresses.ts";
+import { withoutDropped } from "./pinning.ts";
 import type { Files, Source } from "./source.ts";
 
 export function localSource(spec: SourceOf<"local">): Source {
@@ -17,6 +19,16 @@ export function localSource(spec: SourceOf<"local">): Source {
     versions: async () => ({}),
     fetch: async (_locked, { root }) => ({ ...readLocal(root, spec.local), release: {}, moves: "freely" }),
   };
+}
+
+/** False where the folder is not locked or cannot be read, both of which `update` reports. */
+export function differsFromLock(root: string, { local }: SourceOf<"local">, pins: readonly Pin[]): boolean {
+  const pin = pins.find(({ origin }) => origin === folderOrigin(local));
+  try {
+    return pin !== undefined && treeDigest(withoutDropped(readLocal(root, local).tree)) !== pin.tree;
+  } catch {
+    return false;
+  }
 }
 
 function readLocal(root: string, name: string): Files {

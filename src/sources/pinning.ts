@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { KubegraftError } from "../project/errors.ts";
 import type { Pin } from "../project/lock-schema.ts";
 import type { Notify } from "../project/notice.ts";
-import { treeDigest } from "../project/tree.ts";
+import { type Tree, treeDigest } from "../project/tree.ts";
 import type { Download, FetchContext, FetchOptions, Identity, Source } from "./source.ts";
 
 export interface Pinned extends Download {
@@ -14,6 +14,10 @@ const DROPPED_NAMES = new Set([".gitignore", ".gitattributes", ".sourceignore", 
 /** Whether a path is left out of every package, as it would change what git commits or Flux reads. */
 export function isDroppedFile(path: string): boolean {
   return DROPPED_NAMES.has(posix.basename(path));
+}
+
+export function withoutDropped(tree: Tree): Tree {
+  return new Map([...tree].filter(([path]) => !isDroppedFile(path)));
 }
 
 export function sameIdentity(a: Identity, b: Identity): boolean {
@@ -30,7 +34,7 @@ export async function fetchPinned(
   const known = previous && sameIdentity(previous, source.identity) ? previous : undefined;
   const locked = options.mode === "locked" ? requireFit(source, known) : undefined;
   const download = await source.fetch(locked, context);
-  const tree = new Map([...download.tree].filter(([path]) => !isDroppedFile(path)));
+  const tree = withoutDropped(download.tree);
   const found = withoutBlanks({ ...source.identity, ...download.release, tree: treeDigest(tree) });
   if (tree.size === 0) {
     const dropped = [...download.tree.keys()].join(", ");

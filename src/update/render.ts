@@ -8,6 +8,7 @@ import { editedPaths, readVendored, type Vendored } from "../project/vendored.ts
 import type { GeneratedChoice } from "../render/keep.ts";
 import { StandingCluster } from "../render/standing.ts";
 import { applyPlans } from "./apply.ts";
+import { warnOfEditedFolders } from "./own-folders.ts";
 import type { PackageReport } from "./report.ts";
 
 /** Renders `vendor/` as it is, edits included, so that a change can be tried before it is saved. */
@@ -24,6 +25,7 @@ export async function render(
       // Helm can tell its version while the other packages are read. Any failure shows when it is needed.
       if (vendored.tree.has("Chart.yaml")) findTool("helm", project.notify).catch(() => {});
       warnIfOutOfStep(project, vendored);
+      warnOfEditedFolders(project, vendored);
       digests.set(name, treeDigest(vendored.found));
     } else if (
       !project.clusters.some((cluster) => new StandingCluster(project.root, cluster.name).package(name).exists)

@@ -62,6 +62,11 @@ describe("add", () => {
     expect(withPackage(before, "b", { source: { local: "x" } })).toBe(after);
   });
 
+  it("names the clusters that will not get the package", async () => {
+    const project = new TestProject({ packages: {}, clusters: { staging: {}, prod: { packages: [] } } });
+    expect((await project.ok("add", "a", "--local", "a")).stderr).toContain("is not in prod yet");
+  });
+
   it.each([
     [["a", "--local", "x"], /already/],
     [["B", "--local", "x"], /lower-case/],
