@@ -10,7 +10,8 @@ import { differsFromLock } from "../sources/local.ts";
  * left out: reading each one twice would double the time of a render that has nothing to do.
  */
 export function warnOfEditedFolders(project: Project, { name, tree }: Vendored): void {
-  if (tree.has("Chart.yaml")) return;
+  // The runtime is a package with nothing vendored.
+  if (tree.size === 0 || tree.has("Chart.yaml")) return;
   const { root, lock, notify } = project;
   for (const spec of packageConfig(project, name).source) {
     if (!("local" in spec) || !isInside(root, resolve(root, spec.local))) continue;
