@@ -20,10 +20,17 @@ export interface Registry {
 const MANIFEST_TYPES = "application/vnd.oci.image.manifest.v1+json, application/vnd.oci.image.index.v1+json";
 const CHART_LAYER_TYPES = ["application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip"];
 const MAX_TAG_PAGES = 1000;
+const MAX_INDEX_MEMBERS = 100;
 
 const tagsSchema = z.object({ tags: z.array(z.string()).nullish() });
+const descriptorSchema = z.object({
+  mediaType: z.string(),
+  digest: z.string().regex(/^\w+:[0-9a-f]+$/),
+  platform: z.object({ os: z.string() }).optional().catch(undefined),
+});
 const manifestSchema = z.object({
-  layers: z.array(z.object({ mediaType: z.string(), digest: z.string().regex(/^\w+:[0-9a-f]+$/) })).default([]),
+  layers: z.array(descriptorSchema).default([]),
+  manifests: z.array(descriptorSchema).default([]),
 });
 
 /** A tag cannot hold `+`, so Helm stores it as `_`. */
@@ -66,6 +73,17 @@ export async function connect(
     return response;
   }
 
+  async function manifestAt(reference: string) {
+    const byDigest = reference.includes(":");
+    const subject = `${name}${byDigest ? "@" : ":"}${reference}`;
+    const response = await get(`manifests/${reference}`, MANIFEST_TYPES);
+    const digest = sha256(response.body);
+    const published = byDigest ? reference : response.header("docker-content-digest");
+    if (published?.startsWith("sha256:") && published !== digest)
+      throw digestMismatch(`the manifest of ${subject}`, published, digest);
+    return { subject, digest, ...readData(response.body, manifestSchema, `the manifest of ${subject}`) };
+  }
+
   return {
     async tags() {
       const tags: string[] = [];
@@ -81,19 +99,24 @@ export async function connect(
     },
 
     async pullChart(reference) {
-      const byDigest = reference.includes(":");
-      const subject = `${name}${byDigest ? "@" : ":"}${reference}`;
-      const response = await get(`manifests/${reference}`, MANIFEST_TYPES);
-      const manifest = sha256(response.body);
-      const published = byDigest ? reference : response.header("docker-content-digest");
-      if (published?.startsWith("sha256:") && published !== manifest)
-        throw digestMismatch(`the manifest of ${subject}`, published, manifest);
-
-      const { layers } = readData(response.body, manifestSchema, `the manifest of ${subject}`);
-      const layer = layers.find(({ mediaType }) => CHART_LAYER_TYPES.includes(mediaType));
+      const { subject, digest: manifest, layers, manifests } = await manifestAt(reference);
+      // An index can put a chart beside the images of each platform.
+      const members = manifests.filter(({ platform }) => (platform?.os ?? "unknown") === "unknown");
+      if (members.length > MAX_INDEX_MEMBERS)
+        throw new KubegraftError("limit", `${subject} is an index of over ${MAX_INDEX_MEMBERS} artifacts`);
+      const candidates = [layers];
+      for (const { digest } of members) candidates.push((await manifestAt(digest)).layers);
+      const [layer, other] = candidates.flatMap(
+        (each) => each.find(({ mediaType }) => CHART_LAYER_TYPES.includes(mediaType)) ?? [],
+      );
       if (layer === undefined) {
         throw new KubegraftError("not-a-chart", `${subject} is not a Helm chart`, {
           hint: "It may be the container image; charts usually have a path of their own.",
+        });
+      }
+      if (other) {
+        throw new KubegraftError("not-a-chart", `${subject} is an index of several charts`, {
+          hint: "Name the manifest of one in `digest`.",
         });
       }
       const { body: data } = await get(`blobs/${layer.digest}`);

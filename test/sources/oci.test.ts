@@ -44,6 +44,22 @@ describe("a real registry", () => {
     expect((await failure(fetched({ oci, digest, version: "2.0.0" }))).message).toContain("not 2.0.0");
   });
 
+  test("a tag may be an index that holds one chart", async () => {
+    const repository = `http://${registry.host}/v2/charts/bundle/manifests`;
+    const mediaType = "application/vnd.oci.image.index.v1+json";
+    const members: object[] = [];
+    const extend = async (version: string) => {
+      const digest = await registry.push(chartFiles("bundle", version));
+      members.push({ mediaType: "application/vnd.oci.image.manifest.v1+json", digest, size: 1 });
+      const body = JSON.stringify({ schemaVersion: 2, mediaType, manifests: members });
+      await fetch(`${repository}/${version}`, { method: "PUT", headers: { "content-type": mediaType }, body });
+      return { source: { oci: `oci://${registry.host}/charts/bundle`, version }, index: sha256(body) };
+    };
+    const { source, index } = await extend("1.0.0");
+    expect((await fetched(source)).pin).toMatchObject({ version: "1.0.0", manifest: index });
+    expect((await failure(fetched((await extend("2.0.0")).source))).message).toContain("several charts");
+  });
+
   test("a tag pushed again stops an update, while the lock still restores the old chart", async () => {
     const source = { oci: `oci://${registry.host}/charts/api`, version: "1.0.0" };
     await registry.push(chartFiles("api", "1.0.0"));
