@@ -25,8 +25,8 @@ function outcome({ status, objects, renderedChanges }: PackageReport): string {
 
 /** A conflict's full story is in the error. */
 export function patchLines(patches: readonly PatchReport[], prefix = "  "): string[] {
-  const why = ({ verdict, reasons }: PatchReport): string =>
-    verdict === "conflict" ? (reasons[0]?.split("\n")[0] ?? "") : reasons.join("; ");
+  const why = ({ name, verdict, reasons }: PatchReport): string =>
+    verdict === "conflict" ? (reasons[0]?.split("\n")[0]?.replace(`${name}: `, "") ?? "") : reasons.join("; ");
   return table(patches.map((patch) => [patch.verdict.padEnd("conflict".length), patch.name, why(patch)])).map(
     (line) => prefix + line,
   );

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { isInside } from "../project/files.ts";
 import { lockedPackage } from "../project/lock.ts";
-import { type Project, packageConfig } from "../project/project.ts";
+import { isRuntime, type Project, packageConfig } from "../project/project.ts";
 import type { Vendored } from "../project/vendored.ts";
 import { differsFromLock } from "../sources/local.ts";
 
@@ -10,8 +10,7 @@ import { differsFromLock } from "../sources/local.ts";
  * left out: reading each one twice would double the time of a render that has nothing to do.
  */
 export function warnOfEditedFolders(project: Project, { name, tree }: Vendored): void {
-  // The runtime is a package with nothing vendored.
-  if (tree.size === 0 || tree.has("Chart.yaml")) return;
+  if (isRuntime(project, name) || tree.has("Chart.yaml")) return;
   const { root, lock, notify } = project;
   for (const spec of packageConfig(project, name).source) {
     if (!("local" in spec) || !isInside(root, resolve(root, spec.local))) continue;
