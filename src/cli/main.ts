@@ -20,7 +20,7 @@ process.on("SIGTERM", () => process.exit(143));
 process.stdout.on("error", () => {});
 
 // Thousands of files are read, and an allocation for each would keep the garbage collector busy.
-Buffer.poolSize = 2 ** 20;
+Buffer.poolSize = 2 ** 16;
 
 const program = withCommonOptions(new Command("kubegraft"))
   .description("Vendor Helm charts, carry your patches across upgrades, and render plain YAML for GitOps.")

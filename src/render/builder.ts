@@ -86,7 +86,8 @@ export class Builder {
     let kinds = customKinds(loaded.objects);
     const placer = new Placer(scopes ?? clusterScopes(kinds, project.config.scopes));
     const { testedApis = [], program } = loaded;
-    const facts = (): Facts => ({ kinds, testedApis, placements: placer.placements, notices, program });
+    // A copy, as the strings of a parsed object are slices that would keep all of helm's output in memory.
+    const facts = (): Facts => structuredClone({ kinds, testedApis, placements: placer.placements, notices, program });
     try {
       const objects = shapeObjects(project.root, release, input.tree, loaded.objects, placer, notify);
       const probe = loaded.probe && shapeObjects(project.root, release, input.tree, loaded.probe, placer, () => {});

@@ -75,7 +75,7 @@ export async function objectFiles(
       const message = `${describeObject(object)} holds a control character, a "<<" key or a very long key, which kustomize will change or refuse`;
       notify({ level: "warning", message });
     }
-    // The strings of a parsed object are slices, which would keep all of helm's output in memory.
+    // The copy lets go of the text that the object was parsed from.
     files.push({ part, name, data: Buffer.from(text), object: structuredClone(outlineOf(object)) });
   }
   return files;
