@@ -45,7 +45,8 @@ export const UPDATE_GRUB = `${RECORD}
 for file in "$root/etc/default/grub" "$root"/etc/default/grub.d/*.cfg; do
   if [ -f "$file" ]; then . "$file"; fi
 done
-printf '%s\\n' "$GRUB_CMDLINE_LINUX" > "$root/boot/arguments"
+set -f
+echo $GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT > "$root/boot/arguments"
 `;
 
 /** As in the real one, an added argument replaces those of the same name. */

@@ -1,14 +1,12 @@
 import { posix } from "node:path";
 import { type Items, unitPath } from "./items.ts";
+import { isAdditive, parameterOf } from "./kernel-arguments.ts";
 
 export interface Conflict {
   /** A path, `the enabling of UNIT` or `kernel argument NAME`. */
   readonly item: string;
   readonly configs: readonly string[];
 }
-
-/** The kernel and the initramfs add up these arguments' values, so several configs may each give one. */
-const ADDITIVE_ARGUMENTS = new Set(["console", "modprobe.blacklist", "rd.driver.blacklist", "rd.driver.pre"]);
 
 type Claim = readonly [item: string, value: string];
 
@@ -55,11 +53,9 @@ function enablingClaims({ units }: Items): Claim[] {
 }
 
 function argumentClaims({ kernelArguments }: Items): Claim[] {
-  // To the kernel, a dash and an underscore in a name are the same.
-  const nameOf = (argument: string): string => argument.replace(/=.*/, "").replaceAll("-", "_");
   const valuesOf = (name: string): string[] =>
-    kernelArguments.filter((each) => nameOf(each) === name).map((each) => each.slice(name.length));
-  return [...new Set(kernelArguments.map(nameOf))]
-    .filter((name) => !ADDITIVE_ARGUMENTS.has(name))
+    kernelArguments.filter((each) => parameterOf(each) === name).map((each) => each.slice(name.length));
+  return [...new Set(kernelArguments.map(parameterOf))]
+    .filter((name) => !isAdditive(name))
     .map((name) => [`kernel argument ${name}`, valuesOf(name).join(" ")]);
 }

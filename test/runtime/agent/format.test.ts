@@ -6,7 +6,10 @@ import { sha256 } from "../../../src/runtime/agent/state/snapshot.ts";
 import { appConf, diskOf, key, STATE_FILE, TestNode, UNIT } from "./node.ts";
 
 const APP_CONF = "/etc/app/app.conf";
-const DROP_IN = '# Written by kubegraft from NodeConfigs.\nGRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX iommu=pt"\n';
+const DROP_IN = `# Written by kubegraft from NodeConfigs.
+GRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX iommu=pt"
+case " $GRUB_CMDLINE_LINUX_DEFAULT " in *" "iommu[=" "]*) GRUB_CMDLINE_LINUX_DEFAULT="$GRUB_CMDLINE_LINUX_DEFAULT iommu=pt";; esac
+`;
 const DECLARED = {
   ...appConf("two\n"),
   units: [{ name: "app.service", content: UNIT, enabled: true }],

@@ -218,6 +218,29 @@ describe.each(["grub", "grubby"] as const)("kernel arguments by %s", (bootLoader
     expect([plan, blocked]).toEqual([undefined, undefined]);
   });
 
+  test("that the kernel has, but overrides with a later value, are made to win", async () => {
+    const node = new TestNode({ bootLoader });
+    node.write("/etc/default/grub.d/50-cloud.cfg", 'GRUB_CMDLINE_LINUX_DEFAULT="iommu=pt iommu=off"\n');
+    node.write("/boot/arguments", "root=/dev/vda ro console=tty0 iommu=pt iommu=off\n");
+    node.boot();
+    await node.apply({ kernelArguments: ["iommu=pt"] });
+    expect(node.read("/proc/cmdline")).toMatch(/iommu=off iommu=pt\n$/);
+  });
+
+  test("that a later value overrides are drift, or a failure if that is so from the first boot", async () => {
+    const node = new TestNode({ bootLoader });
+    const override = () => node.write("/proc/cmdline", `${base} nvme_core.io_timeout=1 nvme-core.io-timeout=2`);
+    const spec = { kernelArguments: ["nvme_core.io_timeout=1"] };
+    const said = "nvme_core.io_timeout=1 (overridden by nvme-core.io-timeout=2)";
+    await node.apply(spec);
+    override();
+    expect((await node.pass()).drift).toEqual([`the running kernel lacks ${said}`]);
+
+    node.reboots = () => node.boot() && override();
+    const message = (await node.attempt({ kernelArguments: [...spec.kernelArguments, "ro"] }))?.message;
+    expect(message).toContain(`the kernel booted without ${said}`);
+  });
+
   test("that the booted kernel lacks fail, and the boot loader is put back", async () => {
     const node = new TestNode({ bootLoader });
     const before = diskOf(node);

@@ -1,3 +1,4 @@
+import { describeUnmet, unmetBy } from "../../../api/nodes/kernel-arguments.ts";
 import { KubegraftError } from "../../../project/errors.ts";
 import type { Disk } from "../host/disk.ts";
 import { runningArguments } from "../host/kernel.ts";
@@ -20,8 +21,8 @@ export function verify(disk: Disk, applied: Applied, journal: Journal): void {
 
 function verifyKernel(running: readonly string[], { kernel }: Applied, { next, cmdline }: Journal): void {
   const wanted = next.kernel?.arguments ?? [];
-  const missing = wanted.filter((argument) => !running.includes(argument));
-  if (missing.length > 0) throw failed(`the kernel booted without ${missing.join(" ")}`);
+  const unmet = unmetBy(running, wanted);
+  if (unmet.length > 0) throw failed(`the kernel booted without ${describeUnmet(unmet)}`);
 
   // The node may have the same argument from elsewhere, so ask only that our copy went.
   const count = (args: readonly string[], argument: string): number => args.filter((each) => each === argument).length;

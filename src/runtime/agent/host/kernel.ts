@@ -1,4 +1,5 @@
 import { kernelArgument } from "../../../api/nodes/host-fields.ts";
+import { mustComeLast, nameOf } from "../../../api/nodes/kernel-arguments.ts";
 import { KubegraftError } from "../../../project/errors.ts";
 import type { Disk } from "./disk.ts";
 import type { Programs } from "./programs.ts";
@@ -30,12 +31,15 @@ export function checkArguments(args: readonly string[]): void {
     );
 }
 
+/** GRUB puts the `_DEFAULT` arguments last, so one of ours that they also name is repeated there, to win. */
 export function grubDropIn(args: readonly string[]): string {
-  return `# Written by kubegraft from NodeConfigs.\nGRUB_CMDLINE_LINUX="$GRUB_CMDLINE_LINUX ${args.join(" ")}"\n`;
-}
-
-export function nameOf(argument: string): string {
-  return argument.replace(/=.*/, "");
+  const [always, byDefault] = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"];
+  const append = (variable: string, words: string): string => `${variable}="$${variable} ${words}"`;
+  const repeats = [...mustComeLast(args)].map(([parameter, argument]) => {
+    const named = `*" "${parameter.replaceAll("_", "[-_]")}[=" "]*`;
+    return `case " $${byDefault} " in ${named}) ${append(byDefault, argument)};; esac`;
+  });
+  return ["# Written by kubegraft from NodeConfigs.", append(always, args.join(" ")), ...repeats, ""].join("\n");
 }
 
 /** Those of the kernel that boots next. */

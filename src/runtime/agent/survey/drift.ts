@@ -1,3 +1,4 @@
+import { describeUnmet, unmetBy } from "../../../api/nodes/kernel-arguments.ts";
 import { messageOf } from "../../../project/errors.ts";
 import { plural } from "../../../project/text.ts";
 import type { Host } from "../host/host.ts";
@@ -12,8 +13,8 @@ type Look = () => Promise<string | undefined> | string | undefined;
 /** Says how the node differs from what we applied, a line for each item. It never quotes content. */
 export async function driftOf({ disk, programs }: Host, { files, units, sshKeys, kernel }: Applied): Promise<string[]> {
   const lacks = (what: string, present: readonly string[]): string | undefined => {
-    const missing = kernel?.arguments.filter((each) => !present.includes(each)) ?? [];
-    return missing.length > 0 ? `${what} lacks ${missing.join(" ")}` : undefined;
+    const unmet = unmetBy(present, kernel?.arguments ?? []);
+    return unmet.length > 0 ? `${what} lacks ${describeUnmet(unmet)}` : undefined;
   };
   const looks: Look[] = [
     ...files.map(({ path, value }) => () => {

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
+import { nameOf, unmetBy } from "../../../api/nodes/kernel-arguments.ts";
 import {
   bootLoaderOf,
   checkArguments,
   GRUB_DROP_IN,
   grubbyArguments,
   grubDropIn,
-  nameOf,
   runningArguments,
 } from "../host/kernel.ts";
 import type { Applied, Edit } from "../state/format.ts";
@@ -28,8 +28,8 @@ export async function surveyKernel(surveyor: Surveyor, declared: readonly string
   const record = (writtenTo: "grub" | "grubby" | null, original: string[] = []): Applied["kernel"] =>
     wanted.length > 0 ? { arguments: wanted, writtenTo, original } : null;
 
-  const running = runningArguments(host.disk);
-  const lacking = wanted.filter((each) => !running.includes(each) && (repair || !known?.arguments.includes(each)));
+  const unmet = unmetBy(runningArguments(host.disk), wanted);
+  const lacking = unmet.filter(({ argument }) => repair || !known?.arguments.includes(argument));
   if (!known?.writtenTo && lacking.length === 0) return { next: record(null), files: [], edits: [] };
 
   let changed = lacking.length > 0 || !isDeepStrictEqual(known?.arguments, wanted);
@@ -46,7 +46,7 @@ export async function surveyKernel(surveyor: Surveyor, declared: readonly string
   const before = configured.filter(namedAs([...ours, ...wanted]));
   const original = [...(known?.original ?? []), ...before.filter((each) => !namedAs(ours)(each))];
   const after = [...original.filter((each) => !wanted.includes(each)), ...wanted];
-  changed ||= repair && wanted.some((each) => !configured.includes(each));
+  changed ||= repair && unmetBy(configured, wanted).length > 0;
   if (changed) surveyor.changed.push(KERNEL);
   const edits: Edit[] = changed ? [{ type: "grubby", before, after }] : [];
   return { next: record("grubby", original.filter(namedAs(wanted))), files: [], edits };

@@ -1,0 +1,51 @@
+// How the kernel reads a name that its command line gives more than once.
+
+/** The kernel and the initramfs add up these arguments' values. */
+const ADDITIVE = new Set(["console", "modprobe.blacklist", "rd.driver.blacklist", "rd.driver.pre"]);
+/** Each `hugepages` counts for the `hugepagesz` before it. */
+const POSITIONAL = new Set(["hugepagesz", "hugepages"]);
+
+export interface Unmet {
+  readonly argument: string;
+  /** Absent if the argument is not there at all. */
+  readonly overriddenBy?: string;
+}
+
+export function nameOf(argument: string): string {
+  return argument.replace(/=.*/, "");
+}
+
+/** To the kernel, a dash and an underscore in a name are the same. */
+export function parameterOf(argument: string): string {
+  return nameOf(argument).replaceAll("-", "_");
+}
+
+export function isAdditive(parameter: string): boolean {
+  return ADDITIVE.has(parameter);
+}
+
+/** Those that take effect only as the last of their name, by parameter. */
+export function mustComeLast(args: readonly string[]): Map<string, string> {
+  const all = args.map((argument) => [parameterOf(argument), argument] as const);
+  return new Map(all.filter(([parameter]) => !ADDITIVE.has(parameter) && !POSITIONAL.has(parameter)));
+}
+
+/** The wanted arguments that have no effect on this command line. */
+export function unmetBy(commandLine: readonly string[], wanted: readonly string[]): Unmet[] {
+  const [ours, winners] = [mustComeLast(wanted), mustComeLast(commandLine)];
+  const settingOf = (argument: string): string => argument.slice(nameOf(argument).length);
+  return wanted.flatMap((argument): Unmet[] => {
+    if (!commandLine.includes(argument)) return [{ argument }];
+    const parameter = parameterOf(argument);
+    const winner = ours.get(parameter) === argument ? winners.get(parameter) : undefined;
+    return winner !== undefined && settingOf(winner) !== settingOf(argument)
+      ? [{ argument, overriddenBy: winner }]
+      : [];
+  });
+}
+
+export function describeUnmet(unmet: readonly Unmet[]): string {
+  return unmet
+    .map(({ argument, overriddenBy }) => (overriddenBy ? `${argument} (overridden by ${overriddenBy})` : argument))
+    .join(" ");
+}
