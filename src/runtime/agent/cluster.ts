@@ -14,7 +14,10 @@ export async function watchCluster(context: Context, node: string, wake: () => v
     context.watch(NodeConfig),
     context.watch(NodeDisruptionPolicy),
   ]);
-  states.onChange(wake);
+  // Not for our own reports: one that quotes a command's output may differ each time, and would never come to rest.
+  states.onChange(({ before, after }) => {
+    if (before?.metadata.uid !== after?.metadata.uid || !isDeepStrictEqual(before?.spec, after?.spec)) wake();
+  });
   configs.onChange(({ latest, before, after }) => {
     const selected = states.get(node)?.spec.configs.includes(latest.metadata.name);
     if (selected && !isDeepStrictEqual(before?.spec, after?.spec)) wake();

@@ -1,12 +1,22 @@
-// Preloaded into the agent. Sends it SIGKILL when it is about to save its state for the KILL_AT-th time: the step
-// before has then been taken, and the journal does not know.
+// Preloaded into the agent. Sends it SIGKILL the first time that it is about to save each step of its journal: the step
+// has then been taken, and the journal does not know. The file KILLS lists those steps.
 import fs from "node:fs";
 import { syncBuiltinESMExports } from "node:module";
 
 const { renameSync } = fs;
-let left = Number(process.env.KILL_AT);
 fs.renameSync = (from, to) => {
-  if (to.endsWith("/state.json") && --left === 0) process.kill(process.pid, "SIGKILL");
+  if (to.endsWith("/state.json")) killOnceAt(stepOf(JSON.parse(fs.readFileSync(from, "utf8"))));
   renameSync(from, to);
 };
 syncBuiltinESMExports();
+
+function stepOf({ journal }) {
+  if (!journal) return "outcome";
+  return `${journal.undoing ? "back" : "step"} ${journal.done}${journal.rebootingFrom ? " rebooting" : ""}`;
+}
+
+function killOnceAt(step) {
+  if (fs.readFileSync(process.env.KILLS, "utf8").split("\n").includes(step)) return;
+  fs.appendFileSync(process.env.KILLS, `${step}\n`);
+  process.kill(process.pid, "SIGKILL");
+}

@@ -1,13 +1,19 @@
 // The built bundle against a real API server, under the rendered permissions. The test plays the controller.
 
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { StandInHost } from "../../../scripts/cluster/host-root.ts";
 import { timestampOf } from "../../../src/api/conditions.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
 import { NodeState } from "../../../src/api/node-state.ts";
 import { effectivePolicy } from "../../../src/api/nodes/policy.ts";
+import { watchCluster } from "../../../src/runtime/agent/cluster.ts";
+import { Connection } from "../../../src/runtime/kube/connection.ts";
+import { Context } from "../../../src/runtime/kube/context.ts";
+import { Log } from "../../../src/runtime/kube/log.ts";
 import { NODES } from "../../../src/runtime/kube/resources.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
 import { tempFolder } from "../../support/folders.ts";
@@ -30,6 +36,15 @@ async function publishPolicy() {
   const policy = await cluster.client.get(NodeDisruptionPolicy, { name: "cluster" });
   const status = { observedGeneration: policy.metadata.generation, effective: effectivePolicy(policy.spec) };
   await cluster.client.replaceStatus(NodeDisruptionPolicy, { ...policy, status });
+}
+
+function killedAtEachStep({ folder }: StandInHost, spared: string[]) {
+  const KILLS = join(folder, "kills");
+  writeFileSync(KILLS, spared.map((step) => `${step}\n`).join(""));
+  return {
+    options: { program: KILLABLE, env: { KILLS } },
+    steps: () => readFileSync(KILLS, "utf8").trim().split("\n"),
+  };
 }
 
 async function addNode(spec: Declared) {
@@ -56,47 +71,54 @@ async function addNode(spec: Declared) {
   };
 }
 
+const STEPS = {
+  "a restart": ["step 0", "step 1", "step 2", "step 3", "step 4", "outcome"],
+  "a reboot": ["step 0", "step 1", "step 1 rebooting", "step 2", "step 3", "outcome"],
+  "a failure": ["step 0", "step 1", "step 2", "back 0", "back 1", "back 2", "back 3", "outcome"],
+};
+
 test.each(SCENARIOS)("SIGKILL at each step of the journal ends as if undisturbed: $name", async (scenario) => {
-  /** `killAt` counts the agent's saves through a reboot, and 0 is never. */
-  const run = async (killAt: number) => {
+  const run = async (spared: string[]) => {
     const node = await addNode(scenario.spec);
     const { host } = node;
     prepare(host);
-    const start = (saves: number) => node.start({ program: KILLABLE, env: { KILL_AT: String(saves) } });
-    let agent = await start(killAt);
-    let killed = false;
+    const { options, steps } = killedAtEachStep(host, spared);
+    let agent = await node.start(options);
     await node.grant();
-    while (!(await node.ended())) {
+    for (;;) {
       await cluster.until(async () => agent.ending || host.rebootRequested || (await node.ended()));
-      if (agent.ending) {
-        expect(agent.ending.signal).toBe("SIGKILL");
-        killed = true;
-        agent = await start(0);
-      } else if (host.rebootRequested) {
-        await agent.kill();
-        host.boot();
-        // Before a reboot come the intent, the end of the edits and the boot id.
-        agent = await start(killed ? 0 : killAt - 3);
-      }
+      expect((await agent.kill()).signal).toBe("SIGKILL");
+      if (await node.ended()) break;
+      if (host.rebootRequested) host.boot();
+      agent = await node.start(options);
     }
-    await agent.kill();
-    expectCommands(host, scenario, `kill ${killAt}`);
+    expect(steps()).toEqual(STEPS[scenario.name]);
+    expectCommands(host, scenario, spared.length > 0 ? "undisturbed" : "killed");
     const { execution, plan, appliedRevision, drift } = await node.status();
     const end = { execution, plan, appliedRevision, drift, disk: diskOf(host), memory: memoryOf(host) };
-    return { killed, end: JSON.parse(JSON.stringify(end).replaceAll(node.name, "node")) };
+    return JSON.parse(JSON.stringify(end).replaceAll(node.name, "node"));
   };
 
-  const { end } = await run(0);
-  expect(end.execution.result).toBe(scenario.result);
-  let steps = 0;
-  for (let more = true; more; ) {
-    const runs = await Promise.all([run(steps + 1), run(steps + 2)]);
-    for (const each of runs) expect(each.end, `kill after ${steps}`).toEqual(end);
-    steps += runs.filter(({ killed }) => killed).length;
-    more = runs.every(({ killed }) => killed);
-  }
-  expect(steps).toBe({ "a restart": 6, "a reboot": 7, "a failure": 8 }[scenario.name]);
+  const [undisturbed, killed] = await Promise.all([run(STEPS[scenario.name]), run([])]);
+  expect(undisturbed.execution.result).toBe(scenario.result);
+  expect(killed).toEqual(undisturbed);
   expect(cluster.audit.forbidden()).toEqual([]);
+});
+
+test("its own reports do not wake it, as one that differed each time would never come to rest", async () => {
+  const { name } = await addNode({});
+  const context = new Context(
+    new Connection({ kubeconfig: cluster.kubeconfig }),
+    new Log({}, () => {}),
+    cluster.signal,
+  );
+  const wake = vi.fn();
+  const watched = await watchCluster(context, name, wake);
+  wake.mockClear();
+  await watched.report({ blocked: "process 4711 failed" });
+  await cluster.client.patch(NodeState, { name }, { spec: { pool: "gpu" } });
+  await cluster.until(() => watched.orders()?.nodeState.spec.pool);
+  expect(wake).toHaveBeenCalledOnce();
 });
 
 test("it goes by the policy's status, once that is current, and then finds drift unprompted", async () => {
@@ -135,7 +157,7 @@ test("a turn that is taken back while the agent surveys the node is not executed
 
 test("a change is finished with no API server, and reported when that is back", async () => {
   const node = await addNode(appConf("ours"));
-  const first = await node.start({ program: KILLABLE, env: { KILL_AT: "2" } });
+  const first = await node.start(killedAtEachStep(node.host, ["step 0"]).options);
   await node.grant();
   await first.exited;
   const proxy = await cluster.startProxy();
