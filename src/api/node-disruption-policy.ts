@@ -30,6 +30,9 @@ const rollout = z.strictObject({
   applyTimeout: duration
     .default("1h")
     .describe("How long an agent may take, with its reboot, before the rollout halts."),
+  certifyTimeout: duration
+    .default("2h")
+    .describe("How long a drained node may wait for the result of its GPU checks before the rollout halts."),
   repairDrift: z.boolean().default(false).describe("Undoes changes that others made, instead of only reporting them."),
 });
 

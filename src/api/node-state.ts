@@ -38,6 +38,7 @@ const turn = z.strictObject({
   phase: z.enum(["Draining", "Applying", "Certifying", "Failed"]).describe("The agent acts only in `Applying`."),
   since: timestamp.describe("When the phase began."),
   drained: z.boolean().describe("Whether the node was emptied, so that it stays cordoned until it is proven."),
+  gpuPolicy: objectName.optional().describe("The GpuReadinessPolicy that looked after the node when the turn began."),
   quarantined: z
     .boolean()
     .optional()

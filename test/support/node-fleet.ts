@@ -1,10 +1,12 @@
 import { join } from "node:path";
 import { StandInHost } from "../../scripts/cluster/host-root.ts";
-import { RUNTIME_NAMESPACE } from "../../src/api/names.ts";
+import { AGENT, RUNTIME_NAMESPACE } from "../../src/api/names.ts";
 import { NodeConfig } from "../../src/api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../src/api/node-disruption-policy.ts";
 import { NodeState } from "../../src/api/node-state.ts";
 import type { Resource } from "../../src/api/resource.ts";
+import { runAgent } from "../../src/runtime/agent/index.ts";
+import { Connection } from "../../src/runtime/kube/connection.ts";
 import { Log } from "../../src/runtime/kube/log.ts";
 import { EVENTS, NODES, PODS } from "../../src/runtime/kube/resources.ts";
 import { Store } from "../../src/runtime/kube/store.ts";
@@ -18,22 +20,39 @@ export const conditionOf = (object, type) =>
       each.type === type && (each.observedGeneration ?? object.metadata.generation) === object.metadata.generation,
   );
 
-/** Gives each of the cluster's named nodes a disk in `folder` and a real agent, and reboots them when asked. */
+/**
+ * Gives each of the cluster's named nodes a disk in `folder` and an agent with that node's token, and reboots them when
+ * asked. The agents run in this process, as twenty processes that start twice would cost more than all the rest.
+ */
 export async function startAgents(cluster: TestCluster, names: string[], folder: string) {
   const hosts = new Map(names.map((name) => [name, new StandInHost(join(folder, name))]));
+  const errors: string[] = [];
   const starting = [...hosts].map(async ([name, host]) => {
-    const start = () => cluster.runtime.startAgent(name, { env: host.env });
-    let agent = await start();
-    const stop = host.onReboot(async () => {
-      await agent.kill();
+    const kubeconfig = await cluster.kubeconfigFor(AGENT, { node: name });
+    const log = new Log({ name }, (line) => line.includes('"level":"error"') && errors.push(line));
+    const start = () => {
+      const life = new AbortController();
+      const health = { ready: false, registries: new Set() };
+      const env = { NODE_NAME: name, ...host.env };
+      const ended = runAgent({ connection: new Connection({ kubeconfig }), log, health, signal: life.signal, env });
+      return () => {
+        life.abort();
+        return ended.catch((error) => error === life.signal.reason || Promise.reject(error));
+      };
+    };
+    let stop = start();
+    const stopWatching = host.onReboot(async () => {
+      await stop();
       await cluster.kubelets.reboot(name, { bootId: host.boot(), downMs: 100 });
-      agent = await start();
+      stop = start();
     });
-    cluster.signal.addEventListener("abort", stop);
-    await agent.ready();
+    cluster.signal.addEventListener("abort", () => {
+      stopWatching();
+      void stop();
+    });
   });
   await Promise.all(starting);
-  return hosts;
+  return { hosts, errors };
 }
 
 export type Observer = Awaited<ReturnType<typeof observe>>;

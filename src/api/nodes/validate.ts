@@ -5,13 +5,13 @@ import { isTimeZone } from "./window.ts";
 
 /** What is wrong with a spec that admission lets through, each with the path of its field. */
 export function problemsOf(spec: PolicySpec): string[] {
-  const { maintenanceWindow, drainTimeout, applyTimeout } = rolloutSettings(spec);
+  const { maintenanceWindow, drainTimeout, applyTimeout, certifyTimeout } = rolloutSettings(spec);
   const zone = maintenanceWindow?.timeZone ?? "UTC";
   return [
     ...entryProblems("spec", spec),
     ...(spec.pools ?? []).flatMap((pool) => entryProblems(`spec.pools[${pool.name}]`, pool)),
     ...(isTimeZone(zone) ? [] : [`spec.rollout.maintenanceWindow.timeZone: "${zone}" is no IANA time zone`]),
-    ...Object.entries({ drainTimeout, applyTimeout })
+    ...Object.entries({ drainTimeout, applyTimeout, certifyTimeout })
       .filter(([, limit]) => millisecondsOf(limit) === 0)
       .map(([field]) => `spec.rollout.${field}: must be longer than zero`),
   ];

@@ -1,5 +1,5 @@
 import { Counter } from "prom-client";
-import { GPU_RESOURCE, GROUP } from "../../api/names.ts";
+import { GROUP } from "../../api/names.ts";
 import type { Turn } from "../../api/node-state.ts";
 import { reloadsUnderWorkloads } from "../../api/nodes/actions.ts";
 import { describePlan } from "../../api/nodes/plan.ts";
@@ -61,7 +61,8 @@ export class Announcer {
   }
 
   returnedUnchecked({ node }: Member): void {
-    if (Number(node.status?.capacity?.[GPU_RESOURCE] ?? 0) === 0) return;
+    // By name alone, which covers MIG slices, and a count that is zero until the device plugin is back.
+    if (!Object.keys(node.status?.capacity ?? {}).some((resource) => resource.startsWith("nvidia.com/"))) return;
     const message = "back in service after a drain with no GPU checks, as no GpuReadinessPolicy selects the node";
     this.context.events.warning(node, "NotCertified", message);
   }

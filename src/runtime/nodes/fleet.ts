@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import { NodeConfig } from "../../api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
 import { NodeState, RETRY_ANNOTATION, TURN_LABEL, type Turn } from "../../api/node-state.ts";
@@ -9,13 +10,14 @@ import type { ControllerContext } from "../kube/controller-context.ts";
 import { NODES, type Node } from "../kube/resources.ts";
 import type { Store } from "../kube/store.ts";
 import { fingerprintOf, Intent } from "./intent.ts";
-import { type Member, memberOf, takesPart } from "./member.ts";
+import { haltsRollout, type Member, memberOf, takesPart } from "./member.ts";
 
 interface Stores {
   readonly nodes: Store<Node>;
   readonly states: Store<NodeState>;
   readonly configs: Store<NodeConfig>;
   readonly policies: Store<NodeDisruptionPolicy>;
+  readonly gpuPolicies: Store<GpuReadinessPolicy>;
 }
 
 export interface NodePatch {
@@ -30,13 +32,14 @@ export class Fleet {
   private current: Intent;
 
   static async watch(context: ControllerContext): Promise<Fleet> {
-    const [nodes, states, configs, policies] = await Promise.all([
+    const [nodes, states, configs, policies, gpuPolicies] = await Promise.all([
       context.nodes(),
       context.watch(NodeState),
       context.watch(NodeConfig),
       context.watch(NodeDisruptionPolicy),
+      context.watch(GpuReadinessPolicy),
     ]);
-    return new Fleet(context.client, { nodes, states, configs, policies });
+    return new Fleet(context.client, { nodes, states, configs, policies, gpuPolicies });
   }
 
   private constructor(client: KubeClient, stores: Stores) {
@@ -86,7 +89,8 @@ export class Fleet {
     const state = this.stores.states.get(name);
     // That of an earlier node of this name is about to be collected.
     const isStale = state && (controllerOf(state)?.uid ?? node.metadata.uid) !== node.metadata.uid;
-    return memberOf(node, isStale ? undefined : state, this.current.targetOf(node.metadata.labels));
+    const target = this.current.targetOf(node.metadata.labels);
+    return memberOf(node, isStale ? undefined : state, target, (policy) => !!this.stores.gpuPolicies.get(policy));
   }
 
   /** The nodes that take part in the rollout. */
@@ -95,6 +99,12 @@ export class Fleet {
       .list()
       .flatMap(({ metadata }) => this.member(metadata.name) ?? [])
       .filter(takesPart);
+  }
+
+  /** Asked at each step of each turn, so it looks closely at failed nodes alone. */
+  isHalted(): boolean {
+    const failed = this.stores.states.list().filter(({ spec }) => haltsRollout(spec));
+    return failed.flatMap(({ metadata }) => this.member(metadata.name) ?? []).some(takesPart);
   }
 
   /** Makes the NodeState say what selects the node, and hold this turn. Writes only what differs. */

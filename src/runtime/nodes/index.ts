@@ -14,7 +14,7 @@ const GRANT_DELAY = 50;
 /** Resolves once its watches are in step; its loops go on until the term ends. */
 export async function startNodeChanges(context: ControllerContext): Promise<void> {
   const fleet = await Fleet.watch(context);
-  const { nodes, states } = fleet.stores;
+  const { nodes, states, gpuPolicies } = fleet.stores;
   const turns = new Turns(context, fleet);
   const perNode = context.queue("node-turns", (name) => turns.advance(name), NODES_AT_ONCE);
   const grants = context.queue("node-grants", () => grantTurns(fleet, turns));
@@ -32,11 +32,16 @@ export async function startNodeChanges(context: ControllerContext): Promise<void
     fleetSize += Number(after !== undefined) - Number(before !== undefined);
     touched(latest.metadata.name);
   });
+  const wakeTurnHolders = (): void => {
+    for (const { metadata, spec } of states.list()) if (spec.turn) perNode.add(metadata.name);
+  };
   states.onChange(({ latest, before, after }) => {
     touched(latest.metadata.name);
     // A failure also stops the drains of other nodes.
-    if (after?.spec.turn?.phase !== "Failed" || before?.spec.turn?.phase === "Failed") return;
-    for (const { metadata, spec } of states.list()) if (spec.turn) perNode.add(metadata.name);
+    if (after?.spec.turn?.phase === "Failed" && before?.spec.turn?.phase !== "Failed") wakeTurnHolders();
+  });
+  gpuPolicies.onChange(({ after }) => {
+    if (!after) wakeTurnHolders();
   });
   fleet.followIntent(() => {
     status.add(ALL);

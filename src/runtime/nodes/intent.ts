@@ -31,6 +31,8 @@ export class Intent {
   readonly problems: readonly string[];
   readonly effective: EffectivePolicy | undefined;
   private readonly targets = new Map<string, Target>();
+  /** Every grant looks at every node, and few have changed since the last. */
+  private readonly targetsByLabels = new WeakMap<Labels, Target>();
 
   constructor(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined, since: number) {
     this.configs = configs.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
@@ -41,7 +43,13 @@ export class Intent {
     this.effective = publishedPolicy(policy);
   }
 
-  targetOf(labels: Labels | undefined): Target {
+  targetOf(labels: Labels = {}): Target {
+    const target = this.targetsByLabels.get(labels) ?? this.findTarget(labels);
+    this.targetsByLabels.set(labels, target);
+    return target;
+  }
+
+  private findTarget(labels: Labels): Target {
     const selected = this.configs.filter(({ spec }) => selects(spec.nodeSelector, labels));
     const configs = selected.map(({ metadata }) => metadata.name);
     const pool = this.effective && poolOf(this.effective, labels);

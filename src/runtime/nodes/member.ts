@@ -1,4 +1,4 @@
-import { READINESS_LABEL } from "../../api/node-readiness.ts";
+import { POLICY_LABEL, READINESS_LABEL } from "../../api/node-readiness.ts";
 import { type NodeState, type Plan, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describeConflict } from "../../api/nodes/conflicts.ts";
 import { mergeConfigs } from "../../api/nodes/merge.ts";
@@ -22,10 +22,22 @@ export interface Member {
   readonly turn: Turn | undefined;
   readonly target: Target;
   readonly standing: Standing;
+  /** The GpuReadinessPolicy whose checks it must pass after a drain. */
+  readonly gpuPolicy: string | undefined;
 }
 
-export function memberOf(node: Node, state: NodeState | undefined, target: Target): Member {
-  return { name: node.metadata.name, node, state, turn: state?.spec.turn, target, standing: standingOf(state, target) };
+export function memberOf(
+  node: Node,
+  state: NodeState | undefined,
+  target: Target,
+  gpuPolicyExists: (name: string) => boolean,
+): Member {
+  const { name, labels } = node.metadata;
+  const turn = state?.spec.turn;
+  // A change that breaks the driver can take away the very labels by which the policy selects the node.
+  const earlier = turn?.gpuPolicy !== undefined && gpuPolicyExists(turn.gpuPolicy) ? turn.gpuPolicy : undefined;
+  const gpuPolicy = labels?.[POLICY_LABEL] ?? earlier;
+  return { name, node, state, turn, target, standing: standingOf(state, target), gpuPolicy };
 }
 
 function standingOf(state: NodeState | undefined, target: Target): Standing {
@@ -63,6 +75,6 @@ export function isUnavailable(member: Member): boolean {
 }
 
 /** From a failure until a later attempt on that node has succeeded. */
-export function haltsRollout({ turn }: Member): boolean {
+export function haltsRollout({ turn }: { readonly turn?: Turn | undefined }): boolean {
   return turn?.phase === "Failed" || turn?.retries !== undefined;
 }

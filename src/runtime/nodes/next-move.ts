@@ -2,7 +2,7 @@
 
 import { millisecondsOf } from "../../api/duration.ts";
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
-import { answerTo, isTainted, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
+import { answerTo, isTainted, REQUEST_ANNOTATION, readRecord } from "../../api/node-readiness.ts";
 import { type Plan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { describePlan } from "../../api/nodes/plan.ts";
 import type { Hold } from "./hold.ts";
@@ -11,7 +11,7 @@ import { haltsRollout, isReady, isSkipped, type Member } from "./member.ts";
 export type Failure = NonNullable<Turn["failure"]>;
 
 export type Move =
-  | { readonly to: "wait"; readonly recheck?: number | undefined }
+  | { readonly to: "wait"; readonly recheck?: number | undefined; readonly message?: string }
   /** A new turn in place of this one. */
   | { readonly to: "restart"; readonly plan: Plan }
   | { readonly to: "drain" }
@@ -27,16 +27,20 @@ export interface Circumstances {
   readonly now: number;
 }
 
+export const AWAITING_CHECKS = "waiting for the GPU checks";
+
 const WAIT: Move = { to: "wait" };
 
 export function nextMove(member: Member, turn: Turn, around: Circumstances): Move {
+  // Whoever skips a node may also put it back to work, unless its agent may be changing it.
+  if (isSkipped(member) && !member.node.spec?.unschedulable && turn.phase !== "Applying") return { to: "release" };
   switch (turn.phase) {
     case "Draining":
       return withinDrainLimit(towardsPlan(member, turn, around), turn, around);
     case "Applying":
       return afterExecution(member, turn, around);
     case "Certifying":
-      return afterCertification(member, turn);
+      return afterCertification(member, turn, around);
     case "Failed":
       return afterFailure(member, turn, around);
   }
@@ -50,15 +54,17 @@ export function timeLeft({ since }: Turn, limit: string, now: number): number {
 /** For a node that its agent is not changing: takes up the current plan, or gives the turn back. */
 function towardsPlan(member: Member, turn: Turn, { policyHold, halted }: Circumstances): Move {
   const { standing } = member;
-  const held = (policyHold !== undefined && policyHold.reason !== "Settling") || isSkipped(member);
-  const untouched = !turn.drained && !haltsRollout(member);
-  if (untouched && (held || halted)) return { to: "release" };
-  if (standing.is === "unreported" || policyHold?.reason === "Settling")
-    return { to: "wait", recheck: policyHold?.recheck };
-  if (standing.is !== "pending") {
-    if (standing.is === "blocked" && haltsRollout(member)) return WAIT;
-    return !untouched && !isReady(member) ? WAIT : { to: "finish", applied: false };
-  }
+  const settling = policyHold?.reason === "Settling";
+  const held = (policyHold !== undefined && !settling) || isSkipped(member);
+  // A node that has failed keeps its turn, since the halt lasts until it comes through.
+  const hasFailed = haltsRollout(member);
+  const givesWay = !hasFailed && (held || halted);
+  const untouched = !hasFailed && !turn.drained;
+  if (untouched && givesWay) return { to: "release" };
+  if (standing.is === "unreported" || settling) return { to: "wait", recheck: policyHold?.recheck };
+  if (standing.is === "blocked" && hasFailed) return WAIT;
+  if (standing.is !== "pending" || givesWay)
+    return untouched || isReady(member) ? { to: "finish", applied: false } : WAIT;
   if (held) {
     // A retry that is only draining goes back to being a failure, which frees the node and keeps the halt.
     if (turn.phase === "Draining" && !turn.drained)
@@ -93,26 +99,38 @@ function afterExecution(member: Member, turn: Turn, around: Circumstances): Move
   return { to: "fail", failure: "ApplyTimedOut", message: `${what} ${describePlan(turn)} within ${applyTimeout}` };
 }
 
-function afterCertification(member: Member, turn: Turn): Move {
-  const { node } = member;
+function afterCertification(member: Member, turn: Turn, { settings: { certifyTimeout }, now }: Circumstances): Move {
+  const { node, gpuPolicy } = member;
   // Ours was written before this phase began. A later request by someone else replaces it, and counts as well.
-  const answer = answerTo(node.metadata.annotations?.[REQUEST_ANNOTATION] ?? "", node);
-  if (answer === "pending") return WAIT;
-  if (answer === undefined || answer === "passed" || answer === "released") return { to: "release" };
-  // It is no worse than before, and the taint keeps workloads off it.
-  if (turn.quarantined && isTainted(node)) return { to: "release" };
-  const message = `certification ended as ${answer}; see kubegraft gpu status`;
-  return { to: "fail", failure: "CertificationFailed", message };
+  const request = node.metadata.annotations?.[REQUEST_ANNOTATION];
+  const answer = answerTo(request ?? "", node);
+  if (gpuPolicy === undefined || answer === "passed" || answer === "released") return { to: "release" };
+  const fail = (message: string): Move =>
+    // A node that was in quarantine is no worse than before, and the taint keeps workloads off it.
+    turn.quarantined && isTainted(node) ? { to: "release" } : { to: "fail", failure: "CertificationFailed", message };
+  if (answer === "failed" || answer === "inconclusive")
+    return fail(`certification ended as ${answer}; see kubegraft gpu status`);
+  // A request is dropped when its node leaves the policy, even for a moment.
+  if (request === undefined) return { to: "finish", applied: false };
+
+  const obstacle = answer ? readRecord(node)?.waiting : `GpuReadinessPolicy ${gpuPolicy} no longer selects the node.`;
+  const why = obstacle ? `. ${obstacle}` : "";
+  const left = timeLeft(turn, certifyTimeout, now);
+  if (left > 0) return { to: "wait", recheck: left, message: `${AWAITING_CHECKS}${why}` };
+  return fail(`certification gave no result within ${certifyTimeout}${why}`);
 }
 
 function afterFailure(member: Member, turn: Turn, around: Circumstances): Move {
-  if (turn.failure === "CertificationFailed" && afterCertification(member, turn).to === "release")
+  if (turn.failure === "CertificationFailed" && afterCertification(member, turn, around).to === "release")
     return { to: "release" };
   const late = turn.failure === "ApplyTimedOut" ? executionOf(member, turn) : undefined;
   if (late?.result === "Succeeded" && isReady(member)) return { to: "finish", applied: true };
   if (late?.result === "Failed") return executionFailure(turn, late.message);
 
-  return isLifted(member, turn) ? towardsPlan(member, turn, around) : WAIT;
+  if (!isLifted(member, turn)) return WAIT;
+  // It is unchanged and at work, so it queues like any other: to drain it at once could exceed `maxUnavailable`.
+  const onlyDrainFailed = turn.failure === "DrainTimedOut" && !turn.drained && turn.retries === undefined;
+  return onlyDrainFailed ? { to: "release" } : towardsPlan(member, turn, around);
 }
 
 /** A failed turn is tried again only when a person says so, or has changed what it was for. */

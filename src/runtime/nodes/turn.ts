@@ -17,6 +17,7 @@ export function turnFor(member: Member, { id, reasons: _, ...plan }: Plan): Turn
     phase: needsDrain(plan.actions) ? "Draining" : "Applying",
     since: timestampOf(Date.now()),
     drained: earlier?.drained ?? false,
+    gpuPolicy: member.gpuPolicy,
     quarantined: earlier ? earlier.quarantined : hasFailedChecks(member) && isTainted(member.node),
     retries: earlier && retriesAfter(earlier),
   };

@@ -1,4 +1,4 @@
-import { POLICY_LABEL, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
+import { REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
 import type { Plan, Turn } from "../../api/node-state.ts";
 import type { ControllerContext } from "../kube/controller-context.ts";
 import { NODES } from "../kube/resources.ts";
@@ -6,10 +6,10 @@ import { Announcer, avoidedRebootMark } from "./announcer.ts";
 import { cordon, hasOurCordon, uncordon } from "./cordon.ts";
 import { evictAll } from "./drain.ts";
 import type { Fleet } from "./fleet.ts";
-import { failureHold, policyHold } from "./hold.ts";
+import { policyHold } from "./hold.ts";
 import type { Intent } from "./intent.ts";
-import { isSkipped, type Member } from "./member.ts";
-import { type Failure, nextMove, timeLeft } from "./next-move.ts";
+import type { Member } from "./member.ts";
+import { AWAITING_CHECKS, type Failure, nextMove, timeLeft } from "./next-move.ts";
 import { mustLeave, runningPodsOn } from "./pods.ts";
 import { adoptedTurn, enter, retriesAfter, turnFor } from "./turn.ts";
 
@@ -46,15 +46,14 @@ export class Turns {
     }
 
     const now = Date.now();
-    const halted = turn.phase === "Draining" && failureHold(this.fleet.members()) !== undefined;
     const move = nextMove(member, turn, {
       settings: intent.settings,
       policyHold: policyHold(intent, now),
-      halted,
+      halted: this.fleet.isHalted(),
       now,
     });
     if (move.to === "drain") return this.drain(member, turn, intent);
-    if (move.to === "wait") await this.rest(member, turn);
+    if (move.to === "wait") await this.rest(member, move.message ? enter(turn, turn.phase, move.message) : turn);
     if (move.to === "restart" && (await this.fleet.isCurrent(intent))) await this.start(member, move.plan);
     if (move.to === "finish") await this.finish(member, turn, move.applied);
     if (move.to === "release") await this.release(member);
@@ -76,9 +75,7 @@ export class Turns {
 
   private async rest(member: Member, turn: Turn): Promise<void> {
     const { node } = member;
-    // Whoever skips a failed node may also put it back to work.
-    const takenOver = turn.phase === "Failed" && isSkipped(member) && !node.spec?.unschedulable;
-    if (turn.drained && !takenOver) await cordon(this.fleet, node);
+    if (turn.drained) await cordon(this.fleet, node);
     else if (turn.phase !== "Draining") await uncordon(this.fleet, node);
     await this.fleet.saveState(member, turn);
   }
@@ -107,7 +104,7 @@ export class Turns {
   private async finish(member: Member, turn: Turn, applied: boolean): Promise<void> {
     let { node } = member;
     const retries = applied ? turn.retries : retriesAfter(turn);
-    const certifies = turn.drained && node.metadata.labels?.[POLICY_LABEL] !== undefined;
+    const certifies = turn.drained && member.gpuPolicy !== undefined;
     const wanted = {
       ...(applied && avoidedRebootMark(turn)),
       ...(certifies && { [REQUEST_ANNOTATION]: `${turn.id}-${retries ?? 0}` }),
@@ -116,19 +113,15 @@ export class Turns {
       node = await this.fleet.patchNode(node, { annotations: wanted });
     if (certifies) {
       const revision = applied ? turn.revision : member.target.revision;
-      await this.fleet.saveState(member, {
-        ...enter(turn, "Certifying", "waiting for the GPU checks"),
-        retries,
-        revision,
-      });
+      await this.fleet.saveState(member, { ...enter(turn, "Certifying", AWAITING_CHECKS), retries, revision });
     } else await this.release({ ...member, node });
     if (applied) this.announcer.applied(member, turn);
-    if (turn.drained && !certifies) this.announcer.returnedUnchecked(member);
   }
 
   private async release(member: Member): Promise<void> {
     await uncordon(this.fleet, member.node);
     await this.fleet.saveState(member, undefined);
+    if (member.turn?.drained && member.gpuPolicy === undefined) this.announcer.returnedUnchecked(member);
   }
 
   private async fail(member: Member, turn: Turn, failure: Failure, message: string): Promise<void> {

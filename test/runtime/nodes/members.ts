@@ -29,6 +29,7 @@ export function member({
   status = PENDING,
   target,
   marks,
+  gpuPolicies = ["gpus"],
   ...metadata
 } = {}) {
   const node = {
@@ -36,5 +37,6 @@ export function member({
     spec: { unschedulable: cordoned, taints },
     status: { conditions: [{ type: "Ready", status: ready ? "True" : "Unknown" }] },
   };
-  return memberOf(node, { metadata: { name, annotations: marks }, spec: { turn }, status }, { ...TARGET, ...target });
+  const state = { metadata: { name, annotations: marks }, spec: { turn }, status };
+  return memberOf(node, state, { ...TARGET, ...target }, (policy) => gpuPolicies.includes(policy));
 }

@@ -7,7 +7,13 @@ import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, GPU_RESOURCE, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
-import { isTainted, READINESS_LABEL, REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
+import {
+  isTainted,
+  POLICY_LABEL,
+  READINESS_LABEL,
+  RELEASE_ANNOTATION,
+  REQUEST_ANNOTATION,
+} from "../../../src/api/node-readiness.ts";
 import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
 import { LEASES, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
@@ -18,6 +24,7 @@ import { fileEntries } from "../../support/node-policy.ts";
 const NAMES = Array.from({ length: 20 }, (_, index) => `n${String(index).padStart(2, "0")}`);
 const [A, B, C] = NAMES;
 const AVOIDED = "kubegraft.dev/reboot-avoided";
+const HAS_GPUS = "nvidia.com/gpu.present";
 const BUDGETS = {
   apiVersion: "policy/v1",
   kind: "PodDisruptionBudget",
@@ -28,6 +35,7 @@ const DEPLOYMENTS = { apiVersion: "apps/v1", kind: "Deployment", plural: "deploy
 const ENTRIES = {
   "/etc/app": "Restart:app.service",
   "/etc/drained": "Drain Restart:app.service",
+  "/etc/gfd.conf": "Drain Restart:app.service",
   "/etc/reloaded": "DaemonReload",
 };
 
@@ -36,6 +44,7 @@ let controller: RuntimeProcess;
 let gpus: GpuFleet;
 let proxy: FaultProxy;
 let hosts: Map<string, StandInHost>;
+let agentErrors: string[];
 let seen: Observer;
 let history: ReturnType<Observer["record"]>;
 
@@ -45,12 +54,16 @@ beforeAll(async () => {
   proxy = await cluster.startProxy();
   gpus = new GpuFleet(cluster.kubelets);
   await Promise.all(NAMES.map((name) => gpus.addNode({ name })));
+  // Spares them a first certification.
+  const released = { metadata: { annotations: { [RELEASE_ANNOTATION]: "" } } };
+  await Promise.all(NAMES.map((name) => cluster.client.patch(NODES, { name }, released)));
+  const nodeSelector = { matchLabels: { [HAS_GPUS]: "true" } };
   const checks = [{ name: "health", type: "gpu-health" }];
   const quick = { gatherFor: "0s", idlePollInterval: "300ms" };
-  await cluster.apply([objectOf(GpuReadinessPolicy, "gpus", { nodeSelector: {}, checks, ...quick })]);
+  await cluster.apply([objectOf(GpuReadinessPolicy, "gpus", { nodeSelector, checks, ...quick })]);
   controller = await cluster.runtime.startController({ through: proxy });
-  [hosts, seen] = await Promise.all([startAgents(cluster, NAMES, folder), observe(cluster)]);
-  await until(() => NAMES.every((name) => seen.states.get(name)?.status && hasPassed(seen.nodes.get(name))));
+  [{ hosts, errors: agentErrors }, seen] = await Promise.all([startAgents(cluster, NAMES, folder), observe(cluster)]);
+  await until(() => NAMES.every((name) => seen.states.get(name)?.status && readinessOf(name) === "released"));
 });
 afterAll(() => cluster?.stop());
 
@@ -58,7 +71,7 @@ beforeEach(() => {
   for (const host of hosts.values()) host.forgetCommands();
   history = seen.record();
 });
-afterEach(() => expect(cluster.audit.forbidden()).toEqual([]));
+afterEach(() => expect([...cluster.audit.forbidden(), ...agentErrors]).toEqual([]));
 
 const until = (condition) =>
   cluster.until(condition, {
@@ -95,6 +108,7 @@ const inEffect = (name) =>
   );
 const isOurs = (name) => seen.nodes.get(name).metadata.annotations?.["kubegraft.dev/cordoned"];
 const hasPassed = (node) => node.metadata.labels[READINESS_LABEL] === "passed" && !isTainted(node);
+const readinessOf = (name) => seen.nodes.get(name).metadata.labels[READINESS_LABEL];
 const isCordoned = (name) => seen.nodes.get(name).spec.unschedulable === true;
 const commandsOf = (...names) => names.map((name) => hosts.get(name).commands());
 const annotate = (name, key, value) =>
@@ -261,9 +275,9 @@ test("a node that fails its GPU checks halts the rollout, though not by failing 
   await annotate(A, SKIP_ANNOTATION, "true");
   await until(() => hosts.get(B).read("/etc/drained") === "4" && !seen.turnOf(B));
   await setCordon(A, null);
-  await until(() => !isOurs(A));
-  // Forgets the turn, and leaves a node that is merely in quarantine.
-  await cluster.client.delete(NodeState, { name: A });
+  // That ends its turn, and leaves a node that is merely in quarantine.
+  await until(() => !isOurs(A) && !seen.turnOf(A));
+  await annotate(A, SKIP_ANNOTATION, null);
   await commit(config("drained", [A, B], "/etc/drained", "5"));
   await inEffect("drained");
   expect([hosts.get(A).read("/etc/drained"), isTainted(seen.nodes.get(A))]).toEqual(["5", true]);
@@ -336,8 +350,8 @@ test("a reload of systemd warns on a busy GPU node alone, and a pool can ask for
 
 test("drift is reported, and repaired in a turn once the policy asks", async () => {
   hosts.get(C).write("/etc/app/app.conf", "edited");
-  // Any event wakes the agent, which would otherwise look in a minute.
-  await annotate(C, "example.com/poke", "");
+  // Any change of the entries wakes the agent, which would otherwise look in a minute.
+  await commit(policy({}, { ...ENTRIES, "/srv": "None" }));
   await until(() => says(seen.states.get(C), "Drifted", "Drifted"));
   expect(commandsOf(C)).toEqual([[]]);
 
@@ -386,7 +400,7 @@ test("a controller killed before each write of a turn ends as an undisturbed one
       commands: hosts.get(name).commands(),
       kernel: hosts.get(name).read("/proc/cmdline"),
       pods: seen.pods.list().filter((pod) => pod.spec.nodeName === name),
-      node: [spec, Object.keys(metadata.annotations ?? {}).sort(), metadata.labels[READINESS_LABEL]],
+      node: [spec, Object.keys(metadata.annotations ?? {}).sort(), readinessOf(name)],
       state: [orders, status.appliedRevision, status.plan],
     };
   };
@@ -405,4 +419,21 @@ test("a node whose NodeState is deleted in its turn still comes back", async () 
   blocked.clear();
   await inEffect("drained");
   expect([isCordoned(C), ...commandsOf(C)]).toEqual([false, ["systemctl restart app.service"]]);
+});
+
+test("a node whose GPU labels vanish in its turn stays out, and returns with a warning if no policy is left", async () => {
+  const host = hosts.get(C);
+  host.intercept("systemctl restart app.service", 'until [ -f "$root/go" ]; do sleep 0.2; done');
+  await commit(config("labels", [C], "/etc/gfd.conf"));
+  await until(() => seen.turnOf(C).phase === "Applying");
+  await cluster.client.patch(NODES, { name: C }, { metadata: { labels: { [HAS_GPUS]: null } } });
+  await until(() => !seen.nodes.get(C).metadata.labels[POLICY_LABEL]);
+  host.write("/go", "");
+  await until(() => seen.turnOf(C).message.endsWith("GpuReadinessPolicy gpus no longer selects the node."));
+  expect([isCordoned(C), seen.events("NotCertified")]).toEqual([true, []]);
+
+  await cluster.client.delete(GpuReadinessPolicy, { name: "gpus" });
+  await inEffect("labels");
+  await until(() => seen.events("NotCertified")[0]);
+  expect(seen.events("NotCertified")).toMatchObject([{ type: "Warning", involvedObject: { name: C } }]);
 });

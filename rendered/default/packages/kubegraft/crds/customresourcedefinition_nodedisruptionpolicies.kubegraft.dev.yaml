@@ -388,6 +388,12 @@ spec:
                       maxLength: 32
                       pattern: "^([0-9]{1,6}(ms|s|m|h|d))+$"
                       type: string
+                    certifyTimeout:
+                      default: 2h
+                      description: How long a drained node may wait for the result of its GPU checks before the rollout halts.
+                      maxLength: 32
+                      pattern: "^([0-9]{1,6}(ms|s|m|h|d))+$"
+                      type: string
                     drainTimeout:
                       default: 1h
                       description: How long a drain may take before the rollout halts.

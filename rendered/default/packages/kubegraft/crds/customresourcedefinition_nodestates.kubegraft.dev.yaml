@@ -95,6 +95,11 @@ spec:
                         - ExecutionFailed
                         - CertificationFailed
                       type: string
+                    gpuPolicy:
+                      description: The GpuReadinessPolicy that looked after the node when the turn began.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
                     id:
                       description: New for each attempt.
                       maxLength: 64
