@@ -48,7 +48,8 @@ export class Guest {
       ["-device", "virtio-serial-pci"],
       ["-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"],
     ];
-    this.qemu = workspace.start("qemu-system-x86_64", ["-nodefaults", ...options.flat()]);
+    // Linux shares processors between sessions first. In ours, both guests and the control plane would get one share.
+    this.qemu = workspace.start("setsid", ["qemu-system-x86_64", "-nodefaults", ...options.flat()]);
   }
 
   /** Runs a program on the node itself, past Kubernetes, and gives what it printed. */
