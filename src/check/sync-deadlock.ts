@@ -30,7 +30,9 @@ function orderFaults(kustomization: KubeObject, edges: Edges): Verdict[] {
       message: `depends on "${on}", which does not exist`,
       fix: [didYouMean(on, edges.keys()), REBUILD].join(" "),
     }));
-  const cycle = [...edges.keys()].filter((other) => syncsAfter(edges, name, other) && syncsAfter(edges, other, name));
+  const cycle = (syncsAfter(edges, name, name) ? [...edges.keys()] : []).filter(
+    (other) => syncsAfter(edges, name, other) && syncsAfter(edges, other, name),
+  );
   // The first member speaks for all.
   if (cycle[0] === name) faults.push({ message: `dependsOn has a cycle through ${cycle.join(", ")}`, fix: REBUILD });
   return faults.map((fault) => ({ rule, severity: "error", ...fault }));

@@ -1,8 +1,8 @@
-import { constants, copyFileSync, existsSync, mkdirSync } from "node:fs";
+import { constants, copyFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { KubegraftError } from "../project/errors.ts";
-import { readIfExists, writeFile } from "../project/files.ts";
+import { makeFolder, readIfExists, writeFile } from "../project/files.ts";
 import { sha256 } from "../project/tree.ts";
 
 export const MEDIA = {
@@ -79,7 +79,7 @@ export class Layout {
   }
 
   private newPathOf(digest: string): string {
-    mkdirSync(join(this.folder, "blobs/sha256"), { recursive: true });
+    makeFolder(join(this.folder, "blobs/sha256"));
     return this.pathOf(digest);
   }
 

@@ -1,8 +1,8 @@
-import { cpSync, mkdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { cpSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { create } from "tar";
-import { UsageError } from "../project/errors.ts";
-import { ifExists, listFolder, removeFolder } from "../project/files.ts";
+import { explainSystemError, UsageError } from "../project/errors.ts";
+import { ifExists, listFolder, makeFolder, removeFolder, withPath } from "../project/files.ts";
 import { Layout } from "./layout.ts";
 
 /** Names the image in its layout, and marks the layout as one that may be replaced. */
@@ -35,14 +35,16 @@ function holdsOnlyOurs(folder: string): boolean {
 /** As a folder, or as a tar archive of one. What was there goes only once the new one is whole. */
 export async function writeOutput({ folder }: Layout, path: string): Promise<void> {
   const draft = `${path}.${process.pid}.draft`;
-  mkdirSync(dirname(path), { recursive: true });
   try {
+    makeFolder(dirname(path));
     if (isArchive(path)) await create({ file: draft, cwd: folder, portable: true, mtime: new Date(0) }, LAYOUT_FILES);
     else {
       cpSync(folder, draft, { recursive: true });
       removeFolder(path);
     }
     renameSync(draft, path);
+  } catch (error) {
+    throw explainSystemError(withPath(error, path), "--output can name another place.");
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }

@@ -2,6 +2,7 @@ import yaml from "js-yaml";
 import { KubegraftError } from "../project/errors.ts";
 import { assertWithin, LIMITS, limitError } from "../project/limits.ts";
 import { lineCount } from "../project/text.ts";
+import { loadAll } from "./load-yaml.ts";
 import { type Fields, isFields, setField, type Value } from "./object.ts";
 import { pasteHint } from "./paste-hint.ts";
 import { resolvePlain } from "./scalars.ts";
@@ -80,15 +81,15 @@ function parse(source: string): { values: unknown[]; duplicateKey?: string } {
   const options = {
     schema: SCHEMA,
     maxDepth: LIMITS.yamlLevels,
-    listener: text.includes("!!merge") ? untagMerge : undefined,
+    listener: /!(!merge|(?<![^\s[{,]!)(?!\S))/.test(text) ? mendTag : undefined,
   };
   try {
-    return { values: yaml.loadAll(text, null, options) };
+    return { values: loadAll(text, options) };
   } catch (error) {
     if (!(error instanceof yaml.YAMLException) || error.reason !== "duplicated mapping key") throw error;
     const fromKey = error.mark.buffer.slice(error.mark.position, error.mark.position + 1024);
     const duplicateKey = /^\s*["']?(.*?)["']?\s*:(?:\s|$)/.exec(fromKey)?.[1] ?? "?";
-    return { values: yaml.loadAll(text, null, { ...options, json: true }), duplicateKey };
+    return { values: loadAll(text, { ...options, json: true }), duplicateKey };
   }
 }
 
@@ -106,18 +107,23 @@ class MergeKey {
   }
 }
 
-/** Treats `!!merge <<` as a bare `<<`; js-yaml would merge by its own rule on seeing the tag. */
-function untagMerge(event: yaml.EventType, state: yaml.State & { tag?: string }): void {
-  if (event !== "close" || state.tag !== "tag:yaml.org,2002:merge") return;
+/** Treats `!!merge <<` as a bare `<<`, which js-yaml would merge by its own rule, and a lone `!` as empty text. */
+function mendTag(event: yaml.EventType, state: yaml.State & { tag?: string }): void {
+  if (event !== "close") return;
+  if (state.tag === "!") state.result ??= "";
+  if (state.tag !== "tag:yaml.org,2002:merge") return;
   state.tag = "!";
   state.result = new MergeKey();
 }
 
+/** A scalar on the line below its tag arrives already resolved, so its text is lost. */
+const isText = (data: unknown): boolean => data === null || typeof data === "string";
+
 function tagged(name: string, accepts: (text: string) => boolean, construct: (text: string) => unknown): yaml.Type {
   return new yaml.Type(`tag:yaml.org,2002:${name}`, {
     kind: "scalar",
-    resolve: (text) => accepts(text ?? ""),
-    construct: (text) => construct(text ?? ""),
+    resolve: (text) => accepts(String(text ?? "")),
+    construct: (text) => construct(String(text ?? "")),
   });
 }
 
@@ -132,6 +138,7 @@ const SCHEMA = yaml.FAILSAFE_SCHEMA.extend({
     }),
   ],
   explicit: [
+    new yaml.Type("tag:yaml.org,2002:str", { kind: "scalar", resolve: isText, construct: (text) => text ?? "" }),
     tagged("int", isNumber, resolvePlain),
     tagged("float", isNumber, (text) => Number(resolvePlain(text))),
     tagged("bool", (text) => typeof resolvePlain(text) === "boolean", resolvePlain),
@@ -142,7 +149,7 @@ const SCHEMA = yaml.FAILSAFE_SCHEMA.extend({
       (text) => Buffer.from(text, "base64").toString(),
     ),
     // Any other tag is ignored.
-    new yaml.Type("", { kind: "scalar", multi: true, construct: (text) => text ?? "" }),
+    new yaml.Type("", { kind: "scalar", multi: true, resolve: isText, construct: (text) => text ?? "" }),
     new yaml.Type("", { kind: "sequence", multi: true }),
     new yaml.Type("", { kind: "mapping", multi: true }),
   ],

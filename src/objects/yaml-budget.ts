@@ -1,6 +1,7 @@
 import yaml from "js-yaml";
 import { LIMITS, type Limit, limitError } from "../project/limits.ts";
 import { lineCount } from "../project/text.ts";
+import { loadAll } from "./load-yaml.ts";
 
 /** Below this length, a text cannot hold enough values for counting them to pay. */
 const COUNTED_FROM = 2 ** 22;
@@ -62,7 +63,8 @@ export class YamlBudget {
 export function loadWithin(budget: YamlBudget, text: string, place: string, options: yaml.LoadOptions): unknown {
   budget.startDocument(text, () => place);
   const bounds = { maxDepth: LIMITS.yamlLevels, listener: budget.watch(text) };
-  const value = yaml.load(text, { ...options, ...bounds });
+  const [value, ...others] = loadAll(text, { ...options, ...bounds });
+  if (others.length > 0) throw new yaml.YAMLException("expected a single document in the stream, but found more");
   budget.spendAll(value);
   return value;
 }

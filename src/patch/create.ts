@@ -10,6 +10,7 @@ import type { Edit } from "./text/match.ts";
 import { LineIndex } from "./text/search.ts";
 
 const USUAL_CONTEXT = 3;
+const MANY_EDITS = 64;
 
 /** A package-relative patch in git's format that turns `before` into exactly `after`. */
 export function createPatch(before: Tree, after: Tree, preamble: string | Buffer = ""): Buffer {
@@ -57,6 +58,9 @@ function hunksBetween(before: Lines, after: Lines): Hunk[] {
       for (let above = done.at(-1); above && gapAbove(first) <= above.context + context; above = done.at(-1)) {
         [first, context] = [above.first, Math.max(context, above.context)];
         done.pop();
+        // Where a whole file repeats itself, joining one edit at a time would take quadratic time.
+        const joined = above.last - above.first;
+        if (joined > MANY_EDITS) last = Math.min(edits.length - 1, last + joined);
       }
       while (gapAbove(last + 1) <= context + USUAL_CONTEXT) last++;
       const hunk = hunkOf(edits.slice(first, last + 1), context, before, after);

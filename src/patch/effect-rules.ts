@@ -96,8 +96,8 @@ function editOf(facts: Pair<Facts>, name: string): Edit | undefined {
  */
 function leavesEntryAlone({ before, after }: Subject, name: string): boolean {
   const entriesIn = (facts: Facts): string[] => facts.get(name)?.entries ?? [];
-  const changed = minus(entriesIn(before.without), entriesIn(before.with));
-  return minus(entriesIn(after.with), entriesIn(before.with)).some((entry) => changed.includes(entry));
+  const changed = new Set(minus(entriesIn(before.without), entriesIn(before.with)));
+  return minus(entriesIn(after.with), entriesIn(before.with)).some((entry) => changed.has(entry));
 }
 
 function judgeSlot(subject: Subject, steps: readonly string[], was?: Edit, is?: Edit): Outcome | undefined {
@@ -117,8 +117,8 @@ function judgeSlot(subject: Subject, steps: readonly string[], was?: Edit, is?: 
   const newUpstream = minus(view(valuesIn(after.without, name)), view(valuesIn(before.without, name)));
   const missing = minus(minus(view(was.gained), view(is?.gained)), newUpstream);
   const substitutes = minus(view(is?.gained), view(was.gained)).filter((value) => value !== "");
-  const newlyRendered = minus(view(valuesIn(after.with, name)), view(valuesIn(before.with, name)));
-  const returned = minus(view(was.dropped), view(is?.dropped)).some((value) => newlyRendered.includes(value));
+  const newlyRendered = new Set(minus(view(valuesIn(after.with, name)), view(valuesIn(before.with, name))));
+  const returned = minus(view(was.dropped), view(is?.dropped)).some((value) => newlyRendered.has(value));
 
   if (returned || missing.length > substitutes.length) return "lost";
   if (!is) return "absorbed";
@@ -143,8 +143,8 @@ function overrides({ before, after }: Subject, steps: readonly string[], was: Ed
   const [old, current] = [valuesIn(before.without, steps.join("")), valuesIn(after.without, steps.join(""))];
   // Nothing is dropped where the patch repeats an `env` name or a command-line flag, yet the last one wins.
   if (!steps.includes(ANY_ITEM)) return old.length === 0 && current.length > 0;
-  const newFlags = flagsIn(current).filter((flag) => !flagsIn(old).includes(flag));
-  return flagsIn(is.gained).some((flag) => newFlags.includes(flag));
+  const [oldFlags, flags] = [new Set(flagsIn(old)), new Set(flagsIn(current))];
+  return flagsIn(is.gained).some((flag) => flags.has(flag) && !oldFlags.has(flag));
 }
 
 function flagsIn(values: readonly string[]): string[] {

@@ -1,6 +1,7 @@
 import { distance } from "fastest-levenshtein";
 import { itemKeyOf, type Shape } from "../objects/merge-keys.ts";
 import { type Fields, isFields, type KubeObject, listAt, setField, type Value, valueAt } from "../objects/object.ts";
+import { remember } from "../project/parallel.ts";
 import { ANY_ITEM, type Facts, factsOf, isKeyedItem, minus, stepTo, withoutVersions } from "./effect-facts.ts";
 
 /** The objects of one render by identity. */
@@ -8,6 +9,8 @@ export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;
 
 /** The share of their values that two things must have in common for one to be the other renamed. */
 const ALIKE = 0.4;
+/** Beyond this, only things of one name are compared. */
+const MOST_COMPARISONS = 250_000;
 
 interface Candidate {
   readonly id: string;
@@ -42,15 +45,27 @@ function traitsOf(facts: Facts, ownName: string, ignored: readonly string[]): st
 
 /** Pairs those that are each other's best fit, with no tie. */
 function pairUp(gone: readonly Candidate[], arrived: readonly Candidate[]): Map<string, string> {
-  const fits = gone.flatMap((from) => arrived.map((to) => ({ from, to, score: scoreOf(from, to) })));
-  const good = fits.filter(({ score }) => score > 0);
-  const best = good.filter(
-    (pair) =>
-      !good.some(
-        (rival) => rival !== pair && (rival.from === pair.from || rival.to === pair.to) && rival.score >= pair.score,
-      ),
+  const byName = new Map<string, Candidate[]>();
+  for (const to of arrived) remember(byName, to.name, () => []).push(to);
+  const isCrowded = gone.length * arrived.length > MOST_COMPARISONS;
+  const best = new Map<Candidate, { score: number; partner: Candidate | undefined }>();
+  const offer = (candidate: Candidate, partner: Candidate, score: number): void => {
+    const leading = best.get(candidate)?.score ?? 0;
+    if (score >= leading) best.set(candidate, { score, partner: score > leading ? partner : undefined });
+  };
+  for (const from of gone) {
+    for (const to of isCrowded ? (byName.get(from.name) ?? []) : arrived) {
+      const score = scoreOf(from, to);
+      offer(from, to, score);
+      offer(to, from, score);
+    }
+  }
+  return new Map(
+    gone.flatMap((from) => {
+      const to = best.get(from)?.partner;
+      return to && best.get(to)?.partner === from ? [[from.id, to.id]] : [];
+    }),
   );
-  return new Map(best.map(({ from, to }) => [from.id, to.id]));
 }
 
 /** 0 for no fit. Likeness of names only settles ties. */

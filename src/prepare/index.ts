@@ -1,5 +1,5 @@
 import type { Step } from "../project/config-upstream.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
+import { KubegraftError, placedMessage, UsageError } from "../project/errors.ts";
 import type { Tree } from "../project/tree.ts";
 import { configuredPath } from "../sources/addresses.ts";
 import { editManifests } from "./manifests.ts";
@@ -60,5 +60,8 @@ function kindOf(step: Step): string {
 function aboutStep(error: KubegraftError, step: Step, index: number): KubegraftError {
   const kind = error.message.startsWith(kindOf(step)) ? "" : ` (${kindOf(step)})`;
   const Kind = error instanceof UsageError ? UsageError : KubegraftError;
-  return new Kind(error.code, `prepare step ${index + 1}${kind}: ${error.message}`, { hint: error.hint, cause: error });
+  return new Kind(error.code, `prepare step ${index + 1}${kind}: ${placedMessage(error)}`, {
+    hint: error.hint,
+    cause: error,
+  });
 }

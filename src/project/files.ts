@@ -120,8 +120,19 @@ function listTree(folder: string, count: (files: number) => void): Map<string, s
 }
 
 /** Node names no file when a read or write fails after it was opened, as on a full disk. */
-function withPath(error: unknown, path: string): unknown {
+export function withPath(error: unknown, path: string): unknown {
   return systemCode(error) === undefined ? error : Object.assign(error as Error, { path });
+}
+
+export function makeFolder(path: string): void {
+  try {
+    fs.mkdirSync(path, { recursive: true });
+  } catch (error) {
+    if (systemCode(error) !== "ENOENT" || dirname(path) === path) throw error;
+    // Node says ENOENT for a full or read-only disk too. One level at a time, it tells the cause.
+    makeFolder(dirname(path));
+    if (!statOf(path)) fs.mkdirSync(path);
+  }
 }
 
 export function writeFile(path: string, data: Buffer | string, mode = 0o666): void {
@@ -133,20 +144,20 @@ export function writeFile(path: string, data: Buffer | string, mode = 0o666): vo
 }
 
 export function writeTreeFile(path: string, file: TreeFile): void {
-  fs.mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   writeFile(path, file.data, file.executable ? 0o777 : 0o666);
 }
 
 /** Writes a tree into a new folder. Files of the project go through a `Transaction` instead. */
 export function writeTree(folder: string, tree: Tree): void {
-  fs.mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   for (const [path, file] of tree) writeTreeFile(join(folder, path), file);
 }
 
 /** Replaces a file so that no reader sees half of it. */
 export function writeAtomically(path: string, data: Buffer | string): void {
   const draft = `${path}.${process.pid}.tmp`;
-  fs.mkdirSync(dirname(path), { recursive: true });
+  makeFolder(dirname(path));
   try {
     writeFile(draft, data);
     fs.renameSync(draft, path);
@@ -158,6 +169,8 @@ export function writeAtomically(path: string, data: Buffer | string): void {
 export function removeFolder(folder: string): void {
   fs.rmSync(folder, { recursive: true, force: true });
 }
+
+export const ANOTHER_TEMP_FOLDER = "TMPDIR can name another folder for temporary files.";
 
 const lent = new Set<string>();
 // `finally` does not run on `process.exit`, which is how Ctrl-C ends.
@@ -172,7 +185,7 @@ export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Pr
     return await use(folder);
   } catch (error) {
     const isOurs = folder === undefined || isInside(folder, failedPath(error) ?? "");
-    throw isOurs ? explainSystemError(error, "Or name another folder for temporary files in TMPDIR.") : error;
+    throw isOurs ? explainSystemError(error, ANOTHER_TEMP_FOLDER) : error;
   } finally {
     if (folder !== undefined && lent.delete(folder)) removeFolder(folder);
   }

@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KubegraftError, systemCode } from "./errors.ts";
-import { ifExists, listFolder, readIfExists, writeFile } from "./files.ts";
+import { ifExists, listFolder, makeFolder, readIfExists, writeFile } from "./files.ts";
 import { WORK_FOLDER } from "./layout.ts";
 import type { Notify } from "./notice.ts";
 
@@ -31,7 +31,7 @@ export async function acquireMutex(root: string, notify: Notify): Promise<Mutex>
   const started = Date.now();
 
   for (let announced = false; ; ) {
-    fs.mkdirSync(folder, { recursive: true });
+    makeFolder(folder);
     // A run that has just ended may remove the folder under us.
     const claimed = ifExists(() => fs.closeSync(fs.openSync(claim, "w")) ?? true);
     const rival = listFolder(folder).find(({ name }) => name !== own && isLiveClaim(folder, name));

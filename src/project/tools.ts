@@ -1,8 +1,8 @@
-import { accessSync, constants, existsSync, mkdirSync, mkdtempSync, renameSync } from "node:fs";
+import { accessSync, constants, existsSync, mkdtempSync, renameSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import { cacheFolder } from "./cache.ts";
 import { explainSystemError, KubegraftError } from "./errors.ts";
-import { removeFolder, writeFile } from "./files.ts";
+import { makeFolder, removeFolder, writeFile } from "./files.ts";
 import type { Notify } from "./notice.ts";
 import { run } from "./process.ts";
 import { releaseOf } from "./tool-releases.ts";
@@ -57,7 +57,10 @@ async function locate(name: ToolName, notify: Notify): Promise<Tool> {
   if (!existsSync(path)) {
     notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
     await install(name, path).catch((error: unknown) => {
-      throw explainSystemError(error, `Or put ${name} ${version} on PATH, or name another folder in KUBEGRAFT_CACHE.`);
+      throw explainSystemError(
+        error,
+        `With ${name} ${version} on PATH, nothing is installed. KUBEGRAFT_CACHE can name another folder.`,
+      );
     });
   }
   return { path, version };
@@ -101,7 +104,7 @@ function isExecutable(path: string): boolean {
 
 /** Every pinned program is one self-contained binary, so a rename publishes it whole. */
 async function install(name: ToolName, destination: string): Promise<void> {
-  mkdirSync(dirname(destination), { recursive: true });
+  makeFolder(dirname(destination));
   const scratch = mkdtempSync(join(dirname(destination), "install-"));
   try {
     const [micromamba] = onPath("micromamba");

@@ -4,6 +4,7 @@ import { explainSystemError, KubegraftError, systemCode } from "./errors.ts";
 import {
   ifExists,
   listFolder,
+  makeFolder,
   readIfExists,
   readTreeFile,
   removeFolder,
@@ -174,6 +175,6 @@ function publish(staged: string, target: string): void {
     fs.copyFileSync(staged, draft);
   }
   if (statOf(target, fs.lstatSync)?.isDirectory()) removeFolder(target);
-  fs.mkdirSync(dirname(target), { recursive: true });
+  makeFolder(dirname(target));
   fs.renameSync(draft, target);
 }

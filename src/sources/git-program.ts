@@ -1,4 +1,5 @@
 import { KubegraftError } from "../project/errors.ts";
+import { ANOTHER_TEMP_FOLDER } from "../project/files.ts";
 import { withRetries } from "../project/http-retry.ts";
 import { assertEncrypted, isLoopback, publicUrl, redactUrls } from "../project/http-url.ts";
 import { type RunResult, run } from "../project/process.ts";
@@ -58,6 +59,8 @@ export function outputOf(result: RunResult, { address }: Remote): Buffer {
   if (result.ok) return result.stdout;
   const reason = indent(redactUrls(result.stderr).trim());
   throw new KubegraftError("git-failed", `git could not read ${publicUrl(address)}\n${reason}`, {
-    hint: "Check the URL, and that `git ls-remote` reads it without asking for anything.",
+    hint: /No space left|quota exceeded|unable to write|write error/i.test(reason)
+      ? `Free some disk space. ${ANOTHER_TEMP_FOLDER}`
+      : "Check the URL, and that `git ls-remote` reads it without asking for anything.",
   });
 }

@@ -65,7 +65,8 @@ export function carryVendored(
   // Patched files are always known. Where an unpatched one is gone or edited, the new upstream's stands in, which can
   // only make it look unchanged.
   const { tree, missing } = assemble(record.upstream, [pristine, vendored.tree]);
-  const old: Tree = new Map([...tree, ...[...upstream].filter(([path]) => missing.includes(path))]);
+  const gone = new Set(missing);
+  const old: Tree = new Map([...tree, ...[...upstream].filter(([path]) => gone.has(path))]);
 
   const bases = new Map<string, Tree>();
   let base: Tree | undefined = old;

@@ -58,6 +58,11 @@ describe("reading", () => {
       "v: {a: one, a: two}",
       `a: &a x\nv: [${Array(150).fill("*a")}]`,
       "v: |\r\n  a\r\n  b\r\n",
+      "v:\n- args:\n  - \n- name: b",
+      "v:\n- - - # none\n\n  # b\n  -\r\n- c",
+      "v:\n- a: |\n    - \n- 'b\n  -\n - c'\n- d\n  -\n- e",
+      "v: !\nw: [! , a]",
+      "v: !!int\n  0x10",
     ];
     const byHelm = await readWithHelm(texts);
     for (const [index, text] of texts.entries()) expect(asJson(read(text)), text).toEqual(byHelm[index]);
@@ -80,11 +85,11 @@ describe("reading", () => {
     expect(documents).toEqual([{ value: { a: 1 }, line: 4 }]);
   });
 
-  it.each(["v: a: b", "v: [a", "v:\n\ta: 1", "v: .nan", "v: {{ .Values.x }}", "v: 'a\u2028  b'"])(
+  it.each(["v: !!str\n  010", "v: a: b", "v: [a", "v:\n\ta: 1", "v: .nan", "v: {{ .Values.x }}", "v: 'a\u2028  b'"])(
     "refuses %j, naming the line",
     (text) => {
       expect(() => readDocuments(`a: 1\n---\n${text}`, "f.yaml")).toThrow(
-        expect.objectContaining({ code: "invalid-yaml", place: expect.stringMatching(/^f\.yaml:[234]$/) }),
+        expect.objectContaining({ code: "invalid-yaml", place: expect.stringMatching(/^f\.yaml:[2-5]$/) }),
       );
     },
   );

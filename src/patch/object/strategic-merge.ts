@@ -3,6 +3,7 @@ import { formatPath, type KeyedPath } from "../../objects/field-path.ts";
 import { itemKeyOf, keyText, type ListKeys, type Shape } from "../../objects/merge-keys.ts";
 import { type Fields, isFields, setField, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { didYouMean, nearest } from "../../project/text.ts";
+import { KeyedList, rankerOf } from "./keyed-list.ts";
 import { PatchFault } from "./patch-fault.ts";
 
 const STRATEGIES = ["merge", "replace", "delete"] as const;
@@ -78,8 +79,8 @@ function directiveList(patch: Fields, key: string, place: Place): Value[] {
 }
 
 function retainKeys(merged: Fields, patch: Fields, place: Place): void {
-  const retained = directiveList(patch, "$retainKeys", place);
-  for (const key of Object.keys(merged).filter((key) => !retained.includes(key))) {
+  const retained = new Set(directiveList(patch, "$retainKeys", place));
+  for (const key of Object.keys(merged).filter((key) => !retained.has(key))) {
     if (Object.hasOwn(patch, key)) throw fault(place, `the patch sets ${key}, which its $retainKeys leaves out`);
     delete merged[key];
   }
@@ -92,22 +93,19 @@ function applyListDirectives(merged: Fields, patch: Fields, place: Place): void 
     const named = directiveList(patch, key, place);
     const items = valueAt(merged, field);
     if (!Array.isArray(items)) continue;
-    const rank = (item: Value): number => named.findIndex((entry) => describes(entry, item));
+    const rank = rankerOf(named);
     const kept = directive === "setElementOrder" ? reorder(items, rank) : items.filter((item) => rank(item) < 0);
     setField(merged, field, kept);
   }
 }
 
-/** Whether an entry of a directive, such as `{ name: "A" }`, stands for this item. */
-function describes(entry: Value, item: Value): boolean {
-  if (!isFields(entry)) return isDeepStrictEqual(entry, item);
-  return Object.keys(entry).every((field) => keyText(entry, field) === keyText(item, field));
-}
-
 /** The ranked items trade places; the others stay where they are. */
 function reorder(items: readonly Value[], rank: (item: Value) => number): Value[] {
-  const ranked = items.filter((item) => rank(item) >= 0).sort((a, b) => rank(a) - rank(b));
-  return items.map((item) => (rank(item) >= 0 ? (ranked.shift() ?? item) : item));
+  const ranked = items
+    .filter((item) => rank(item) >= 0)
+    .sort((a, b) => rank(a) - rank(b))
+    .reverse();
+  return items.map((item) => (rank(item) >= 0 ? (ranked.pop() ?? item) : item));
 }
 
 /** An item that holds only `$patch` speaks for its whole list. */
@@ -125,7 +123,9 @@ function mergeList(base: readonly Value[], patch: readonly Value[], place: Place
 
   if (!keys?.merges) return replaceList(items, strategy === "merge", place);
   if (keys.fields.length === 0) return [...new Set([...start, ...items])];
-  return items.reduce<Value[]>((list, item) => mergeItem(list, item, keys, place), start);
+  const list = new KeyedList(start, keys);
+  for (const item of items) mergeItem(list, item, keys, place);
+  return list.items;
 }
 
 function replaceList(items: readonly Value[], asksToMerge: boolean, place: Place): Value[] {
@@ -138,21 +138,22 @@ function replaceList(items: readonly Value[], asksToMerge: boolean, place: Place
 }
 
 /** Items keep their order and a new one goes last, because `$(VAR)` sees only the variables before it. */
-function mergeItem(list: readonly Value[], patch: Value, keys: ListKeys, place: Place): Value[] {
+function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, place: Place): void {
   const needed = keys.fields.filter((field) => !keys.defaults.has(field));
   if (!isFields(patch) || (needed.length > 0 && needed.every((field) => keyText(patch, field) === undefined))) {
     const hint = "Add that key to the item, or replace the whole list by adding the item `- $patch: replace`.";
     throw fault(place, `items merge by ${keys.fields.join(" and ")}, which an item of the patch lacks`, hint);
   }
   const inItem = { shape: place.shape.item(), path: [...place.path, itemKeyOf(patch, place.shape) ?? list.length] };
-  const mergeInto = (base: Fields): Fields[] => [mergeFields(base, patch, inItem) ?? []].flat();
-
-  const matches = matchingItems(list, patch, keys, inItem);
-  if (matches.length > 0)
-    return list.flatMap((item) => (isFields(item) && matches.includes(item) ? mergeInto(item) : [item]));
-  const added = mergeInto({});
-  for (const item of added) refuseContainerWithoutImage(item, list, place);
-  return [...list, ...added];
+  const candidates = list.candidatesFor(patch);
+  const matches = new Set(matchingItems([...candidates.values()], patch, keys, inItem));
+  for (const [slot, item] of candidates) {
+    if (isFields(item) && matches.has(item)) list.set(slot, mergeFields(item, patch, inItem));
+  }
+  const added = matches.size === 0 && mergeFields({}, patch, inItem);
+  if (!added) return;
+  refuseContainerWithoutImage(added, list, place);
+  list.append(added);
 }
 
 /** Several match where upstream repeats a key, as charts do with `env`. */
@@ -171,9 +172,10 @@ function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, pl
   throw fault(place, `${loose.length} items match`, `Give each of ${keys.fields.join(", ")}.`);
 }
 
-function refuseContainerWithoutImage(item: Fields, siblings: readonly Value[], place: Place): void {
+function refuseContainerWithoutImage(item: Fields, list: KeyedList, place: Place): void {
   const hasImage = (container: Value): boolean => Boolean(valueAt(container, "image"));
   if (!/^(c|initC|ephemeralC)ontainers$/.test(String(place.path.at(-1))) || hasImage(item)) return;
+  const siblings = list.items;
   // Operators take partial containers in their custom resources, and merge them into their own.
   if (place.shape.type === undefined && !(siblings.length > 0 && siblings.every(hasImage))) return;
 

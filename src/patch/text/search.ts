@@ -1,9 +1,14 @@
 import { type Lines, standsAt } from "./lines.ts";
 
+const LONG_RUN = 16;
+const BASE = 0x01000193;
+
 /** Finds runs of lines in one text. A search starts from the run's rarest line, so repetitive files stay cheap. */
 export class LineIndex {
   readonly lines: Lines;
   readonly #places = new Map<string, number[]>();
+  /** Of the first 0, 1, 2 and more lines. Filled on first use. */
+  readonly #hashes = [0];
 
   constructor(lines: Lines) {
     this.lines = lines;
@@ -20,10 +25,13 @@ export class LineIndex {
     const rarest = run
       .map((line, offset) => ({ offset, places: this.#placesOf(line) }))
       .reduce((a, b) => (b.places.length < a.places.length ? b : a));
+    // In a text that repeats itself, a long run matches nearly to its end in many places.
+    const mayStandAt = run.length > LONG_RUN && rarest.places.length > LONG_RUN ? this.#hashTest(run) : () => true;
     const found: number[] = [];
     for (const place of rarest.places) {
       if (found.length === most) break;
-      if (standsAt(this.lines, run, place - rarest.offset)) found.push(place - rarest.offset);
+      const start = place - rarest.offset;
+      if (mayStandAt(start) && standsAt(this.lines, run, start)) found.push(start);
     }
     return found;
   }
@@ -38,6 +46,17 @@ export class LineIndex {
     }
     const [best] = [...votes].sort(([a, forA], [b, forB]) => forB - forA || Math.abs(a - near) - Math.abs(b - near));
     return Math.max(0, Math.min(best?.[0] ?? near, this.lines.length - 1));
+  }
+
+  /** Rules a start out in constant time, by a rolling hash. */
+  #hashTest(run: Lines): (start: number) => boolean {
+    const extend = (hash: number, line: string): number =>
+      (Math.imul(hash, BASE) + (this.#placesOf(line)[0] ?? -1)) | 0;
+    if (this.#hashes.length === 1)
+      for (const line of this.lines) this.#hashes.push(extend(this.#hashes.at(-1) ?? 0, line));
+    const [wanted, shift] = [run.reduce(extend, 0), run.reduce((power) => Math.imul(power, BASE), 1)];
+    return (start) =>
+      (((this.#hashes[start + run.length] ?? 0) - Math.imul(this.#hashes[start] ?? 0, shift)) | 0) === wanted;
   }
 
   #placesOf(line: string): readonly number[] {

@@ -1,4 +1,4 @@
-import { isSecret, type KubeObject, textAt } from "../../objects/object.ts";
+import { isSecret, type KubeObject, textAt, type Value } from "../../objects/object.ts";
 import { toJson } from "../collections.ts";
 import type { FieldChange } from "./fields.ts";
 
@@ -19,17 +19,19 @@ export function isConfidential({ path, before, after }: FieldChange, objects: re
     PRIVATE_KEY.test(text) ||
     (NESTED_SECRET.test(text) && SECRET_DATA.test(text)) ||
     (path.some((step) => step === "data" || step === "stringData") &&
-      objects.some((object) => holdsSecretAt(object, path[0])))
+      objects.some((object) => typeof path[0] === "string" && holdsSecret(object[path[0]])))
   );
 }
 
-/** Whether a top-level field has a Secret's manifest somewhere below it. */
-function holdsSecretAt(object: KubeObject, field: unknown): boolean {
-  const holds = (value: KubeObject[string]): boolean =>
-    typeof value === "object" &&
-    value !== null &&
-    (textAt(value, "kind") === "Secret" || Object.values(value).some(holds));
-  return typeof field === "string" && holds(object[field]);
+/** Each of a map's many changed keys asks again. */
+const searched = new WeakMap<object, boolean>();
+
+/** Whether a value has a Secret's manifest somewhere in it. */
+function holdsSecret(value: Value | undefined): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  const holds = searched.get(value) ?? (textAt(value, "kind") === "Secret" || Object.values(value).some(holdsSecret));
+  searched.set(value, holds);
+  return holds;
 }
 
 /** What sops rewrites whenever it encrypts. */
