@@ -1,4 +1,5 @@
 // Shows how CPU time grows with the input: 2 for each doubling is linear, and 4 is quadratic.
+// Arguments: a pattern that picks rows, and a factor for their sizes.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { check } from "../../src/check/check.ts";
@@ -62,18 +63,18 @@ function measure(shape: Shape, size: number): Promise<Seconds> {
 }
 
 await findTool("helm", quiet);
-const [only = "", scale = "2"] = process.argv.slice(2);
+const [only = "", scale = "1"] = process.argv.slice(2);
 console.log(`| Many | Size | ${STEPS.join(" | ")} |\n|---|--:|${"--:|".repeat(STEPS.length)}`);
 for (const [title, shape] of Object.entries(SHAPES).filter(([name]) => new RegExp(only).test(name))) {
-  const size = shape.size * Number(scale);
+  const size = Math.ceil((shape.size * Number(scale)) / 4);
   // The first run only warms up the compiler.
-  await measure(shape, Math.ceil(shape.size / 4));
+  await measure(shape, Math.ceil(size / 2));
   const [small, large] = [await measure(shape, size), await measure(shape, 4 * size)];
   const cells = STEPS.map((name) => {
     const [before, after] = [small[name], large[name]];
     if (before === undefined || after === undefined) return "";
     const growth = Math.sqrt(after / before);
-    if (growth > WORST_GROWTH && after > LEAST_SECONDS) process.exitCode = 1;
+    if (growth > WORST_GROWTH && after > LEAST_SECONDS && !shape.isProduct) process.exitCode = 1;
     return `${after.toFixed(1)} s, ×${growth.toFixed(1)}`;
   });
   console.log(`| ${title} | ${4 * size} | ${cells.join(" | ")} |`);

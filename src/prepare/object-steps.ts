@@ -6,8 +6,10 @@ import {
   isFields,
   type KubeObject,
   listAt,
+  setValueAt,
   textAt,
   type Value,
+  valueAt,
 } from "../objects/object.ts";
 import type { Step, StepOf } from "../project/config-upstream.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -113,9 +115,15 @@ export function namespaceEdits(object: KubeObject, from: string, to: string): Fi
 
 /** Copies only what lies on the way to an edit. */
 export function withEdits<T extends Value>(value: T, edits: readonly FieldEdit[]): T {
+  // Each map or list on the way is copied once, however many edits lie below it.
+  const copies = new Set<Value | undefined>();
   const set = (current: Value | undefined, [key, ...rest]: FieldPath, text: string): Value => {
-    if (Array.isArray(current) && typeof key === "number") return current.with(key, set(current[key], rest, text));
-    return isFields(current) && key !== undefined ? { ...current, [key]: set(current[key], rest, text) } : text;
+    const isList = Array.isArray(current) && typeof key === "number";
+    if (key === undefined || !(isList || isFields(current))) return text;
+    const copy = copies.has(current) ? current : Array.isArray(current) ? [...current] : { ...current };
+    copies.add(copy);
+    setValueAt(copy, [key], set(valueAt(copy, key), rest, text));
+    return copy;
   };
   return edits.reduce((current, edit) => set(current, edit.path, edit.value) as T, value);
 }

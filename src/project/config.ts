@@ -2,7 +2,8 @@ import { type FieldPath, type Fields, isFields, setField, type Value } from "../
 import { resolvePlain } from "../objects/scalars.ts";
 import { type Config, configSchema } from "./config-schema.ts";
 import { CONFIG_FILE } from "./layout.ts";
-import { SettingsFile, Unquoted } from "./settings-file.ts";
+import { Unquoted } from "./settings-content.ts";
+import { SettingsFile } from "./settings-file.ts";
 
 const TYPED_KEYS = new Set(["plainHttp", "skipSchemaValidation", "addStartupProbes", "count"]);
 

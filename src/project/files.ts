@@ -35,12 +35,12 @@ export function readTreeFile(path: string, limit: Limit = "fileBytes"): TreeFile
 }
 
 /** For a path that is known to be a plain file. With thousands to read, each system call counts. */
-export function readPlainFile(path: string, judgeSize?: (size: number) => void): TreeFile {
+function readPlainFile(path: string, judgeSize: (size: number) => void): TreeFile {
   const descriptor = fs.openSync(path, "r");
   try {
     const stats = fs.fstatSync(descriptor);
     const { size, mode } = stats;
-    judgeSize?.(size);
+    judgeSize(size);
     assertWithin("fileBytes", size, "the file", path);
     const data = Buffer.allocUnsafe(size);
     // A read may come up short, on a network or after an edit. A pipe tells no size, and a device may have no end.
@@ -73,13 +73,17 @@ const MEASURE_FROM_BYTES = 2 ** 25;
  * which must be inside the folder.
  */
 export function readTree(folder: string, kind: "folder" | "package" = "folder", subject = folder): Tree {
-  const paths = listTree(folder, meter(`${kind}Files`, subject));
+  return readFiles(listTree(folder, meter(`${kind}Files`, subject)), subject, `${kind}Bytes`);
+}
+
+/** `paths` are plain files, by their names in the tree. */
+export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
   let total = 0;
   const judgeSize = (size: number): void => {
     const wasSmall = total <= MEASURE_FROM_BYTES;
     total += size;
     if (!wasSmall || total <= MEASURE_FROM_BYTES) return;
-    const countBytes = meter(`${kind}Bytes`, subject);
+    const countBytes = meter(limit, subject);
     for (const path of paths.values()) countBytes(statOf(path)?.size ?? 0);
   };
   const tree = new Map<string, TreeFile>();

@@ -1,27 +1,14 @@
-import { type Document, isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from "yaml";
+import type { Document, ParsedNode } from "yaml";
 import type { z } from "zod";
 import { decodeYaml } from "../objects/decode-yaml.ts";
-import { type FieldPath, isFields } from "../objects/object.ts";
+import type { FieldPath } from "../objects/object.ts";
 import { pasteHint } from "../objects/paste-hint.ts";
 import { PositionedYaml } from "../objects/positions.ts";
-import { YamlBudget } from "../objects/yaml-budget.ts";
 import { explainIssue } from "./config-fields.ts";
 import { KubegraftError, UsageError } from "./errors.ts";
 import { assertWithin } from "./limits.ts";
+import { ContentReader } from "./settings-content.ts";
 import { didYouMean } from "./text.ts";
-
-/** An unquoted scalar, whose meaning depends on where it stands. */
-export class Unquoted {
-  readonly text: string;
-
-  constructor(text: string) {
-    this.text = text;
-  }
-
-  toString(): string {
-    return this.text;
-  }
-}
 
 /** The text of a settings file. */
 export function decodeSettings(data: Buffer, name: string): string {
@@ -71,63 +58,17 @@ export class SettingsFile {
   }
 
   private invalid(offset: number, message: string, hint?: string): UsageError {
-    return new UsageError("invalid-yaml", message, { place: `${this.name}:${this.positions.lineAt(offset)}`, hint });
+    return new UsageError("invalid-yaml", message, { place: this.placeAt(offset), hint });
   }
 
-  /**
-   * The content, in which aliases share memory but are known to expand within the limits. The library's own conversion
-   * searches the file for each alias.
-   */
-  read({ markUnquoted = false } = {}): unknown {
-    const anchors = new Map<string, unknown>();
-    const budget = new YamlBudget();
-    let offset = 0;
-    budget.startDocument(this.text, () => `${this.name}:${this.positions.lineAt(offset)}`);
+  private placeAt(offset: number): string {
+    return `${this.name}:${this.positions.lineAt(offset)}`;
+  }
 
-    const convert = (node: ParsedNode | null, depth: number): unknown => {
-      if (node === null) return null;
-      offset = node.range[0];
-      if (isAlias(node)) {
-        if (!anchors.has(node.source))
-          throw this.invalid(offset, `not valid YAML: no anchor &${node.source} ends above this alias`);
-        budget.spendAll(anchors.get(node.source), depth);
-        return anchors.get(node.source);
-      }
-      if (node.anchor) anchors.delete(node.anchor);
-      const value = isMap(node)
-        ? convertMap(node, depth + 1)
-        : isSeq(node)
-          ? node.items.map((item) => convert(item as ParsedNode, depth + 1))
-          : markUnquoted && node.type === "PLAIN" && !node.tag
-            ? new Unquoted(String(node.value))
-            : node.value;
-      // A later anchor of the same name, inside this node, wins.
-      if (node.anchor && !anchors.has(node.anchor)) anchors.set(node.anchor, value);
-      return value;
-    };
-    const convertMap = (map: YAMLMap.Parsed, depth: number): object => {
-      const entries = new Map<string, unknown>();
-      const written = new Set<string>();
-      for (const { key, value } of map.items) {
-        const start = key.range[0];
-        if (isScalar(key) && key.type === "PLAIN" && key.source === "<<") {
-          for (const source of [convert(value, depth)].flat()) {
-            if (!isFields(source) || source instanceof Unquoted)
-              throw this.invalid(start, "not valid YAML: << takes a map or a list of maps");
-            for (const [name, each] of Object.entries(source)) if (!entries.has(name)) entries.set(name, each);
-          }
-          continue;
-        }
-        if (isMap(key) || isSeq(key))
-          throw this.invalid(start, "not valid YAML: a key is not text; is it a {{ template }}?");
-        const name = String(convert(key, depth));
-        if (written.has(name)) throw this.invalid(start, `not valid YAML: the key "${name}" is written twice`);
-        written.add(name);
-        entries.set(name, convert(value, depth));
-      }
-      return Object.fromEntries(entries);
-    };
-    return asBadUsage(() => convert(this.document.contents as ParsedNode | null, 0));
+  /** With `markUnquoted`, a scalar that has no quotes or tag comes as an `Unquoted`. */
+  read({ markUnquoted = false } = {}): unknown {
+    const reader = new ContentReader(this.text, (offset) => this.placeAt(offset), markUnquoted);
+    return asBadUsage(() => reader.read(this.document.contents as ParsedNode | null));
   }
 
   /** `file:line` of a setting, or of the nearest parent that is written out. */

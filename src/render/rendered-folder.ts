@@ -2,7 +2,8 @@ import { join, posix } from "node:path";
 import type { Fields } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
-import { listFolder, readPlainFile } from "../project/files.ts";
+import { listFolder, readFiles } from "../project/files.ts";
+import { remember } from "../project/parallel.ts";
 import type { Changes } from "../project/transaction.ts";
 import { type TreeFile, treeDigest } from "../project/tree.ts";
 
@@ -45,7 +46,7 @@ export class RenderedFolder {
 
   /** Every YAML file, ours or not. */
   get files(): ReadonlyMap<string, Buffer> {
-    this.loaded ??= new Map(this.list(""));
+    this.loaded ??= new Map([...readFiles(new Map(this.list("")), this.path)].map(([path, { data }]) => [path, data]));
     return this.loaded;
   }
 
@@ -93,9 +94,12 @@ export class RenderedFolder {
   /** The changes that leave exactly these files of ours. A file that we did not write is never touched. */
   replaceWith(contents: ReadonlyMap<string, Buffer>): Changes {
     const own = new Set(this.ownFiles.map(([path]) => path));
+    const listed = new Map<string, Set<string>>();
+    const isListed = (path: string, folder = posix.dirname(path)): boolean =>
+      remember(listed, folder, () => new Set(this.listedIn(folder))).has(path);
     for (const path of contents.keys()) {
       // A formatter may have stripped the mark from a file that we list.
-      if (!this.files.has(path) || own.has(path) || this.listedIn(posix.dirname(path)).includes(path)) continue;
+      if (!this.files.has(path) || own.has(path) || isListed(path)) continue;
       throw new KubegraftError("not-our-file", "kubegraft did not write this file, and needs its name", {
         place: `${this.path}/${path}`,
         hint: "Move or delete it, and run the command again.",
@@ -108,13 +112,11 @@ export class RenderedFolder {
     return changes;
   }
 
-  private list(prefix: string): [string, Buffer][] {
+  private list(prefix: string): [name: string, path: string][] {
     const folder = join(this.root, this.path, prefix);
-    return listFolder(folder).flatMap((entry): [string, Buffer][] => {
+    return listFolder(folder).flatMap((entry): [string, string][] => {
       if (entry.isDirectory()) return prefix === "" ? this.list(`${entry.name}/`) : [];
-      return entry.isFile() && entry.name.endsWith(".yaml")
-        ? [[prefix + entry.name, readPlainFile(`${folder}/${entry.name}`).data]]
-        : [];
+      return entry.isFile() && entry.name.endsWith(".yaml") ? [[prefix + entry.name, `${folder}/${entry.name}`]] : [];
     });
   }
 }

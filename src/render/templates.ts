@@ -13,7 +13,7 @@ interface Token {
   readonly start: number;
 }
 
-const TOKEN = /\/\*[\s\S]*?\*\/|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\\n]|\\.)+'|(?:\s-)?\}\}|[\w$.]+|[()|]/g;
+const TOKEN = /\/\*[\s\S]*?(?:\*\/|$)|"(?:[^"\\\n]|\\.)*"|`[^`]*`|'(?:[^'\\\n]|\\.)+'|(?:\s-)?\}\}|[\w$.]+|[()|]/g;
 
 /** The tokens of each `{{ action }}`, its closing braces included. */
 function* actions(template: string): Generator<Token[]> {

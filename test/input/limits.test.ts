@@ -158,7 +158,7 @@ const ROUTES: Record<string, Route> = {
   "text-patch-lines": { limit: "textLines", names: "p.diff", patches: { "p.diff": "\n".repeat(8 * MIB) } },
   "text-patch-binary": {
     limit: "patchedBytes",
-    names: "p.diff",
+    names: "p.diff:4",
     patches: { "p.diff": `diff --git a/b b/b\nnew file mode 100644\nGIT binary patch\nliteral ${999 * MIB}\n` },
   },
 };
@@ -210,7 +210,7 @@ it("check and diff refuse what was put into vendor/ and rendered/", async () => 
 
   project.write({ [file("a")]: project.read(file("a")) + bomb() });
   expect((await kubegraft("diff", base.root)).stderr).toContain(over("aliasedValues"));
-  truncateSync(project.path(file("b")), 3000 * MIB);
+  truncateSync(project.path(file("b")), 300 * MIB);
   expect((await kubegraft("diff", base.root)).stderr).toContain(over("fileBytes"));
   for (let n = 0; n < 20; n++) sparse(project.path(`vendor/c/${n}`), 100 * MIB);
   const { code, stdout } = await kubegraft("check");

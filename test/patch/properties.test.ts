@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { applyDelta } from "../../src/patch/format/binary.ts";
 import { applyPatch, carryPatch, createPatch, hasConflictMarkers, mergeTrees } from "../../src/patch/index.ts";
 import { GONE, matchLines } from "../../src/patch/text/match.ts";
 import { KubegraftError } from "../../src/project/errors.ts";
@@ -92,6 +93,15 @@ describe("a created patch", () => {
     );
   });
 
+  it("finds its places in a long text that repeats itself throughout", () => {
+    const text = (word: string) => `a\n${word}\n${"a\n".repeat(30)}`.repeat(300);
+    const [before, after] = [treeOf({ f: text("old") }), treeOf({ f: text("new") })];
+    const patch = createPatch(before, after)
+      .toString()
+      .replace(/^index .*\n/m, "");
+    expect(textsOf(carried(applyPatch(patchOf(patch), before)).tree)).toEqual(textsOf(after));
+  });
+
   it.for([
     ["git", ["apply", "--whitespace=nowarn"], ANY],
     ["patch", ["-p1", "--binary", "--force", "--fuzz=0", "--no-backup-if-mismatch"], TEXT],
@@ -124,6 +134,13 @@ it("reads the binary deltas that git writes", () => {
   const patch = git("diff", "--binary");
   expect(patch.toString()).toMatch(/^delta /m);
   expect(carried(applyPatch(patchOf(patch), before)).tree).toEqual(after);
+});
+
+it.each([
+  ["a size with no end", [0, ...Array(200).fill(0x80)]],
+  ["a copy from beyond the file", [0, 1, 0x91, 5, 1]],
+])("finds no use for a binary delta with %s", (_, bytes) => {
+  expect(applyDelta(Buffer.alloc(0), Buffer.from(bytes))).toBeUndefined();
 });
 
 describe("a merge", () => {

@@ -3,7 +3,7 @@
 type Files = Record<string, string>;
 
 export interface Shape {
-  /** Gives about a tenth of a second of work for each step. */
+  /** The larger of the two sizes that are measured. The other is a quarter of it. */
   readonly size: number;
   /** The project's files. `version` is upstream's, and goes from 1 to 2. */
   readonly files: (size: number, version: number) => Files;
@@ -11,6 +11,8 @@ export interface Shape {
   readonly edit?: (text: string) => string;
   /** The update is meant to stop. */
   readonly conflicts?: boolean;
+  /** Two things grow at once, and the work is known to be their product. */
+  readonly isProduct?: boolean;
 }
 
 const times = <T>(count: number, make: (at: number) => T): T[] => Array.from({ length: count }, (_, at) => make(at));
@@ -52,15 +54,15 @@ const keys = (count: number, theirs: (at: number) => string): string =>
   `${head("c")}data:\n${lines(count, (at) => `  k${at}: ${at % 10 === 0 ? "old" : at % 10 === 5 ? theirs(at) : "x"}`)}`;
 
 export const SHAPES: Record<string, Shape> = {
-  "keys and hunks": { size: 10_000, edit, files: (size, version) => one(keys(size, () => `v${version}`)) },
+  "keys and hunks": { size: 20_000, edit, files: (size, version) => one(keys(size, () => `v${version}`)) },
   "conflicting hunks": {
-    size: 10_000,
+    size: 20_000,
     edit,
     conflicts: true,
     files: (size, version) => one(keys(size, () => "x").replaceAll("old", version === 1 ? "old" : "other")),
   },
   "identical lines": {
-    size: 10_000,
+    size: 20_000,
     edit,
     files: (size, version) =>
       one(
@@ -68,7 +70,7 @@ export const SHAPES: Record<string, Shape> = {
       ),
   },
   "list items": {
-    size: 3000,
+    size: 6000,
     edit,
     files: (size, version) => {
       const env = (value: (at: number) => string): string =>
@@ -85,18 +87,18 @@ export const SHAPES: Record<string, Shape> = {
     },
   },
   "one long line": {
-    size: 400_000,
+    size: 800_000,
     edit,
     files: (size, version) =>
       one(`${head("c")}data:\n  a: old${" ".repeat(size)}x\n  b: b\n  c: v${version}${"1 ".repeat(size)}x\n`),
   },
   documents: {
-    size: 400,
+    size: 800,
     edit,
     files: (size, version) => one(lines(size, (at) => `---\n${configMap(`c${at}`, version)}`)),
   },
   workloads: {
-    size: 150,
+    size: 300,
     files: (size, version) =>
       one(
         lines(size, (at) =>
@@ -105,7 +107,7 @@ export const SHAPES: Record<string, Shape> = {
       ),
   },
   "items of a List, moved by a step": {
-    size: 400,
+    size: 800,
     files: (size, version) =>
       one(
         `apiVersion: v1\nkind: List\nitems:\n${lines(size, (at) => `- ${configMap(`c${at}`, version).replaceAll("\n", "\n  ")}`)}`,
@@ -113,12 +115,12 @@ export const SHAPES: Record<string, Shape> = {
       ),
   },
   files: {
-    size: 300,
+    size: 600,
     edit,
     files: (size, version) => ({ ...one(""), ...files(size, (at) => [`up/${at}.yaml`, configMap(`c${at}`, version)]) }),
   },
   "renamed files": {
-    size: 300,
+    size: 600,
     edit,
     files: (size, version) => ({
       ...one(""),
@@ -128,14 +130,16 @@ export const SHAPES: Record<string, Shape> = {
       ]),
     }),
   },
-  "object patches": {
-    size: 300,
+  "object patches and objects": {
+    isProduct: true,
+    size: 600,
     files: (size, version) => ({
       ...one(lines(size, (at) => `---\n${configMap(`c${at}`, version)}`)),
       "patches/a/all.yaml": lines(size, (at) => `- target: { name: c${at} }\n  patch: { data: { mine: new } }`),
     }),
   },
-  "text patches": {
+  "text patches and files": {
+    isProduct: true,
     size: 100,
     files: (size, version) => ({
       ...one(""),
@@ -147,7 +151,7 @@ export const SHAPES: Record<string, Shape> = {
     }),
   },
   "inline values and aliases": {
-    size: 4000,
+    size: 8000,
     files: (size, version) =>
       chart(
         configMap("c", version),
@@ -155,15 +159,15 @@ export const SHAPES: Record<string, Shape> = {
       ),
   },
   "template actions and blank lines": {
-    size: 10_000,
+    size: 20_000,
     files: (size, version) => ({
       ...chart(configMap("c", version) + lines(size, () => '{{- $_ := keys (dict "a" 1) -}}')),
       "up/values.yaml": `a: "{{ b }}"${"\n".repeat(10 * size)}`,
     }),
   },
-  packages: { size: 100, files: (size, version) => packages(size, version, () => "") },
+  packages: { size: 200, files: (size, version) => packages(size, version, () => "") },
   "packages in a chain": {
-    size: 100,
+    size: 200,
     files: (size, version) => packages(size, version, (at) => (at > 0 ? `, dependsOn: p${at - 1}` : "")),
   },
 };

@@ -77,7 +77,7 @@ export function applyDelta(source: Buffer, delta: Buffer): Buffer | undefined {
     [0, 1, 2, 3].reduce((value, byte) => value + (present & (1 << byte) ? next() * 256 ** byte : 0), 0);
 
   const [sourceSize, size] = [readSize(), readSize()];
-  if (sourceSize !== source.length || size > LIMITS.patchedBytes) return undefined;
+  if (sourceSize !== source.length || !(size <= LIMITS.patchedBytes)) return undefined;
   const result = Buffer.alloc(size);
   let length = 0;
   while (at < delta.length) {

@@ -1,5 +1,5 @@
 import { KubegraftError } from "../../project/errors.ts";
-import { assertWithin, meter } from "../../project/limits.ts";
+import { assertWithin } from "../../project/limits.ts";
 import { decodeText, isUtf16 } from "../../project/text.ts";
 import { indentOf, type Lines, splitLines, withoutBom } from "../text/lines.ts";
 import type { PatchFile } from "../types.ts";
@@ -17,16 +17,15 @@ function isHeader(first = "", second = "", third = ""): boolean {
 export class PatchReader {
   /** The lines as written, in UTF-8 if they were UTF-16. */
   readonly written: Lines;
-  readonly countUnpacked: (bytes: number) => void;
   /** The index of the next line. */
   at = 0;
   readonly #lines: Lines;
   readonly #place: string;
+  #unpacked = 0;
 
   constructor({ data, place }: PatchFile) {
     assertWithin("patchBytes", data.length, "the file", place);
     this.written = splitLines(isUtf16(data) ? Buffer.from(decodeText(data)) : data, place);
-    this.countUnpacked = meter("patchedBytes", "its binary content", place);
     this.#place = place;
 
     const lines = this.written.map((line, at) => (at === 0 ? withoutBom(line) : line).replace(/\n$/, ""));
@@ -59,6 +58,12 @@ export class PatchReader {
 
   seesHeader(ahead = 0): boolean {
     return isHeader(this.peek(ahead), this.peek(ahead + 1), this.peek(ahead + 2));
+  }
+
+  /** For the binary block whose header was just taken. */
+  countUnpacked(bytes: number): void {
+    this.#unpacked += bytes;
+    assertWithin("patchedBytes", this.#unpacked, "its binary content", `${this.#place}:${this.at}`);
   }
 
   error(message: string, hint: string, at = this.at, code = "bad-patch"): KubegraftError {
