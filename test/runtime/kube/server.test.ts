@@ -1,3 +1,4 @@
+import { PassThrough } from "node:stream";
 import { TLSSocket } from "node:tls";
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { z } from "zod";
@@ -150,20 +151,25 @@ test("one replica leads; it stops when cut off from the Lease, and hands over wh
   expect(cluster.audit.forbidden()).toEqual([]);
 });
 
-test("a store lists every page of its selection, and catches up after the API server restarts", async () => {
+test("a store lists every page of its selection, and catches up when its place in the history is gone", async () => {
   const { client } = cluster;
   const names = Array.from({ length: 130 }, (_, index) => `paged-${index}`);
   await Promise.all(names.map((name) => client.create(CONFIG_MAPS, configMap(name, "paged"))));
-  const store = await storeOf("paged");
+  // The first watch hears nothing, and then what a restarted API server says.
+  const silent = [Object.assign(new PassThrough(), { statusCode: 200 })];
+  const [firstWatch] = silent;
+  const connection = new Connection({ kubeconfig: cluster.kubeconfig });
+  const send = (request) => (request.path.includes("watch=true") && silent.pop()) || connection.send(request);
+  const store = await storeOf("paged", new KubeClient({ send }, cluster.signal));
   expect(store.list()).toHaveLength(130);
   expect(store.get("paged-0")).toMatchObject({ apiVersion: "v1", kind: "ConfigMap" });
   expect(store.get("paged-0").metadata.managedFields).toBeUndefined();
   const changes = [];
   store.onChange(({ latest, after }) => changes.push(`${after ? "+" : "-"}${latest.metadata.name}`));
 
-  await cluster.restartApiServer();
   await client.delete(CONFIG_MAPS, { name: "paged-0", namespace: "default" });
   await client.create(CONFIG_MAPS, configMap("paged-new", "paged"));
+  firstWatch.end(`${JSON.stringify({ type: "ERROR", object: { code: 410 } })}\n`);
   await cluster.until(() => store.get("paged-new") && !store.get("paged-0"));
   expect(changes.slice(130).sort()).toEqual(["+paged-new", "-paged-0"]);
 });

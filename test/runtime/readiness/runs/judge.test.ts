@@ -126,6 +126,10 @@ describe("a threshold", () => {
     expect((await onA100(forH100)).message).toMatch(/^No threshold applies to a run on 2 nodes with A100\./);
   });
 
+  test("takes the model from the log where no label has come yet, in the label's spelling", async () => {
+    expect((await judge(NCCL, log)).gpuModels).toEqual(["NVIDIA-H100-80GB-HBM3"]);
+  });
+
   test("by model is no pass where the model is unknown", async () => {
     const custom = { metrics: [{ name: "speed", pattern: "(\\d+)" }] };
     const thresholds = [{ metric: "speed", statistic: "last", min: 900, gpuModel: "H100" }];

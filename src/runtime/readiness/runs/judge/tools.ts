@@ -24,7 +24,8 @@ export function judgeTool(attempt: Attempt, log: string, exitCode: number): Outc
   if (exitCode !== 0) return suspect("Error", `The log shows no fault, but the program exited with ${exitCode}.`);
 
   const labelled = attempt.run.status?.gpuModels ?? [];
-  const gpuModels = labelled.length === 0 && nccl?.product ? [nccl.product] : labelled;
+  // Spelt as the label would be, or a node that is not labelled yet would have no peers.
+  const gpuModels = labelled.length === 0 && nccl?.product ? [nccl.product.replaceAll(" ", "-")] : labelled;
   const figures = nccl ? bandwidths(nccl, [...ALWAYS_MEASURED, ...(check.thresholds ?? [])]) : { measurements: [] };
   return judgeResult(attempt, { message: report.message, gpuModels, ...figures });
 }
