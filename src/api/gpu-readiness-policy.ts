@@ -10,6 +10,9 @@ import { labelSelector, selects } from "./selector.ts";
 /** Leaves room for a Certification's number in a label value. */
 export const policyName = z.string().min(1).max(50);
 
+/** Not `Ready`: Flux waits for a condition of that name, and one quarantined node would fail the sync. */
+export const PROVEN_CONDITION = "Proven";
+
 export const checks = keyedBy(z.array(checkSchema).min(1).max(16), "name");
 
 export const isolationSchema = z.strictObject({
@@ -73,7 +76,7 @@ const status = z.strictObject({
   overdue: count.describe("Those that have been due, and unavailable, for longer than `overdueAfter`."),
   conditions: conditions
     .optional()
-    .describe("`Ready`: every node passed or was released. `QuarantineFull`, `Overdue` and `Overlapping` warn."),
+    .describe("`Proven`: every node passed or was released. `QuarantineFull`, `Overdue` and `Overlapping` warn."),
 });
 
 export const GpuReadinessPolicy = defineKind({

@@ -49,6 +49,11 @@ const nodeRecord = z.object({
   /** Results in a row that were no pass, and the digest of the checks that gave them. */
   tries: z.int().min(0).optional(),
   checksDigest: z.string().optional(),
+  /** The checks that it has not got past, each with why. They outlast a reboot, and end with a pass or a release. */
+  unmet: z.array(z.tuple([z.string(), z.string()])).optional(),
+  /** The digest of the selector that last chose it, and since when the policy's no longer does. */
+  selector: z.string().optional(),
+  unselectedSince: z.iso.datetime().optional(),
   /** Where the result came from. */
   certification: z.string().optional(),
   check: z.string().optional(),

@@ -1,6 +1,11 @@
 import { Certification, isConcluded, type Link, standingLinks } from "../api/certification.ts";
 import { CheckRun, type FailureLog } from "../api/check-run.ts";
-import { GpuReadinessPolicy, type PolicyStatus, policiesSelecting } from "../api/gpu-readiness-policy.ts";
+import {
+  GpuReadinessPolicy,
+  type PolicyStatus,
+  PROVEN_CONDITION,
+  policiesSelecting,
+} from "../api/gpu-readiness-policy.ts";
 import { isTainted, type NodeRecord, type Readiness, readRecord } from "../api/node-readiness.ts";
 import type { KubeClient } from "../runtime/kube/client.ts";
 import type { Node } from "../runtime/kube/resources.ts";
@@ -74,7 +79,7 @@ function statusOf(node: Node, record: NodeRecord | undefined, policies: readonly
 function summarise({ metadata, spec, status }: GpuReadinessPolicy): PolicySummary {
   const { conditions = [], ...counts } = status ?? {};
   const warnings = conditions
-    .filter(({ type, status }) => type !== "Ready" && status === "True")
+    .filter(({ type, status }) => type !== PROVEN_CONDITION && status === "True")
     .map(({ message }) => message);
   if (conditions[0]?.observedGeneration !== metadata.generation)
     warnings.push("The controller has not seen it as it is now. Is the controller running?");

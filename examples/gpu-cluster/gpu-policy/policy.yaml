@@ -23,7 +23,7 @@ spec:
       dcgm: { level: 2 }
 
     # Between the GPUs of one node, in GB/s. The floors are about a fifth below healthy eight-GPU NVLink boards.
-    # Remove this check if your nodes have one GPU each.
+    # Lower them for nodes with two or four GPUs, and remove this check if your nodes have one each.
     - name: in-node
       type: nccl-all-reduce
       thresholds:

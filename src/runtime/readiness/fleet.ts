@@ -21,6 +21,8 @@ export class Fleet {
   readonly certifications: Store<Certification>;
   readonly runs: Store<Run>;
   private readonly records = new WeakMap<Node, NodeRecord | undefined>();
+  /** Emptied after any policy changes. */
+  private selectedBy = new WeakMap<Node, string | undefined>();
   /** Made anew after any Certification changes. */
   private index: { entries: Map<string, Entry[]>; users: Map<string, Certification> } | undefined;
 
@@ -44,6 +46,9 @@ export class Fleet {
     this.policies = policies;
     this.certifications = certifications;
     this.runs = runs;
+    policies.onChange(() => {
+      this.selectedBy = new WeakMap();
+    });
     certifications.onChange(() => {
       this.index = undefined;
     });
@@ -61,11 +66,12 @@ export class Fleet {
     return policy?.metadata.deletionTimestamp ? undefined : policy;
   }
 
-  /** A held node stays with its policy: a GPU that falls off the bus can take the selected label with it. */
-  policyOf({ metadata }: Node): GpuReadinessPolicy | undefined {
-    const record = this.recordOf(metadata.name);
-    const [selecting] = policiesSelecting(this.policies.list(), metadata.labels);
-    return selecting ?? (record?.held ? this.policy(record.policy) : undefined);
+  /** A node that no policy selects stays with its last, until the node loop lets it go. */
+  policyOf(node: Node): GpuReadinessPolicy | undefined {
+    const { name, labels } = node.metadata;
+    if (!this.selectedBy.has(node))
+      this.selectedBy.set(node, policiesSelecting(this.policies.list(), labels)[0]?.metadata.name);
+    return this.policy(this.selectedBy.get(node) ?? this.recordOf(name)?.policy);
   }
 
   nodesOf({ metadata }: GpuReadinessPolicy): Node[] {

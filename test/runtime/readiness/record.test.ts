@@ -8,7 +8,7 @@ import {
   readRecord,
 } from "../../../src/api/node-readiness.ts";
 import { conditionPatch, marksPatch } from "../../../src/runtime/readiness/nodes/marks.ts";
-import { dueAt, nextRecord } from "../../../src/runtime/readiness/nodes/record.ts";
+import { dueAt, leavesAt, nextRecord } from "../../../src/runtime/readiness/nodes/record.ts";
 import { holdsGpus, obstacleOn } from "../../../src/runtime/readiness/obstacles.ts";
 import { dueInOrder, roomFor } from "../../../src/runtime/readiness/policies/batch.ts";
 import { expired } from "../../../src/runtime/readiness/policies/history.ts";
@@ -83,6 +83,45 @@ describe("a node's record", () => {
   it("keeps a doubt when the retry finds no partner", () => {
     const record = recordAfter({}, { ...DOUBT, reason: "NoProvenPartner" }, { ...DOUBT, reason: "NoPartner" });
     expect(record).toMatchObject({ reason: "NoProvenPartner", tries: 2 });
+  });
+
+  it("remembers a check that it failed through a reboot and other results, until it gets past it", () => {
+    const policy = {
+      ...POLICY,
+      spec: specOf({ checks: ["first", "second", "third"].map((name) => ({ ...HEALTH, name })) }),
+    };
+    const unmet = (...steps) => {
+      const failed = [{}, { ...FAIL, check: "second", reason: "PeerOutlier" }];
+      const rebooted = [{}, ...steps].map((step) => ({ ...step, bootID: "second" }));
+      const record = recordAfter(...[...failed, ...rebooted].map((step) => ({ ...step, policy })));
+      return Object.fromEntries(readRecord(marksPatch(nodeOf(), record)).unmet ?? []);
+    };
+    expect(unmet()).toEqual({ second: "PeerOutlier" });
+    expect(unmet({ ...DOUBT, check: "second", reason: "TooFewPeers" })).toEqual({ second: "PeerOutlier" });
+    expect(unmet({ ...FAIL, check: "first" })).toEqual({ first: "Why", second: "PeerOutlier" });
+    expect(unmet({ ...DOUBT, check: "third" })).toEqual({ third: "Why" });
+    expect([unmet(PASS), unmet(RELEASE)]).toEqual([{}, {}]);
+  });
+
+  describe("when its policy no longer selects it", () => {
+    const selecting = (driver) => ({
+      policy: {
+        ...POLICY,
+        spec: specOf({ nodeSelector: { matchLabels: { "nvidia.com/cuda.driver-version.full": driver } } }),
+      },
+    });
+    const [LABEL_GONE, LEFT_OUT] = [{ driver: "" }, selecting("580")];
+
+    it.each([
+      ["a passed node that lost its label", [PASS, LABEL_GONE], NOW + 10 * MINUTE],
+      ["a passed node whose label came back", [PASS, LABEL_GONE, {}], Infinity],
+      ["a node that lost its label and rebooted", [PASS, LABEL_GONE, { ...LABEL_GONE, bootID: "second" }], Infinity],
+      ["a pending node that the selector now leaves out", [LEFT_OUT], 0],
+      ["a quarantined node that the selector now leaves out", [FAIL, LEFT_OUT], Infinity],
+    ])("is dropped in time, for %s", (_, steps, time) => {
+      const all = [{}, ...steps].map((step) => ({ ...selecting("570"), ...step }));
+      expect(leavesAt(recordAfter(...all), all.at(-1).policy.spec)).toBe(time);
+    });
   });
 
   it("stays as it is while nothing happens", () => {

@@ -14,7 +14,7 @@ import { across } from "./across.ts";
 import { alone } from "./alone.ts";
 import { changeOf, isUnsettled, memberFor } from "./members.ts";
 import { driveRound } from "./round.ts";
-import { belongsTo, runName } from "./run.ts";
+import { belongsTo, lacksRoom, type Run, runName } from "./run.ts";
 import { doubtedHelpers } from "./stage.ts";
 import { abandoned, afterCheck, begun, completed, withDoubts, withFindings, withoutRuns, withRound } from "./status.ts";
 import { Survey } from "./survey.ts";
@@ -22,11 +22,18 @@ import { type Terms, termsOf } from "./terms.ts";
 
 const METHODS = { Node: alone, Group: across } as const;
 const SETTLE_MILLISECONDS = 50;
+const NO_ROOM_MILLISECONDS = 5000;
 
 export function startCertifications(parts: Parts): void {
   const { context, fleet } = parts;
   // One at a time, so that two never take the same node or the last room under the limit.
-  const queue = context.queue("certifications", (name) => reconcile(parts, name));
+  const queue = context.queue("certifications", async (name) => {
+    await reconcile(parts, name);
+    // No watch tells of the workload that takes a run's place.
+    const certification = fleet.certifications.get(name);
+    const waits = (run: Run): boolean => lacksRoom(run) && certification !== undefined && belongsTo(run, certification);
+    return fleet.runs.list().some(waits) ? NO_ROOM_MILLISECONDS : undefined;
+  });
   const addUnfinished = (): void => {
     for (const each of fleet.certifications.list())
       if (!isConcluded(each)) queue.addAfter(each.metadata.name, SETTLE_MILLISECONDS);
@@ -35,12 +42,12 @@ export function startCertifications(parts: Parts): void {
     queue.add(latest.metadata.name);
     addUnfinished();
   });
-  fleet.runs.onChange(({ after }) => (!after || isFinished(after)) && addUnfinished());
+  fleet.runs.onChange(({ after }) => (!after || isFinished(after) || lacksRoom(after)) && addUnfinished());
   fleet.nodes.onChange(addUnfinished);
   fleet.policies.onChange(addUnfinished);
 }
 
-async function reconcile(parts: Parts, name: string): Promise<undefined> {
+async function reconcile(parts: Parts, name: string): Promise<void> {
   const { context, fleet } = parts;
   const certification = fleet.certifications.get(name);
   if (!certification || certification.metadata.deletionTimestamp) return;

@@ -4,7 +4,7 @@ import { CheckRun, isFinished } from "../../../api/check-run.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { ignoring } from "../../kube/api-error.ts";
 import type { Parts } from "../parts.ts";
-import { draftRun, runName } from "./run.ts";
+import { draftRun, lacksRoom, runName } from "./run.ts";
 import type { Terms } from "./terms.ts";
 
 export interface Progress {
@@ -36,7 +36,7 @@ export async function driveRound(
     if (nodes.length === 0 || (run && isFinished(run))) continue;
     // A run that is larger than the limit goes when nothing else does.
     const mayStart = !run && terms.limit > 0 && (running === 0 || running + nodes.length <= terms.limit);
-    if (nodes.some(hasLeft) || (mayStart && !(await areFree(nodes)))) {
+    if (nodes.some(hasLeft) || ((mayStart || lacksRoom(run)) && !(await areFree(nodes)))) {
       calledOff.add(index);
       continue;
     }

@@ -34,6 +34,11 @@ export function roundOf({ metadata }: Run): number {
   return Number(metadata.labels?.[ROUND_LABEL]);
 }
 
+/** If a workload took its place, the rest of the round should not wait out its `pendingTimeout`. */
+export function lacksRoom(run: Run | undefined): boolean {
+  return run?.status?.phase === "Pending" && run.status.reason === "NodeBusy";
+}
+
 export function belongsTo({ metadata }: Run, certification: Certification): boolean {
   return metadata.labels?.[CERTIFICATION_LABEL] === certification.metadata.uid;
 }

@@ -123,7 +123,7 @@ export class Survey {
       helper,
       obstacle,
       unavailable: obstacle !== undefined,
-      lastReason: record?.check === this.check.name ? record.reason : undefined,
+      lastReason: new Map(record?.unmet).get(this.check.name),
       epoch: record?.epoch,
     };
   }

@@ -7,7 +7,7 @@ import type { Parts } from "../parts.ts";
 import { countOf } from "../settings.ts";
 import { announce } from "./announce.ts";
 import { conditionPatch, marksPatch } from "./marks.ts";
-import { dueAt, nextRecord } from "./record.ts";
+import { dueAt, leavesAt, nextRecord } from "./record.ts";
 
 const WIDTH = 8;
 
@@ -58,13 +58,15 @@ class NodeLoop {
     }
 
     const next = nextRecord(record, { node, policy, result: fleet.resultFor(name), now: Date.now() });
+    const stay = leavesAt(next, policy.spec) - Date.now();
+    if (stay <= 0) return void (await this.store(node, undefined));
     if (next.state === "failed" && !next.held && this.mayQuarantine(policy)) {
       this.quarantining.add(name);
       next.held = true;
     }
     // A write brings the node back to the queue. The taint never waits for a look at the pods.
     if (await this.store(node, next).finally(() => this.quarantining.delete(name))) return undefined;
-    return this.noteWait(node, next, policy);
+    return Math.min(stay, await this.noteWait(node, next, policy));
   }
 
   private mayQuarantine(policy: GpuReadinessPolicy): boolean {
@@ -79,7 +81,7 @@ class NodeLoop {
   }
 
   /** Records what keeps a due node from being certified, and says when to look again. */
-  private async noteWait(node: Node, record: NodeRecord, { spec }: GpuReadinessPolicy): Promise<number | undefined> {
+  private async noteWait(node: Node, record: NodeRecord, { spec }: GpuReadinessPolicy): Promise<number> {
     const { fleet, availability } = this.parts;
     const { name } = node.metadata;
     const late = Date.now() - dueAt(record, spec);

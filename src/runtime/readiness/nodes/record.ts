@@ -11,6 +11,8 @@ import {
   RELEASE_ANNOTATION,
   REQUEST_ANNOTATION,
 } from "../../../api/node-readiness.ts";
+import { digestOf } from "../../../api/nodes/digest.ts";
+import { selects } from "../../../api/selector.ts";
 import type { Node } from "../../kube/resources.ts";
 import type { Entry } from "../fleet.ts";
 import { bootOf, driverOf } from "../hardware.ts";
@@ -19,6 +21,10 @@ import { checksDigestOf } from "../settings.ts";
 /** The reason of a node that was in service before its policy came, until its first result. */
 const PREDATES_POLICY = "PredatesPolicy";
 const MOST_DOUBLINGS = 5;
+/** Feature discovery drops its labels for a minute or two when it is upgraded or restarted. */
+const UNSELECTED_MILLISECONDS = 10 * 60_000;
+
+const LET_IN = { held: false, requested: undefined, unmet: undefined };
 
 export interface Situation {
   readonly node: Node;
@@ -31,7 +37,15 @@ type Change = Pick<NodeRecord, "state" | "reason" | "message" | "held"> & Partia
 type Rule = (record: NodeRecord, situation: Situation) => NodeRecord;
 
 /** What makes a node unproven comes last, so that it outweighs a result or a release that is seen at the same time. */
-const RULES: readonly Rule[] = [takeResult, takeRelease, followPolicy, noticeDriver, noticeReboot, noticeRequest];
+const RULES: readonly Rule[] = [
+  noticeSelection,
+  takeResult,
+  takeRelease,
+  followPolicy,
+  noticeDriver,
+  noticeReboot,
+  noticeRequest,
+];
 
 /** It holds no failed node that is in service: that is for the quarantine cap to decide. */
 export function nextRecord(record: NodeRecord | undefined, situation: Situation): NodeRecord {
@@ -44,6 +58,14 @@ export function dueAt({ state, since, tries = 0 }: NodeRecord, { interval, retry
   if (state === "passed" || state === "released") return Date.parse(since) + (millisecondsOf(interval) || Infinity);
   const wait = tries === 0 ? 0 : millisecondsOf(retryAfter) * 2 ** Math.min(tries - 1, MOST_DOUBLINGS);
   return Date.parse(since) + wait;
+}
+
+/** When a node that its policy no longer selects is let go. A GPU that falls off the bus can take the label with it. */
+export function leavesAt({ unselectedSince, selector, held, state }: NodeRecord, { nodeSelector }: PolicySpec): number {
+  if (unselectedSince === undefined || (held && state === "failed")) return Infinity;
+  const wasLeftOut = selector !== digestOf(nodeSelector);
+  if (wasLeftOut) return 0;
+  return held ? Infinity : Date.parse(unselectedSince) + UNSELECTED_MILLISECONDS;
 }
 
 function firstRecord(situation: Situation): NodeRecord {
@@ -60,18 +82,32 @@ function firstRecord(situation: Situation): NodeRecord {
   return enter(known, start, situation);
 }
 
+function noticeSelection(record: NodeRecord, { node, policy, now }: Situation): NodeRecord {
+  const { nodeSelector } = policy.spec;
+  return selects(nodeSelector, node.metadata.labels)
+    ? { ...record, selector: digestOf(nodeSelector), unselectedSince: undefined }
+    : { ...record, unselectedSince: record.unselectedSince ?? new Date(now).toISOString() };
+}
+
 function takeResult(record: NodeRecord, situation: Situation): NodeRecord {
   if (situation.result?.member.epoch !== record.epoch) return record;
   const { certification, member } = situation.result;
   const { reason = "", message = "", check, run } = member;
   const found = { reason, message, check, run, certification: certification.metadata.name };
-  if (member.result === "Passed")
-    return enter(record, { ...found, state: "passed", held: false, requested: undefined }, situation);
+  if (member.result === "Passed") return enter(record, { ...found, ...LET_IN, state: "passed" }, situation);
 
-  const retry = { held: record.held, tries: (record.tries ?? 0) + 1, checksDigest: certification.status?.checksDigest };
+  const placeOf = (wanted?: string): number => situation.policy.spec.checks.findIndex(({ name }) => name === wanted);
+  const unmet = new Map(record.unmet?.filter(([name]) => placeOf(name) >= placeOf(check)));
+  if (check && (member.result === "Failed" || (unmet.get(check) ?? "NoPartner") === "NoPartner"))
+    unmet.set(check, reason);
+  const retry = {
+    held: record.held,
+    unmet: [...unmet],
+    tries: (record.tries ?? 0) + 1,
+    checksDigest: certification.status?.checksDigest,
+  };
   if (member.result === "Failed") return enter(record, { ...found, ...retry, state: "failed" }, situation);
   // Until the node gets past the check that stopped it, a doubt undoes no failure, and not having run undoes no doubt.
-  const placeOf = (wanted?: string): number => situation.policy.spec.checks.findIndex(({ name }) => name === wanted);
   const isWeaker = record.state === "failed" || (record.state === "inconclusive" && reason === "NoPartner");
   const stands = isWeaker && placeOf(check) <= placeOf(record.check);
   const standing = stands ? withoutWait(record) : { ...found, state: "inconclusive" as const };
@@ -82,11 +118,7 @@ function takeRelease(record: NodeRecord, situation: Situation): NodeRecord {
   const why = situation.node.metadata.annotations?.[RELEASE_ANNOTATION];
   if (why === undefined) return record;
   const message = clip(`It was let in without a pass${why ? `: ${why}` : "."}`, MAX_RESULT_MESSAGE);
-  return enter(
-    record,
-    { state: "released", reason: "Released", message, held: false, requested: undefined },
-    situation,
-  );
+  return enter(record, { ...LET_IN, state: "released", reason: "Released", message }, situation);
 }
 
 /** Other checks may give another result, so a node that did not pass need not sit out its wait. */
@@ -137,14 +169,11 @@ function withoutWait({ waiting: _, overdue: __, ...record }: NodeRecord): Change
   return record;
 }
 
-/** Starts an epoch, named by the version of the Node that its write replaces. Only what identifies the node carries over. */
+/** Starts an epoch, named by the version of the Node that its write replaces. What belongs to the last result is dropped. */
 function enter(earlier: Partial<NodeRecord>, change: Change, { node, policy, now }: Situation): NodeRecord {
-  const { bootID, driver, request, requested } = earlier;
+  const { bootID, driver, request, requested, unmet, selector, unselectedSince } = earlier;
   return {
-    bootID,
-    driver,
-    request,
-    requested,
+    ...{ bootID, driver, request, requested, unmet, selector, unselectedSince },
     ...change,
     policy: policy.metadata.name,
     since: new Date(now).toISOString(),

@@ -1,6 +1,6 @@
 import { Certification, isConcluded } from "../../../api/certification.ts";
 import { millisecondsOf } from "../../../api/duration.ts";
-import { GpuReadinessPolicy, groupOf } from "../../../api/gpu-readiness-policy.ts";
+import { GpuReadinessPolicy, groupOf, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { GROUP } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { digestOf } from "../../../api/nodes/digest.ts";
@@ -19,10 +19,12 @@ const FINALIZER = `${GROUP}/release-nodes`;
 const SETTLE_MILLISECONDS = 200;
 /** A new policy's nodes are judged together once all have records. One that cannot be written holds up no others. */
 const TAKEOVER_MILLISECONDS = 120_000;
+/** Policies share no node, so one that lists many nodes' pods need not hold up the others. */
+const WIDTH = 4;
 
 export function startPolicies(parts: Parts): void {
   const { context, fleet } = parts;
-  const queue = context.queue("gpu-policies", (name) => reconcile(parts, name));
+  const queue = context.queue("gpu-policies", (name) => reconcile(parts, name), WIDTH);
   const addAll = (): void => {
     for (const { metadata } of fleet.policies.list()) queue.addAfter(metadata.name, SETTLE_MILLISECONDS);
   };
@@ -79,7 +81,7 @@ async function report({ context, fleet }: Parts, policy: GpuReadinessPolicy, nod
 
   for (const { type, status: holds, message } of status.conditions ?? []) {
     const held = policy.status?.conditions?.find((each) => each.type === type)?.status;
-    if (type !== "Ready" && holds === "True" && held !== "True") context.events.warning(policy, type, message);
+    if (type !== PROVEN_CONDITION && holds === "True" && held !== "True") context.events.warning(policy, type, message);
   }
 }
 

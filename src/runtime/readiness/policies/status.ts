@@ -1,5 +1,5 @@
 import { type Condition, withCondition } from "../../../api/conditions.ts";
-import type { GpuReadinessPolicy, PolicyStatus } from "../../../api/gpu-readiness-policy.ts";
+import { type GpuReadinessPolicy, type PolicyStatus, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { type NodeRecord, READINESS } from "../../../api/node-readiness.ts";
 import { abbreviate, plural } from "../../../project/text.ts";
 
@@ -44,7 +44,7 @@ export function policyStatus(
 
 /** No nodes is no fault: a pool may have scaled to zero. */
 function readiness(nodes: number, unproven: readonly string[]): Said {
-  const type = "Ready";
+  const type = PROVEN_CONDITION;
   if (unproven.length > 0)
     return { type, status: "False", reason: "NodesUnproven", message: `Not proven: ${abbreviate(unproven)}.` };
   if (nodes === 0) return { type, status: "True", reason: "NoNodes", message: "It looks after no node." };

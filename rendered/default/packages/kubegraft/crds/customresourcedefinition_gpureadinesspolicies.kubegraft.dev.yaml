@@ -614,7 +614,7 @@ spec:
               description: The fleet in numbers. Each Node carries its own result.
               properties:
                 conditions:
-                  description: "`Ready`: every node passed or was released. `QuarantineFull`, `Overdue` and `Overlapping` warn."
+                  description: "`Proven`: every node passed or was released. `QuarantineFull`, `Overdue` and `Overlapping` warn."
                   items:
                     properties:
                       lastTransitionTime:
