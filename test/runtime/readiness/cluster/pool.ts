@@ -1,22 +1,40 @@
-import type { GpuFleet } from "../../../scripts/cluster/gpu-fleet.ts";
-import { Certification } from "../../../src/api/certification.ts";
-import { CheckRun } from "../../../src/api/check-run.ts";
-import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
-import { isTainted, POLICY_LABEL, READINESS_LABEL, readRecord } from "../../../src/api/node-readiness.ts";
-import { EVENTS, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
-import type { TestCluster } from "../../support/cluster.ts";
+import type { GpuFleet } from "../../../../scripts/cluster/gpu-fleet.ts";
+import { Certification, isConcluded } from "../../../../src/api/certification.ts";
+import { CheckRun } from "../../../../src/api/check-run.ts";
+import { GpuReadinessPolicy } from "../../../../src/api/gpu-readiness-policy.ts";
+import { isTainted, POLICY_LABEL, READINESS_LABEL, readRecord } from "../../../../src/api/node-readiness.ts";
+import { Log } from "../../../../src/runtime/kube/log.ts";
+import { EVENTS, NODES, PODS } from "../../../../src/runtime/kube/resources.ts";
+import { Store } from "../../../../src/runtime/kube/store.ts";
+import type { TestCluster } from "../../../support/cluster.ts";
 
 export const HEALTH = { name: "health", type: "gpu-health" };
 export const NVLINK = { name: "nvlink", type: "nccl-all-reduce", thresholds: [{ statistic: "largestSize", min: 300 }] };
 export const FABRIC = { ...NVLINK, name: "fabric", scope: "Group" };
+
+/** For waiting: polling the API server for these would cost more than the controller's work. */
+export async function watchFleet({ client, signal }: TestCluster) {
+  const watch = (resource, options?) => new Store(client, resource, options).start(signal, new Log({}, () => {}));
+  return {
+    nodes: await watch(NODES),
+    policies: await watch(GpuReadinessPolicy),
+    certifications: await watch(Certification),
+    runs: await watch(CheckRun),
+    events: await watch(EVENTS, { fieldSelector: "involvedObject.kind=Node" }),
+  };
+}
+
+export type Watched = Awaited<ReturnType<typeof watchFleet>>;
 
 /** One policy and its nodes, which share a cluster with others. A node's name is the pool's, a dash and its own. */
 export class Pool {
   readonly name: string;
   readonly cluster: TestCluster;
   readonly gpus: GpuFleet;
+  readonly watched: Watched;
 
-  constructor(name: string, cluster: TestCluster, gpus: GpuFleet) {
+  constructor(name: string, cluster: TestCluster, gpus: GpuFleet, watched: Watched) {
+    this.watched = watched;
     this.name = name;
     this.cluster = cluster;
     this.gpus = gpus;
@@ -25,7 +43,7 @@ export class Pool {
   nameOf = (node: string) => `${this.name}-${node}`;
 
   setPolicy(spec: object) {
-    const quick = { gatherFor: "300ms", idlePollInterval: "300ms", retryAfter: "1h", maxQuarantined: "100%" };
+    const quick = { gatherFor: "300ms", idlePollInterval: "3s", retryAfter: "1h", maxQuarantined: "100%" };
     const { apiVersion, kind } = GpuReadinessPolicy;
     const nodeSelector = { matchLabels: { pool: this.name } };
     return this.cluster.apply([
@@ -60,7 +78,10 @@ export class Pool {
 
   /** Each node's label, with `, tainted` where it has the taint. */
   async states() {
-    const nodes = await this.cluster.client.list(NODES, { labelSelector: `pool=${this.name}` });
+    return this.statesOf(await this.cluster.client.list(NODES, { labelSelector: `pool=${this.name}` }));
+  }
+
+  private statesOf(nodes) {
     return Object.fromEntries(
       nodes.map((node) => [
         node.metadata.name.slice(this.name.length + 1),
@@ -71,8 +92,8 @@ export class Pool {
 
   async reaches(wanted: Record<string, string>) {
     let last = {};
-    const holds = async () => {
-      last = await this.states();
+    const holds = () => {
+      last = this.statesOf(this.watched.nodes.list().filter(({ metadata }) => metadata.labels.pool === this.name));
       return Object.entries(wanted).every(([node, state]) => last[node] === state);
     };
     await this.cluster.until(holds, {
@@ -81,18 +102,24 @@ export class Pool {
     });
   }
 
-  warning(type: string) {
-    return this.cluster.until(
-      async () => (await this.policy()).status.conditions.find((each) => each.type === type && each.status === "True"),
-      { what: `${this.name} to have the condition ${type}` },
-    );
+  /** Its Certifications, once there is one and all have finished. */
+  finished() {
+    return this.cluster.until(() => {
+      const own = this.watched.certifications.list().filter(({ spec }) => spec.policy === this.name);
+      return own.length > 0 && own.every(isConcluded) && own;
+    });
   }
 
-  event(name: string, reason: string) {
-    const fieldSelector = `involvedObject.name=${name},reason=${reason}`;
-    return this.cluster.until(async () => (await this.cluster.client.list(EVENTS, { fieldSelector }))[0], {
-      what: fieldSelector,
+  warning(type: string) {
+    const conditions = () => this.watched.policies.get(this.name).status.conditions;
+    return this.cluster.until(() => conditions().find((each) => each.type === type && each.status === "True"), {
+      what: `${this.name} to have the condition ${type}`,
     });
+  }
+
+  event(node: string, reason: string) {
+    const isWanted = (event) => event.involvedObject.name === node && event.reason === reason;
+    return this.cluster.until(() => this.watched.events.list().find(isWanted), { what: `${reason} on ${node}` });
   }
 
   /** A user's pod that wants one GPU of the pool, or that is on the node already. */
