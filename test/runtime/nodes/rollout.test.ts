@@ -61,7 +61,7 @@ beforeAll(async () => {
   const checks = [{ name: "health", type: "gpu-health" }];
   const quick = { gatherFor: "0s", idlePollInterval: "300ms" };
   await cluster.apply([objectOf(GpuReadinessPolicy, "gpus", { nodeSelector, checks, ...quick })]);
-  controller = await cluster.runtime.startController({ through: proxy });
+  controller = await cluster.runtime.startController();
   [{ hosts, errors: agentErrors }, seen] = await Promise.all([startAgents(cluster, NAMES, folder), observe(cluster)]);
   await until(() => NAMES.every((name) => seen.states.get(name)?.status && readinessOf(name) === "released"));
 });
@@ -136,6 +136,15 @@ async function protect(app, minAvailable) {
   await until(async () => (await cluster.client.get(BUDGETS, inDefault(app))).status.currentHealthy >= minAvailable);
 }
 
+/** Kills the controller. Its successor goes through the proxy. */
+async function replaceController(meanwhile = () => {}) {
+  await controller.kill();
+  meanwhile();
+  // Spares the wait for the Lease to run out.
+  await cluster.client.delete(LEASES, { name: CONTROLLER, namespace: RUNTIME_NAMESPACE });
+  controller = await cluster.runtime.startController({ through: proxy });
+}
+
 describe("on twenty nodes", () => {
   test("a change that the same commit's policy covers restarts its service, with no drain", async () => {
     await commit(policy({ settleTime: "1h" }, {}));
@@ -173,10 +182,10 @@ describe("on twenty nodes", () => {
   test("an uncovered change drains, reboots, certifies and uncordons, within both limits", async () => {
     const labels = { app: "web" };
     const template = { metadata: { labels }, spec: { containers: containers() } };
-    const spec = { replicas: 10, selector: { matchLabels: labels }, template };
+    const spec = { replicas: 4, selector: { matchLabels: labels }, template };
     await cluster.client.create(DEPLOYMENTS, { metadata: inDefault("web"), spec });
-    await protect("web", 8);
-    await until(() => seen.pods.list().filter(isReady).length === 10);
+    await protect("web", 3);
+    await until(() => seen.pods.list().filter(isReady).length === 4);
     history = seen.record();
 
     await commit(config("driver", NAMES, "/etc/modprobe.d/nvidia.conf"));
@@ -187,20 +196,21 @@ describe("on twenty nodes", () => {
     expect(most(moments, turnsAt)).toBe(5);
     expect(most(moments, unavailableAt)).toBeLessThanOrEqual(5);
     const serving = ({ pods }) => pods.filter((pod) => isReady(pod) && !pod.metadata.deletionTimestamp).length;
-    expect(Math.min(...moments.map(serving))).toBeGreaterThanOrEqual(8);
+    expect(Math.min(...moments.map(serving))).toBeGreaterThanOrEqual(3);
     for (const name of NAMES) {
-      const bootAt = ({ nodes }) => nodes.get(name).status.nodeInfo.bootID;
-      const booted = moments.findIndex((moment) => bootAt(moment) === hosts.get(name).bootId);
+      const { bootId } = hosts.get(name);
+      const booted = moments.findIndex(({ nodes }) => nodes.get(name).status.nodeInfo.bootID === bootId);
       const applying = moments.findIndex(({ states }) => states.get(name).spec.turn?.phase === "Applying");
       const returned = moments.findLastIndex(({ nodes }) => nodes.get(name).spec.unschedulable) + 1;
       expect(applying < booted && booted < returned, name).toBe(true);
-      for (const { nodes, pods } of moments.slice(applying, returned)) {
-        expect(nodes.get(name).spec.unschedulable).toBe(true);
-        expect(pods.filter((pod) => pod.spec.nodeName === name)).toEqual([]);
-      }
-      const checked = moments.findLastIndex(({ checks }) =>
-        checks.some((pod) => pod.spec.nodeName === name && !hasEnded(pod)),
-      );
+      const runsHere = (pod) => pod.spec.nodeName === name && !hasEnded(pod);
+      const away = moments.slice(applying, returned);
+      expect(
+        away.every(({ nodes }) => nodes.get(name).spec.unschedulable),
+        name,
+      ).toBe(true);
+      expect(away.flatMap(({ pods }) => pods.filter(runsHere))).toEqual([]);
+      const checked = moments.findLastIndex(({ checks }) => checks.some(runsHere));
       expect(booted < checked && checked < returned, name).toBe(true);
       expect(hasPassed(moments[returned].nodes.get(name))).toBe(true);
       expect(seen.nodes.get(name).metadata.annotations?.[AVOIDED]).toBeUndefined();
@@ -382,15 +392,14 @@ test("a controller killed before each write of a turn ends as an undisturbed one
   ];
   const block = (write) => write && proxy.fail({ ...write, times: Infinity });
   let blocked = block(writes.shift());
+  await replaceController();
   await commit(change([calm, disturbed, next]));
   while (blocked) {
     await until(() => blocked.hits > 0);
-    await controller.kill();
-    blocked.clear();
-    blocked = block(writes.shift());
-    // Spares its successor the wait for the Lease to run out.
-    await cluster.client.delete(LEASES, { name: CONTROLLER, namespace: RUNTIME_NAMESPACE });
-    controller = await cluster.runtime.startController({ through: proxy });
+    await replaceController(() => {
+      blocked.clear();
+      blocked = block(writes.shift());
+    });
   }
   await inEffect("iommu");
 
