@@ -5,7 +5,7 @@ import { builtinScope } from "../objects/builtin.ts";
 import { describeObject, groupKindOf, groupOf, identityOf } from "../objects/object.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
-import { groupBy, sortedSet } from "./collections.ts";
+import { groupsOf, sortedSet } from "./collections.ts";
 import type { Both, ClusterDiff, Pair, Placed } from "./model.ts";
 import { clusterOf, type RenderedReader } from "./rendered.ts";
 import { isRbac, RBAC } from "./rights.ts";
@@ -22,7 +22,7 @@ export async function diffCluster(
   notify: Notify,
 ): Promise<ClusterDiff> {
   const [before, after] = await Promise.all([reader.read(sides.before, paths), reader.read(sides.after, paths)]);
-  for (const [{ object }, twin] of groupBy(after, (each) => identityOf(each.object))) {
+  for (const [{ object }, twin] of groupsOf(after, (each) => identityOf(each.object))) {
     const message = `${sides.after.label} has ${describeObject(object)} twice in cluster ${name}; the last is compared`;
     if (twin) notify({ level: "warning", message });
   }

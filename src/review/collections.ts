@@ -1,13 +1,11 @@
-import { remember } from "../project/parallel.ts";
+import { groupBy } from "../project/lists.ts";
 import { compareText } from "../project/text.ts";
 
 export type Group<T> = [T, ...T[]];
 
 /** In the order of each key's first item. */
-export function groupBy<T>(items: Iterable<T>, keyOf: (item: T) => string): Group<T>[] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) remember(groups, keyOf(item), () => []).push(item);
-  return [...groups.values()] as Group<T>[];
+export function groupsOf<T>(items: Iterable<T>, keyOf: (item: T) => string): Group<T>[] {
+  return [...groupBy(items, keyOf).values()] as Group<T>[];
 }
 
 export function sortedSet(...lists: Iterable<string>[]): string[] {

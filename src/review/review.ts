@@ -4,7 +4,7 @@ import type { Notify } from "../project/notice.ts";
 import { compareText } from "../project/text.ts";
 import { describePair } from "./changes/describe.ts";
 import { diffCluster } from "./cluster-diff.ts";
-import { groupBy, sortedSet, toJson } from "./collections.ts";
+import { groupsOf, sortedSet, toJson } from "./collections.ts";
 import type { Both, Change, ClusterDiff, Field, PackageSummary, Provenance, Review } from "./model.ts";
 import { clusterOf, RenderedReader } from "./rendered.ts";
 import { risksOf } from "./risks/index.ts";
@@ -120,5 +120,5 @@ function acrossClusters<T extends { readonly clusters: readonly string[] }>(
       `rendered/${entry.clusters[0]}/packages/`,
       "rendered/*/packages/",
     );
-  return groupBy(entries, keyOf).map((same) => ({ ...same[0], clusters: same.flatMap(({ clusters }) => clusters) }));
+  return groupsOf(entries, keyOf).map((same) => ({ ...same[0], clusters: same.flatMap(({ clusters }) => clusters) }));
 }

@@ -1,7 +1,7 @@
 // RBAC rules as single rights, so that two ways of writing the same rights compare equal.
 
 import { groupOf, type KubeObject, listAt, type Value } from "../objects/object.ts";
-import { groupBy, sortedSet } from "./collections.ts";
+import { groupsOf, sortedSet } from "./collections.ts";
 
 export interface Right {
   readonly verb: string;
@@ -79,7 +79,7 @@ function covers(held: Right, right: Right): boolean {
 /** One line for each set of verbs in each group, the sensitive ones first: `get, list on pods, secrets`. */
 export function describeRights(rights: readonly Right[]): string[] {
   const rank = (verb: string): number => VERB_ORDER.indexOf(verb) + 1 || VERB_ORDER.length + 1;
-  const targets = groupBy(rights, ({ group, resource, name }) => JSON.stringify([group, resource, name])).map(
+  const targets = groupsOf(rights, ({ group, resource, name }) => JSON.stringify([group, resource, name])).map(
     (same) => ({
       ...same[0],
       verbs: sortedSet(same.map(({ verb }) => verb))
@@ -87,7 +87,7 @@ export function describeRights(rights: readonly Right[]): string[] {
         .join(", "),
     }),
   );
-  const lines = groupBy(targets, ({ verbs, group }) => JSON.stringify([verbs, group])).map((same) => {
+  const lines = groupsOf(targets, ({ verbs, group }) => JSON.stringify([verbs, group])).map((same) => {
     const resources = sortedSet(
       same.map(({ resource, name }) => (name === undefined ? resource : `${resource} named ${name}`)),
     );

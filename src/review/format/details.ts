@@ -4,7 +4,7 @@ import { isFields, listAt, textAt, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 import { plural } from "../../project/text.ts";
 import { shortened } from "../changes/schema.ts";
-import { groupBy, toJson } from "../collections.ts";
+import { groupsOf, toJson } from "../collections.ts";
 import type { Change, Field, Review, SchemaChange } from "../model.ts";
 import { clip, listed, plain, visible } from "../phrase.ts";
 import { objectName, whereIn } from "./outline.ts";
@@ -55,7 +55,7 @@ export function foldedLine(changes: readonly Change[]): string | undefined {
   if (objects.length === 0) return undefined;
   const keyOf = ({ path }: Field): string =>
     path.startsWith("sops") ? "sops" : (/([^".]+|[^"]+(?="\]))("\])?$/.exec(path)?.[1] ?? path);
-  const keys = groupBy(folded, keyOf)
+  const keys = groupsOf(folded, keyOf)
     .sort((a, b) => b.length - a.length)
     .map(([first]) => clip(keyOf(first), 63));
   const parts = [
@@ -74,11 +74,11 @@ function schemaLines(schema: readonly SchemaChange[]): string[] {
   const versions = new Set(schema.map(({ version }) => version));
   return Object.entries(SCHEMA_MARKS).flatMap(([kind, mark]) => {
     const changes = schema.filter(({ change }) => change === kind);
-    const fields = groupBy(changes, ({ path, detail }) => `${path} ${detail}`).map((same) => ({
+    const fields = groupsOf(changes, ({ path, detail }) => `${path} ${detail}`).map((same) => ({
       path: same[0].path + (same.length < versions.size ? ` (${same.map(({ version }) => version).join(", ")})` : ""),
       detail: same[0].detail === undefined ? "" : `: ${plain(same[0].detail)}`,
     }));
-    const lines = groupBy(fields, ({ path, detail }) => detail || path.slice(path.lastIndexOf(".") + 1)).flatMap(
+    const lines = groupsOf(fields, ({ path, detail }) => detail || path.slice(path.lastIndexOf(".") + 1)).flatMap(
       (same) =>
         same.length > REPEATS && kind !== "removed" && kind !== "tightened"
           ? `${shortened(same[0].path)} and ${same.length - 1} more like it${same[0].detail}`

@@ -1,5 +1,5 @@
 import { plural } from "../../project/text.ts";
-import { atMost, groupBy } from "../collections.ts";
+import { atMost, groupsOf } from "../collections.ts";
 import type { Change, Review } from "../model.ts";
 import { clip, visible } from "../phrase.ts";
 import { LEVELS, RISK_LEVELS } from "../risks/catalogue.ts";
@@ -22,7 +22,7 @@ export function detailsWithin(review: Review, room: number): { lines: string[]; 
     left -= size;
     return true;
   };
-  const all = groupBy(review.changes, (change) => change.package);
+  const all = groupsOf(review.changes, (change) => change.package);
   const packages = all.filter((changes) => take(sizeOf(block(changes, [], changes.length))));
   const objects = packages
     .flat()

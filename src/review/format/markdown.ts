@@ -1,5 +1,5 @@
 import { plural } from "../../project/text.ts";
-import { atMost, groupBy } from "../collections.ts";
+import { atMost, groupsOf } from "../collections.ts";
 import type { PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";
 import { detailsWithin, sizeOf } from "./markdown-details.ts";
@@ -113,7 +113,7 @@ function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, dept
       : subjectOf(review, change),
   );
   const rest = (count: number): Phrase => {
-    const packages = groupBy(cases.slice(-count), ({ change }) => change.package);
+    const packages = groupsOf(cases.slice(-count), ({ change }) => change.package);
     return `${plural(count, "more object")}, in ${listed(
       packages.map(([{ change }]) => code(change.package)),
       3,

@@ -1,7 +1,7 @@
 // The words that the terminal and Markdown share.
 
 import { plural } from "../../project/text.ts";
-import { groupBy } from "../collections.ts";
+import { groupsOf } from "../collections.ts";
 import type { Change, ImageChange, PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";
 import { LEVELS, type Level, RISK_IDS, RISK_LEVELS, type RiskId } from "../risks/catalogue.ts";
@@ -16,7 +16,7 @@ export interface RiskGroup {
 
 export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
   const cases = changes.flatMap((change) => change.risks.map((risk) => ({ ...risk, change })));
-  return groupBy(cases, ({ id, advice }) => id + advice)
+  return groupsOf(cases, ({ id, advice }) => id + advice)
     .map((same) => ({ id: same[0].id, level: RISK_LEVELS[same[0].id], advice: same[0].advice, cases: same }))
     .sort((a, b) => RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id));
 }
@@ -87,7 +87,7 @@ export function countsPhrase({ objects }: PackageSummary): Phrase {
 
 /** The rest of a package's summary, by topic. Topics with nothing to say are left out. */
 export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase[]][] {
-  const patches = groupBy(summary.patches, ({ change }) => change).map(
+  const patches = groupsOf(summary.patches, ({ change }) => change).map(
     (same) =>
       `${listed(
         same.map(({ name }) => code(name)),
@@ -111,7 +111,7 @@ function imagePhrases(images: readonly ImageChange[]): Phrase[] {
   const short = (version = ""): string => version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/g, "$1");
   const keyOf = (image: ImageChange): string =>
     [folderOf(image), image.from, image.to, image.previousRepository].join(" ");
-  return groupBy(images, keyOf).map((same) => {
+  return groupsOf(images, keyOf).map((same) => {
     const [{ repository, previousRepository, from, to }] = same;
     if (previousRepository)
       return `${code(`${previousRepository}:${short(from)}`)} → ${code(`${repository}:${short(to)}`)}`;

@@ -1,4 +1,4 @@
-import { atMost, groupBy } from "../collections.ts";
+import { atMost, groupsOf } from "../collections.ts";
 import type { PackageSummary, Review } from "../model.ts";
 import { code, plain, visible } from "../phrase.ts";
 import { foldedLine, isOnlyChurn, objectHeading, objectLines } from "./details.ts";
@@ -68,7 +68,7 @@ function detailLines(review: Review): StyledLine[] {
     const style = MARK_STYLES[line.charAt(0)];
     return style ? { text: `  ${line}`, style } : `  ${line}`;
   };
-  return groupBy(review.changes, (change) => change.package).flatMap((changes) => {
+  return groupsOf(review.changes, (change) => change.package).flatMap((changes) => {
     const folded = foldedLine(changes);
     const objects = changes
       .filter((change) => !isOnlyChurn(change))

@@ -1,7 +1,7 @@
 import { customKinds, isCrd } from "../../objects/crds.ts";
 import { type KubeObject, textAt } from "../../objects/object.ts";
 import { diffSchemas, diffVersions, shortened, versionsOf } from "../changes/schema.ts";
-import { groupBy, sortedSet, without } from "../collections.ts";
+import { groupsOf, sortedSet, without } from "../collections.ts";
 import type { Pair, SchemaChange } from "../model.ts";
 import { code, listed, type Phrase, plain } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
@@ -35,7 +35,7 @@ function narrowings(before: KubeObject, after: KubeObject, schema: readonly Sche
   // Lost fields first, and among them those nearest the top, which are the ones that people set.
   const weight = ({ change, path }: SchemaChange): number => (change === "removed" ? 0 : 1000) + path.split(".").length;
   narrowing.sort((a, b) => weight(a) - weight(b));
-  return groupBy(narrowing, ({ path }) => path).map((same) => {
+  return groupsOf(narrowing, ({ path }) => path).map((same) => {
     const affected = sortedSet(same.map(({ version }) => version));
     const where = affected.length < versions.size ? ` in ${listed(affected.map(code))}` : "";
     const field = same[0].path === "." ? "the resource" : code(shortened(same[0].path));

@@ -2,7 +2,7 @@
 
 import type { Labels } from "../../api/resource.ts";
 import { type LabelSelector, selects } from "../../api/selector.ts";
-import { groupBy, sortedSet } from "../collections.ts";
+import { groupsOf, sortedSet } from "../collections.ts";
 
 /** Only many selectors on unrelated labels come near it, and the nodes with the fewest labels are kept. */
 const MOST_SAMPLES = 256;
@@ -23,7 +23,7 @@ export function sampleNodes(required: readonly LabelSelector[], others: readonly
       })),
     );
     const possible = extended.filter(({ matches }) => matches.slice(0, required.length).every(Boolean));
-    samples = groupBy(possible, ({ matches }) => matches.join())
+    samples = groupsOf(possible, ({ matches }) => matches.join())
       .map(([first]) => first)
       .slice(0, MOST_SAMPLES);
   }

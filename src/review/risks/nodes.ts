@@ -12,7 +12,7 @@ import type { EffectivePolicy } from "../../api/nodes/policy-fields.ts";
 import type { Labels } from "../../api/resource.ts";
 import { type LabelSelector, selects } from "../../api/selector.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
-import { groupBy } from "../collections.ts";
+import { groupsOf } from "../collections.ts";
 import type { Both, ClusterDiff, Pair, Placed } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
@@ -43,7 +43,7 @@ export function disruptsNodes({ before, after, latest }: Pair, { known }: Cluste
   const outcomes = outcomesFor(latest.object.metadata.name, configs, policy);
   return risk(
     "disrupts-nodes",
-    groupBy(outcomes, ({ plan }) => plan).map((same) => `${describeNodes(same, policy)}: ${same[0].plan}`),
+    groupsOf(outcomes, ({ plan }) => plan).map((same) => `${describeNodes(same, policy)}: ${same[0].plan}`),
     outcomes.some(({ drains }) => drains)
       ? "Each node's workloads are evicted in turn; merge when that is acceptable, or add a NodeDisruptionPolicy entry that needs less."
       : "This happens on each node while its workloads run; make sure that they bear it, or add a Drain to the policy's entry.",

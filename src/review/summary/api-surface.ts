@@ -3,7 +3,7 @@
 import { customKinds, isCrd } from "../../objects/crds.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { plural } from "../../project/text.ts";
-import { groupBy, without } from "../collections.ts";
+import { groupsOf, without } from "../collections.ts";
 import type { Change, Pair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { beyond, isRbac, rightsOf } from "../rights.ts";
@@ -42,7 +42,7 @@ export function crdSummary(judged: readonly Judged[]): Phrase[] {
   });
   return [
     ...arrivalsAndDepartures(crds, named),
-    ...groupBy(changed, ({ what }) => what).map((same) => `${listed(same.map(({ name }) => name))}: ${same[0].what}`),
+    ...groupsOf(changed, ({ what }) => what).map((same) => `${listed(same.map(({ name }) => name))}: ${same[0].what}`),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { isCrd } from "../../objects/crds.ts";
 import { isFields, isSecret, type KubeObject, textAt, type Value } from "../../objects/object.ts";
-import { groupBy, sortedSet, without } from "../collections.ts";
+import { groupsOf, sortedSet, without } from "../collections.ts";
 import type { ImageChange, Pair } from "../model.ts";
 import { splitImage } from "../workloads.ts";
 
@@ -22,7 +22,7 @@ export function imageChanges(pairs: readonly Pair[]): ImageChange[] {
     );
     return { repository, from: from || undefined, to: to || undefined };
   });
-  return groupBy(changes, ({ repository }) => posix.basename(repository)).flatMap((namesakes): ImageChange[] => {
+  return groupsOf(changes, ({ repository }) => posix.basename(repository)).flatMap((namesakes): ImageChange[] => {
     const [dropped, added] = [namesakes.find(({ to }) => !to), namesakes.find(({ from }) => !from)];
     const moved = namesakes.length === 2 && dropped && added;
     return moved ? [{ ...added, previousRepository: dropped.repository, from: dropped.from }] : namesakes;
