@@ -44,5 +44,9 @@ export async function setUpLoopback(): Promise<void> {
     throw new Error("this must run in a new network namespace: start it with `make test-node`");
   }
   await must("ip", ["link", "set", "lo", "up"]);
-  for (const { address } of PLACES) await must("ip", ["address", "add", `${address}/32`, "dev", "lo"]);
+  for (const { address } of PLACES) {
+    await must("ip", ["address", "add", `${address}/32`, "dev", "lo"]);
+    // QEMU keeps any other source, and a guest drops what comes from its own address.
+    await must("ip", ["route", "replace", "local", address, "dev", "lo", "src", "127.0.0.1", "table", "local"]);
+  }
 }
