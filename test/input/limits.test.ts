@@ -190,7 +190,8 @@ describe("one update of many packages", () => {
     "refuses %s",
     (name, { limit, names }) => {
       const { error } = reports.get(name);
-      expect(error).toMatchObject({ code: "limit", message: expect.stringContaining(over(limit)) });
+      const code = ["yamlLevels", "aliasedValues"].includes(limit) ? "invalid-yaml" : "limit";
+      expect(error).toMatchObject({ code, message: expect.stringContaining(over(limit)) });
       expect(`${error.place} ${error.message}`).toContain(names);
     },
   );
