@@ -4,7 +4,7 @@ import type { Job, Pod } from "../../kube/resources.ts";
 import { capacityOf } from "./capacity.ts";
 import { badSetup, notRun, type Outcome } from "./outcome.ts";
 import { patternProblem } from "./patterns.ts";
-import { hasStarted, isLauncher, isRunning, nodeOf, unschedulable, waitOf } from "./pods.ts";
+import { hasStarted, isLauncher, isRunning, nodeOf, progressedAt, unschedulable, waitOf } from "./pods.ts";
 import { running, waiting } from "./status.ts";
 import type { Observed, Step } from "./step.ts";
 import { type Attempt, roleOf } from "./workload/attempt.ts";
@@ -39,7 +39,8 @@ export function pendingStep(attempt: Attempt, { run, nodes, jobs, pods, now }: O
   const endure = (obstacle: Obstacle, mayPass: boolean): Step => {
     if (now >= until || !mayPass) return { action: "give-up", obstacle };
     if (obstacle.outcome.reason === status.reason) return { action: "wait", until };
-    const due = obstacle.usual ? since + USUAL_MILLISECONDS : now;
+    // After a long pull, the launcher has only just begun to wait.
+    const due = obstacle.usual ? Math.max(since, ...pods.map(progressedAt)) + USUAL_MILLISECONDS : now;
     return now >= due ? { action: "report", obstacle } : { action: "wait", until: Math.min(due, until) };
   };
 

@@ -61,6 +61,13 @@ export function hasStarted(pod: Pod): boolean {
   return container !== undefined && container.name === roleOf(pod) && began(container);
 }
 
+/** When any of its containers last started or ended, by its node's clock. 0 if none has. */
+export function progressedAt({ status }: Pod): number {
+  const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
+  const times = containers.flatMap(({ state }) => state?.terminated?.finishedAt ?? state?.running?.startedAt ?? []);
+  return Math.max(0, ...times.map(Date.parse));
+}
+
 export function isRunning(pod: Pod): boolean {
   return !hasEnded(pod) && tellingContainer(pod)?.state?.running !== undefined;
 }

@@ -98,6 +98,19 @@ describe("a pending attempt", () => {
     expect(stepOf(run, pods, { minutes: 15 })).toBe(`give-up ${outcome}`);
   });
 
+  test("does not call its workers unreachable the moment a long pull ends", () => {
+    const pulled = { running: { startedAt: new Date(START + 5 * 60_000).toISOString() } };
+    const pods = [workers[0], podOf(run, "worker-1", pulled), launcher];
+    expect(stepOf(run, pods, { minutes: 5.1 })).toBe("wait");
+    expect(stepOf(run, pods, { minutes: 6 })).toBe("report BadSetup WorkersUnreachable");
+  });
+
+  test("does not speak of a pull between the launcher's wait and its start", () => {
+    const init = { terminated: { exitCode: 0, finishedAt: new Date(START + 5 * 60_000).toISOString() } };
+    const between = podOf(run, "launcher", { waiting: { reason: "PodInitializing" } }, { init });
+    expect(stepOf(run, [...workers, between], { minutes: 5.1 })).toBe("wait");
+  });
+
   test("says each thing once", () => {
     expect(stepOf({ ...run, status: { ...run.status, reason: "NodeBusy" } }, unplaced("full"))).toBe("wait");
   });
