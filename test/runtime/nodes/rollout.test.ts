@@ -430,12 +430,13 @@ test("a node whose NodeState is deleted in its turn still comes back", async () 
   expect([isCordoned(C), ...commandsOf(C)]).toEqual([false, ["systemctl restart app.service"]]);
 });
 
-test("a node whose GPU labels vanish in its turn stays out, and returns with a warning if no policy is left", async () => {
+test("a node that its GPU policy lets go in its turn stays out, and returns with a warning if no policy is left", async () => {
   const host = hosts.get(C);
   host.intercept("systemctl restart app.service", 'until [ -f "$root/go" ]; do sleep 0.2; done');
   await commit(config("labels", [C], "/etc/gfd.conf"));
   await until(() => seen.turnOf(C).phase === "Applying");
-  await cluster.client.patch(NODES, { name: C }, { metadata: { labels: { [HAS_GPUS]: null } } });
+  const matchExpressions = [{ key: "kubernetes.io/hostname", operator: "NotIn", values: [C] }];
+  await cluster.client.patch(GpuReadinessPolicy, { name: "gpus" }, { spec: { nodeSelector: { matchExpressions } } });
   await until(() => !seen.nodes.get(C).metadata.labels[POLICY_LABEL]);
   host.write("/go", "");
   await until(() => seen.turnOf(C).message.endsWith("GpuReadinessPolicy gpus no longer selects the node."));
