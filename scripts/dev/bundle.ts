@@ -33,7 +33,7 @@ export class Bundle {
   /** CommonJS, to be run in this process. The libraries are left to `require`, which loads them only once. */
   static ofModule(entry: string): Promise<Bundle> {
     const { absWorkingDir, platform } = RUNTIME_BUNDLE;
-    const define = { "import.meta.url": "__filename", "import.meta.dirname": "__dirname" };
+    const define = { "import.meta.filename": "__filename", "import.meta.dirname": "__dirname" };
     return Bundle.#of({
       absWorkingDir,
       platform,

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createRequire } from "node:module";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { compileFunction } from "node:vm";
 import { STAGES, stageOf } from "../../src/gitops/units.ts";
 import { objectsIn } from "../../src/objects/documents.ts";
@@ -33,9 +33,10 @@ export function sampleObjects(): KubeObject[] {
 
 /** Runs the bundle of `GENERATOR`. */
 export function generatedObjects(code: string): KubeObject[] {
-  const file = join(ROOT, GENERATOR);
+  // The one module of it that asks where it is.
+  const file = join(ROOT, "src/project/installation.ts");
   const module = { exports: {} as typeof import("./generate.ts") };
-  const scope = { module, require: createRequire(file), __filename: file, __dirname: import.meta.dirname };
+  const scope = { module, require: createRequire(file), __filename: file, __dirname: dirname(file) };
   compileFunction(code, Object.keys(scope))(...Object.values(scope));
   // As a render would write and read them, with no undefined field.
   return JSON.parse(JSON.stringify(module.exports.generate(ROOT, CLUSTER)));
