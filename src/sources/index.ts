@@ -17,3 +17,10 @@ export function validateSource(spec: SourceSpec): void {
 export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<Versions> {
   return sourceOf(spec).versions(context);
 }
+
+/** The same source, set to a version that `listVersions` gave. */
+export function atVersion(spec: SourceSpec, version: string): SourceSpec {
+  if ("local" in spec) return spec;
+  if ("git" in spec) return { ...spec, ref: undefined, version: version.slice(spec.tagPrefix?.length) };
+  return "oci" in spec ? { ...spec, digest: undefined, version } : { ...spec, version };
+}

@@ -46,8 +46,11 @@ export function versionedUrls(key: string, urls: readonly string[], settings: Se
       if (tags === undefined) return { allowed: version };
       const summary = summarize(version, await published(tags, context));
       if (!isExact(version)) return summary;
-      // An exact version is locked as it was written, whether or not its tag has a `v`.
-      return { allowed: version, newest: summary.newest === summary.allowed ? version : summary.newest };
+      // An exact version is locked as it was written, whether or not its tag has a `v`. The URL needs the newest alike.
+      const { allowed: tag = version, newest } = summary;
+      const lead = (text: string): string => (text.startsWith("v") ? "v" : "");
+      const spelt = lead(tag) === lead(version) ? newest : newest?.replace(/^v?/, lead(version));
+      return { allowed: version, newest: newest === tag ? version : spelt };
     },
   };
 }

@@ -5,7 +5,7 @@ import { readSeries } from "../project/patch-files.ts";
 import { track } from "../project/progress.ts";
 import { type Project, packageConfig, sourcedPackages } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
-import { listVersions } from "../sources/index.ts";
+import { atVersion, listVersions } from "../sources/index.ts";
 import type { Upstream } from "./move.ts";
 import { carryVendored, type PatchReport, reportOf } from "./series.ts";
 import { DOWNLOADS_AT_ONCE } from "./update.ts";
@@ -57,9 +57,7 @@ async function lookAhead(project: Project, name: string): Promise<Outlook> {
     if (newest === undefined || newest.replace(/^v/, "") === allowed.replace(/^v/, "")) return outlook;
     outlook = { ...outlook, newest };
     if (series.length === 0) return outlook;
-    const source = config.source.map((spec) =>
-      spec === leading ? { ...spec, ref: undefined, digest: undefined, version: newest } : spec,
-    );
+    const source = config.source.map((spec) => (spec === leading ? atVersion(spec, newest) : spec));
     return {
       ...outlook,
       patchesOnNewest: verdictsOn(await fetchUpstream(project, name, { mode: "newest" }, { ...config, source })),

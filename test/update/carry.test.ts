@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { helmRepository } from "../support/archives.ts";
 import { tempFolder } from "../support/folders.ts";
+import { gitRepository } from "../support/git.ts";
 import { serveFiles } from "../support/http.ts";
 import { chart } from "../support/manifests.ts";
 import { localProject, TestProject } from "../support/project.ts";
@@ -264,4 +265,43 @@ it("outdated gives each patch's verdict on the allowed and the newest version, a
     /web +1\.0\.0 +1\.1\.0 +2\.0\.0\n +on 1\.1\.0: moved .*\n +on 2\.0\.0: conflict/,
   );
   expect(project.files()).toEqual(before);
+});
+
+describe("outdated tries the patches on the newest version", () => {
+  const upstream = { "1.0.0": WEB, "2.0.0": replicas(2)(WEB) };
+
+  function taggedRepository(prefix: string) {
+    const repository = gitRepository();
+    for (const [version, text] of Object.entries(upstream)) {
+      repository.commit({ "web.yaml": text });
+      repository.tag(prefix + version);
+    }
+    return repository.url;
+  }
+
+  async function outlookOn(source: object) {
+    const project = new TestProject({ packages: { web: { source } } });
+    await project.ok("update", "--no-render");
+    project.write({ "vendor/web/web.yaml": replicas(3)(WEB) });
+    await project.ok("patch", "save", "web", "three", "--no-render");
+    return (await project.json("outdated")).packages[0];
+  }
+
+  it("of a git source whose tags have a prefix", async () => {
+    const outlook = await outlookOn({ git: taggedRepository("chart-"), tagPrefix: "chart-", version: "^1" });
+    expect(outlook.error).toBeUndefined();
+    expect(outlook).toMatchObject({ newest: "chart-2.0.0", patchesOnNewest: [{ verdict: "conflict" }] });
+  });
+
+  it.each([
+    { written: "", tagged: "v" },
+    { written: "v", tagged: "" },
+  ])("of a URL whose version starts with $written and whose tags with $tagged", async ({ written, tagged }) => {
+    const files = Object.entries(upstream).map(([version, text]) => [`${written}${version}/web.yaml`, text]);
+    const server = await serveFiles(Object.fromEntries(files));
+    const url = `${server.url}/{version}/web.yaml`;
+    const outlook = await outlookOn({ url, version: `${written}1.0.0`, tags: taggedRepository(tagged) });
+    expect(outlook.error).toBeUndefined();
+    expect(outlook).toMatchObject({ newest: `${written}2.0.0`, patchesOnNewest: [{ verdict: "conflict" }] });
+  });
 });
