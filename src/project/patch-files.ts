@@ -30,7 +30,7 @@ export function readSeries(root: string, name: string): StoredPatch[] {
 }
 
 /** The text patches that were added, edited or deleted since the package was vendored. */
-export function unappliedPatches(root: string, { name, record }: Vendored): string[] {
+export function unappliedPatches(root: string, { name, record }: Pick<Vendored, "name" | "record">): string[] {
   const now = new Map(readSeries(root, name).map((patch) => [patch.name, sha256(patch.data)]));
   return [...new Set([...now.keys(), ...(record?.patches.keys() ?? [])])]
     .filter((each) => now.get(each) !== record?.patches.get(each))

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { z } from "zod";
 import { KubegraftError } from "./errors.ts";
-import { readTree } from "./files.ts";
+import { readTree, readTreeFile } from "./files.ts";
 import { vendorFolder, vendorStateFolder } from "./layout.ts";
 import { type Changes, replaceTree } from "./transaction.ts";
 import { changedPaths, fileDigest, sha256, sortedFiles, subtree, type Tree, type TreeFile, textFile } from "./tree.ts";
@@ -42,10 +42,15 @@ export interface Vendored {
 
 export function readVendored(root: string, name: string): Vendored {
   const notes = readTree(join(root, vendorStateFolder(name)));
-  const record = readRecord(notes);
+  const record = parseRecord(notes.get(STATE_FILE));
   const found = readTree(join(root, vendorFolder(name)));
   const tree = record ? withRecordedModes(withoutLitter(found, record.written), record.written) : found;
   return { name, tree, found, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
+}
+
+/** The record alone, which spares reading the package's files. */
+export function readVendorRecord(root: string, name: string): Vendored["record"] {
+  return parseRecord(readTreeFile(join(root, vendorStateFolder(name), STATE_FILE)));
 }
 
 /** Windows keeps no executable bit. Without this, a patch saved there would clear it for everyone. */
@@ -69,10 +74,10 @@ export function assertRecordReadable({ name, record, notes }: Vendored): void {
   });
 }
 
-function readRecord(notes: Tree): Vendored["record"] {
+function parseRecord(file: TreeFile | undefined): Vendored["record"] {
   let state: z.output<typeof stateSchema>;
   try {
-    state = stateSchema.parse(JSON.parse(notes.get(STATE_FILE)?.data.toString() ?? ""));
+    state = stateSchema.parse(JSON.parse(file?.data.toString() ?? ""));
   } catch {
     return undefined;
   }
