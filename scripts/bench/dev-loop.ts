@@ -11,6 +11,7 @@ import { DevLoop } from "../../test/support/dev-loop.ts";
 import { applyObject } from "../cluster/apply.ts";
 import { RuntimeProcess } from "../cluster/runtime-process.ts";
 import { prepareWait } from "../dev/served.ts";
+import { median, timed } from "./render/measure.ts";
 
 const ROUNDS = 5;
 const BUNDLE = 'await (await import("./scripts/bundle-runtime.mjs")).bundleRuntime()';
@@ -55,32 +56,33 @@ try {
 
 async function save(path: string, from: string, to: string): Promise<number> {
   loop.forget();
-  const seconds = await timed(async () => {
+  const { wall } = await timed(async () => {
     loop.edit(path, from, to);
     while (!/controller running as| error /.test(loop.output)) await once(loop.child.stdout, "data");
   });
   await loop.rests();
   if (/^\S+ error /m.test(loop.output)) throw new Error(loop.output);
-  return seconds;
+  return wall;
 }
 
 /** It starts as a standby, beside the loop's controller. */
 async function coldStart(KUBECONFIG: string): Promise<number> {
   let controller: RuntimeProcess | undefined;
-  const seconds = await timed(async () => {
+  const { wall } = await timed(async () => {
     await promisify(execFile)(process.execPath, ["--input-type=module", "--eval", BUNDLE], { cwd: loop.root });
     const args = [join(loop.root, "dist/runtime.mjs"), "controller"];
     controller = new RuntimeProcess(workspace, "cold", args, { KUBECONFIG, HEALTH_ADDRESS: "127.0.0.1:0" });
     await controller.ready();
   });
   await controller?.kill();
-  return seconds;
+  return wall;
 }
 
 /** From applying a CRD with one more field until that field is accepted. */
 async function crdDelay(client: KubeClient, fields: number): Promise<number> {
   const wait = await prepareWait(client, SCRATCH_KIND, scratchSchema(fields - 1), scratchSchema(fields));
-  return timed(() => applyObject(client, scratchCrd(fields)).then(() => wait(scratchSchema(fields))));
+  const { wall } = await timed(() => applyObject(client, scratchCrd(fields)).then(() => wait(scratchSchema(fields))));
+  return wall;
 }
 
 function scratchSchema(fields: number) {
@@ -101,14 +103,4 @@ function scratchCrd(fields: number): KubeObject {
       versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: scratchSchema(fields) } }],
     },
   };
-}
-
-async function timed(work: () => Promise<unknown>): Promise<number> {
-  const start = performance.now();
-  await work();
-  return (performance.now() - start) / 1000;
-}
-
-function median(values: readonly number[]): number {
-  return [...values].sort((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
+import { parseSize } from "../../src/api/logs/sizes.ts";
 import { GPU_RESOURCE } from "../../src/api/names.ts";
-import { bytesOf } from "../../src/api/threshold.ts";
 import { hostOf, indexOf } from "../../src/runtime/readiness/runs/pods.ts";
 import { ATTEMPT_LABEL, ROLE_LABEL, RUN_LABEL } from "../../src/runtime/readiness/runs/workload/attempt.ts";
 import type { Container, Exit } from "./container.ts";
@@ -115,7 +115,7 @@ export class GpuFleet {
     const words = wordsOf(container);
     const workers = this.#workersBeside(container);
     const [first = container] = workers;
-    const size = (flag: string): number => bytesOf(words[words.lastIndexOf(flag) + 1] ?? "");
+    const size = (flag: string): number => parseSize(words[words.lastIndexOf(flag) + 1] ?? "") ?? 0;
     const run: NcclRun = {
       collective: /(all_reduce|all_gather|alltoall)_perf/.exec(words.join(" "))?.[1] ?? "all_reduce",
       hosts: workers.map(({ pod }) => hostOf(pod)),

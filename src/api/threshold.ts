@@ -18,10 +18,6 @@ export const byteSize = z
   .max(16)
   .regex(/^[1-9][0-9]{0,11}[KMG]?$/, "must be a size, such as 512, 256M or 8G");
 
-export function bytesOf(size: string): number {
-  return Number.parseInt(size, 10) * 1024 ** ("KMG".indexOf(size.slice(-1)) + 1);
-}
-
 export const thresholdSchema = withRules(
   z.strictObject({
     metric: metricName

@@ -29,3 +29,10 @@ export function lowest<T>(items: Iterable<T>, scoreOf: (item: T) => readonly num
   }
   return best?.item;
 }
+
+/** `NaN` for no values. */
+export function median(values: ArrayLike<number>): number {
+  const sorted = Float64Array.from(values).sort();
+  const middle = (sorted.length - 1) / 2;
+  return (sorted[Math.floor(middle)] ?? Number.NaN) / 2 + (sorted[Math.ceil(middle)] ?? Number.NaN) / 2;
+}

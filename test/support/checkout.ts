@@ -1,7 +1,10 @@
 import { cpSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join, resolve } from "node:path";
 
-const CHECKOUT = resolve(import.meta.dirname, "../..");
+export const CHECKOUT = resolve(import.meta.dirname, "../..");
+/** Third-party test data, beside the checkout. */
+export const SHARED = resolve(CHECKOUT, "../shared");
+
 const LEFT_OUT = [".git", ".kubegraft", "node_modules"];
 
 /** Copies the built checkout, for a test that changes or rebuilds it. */

@@ -1,13 +1,13 @@
 // Runs the real upgrades of ../shared/drift through the CLI. The benchmark uses it too, so it must not import vitest.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { Verdict } from "../../src/patch/index.ts";
 import { listFolder, readTree, removeFolder, withTempFolder, writeTree } from "../../src/project/files.ts";
 import { changedPaths, type Tree, textFile } from "../../src/project/tree.ts";
+import { CHECKOUT, SHARED } from "./checkout.ts";
 
-const CHECKOUT = resolve(import.meta.dirname, "../..");
-export const DRIFT_CASES = resolve(CHECKOUT, "../shared/drift/cases");
+export const DRIFT_CASES = join(SHARED, "drift/cases");
 
 export interface DriftCase {
   readonly id: string;

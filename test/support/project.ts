@@ -1,15 +1,16 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import YAML from "yaml";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { readTree, removeFolder, writeTree } from "../../src/project/files.ts";
+import { CHECKOUT } from "./checkout.ts";
 import { tempFolder, textsOf, treeOf } from "./folders.ts";
 import { tool } from "./readers.ts";
 
-export const CHECKOUT = resolve(import.meta.dirname, "../..");
+export { CHECKOUT };
 export const CLI = join(CHECKOUT, "dist/cli/main.js");
 
 /** A user's repository in a temporary folder, driven through the built CLI. */

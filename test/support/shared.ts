@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { describe } from "vitest";
-
-const SHARED = resolve(import.meta.dirname, "../../../shared");
+import { SHARED } from "./checkout.ts";
 
 /** A path in the folder of third-party test data beside the checkout. */
 export const shared = (...parts: string[]) => join(SHARED, ...parts);

@@ -2,6 +2,7 @@
 
 import type { Check } from "../../../api/check.ts";
 import { measurementName, type Threshold, thresholdsFor } from "../../../api/threshold.ts";
+import { median } from "../../../project/lists.ts";
 import { compareText } from "../../../project/text.ts";
 import type { Run } from "./run.ts";
 import { OUTLIER, type Result } from "./stage.ts";
@@ -83,10 +84,4 @@ export class Peers {
 
 function figureOf({ status }: Run, name: string): number | undefined {
   return status?.measurements?.find((measurement) => measurement.name === name)?.value;
-}
-
-function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? 0) + (sorted[Math.ceil(middle)] ?? 0)) / 2;
 }

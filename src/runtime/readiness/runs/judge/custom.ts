@@ -3,6 +3,7 @@ import type { Metric } from "../../../../api/check-settings.ts";
 import { clip } from "../../../../api/conditions.ts";
 import { oversize } from "../../../../api/logs/lines.ts";
 import { CUSTOM_STATISTICS, measurementName } from "../../../../api/threshold.ts";
+import { median } from "../../../../project/lists.ts";
 import { badSetup, type Outcome, suspect } from "../outcome.ts";
 import { matchesIn } from "../patterns.ts";
 import type { Attempt } from "../workload/attempt.ts";
@@ -42,13 +43,12 @@ async function valuesOf({ name, pattern }: Metric, log: string): Promise<number[
 
 function statisticsOf({ name: metric, unit }: Metric, values: readonly number[]): Measurement[] {
   const sorted = Float64Array.from(values).sort();
-  const mean = (some: Float64Array): number => some.reduce((sum, value) => sum + value / some.length, 0);
   const figures = {
     last: values.at(-1),
     lowest: sorted[0],
     peak: sorted.at(-1),
-    median: mean(sorted.subarray((sorted.length - 1) >> 1, (sorted.length >> 1) + 1)),
-    average: mean(sorted),
+    median: median(sorted),
+    average: sorted.reduce((sum, value) => sum + value / sorted.length, 0),
   };
   return CUSTOM_STATISTICS.map((statistic) => ({
     name: measurementName({ metric, statistic }),

@@ -4,9 +4,10 @@ import type { Measurement } from "../../../../api/check-run.ts";
 import { busBandwidth, type Statistic } from "../../../../api/logs/bandwidth.ts";
 import { judgeDcgm } from "../../../../api/logs/dcgm.ts";
 import { judgeNccl, type NcclReport } from "../../../../api/logs/nccl.ts";
+import { parseSize } from "../../../../api/logs/sizes.ts";
 import { judgeSmi } from "../../../../api/logs/smi.ts";
 import type { Judgement } from "../../../../api/logs/verdict.ts";
-import { BUS_BANDWIDTH, bytesOf, measurementName, type Threshold } from "../../../../api/threshold.ts";
+import { BUS_BANDWIDTH, measurementName, type Threshold } from "../../../../api/threshold.ts";
 import { badSetup, type Outcome, suspect } from "../outcome.ts";
 import { type Attempt, collectiveOf, isNccl } from "../workload/attempt.ts";
 import { judgeResult, type Result } from "./thresholds.ts";
@@ -53,6 +54,7 @@ function bandwidths(report: NcclReport, figures: readonly Figure[]): Pick<Result
 }
 
 function statisticOf({ statistic, size }: Figure): Statistic {
-  if (size !== undefined) return { sizeBytes: bytesOf(size) };
+  // The schema admits sizes too large to count. No log has a row for one.
+  if (size !== undefined) return { sizeBytes: parseSize(size) ?? Number.MAX_SAFE_INTEGER };
   return statistic === "peak" || statistic === "average" ? statistic : "largest";
 }
