@@ -1,4 +1,4 @@
-import { type Condition, clip, withCondition } from "../../api/conditions.ts";
+import { clip, type Said, withCondition } from "../../api/conditions.ts";
 import type { NodeState } from "../../api/node-state.ts";
 import { abbreviate } from "../../project/text.ts";
 import type { Assessment } from "./assess.ts";
@@ -53,8 +53,6 @@ export function statusOf(
 function lastKnownNeeds({ desiredRevision, plan, blocked, execution }: Status = {}): Status {
   return execution?.result === "Running" ? {} : { desiredRevision, plan, blocked };
 }
-
-type Said = Omit<Condition, "lastTransitionTime">;
 
 function executionConditions(execution: Answer | undefined, withdrawn: boolean): Said[] {
   if (execution?.result !== "Succeeded" && execution?.result !== "Failed") return [];

@@ -39,6 +39,11 @@ export function isRefusal(error: unknown, reason: string): error is ApiError {
   return error instanceof ApiError && error.reason === reason;
 }
 
+/** Malformed, too large or invalid: trying again would change nothing. A 403 may be a quota, which passes. */
+export function isFinalRefusal(error: unknown): error is ApiError {
+  return error instanceof ApiError && [400, 413, 422].includes(error.status);
+}
+
 /** For `catch`: that refusal gives `undefined`, and anything else is thrown again. */
 export function ignoring(reason: string): (error: unknown) => undefined {
   return (error) => {

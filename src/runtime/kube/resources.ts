@@ -36,6 +36,13 @@ export const PODS = namespaced<Pod>("v1", "Pod");
 export const SECRETS = namespaced<Secret>("v1", "Secret");
 export const SERVICES = namespaced<Service>("v1", "Service");
 
+export const CORDON_TAINT = "node.kubernetes.io/unschedulable";
+
+/** The field selector of a node's pods that have not ended. */
+export function livePodsOn(node: string): string {
+  return `spec.nodeName=${node},status.phase!=Succeeded,status.phase!=Failed`;
+}
+
 export function isNodeReady({ status }: Node): boolean {
   return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }

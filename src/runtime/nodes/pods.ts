@@ -1,14 +1,13 @@
 import { CONTROLLER } from "../../api/names.ts";
 import { controllerOf } from "../../api/resource.ts";
 import type { KubeClient } from "../kube/client.ts";
-import { PODS, type Pod } from "../kube/resources.ts";
+import { CORDON_TAINT, livePodsOn, PODS, type Pod } from "../kube/resources.ts";
 
 const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
-const CORDON_TAINT = "node.kubernetes.io/unschedulable";
 
 /** Listed when needed: a watch on every pod of a large cluster would be most of the controller's memory. */
 export function runningPodsOn(client: KubeClient, node: string): Promise<Pod[]> {
-  return client.list(PODS, { fieldSelector: `spec.nodeName=${node},status.phase!=Succeeded,status.phase!=Failed` });
+  return client.list(PODS, { fieldSelector: livePodsOn(node) });
 }
 
 export function podName({ metadata }: Pod): string {

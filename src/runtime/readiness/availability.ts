@@ -1,6 +1,6 @@
 import { limiter } from "../../project/parallel.ts";
 import type { ControllerContext } from "../kube/controller-context.ts";
-import { PODS, type Pod, pathOf } from "../kube/resources.ts";
+import { livePodsOn, PODS, type Pod, pathOf } from "../kube/resources.ts";
 import type { Fleet } from "./fleet.ts";
 import { BUSY, GONE, holdsGpus, type Needs, type Obstacle, obstacleOn } from "./obstacles.ts";
 
@@ -33,10 +33,7 @@ export class Availability {
     const { client, namespace } = this.context;
     // Version 0 is served from the API server's index by node. It may lag, but the scheduler has the last word anyway.
     const { items } = await client.request<{ items: Pod[] }>("GET", pathOf(PODS, {}), {
-      query: {
-        fieldSelector: `spec.nodeName=${name},status.phase!=Succeeded,status.phase!=Failed`,
-        resourceVersion: 0,
-      },
+      query: { fieldSelector: livePodsOn(name), resourceVersion: 0 },
     });
     const busy = items.some((pod) => holdsGpus(pod, namespace));
     this.looks.set(name, { busy, at: Date.now() });

@@ -12,8 +12,19 @@ export function bootOf({ status }: Node): string | undefined {
   return status?.nodeInfo?.bootID || undefined;
 }
 
+export function installedGpus({ status }: Node): number {
+  return Number(status?.capacity?.[GPU_RESOURCE] ?? 0);
+}
+
+export function allocatableGpus({ status }: Node): number {
+  return Number(status?.allocatable?.[GPU_RESOURCE] ?? 0);
+}
+
+export function gpuLabel({ metadata }: Node, key: string): string | undefined {
+  return metadata.labels?.[`${GPU_RESOURCE}.${key}`];
+}
+
 /** Equal for nodes that can share a run. The count is rounded up, so that a node that lost a GPU meets its twins. */
-export function hardwareOf({ metadata, status }: Node): string {
-  const gpus = Number(status?.capacity?.[GPU_RESOURCE] ?? 0);
-  return `${metadata.labels?.[`${GPU_RESOURCE}.product`] ?? ""} ${2 ** Math.ceil(Math.log2(gpus))}`;
+export function hardwareOf(node: Node): string {
+  return `${gpuLabel(node, "product") ?? ""} ${2 ** Math.ceil(Math.log2(installedGpus(node)))}`;
 }

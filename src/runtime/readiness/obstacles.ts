@@ -3,9 +3,11 @@
 import type { V1Toleration } from "@kubernetes/client-node";
 import type { Check } from "../../api/check.ts";
 import { CONTROLLER, GPU_RESOURCE, UNPROVEN_TAINT } from "../../api/names.ts";
-import { isNodeReady, type Node, type Pod } from "../kube/resources.ts";
+import { CORDON_TAINT, isNodeReady, type Node, type Pod } from "../kube/resources.ts";
+import { allocatableGpus } from "./hardware.ts";
 
-const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, "node.kubernetes.io/unschedulable", GPU_RESOURCE];
+/** The keys of the taints that every check tolerates. */
+export const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, CORDON_TAINT, GPU_RESOURCE];
 
 export interface Obstacle {
   readonly reason: string;
@@ -22,11 +24,11 @@ export interface Needs {
 }
 
 export function obstacleOn(node: Node, { checks, despiteCordon }: Needs): Obstacle | undefined {
-  const { metadata, spec, status } = node;
+  const { metadata, spec } = node;
   if (metadata.deletionTimestamp) return GONE;
   if (!isNodeReady(node)) return { reason: "NodeNotReady", message: "It is not ready." };
   if (spec?.unschedulable && !despiteCordon) return { reason: "NodeCordoned", message: "It is cordoned." };
-  if (Number(status?.allocatable?.[GPU_RESOURCE] ?? 0) === 0)
+  if (allocatableGpus(node) === 0)
     return { reason: "NoGpus", message: `It offers no ${GPU_RESOURCE}. Look at the driver and the device plugin.` };
   const barrier = spec?.taints?.find(
     (taint) =>

@@ -8,7 +8,7 @@ import {
 import { CheckRun, isFinished } from "../../../api/check-run.ts";
 import { digestOf } from "../../../api/nodes/digest.ts";
 import { abbreviate } from "../../../project/text.ts";
-import { ApiError, ignoring } from "../../kube/api-error.ts";
+import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { Parts } from "../parts.ts";
 import { across } from "./across.ts";
 import { alone } from "./alone.ts";
@@ -81,8 +81,7 @@ async function nextStatus(parts: Parts, certification: Certification): Promise<C
       if (calledOff.size > 0) return withoutRuns(status, calledOff);
       if (!isOver) return status;
     } catch (error) {
-      if (!(error instanceof ApiError && [400, 413, 422].includes(error.status))) throw error;
-      // Trying again would change nothing.
+      if (!isFinalRefusal(error)) throw error;
       const message = `The API server refused a CheckRun: ${error.message}`;
       return withFindings(
         status,

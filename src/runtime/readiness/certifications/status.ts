@@ -8,7 +8,7 @@ import {
   MAX_RESULT_MESSAGE,
   type Member,
 } from "../../../api/certification.ts";
-import { clip, timestampOf, withCondition } from "../../../api/conditions.ts";
+import { clip, finalConditions, timestampOf } from "../../../api/conditions.ts";
 import { abbreviate, plural } from "../../../project/text.ts";
 import type { Runs } from "../isolation/problem.ts";
 import type { Finding, Findings } from "./stage.ts";
@@ -111,12 +111,7 @@ function concluded({ round: _, ...status }: CertificationStatus, now: number, wh
   const isProven = nodes.length > 0 && passed === nodes.length && untestedLinks === 0;
   const phase = failed > 0 || links.length > 0 ? "Failed" : isProven ? "Passed" : "Inconclusive";
   const message = why ?? summaryOf(status);
-  const finished = withCondition([], { type: "Finished", status: "True", reason: phase, message }, now);
-  const conditions = withCondition(
-    finished,
-    { type: "Passed", status: phase === "Passed" ? "True" : "False", reason: phase, message },
-    now,
-  );
+  const conditions = finalConditions(phase === "Passed", { reason: phase, message }, now);
   return { ...status, phase, message, finishedAt: timestampOf(now), conditions };
 }
 

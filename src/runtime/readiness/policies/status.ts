@@ -1,4 +1,4 @@
-import { type Condition, withCondition } from "../../../api/conditions.ts";
+import { type Said, withCondition } from "../../../api/conditions.ts";
 import { type GpuReadinessPolicy, type PolicyStatus, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { type NodeRecord, READINESS } from "../../../api/node-readiness.ts";
 import { abbreviate, plural } from "../../../project/text.ts";
@@ -9,8 +9,6 @@ export interface Census {
   /** The nodes that it selects and an older policy has. */
   readonly ceded: readonly string[];
 }
-
-type Said = Omit<Condition, "lastTransitionTime">;
 
 export function policyStatus(
   { metadata, spec, status }: GpuReadinessPolicy,

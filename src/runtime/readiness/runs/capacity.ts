@@ -3,6 +3,7 @@ import { groupBy, lowest } from "../../../project/lists.ts";
 import { abbreviate } from "../../../project/text.ts";
 import { isNodeReady, type Node } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
+import { allocatableGpus, gpuLabel, installedGpus } from "../hardware.ts";
 import { badSetup, notRun, type Outcome } from "./outcome.ts";
 import type { Attempt } from "./workload/attempt.ts";
 
@@ -25,7 +26,7 @@ export function capacityOf({ check, nodes: names, run }: Attempt, cluster: Nodes
   const down = nodes.filter((node) => !isNodeReady(node)).map(nameOf);
   if (down.length > 0) return passing(notRun("NodeNotReady", `Not ready: ${abbreviate(down)}.`, down));
 
-  const bare = nodes.filter((node) => allocatable(node) === 0).map(nameOf);
+  const bare = nodes.filter((node) => allocatableGpus(node) === 0).map(nameOf);
   if (bare.length > 0) {
     const message = `No ${GPU_RESOURCE} is allocatable on ${abbreviate(bare)}. Look at the driver and the device plugin.`;
     return passing(badSetup("NoGpus", message));
@@ -46,24 +47,26 @@ export function capacityOf({ check, nodes: names, run }: Attempt, cluster: Nodes
 
   const known = run.status?.gpusPerNode ?? check.gpusPerNode;
   // Without a model's label, nothing shows that a node outside the run is a twin.
-  const usual = (node: Node): number => countOfTwins(node, label(node, "product") ? cluster.list() : nodes);
+  const usual = (node: Node): number => countOfTwins(node, gpuLabel(node, "product") ? cluster.list() : nodes);
   const short = nodes
-    .map((node) => ({ node, expected: Math.max(installed(node), known ?? usual(node)) }))
-    .filter(({ node, expected }) => allocatable(node) < expected);
+    .map((node) => ({ node, expected: Math.max(installedGpus(node), known ?? usual(node)) }))
+    .filter(({ node, expected }) => allocatableGpus(node) < expected);
   if (short.length > 0) {
-    const counts = short.map(({ node, expected }) => `${nameOf(node)} has ${allocatable(node)} of ${expected} GPUs`);
-    const isInferred = known === undefined && short.some(({ node, expected }) => installed(node) < expected);
+    const counts = short.map(
+      ({ node, expected }) => `${nameOf(node)} has ${allocatableGpus(node)} of ${expected} GPUs`,
+    );
+    const isInferred = known === undefined && short.some(({ node, expected }) => installedGpus(node) < expected);
     const hint = isInferred ? " That is by the machines like it. If it was built with fewer, set gpusPerNode." : "";
     const faultyNodes = short.map(({ node }) => nameOf(node));
     return final({ verdict: "Faulty", reason: "MissingGpus", message: `${abbreviate(counts)}.${hint}`, faultyNodes });
   }
 
-  const sizes = new Map(nodes.map((node) => [allocatable(node), nameOf(node)]));
+  const sizes = new Map(nodes.map((node) => [allocatableGpus(node), nameOf(node)]));
   if (sizes.size > 1) {
     const examples = [...sizes].map(([gpus, name]) => `${name} has ${gpus}`).join(", ");
     return final(badSetup("UnevenNodes", `The nodes of a run must have as many GPUs each: ${examples}.`));
   }
-  const models = new Set(nodes.map((node) => label(node, "product")));
+  const models = new Set(nodes.map((node) => gpuLabel(node, "product")));
   return {
     gpusPerNode: Math.min(...sizes.keys()),
     gpuModels: models.has(undefined) ? [] : [...models].flatMap((model) => model ?? []),
@@ -75,29 +78,16 @@ export function capacityOf({ check, nodes: names, run }: Attempt, cluster: Nodes
  * size machines by halves: one with twice as many is no twin. The commonest count stands, and of two the higher.
  */
 function countOfTwins(node: Node, others: readonly Node[]): number {
-  const own = installed(node);
+  const own = installedGpus(node);
   const counts = others
     .filter((other) => BUILD_LABELS.every((key) => other.metadata.labels?.[key] === node.metadata.labels?.[key]))
-    .map(installed)
+    .map(installedGpus)
     .filter((count) => count >= own && count < 2 * own);
   return lowest([...groupBy(counts, (count) => count)], ([count, twins]) => [-twins.length, -count])?.[0] ?? own;
 }
 
 function isDivided(node: Node): boolean {
-  return Number(label(node, "replicas") ?? 1) > 1 || /-MIG-|-SHARED$/.test(label(node, "product") ?? "");
-}
-
-function installed({ status }: Node): number {
-  return Number(status?.capacity?.[GPU_RESOURCE] ?? 0);
-}
-
-function allocatable({ status }: Node): number {
-  return Number(status?.allocatable?.[GPU_RESOURCE] ?? 0);
-}
-
-/** GPU Feature Discovery sets these. */
-function label({ metadata }: Node, key: string): string | undefined {
-  return metadata.labels?.[`${GPU_RESOURCE}.${key}`];
+  return Number(gpuLabel(node, "replicas") ?? 1) > 1 || /-MIG-|-SHARED$/.test(gpuLabel(node, "product") ?? "");
 }
 
 function nameOf({ metadata }: Node): string {

@@ -1,5 +1,5 @@
 import { controllerOf, type Stored } from "../../../api/resource.ts";
-import { ApiError, ignoring } from "../../kube/api-error.ts";
+import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Part } from "./workload/parts.ts";
 
@@ -12,9 +12,6 @@ export class CreateRefused extends Error {
     this.reason = reason;
   }
 }
-
-/** Malformed, too large, invalid. A 403 may be a quota, which passes. */
-const FINAL_STATUSES = [400, 413, 422];
 
 /** The objects of one CheckRun. It never changes or deletes another's. */
 export class OwnedObjects {
@@ -52,7 +49,7 @@ export class OwnedObjects {
     try {
       return await this.client.create(part.resource, draft);
     } catch (error) {
-      if (!(error instanceof ApiError && FINAL_STATUSES.includes(error.status))) throw error;
+      if (!isFinalRefusal(error)) throw error;
       throw new CreateRefused("Refused", `${this.describe(part)} was refused: ${error.message}`);
     }
   }

@@ -1,7 +1,7 @@
 // Each change of a run's status. One write carries a whole change, so a killed leader leaves none half made.
 
 import type { CheckRun, CheckRunStatus, FailureLog } from "../../../api/check-run.ts";
-import { clip, timestampOf, withCondition } from "../../../api/conditions.ts";
+import { clip, finalConditions, timestampOf } from "../../../api/conditions.ts";
 import { plural } from "../../../project/text.ts";
 import type { Pod } from "../../kube/resources.ts";
 import { keptRecord, tailOf } from "./failure-log.ts";
@@ -92,17 +92,11 @@ function nextAttempt(status: CheckRunStatus, why: Why, now: number): CheckRunSta
 function finished(status: CheckRunStatus, { retry: _, restart: __, ...outcome }: Outcome, now: number): CheckRunStatus {
   const { reason, verdict } = outcome;
   const ended = waiting({ ...status, ...outcome }, outcome);
-  const said = { reason, message: ended.message ?? "" };
-  const conditions = withCondition([], { type: "Finished", status: "True", ...said }, now);
   return {
     ...ended,
     phase: verdict === "Passed" ? "Succeeded" : "Failed",
     finishedAt: timestampOf(now),
-    conditions: withCondition(
-      conditions,
-      { type: "Passed", status: verdict === "Passed" ? "True" : "False", ...said },
-      now,
-    ),
+    conditions: finalConditions(verdict === "Passed", { reason, message: ended.message ?? "" }, now),
   };
 }
 

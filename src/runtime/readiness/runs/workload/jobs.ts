@@ -1,8 +1,9 @@
 import type { V1Container, V1PodSpec, V1Toleration } from "@kubernetes/client-node";
 import { millisecondsOf } from "../../../../api/duration.ts";
-import { CHECK_PRIORITY_CLASS, GPU_RESOURCE, UNPROVEN_TAINT } from "../../../../api/names.ts";
+import { CHECK_PRIORITY_CLASS, GPU_RESOURCE } from "../../../../api/names.ts";
 import type { Draft } from "../../../kube/client.ts";
 import type { Job, Json } from "../../../kube/resources.ts";
+import { ALWAYS_TOLERATED } from "../../obstacles.ts";
 import type { Attempt, Role } from "./attempt.ts";
 import { mpirun, sshServer, waitForWorkers } from "./mpi.ts";
 import { imageOf, type Program, programOf } from "./programs.ts";
@@ -13,9 +14,7 @@ type PodSpec = Json<V1PodSpec>;
 /** A Job's deadline takes the logs with the pods, so it comes long after ours: it frees GPUs if no controller runs. */
 const DEADLINE_MARGIN_SECONDS = 3600;
 
-const TOLERATIONS: V1Toleration[] = [UNPROVEN_TAINT.key, "node.kubernetes.io/unschedulable", GPU_RESOURCE].map(
-  (key) => ({ key, operator: "Exists" }),
-);
+const TOLERATIONS: V1Toleration[] = ALWAYS_TOLERATED.map((key) => ({ key, operator: "Exists" }));
 
 export function jobOf(attempt: Attempt, role: Role): Draft<Job> {
   const { check, nodes } = attempt;
