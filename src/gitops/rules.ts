@@ -5,8 +5,8 @@ import { annotationOf, groupKindOf, isFields, type KubeObject, withAnnotations }
 import { isJob } from "../objects/pods.ts";
 import { withoutHookAnnotations } from "./hooks.ts";
 
-const FLUX = "kustomize.toolkit.fluxcd.io";
-const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
+export const FLUX = "kustomize.toolkit.fluxcd.io";
+export const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
 /** Client-side apply keeps a copy of the object in an annotation, and annotations end at 256 KiB. */
 const SERVER_SIDE_BYTES = 200_000;
 

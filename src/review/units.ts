@@ -1,9 +1,9 @@
 // What Flux and Argo CD do with an object that leaves its sync unit.
 
+import { ARGO_OPTIONS, FLUX } from "../gitops/rules.ts";
 import { annotationOf, groupKindOf, identityOf, type KubeObject, textAt, valueAt } from "../objects/object.ts";
 import type { ClusterDiff, Placed } from "./model.ts";
 
-const FLUX = "kustomize.toolkit.fluxcd.io";
 const ENGINES = new Map([
   [`Kustomization.${FLUX}`, "Flux"],
   ["Application.argoproj.io", "Argo CD"],
@@ -22,7 +22,7 @@ export function syncs(unit: KubeObject, folder: string): boolean {
 }
 
 function hasSyncOption(object: KubeObject, option: string): boolean {
-  const options = annotationOf(object, "argocd.argoproj.io/sync-options") ?? "";
+  const options = annotationOf(object, ARGO_OPTIONS) ?? "";
   return options.split(",").some((each) => each.trim() === option);
 }
 

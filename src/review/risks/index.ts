@@ -1,4 +1,4 @@
-import { GROUP } from "../../api/names.ts";
+import { NODE_CONFIG } from "../../gitops/needs.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
 import type { ClusterDiff, Pair, SchemaChange } from "../model.ts";
 import type { Risk } from "./catalogue.ts";
@@ -18,7 +18,7 @@ export interface Surroundings {
 }
 
 export function isNodeConfig(object: KubeObject): boolean {
-  return groupKindOf(object) === `NodeConfig.${GROUP}`;
+  return groupKindOf(object) === NODE_CONFIG;
 }
 
 export async function risksOf(

@@ -1,5 +1,6 @@
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { groupKindOf, isFields, textAt, type Value, valueAt } from "../../objects/object.ts";
+import { isJob } from "../../objects/pods.ts";
 import { isChurn } from "../changes/churn.ts";
 import { diffFields, type FieldChange } from "../changes/fields.ts";
 import type { ClusterDiff, Pair } from "../model.ts";
@@ -35,7 +36,7 @@ const ROLLING = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"];
 export function restartsPods({ before, after }: Pair): Risk[] {
   if (!before || !after) return [];
   const { object } = after;
-  const reruns = groupKindOf(object) === "Job.batch" && isRecreated(object);
+  const reruns = isJob(object) && isRecreated(object);
   if (!reruns && !ROLLING.includes(groupKindOf(object))) return [];
   const [old, next] = [before, after].map((side) => valueAt(side.object, "spec", "template"));
   const changes = diffFields(old, next, shapeOf(object).field("spec").field("template")).filter(countsAsChange);
