@@ -39,7 +39,6 @@ export class Container {
   /** How long it takes to end when its pod is deleted, within the grace period. */
   stopMs = 0;
   state: State = { running: { startedAt: new Date().toISOString() } };
-  #ready = true;
   readonly #ended = new AbortController();
   readonly #changed: () => void;
 
@@ -64,7 +63,7 @@ export class Container {
   }
 
   get ready(): boolean {
-    return this.isInit ? this.state.terminated?.exitCode === 0 : this.#ready && this.state.running !== undefined;
+    return this.isInit ? this.state.terminated?.exitCode === 0 : this.state.running !== undefined;
   }
 
   /** Aborts when the container ends, for whatever reason. */
@@ -75,11 +74,6 @@ export class Container {
   /** Appends the text as it is: end lines with a newline. */
   log(text: string): void {
     if (!this.signal.aborted) this.output.append(text);
-  }
-
-  setReady(ready: boolean): void {
-    this.#ready = ready;
-    this.#changed();
   }
 
   /** Shows it as not yet started, for a reason such as `ImagePullBackOff`, until `start`. */

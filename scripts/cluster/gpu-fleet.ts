@@ -10,7 +10,7 @@ import type { Kubelets, NodeOptions } from "./kubelets.ts";
 export const TOPOLOGY_LABEL = "topology.example.com/block";
 
 /** Bus bandwidth in GB/s at large sizes. Each set of nodes is up to 2% slower, the same every time. */
-export const BANDWIDTH = { oneNode: 480, acrossNodes: 360, slow: 40 } as const;
+const BANDWIDTH = { oneNode: 480, acrossNodes: 360, slow: 40 } as const;
 
 /** What goes wrong in a collective. `error` is reported by a node that need not be its cause. */
 export type Symptom = "slow" | "error" | "wrong-values" | "hang";

@@ -107,12 +107,6 @@ export class Kubelets {
     return this.#gate(() => this.#client.request<Node>("POST", "/api/v1/nodes", { body: node }));
   }
 
-  /** Its pods go with it at once; the controller manager would take a minute. */
-  async removeNode(name: string): Promise<void> {
-    await this.#client.delete(NODES, { name });
-    await Promise.all(this.#workersOn(name).map(({ run }) => this.#client.delete(PODS, run.pod.metadata)));
-  }
-
   /** Kills its containers, which start again if their pod's policy says so. Resolves when the node is back. */
   async reboot(name: string, { downMs = 0, bootId = randomUUID() }: RebootOptions = {}): Promise<void> {
     const cycle = async (): Promise<void> => {

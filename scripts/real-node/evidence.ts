@@ -7,7 +7,7 @@ import { messageOf } from "../../src/project/errors.ts";
 import { EVENTS, JOBS, NODES, PODS, type Pod, pathOf } from "../../src/runtime/kube/resources.ts";
 import type { Site } from "./site.ts";
 
-export async function logOf({ client }: Site, { metadata }: Pod, container?: string): Promise<string> {
+async function logOf({ client }: Site, { metadata }: Pod, container?: string): Promise<string> {
   return text(await client.stream("GET", pathOf(PODS, metadata, "log"), { query: { container } }));
 }
 

@@ -63,7 +63,7 @@ export function dropsObject(step: Step, object: KubeObject): boolean {
 }
 
 /** The same reference when nothing changes. */
-export function movedToNamespace(object: KubeObject, from: string, to: string): KubeObject {
+function movedToNamespace(object: KubeObject, from: string, to: string): KubeObject {
   return withEdits(object, namespaceEdits(object, from, to));
 }
 

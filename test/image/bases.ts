@@ -13,7 +13,7 @@ const DOCKER = {
   layer: "application/vnd.docker.image.rootfs.diff.tar.gzip",
 };
 
-export const DISTROLESS = { Entrypoint: ["/nodejs/bin/node"], Env: ["SSL_CERT_FILE=/etc/ssl/certs.crt"], User: "0" };
+const DISTROLESS = { Entrypoint: ["/nodejs/bin/node"], Env: ["SSL_CERT_FILE=/etc/ssl/certs.crt"], User: "0" };
 
 /** The folder of an OCI layout that stands for a Node image. Each platform's one file names it. */
 export function baseLayout({ platforms = ["linux/amd64"], config = DISTROLESS as object, docker = false } = {}) {

@@ -10,10 +10,6 @@ export class Log {
     this.write = write;
   }
 
-  with(fields: LogFields): Log {
-    return new Log({ ...this.fields, ...fields }, this.write);
-  }
-
   info(msg: string, fields?: LogFields): void {
     this.line("info", msg, fields);
   }

@@ -63,6 +63,6 @@ export function failuresOf(members: readonly Member[]): Verdict {
   return verdict(failed.length > 0, failed[0]?.turn?.failure ?? "NoFailure", abbreviate(messages, 3));
 }
 
-export function namesOf(members: readonly Member[]): string {
+function namesOf(members: readonly Member[]): string {
   return abbreviate(members.map(({ name }) => name).sort());
 }

@@ -1,7 +1,7 @@
 import { rolloutSettings } from "../../../src/api/node-disruption-policy.ts";
 import { memberOf } from "../../../src/runtime/nodes/member.ts";
 
-export const TARGET = { configs: ["app"], revision: "new", conflicts: [], pool: undefined, rules: "rules" };
+const TARGET = { configs: ["app"], revision: "new", conflicts: [], pool: undefined, rules: "rules" };
 export const PLAN = { id: "plan", revision: "new", rules: "rules", actions: ["Reboot"], reasons: [], configs: ["app"] };
 export const PENDING = { desiredRevision: "new", appliedRevision: "old", plan: PLAN };
 export const UPDATED = { desiredRevision: "new", appliedRevision: "new" };

@@ -3,7 +3,7 @@
 import { groupBy } from "../../../project/lists.ts";
 import { cover } from "./cover.ts";
 import type { Evidence } from "./evidence.ts";
-import { type LinkEvidence, linksBetweenGroups, passedTogether } from "./link-evidence.ts";
+import { holds, type LinkEvidence, linksBetweenGroups, passedTogether } from "./link-evidence.ts";
 import { endsOf, type Pair, pairsAmong } from "./pairs.ts";
 import type { Candidate, Runs, Trial } from "./problem.ts";
 
@@ -60,8 +60,7 @@ function linksPerRun(open: number, roundsLeft: number, suspected: boolean): numb
 /** A failure that no link between groups explains is repeated, and if it holds up, narrowed to two nodes. */
 function withinFailure(evidence: Evidence, links: LinkEvidence, { nodes }: Trial, idle: ReadonlySet<string>): Runs {
   const voids = (names: readonly string[]): number =>
-    evidence.trialsOf(names[0] ?? "", "void").filter((trial) => names.every((name) => trial.nodes.includes(name)))
-      .length;
+    evidence.trialsOf(names[0] ?? "", "void").filter((trial) => holds(trial, names)).length;
   const isOpen = (names: readonly string[]): boolean => !passedTogether(evidence, names) && voids(names) < VOID_TRIES;
   if (!isOpen(nodes)) return [];
   if (links.failuresHolding(nodes).length < 2) return nodes.every((name) => idle.has(name)) ? [[...nodes]] : [];
