@@ -36,6 +36,8 @@ export type ToolName = keyof typeof PINNED;
 export interface Tool {
   readonly path: string;
   readonly version: string;
+  /** All that it says of its version. It tells a release candidate from the release. */
+  readonly build: string;
 }
 
 const found = new Map<ToolName, Promise<Tool>>();
@@ -51,25 +53,28 @@ async function locate(name: ToolName, notify: Notify): Promise<Tool> {
   if (name === "helm" && process.env.KUBEGRAFT_HELM) return namedHelm(process.env.KUBEGRAFT_HELM);
   const { version } = PINNED[name];
   for (const path of onPath(name)) {
-    if ((await versionOf(name, path)) === version) return { path, version };
+    const tool = await identify(name, path);
+    if (tool?.version === version) return tool;
   }
   const path = join(cacheFolder(), "tools", `${name}-${version}`, executableName(name));
-  if (!existsSync(path)) {
-    notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
-    await install(name, path).catch((error: unknown) => {
-      throw explainSystemError(
-        error,
-        `With ${name} ${version} on PATH, nothing is installed. KUBEGRAFT_CACHE can name another folder.`,
-      );
-    });
-  }
-  return { path, version };
+  // A crash can leave an empty file here, which would run as a script that prints nothing and succeeds.
+  const cached = isExecutable(path) ? await identify(name, path) : undefined;
+  if (cached?.version === version) return cached;
+
+  notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
+  const hint = `With ${name} ${version} on PATH, nothing is installed. KUBEGRAFT_CACHE can name another folder.`;
+  await install(name, path).catch((error: unknown) => {
+    throw explainSystemError(error, hint);
+  });
+  const installed = await identify(name, path);
+  if (installed?.version === version) return installed;
+  throw new KubegraftError("install-failed", `${path} does not run as ${name} ${version}`, { hint });
 }
 
 async function namedHelm(name: string): Promise<Tool> {
   const path = (/[/\\]/.test(name) ? undefined : onPath(name)[0]) ?? resolve(name);
-  const version = await versionOf("helm", path);
-  if (version !== undefined) return { path, version };
+  const helm = await identify("helm", path);
+  if (helm) return helm;
   throw new KubegraftError(
     "missing-program",
     `KUBEGRAFT_HELM names ${name}, which gives no version for \`version --short\``,
@@ -79,9 +84,11 @@ async function namedHelm(name: string): Promise<Tool> {
   );
 }
 
-async function versionOf(name: ToolName, path: string): Promise<string | undefined> {
+async function identify(name: ToolName, path: string): Promise<Tool | undefined> {
   const result = await run(path, PINNED[name].versionArgs, { timeoutSeconds: 30 }).catch(() => undefined);
-  return result?.ok ? /\d+\.\d+\.\d+/.exec(result.stdout.toString())?.[0] : undefined;
+  const build = result?.ok ? result.stdout.toString() : "";
+  const version = /\d+\.\d+\.\d+/.exec(build)?.[0];
+  return version === undefined ? undefined : { path, version, build };
 }
 
 function executableName(name: string): string {

@@ -47,8 +47,8 @@ export async function findReceipt(project: Project, inputs: string, folder: stri
   const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, folder]));
   const used = receipt?.facts.program;
   if (used === undefined) return receipt;
-  const { path, version } = await findTool(used.name, project.notify);
-  return path === used.path && version === used.version ? receipt : undefined;
+  const { path, build } = await findTool(used.name, project.notify);
+  return path === used.path && build === used.build ? receipt : undefined;
 }
 
 export function saveReceipt(inputs: string, folder: string, receipt: Receipt): void {
