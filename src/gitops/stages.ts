@@ -82,7 +82,8 @@ function pullNeedsForward(parts: Map<KubeObject, Part>): void {
 
   const pull = (object: KubeObject, to: Part, moved: boolean): void => {
     // An account that moves takes its rights along. One that the chart put here has those it was meant to have.
-    const rights = moved ? (bindings.get(identityOf(object)) ?? []).filter((binding) => !hookPhase(binding)) : [];
+    const isUnplaced = (binding: KubeObject): boolean => !hookPhase(binding) && !chosenStage(binding);
+    const rights = moved ? (bindings.get(identityOf(object)) ?? []).filter(isUnplaced) : [];
     for (const needed of [...neededBy(object).flatMap((name) => providers.get(name) ?? []), ...rights]) {
       if (compareParts(parts.get(needed) ?? to, to) <= 0) continue;
       parts.set(needed, to);

@@ -107,6 +107,16 @@ describe("sync units", () => {
     });
   });
 
+  it("leave a binding where the user put it, though its account moves", async () => {
+    const binding = object("RoleBinding", "b", {
+      metadata: { name: "b", annotations: { "kubegraft.dev/unit": "main" } },
+      subjects: [{ kind: "ServiceAccount", name: "sa" }],
+    });
+    const migrate = hook(job("migrate", { serviceAccountName: "sa" }), "pre-install");
+    const project = await rendered({ a: manifests(migrate, object("ServiceAccount", "sa"), binding) });
+    expect(layout(project)).toMatchObject({ pre: ["Job migrate", "ServiceAccount sa"], main: ["RoleBinding b"] });
+  });
+
   it("run hooks in the order of their weights", async () => {
     const hooks = [
       hook(job("third"), "pre-install", 10),
