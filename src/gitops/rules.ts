@@ -18,7 +18,14 @@ export function withPlainAnnotations(object: KubeObject): KubeObject {
   return withAnnotations(object, Object.fromEntries(scalars.map(([key, value]) => [key, String(value ?? "")])));
 }
 
-export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: boolean }): KubeObject {
+interface Circumstances {
+  /** No pod of its own unit mounts this claim. */
+  readonly idleClaim: boolean;
+  /** We encrypted this Secret. Flux substitutes after it decrypts, in text that later renders cannot see. */
+  readonly sealed: boolean;
+}
+
+export function applySyncRules(given: KubeObject, { idleClaim, sealed }: Circumstances): KubeObject {
   const annotations: Record<string, string> = {};
   const options: string[] = [];
   const json = roughJson(given);
@@ -35,7 +42,8 @@ export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: bo
     const { ttlSecondsAfterFinished: _, ...spec } = isFields(object.spec) ? object.spec : {};
     object = { ...object, spec };
   } else if (Buffer.byteLength(json) > SERVER_SIDE_BYTES) options.push("ServerSideApply=true");
-  if (json.includes("${")) annotations[`${FLUX}/substitute`] = annotationOf(object, `${FLUX}/substitute`) ?? "disabled";
+  if (sealed || json.includes("${"))
+    annotations[`${FLUX}/substitute`] = annotationOf(object, `${FLUX}/substitute`) ?? "disabled";
   if (idleClaim) annotations["argocd.argoproj.io/ignore-healthcheck"] = "true";
   if (options.length > 0) annotations[ARGO_OPTIONS] = mergeOptions(annotationOf(object, ARGO_OPTIONS), options);
   return withAnnotations(object, annotations);

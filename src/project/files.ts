@@ -76,6 +76,14 @@ export function readTree(folder: string, kind: "folder" | "package" = "folder", 
   return readFiles(listTree(folder, meter(`${kind}Files`, subject)), subject, `${kind}Bytes`);
 }
 
+/** Whether another program finds in this folder just what `readTree` does: no clutter, and no links. */
+export function isPlainFolder(folder: string): boolean {
+  return listFolder(folder).every(
+    (entry) =>
+      !CLUTTER.has(entry.name) && (entry.isFile() || (entry.isDirectory() && isPlainFolder(folder + sep + entry.name))),
+  );
+}
+
 /** `paths` are plain files, by their names in the tree. */
 export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
   let total = 0;

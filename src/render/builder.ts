@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { customKinds } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
 import { asUserError, KubegraftError } from "../project/errors.ts";
-import { readTree } from "../project/files.ts";
+import { isPlainFolder, readTree } from "../project/files.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Notice, Notify } from "../project/notice.ts";
 import { limiter, remember } from "../project/parallel.ts";
@@ -111,7 +111,7 @@ export class Builder {
     if (candidate) return { tree: candidate, folder };
     const onDisk = join(this.project.root, folder);
     const tree = readTree(onDisk);
-    if (tree.size > 0) return { tree, folder, onDisk };
+    if (tree.size > 0) return { tree, folder, onDisk: isPlainFolder(onDisk) ? onDisk : undefined };
     throw new KubegraftError("not-vendored", `${folder} is missing`, { hint: `Run \`kubegraft update ${name}\`.` });
   }
 }

@@ -1,3 +1,5 @@
+import { readDocuments } from "../objects/read-yaml.ts";
+import { writeYaml } from "../objects/write-yaml.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { meter } from "../project/limits.ts";
 import { changedPaths, type Tree, type TreeFile, textFile } from "../project/tree.ts";
@@ -20,6 +22,7 @@ export interface ChartSurvey {
 }
 
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
+const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
 const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
 const NAMES_RANDOM = new RegExp(String.raw`(?<![\w.$])(${[...STAND_INS.keys(), ...SORTED.keys()].join("|")})\b`);
 /** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
@@ -30,17 +33,16 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
   const templates = [...chart]
     .filter(([path]) => TEMPLATE.test(path))
     .map(([path, file]) => ({ path, text: file.data.toString("latin1") }));
-  const others = [...chart]
-    .filter(([path]) => !TEMPLATE.test(path) && !NEVER_RUN.test(path))
-    .map(([, file]) => file.data);
-  const runnable = [...others, ...values]
-    .filter((data) => data.includes("{{"))
-    .map((data) => data.toString("latin1").replace(/^[ \t]*#.*/gm, ""));
+  const others = [...chart].filter(([path]) => !TEMPLATE.test(path) && !NEVER_RUN.test(path));
+  const runnable = [
+    ...others.flatMap(([path, { data }]) => runnableText(data, VALUES.test(path))),
+    ...values.flatMap((data) => runnableText(data, true)),
+  ];
 
   const pinned = rewriteTemplates(chart, SORTED);
   const randomOutsideTemplates =
     templates.some(({ text }) => callsAny(text, ["tpl"])) &&
-    [...runnable, ...templates.flatMap(({ text }) => (NAMES_RANDOM.test(text) ? quotedActions(text) : []))].some(
+    [...runnable, ...templates.flatMap(({ text }) => (MAY_CALL_RANDOM.test(text) ? quotedActions(text) : []))].some(
       (text) => MAY_CALL_RANDOM.test(text),
     );
   const tested = templates.flatMap(({ text }) =>
@@ -63,8 +65,21 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
   };
 }
 
+/** What `tpl` may be given of a file, if that could matter. A line that starts with `#` runs like any other. */
+function runnableText(data: Buffer, isValues: boolean): string[] {
+  const text = data.includes("{{") ? data.toString("latin1") : "";
+  if (!MAY_CALL_RANDOM.test(text) && !text.includes("APIVersions")) return [];
+  try {
+    // Comments in values are full of examples, which no template gets to see.
+    return isValues ? readDocuments(data.toString(), "").map(({ value }) => writeYaml(value)) : [text];
+  } catch (error) {
+    if (error instanceof KubegraftError) return [text];
+    throw error;
+  }
+}
+
 /** `undefined` where nothing needed rewriting. */
-function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewrite>): Tree | undefined {
+export function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewrite>): Tree | undefined {
   const names = [...rewrites.keys()];
   const rewritten = new Map(chart);
   for (const [path, file] of chart) {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { apiVersionsOf, type CustomKind } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -27,6 +28,8 @@ export class Drafter {
   private readonly attempt: Attempt;
   private readonly releases: ReadonlyMap<string, Release>;
   private readonly started = new Map<string, Promise<Started | undefined>>();
+  /** The real scopes, for the packages that had other kinds under guessed ones. */
+  private readonly corrected = new Map<string, Scopes>();
 
   constructor(attempt: Attempt) {
     this.attempt = attempt;
@@ -48,7 +51,13 @@ export class Drafter {
       for (const api of apiVersionsOf(kinds)) remember(providers, api, () => []).push(name);
 
     const drafted: Drafted = { drafts: [], finished: new Map(), scopes };
+    const corrections = this.corrected.size;
     const builds = await Promise.all([...this.releases.values()].map((release) => this.withScopes(release, scopes)));
+    if (this.corrected.size > corrections) {
+      // Their dependents saw the wrong APIs.
+      this.started.clear();
+      return this.draft();
+    }
     for (const { release, facts, result, written } of builds.flat()) {
       // A package that is loaded only for the app to read is not the user's concern now: if it fails, it is frozen.
       if (facts && written) {
@@ -80,8 +89,10 @@ export class Drafter {
     const first = await this.start(release);
     if (first === undefined) return [];
     if (agreesWith(scopes, first.facts?.placements ?? [])) return [{ ...first, release }];
-    const again = this.attempt.scope.builder.build(this.attempt, release, first.apis, scopes);
-    return [{ ...first, ...(await track("rendering", release.name, again)), release }];
+    const { builder } = this.attempt.scope;
+    const again = await track("rendering", release.name, builder.build(this.attempt, release, first.apis, scopes));
+    if (!isDeepStrictEqual(again.facts?.kinds, first.facts?.kinds)) this.corrected.set(release.name, scopes);
+    return [{ ...first, ...again, release }];
   }
 
   private start(release: Release): Promise<Started | undefined> {
@@ -93,7 +104,8 @@ export class Drafter {
         (standing.package(release.name).exists && (await this.changedDependencies(release)).length > 0);
       if (!written && !scope.project.hasApp) return undefined;
       const apis = apiVersionsOf((await Promise.all(release.dependsOn.map((name) => this.kindsOf(name)))).flat());
-      return { ...(await scope.builder.build(this.attempt, release, apis)), apis, written };
+      const build = await scope.builder.build(this.attempt, release, apis, this.corrected.get(release.name));
+      return { ...build, apis, written };
     });
   }
 

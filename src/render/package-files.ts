@@ -65,11 +65,12 @@ export async function objectFiles(
   for (const entry of entries) {
     const [part, name] = [partOf(entry.object), names.get(entry.object) ?? ""];
     const path = `${folder.path}/${part}/${name}`;
-    let object = applySyncRules(entry.object, { idleClaim: idle.has(entry.object) });
-    if (release.secrets === "sops" && holdsGeneratedSecret(entry) && !isEncrypted(object)) {
-      object = await encryptSecret(project, object, path);
-    }
-    if (isEncrypted(object) && holdsGeneratedSecret(entry)) warnOfOtherRecipients(project, object, path, notify);
+    const sealed = release.secrets === "sops" && holdsGeneratedSecret(entry);
+    // Later renders have only the ciphertext, so the rules go by that from the start.
+    const stored =
+      sealed && !isEncrypted(entry.object) ? await encryptSecret(project, entry.object, path) : entry.object;
+    const object = applySyncRules(stored, { idleClaim: idle.has(entry.object), sealed });
+    if (sealed) warnOfOtherRecipients(project, object, path, notify);
     const text = markedText(name, object, entry.generated.map(formatRecord).join(""));
     if (troublesKustomize(text)) {
       const message = `${describeObject(object)} holds a control character, a "<<" key or a very long key, which kustomize will change or refuse`;

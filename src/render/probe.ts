@@ -1,10 +1,11 @@
 import { type KubeObject, setValueAt } from "../objects/object.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { sha256 } from "../project/tree.ts";
-import type { ChartSurvey } from "./chart.ts";
+import { type ChartSurvey, rewriteTemplates } from "./chart.ts";
 import { differences } from "./differences.ts";
 import type { Output } from "./manifests.ts";
 import type { Input } from "./programs.ts";
+import { CONTRASTS } from "./stand-ins.ts";
 
 const SCHEMA = /^(charts\/[^/]+\/)*values\.schema\.json$/;
 
@@ -24,14 +25,21 @@ export async function probeChart(
     objects.length === real.length && objects.every(({ kind }, index) => kind === real[index]?.kind);
   // The real render has held the values to their schemas.
   const standIn = { tree: new Map([...survey.probe].filter(([path]) => !SCHEMA.test(path))), folder: chart.folder };
-  let probe = await render(standIn).catch((error) => (error instanceof KubegraftError ? [] : Promise.reject(error)));
+  const attempt = (variant: Input): Promise<KubeObject[]> =>
+    render(variant).catch((error) => (error instanceof KubegraftError ? [] : Promise.reject(error)));
+  const renderAgain = async (variant: Input): Promise<KubeObject[]> => {
+    const tree = rewriteTemplates(variant.tree, CONTRASTS);
+    const contrast = tree && (await attempt({ tree, folder: chart.folder }));
+    return contrast && alike(contrast) ? contrast : render(variant);
+  };
+  let probe = await attempt(standIn);
 
   // A chart may reject a stand-in, or generate out of their reach. Two renders then show what varies, and the
   // settings and the object's template stand for what feeds it.
   const rejected = !alike(probe);
   if (rejected || survey.randomOutsideTemplates) {
-    const other = rejected ? real : await render(standIn);
-    if (rejected) probe = await render(chart);
+    const other = rejected ? real : await renderAgain(standIn);
+    if (rejected) probe = await renderAgain(chart);
     if (!alike(probe) || !alike(other)) {
       throw new KubegraftError("unstable-chart", "the chart renders a different set of objects each time", {
         place: chart.folder,

@@ -47,9 +47,33 @@ export const SORTED = new Map<string, Rewrite>([
   ],
 ]);
 
+/**
+ * Two renders in a row often agree on these, so one of the two gets other results. Each is an expression that no
+ * template holds by chance, and has no quote, as it also goes into text that is escaped.
+ */
+const UNLIKELY = Object.entries({
+  now: "(toDate (print 20060102150405) (print 20010203040506))",
+  ago: "print (print 20010203040506)",
+  randInt: "max (sub 0 20010203040506)",
+});
+
+/** For the second of two renders that are compared. It reaches into the text that `tpl` runs. */
+export const CONTRASTS = new Map<string, Rewrite>([
+  ...UNLIKELY.map(([name, call]) => [name, { call }] as const),
+  ["tpl", { call: "list", through: 'include "kubegraft.tpl"' }],
+]);
+
+/** The word is put back wherever it was only text. */
+const CONTRASTING_TPL = [
+  "$text := first .",
+  ...UNLIKELY.map(([name, call]) => `$text = regexReplaceAll \`([\\s({|])${name}\\b\` $text "\${1}${call}"`),
+  `tpl $text (last .) ${UNLIKELY.map(([name, call]) => `| replace "${call}" "${name}"`).join(" ")}`,
+];
+
 /** The templates that those rewrites include. */
 export const HELPERS = `
 {{- define "kubegraft.values" }}{{ $all := list }}{{ range .in }}{{ $all = append $all . }}{{ end }}
   {{- $_ := set . "out" $all }}out{{ end }}
 {{- define "kubegraft.customCert" }}{{ dict "Cert" (first . | b64dec) "Key" (last . | b64dec) | toJson }}{{ end }}
+{{- define "kubegraft.tpl" }}${CONTRASTING_TPL.map((action) => `{{ ${action} }}`).join("")}{{ end }}
 `;

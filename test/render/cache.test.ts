@@ -96,6 +96,28 @@ describe("a warm cache", () => {
     expect(seen()).toEqual(["true", undefined]);
   });
 
+  it("shows a dependent the APIs that stand once a scope was guessed wrongly and put right", async () => {
+    const drop = "- target: { kind: CustomResourceDefinition }\n  patch: { $patch: delete }\n";
+    const label = "- target: { kind: ClusterPool, namespace: m }\n  patch: { metadata: { labels: { a: b } } }\n";
+    const pool = { ...object("ClusterPool", "p"), apiVersion: "other.com/v1" };
+    const project = localProject(
+      { a: CHART, m: manifests(crd("Widget"), pool), z: manifests(crd("ClusterPool", { group: "other.com" })) },
+      { a: { dependsOn: ["m"] } },
+    );
+    project.write({ "patches/m/p.yaml": drop + label });
+    await project.ok("update");
+    expect(dataOf(project).sees).toBe("false");
+  });
+
+  it("never learns of what a file manager left in a chart", async () => {
+    const template = dataTemplate("ConfigMap", "c", { files: '{{ len (.Files.Glob "files/*") | quote }}' });
+    const project = localProject({ a: chart({ "c.yaml": template }, { "files/one": "1" }) });
+    await project.ok("update", "--no-render");
+    project.write({ "vendor/a/files/.DS_Store": "x" });
+    await project.ok("render");
+    expect(dataOf(project).files).toBe("1");
+  });
+
   it("gives up a namespace that another package now ships", async () => {
     const project = localProject({ a: CHART, b: manifests(object("ClusterRole", "r")) });
     await project.ok("update");
@@ -139,6 +161,7 @@ describe("a warm cache", () => {
     const manifest = join(installed, "package.json");
     const changes = [
       () => {},
+      () => writeFileSync(version, "v4.2.1-rc.1\n"),
       () => writeFileSync(version, "v4.2.1\n"),
       () =>
         writeFileSync(manifest, JSON.stringify({ ...JSON.parse(readFileSync(manifest, "utf8")), version: "99.0.0" })),

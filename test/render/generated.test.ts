@@ -150,6 +150,19 @@ describe("kept values", () => {
       '{{ $id := randAlpha 12 }}{{ if ne (len $id) 12 }}{{ fail "length" }}{{ end }}{{ $id }}',
       {},
     ],
+    [
+      "a year in a value run by tpl",
+      "{{ tpl .Values.id . | quote }}",
+      { "values.yaml": `id: '{{ now | date "2006" }}'` },
+    ],
+    ["a small number run by tpl", '{{ . | tpl "{{ randInt 0 1 }}" | quote }}', {}],
+    ["a file's # line", '{{ tpl (.Files.Get "x.conf") . | quote }}', { "x.conf": "# id {{ randAlpha 12 }}" }],
+    ["a value's # line", "{{ tpl .Values.id . | quote }}", { "values.yaml": "id: |\n  # id {{ randAlpha 12 }}\n" }],
+    [
+      "a year in a chart that rejects the stand-in",
+      '{{ if ne (len (randAlpha 2)) 2 }}{{ fail "length" }}{{ end }}{{ now.Year | quote }}',
+      {},
+    ],
   ])("are found in %s", async (_, value, files) => {
     const project = await rendered(
       chart({ "c.yaml": dataTemplate("ConfigMap", "c", { fixed: "text", value }) }, files),
@@ -159,6 +172,14 @@ describe("kept values", () => {
       expect.stringContaining('["data","value"]'),
     ]);
     await expectAtRest(project);
+  });
+
+  it("are not found in text that only looks like a call", async () => {
+    const data = { copied: "{{ .Values.alert | quote }}", run: "{{ tpl .Values.note . | quote }}" };
+    const values = { alert: "{{ now }}", note: 'from now on, {{ "{{ now }}" }} and {{ print "long ago" }}' };
+    const project = await rendered(chart({ "c.yaml": dataTemplate("ConfigMap", "c", data) }), { values });
+    expect(project.read("rendered/default/packages/a/main/configmap_c.yaml")).not.toContain("# kept:");
+    expect(project.object("ConfigMap", "c").data.run).toBe("from now on, {{ now }} and long ago");
   });
 
   it.each([
@@ -290,6 +311,18 @@ describe("secrets: sops", () => {
     await project.ok("update");
     expect(project.read(FILE)).toBe(text.replace("v1.0.0", "v2.0.0"));
     expect(decrypt().stringData).toEqual(clear);
+  });
+
+  it("goes on guarding a Secret from Flux's substitution when only its ciphertext can be seen", async () => {
+    const { recipient } = await ageKeys();
+    // Under the size that needs server-side apply, and over it once encrypted.
+    const data = { password: "{{ randAlpha 12 }}", conf: `home=$\{HOME} {{ repeat 180000 "x" }}` };
+    const files = chart({ "s.yaml": dataTemplate("Secret", "s", data) });
+    const project = await rendered(files, { secrets: "sops" }, { sops: { age: recipient } });
+    expect(project.object("Secret", "s").metadata.annotations["kustomize.toolkit.fluxcd.io/substitute"]).toBe(
+      "disabled",
+    );
+    await expectAtRest(project);
   });
 
   it("stops when another key changes, or when the Secret would leave encryption", async () => {
