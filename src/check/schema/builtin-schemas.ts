@@ -40,7 +40,7 @@ export function builtinSchema(type: FieldType, list?: ListRules): Fields {
   if (known) return known;
   const properties: Fields = {};
   const required = (struct.required ?? []).filter((name) => !NOT_REALLY_REQUIRED.has(`${type}.${name}`));
-  const schema = { type: "object", nullable: true, properties, required };
+  const schema = { type: "object", nullable: true, properties, required: required.length > 0 ? required : undefined };
   schemas.set(type, schema);
   for (const [name, field] of Object.entries(struct.fields))
     properties[name] = { ...builtinSchema(field, struct.lists?.[name]), nullable: !required.includes(name) };

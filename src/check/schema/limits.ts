@@ -1,13 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import { RE2JS, RE2JSSyntaxException } from "re2js";
-import { type Fields, listAt, type Value } from "../../objects/object.ts";
+import type { Fields, Value } from "../../objects/object.ts";
 import { remember } from "../../project/parallel.ts";
 import { abbreviate, plural } from "../../project/text.ts";
 
 /** The first of a schema's enum, range, size and pattern that a value of the right type breaks. */
 export function brokenLimit(value: Value, schema: Fields): string | undefined {
-  const choices = listAt(schema, "enum");
-  if (choices.length > 0 && !choices.some((choice) => isDeepStrictEqual(choice, value)))
+  const choices = schema.enum;
+  if (Array.isArray(choices) && choices.length > 0 && !choices.some((choice) => isDeepStrictEqual(choice, value)))
     return `must be one of ${abbreviate(choices.map(String), 15)}`;
   if (typeof value === "number" || typeof value === "bigint") return brokenRange(value, schema);
   if (Array.isArray(value)) return brokenSize(value.length, schema.minItems, schema.maxItems, "item");

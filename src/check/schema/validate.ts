@@ -1,6 +1,7 @@
 // Holds a value to a structural schema, as server-side apply does. A schema is upstream's data, and may be malformed.
 
-import { type FieldPath, type Fields, isFields, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
+import { type FieldPath, type Fields, isFields, listAt, type Value, valueAt } from "../../objects/object.ts";
+import { remember } from "../../project/parallel.ts";
 import { didYouMean } from "../../project/text.ts";
 import { builtinSchema } from "./builtin-schemas.ts";
 import { brokenLimit } from "./limits.ts";
@@ -14,13 +15,15 @@ export interface Violation {
   readonly kind: "unknown" | "shape" | "content" | "dropped";
 }
 
+type Step = FieldPath[number];
+
 const QUANTITY = /^(?=.)[+-]?\d*(\.\d*)?([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
 
 const isText = (value: Value): value is string => typeof value === "string";
 const isNumber = (value: Value): boolean => typeof value === "number" || typeof value === "bigint";
 const isInteger = (value: Value): boolean => typeof value === "bigint" || Number.isInteger(value);
 
-const TYPES = new Map<string | undefined, { name: string; accepts: (value: Value) => boolean }>([
+const TYPES = new Map<Value | undefined, { name: string; accepts: (value: Value) => boolean }>([
   ["string", { name: "text", accepts: isText }],
   ["boolean", { name: "true or false", accepts: (value) => typeof value === "boolean" }],
   ["integer", { name: "a whole number", accepts: isInteger }],
@@ -37,6 +40,7 @@ const TYPES = new Map<string | undefined, { name: string; accepts: (value: Value
   ],
 ]);
 
+const TYPE_FIELDS = ["apiVersion", "kind"];
 const RESOURCE_FIELDS = {
   apiVersion: builtinSchema("string"),
   kind: builtinSchema("string"),
@@ -45,55 +49,59 @@ const RESOURCE_FIELDS = {
 
 /** Validates a whole object, which has `apiVersion`, `kind` and `metadata` whatever its schema says. */
 export function validateObject(object: Fields, schema: Fields): Violation[] {
-  return validate(object, { ...schema, "x-kubernetes-embedded-resource": true }, []);
+  const found: Violation[] = [];
+  validate(object, { ...schema, "x-kubernetes-embedded-resource": true }, [], found);
+  return found;
 }
 
-function validate(value: Value, schema: Value | undefined, path: FieldPath): Violation[] {
-  if (!isFields(schema)) return [];
-  if (value === null && (schema.nullable === true || schema.default !== undefined)) return [];
-  const type = TYPES.get(schema["x-kubernetes-int-or-string"] === true ? "int-or-string" : textAt(schema, "type"));
+/** A platform's CRDs have half a million values, so all share one `found`, and one `path` that is put back after use. */
+function validate(value: Value, schema: Value | undefined, path: Step[], found: Violation[]): void {
+  if (!isFields(schema)) return;
+  if (value === null && (schema.nullable === true || schema.default !== undefined)) return;
+  const type = TYPES.get(schema["x-kubernetes-int-or-string"] === true ? "int-or-string" : schema.type);
   if (type && !type.accepts(value)) {
     const hint = schema.type === "string" && typeof value !== "object" ? "Quote it." : undefined;
-    const found = schema.type === "quantity" && isText(value) ? "" : `, not ${typeNameOf(value)}`;
-    return [{ path, problem: `must be ${type.name}${found}`, hint, kind: value === null ? "content" : "shape" }];
+    const actual = schema.type === "quantity" && isText(value) ? "" : `, not ${typeNameOf(value)}`;
+    const kind = value === null ? "content" : "shape";
+    found.push({ path: [...path], problem: `must be ${type.name}${actual}`, hint, kind });
+    return;
   }
   const limit = brokenLimit(value, schema);
-  return [
-    ...(limit ? [{ path, problem: limit, kind: "content" } as const] : []),
-    ...(Array.isArray(value) ? validateList(value, schema, path) : []),
-    ...(isFields(value) ? validateMap(value, schema, path) : []),
-  ];
+  if (limit) found.push({ path: [...path], problem: limit, kind: "content" });
+  if (Array.isArray(value)) validateList(value, schema, path, found);
+  else if (isFields(value)) validateMap(value, schema, path, found);
 }
 
 function typeNameOf(value: Value): string {
   return [...TYPES.values()].find(({ accepts }) => accepts(value))?.name ?? "null";
 }
 
-function validateMap(map: Fields, schema: Fields, path: FieldPath): Violation[] {
+function validateMap(map: Fields, schema: Fields, path: Step[], found: Violation[]): void {
   const isResource = schema["x-kubernetes-embedded-resource"] === true;
   const declared = isFields(schema.properties) ? schema.properties : {};
-  const properties = isResource ? { ...declared, ...RESOURCE_FIELDS } : declared;
-  const names = Object.keys(properties);
+  const properties: Fields = isResource ? { ...declared, ...RESOURCE_FIELDS } : declared;
   const preserves = schema["x-kubernetes-preserve-unknown-fields"] === true;
 
-  const present = Object.entries(map).flatMap(([key, value = null]): Violation[] => {
-    const at = [...path, key];
-    const field = valueAt(properties, key) ?? (schema.additionalProperties || undefined);
-    if (field !== undefined) return validate(value, field, at);
-    if (preserves || schema.type === undefined) return [];
-    if (names.length === 0)
-      return [{ path: at, problem: "is dropped, as the CRD declares no fields there", kind: "dropped" }];
-    return [{ path: at, problem: "is not a known field", hint: didYouMean(key, names), kind: "unknown" }];
-  });
+  const earlier = found.length;
+  for (const key of Object.keys(map)) {
+    const field = (Object.hasOwn(properties, key) && properties[key]) || schema.additionalProperties;
+    path.push(key);
+    if (field) validate(map[key] ?? null, field, path, found);
+    else if (!preserves && schema.type !== undefined) found.push(undeclared([...path], Object.keys(properties)));
+    path.pop();
+  }
+  if (preserves) for (const violation of found.splice(earlier)) found.push(tolerated(violation));
 
-  const required = new Set([...listAt(schema, "required").map(String), ...(isResource ? ["apiVersion", "kind"] : [])]);
-  const missing = [...required].filter(
-    (name) => valueAt(map, name) === undefined && valueAt(properties, name, "default") === undefined,
-  );
-  return [
-    ...(preserves ? present.map(tolerated) : present),
-    ...missing.map((name): Violation => ({ path: [...path, name], problem: "is required", kind: "content" })),
-  ];
+  if (schema.required === undefined && !isResource) return;
+  for (const name of new Set([...listAt(schema, "required").map(String), ...(isResource ? TYPE_FIELDS : [])])) {
+    if (valueAt(map, name) === undefined && valueAt(properties, name, "default") === undefined)
+      found.push({ path: [...path, name], problem: "is required", kind: "content" });
+  }
+}
+
+function undeclared(path: FieldPath, names: readonly string[]): Violation {
+  if (names.length === 0) return { path, problem: "is dropped, as the CRD declares no fields there", kind: "dropped" };
+  return { path, problem: "is not a known field", hint: didYouMean(String(path.at(-1)), names), kind: "unknown" };
 }
 
 /** Below a map that preserves unknown fields, a stricter one prunes them, and server-side apply does not object. */
@@ -102,19 +110,20 @@ function tolerated(violation: Violation): Violation {
   return { ...violation, problem: `${violation.problem}, and is dropped`, kind: "dropped" };
 }
 
-function validateList(list: readonly Value[], schema: Fields, path: FieldPath): Violation[] {
+function validateList(list: readonly Value[], schema: Fields, path: Step[], found: Violation[]): void {
   const seen = new Map<string, number>();
-  return list.flatMap((item, index): Violation[] => {
-    const violations = validate(item, schema.items, [...path, index]);
-    const key = violations.length === 0 ? keyOf(item, schema) : undefined;
-    if (key === undefined) return violations;
-    const first = seen.get(key) ?? index;
-    seen.set(key, first);
-    if (first === index) return [];
+  for (const [index, item] of list.entries()) {
+    const earlier = found.length;
+    path.push(index);
+    validate(item, schema.items, path, found);
+    path.pop();
+    const key = found.length === earlier ? keyOf(item, schema) : undefined;
+    const first = key === undefined ? index : remember(seen, key, () => index);
+    if (first === index) continue;
     const what = listAt(schema, "x-kubernetes-list-map-keys").join(" and ") || "value";
     const problem = `has the same ${what} as item ${first}, which server-side apply refuses`;
-    return [{ path: [...path, index], problem, kind: "shape" }];
-  });
+    found.push({ path: [...path, index], problem, kind: "shape" });
+  }
 }
 
 /** What must differ between the items of a list; `undefined` where they may repeat. */
