@@ -32,7 +32,7 @@ const HINTS: readonly (readonly [Tool, RegExp])[] = [
   ["dcgm", /dcgm|host ?engine|\bnvvs\b|\| (?:Pass|Fail) /i],
   [
     "nccl",
-    /\b(?:[NR]CCL|mpirun|mpiexec|prterun|srun|ORTE|PRTE|Open MPI)\b|_perf|\bssh: |not enough slots|\d +(?:float|half) /,
+    /\b(?:[NR]CCL|mpirun|mpiexec|prterun|srun|ORTE|PRTE|Open MPI)\b|_perf|\bssh: |not enough slots|specified for '|\d +(?:float|half) /,
   ],
   ["smi", /nvidia-smi|NVML|No devices were found|Unable to determine the device handle|Remapped Rows|ECC Errors/i],
 ];

@@ -55,15 +55,12 @@ export function judgeTestError({ testError, warning }: Failures, inGroup: boolea
   if (kind === "timeout") return noPass("fail", "timeout", "unknown", `${host} gave up waiting for the collective`);
 
   const library = kind.replace(" failure", "");
-  const error = detail.replace(" (run with NCCL_DEBUG=INFO for details)", "").replace(/ \/$/, "");
+  const error = detail.replace(/ \(run with NCCL_DEBUG=\w+ for details\)/, "").replace(/ \/$/, "");
   const reason = library === "NCCL" && warning && !error.includes(warning) ? `${error}, after "${warning}"` : error;
   const cause = library === "NCCL" ? "nccl-error" : "cuda-error";
-  return noPass(
-    "fail",
-    cause,
-    blameFor(reason, inGroup),
-    `${library} failed on ${testError.host ?? "a rank"}: ${reason}`,
-  );
+  // From CUDA, the same words can follow a fault of the node.
+  const blame = library === "NCCL" && error.startsWith("invalid argument") ? "setup" : blameFor(reason, inGroup);
+  return noPass("fail", cause, blame, `${library} failed on ${testError.host ?? "a rank"}: ${reason}`);
 }
 
 function blameFor(reason: string, inGroup: boolean): Blame {

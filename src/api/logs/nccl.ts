@@ -107,6 +107,7 @@ function unexpected(figures: NcclFigures, { ranks, hosts, collective }: NcclExpe
 
 function success({ collective, ranks, largestSizeBytes, busbwOutOfPlaceAtLargest }: NcclFigures): Judgement {
   const subject = `The ${collective ?? "collective"} test finished${ranks ? ` on ${plural(ranks, "rank")}` : ""}`;
+  if (ranks === 1 && !busbwOutOfPlaceAtLargest) return pass(`${subject}, which has no bus bandwidth to measure`);
   return pass(
     `${subject}, with ${busbwOutOfPlaceAtLargest} GB/s of bus bandwidth at ${formatSize(largestSizeBytes ?? 0)}`,
   );

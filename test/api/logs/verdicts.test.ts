@@ -44,7 +44,18 @@ describe("nccl-tests", () => {
       beforeRows(healthy, "node-a: Test CUDA failure common.cu:9 'no kernel image is available'"),
       "fail cuda-error setup",
     ],
+    [
+      "an operation that this NCCL does not have",
+      beforeRows(alone, "node-a: Test NCCL failure all_reduce.cu:9 'invalid argument / '"),
+      "fail nccl-error setup",
+    ],
+    ["a size that is no size", "invalid size specified for 'maxbytes'\n", "fail launcher-error setup"],
   ])("%s", (_, text, expected) => expect(judged(text)).toBe(expected));
+
+  it("does not report a single rank as slow", () => {
+    const log = ncclLog({ hosts: ["node-a"], gpusPerHost: 1, busbw: 0 });
+    expect(judgeNccl(log).message).toContain("on 1 rank, which has no bus bandwidth");
+  });
 
   it("holds a run to the ranks, hosts and collective that were asked for", () => {
     expect(judged(healthy, { ranks: 4, hosts: 2, collective: "all_reduce" })).toBe("pass");
