@@ -49,7 +49,9 @@ function measure(shape: Shape, size: number): Promise<Seconds> {
     if (edit) {
       const vendor = join(root, "vendor/a");
       writeTree(vendor, new Map([...readTree(vendor)].map(([path, { data }]) => [path, textFile(edit(`${data}`))])));
-      await step("patch save", () => changeProject(root, quiet, (project) => savePatch(project, "a", "edit", {})));
+      await step("patch save", () =>
+        changeProject(root, quiet, (project) => savePatch(project, "a", "edit", { render: true })),
+      );
     }
     cpSync(root, base, { recursive: true });
     await moveTo("upgrade", 2, shape.conflicts);

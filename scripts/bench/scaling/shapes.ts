@@ -120,7 +120,9 @@ export const SHAPES: Record<string, Shape> = {
     files: (size, version) => ({ ...one(""), ...files(size, (at) => [`up/${at}.yaml`, configMap(`c${at}`, version)]) }),
   },
   "renamed files": {
-    size: 600,
+    isProduct: true,
+    // The most that docs/limits.md says are followed.
+    size: 500,
     edit,
     files: (size, version) => ({
       ...one(""),
