@@ -2,7 +2,7 @@ KUBEGRAFT := node dist/cli/main.js
 BIN := node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
 
-.PHONY: update render check diff image build test test-node lint bench dev
+.PHONY: update render check diff image build test fuzz test-node lint bench dev
 
 # ARGS reaches the command: `make update ARGS=--locked`, `make test ARGS=test/patch`.
 update render check diff image: build
@@ -12,6 +12,13 @@ build: dist/.built
 
 test: build
 	$(BIN)/vitest run $(ARGS)
+
+# The property tests of our own parsers, for longer and from a new seed. FUZZ_SEED repeats a run.
+FUZZED := test/patch/properties test/patch/meaning test/objects/yaml test/api/logs/properties
+FUZZ_SEED ?= $(shell date +%s)
+FUZZ_TIMES ?= 5
+fuzz: build
+	FUZZ_SEED=$(FUZZ_SEED) FUZZ_TIMES=$(FUZZ_TIMES) $(BIN)/vitest run --testTimeout=0 $(or $(ARGS),$(FUZZED))
 
 lint: $(INSTALLED)
 	$(BIN)/biome check --error-on-warnings

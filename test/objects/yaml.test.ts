@@ -4,6 +4,7 @@ import YAML from "yaml";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { troublesKustomize, writeYaml } from "../../src/objects/write-yaml.ts";
 import { tempFolder } from "../support/folders.ts";
+import { seeded } from "../support/fuzz.ts";
 import { kustomizeBuild, objectsWithHelm, readWithHelm } from "../support/readers.ts";
 
 const read = (text: string) => readDocuments(text, "file.yaml")[0]?.value;
@@ -22,7 +23,7 @@ const awkward = fc.oneof(
     ..."y N yes on OFF true null ~ = << . .inf .NaN e1000 E1 12:30 00:11:22:33:44:55 2024-01-02 2024-01-02T03:04:05Z".split(
       " ",
     ),
-    ..."0644 0o644 0X1F 1e_3 100m 1Gi --- ... - -a --a ./a __proto__ constructor".split(" "),
+    ..."-E0 0644 0o644 0X1F 1e_3 100m 1Gi --- ... - -a --a ./a __proto__ constructor".split(" "),
     "",
     "k".repeat(1100),
   ),
@@ -35,7 +36,7 @@ describe("reading", () => {
   it("resolves plain scalars as Helm does", async () => {
     const words =
       "y Y yEs On OFF nULL ~ = . e1000 12:30 1:30.5 2024-01-02 2024-01-02T03:04:05Z 0644 0899 1e999 .5_0 <<";
-    const texts = [...words.split(" "), ...fc.sample(numberLike, { seed: 1, numRuns: 4000 })]
+    const texts = [...words.split(" "), ...fc.sample(numberLike, seeded(1, 4000))]
       .filter((text) => !/:$|^-$/.test(text))
       .map((text) => `v: ${text}\n`);
     const byHelm = await readWithHelm(texts);
@@ -116,9 +117,9 @@ describe("writing", () => {
     ),
   }));
   const objects = fc
-    .sample(fc.array(value, { minLength: 8, maxLength: 8 }), { seed: 2, numRuns: 500 })
+    .sample(fc.array(value, { minLength: 8, maxLength: 8 }), seeded(2, 500))
     .map((spec, index) =>
-      asJson({ apiVersion: "example.com/v1", kind: "Sample", metadata: { name: `s${1000 + index}` }, spec }),
+      asJson({ apiVersion: "example.com/v1", kind: "Sample", metadata: { name: `s${1_000_000 + index}` }, spec }),
     );
   const texts = objects.map(writeYaml);
 

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { parse, stringify } from "yaml";
+import { seeded } from "../support/fuzz.ts";
 import { upgrade } from "./support.ts";
 
 type Container = Record<string, unknown> & { name: string };
@@ -87,7 +88,7 @@ it("a carried patch does to look-alike containers what its author meant, or stop
         expect(objectsOf(text)).toEqual(objectsOf(print(patched(next), nameFirst, reindent)));
       },
     ),
-    { seed: 20240601, numRuns: 600 },
+    seeded(20240601, 600),
   );
   expect(carried / possible).toBeGreaterThan(0.7);
 });

@@ -8,10 +8,11 @@ import { KubegraftError } from "../../src/project/errors.ts";
 import { readTree, removeFolder, writeTree } from "../../src/project/files.ts";
 import { changedPaths, type Tree } from "../../src/project/tree.ts";
 import { tempFolder, textsOf, treeOf } from "../support/folders.ts";
+import { seeded } from "../support/fuzz.ts";
 import { isInstalled } from "../support/readers.ts";
 import { carried, carryAndCheck, lines, patchOf } from "./support.ts";
 
-const runs = (numRuns: number) => ({ seed: 20240601, numRuns });
+const runs = (numRuns: number) => seeded(20240601, numRuns);
 const LABELS = { ours: "ours", base: "base", theirs: "theirs" };
 
 const PLAIN = ["a\n", "a\n", "a\n", "b\n", "\n", "k:\n", "  k: 1\n", "- x\n", "{{ if x }}\n", "{{ end }}\n", "---\n"];

@@ -1,9 +1,10 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { judgeLog } from "../../../src/api/logs/judge.ts";
+import { seeded } from "../../support/fuzz.ts";
 import { dcgmJson, dcgmTable, ncclLog, SAVED_FORMS, smiLog } from "./samples.ts";
 
-const SETTINGS = { seed: 9, numRuns: Number(process.env.FUZZ_RUNS ?? 200) };
+const SETTINGS = seeded(9, 200);
 
 const ncclRun = fc.record({
   hosts: fc.uniqueArray(fc.stringMatching(/^[a-z][a-z0-9.-]{0,20}$/), { minLength: 1, maxLength: 4 }),
