@@ -4,6 +4,7 @@ import { isCrd, withoutSchemas } from "../objects/crds.ts";
 import { objectsIn } from "../objects/documents.ts";
 import { describeObject, type FieldPath, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
+import { writtenLineOf } from "../objects/written-line.ts";
 import { memoized } from "../project/cache.ts";
 import type { Cluster } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -42,6 +43,7 @@ export class ClusterTree {
   readonly unreadable: Finding[] = [];
   private readonly byObject = new Map<KubeObject, Entry>();
   private readonly reread = new Map<KubeObject, KubeObject>();
+  private readonly lines = new Map<string, string[]>();
   private readonly positions = new Map<string, SettingsFile>();
 
   constructor(root: string, cluster: Cluster) {
@@ -101,8 +103,11 @@ export class ClusterTree {
     return entries;
   }
 
-  /** Parsing with positions is ten times slower, so it waits for a finding. */
   private placeOf({ path, data }: Entry, field: FieldPath): string {
+    const lines = remember(this.lines, path, () => data.toString().split("\n"));
+    const line = writtenLineOf(lines, field);
+    if (line !== undefined) return `${path}:${line}`;
+    // For a missing field or an edited file. Parsing with positions is ten times slower than without.
     const file = remember(this.positions, path, () => new SettingsFile(path, data.toString()));
     try {
       return memoized("place", [path, sha256(data), field], () => ({ place: file.placeOf(field) })).place;

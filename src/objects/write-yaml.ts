@@ -84,7 +84,8 @@ export function unicodeEscape(character: string): string {
   return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 }
 
-function inline(text: string): string {
+/** A key, or text that stays on one line. */
+export function inline(text: string): string {
   if (isSafePlain(text)) return text;
   return JSON.stringify(text).replace(SPECIAL, unicodeEscape);
 }

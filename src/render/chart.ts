@@ -4,7 +4,7 @@ import { KubegraftError } from "../project/errors.ts";
 import { meter } from "../project/limits.ts";
 import { changedPaths, type Tree, type TreeFile, textFile } from "../project/tree.ts";
 import { HELPERS, SORTED, STAND_INS } from "./stand-ins.ts";
-import { callsAny, quotedActions, type Rewrite, rewriteCalls } from "./templates.ts";
+import { callsAny, mentionOf, quotedActions, type Rewrite, rewriteCalls } from "./templates.ts";
 
 /** What a chart's text tells before it is rendered. */
 export interface ChartSurvey {
@@ -24,7 +24,7 @@ export interface ChartSurvey {
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
 const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
 const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
-const NAMES_RANDOM = new RegExp(String.raw`(?<![\w.$])(${[...STAND_INS.keys(), ...SORTED.keys()].join("|")})\b`);
+const NAMES_RANDOM = mentionOf([...STAND_INS.keys(), ...SORTED.keys()]);
 /** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
 const MAY_CALL_RANDOM = new RegExp(String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?${NAMES_RANDOM.source}`);
 

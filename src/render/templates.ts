@@ -39,8 +39,13 @@ function functionName(token: Token): string {
   return /^\w+/.exec(token.text)?.[0] ?? "";
 }
 
+/** Matches one of the names where it could be a function's, whether in an action or not. */
+export function mentionOf(names: readonly string[]): RegExp {
+  return new RegExp(String.raw`(?<![\w.$])(${names.join("|")})\b`);
+}
+
 export function callsAny(template: string, names: readonly string[]): boolean {
-  if (!template.includes("{{") || !new RegExp(names.join("|")).test(template)) return false;
+  if (!template.includes("{{") || !mentionOf(names).test(template)) return false;
   for (const tokens of actions(template)) {
     if (tokens.some((token) => names.includes(functionName(token)))) return true;
   }

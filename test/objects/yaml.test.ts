@@ -1,8 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import YAML from "yaml";
+import { PositionedYaml } from "../../src/objects/positions.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { troublesKustomize, writeYaml } from "../../src/objects/write-yaml.ts";
+import { writtenLineOf } from "../../src/objects/written-line.ts";
 import { tempFolder } from "../support/folders.ts";
 import { seeded } from "../support/fuzz.ts";
 import { kustomizeBuild, objectsWithHelm, readWithHelm } from "../support/readers.ts";
@@ -129,6 +131,23 @@ describe("writing", () => {
       expect(YAML.parse(text, { version: "1.2" }), text).toEqual(objects[index]);
       expect(YAML.parse(text, { version: "1.1" }), text).toEqual(objects[index]);
     }
+  });
+
+  it("lays them out so that a field's line is found without parsing", () => {
+    const pathsIn = (value, path = []) => [
+      path,
+      ...Object.entries(typeof value === "object" ? (value ?? {}) : {}).flatMap(([key, child]) =>
+        pathsIn(child, [...path, Array.isArray(value) ? Number(key) : key]),
+      ),
+    ];
+    for (const [index, text] of texts.slice(0, texts.length / 5).entries()) {
+      if (/^[ -]*\? /m.test(text)) continue;
+      const [lines, parsed] = [text.split("\n"), new PositionedYaml(text, String)];
+      for (const path of pathsIn(objects[index]).filter((each) => !each.includes("<<")))
+        expect(writtenLineOf(lines, path), `${path} in\n${text}`).toBe(parsed.lineOf(path));
+      expect(writtenLineOf(lines, ["metadata", "spec"])).toBeUndefined();
+    }
+    expect(writtenLineOf(["a:", "- b: 1", "  c:", "    - 2"], ["a", 0])).toBeUndefined();
   });
 
   it("round-trips them through Helm", async () => {
