@@ -11,9 +11,15 @@ const PACKAGE_NAME = /^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$/;
 
 type MaybeVendored = Chart & { readonly [VENDORED]?: { readonly objects: KubeObject[]; readonly inCluster: boolean } };
 
-/** The packages that an app defines or edits: one for each outermost chart. */
+/** The packages that an app defines or edits: one for each outermost chart, and each vendored one wherever it is. */
 export function chartsOf(app: App, declared: readonly string[]): AppChart[] {
   const all: MaybeVendored[] = app.node.findAll().filter(Chart.isChart);
+  const packageOf = (construct: IConstruct): MaybeVendored | undefined => {
+    const around: MaybeVendored[] = construct.node.scopes.filter(Chart.isChart);
+    const name = around.findLast((chart) => chart[VENDORED])?.node.id;
+    // Several charts may each take hold of one package. They share its objects.
+    return name === undefined ? around[0] : all.find((chart) => chart[VENDORED] && chart.node.id === name);
+  };
   const packages = all.filter((chart) => packageOf(chart) === chart && chart[VENDORED]?.inCluster !== false);
   return packages.map((chart) => {
     const name = chart.node.id;
@@ -27,8 +33,10 @@ export function chartsOf(app: App, declared: readonly string[]): AppChart[] {
     if (!vendored && declared.includes(name))
       throw new Error(`"${name}" is a package of kubegraft.yaml; edit it with VendoredPackage, or rename the chart`);
 
-    const added = all.filter((each) => packageOf(each) === chart).flatMap((each) => each.toJson());
-    const dependencies = chart.node.findAll().flatMap(({ node }) => node.dependencies.map(packageOf));
+    const parts = all.filter((each) => packageOf(each) === chart);
+    const added = parts.flatMap((each) => each.toJson());
+    const members = parts.flatMap((part) => part.node.findAll().filter((each) => Chart.of(each) === part));
+    const dependencies = members.flatMap(({ node }) => node.dependencies.map(packageOf));
     return {
       name,
       own: vendored === undefined,
@@ -37,8 +45,4 @@ export function chartsOf(app: App, declared: readonly string[]): AppChart[] {
       dependsOn: packages.filter((other) => other !== chart && dependencies.includes(other)).map(({ node }) => node.id),
     };
   });
-}
-
-function packageOf(construct: IConstruct): MaybeVendored | undefined {
-  return construct.node.scopes.find(Chart.isChart);
 }

@@ -1,5 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { customKinds } from "../objects/crds.ts";
-import { identityOf, type KubeObject } from "../objects/object.ts";
+import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import { ownChartRelease } from "../project/clusters.ts";
 import { APP_FILE } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
@@ -29,6 +30,7 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
   const input = appInput(attempt, drafts);
   let charts: readonly AppChart[];
   let probes: readonly AppChart[] = [];
+  let copies = false;
   try {
     charts = await track("running", APP_FILE, scope.runApp(input, attempt.notify));
     if (charts.some(({ name }) => probed.has(name))) {
@@ -37,7 +39,9 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
         objects: [...(probed.get(each.name) ?? each.objects)],
       }));
       // Another package's copy of a generated value is not kept by itself: it follows the original.
-      probes = (await scope.runApp({ ...input, packages }, () => {})).filter(({ name }) => probed.has(name));
+      const all = await scope.runApp({ ...input, packages }, () => {});
+      probes = all.filter(({ name }) => probed.has(name));
+      copies = all.some((chart, index) => !probed.has(chart.name) && !isDeepStrictEqual(chart, charts[index]));
     }
   } catch (error) {
     const blamed = error instanceof AppError && drafts.find(({ release }) => release.name === error.package);
@@ -60,16 +64,29 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
     const probe = probes.find(({ name }) => name === chart.name)?.objects;
     const written = chart.own || (edited.get(chart.name)?.written ?? false);
     await attempt.for(release, (notify) => {
-      edited.set(chart.name, {
+      const draft = {
         release,
         written,
         objects: finish(chart.objects, notify),
         probe: probe && finish(probe, () => {}),
-      });
+      };
+      edited.set(chart.name, draft);
+      if (copies && written) warnOfStrayCopies(attempt, draft, notify);
       guessWarnings(scopes, placer.placements).forEach(notify);
     });
   }
   return { drafts: [...edited.values()], dependsOn: new Map(charts.map(({ name, dependsOn }) => [name, dependsOn])) };
+}
+
+/** What is kept of a field is its state after the app's edits, and the app is given the state before them. */
+function warnOfStrayCopies(attempt: Attempt, { release, objects, probe }: Draft, notify: Notify): void {
+  if (probe === undefined) return;
+  const entries = findGenerated(objects, probe);
+  const kept = withCommittedValues(entries, attempt.committed(release, entries));
+  for (const object of objects.filter((each, index) => !isDeepStrictEqual(each, kept[index]))) {
+    const message = `the app moves or changes what is generated in ${describeObject(object)}, so a copy of that in another package will not match it; do this with an object patch`;
+    notify({ level: "warning", message });
+  }
 }
 
 export function appInput(attempt: Attempt, drafts: readonly Draft[]): AppInput {

@@ -53,6 +53,21 @@ new ApiObject(own, "role", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "
     expect(project.has("rendered/default/packages/own")).toBe(false);
   });
 
+  it("takes edits and objects from a package that is taken hold of inside other charts", async () => {
+    const project = withApp(`for (const id of ["one", "two"]) {
+  const own = new Chart(app, id);
+  const a = new VendoredPackage(own, "a");
+  a.edit("Deployment", "web", (web) => { web.spec[id] = new Date(0); });
+  new ApiObject(a, id, { apiVersion: "v1", kind: "Secret", metadata: { name: id } });
+  new ApiObject(own, id, { apiVersion: "v1", kind: "ConfigMap", metadata: { name: id } });
+}`);
+    await project.ok("update");
+    const epoch = "1970-01-01T00:00:00.000Z";
+    expect(project.object("Deployment", "web").spec).toMatchObject({ one: epoch, two: epoch });
+    const kindsIn = (name: string) => project.objects(`default/packages/${name}/main`).map(({ kind }) => kind);
+    expect([kindsIn("a"), kindsIn("one")]).toEqual([["Deployment", "Secret", "Secret", "Service"], ["ConfigMap"]]);
+  });
+
   it("holds back only the package in which a lookup finds nothing", async () => {
     const project = withApp(
       `new VendoredPackage(app, "a").editContainer("Deployment", "web", "main", (main) => { main.tty = true; });`,
@@ -105,7 +120,7 @@ new ApiObject(new VendoredPackage(app, "b"), "x", { apiVersion: "v1", kind: "Con
     );
     await project.ok("update");
     const before = project.committable();
-    await project.ok("render");
+    expect((await project.ok("render")).stderr).toBe("");
     expect(project.committable()).toEqual(before);
     expect(project.object("ConfigMap", "copy").data).toEqual(project.object("ConfigMap", "c").data);
 
@@ -113,6 +128,16 @@ new ApiObject(new VendoredPackage(app, "b"), "x", { apiVersion: "v1", kind: "Con
     await project.ok("render");
     expect(project.committable()).not.toEqual(before);
     expect(project.object("ConfigMap", "copy").data).toEqual(project.object("ConfigMap", "c").data);
+  });
+
+  it("warns when it copies a generated value that it also changes", async () => {
+    const project = withApp(
+      `const a = new VendoredPackage(app, "a").edit("ConfigMap", "c", ({ data }) => { data.id += "-x"; });
+new ApiObject(new Chart(app, "own"), "x", { ...a.get("ConfigMap", "c"), metadata: { name: "copy" } });`,
+      { a: chart({ "c.yaml": dataTemplate("ConfigMap", "c", { id: "{{ uuidv4 }}" }) }) },
+    );
+    await project.ok("update");
+    expect((await project.ok("render")).stderr).toContain("changes what is generated in ConfigMap a/c");
   });
 
   it("cannot read a generated Secret that is not kept in the clear", async () => {
