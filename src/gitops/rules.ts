@@ -6,6 +6,7 @@ import { isJob } from "../objects/pods.ts";
 import { withoutHookAnnotations } from "./hooks.ts";
 
 export const FLUX = "kustomize.toolkit.fluxcd.io";
+const SUBSTITUTE = `${FLUX}/substitute`;
 export const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
 /** Client-side apply keeps a copy of the object in an annotation, and annotations end at 256 KiB. */
 const SERVER_SIDE_BYTES = 200_000;
@@ -18,14 +19,14 @@ export function withPlainAnnotations(object: KubeObject): KubeObject {
   return withAnnotations(object, Object.fromEntries(scalars.map(([key, value]) => [key, String(value ?? "")])));
 }
 
-interface Circumstances {
-  /** No pod of its own unit mounts this claim. */
-  readonly idleClaim: boolean;
-  /** We encrypted this Secret. Flux substitutes after it decrypts, in text that later renders cannot see. */
-  readonly sealed: boolean;
+/** Flux substitutes after it decrypts, and only the render that encrypted a Secret has seen its text. */
+export function withSubstitutionOf(secret: KubeObject, committed: KubeObject): KubeObject {
+  return withAnnotations(secret, {
+    [SUBSTITUTE]: annotationOf(secret, SUBSTITUTE) ?? annotationOf(committed, SUBSTITUTE),
+  });
 }
 
-export function applySyncRules(given: KubeObject, { idleClaim, sealed }: Circumstances): KubeObject {
+export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: boolean }): KubeObject {
   const annotations: Record<string, string> = {};
   const options: string[] = [];
   const json = roughJson(given);
@@ -42,8 +43,7 @@ export function applySyncRules(given: KubeObject, { idleClaim, sealed }: Circums
     const { ttlSecondsAfterFinished: _, ...spec } = isFields(object.spec) ? object.spec : {};
     object = { ...object, spec };
   } else if (Buffer.byteLength(json) > SERVER_SIDE_BYTES) options.push("ServerSideApply=true");
-  if (sealed || json.includes("${"))
-    annotations[`${FLUX}/substitute`] = annotationOf(object, `${FLUX}/substitute`) ?? "disabled";
+  if (json.includes("${")) annotations[SUBSTITUTE] = annotationOf(object, SUBSTITUTE) ?? "disabled";
   if (idleClaim) annotations["argocd.argoproj.io/ignore-healthcheck"] = "true";
   if (options.length > 0) annotations[ARGO_OPTIONS] = mergeOptions(annotationOf(object, ARGO_OPTIONS), options);
   return withAnnotations(object, annotations);

@@ -48,8 +48,8 @@ function parseInteger(text: string): number | bigint | undefined {
 
 /** Words that some reader takes for a boolean or null. */
 const RESERVED = /^(y|n|yes|no|on|off|true|false|null)$/i;
-/** Some YAML 1.1 readers take `e1000` and `-e1` for floats. */
-const BARE_EXPONENT = /^-?e[-+]?[0-9]+$/i;
+/** Some YAML 1.1 readers take `e1000` for a float. */
+const BARE_EXPONENT = /^e[-+]?[0-9]+$/i;
 /** A letter, a path, a flag, or a quantity such as `100m`: the start of no number, date or indicator in any schema. */
 const SAFE_START = /^([A-Za-z/$]|--?[A-Za-z]|\.\.?\/|[1-9][0-9]*(m|k|[KMGTP]i?|ms|s|h)$)/;
 const UNSAFE_INSIDE = /[^\x20-\x7e]|: | #|[: ]$/;

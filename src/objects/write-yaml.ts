@@ -13,6 +13,7 @@ const SPECIAL = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g;
 /**
  * The canonical text of a value: sorted keys, no anchors or folded lines, and no scalar that two readers take
  * differently. Stock writers quote by one schema only, and so corrupt strings such as `0o644` and `0X1F`.
+ * Users' `# kept:` records are digests of this text, so a change to it would stop their renders.
  */
 export function writeYaml(value: Value): string {
   const out: string[] = [];
@@ -69,6 +70,8 @@ function scalar(value: Value, indent: string): string {
   if (typeof value === "string") return fitsBlock(value) ? block(value, indent) : inline(value);
   if (typeof value === "number") return number(value);
   if (Array.isArray(value)) return "[]";
+  // The Kubernetes client's types lead an app to set one.
+  if (value instanceof Date) return inline(value.toISOString());
   return isFields(value) ? "{}" : String(value);
 }
 

@@ -20,6 +20,8 @@ export interface GeneratedField {
   readonly id: string;
   /** Changes when something that feeds the value does. It is made from the probe, never from the value. */
   readonly inputs: string;
+  /** The same without the details of placeholders, as records that are older than those have it. */
+  readonly coarseInputs?: string;
 }
 
 export interface RenderedObject {
@@ -31,8 +33,17 @@ export interface RenderedObject {
 
 export const SECRET_MAPS = ["data", "stringData"] as const;
 
-function fingerprint(value: Value): string {
-  return sha256(writeYaml(value)).slice(-12);
+function fingerprint(value: Value, edit = (text: string): string => text): string {
+  return sha256(edit(writeYaml(value))).slice(-12);
+}
+
+/** For a field of the probe that has no stand-in. `detail` is the text around what is generated, where that is known. */
+export function placeholder(settings: string, detail: Value | undefined): string {
+  return `generated-${sha256(settings).slice(-16)}${detail === undefined ? "" : `-in-${fingerprint(detail)}`}`;
+}
+
+function withoutDetails(text: string): string {
+  return text.replace(/(?<=generated-[0-9a-f]{16})-in-[0-9a-f]{12}/g, "");
 }
 
 /** Pairs each object with its probe, and finds what differs. */
@@ -51,7 +62,7 @@ function generatedFields(object: KubeObject, probe: KubeObject, owner: string): 
   const found = differences(object, probe);
   const field = (path: FieldPath, stablePath: FieldPath, fedBy: Value): GeneratedField => {
     const id = fingerprint([owner, ...stablePath]);
-    return { path, id, inputs: fingerprint([id, fedBy]) };
+    return { path, id, inputs: fingerprint([id, fedBy]), coarseInputs: fingerprint([id, fedBy], withoutDetails) };
   };
   const fields = found.map(({ path, stablePath }) => field(path, stablePath, valueAt(probe, ...path) ?? null));
   if (!fields.some((each) => isSecretData(object, each))) return fields;

@@ -1,3 +1,4 @@
+import { withSubstitutionOf } from "../gitops/rules.ts";
 import { describeObject, identityOf, isEncrypted, type KubeObject, setValueAt, valueAt } from "../objects/object.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -96,6 +97,10 @@ function isStamp({ path }: GeneratedField): boolean {
   return path.at(-3) === "metadata" && (path.at(-2) === "annotations" || path.at(-2) === "labels");
 }
 
+function isFedAlike({ inputs, coarseInputs = inputs }: GeneratedField, before: GeneratedField | undefined): boolean {
+  return before?.inputs === inputs || before?.inputs === coarseInputs;
+}
+
 /** The committed ciphertext of a Secret, found by any of its fields. */
 function ciphertextOf(
   { generated }: RenderedObject,
@@ -114,7 +119,7 @@ function doubtsAbout(entry: RenderedObject, committed: ReadonlyMap<string, Commi
   const doubts = entry.generated.flatMap((field): Doubt[] => {
     const before = committed.get(field.id)?.field;
     const subject = describeField(entry.object, field);
-    if (before?.inputs === field.inputs || isStamp(field)) return [];
+    if (isFedAlike(field, before) || isStamp(field)) return [];
     if (before?.inputs === UNRECORDED) {
       return field.path.length === 0
         ? []
@@ -159,9 +164,10 @@ function restore(entry: RenderedObject, committed: ReadonlyMap<string, Committed
   const object = structuredClone(entry.object);
   for (const field of entry.generated) {
     const before = committed.get(field.id);
-    if (before === undefined || (isStamp(field) && before.field.inputs !== field.inputs)) continue;
+    if (before === undefined || (isStamp(field) && !isFedAlike(field, before.field))) continue;
     setValueAt(object, field.path, valueAt(before.object, ...before.field.path) ?? null);
   }
   const ciphertext = ciphertextOf(entry, committed);
-  return { object: ciphertext ? withCiphertext(object, ciphertext) : object, generated: entry.generated };
+  const stored = ciphertext ? withSubstitutionOf(withCiphertext(object, ciphertext), ciphertext) : object;
+  return { object: stored, generated: entry.generated };
 }

@@ -65,11 +65,11 @@ export async function objectFiles(
   for (const entry of entries) {
     const [part, name] = [partOf(entry.object), names.get(entry.object) ?? ""];
     const path = `${folder.path}/${part}/${name}`;
+    const withRules = (object: KubeObject): KubeObject => applySyncRules(object, { idleClaim: idle.has(entry.object) });
     const sealed = release.secrets === "sops" && holdsGeneratedSecret(entry);
-    // Later renders have only the ciphertext, so the rules go by that from the start.
-    const stored =
-      sealed && !isEncrypted(entry.object) ? await encryptSecret(project, entry.object, path) : entry.object;
-    const object = applySyncRules(stored, { idleClaim: idle.has(entry.object), sealed });
+    let object = withRules(entry.object);
+    // The ciphertext is larger, and is what later renders will go by.
+    if (sealed && !isEncrypted(object)) object = withRules(await encryptSecret(project, object, path));
     if (sealed) warnOfOtherRecipients(project, object, path, notify);
     const text = markedText(name, object, entry.generated.map(formatRecord).join(""));
     if (troublesKustomize(text)) {

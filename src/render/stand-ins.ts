@@ -48,26 +48,33 @@ export const SORTED = new Map<string, Rewrite>([
 ]);
 
 /**
- * Two renders in a row often agree on these, so one of the two gets other results. Each is an expression that no
- * template holds by chance, and has no quote, as it also goes into text that is escaped.
+ * Fixed results for text that `tpl` runs, where no more than a name can be replaced. No template holds one by chance,
+ * and none has a quote, as that text may be escaped.
  */
-const UNLIKELY = Object.entries({
-  now: "(toDate (print 20060102150405) (print 20010203040506))",
-  ago: "print (print 20010203040506)",
-  randInt: "max (sub 0 20010203040506)",
-});
+const IN_TPL = new Map<string, string>([
+  ["now", "(toDate (print 20060102150405) (print 20010203040506))"],
+  ["randInt", "max (sub 0 20010203040506)"],
+  ..."ago uuidv4 randAlphaNum randAlpha randNumeric randAscii randBytes"
+    .split(" ")
+    .map((name, index) => [name, `print (sha1sum (print 20010203040506 ${index}))`] as const),
+]);
 
-/** For the second of two renders that are compared. It reaches into the text that `tpl` runs. */
+/** For comparing renders. Two in a row would often agree on the time, or on a small number. */
 export const CONTRASTS = new Map<string, Rewrite>([
-  ...UNLIKELY.map(([name, call]) => [name, { call }] as const),
+  ...[...IN_TPL].flatMap(([name, call]) => (/^(now|ago|randInt)$/.test(name) ? [[name, { call }] as const] : [])),
   ["tpl", { call: "list", through: 'include "kubegraft.tpl"' }],
 ]);
 
-/** The word is put back wherever it was only text. */
+/** From the start of an action to where a name can stand, outside string literals. For Go's RE2. */
+const BEFORE_A_CALL = String.raw`\{\{(?:(?:[^"\x60}]|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60)*?[\s(|])?`;
+
+/** Each pass replaces one call in every action. The name is put back where it was in an escaped action after all. */
 const CONTRASTING_TPL = [
   "$text := first .",
-  ...UNLIKELY.map(([name, call]) => `$text = regexReplaceAll \`([\\s({|])${name}\\b\` $text "\${1}${call}"`),
-  `tpl $text (last .) ${UNLIKELY.map(([name, call]) => `| replace "${call}" "${name}"`).join(" ")}`,
+  'range until (ternary 3 0 (contains "{{" $text))',
+  ...[...IN_TPL].map(([name, call]) => `$text = regexReplaceAll \`(${BEFORE_A_CALL})${name}\\b\` $text "\${1}${call}"`),
+  "end",
+  `tpl $text (last .) ${[...IN_TPL].map(([name, call]) => `| replace "${call}" "${name}"`).join(" ")}`,
 ];
 
 /** The templates that those rewrites include. */

@@ -129,7 +129,9 @@ describe("writing", () => {
     for (const [index, text] of texts.entries()) {
       expect(read(text), text).toEqual(objects[index]);
       expect(YAML.parse(text, { version: "1.2" }), text).toEqual(objects[index]);
-      expect(YAML.parse(text, { version: "1.1" }), text).toEqual(objects[index]);
+      // Unlike the specification, Helm and kustomize, this library takes `-E0` for a float.
+      if (!/ -e[-+]?\d+:?($| )/im.test(text))
+        expect(YAML.parse(text, { version: "1.1" }), text).toEqual(objects[index]);
     }
   });
 
@@ -162,6 +164,12 @@ describe("writing", () => {
       "kustomization.yaml": "resources: [all.yaml]\n",
     });
     expect(await objectsWithHelm(await kustomizeBuild(folder))).toEqual(printable);
+  });
+
+  it("writes what released versions wrote, since stored records are digests of it", () => {
+    expect(writeYaml(["-e1", "e1", "--a", "1Gi", "1.5Gi", "a b", 1e21, "\n x\n\n", {}])).toBe(
+      '- -e1\n- "e1"\n- --a\n- 1Gi\n- "1.5Gi"\n- a b\n- 1.0e+21\n- |2+\n\n   x\n\n- {}\n',
+    );
   });
 
   it("writes the identity first, then sorted keys, with scripts as blocks", () => {

@@ -174,12 +174,34 @@ describe("kept values", () => {
     await expectAtRest(project);
   });
 
+  it.each(['{{ now | date "2006" }}', "{{ randAlpha 4 }}{{ print uuidv4 uuidv4 }}"])(
+    "do not hide an upgrade's change to a default around %s",
+    async (call) => {
+      const template = dataTemplate("ConfigMap", "c", { file: "{{ tpl .Values.file . | quote }}" });
+      const version = (port: number) =>
+        chart({ "c.yaml": template }, { "values.yaml": `file: 'port=${port} ${call}'` });
+      const project = await rendered(version(80), {});
+      project.replace("upstream/a", version(443));
+      expect(await project.refuses(1, "update")).toContain("data.file was made from inputs that have changed");
+    },
+  );
+
+  it("are taken over from a record that does not yet cover the text around them", async () => {
+    const template = dataTemplate("ConfigMap", "c", { id: "{{ tpl .Values.id . | quote }}" });
+    const project = await rendered(chart({ "c.yaml": template }), { values: { id: "{{ randAlpha 12 }}" } });
+    const file = "rendered/default/packages/a/main/configmap_c.yaml";
+    const current = project.read(file);
+    project.edit(file, /^# kept: .*/m, '# kept: a3103dd2ab56 894dba565439 ["data","id"]');
+    await project.ok("render");
+    expect(project.read(file)).toBe(current);
+  });
+
   it("are not found in text that only looks like a call", async () => {
     const data = { copied: "{{ .Values.alert | quote }}", run: "{{ tpl .Values.note . | quote }}" };
-    const values = { alert: "{{ now }}", note: 'from now on, {{ "{{ now }}" }} and {{ print "long ago" }}' };
+    const values = { alert: "{{ now }}", note: 'from now on, {{ "{{ now }}" }} and {{ upper "long ago" }}' };
     const project = await rendered(chart({ "c.yaml": dataTemplate("ConfigMap", "c", data) }), { values });
     expect(project.read("rendered/default/packages/a/main/configmap_c.yaml")).not.toContain("# kept:");
-    expect(project.object("ConfigMap", "c").data.run).toBe("from now on, {{ now }} and long ago");
+    expect(project.object("ConfigMap", "c").data.run).toBe("from now on, {{ now }} and LONG AGO");
   });
 
   it.each([
