@@ -14,6 +14,7 @@ import { schema } from "./schema/index.ts";
 import { applyToServer } from "./server/index.ts";
 import { staleRender } from "./stale-render.ts";
 import { startupProbe } from "./startup-probe.ts";
+import { strayPatch } from "./stray-patch.ts";
 import { syncDeadlock } from "./sync-deadlock.ts";
 import { vendorModified } from "./vendor-modified.ts";
 import { applyWaivers, type Waived } from "./waivers.ts";
@@ -38,7 +39,7 @@ export async function check(project: Project, { server }: { server: boolean }): 
       warnOfEditedFolders(project, vendored);
     }),
   ]);
-  const all = [...modified, ...ignored, ...(await staleRender(project, digests))];
+  const all = [...modified, ...ignored, ...(await staleRender(project, digests)), ...strayPatch(project)];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
     all.push(

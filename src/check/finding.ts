@@ -1,7 +1,8 @@
 import type { WAIVABLE_RULES } from "../project/config-schema.ts";
 import { asUserError } from "../project/errors.ts";
 
-export type Rule = "vendor-modified" | "stale-render" | (typeof WAIVABLE_RULES)[number] | "unused-waiver";
+export type Rule =
+  "vendor-modified" | "stale-render" | "stray-patch" | (typeof WAIVABLE_RULES)[number] | "unused-waiver";
 export type Severity = "error" | "warning";
 
 export interface Finding {

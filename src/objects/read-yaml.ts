@@ -22,6 +22,8 @@ export interface Chunk {
   readonly line: number;
 }
 
+const MAP_AS_KEY = "a map is used as a key; is it a {{ template }}?";
+
 /** Reads a YAML stream as Helm and kubectl do. Empty documents are skipped, and no two values share memory. */
 export function readDocuments(text: string, place: string): YamlDocument[] {
   const budget = new YamlBudget();
@@ -64,7 +66,8 @@ export function readChunk(chunk: Chunk, placeOf: (line: number) => string, budge
     // js-yaml joins a list that is used as a key, aliases and all.
     if (error instanceof RangeError) throw limitError("yamlBytes", "the YAML", placeOf(chunk.line));
     if (!(error instanceof yaml.YAMLException)) throw error;
-    const place = placeOf(chunk.line + (error.mark?.line ?? 0));
+    const action = error.reason === MAP_AS_KEY ? chunk.text.search(/^[ -]*([^#\s]+: +)?\{\{/m) : 0;
+    const place = placeOf(chunk.line + (error.mark?.line ?? lineCount(chunk.text.slice(0, Math.max(0, action))) - 1));
     if (error.reason.startsWith("nesting exceeded")) throw limitError("yamlLevels", "the YAML", place);
     // The library's own message quotes the text around the fault, which may be a Secret's.
     const reason = error.reason.replace(/(?<=^unidentified alias) .*/s, "");
@@ -169,7 +172,7 @@ function expand(value: unknown, depth: number, name: string, budget: YamlBudget)
   for (const key of Object.keys(value)) {
     const child = expand((value as Record<string, unknown>)[key], depth + 1, key, budget);
     if (key.startsWith(MergeKey.PREFIX)) mergeInto(fields, child);
-    else if (key === "[object Object]") throw new yaml.YAMLException("a map is used as a key; is it a {{ template }}?");
+    else if (key === "[object Object]") throw new yaml.YAMLException(MAP_AS_KEY);
     else setField(fields, key, child);
   }
   return fields;

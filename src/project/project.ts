@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { RUNTIME_PACKAGE } from "../api/names.ts";
 import { memoized } from "./cache.ts";
 import { type Cluster, checkDependencies, resolveClusters } from "./clusters.ts";
@@ -72,9 +72,14 @@ export async function changeFolder<T>(
 function projectRoot(folder: string): string {
   const root = resolve(folder);
   if (existsSync(join(root, CONFIG_FILE))) return root;
-  throw new UsageError("no-project", `there is no ${CONFIG_FILE} in ${root}`, {
-    hint: "Run `kubegraft init` to start a project, or name its folder with -C.",
-  });
+  throw new UsageError("no-project", `there is no ${CONFIG_FILE} in ${root}`, { hint: whereElse(root) });
+}
+
+function whereElse(folder: string): string {
+  if (existsSync(join(folder, "kubegraft.yml"))) return `Rename kubegraft.yml to ${CONFIG_FILE}.`;
+  for (let above = folder; above !== dirname(above); above = dirname(above))
+    if (existsSync(join(dirname(above), CONFIG_FILE))) return `Run it in ${dirname(above)}, or name that with -C.`;
+  return "Run `kubegraft init` to start a project, or name its folder with -C.";
 }
 
 export function readProjectText(root: string, path: string): string {
@@ -83,7 +88,11 @@ export function readProjectText(root: string, path: string): string {
 
 export function loadProject(root: string, notify: Notify, configText = readProjectText(root, CONFIG_FILE)): Project {
   const file = new SettingsFile(CONFIG_FILE, configText);
-  const config = memoized("config", configText, () => parseConfig(configText).config);
+  const { config, blankLists } = memoized("config", configText, () => readConfig(configText));
+  for (const place of blankLists) {
+    const message = `${place}: \`packages\` is blank, so the cluster gets all of them; write \`[]\` for none, or remove the key`;
+    notify({ level: "warning", message });
+  }
   const lockText = readProjectText(root, LOCK_FILE);
   const lock = memoized("lock", lockText, () => parseLock(lockText));
   const hasApp = existsSync(join(root, APP_FILE));
@@ -120,6 +129,14 @@ export function loadProject(root: string, notify: Notify, configText = readProje
     }
   }
   return { root, config, configFile: file, lock, kubernetes, clusters, hasApp, notify };
+}
+
+/** Commenting out a cluster's last package leaves a blank list, which means the opposite. */
+function readConfig(text: string): { config: Config; blankLists: string[] } {
+  const { config, file } = parseConfig(text);
+  const unlisted = Object.entries(config.clusters ?? {}).filter(([, { packages }]) => packages === undefined);
+  const paths = unlisted.map(([name]) => ["clusters", name, "packages"]);
+  return { config, blankLists: paths.filter((path) => file.document.hasIn(path)).map((path) => file.placeOf(path)) };
 }
 
 /** The lock says nothing of the runtime. */

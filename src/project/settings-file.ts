@@ -1,14 +1,18 @@
 import type { Document, ParsedNode } from "yaml";
 import type { z } from "zod";
 import { decodeYaml } from "../objects/decode-yaml.ts";
-import type { FieldPath } from "../objects/object.ts";
+import { type FieldPath, isFields } from "../objects/object.ts";
 import { pasteHint } from "../objects/paste-hint.ts";
 import { PositionedYaml } from "../objects/positions.ts";
 import { explainIssue } from "./config-fields.ts";
 import { KubegraftError, UsageError } from "./errors.ts";
+import { LOCK_FILE } from "./layout.ts";
 import { assertWithin } from "./limits.ts";
 import { ContentReader } from "./settings-content.ts";
 import { didYouMean } from "./text.ts";
+
+const LOCK_CONFLICT =
+  "For each package, keep the entry of the side whose vendor/ you keep. Then run `kubegraft update --locked`.";
 
 /** The text of a settings file. */
 export function decodeSettings(data: Buffer, name: string): string {
@@ -44,7 +48,12 @@ export class SettingsFile {
     const offset = error?.pos[0] ?? nextDocument;
     if (offset === undefined) return document;
     const conflict = this.text.search(/^<{7} /m);
-    if (conflict >= 0) throw this.invalid(conflict, "holds git conflict markers");
+    if (conflict >= 0)
+      throw this.invalid(
+        conflict,
+        "holds git conflict markers",
+        this.name === LOCK_FILE ? LOCK_CONFLICT : "Finish the merge.",
+      );
     throw this.invalid(
       offset,
       `not valid YAML: ${error?.message ?? "it holds more than one document"}`,
@@ -85,10 +94,11 @@ export class SettingsFile {
     if (result.success) return result.data;
     // A mistyped key also shows as a missing one, and is the better explanation.
     const { issues } = result.error;
-    throw this.explain(issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue));
+    const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
+    throw this.explain(issue, (keys) => schema.safeParse(outdented(value, issue.path as FieldPath, keys)).success);
   }
 
-  private explain(issue: z.core.$ZodIssue): UsageError {
+  private explain(issue: z.core.$ZodIssue, fitsAbove: (keys: readonly string[]) => boolean): UsageError {
     const path = issue.path as FieldPath;
     const subject = path.filter((step) => typeof step === "string").join(".") || "the file";
     if (issue.code === "unrecognized_keys") {
@@ -96,11 +106,28 @@ export class SettingsFile {
       return this.errorAt(
         [...path, key],
         `unknown key "${key}" in ${subject}`,
-        didYouMean(key, issue.message.split(" ")),
+        fitsAbove(issue.keys) ? "It belongs one level up: indent it less." : didYouMean(key, issue.message.split(" ")),
       );
     }
     if (issue.code === "invalid_key")
       return this.errorAt(path, `the name "${path.at(-1)}" ${issue.issues[0]?.message}`);
     return this.errorAt(path, `${subject} ${issue.message}`);
   }
+}
+
+/** A copy with keys of the map at `path` moved to the map around it. */
+function outdented(value: unknown, path: FieldPath, keys: readonly string[]): unknown {
+  const copy = structuredClone(value);
+  let [outer, inner]: unknown[] = [undefined, copy];
+  for (const step of path) {
+    if (Array.isArray(inner)) inner = inner[Number(step)];
+    // A lone value stands for a list of one.
+    else if (isFields(inner) && typeof step === "string") [outer, inner] = [inner, inner[step]];
+  }
+  if (!isFields(outer) || !isFields(inner)) return copy;
+  for (const key of keys.filter((each) => !(each in outer))) {
+    outer[key] = inner[key];
+    delete inner[key];
+  }
+  return copy;
 }

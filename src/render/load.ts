@@ -1,4 +1,4 @@
-import { join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { builtinApiVersions } from "../objects/builtin.ts";
 import { apiVersionsOf, customKinds } from "../objects/crds.ts";
 import { decodeYaml } from "../objects/decode-yaml.ts";
@@ -9,10 +9,10 @@ import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
 import { cacheGet, cacheKey, cachePut } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { UsageError } from "../project/errors.ts";
-import { readTree, readTreeFile } from "../project/files.ts";
+import { listFolder, readTree, readTreeFile } from "../project/files.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { abbreviate } from "../project/text.ts";
+import { abbreviate, closeTo } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
 import { changedPaths, safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
@@ -51,7 +51,7 @@ export async function loadPackage(
   if (input.tree.has("Chart.yaml")) {
     const helm = await findTool("helm", project.notify);
     const values = release.values.map((layer) =>
-      typeof layer === "string" ? readValuesFile(project.root, layer) : Buffer.from(writeYaml(layer)),
+      typeof layer === "string" ? readValuesFile(project, release, layer) : Buffer.from(writeYaml(layer)),
     );
     const apis = [...new Set([...builtinApiVersions(release.kubernetes), ...extraApis, ...release.apiVersions])];
     const { releaseName, namespace, kubernetes, skipSchemaValidation } = release;
@@ -79,9 +79,22 @@ export async function loadPackage(
   return cached(files, async () => readManifests(input.tree, input.folder));
 }
 
-function readValuesFile(root: string, path: string): Buffer {
+function readValuesFile({ root, config, configFile }: Project, release: Release, path: string): Buffer {
   const file = readTreeFile(resolve(root, path));
-  if (!file) throw new UsageError("missing-values", `the values file ${path} does not exist`, { place: CONFIG_FILE });
+  if (!file) {
+    const { cluster, name } = release;
+    const isOverride = config.clusters?.[cluster]?.packages?.[name]?.valuesFiles?.includes(path);
+    const siblings = listFolder(dirname(resolve(root, path))).map((entry) => entry.name);
+    const problem = siblings.includes(basename(path)) ? "is not a file" : "does not exist";
+    const likely = closeTo(
+      basename(path),
+      siblings.filter((each) => each !== basename(path)),
+    );
+    throw new UsageError("missing-values", `the values file ${path} ${problem}`, {
+      place: configFile.placeOf([...(isOverride ? ["clusters", cluster] : []), "packages", name, "valuesFiles"]),
+      hint: likely ? `Did you mean "${likely}"?` : `Name a file, relative to ${CONFIG_FILE}.`,
+    });
+  }
   const text = decodeYaml(file.data, (line) => `${path}:${line}`);
   const stray = readDocuments(text, path).find(({ value }) => !isFields(value));
   if (stray)

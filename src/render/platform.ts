@@ -167,7 +167,6 @@ export class Renderer {
   }
 
   private retiredClusters(): Changes {
-    if (this.request.packages) return new Map();
     const { root, clusters } = this.project;
     const retired = listFolder(join(root, "rendered"))
       .map(({ name }) => name)
@@ -184,6 +183,7 @@ export class Renderer {
         },
       );
     }
+    if (this.request.packages) return new Map();
     const folders = retired.flatMap((name) => this.standingOf(name).folders);
     return new Map(folders.flatMap((folder) => [...folder.replaceWith(new Map())]));
   }

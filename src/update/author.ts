@@ -79,6 +79,7 @@ export async function savePatch(
     });
   }
   assertNoMarkers(upstream.tree, vendored.tree, vendorFolder(name));
+  warnOfNewLineEnds(project, vendored, upstream.tree);
   const target = withPatchFileEdits(project, vendored, upstream.tree, series);
   return commitStack(
     project,
@@ -86,6 +87,17 @@ export async function savePatch(
     { vendored, upstream, ...foldInto(series, upstream.tree, slot, target, preambleOf(options)) },
     options,
   );
+}
+
+/** An editor that converts them turns an edit of one line into a patch of every line. */
+function warnOfNewLineEnds({ notify }: Project, vendored: Vendored, upstream: Tree): void {
+  const converted = editedPaths(vendored).filter((path) => {
+    const [was, is] = [upstream, vendored.tree].map((tree) => tree.get(path)?.data.includes("\r\n"));
+    return was !== undefined && is !== undefined && was !== is;
+  });
+  if (converted.length === 0) return;
+  const message = `the line ends of ${abbreviate(converted)} are not upstream's, so the patch will conflict with any change there; convert them back and save again`;
+  notify({ level: "warning", package: vendored.name, message });
 }
 
 /** The edited tree, together with whatever the user has changed by hand in the patch files meanwhile. */

@@ -1,10 +1,11 @@
+import type { PatchFile } from "../patch/index.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { patchFolder, rescuedFile, vendorFolder } from "../project/layout.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
 import type { Notice } from "../project/notice.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
-import { abbreviate, indent } from "../project/text.ts";
+import { abbreviate, decodeText, indent, lineCount } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import { sameFile, sha256, type Tree } from "../project/tree.ts";
 import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
@@ -54,7 +55,20 @@ export function noticesOf({ vendored, steps }: Move): Notice[] {
     ...gone.map(([file]) => `${patchFolder(name)}/${file} is gone, so its change was taken out`),
     ...steps.flatMap((step) => messageAbout(vendored, step) ?? []),
   ];
-  return messages.map((message) => ({ level: "notice", package: name, message }));
+  const fresh = steps
+    .map(({ patch }) => patch)
+    .filter((patch) => record?.patches.get(patch.name) !== sha256(patch.data));
+  return [
+    ...messages.map((message): Notice => ({ level: "notice", package: name, message })),
+    ...fresh.flatMap(pasteWarning).map((message): Notice => ({ level: "warning", package: name, message })),
+  ];
+}
+
+/** Such a patch applies, and its key lands at the wrong depth under a name that nothing reads. */
+function pasteWarning({ place, data }: PatchFile): string[] {
+  const text = decodeText(data);
+  const at = text.search(/^\+ *\u00a0/m);
+  return at < 0 ? [] : [`${place}:${lineCount(text.slice(0, at))} adds a line that is indented with no-break spaces`];
 }
 
 function messageAbout(vendored: Vendored, step: Step): string | undefined {

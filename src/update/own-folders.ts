@@ -1,7 +1,10 @@
-import { resolve } from "node:path";
-import { isInside } from "../project/files.ts";
+import { posix, resolve } from "node:path";
+import { KubegraftError } from "../project/errors.ts";
+import { isInside, statOf } from "../project/files.ts";
+import { vendorFolder } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
-import { isRuntime, type Project, packageConfig } from "../project/project.ts";
+import { readSeries } from "../project/patch-files.ts";
+import { isRuntime, type Project, packageConfig, packageNames } from "../project/project.ts";
 import type { Vendored } from "../project/vendored.ts";
 import { differsFromLock } from "../sources/local.ts";
 
@@ -18,4 +21,19 @@ export function warnOfEditedFolders(project: Project, { name, tree }: Vendored):
     const message = `${spec.local} changed since it was vendored; run \`kubegraft update ${name}\``;
     notify({ level: "warning", package: name, message });
   }
+}
+
+/** A failed update leaves `vendor/` as it was. Where that is a plain copy of the user's folder, the fault is in there. */
+export function inOwnFolder(project: Project, name: string, error: KubegraftError): KubegraftError {
+  const vendor = `${vendorFolder(name)}/`;
+  const isAboutText = ["invalid-yaml", "invalid-encoding", "not-an-object"].includes(error.code);
+  if (!isAboutText || !error.place?.startsWith(vendor) || !packageNames(project).includes(name)) return error;
+  const { source, prepare } = packageConfig(project, name);
+  const [spec, ...others] = source;
+  if (!spec || !("local" in spec) || spec.into || others.length > 0 || prepare.length > 0) return error;
+  const isFolder = statOf(resolve(project.root, spec.local))?.isDirectory();
+  if (!isFolder || readSeries(project.root, name).length > 0) return error;
+  const place = posix.join(spec.local, error.place.slice(vendor.length));
+  const hint = error.code === "not-an-object" ? "Correct the file." : error.hint;
+  return new KubegraftError(error.code, error.message, { place, hint });
 }

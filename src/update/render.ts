@@ -1,6 +1,7 @@
 import { vendorFolder } from "../project/layout.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
 import { declaredNames, unknownPackage, type WritableProject } from "../project/project.ts";
+import { warnOfStrayPatches } from "../project/stray-patches.ts";
 import { abbreviate } from "../project/text.ts";
 import { findTool } from "../project/tools.ts";
 import { treeDigest } from "../project/tree.ts";
@@ -28,11 +29,15 @@ export async function render(
       warnOfEditedFolders(project, vendored);
       digests.set(name, treeDigest(vendored.found));
     } else if (
-      !project.clusters.some((cluster) => new StandingCluster(project.root, cluster.name).package(name).exists)
+      !project.clusters.some((cluster) =>
+        new StandingCluster(project.root, cluster.name).packages.some((each) => each.name === name),
+      )
     )
       throw unknownPackage(name, declared);
   }
-  return applyPlans(project, [], { packages, generated, digests, render: true });
+  const reports = await applyPlans(project, [], { packages, generated, digests, render: true });
+  warnOfStrayPatches(project, packages);
+  return reports;
 }
 
 function warnIfOutOfStep({ root, notify }: WritableProject, vendored: Vendored): void {

@@ -61,13 +61,20 @@ describe("kubegraft.yaml", () => {
       '2 | kubegraft.yaml:2 | the name "a.b" must be lower-case letters, digits and dashes',
     ],
     [`${PACKAGE}    secrets: vault\n`, "2 | kubegraft.yaml:4 | packages.a.secrets must be one of sops, omit, plain"],
+    [
+      "packages:\n  a:\n    source:\n      local: a\n      namespace: x\n",
+      '2 | kubegraft.yaml:5 | unknown key "namespace" in packages.a.source | It belongs one level up: indent it less.',
+    ],
     [`${PACKAGE}    values: [a]\n`, "2 | kubegraft.yaml:4 | packages.a.values must be a map"],
     [
       `${PACKAGE}    prepare:\n      - remove: a\n      - move: { from: a }\n`,
       "2 | kubegraft.yaml:6 | packages.a.prepare.move.to is missing",
     ],
     [`${PACKAGE}  a: {}\n`, '2 | kubegraft.yaml:4 | not valid YAML: the key "a" is written twice'],
-    [`<<<<<<< HEAD\n${PACKAGE}=======\n>>>>>>> other\n`, "2 | kubegraft.yaml:1 | holds git conflict markers"],
+    [
+      `<<<<<<< HEAD\n${PACKAGE}=======\n>>>>>>> other\n`,
+      "2 | kubegraft.yaml:1 | holds git conflict markers | Finish the merge.",
+    ],
     ["- a\n", "2 | kubegraft.yaml:1 | the file must be a map"],
   ])("explains what is wrong with %j", (text, message) => {
     expect(errorOf(() => parseConfig(text))).toBe(message);

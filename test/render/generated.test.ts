@@ -237,7 +237,8 @@ describe("kept values", () => {
     project.reconfigure((config) => Object.assign(config, { packages: { b: config.packages.a } }));
     await project.ok("update");
     project.reconfigure((config) => Object.assign(config, { clusters: { prod: {} } }));
-    expect(await project.refuses(1, "render")).toContain("git mv rendered/default rendered/prod");
+    for (const names of [[], ["b"]])
+      expect(await project.refuses(1, "render", ...names)).toContain("git mv rendered/default rendered/prod");
     renameSync(project.path("rendered/default"), project.path("rendered/prod"));
     await project.ok("render");
     expect(login(project, "prod/packages/b")).toEqual(values);

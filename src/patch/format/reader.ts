@@ -4,6 +4,13 @@ import { decodeText, isUtf16 } from "../../project/text.ts";
 import { indentOf, type Lines, splitLines, withoutBom } from "../text/lines.ts";
 import type { PatchFile } from "../types.ts";
 
+/** What copying leaves in a patch. It cannot be seen, and explains any error. Lines are bytes. */
+const PASTE_DAMAGE: readonly (readonly [RegExp, string])[] = [
+  [/^(---|@@)?\xc2\xa0/, "Replace its no-break spaces (U+00A0) with plain ones."],
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: finding it is the point
+  [/^\x1b\[/, "It holds a terminal's colour codes. Make it again with `git diff --no-color`."],
+];
+
 /** Whether a file's header starts at a line, given that line and the two after it. */
 function isHeader(first = "", second = "", third = ""): boolean {
   return (
@@ -68,7 +75,8 @@ export class PatchReader {
 
   error(message: string, hint: string, at = this.at, code = "bad-patch"): KubegraftError {
     const line = Math.max(1, Math.min(at + 1, this.#lines.length));
-    return new KubegraftError(code, message, { place: `${this.#place}:${line}`, hint });
+    const damage = code === "bad-patch" && PASTE_DAMAGE.find(([sign]) => this.#lines.some((text) => sign.test(text)));
+    return new KubegraftError(code, message, { place: `${this.#place}:${line}`, hint: damage ? damage[1] : hint });
   }
 }
 

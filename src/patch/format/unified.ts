@@ -32,8 +32,8 @@ export function readUnifiedHunk(reader: PatchReader): Hunk {
   takeLines(counted ?? 0);
   takeLines(counted === undefined ? bodyLength(reader) : uncountedLength(reader));
 
-  if (lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   if (owed.old > 0 || owed.new > 0) refuseBrokenOff(reader, lines, owed, headerAt);
+  if (lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   const start = Math.max(0, Number(first) - (Number(oldCount) === 0 ? 0 : 1));
   return checkLineEnds(reader, { start, lines, clipped: owed.old > 0 && owed.new > 0 }, headerAt);
 }

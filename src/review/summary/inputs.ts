@@ -15,6 +15,8 @@ import type { Side } from "../sides/side.ts";
 export interface Inputs {
   readonly side: Side;
   readonly lock: Lock;
+  /** The lock is there and cannot be read, so its emptiness says nothing. */
+  readonly isLockDamaged: boolean;
   /** Absent where the configuration is missing or cannot be read. */
   readonly releases: readonly Release[] | undefined;
   /** The top-level settings that reach rendered files. */
@@ -35,7 +37,8 @@ export async function readInputs(side: Side, notify: Notify): Promise<Inputs> {
       return undefined;
     }
   };
-  const lock = parsed(LOCK_FILE, parseLock) ?? parseLock("");
+  const found = parsed(LOCK_FILE, parseLock);
+  const [lock, isLockDamaged] = [found ?? parseLock(""), !found && files.has(LOCK_FILE)];
   const project = parsed(CONFIG_FILE, (text) => {
     const { config, file } = parseConfig(text);
     const { flux, argo, repoPath, sops, externalNamespaces, scopes } = config;
@@ -45,7 +48,7 @@ export async function readInputs(side: Side, notify: Notify): Promise<Inputs> {
     };
   });
   const valuesFiles = await side.read([...new Set(project?.releases.flatMap(valuesFilesOf))]);
-  return { side, lock, releases: project?.releases, settings: project?.settings ?? {}, valuesFiles };
+  return { side, lock, isLockDamaged, releases: project?.releases, settings: project?.settings ?? {}, valuesFiles };
 }
 
 export function valuesFilesOf(release: Release | undefined): string[] {

@@ -56,7 +56,8 @@ export class History {
     const copies = { before: copyIn(before, old), after: copyIn(after, next) };
     const contentIn = ({ lock }: Inputs, copy?: string) =>
       contentOf(copy === undefined ? undefined : lockedPackage(lock, copy));
-    const upstream = !isDeepStrictEqual(contentIn(before, copies.before), contentIn(after, copies.after));
+    const hasLocks = !before.isLockDamaged && !after.isLockDamaged;
+    const upstream = hasLocks && !isDeepStrictEqual(contentIn(before, copies.before), contentIn(after, copies.after));
     const stays = old !== undefined && next !== undefined;
 
     const sides = { before: before.side, after: after.side };
@@ -78,10 +79,10 @@ export class History {
           values: values.length > 0,
           settings: settings.length > 0,
           app: rendersDifferently && hasApp && appChanged,
-          helm: rendersDifferently && stays && before.lock.helm !== after.lock.helm,
+          helm: hasLocks && rendersDifferently && stays && before.lock.helm !== after.lock.helm,
         };
     const causes = (Object.keys(found) as Cause[]).filter((cause) => found[cause]);
-    const versioned = rendersDifferently || causes.length > 0;
+    const versioned = hasLocks && (rendersDifferently || causes.length > 0);
     const versionOn = (inputs: Inputs, copy?: string) =>
       versioned && copy !== undefined ? versionIn(inputs, copy) : undefined;
     const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
@@ -121,8 +122,8 @@ function contentOf(locked: LockedPackage | undefined): unknown {
 }
 
 function changedSettings(old: Release, next: Release): string[] {
-  // Until the first update, no lock says which Kubernetes release is meant.
-  const ignored = old.kubernetes === "" ? ["values", "kubernetes"] : ["values"];
+  // Until the first update, or while the lock cannot be read, nothing says which Kubernetes release is meant.
+  const ignored = old.kubernetes === "" || next.kubernetes === "" ? ["values", "kubernetes"] : ["values"];
   return without(changedKeys(old, next), ignored).map((key) => (key === "vendored" ? "from" : key));
 }
 

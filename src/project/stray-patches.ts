@@ -1,0 +1,54 @@
+import { join } from "node:path";
+import { listFolder } from "./files.ts";
+import { clusterFolder, patchFolder } from "./layout.ts";
+import { OBJECT_PATCH, TEXT_PATCH } from "./patch-files.ts";
+import { declaredNames, isRuntime, type Project } from "./project.ts";
+import { didYouMean } from "./text.ts";
+
+/** Something in `patches/` that is in the wrong folder or has the wrong ending, and so never applies. */
+export interface StrayPatch {
+  readonly path: string;
+  /** `null` where its folder is no package's. */
+  readonly package: string | null;
+  readonly why: string;
+  readonly hint: string | undefined;
+}
+
+export function strayPatches(project: Project): StrayPatch[] {
+  const clusters = project.clusters.map(({ name }) => name);
+  const entries = (folder: string): string[] =>
+    listFolder(join(project.root, folder))
+      .map(({ name }) => name)
+      .filter((name) => !/^\.|\.md$/i.test(name));
+  // Own charts are known only from a render.
+  const rendered = project.hasApp ? clusters.flatMap((name) => entries(`${clusterFolder(name)}/packages`)) : [];
+  const known = [...declaredNames(project), ...rendered];
+
+  return entries("patches").flatMap((name) => {
+    const folder = patchFolder(name);
+    if (!known.includes(name))
+      return { path: folder, package: null, why: "no package has that name", hint: didYouMean(name, known) };
+    const strays: StrayPatch[] = [];
+    const add = (path: string, why: string, hint?: string): void =>
+      void strays.push({ path, package: name, why, hint });
+    for (const file of entries(folder).filter((each) => each !== "clusters" && !OBJECT_PATCH.test(each))) {
+      if (!TEXT_PATCH.test(file)) add(`${folder}/${file}`, "a patch is a file that ends in .diff, .patch or .yaml");
+      else if (isRuntime(project, name)) add(`${folder}/${file}`, "the runtime takes only object patches");
+    }
+    for (const cluster of entries(`${folder}/clusters`)) {
+      const below = `${folder}/clusters/${cluster}`;
+      if (!clusters.includes(cluster)) add(below, "no cluster has that name", didYouMean(cluster, clusters));
+      for (const file of entries(below).filter((each) => !OBJECT_PATCH.test(each)))
+        add(`${below}/${file}`, "a cluster takes only object patches");
+    }
+    return strays;
+  });
+}
+
+/** A folder that is no package's may be a slip for one of `only`, so it is always named. */
+export function warnOfStrayPatches(project: Project, only: readonly string[] | undefined): void {
+  for (const { path, package: name, why, hint } of strayPatches(project)) {
+    if (name !== null && only?.includes(name) === false) continue;
+    project.notify({ level: "warning", message: `${path} is not applied: ${why}${hint ? `. ${hint}` : ""}` });
+  }
+}
