@@ -3,6 +3,9 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    globalSetup: "test/support/bytecode.ts",
+    // Go's default would spend a fifth of the time of helm and kustomize on collecting garbage.
+    env: { GOGC: "300" },
     // Most of the time goes to child processes, so the runner needs no core to itself.
     maxWorkers: "100%",
     // Tests start real programs; these limits catch hangs and measure nothing.

@@ -5,13 +5,14 @@ import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { Workspace } from "../../src/project/control-plane-workspace.ts";
+import { median } from "../../src/project/lists.ts";
 import { KubeClient } from "../../src/runtime/kube/client.ts";
 import { Connection } from "../../src/runtime/kube/connection.ts";
 import { DevLoop } from "../../test/support/dev-loop.ts";
 import { applyObject } from "../cluster/apply.ts";
 import { RuntimeProcess } from "../cluster/runtime-process.ts";
 import { prepareWait } from "../dev/served.ts";
-import { median, timed } from "./render/measure.ts";
+import { timed } from "./render/measure.ts";
 
 const ROUNDS = 5;
 const BUNDLE = 'await (await import("./scripts/bundle-runtime.mjs")).bundleRuntime()';

@@ -45,7 +45,7 @@ async function rendered(files: Record<string, string>, settings: object = { secr
 
 async function expectAtRest(project: TestProject) {
   const before = project.committable();
-  project.env.KUBEGRAFT_CACHE = tempFolder();
+  project.emptyCache();
   await project.ok("update");
   expect(project.committable()).toEqual(before);
 }

@@ -6,6 +6,7 @@ import { expect } from "vitest";
 import YAML from "yaml";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { readTree, removeFolder, writeTree } from "../../src/project/files.ts";
+import { withBytecode } from "./bytecode.ts";
 import { CHECKOUT } from "./checkout.ts";
 import { tempFolder, textsOf, treeOf } from "./folders.ts";
 import { tool } from "./readers.ts";
@@ -17,8 +18,8 @@ export const CLI = join(CHECKOUT, "dist/cli/main.js");
 export class TestProject {
   readonly root: string;
   cli = CLI;
-  /** Each project starts with an empty cache. */
-  env: NodeJS.ProcessEnv = { KUBEGRAFT_CACHE: tempFolder() };
+  /** Each project starts with no work in its cache. Extra certificates would slow every start of Node. */
+  env: NodeJS.ProcessEnv = { KUBEGRAFT_CACHE: withBytecode(tempFolder()), NODE_EXTRA_CA_CERTS: undefined };
 
   constructor(config?: object | string, files: Record<string, string> = {}) {
     this.root = tempFolder(files);
@@ -34,6 +35,10 @@ export class TestProject {
     const config = YAML.parse(this.read("kubegraft.yaml"));
     change(config);
     this.configure(config);
+  }
+
+  emptyCache() {
+    this.env.KUBEGRAFT_CACHE = withBytecode(tempFolder());
   }
 
   path = (path: string) => join(this.root, path);

@@ -18,14 +18,12 @@ export async function readWithHelm(documents: string[]) {
   const chart = tempFolder({
     "Chart.yaml": "apiVersion: v2\nname: reader\nversion: 1.0.0\n",
     "templates/out.yaml":
-      "{{- $all := list }}{{ range .Values.documents }}{{ $all = append $all (b64dec . | fromYaml) }}{{ end }}" +
-      "result: {{ toJson $all | b64enc }}\n",
+      "result:\n{{ range .Values.documents }}- {{ b64dec . | fromYaml | toJson | b64enc }}\n{{ end }}",
   });
   const values = { documents: documents.map((text) => Buffer.from(text).toString("base64")) };
   const valuesFile = join(tempFolder({ "values.json": JSON.stringify(values) }), "values.json");
   const output = exec(await tool("helm"), ["template", chart, "--values", valuesFile]);
-  const encoded = output.slice(output.indexOf("result: ") + 8);
-  return JSON.parse(Buffer.from(encoded, "base64").toString());
+  return [...output.matchAll(/^- (.*)/gm)].map(([, encoded]) => JSON.parse(Buffer.from(encoded, "base64").toString()));
 }
 
 /** The objects of a YAML stream, as Helm reads them. */

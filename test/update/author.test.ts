@@ -59,7 +59,7 @@ describe("patch save", () => {
   it.each(["the cache", "git", "the source"])("learns an edited file's old text from %s alone", async (from) => {
     const project = await vendored();
     if (from === "git") gitRepository(project.root).commit({});
-    if (from !== "the cache") project.env.KUBEGRAFT_CACHE = tempFolder();
+    if (from !== "the cache") project.emptyCache();
     if (from !== "the source") project.remove("upstream");
     await save(project, "p", "line 3.", "three");
     expect(project.read("patches/a/p.diff")).toContain("-line 3.\n+three\n");

@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
 import { helmRepository } from "../support/archives.ts";
-import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
 import { serveFiles } from "../support/http.ts";
 import { chart } from "../support/manifests.ts";
@@ -43,7 +42,7 @@ async function patched(edits: Record<string, (text: string) => string> = { probe
     await project.ok("patch", "save", "web", name, "-m", `Why ${name} exists.`);
   }
   // The old side must be known without a cache.
-  project.env.KUBEGRAFT_CACHE = tempFolder();
+  project.emptyCache();
   return project;
 }
 

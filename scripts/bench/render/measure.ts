@@ -40,9 +40,3 @@ export async function timed(work: () => Promise<unknown>): Promise<Sample> {
   await work();
   return { wall: (performance.now() - wall) / 1000, cpu: childrenCpu() - cpu };
 }
-
-export function median(values: readonly number[]): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  const middle = (sorted.length - 1) / 2;
-  return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
-}

@@ -1,12 +1,12 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, dirname, join, resolve } from "node:path";
+import { delimiter, dirname, join } from "node:path";
 import { parse, stringify } from "yaml";
 import { removeFolder, writeTree } from "../../../src/project/files.ts";
+import { CHECKOUT, SHARED } from "../../../test/support/checkout.ts";
 import { generatedPlatform } from "./generate.ts";
 import { execute } from "./measure.ts";
 
-const CHECKOUT = resolve(import.meta.dirname, "../../..");
-const CORPUS = resolve(CHECKOUT, "../shared/corpus");
+const CORPUS = join(SHARED, "corpus");
 const GENERATED_PACKAGES = 45;
 
 export const HAS_CORPUS = existsSync(join(CORPUS, "kubegraft.yaml"));
