@@ -4,7 +4,7 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     globalSetup: "test/support/bytecode.ts",
-    // Go's default would spend a fifth of the time of helm and kustomize on collecting garbage.
+    // Go's default would spend a tenth of the time of helm and kustomize on collecting garbage.
     env: { GOGC: "300" },
     // Most of the time goes to child processes, so the runner needs no core to itself.
     maxWorkers: "100%",

@@ -109,7 +109,7 @@ function print(
         HOME: scratch,
         USERPROFILE: scratch,
         TZ: "UTC",
-        // These runs are short and have one thread of work, so Go's defaults would waste a fifth of their time.
+        // These runs are short and have one thread of work, so Go's defaults would waste a tenth of their time.
         GOGC: "400",
         GOMAXPROCS: "1",
       };
