@@ -23,6 +23,7 @@ fuzz: build
 lint: $(INSTALLED)
 	$(BIN)/biome check --error-on-warnings
 	$(BIN)/tsc --noEmit
+	$(BIN)/tsc --project scripts
 	$(BIN)/tsx scripts/check-imports.ts
 
 # Each file in scripts/bench is one benchmark: `make bench ARGS=render`.

@@ -1,6 +1,6 @@
 import type { Resource } from "../../src/api/resource.ts";
 import { customKinds, isCrd } from "../../src/objects/crds.ts";
-import { describeObject, type KubeObject } from "../../src/objects/object.ts";
+import { describeObject, type Fields, type KubeObject } from "../../src/objects/object.ts";
 import { messageOf } from "../../src/project/errors.ts";
 import type { KubeClient } from "../../src/runtime/kube/client.ts";
 import { pathOf } from "../../src/runtime/kube/resources.ts";
@@ -23,6 +23,11 @@ export async function applyObjects(client: KubeClient, objects: readonly KubeObj
   for (const object of objects) if (!isFoundation(object)) await applyObject(client, object);
   for (const { group, kind, servedVersions } of customKinds(objects))
     for (const version of servedVersions) await discover(client, `${group}/${version}`, kind);
+}
+
+/** A cluster-wide object of one of our kinds. */
+export function objectOf({ apiVersion, kind }: Resource, name: string, spec: object): KubeObject {
+  return { apiVersion, kind, metadata: { name }, spec: spec as Fields };
 }
 
 /** Returns it as stored. */

@@ -65,6 +65,7 @@ export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendo
     const written = chart.own || (edited.get(chart.name)?.written ?? false);
     await attempt.for(release, (notify) => {
       const draft = {
+        ...edited.get(chart.name),
         release,
         written,
         objects: finish(chart.objects, notify),

@@ -28,6 +28,8 @@ export interface Draft {
   readonly release: Release;
   readonly objects: readonly KubeObject[];
   readonly probe: readonly KubeObject[] | undefined;
+  /** Where the vendored objects of this kind and name came from. */
+  readonly originsOf?: (object: KubeObject) => string[];
   /** False for a package that is loaded only for the app to read. */
   readonly written: boolean;
 }

@@ -11,6 +11,7 @@ import type { Project } from "../project/project.ts";
 import { type Tree, treeDigest } from "../project/tree.ts";
 import type { Attempt, Draft } from "./attempt.ts";
 import { loadPackage } from "./load.ts";
+import { originsIn } from "./manifests.ts";
 import { type Finished, finishPackage } from "./package-files.ts";
 import type { Input } from "./programs.ts";
 import { type Facts, findReceipt, settingsDigest } from "./receipt.ts";
@@ -93,9 +94,10 @@ export class Builder {
       const probe = loaded.probe && shapeObjects(project.root, release, input.tree, loaded.probe, placer, () => {});
       // A patch may drop a CRD or a version.
       kinds = customKinds(objects);
-      if (project.hasApp) return { facts: facts(), result: { release, objects, probe } };
+      const draft = { release, objects, probe, originsOf: originsIn(loaded) };
+      if (project.hasApp) return { facts: facts(), result: draft };
 
-      const finished = await finishPackage(attempt, { release, objects, probe }, notify);
+      const finished = await finishPackage(attempt, draft, notify);
       // No receipt can vouch for a file that was edited while we read it.
       if (settings !== settingsDigest(project, release, apis)) return { facts: facts(), result: finished };
       const inputs = (release.runtime ? runtimeLibraries() : treeDigest(input.tree)) + settings;

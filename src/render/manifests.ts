@@ -21,6 +21,12 @@ export function emptyOutput(): Output {
   return { objects: [], origins: [], duplicateKeys: [], notices: [] };
 }
 
+/** By kind and name, as the namespace may be set later. */
+export function originsIn({ objects, origins }: Output): (object: KubeObject) => string[] {
+  return ({ kind, metadata }) =>
+    origins.filter((_, index) => objects[index]?.kind === kind && objects[index].metadata.name === metadata.name);
+}
+
 /** Documents by their text. The renders of one chart share those that they have in common, and so must not edit them. */
 export type Parsed = Map<string, YamlDocument[]>;
 

@@ -104,14 +104,14 @@ describe("reading", () => {
     [
       "a file that is no object",
       { "x.yaml": "# values\n---\nreplicas: 2\n" },
-      /vendor\/a\/x\.yaml:2: .*not a Kubernetes object/,
+      /upstream\/a\/x\.yaml:2: .*not a Kubernetes object/,
     ],
-    ["broken YAML", { "x.yaml": "a: 1\nb: c: d\n" }, /vendor\/a\/x\.yaml:2: not valid YAML/],
+    ["broken YAML", { "x.yaml": "a: 1\nb: c: d\n" }, /upstream\/a\/x\.yaml:2: not valid YAML/],
     ["nothing to render", { "README.md": "" }, /no Chart\.yaml, kustomization\.yaml or manifest/],
     [
       "one object defined two ways",
       manifests(object("ConfigMap", "c", { data: { a: "1" } }), object("ConfigMap", "c", { data: { a: "2" } })),
-      /defined twice, differently \(at data\.a\)/,
+      /defined twice, differently \(at data\.a\), in vendor\/a\/\S+:\d+, vendor\/a\/\S+:\d+/,
     ],
     ["a remote base", { "kustomization.yaml": "resources: [https://example.invalid/base]\n" }, /uses no network/],
     [

@@ -8,7 +8,7 @@ import { copyCheckout } from "./checkout.ts";
 /** `make dev` in a copy of the built checkout. */
 export class DevLoop {
   readonly root: string;
-  child: ChildProcessWithoutNullStreams;
+  child!: ChildProcessWithoutNullStreams;
   /** What it printed since the last `forget`. */
   output = "";
 
@@ -42,7 +42,8 @@ export class DevLoop {
     this.output = "";
   }
 
-  until = (condition) => until(condition, { seconds: 170, context: () => this.output });
+  until = <T>(condition: Parameters<typeof until<T>>[0]) =>
+    until(condition, { seconds: 170, context: () => this.output });
   sees = (pattern: RegExp) => this.until(() => pattern.exec(this.output));
   /** It has dealt with a save, and waits for the next. */
   rests = () => this.sees(/ saved (?![\s\S]* saved )[\s\S]* watching /);

@@ -1,6 +1,7 @@
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import type { SpecOf } from "../../../src/api/kind.ts";
 import { runtimeObjects } from "../../../src/constructs/runtime/objects.ts";
+import { objectOf } from "../../cluster/apply.ts";
 import { type Cluster, startCluster } from "../../cluster/cluster.ts";
 import { GpuFleet } from "../../cluster/gpu-fleet.ts";
 import { Runtime, withoutWorkloads } from "../../cluster/runtime.ts";
@@ -33,8 +34,7 @@ export async function benchmark(title: string, measure: (bed: Bed) => Promise<Ro
       until: (condition, options) => until(condition, { seconds: 3600, context, ...options }),
       start: async (policy) => {
         const spec = { nodeSelector: { matchLabels: { "nvidia.com/gpu.present": "true" } }, ...policy };
-        const { apiVersion, kind } = GpuReadinessPolicy;
-        await cluster.apply([{ apiVersion, kind, metadata: { name: POLICY }, spec }]);
+        await cluster.apply([objectOf(GpuReadinessPolicy, POLICY, spec)]);
         return runtime.startController({ env: { NODE_AGENT: "false" } });
       },
     });

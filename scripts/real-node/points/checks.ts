@@ -3,6 +3,7 @@
 import type { z } from "zod";
 import type { checkSchema } from "../../../src/api/check.ts";
 import { CheckRun, type CheckRunStatus, isFinished } from "../../../src/api/check-run.ts";
+import { objectOf } from "../../cluster/apply.ts";
 import { until } from "../../cluster/until.ts";
 import { IMAGES } from "../images.ts";
 import type { Site } from "../site.ts";
@@ -20,12 +21,11 @@ export const ALL_REDUCE = {
 } satisfies WrittenCheck;
 
 export async function runCheck(site: Site, check: WrittenCheck, nodes: readonly string[]): Promise<CheckRunStatus> {
-  const metadata = { name: check.name };
-  await site.apply([{ apiVersion: CheckRun.apiVersion, kind: CheckRun.kind, metadata, spec: { check, nodes } }]);
+  await site.apply([objectOf(CheckRun, check.name, { check, nodes })]);
   let status: CheckRunStatus | undefined;
   return until(
     async () => {
-      status = (await site.client.get(CheckRun, metadata))?.status;
+      status = (await site.client.get(CheckRun, { name: check.name }))?.status;
       return isFinished({ status }) && status;
     },
     { what: `the CheckRun ${check.name} to finish`, seconds: 900, context: () => describeRun(status) },

@@ -4,8 +4,7 @@ import assert from "node:assert/strict";
 import { NodeConfig, type NodeConfigSpec } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../../src/api/node-disruption-policy.ts";
 import { NodeState } from "../../../src/api/node-state.ts";
-import type { Resource } from "../../../src/api/resource.ts";
-import type { KubeObject } from "../../../src/objects/object.ts";
+import { objectOf } from "../../cluster/apply.ts";
 import { until } from "../../cluster/until.ts";
 import type { Guest } from "../guest.ts";
 import { QUIET_UNIT, SAMPLE_SERVICE } from "../guest-files.ts";
@@ -26,10 +25,6 @@ export interface Change {
   readonly actions: string[] | undefined;
   /** What the agent last said. */
   readonly message: string | undefined;
-}
-
-export function objectOf({ apiVersion, kind }: Resource, name: string, spec: object): KubeObject {
-  return { apiVersion, kind, metadata: { name }, spec };
 }
 
 /** Sets a NodeConfig of one node, and follows the turn that it causes until that ends as expected. */

@@ -4,11 +4,12 @@ import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, UNPROVEN_TAINT } from "../../../src/api/names.ts";
 import { READINESS_LABEL } from "../../../src/api/node-readiness.ts";
 import { NODES, type Node } from "../../../src/runtime/kube/resources.ts";
+import { objectOf } from "../../cluster/apply.ts";
 import { until } from "../../cluster/until.ts";
 import { history, stages } from "../history.ts";
 import type { Site } from "../site.ts";
 import { ALL_REDUCE } from "./checks.ts";
-import { bootIdOf, change, objectOf } from "./node-changes.ts";
+import { bootIdOf, change } from "./node-changes.ts";
 import type { Point } from "./point.ts";
 import { leaderOf } from "./runtime-starts.ts";
 
