@@ -62,12 +62,18 @@ async function locate(name: ToolName, notify: Notify): Promise<Tool> {
   if (cached?.version === version) return cached;
 
   notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
+  // A mirror can fail for a moment, and so can an install that meets another in micromamba's own cache.
+  return installed(name, path).catch(() => installed(name, path));
+}
+
+async function installed(name: ToolName, path: string): Promise<Tool> {
+  const { version } = PINNED[name];
   const hint = `With ${name} ${version} on PATH, nothing is installed. KUBEGRAFT_CACHE can name another folder.`;
   await install(name, path).catch((error: unknown) => {
     throw explainSystemError(error, hint);
   });
-  const installed = await identify(name, path);
-  if (installed?.version === version) return installed;
+  const tool = await identify(name, path);
+  if (tool?.version === version) return tool;
   throw new KubegraftError("install-failed", `${path} does not run as ${name} ${version}`, { hint });
 }
 
