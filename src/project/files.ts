@@ -84,6 +84,15 @@ export function isPlainFolder(folder: string): boolean {
   );
 }
 
+/** Of the plain files in a folder, without reading them. */
+export function bytesIn(folder: string): number {
+  const sizeOf = (entry: fs.Dirent): number =>
+    entry.isDirectory()
+      ? bytesIn(folder + sep + entry.name)
+      : (statOf(folder + sep + entry.name, fs.lstatSync)?.size ?? 0);
+  return listFolder(folder).reduce((sum, entry) => sum + sizeOf(entry), 0);
+}
+
 /** `paths` are plain files, by their names in the tree. */
 export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
   let total = 0;

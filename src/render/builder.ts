@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { customKinds } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
 import { asUserError, KubegraftError } from "../project/errors.ts";
-import { isPlainFolder, readTree } from "../project/files.ts";
+import { bytesIn, isPlainFolder, readTree } from "../project/files.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Notice, Notify } from "../project/notice.ts";
 import { limiter, remember } from "../project/parallel.ts";
@@ -32,6 +32,8 @@ export interface Trees {
   readonly trees?: ReadonlyMap<string, Tree>;
   /** The digests of trees in `vendor/` that the caller has just read. It saves reading those that did not change. */
   readonly digests?: ReadonlyMap<string, string>;
+  /** Reads a folder of `vendor/`, for a caller that wants to see it too. */
+  readonly read?: (name: string) => Tree;
 }
 
 /** Enough to keep the cores busy. Only so many packages are in memory with all of their objects. */
@@ -42,12 +44,14 @@ export class Builder {
   private readonly project: Project;
   private readonly candidates: ReadonlyMap<string, Tree>;
   private readonly digests: Map<string, string>;
+  private readonly read: (name: string) => Tree;
   private readonly builds = new Map<string, Promise<Build>>();
 
-  constructor(project: Project, { trees = new Map(), digests = new Map() }: Trees) {
+  constructor(project: Project, { trees = new Map(), digests = new Map(), read }: Trees) {
     this.project = project;
     this.candidates = trees;
     this.digests = new Map([...digests].filter(([name]) => !trees.has(name)));
+    this.read = read ?? ((name) => readTree(join(project.root, vendorFolder(name))));
   }
 
   /** Without `scopes`, those of other packages' kinds are guessed, and the caller must check the placements. */
@@ -56,7 +60,10 @@ export class Builder {
     return remember(this.builds, key, async () => {
       try {
         const reused = scopes === undefined && (await this.reuse(attempt, release, apis));
-        return reused || (await inTurn(() => this.render(attempt, release, apis, scopes)));
+        if (reused) return reused;
+        // Large packages go first: one that came last would keep all other cores waiting.
+        const size = bytesIn(join(this.project.root, vendorFolder(release.vendored)));
+        return await inTurn(() => this.render(attempt, release, apis, scopes), size);
       } catch (error) {
         return { facts: undefined, result: asUserError(error) };
       }
@@ -112,7 +119,7 @@ export class Builder {
     const candidate = this.candidates.get(name);
     if (candidate) return { tree: candidate, folder };
     const onDisk = join(this.project.root, folder);
-    const tree = readTree(onDisk);
+    const tree = this.read(name);
     if (tree.size > 0) return { tree, folder, onDisk: isPlainFolder(onDisk) ? onDisk : undefined };
     throw new KubegraftError("not-vendored", `${folder} is missing`, { hint: `Run \`kubegraft update ${name}\`.` });
   }

@@ -20,7 +20,7 @@ export interface ApplyOptions {
   /** Default: all. */
   readonly packages?: readonly string[] | undefined;
   readonly render: boolean;
-  readonly digests?: Trees["digests"];
+  readonly read?: Trees["read"];
   readonly generated?: GeneratedChoice | undefined;
   /** Also removes the vendored copies of packages that are no longer declared. */
   readonly prune?: boolean;
@@ -43,7 +43,7 @@ export async function applyPlans(
     render = await renderPlatform(project, {
       packages: options.packages,
       trees,
-      digests: options.digests,
+      read: options.read,
       held: errors.keys(),
       generated: options.generated,
     });

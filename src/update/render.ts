@@ -1,10 +1,10 @@
 import { vendorFolder } from "../project/layout.ts";
+import type { Notice } from "../project/notice.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
 import { declaredNames, unknownPackage, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
 import { abbreviate } from "../project/text.ts";
-import { findTool } from "../project/tools.ts";
-import { treeDigest } from "../project/tree.ts";
+import type { Tree } from "../project/tree.ts";
 import { editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import type { GeneratedChoice } from "../render/keep.ts";
 import { StandingCluster } from "../render/standing.ts";
@@ -19,25 +19,30 @@ export async function render(
   generated?: GeneratedChoice,
 ): Promise<PackageReport[]> {
   const declared = declaredNames(project);
-  const digests = new Map<string, string>();
-  for (const name of packages ?? declared) {
-    if (declared.includes(name)) {
-      const vendored = readVendored(project.root, name);
-      // Helm can tell its version while the other packages are read. Any failure shows when it is needed.
-      if (vendored.tree.has("Chart.yaml")) findTool("helm", project.notify).catch(() => {});
-      warnIfOutOfStep(project, vendored);
-      warnOfEditedFolders(project, vendored);
-      digests.set(name, treeDigest(vendored.found));
-    } else if (
-      !project.clusters.some((cluster) =>
-        new StandingCluster(project.root, cluster.name).packages.some((each) => each.name === name),
-      )
-    )
-      throw unknownPackage(name, declared);
+  const isRendered = (name: string): boolean =>
+    project.clusters.some((cluster) =>
+      new StandingCluster(project.root, cluster.name).packages.some((each) => each.name === name),
+    );
+  const unknown = packages?.find((name) => !declared.includes(name) && !isRendered(name));
+  if (unknown !== undefined) throw unknownPackage(unknown, declared);
+
+  // Each package is looked at when its turn comes, so that helm need not wait until all have been read.
+  const warnings = new Map<string, Notice[]>();
+  const read = (name: string): Tree => {
+    const vendored = readVendored(project.root, name);
+    const found: Notice[] = [];
+    const collecting = { ...project, notify: (notice: Notice) => void found.push(notice) };
+    warnIfOutOfStep(collecting, vendored);
+    warnOfEditedFolders(collecting, vendored);
+    warnings.set(name, found);
+    return vendored.found;
+  };
+  try {
+    return await applyPlans(project, [], { packages, generated, read, render: true });
+  } finally {
+    for (const name of packages ?? declared) warnings.get(name)?.forEach(project.notify);
+    warnOfStrayPatches(project, packages);
   }
-  const reports = await applyPlans(project, [], { packages, generated, digests, render: true });
-  warnOfStrayPatches(project, packages);
-  return reports;
 }
 
 function warnIfOutOfStep({ root, notify }: WritableProject, vendored: Vendored): void {
