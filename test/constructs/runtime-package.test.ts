@@ -51,7 +51,10 @@ describe.concurrent("the package that `runtime` adds", () => {
     expect(waitsOf(project, "kubegraft")).toEqual(["kubegraft.crds"]);
     expect(project.has("vendor")).toBe(false);
 
-    expect((await report(project)).findings).toMatchObject([{ rule: "runtime-image", severity: "warning" }]);
+    expect((await report(project)).findings).toMatchObject([
+      { rule: "stray-patch", severity: "warning", place: "patches/kubegraft/text.diff" },
+      { rule: "runtime-image", severity: "warning" },
+    ]);
     expect((await project.json("outdated", "kubegraft")).packages).toEqual([]);
     expect(await project.refuses(2, "patch", "save", "kubegraft", "edit")).toContain("has no source");
 
