@@ -36,7 +36,7 @@ const MAX_MEMORY = 1e9;
 const { values: flags } = parseArgs({
   options: {
     generated: { type: "boolean", default: !HAS_CORPUS },
-    rounds: { type: "string", default: "3" },
+    rounds: { type: "string", default: "7" },
     "no-peers": { type: "boolean", default: false },
     "no-scale": { type: "boolean", default: false },
   },
