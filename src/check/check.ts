@@ -1,7 +1,7 @@
 import { sep } from "node:path";
+import { fingerprint } from "../project/cache.ts";
 import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
-import { treeDigest } from "../project/tree.ts";
 import { warnOfEditedFolders } from "../update/own-folders.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";
@@ -30,16 +30,16 @@ export interface CheckReport {
 
 /** Runs every rule. Writes nothing in the project. */
 export async function check(project: Project, { server }: { server: boolean }): Promise<CheckReport> {
-  const digests = new Map<string, string>();
+  const fingerprints = new Map<string, string>();
   const [ignored, modified] = await Promise.all([
     // Git works meanwhile.
     ignoredFiles(project),
     vendorModified(project, (vendored) => {
-      digests.set(vendored.name, treeDigest(vendored.found));
+      fingerprints.set(vendored.name, fingerprint(vendored.found));
       warnOfEditedFolders(project, vendored);
     }),
   ]);
-  const all = [...modified, ...ignored, ...(await staleRender(project, digests)), ...strayPatch(project)];
+  const all = [...modified, ...ignored, ...(await staleRender(project, fingerprints)), ...strayPatch(project)];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
     all.push(

@@ -7,15 +7,15 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Script } from "node:vm";
 import { cacheGet, cachePut } from "../project/cache.ts";
+import { checksum } from "../project/checksum.ts";
 import { BUNDLE_FOLDER } from "../project/installation.ts";
-import { sha256 } from "../project/tree.ts";
 
 /** A run this long has compiled most of what the next will need, and the cost of saving it goes unnoticed. */
 const WORTH_SAVING_SECONDS = 1;
 
 const filename = join(BUNDLE_FOLDER, "cli.cjs");
 const source = readFileSync(filename);
-const key = `bytecode ${process.version} ${process.arch} ${sha256(source)}`;
+const key = `bytecode ${process.version} ${process.arch} ${checksum([source])}`;
 const script = new Script(`(function (require, __filename, __dirname) {${source}\n})`, {
   filename,
   cachedData: cacheGet<Buffer>(key),

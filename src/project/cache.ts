@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import {
   appendFileSync,
   lstatSync,
@@ -11,10 +12,11 @@ import {
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { checksum, SECRET_BYTES, treeChecksum } from "./checksum.ts";
 import { systemCode } from "./errors.ts";
 import { ifExists, listFolder, writeAtomically } from "./files.ts";
 import { ownDigest } from "./installation.ts";
-import { sha256 } from "./tree.ts";
+import { sha256, type Tree } from "./tree.ts";
 
 /** Holds installed programs and finished work. Deleting it costs time and changes no result. */
 export function cacheFolder(): string {
@@ -26,7 +28,7 @@ const MAX_BYTES = 2 ** 30;
 /** How much may be written between two trims, which have to look at every entry. */
 const SLACK_BYTES = 2 ** 26;
 const BLOCK_BYTES = 4096;
-const SEAL_LENGTH = sha256("").length;
+const SEAL_LENGTH = checksum([]).length;
 
 /** The key for one kind of work. Our own code is among the inputs of all of it. */
 export function cacheKey(work: string, inputs: unknown): string {
@@ -43,6 +45,17 @@ export function memoized<T extends object>(work: string, inputs: unknown, comput
   return result;
 }
 
+let secret: Buffer | undefined;
+
+/**
+ * Stands for a tree in a key, and must go nowhere else. The secret is the cache's own, so that the author of a chart or
+ * of a pull request cannot make one tree pass for another.
+ */
+export function fingerprint(tree: Tree): string {
+  secret ??= memoized("secret", null, () => randomBytes(SECRET_BYTES));
+  return treeChecksum(tree, secret);
+}
+
 function entryPath(key: string): string {
   // The serialised form belongs to one version of V8.
   return join(cacheFolder(), "entries", sha256(`${process.versions.v8}\0${key}`).slice("sha256:".length));
@@ -50,7 +63,7 @@ function entryPath(key: string): string {
 
 /** It covers the key too, so that an entry under another's name is a miss. */
 function seal(key: string, body: Buffer): string {
-  return sha256(sha256(body) + key);
+  return checksum([Buffer.from(JSON.stringify(key)), body]);
 }
 
 /** What was stored under a key that names all of its inputs. A damaged or unreadable entry is a miss. */

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
+import { treeChecksum } from "./checksum.ts";
 import { readTree } from "./files.ts";
-import { treeDigest } from "./tree.ts";
 
 /** The folder of kubegraft's own `package.json`. */
 export const INSTALL_FOLDER = resolve(import.meta.dirname, "../..");
@@ -17,6 +17,6 @@ let digest: string | undefined;
 export function ownDigest(): string {
   // The bundles hold the libraries too. Tests and scripts run the source.
   const code = import.meta.filename.endsWith(".ts") ? dirname(import.meta.dirname) : BUNDLE_FOLDER;
-  digest ??= `${ownVersion()} ${treeDigest(readTree(code))}`;
+  digest ??= `${ownVersion()} ${treeChecksum(readTree(code))}`;
   return digest;
 }

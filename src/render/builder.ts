@@ -1,6 +1,7 @@
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { customKinds } from "../objects/crds.ts";
+import { fingerprint } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { asUserError, KubegraftError } from "../project/errors.ts";
 import { bytesIn, isPlainFolder, readTree } from "../project/files.ts";
@@ -8,7 +9,7 @@ import { vendorFolder } from "../project/layout.ts";
 import type { Notice, Notify } from "../project/notice.ts";
 import { limiter, remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
-import { type Tree, treeDigest } from "../project/tree.ts";
+import type { Tree } from "../project/tree.ts";
 import type { Attempt, Draft } from "./attempt.ts";
 import { loadPackage } from "./load.ts";
 import { originsIn } from "./manifests.ts";
@@ -30,8 +31,8 @@ export interface Build {
 export interface Trees {
   /** To render in place of those in `vendor/`. */
   readonly trees?: ReadonlyMap<string, Tree>;
-  /** The digests of trees in `vendor/` that the caller has just read. It saves reading those that did not change. */
-  readonly digests?: ReadonlyMap<string, string>;
+  /** The fingerprints of trees in `vendor/` that the caller has just read. It saves reading those that did not change. */
+  readonly fingerprints?: ReadonlyMap<string, string>;
   /** Reads a folder of `vendor/`, for a caller that wants to see it too. */
   readonly read?: (name: string) => Tree;
 }
@@ -43,14 +44,14 @@ const inTurn = limiter(availableParallelism() + 2);
 export class Builder {
   private readonly project: Project;
   private readonly candidates: ReadonlyMap<string, Tree>;
-  private readonly digests: Map<string, string>;
+  private readonly fingerprints: Map<string, string>;
   private readonly read: (name: string) => Tree;
   private readonly builds = new Map<string, Promise<Build>>();
 
-  constructor(project: Project, { trees = new Map(), digests = new Map(), read }: Trees) {
+  constructor(project: Project, { trees = new Map(), fingerprints = new Map(), read }: Trees) {
     this.project = project;
     this.candidates = trees;
-    this.digests = new Map([...digests].filter(([name]) => !trees.has(name)));
+    this.fingerprints = new Map([...fingerprints].filter(([name]) => !trees.has(name)));
     this.read = read ?? ((name) => readTree(join(project.root, vendorFolder(name))));
   }
 
@@ -75,9 +76,9 @@ export class Builder {
     if (this.project.hasApp || attempt.scope.generated(release) === "regenerate" || !standing.exists) return undefined;
     const source = release.runtime
       ? runtimeLibraries()
-      : remember(this.digests, release.vendored, () => treeDigest(this.inputOf(release.vendored).tree));
+      : remember(this.fingerprints, release.vendored, () => fingerprint(this.treeOf(release.vendored)));
     const inputs = source + settingsDigest(this.project, release, apis);
-    const receipt = await findReceipt(this.project, inputs, standing.folder.digest);
+    const receipt = await findReceipt(this.project, inputs, standing.folder.fingerprint);
     if (receipt === undefined) return undefined;
     const { facts, paths, encrypts } = receipt;
     return { facts, result: { files: standing.objectFiles(paths), encrypts, origin: { inputs, facts, reused: true } } };
@@ -107,7 +108,7 @@ export class Builder {
       const finished = await finishPackage(attempt, draft, notify);
       // No receipt can vouch for a file that was edited while we read it.
       if (settings !== settingsDigest(project, release, apis)) return { facts: facts(), result: finished };
-      const inputs = (release.runtime ? runtimeLibraries() : treeDigest(input.tree)) + settings;
+      const inputs = (release.runtime ? runtimeLibraries() : fingerprint(input.tree)) + settings;
       return { facts: facts(), result: { ...finished, origin: { inputs, facts: facts(), reused: false } } };
     } catch (error) {
       return { facts: facts(), result: asUserError(error) };
@@ -115,12 +116,17 @@ export class Builder {
   }
 
   private inputOf(name: string): Input {
-    const folder = vendorFolder(name);
-    const candidate = this.candidates.get(name);
-    if (candidate) return { tree: candidate, folder };
+    const [tree, folder] = [this.treeOf(name), vendorFolder(name)];
     const onDisk = join(this.project.root, folder);
+    return { tree, folder, onDisk: !this.candidates.has(name) && isPlainFolder(onDisk) ? onDisk : undefined };
+  }
+
+  private treeOf(name: string): Tree {
+    const candidate = this.candidates.get(name);
+    if (candidate) return candidate;
     const tree = this.read(name);
-    if (tree.size > 0) return { tree, folder, onDisk: isPlainFolder(onDisk) ? onDisk : undefined };
-    throw new KubegraftError("not-vendored", `${folder} is missing`, { hint: `Run \`kubegraft update ${name}\`.` });
+    if (tree.size > 0) return tree;
+    const hint = `Run \`kubegraft update ${name}\`.`;
+    throw new KubegraftError("not-vendored", `${vendorFolder(name)} is missing`, { hint });
   }
 }

@@ -6,7 +6,7 @@ import { isFields, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
-import { cacheGet, cacheKey, cachePut } from "../project/cache.ts";
+import { cacheGet, cacheKey, cachePut, fingerprint } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
 import { UsageError } from "../project/errors.ts";
 import { listFolder, readTree, readTreeFile } from "../project/files.ts";
@@ -14,7 +14,7 @@ import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { abbreviate, closeTo } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
-import { changedPaths, safePath, sha256, subtree, treeDigest } from "../project/tree.ts";
+import { changedPaths, safePath, sha256, subtree } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
 import { type Output, type Parsed, readManifests } from "./manifests.ts";
 import { probeChart } from "./probe.ts";
@@ -46,7 +46,7 @@ export async function loadPackage(
     folder: path ? `${whole.folder}/${path}` : whole.folder,
     onDisk: whole.onDisk && join(whole.onDisk, path),
   };
-  const files = [whole.folder, path, treeDigest(whole.tree)];
+  const files = [whole.folder, path, fingerprint(whole.tree)];
 
   if (input.tree.has("Chart.yaml")) {
     const helm = await findTool("helm", project.notify);

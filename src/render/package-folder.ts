@@ -37,9 +37,9 @@ export async function packageFolder(
   const { folder } = attempt.standing.package(release.name);
   const changes = folder.replaceWith(contents);
   if (origin && (!origin.reused || changes.size > 0)) {
-    const digest = folder.digestAfter(changes);
-    saveOutlines(digest, files);
-    saveReceipt(origin.inputs, digest, { facts: origin.facts, paths: own.map(pathOf), encrypts });
+    const fingerprint = folder.fingerprintAfter(changes);
+    saveOutlines(fingerprint, files);
+    saveReceipt(origin.inputs, fingerprint, { facts: origin.facts, paths: own.map(pathOf), encrypts });
   }
   return { units, changes };
 }

@@ -42,7 +42,7 @@ export function settingsDigest({ root, config }: Project, release: Release, apis
   return sha256(JSON.stringify([{ ...release, values }, patches, apis, config.sops]));
 }
 
-/** `folder` is the digest of the package's folder in `rendered/`. */
+/** `folder` is the fingerprint of the package's folder in `rendered/`. */
 export async function findReceipt(project: Project, inputs: string, folder: string): Promise<Receipt | undefined> {
   const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, folder]));
   const used = receipt?.facts.program;

@@ -1,11 +1,12 @@
 import { join, posix } from "node:path";
 import type { Fields } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
+import { fingerprint } from "../project/cache.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { listFolder, readFiles } from "../project/files.ts";
 import { remember } from "../project/parallel.ts";
 import type { Changes } from "../project/transaction.ts";
-import { type TreeFile, treeDigest } from "../project/tree.ts";
+import type { TreeFile } from "../project/tree.ts";
 
 export const KUSTOMIZATION_FILE = "kustomization.yaml";
 
@@ -56,19 +57,19 @@ export class RenderedFolder {
   }
 
   /** Of `files`. */
-  get digest(): string {
-    this.hashed ??= this.digestAfter(new Map());
+  get fingerprint(): string {
+    this.hashed ??= this.fingerprintAfter(new Map());
     return this.hashed;
   }
 
-  /** What `digest` will be once the changes that `replaceWith` gave are made. */
-  digestAfter(changes: Changes): string {
+  /** What `fingerprint` will be once the changes that `replaceWith` gave are made. */
+  fingerprintAfter(changes: Changes): string {
     const tree = new Map([...this.files].map(([path, data]) => [path, plainFile(data)]));
     for (const [path, file] of changes) {
       if (file) tree.set(path.slice(this.path.length + 1), file);
       else tree.delete(path.slice(this.path.length + 1));
     }
-    return treeDigest(tree);
+    return fingerprint(tree);
   }
 
   /** The object files in the chosen subfolders: ours, and any that a kustomization of ours lists. */

@@ -38,12 +38,12 @@ function holdsGenerated(data: Buffer | undefined): boolean {
   return data?.includes("\n# kept: ") ?? false;
 }
 
-/** Spares the parsing of a folder with this digest. Objects with generated values stay out of the cache. */
-export function saveOutlines(digest: string, files: readonly ObjectFile[]): void {
+/** Spares the parsing of a folder with this fingerprint. Objects with generated values stay out of the cache. */
+export function saveOutlines(fingerprint: string, files: readonly ObjectFile[]): void {
   const outlines: Outlines = new Map();
   for (const file of files)
     if (!holdsGenerated(file.data)) remember(outlines, pathOf(file), () => []).push(file.object);
-  cachePut(cacheKey("outlines", digest), outlines);
+  cachePut(cacheKey("outlines", fingerprint), outlines);
 }
 
 /** A package as the last render left it. Files are parsed only when asked for. */
@@ -70,7 +70,7 @@ export class StandingPackage {
 
   get outlines(): ObjectFile[] {
     const files = this.objectFiles(this.paths);
-    if (!this.known.saved) saveOutlines(this.folder.digest, files);
+    if (!this.known.saved) saveOutlines(this.folder.fingerprint, files);
     this.known.saved = true;
     return files;
   }
@@ -114,7 +114,7 @@ export class StandingPackage {
 
   private get known(): NonNullable<StandingPackage["outlined"]> {
     if (this.outlined === undefined) {
-      const cached = cacheGet<Outlines>(cacheKey("outlines", this.folder.digest));
+      const cached = cacheGet<Outlines>(cacheKey("outlines", this.folder.fingerprint));
       this.outlined = { byPath: cached ?? new Map(), saved: cached !== undefined };
     }
     return this.outlined;

@@ -1,3 +1,4 @@
+import { fingerprint, memoized } from "../project/cache.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Notice } from "../project/notice.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
@@ -49,7 +50,8 @@ function warnIfOutOfStep({ root, notify }: WritableProject, vendored: Vendored):
   const { name } = vendored;
   if (vendored.record === undefined) return;
   const warn = (message: string): void => notify({ level: "warning", package: name, message });
-  const [edited, unapplied] = [editedPaths(vendored), unappliedPatches(root, vendored)];
+  const edited = memoized("edited", [vendored.tree, vendored.notes].map(fingerprint), () => editedPaths(vendored));
+  const unapplied = unappliedPatches(root, vendored);
   if (edited.length > 0)
     warn(
       `${vendorFolder(name)} has unsaved edits (${abbreviate(edited)}); keep them with \`kubegraft patch save ${name} NAME\``,
