@@ -110,7 +110,9 @@ function print(
         USERPROFILE: scratch,
         TZ: "UTC",
         // These runs are short and have one thread of work, so Go's defaults would waste a tenth of their time.
-        GOGC: "400",
+        // Most end before their first collection. The limit is soft: near it, Go collects more often.
+        GOGC: "1600",
+        GOMEMLIMIT: "512MiB",
         GOMAXPROCS: "1",
       };
       const result = await run(tool.path, argsFor(folder, scratch), {
