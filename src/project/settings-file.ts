@@ -95,23 +95,28 @@ export class SettingsFile {
     // A mistyped key also shows as a missing one, and is the better explanation.
     const { issues } = result.error;
     const issue = issues.find(({ code }) => code === "unrecognized_keys") ?? (issues[0] as z.core.$ZodIssue);
-    throw this.explain(issue, (keys) => schema.safeParse(outdented(value, issue.path as FieldPath, keys)).success);
+    throw this.explain(issue, schema, value);
   }
 
-  private explain(issue: z.core.$ZodIssue, fitsAbove: (keys: readonly string[]) => boolean): UsageError {
+  private explain(issue: z.core.$ZodIssue, schema: z.ZodType, value: unknown): UsageError {
     const path = issue.path as FieldPath;
-    const subject = path.filter((step) => typeof step === "string").join(".") || "the file";
+    const keys = path.filter((step) => typeof step === "string");
+    const subject = keys.join(".") || "the file";
     if (issue.code === "unrecognized_keys") {
       const key = issue.keys[0] ?? "";
+      const fitsAbove = schema.safeParse(outdented(value, path, issue.keys)).success;
       return this.errorAt(
         [...path, key],
         `unknown key "${key}" in ${subject}`,
-        fitsAbove(issue.keys) ? "It belongs one level up: indent it less." : didYouMean(key, issue.message.split(" ")),
+        fitsAbove ? "It belongs one level up: indent it less." : didYouMean(key, issue.message.split(" ")),
       );
     }
     if (issue.code === "invalid_key")
       return this.errorAt(path, `the name "${path.at(-1)}" ${issue.issues[0]?.message}`);
-    return this.errorAt(path, `${subject} ${issue.message}`);
+    // A map of one key is valid YAML, but text, when no plain space follows its colon.
+    const written = issue.code === "invalid_type" ? this.document.getIn(keys) : undefined;
+    const hint = typeof written === "string" ? pasteHint(` ${written}`) : undefined;
+    return this.errorAt(path, `${subject} ${issue.message}`, hint);
   }
 }
 

@@ -39,6 +39,15 @@ it("names the line that asks for a missing values file, and the likely one", asy
   expect(await project.refuses(2, "update")).toMatch(/kubegraft\.yaml:4: .*\n.*Did you mean "prod\.yaml"/);
 });
 
+it.each([
+  ["local:\u00a0chart", /no-break/],
+  ["local:chart", /space after the colon/],
+])("tells why %j is text and not a map", (entry, hint) => {
+  expect(() => parseConfig(`packages:\n  a:\n    source:\n      ${entry}\n`)).toThrow(
+    expect.objectContaining({ message: "packages.a.source must be a map", hint: expect.stringMatching(hint) }),
+  );
+});
+
 it("warns of a cluster whose last package was commented out", async () => {
   const project = await vendored();
   project.configure(`${project.read("kubegraft.yaml")}clusters:\n  default:\n    packages:\n      # web: {}\n`);
