@@ -9,8 +9,8 @@ import { median } from "../../src/project/lists.ts";
 import { KubeClient } from "../../src/runtime/kube/client.ts";
 import { Connection } from "../../src/runtime/kube/connection.ts";
 import { DevLoop } from "../../test/support/dev-loop.ts";
-import { applyObject } from "../cluster/apply.ts";
-import { RuntimeProcess } from "../cluster/runtime-process.ts";
+import { applyObject } from "../../testbed/cluster/apply.ts";
+import { RuntimeProcess } from "../../testbed/cluster/runtime-process.ts";
 import { prepareWait } from "../dev/served.ts";
 import { timed } from "./render/measure.ts";
 

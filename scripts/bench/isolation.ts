@@ -7,7 +7,7 @@ import { GpuReadinessPolicy } from "../../src/api/gpu-readiness-policy.ts";
 import { isTainted } from "../../src/api/node-readiness.ts";
 import { compareText } from "../../src/project/text.ts";
 import { NODES } from "../../src/runtime/kube/resources.ts";
-import { type GpuFault, TOPOLOGY_LABEL } from "../cluster/gpu-fleet.ts";
+import { type GpuFault, TOPOLOGY_LABEL } from "../../testbed/cluster/gpu-fleet.ts";
 import { benchmark, POLICY } from "./gpu/bed.ts";
 
 const SEED = process.env.SEED ?? "1";

@@ -4,7 +4,7 @@ import { describeObject, identityOf, type KubeObject } from "../../src/objects/o
 import { messageOf } from "../../src/project/errors.ts";
 import { abbreviate } from "../../src/project/text.ts";
 import type { KubeClient } from "../../src/runtime/kube/client.ts";
-import { applyObject, discover, isFoundation } from "../cluster/apply.ts";
+import { applyObject, discover, isFoundation } from "../../testbed/cluster/apply.ts";
 import { installCrd } from "./crds.ts";
 import { byIdentity } from "./preview.ts";
 import { report } from "./report.ts";

@@ -4,7 +4,7 @@ import { plural } from "../../src/project/text.ts";
 import { breakingChanges } from "../../src/review/risks/narrowing.ts";
 import { ignoring } from "../../src/runtime/kube/api-error.ts";
 import type { KubeClient } from "../../src/runtime/kube/client.ts";
-import { applyObject, discover } from "../cluster/apply.ts";
+import { applyObject, discover } from "../../testbed/cluster/apply.ts";
 import { report } from "./report.ts";
 import { prepareWait } from "./served.ts";
 

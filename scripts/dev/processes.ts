@@ -1,6 +1,6 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { LogLine, RuntimeProcess } from "../cluster/runtime-process.ts";
+import type { LogLine, RuntimeProcess } from "../../testbed/cluster/runtime-process.ts";
 import type { Role } from "./bundle.ts";
 import { report } from "./report.ts";
 

@@ -4,8 +4,8 @@ import type { Fields, Value } from "../../src/objects/object.ts";
 import { ApiError } from "../../src/runtime/kube/api-error.ts";
 import type { KubeClient } from "../../src/runtime/kube/client.ts";
 import { pathOf } from "../../src/runtime/kube/resources.ts";
-import { discover } from "../cluster/apply.ts";
-import { until } from "../cluster/until.ts";
+import { discover } from "../../testbed/cluster/apply.ts";
+import { until } from "../../testbed/cluster/until.ts";
 import { fieldsOnlyIn, type Probe } from "./schema-probe.ts";
 
 type Type = Pick<Resource, "apiVersion" | "kind">;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { Server, Workspace } from "../../src/project/control-plane-workspace.ts";
 import { limiter } from "../../src/project/parallel.ts";
-import { until } from "../cluster/until.ts";
+import { until } from "../../testbed/cluster/until.ts";
 import type { Disk } from "./guest-disk.ts";
 import { KUBELET_PORT, type Place, peerOf } from "./network.ts";
 

@@ -1,7 +1,7 @@
 import type { Resource, Stored } from "../../src/api/resource.ts";
 import type { Selection } from "../../src/runtime/kube/client.ts";
 import { Store } from "../../src/runtime/kube/store.ts";
-import { SILENT } from "../cluster/kubelets.ts";
+import { SILENT } from "../../testbed/cluster/kubelets.ts";
 import type { Site } from "./site.ts";
 
 /** Every version of some objects from now on, oldest first, in a list that grows. Polling would miss brief states. */

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { expect, it, onTestFinished } from "vitest";
-import { until } from "../../scripts/cluster/until.ts";
+import { until } from "../../testbed/cluster/until.ts";
 import { localProject } from "../support/project.ts";
 
 const CHART = {

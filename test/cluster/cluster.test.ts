@@ -1,10 +1,10 @@
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { type Cluster, startCluster } from "../../scripts/cluster/cluster.ts";
-import { until } from "../../scripts/cluster/until.ts";
 import { KubeClient } from "../../src/runtime/kube/client.ts";
 import { Connection } from "../../src/runtime/kube/connection.ts";
 import { CONFIG_MAPS, JOBS, NODES, PODS, pathOf } from "../../src/runtime/kube/resources.ts";
+import { type Cluster, startCluster } from "../../testbed/cluster/cluster.ts";
+import { until } from "../../testbed/cluster/until.ts";
 
 let cluster: Cluster;
 const at = (name: string) => ({ name, namespace: "default" });

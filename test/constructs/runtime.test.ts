@@ -1,13 +1,13 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
-import { type Cluster, startCluster } from "../../scripts/cluster/cluster.ts";
-import { until } from "../../scripts/cluster/until.ts";
 import { AGENT, CONTROLLER, RUNTIME_NAMESPACE, UNPROVEN_TAINT } from "../../src/api/names.ts";
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
 import { readTree } from "../../src/project/files.ts";
 import { KubeClient } from "../../src/runtime/kube/client.ts";
 import { Connection } from "../../src/runtime/kube/connection.ts";
+import { type Cluster, startCluster } from "../../testbed/cluster/cluster.ts";
+import { until } from "../../testbed/cluster/until.ts";
 import { textsOf } from "../support/folders.ts";
 import { CHECKOUT } from "../support/project.ts";
 

@@ -2,11 +2,11 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
-import { type Cluster, startCluster } from "../../scripts/cluster/cluster.ts";
-import type { FaultProxy } from "../../scripts/cluster/fault-proxy.ts";
 import { crdOf } from "../../src/api/crd.ts";
 import { KINDS } from "../../src/api/kinds.ts";
 import { NodeConfig } from "../../src/api/node-config.ts";
+import { type Cluster, startCluster } from "../../testbed/cluster/cluster.ts";
+import type { FaultProxy } from "../../testbed/cluster/fault-proxy.ts";
 import { DevLoop } from "../support/dev-loop.ts";
 import { tempFolder } from "../support/folders.ts";
 

@@ -1,7 +1,7 @@
-import { type Cluster, type ClusterOptions, startCluster } from "../../scripts/cluster/cluster.ts";
-import { Runtime, withoutWorkloads } from "../../scripts/cluster/runtime.ts";
-import { until } from "../../scripts/cluster/until.ts";
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
+import { type Cluster, type ClusterOptions, startCluster } from "../../testbed/cluster/cluster.ts";
+import { Runtime, withoutWorkloads } from "../../testbed/cluster/runtime.ts";
+import { until } from "../../testbed/cluster/until.ts";
 
 export interface TestCluster extends Cluster {
   readonly runtime: Runtime;

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { until } from "../../scripts/cluster/until.ts";
+import { until } from "../../testbed/cluster/until.ts";
 import { copyCheckout } from "./checkout.ts";
 
 /** `make dev` in a copy of the built checkout. */

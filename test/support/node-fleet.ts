@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { StandInHost } from "../../scripts/cluster/host-root.ts";
 import { AGENT, RUNTIME_NAMESPACE } from "../../src/api/names.ts";
 import { NodeConfig } from "../../src/api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../src/api/node-disruption-policy.ts";
@@ -10,6 +9,7 @@ import { Connection } from "../../src/runtime/kube/connection.ts";
 import { Log } from "../../src/runtime/kube/log.ts";
 import { EVENTS, NODES, PODS } from "../../src/runtime/kube/resources.ts";
 import { Store } from "../../src/runtime/kube/store.ts";
+import { StandInHost } from "../../testbed/cluster/host-root.ts";
 import type { TestCluster } from "./cluster.ts";
 
 export const objectOf = ({ apiVersion, kind }, name, spec) => ({ apiVersion, kind, metadata: { name }, spec });

@@ -1,12 +1,12 @@
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import type { SpecOf } from "../../../src/api/kind.ts";
 import { runtimeObjects } from "../../../src/constructs/runtime/objects.ts";
-import { objectOf } from "../../cluster/apply.ts";
-import { type Cluster, startCluster } from "../../cluster/cluster.ts";
-import { GpuFleet } from "../../cluster/gpu-fleet.ts";
-import { Runtime, withoutWorkloads } from "../../cluster/runtime.ts";
-import type { RuntimeProcess } from "../../cluster/runtime-process.ts";
-import { until } from "../../cluster/until.ts";
+import { objectOf } from "../../../testbed/cluster/apply.ts";
+import { type Cluster, startCluster } from "../../../testbed/cluster/cluster.ts";
+import { GpuFleet } from "../../../testbed/cluster/gpu-fleet.ts";
+import { Runtime, withoutWorkloads } from "../../../testbed/cluster/runtime.ts";
+import type { RuntimeProcess } from "../../../testbed/cluster/runtime-process.ts";
+import { until } from "../../../testbed/cluster/until.ts";
 
 export const POLICY = "bench";
 

@@ -3,8 +3,8 @@
 import type { z } from "zod";
 import type { checkSchema } from "../../../src/api/check.ts";
 import { CheckRun, type CheckRunStatus, isFinished } from "../../../src/api/check-run.ts";
-import { objectOf } from "../../cluster/apply.ts";
-import { until } from "../../cluster/until.ts";
+import { objectOf } from "../../../testbed/cluster/apply.ts";
+import { until } from "../../../testbed/cluster/until.ts";
 import { IMAGES } from "../images.ts";
 import type { Site } from "../site.ts";
 

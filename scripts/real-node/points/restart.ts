@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { GROUP } from "../../../src/api/names.ts";
 import { NODES } from "../../../src/runtime/kube/resources.ts";
-import { until } from "../../cluster/until.ts";
+import { until } from "../../../testbed/cluster/until.ts";
 import type { Guest } from "../guest.ts";
 import { QUIET_UNIT, SAMPLE_SERVICE } from "../guest-files.ts";
 import { history } from "../history.ts";

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { AGENT, CONTROLLER, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { RUNTIME_USER } from "../../../src/project/runtime-settings.ts";
 import { LEASES, PODS, type Pod } from "../../../src/runtime/kube/resources.ts";
-import { until } from "../../cluster/until.ts";
+import { until } from "../../../testbed/cluster/until.ts";
 import { hasCondition, type Site } from "../site.ts";
 import type { Point } from "./point.ts";
 

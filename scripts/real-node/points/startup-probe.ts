@@ -3,7 +3,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { type KubeObject, setValueAt } from "../../../src/objects/object.ts";
 import { EVENTS, PODS, type Pod } from "../../../src/runtime/kube/resources.ts";
-import { until } from "../../cluster/until.ts";
+import { until } from "../../../testbed/cluster/until.ts";
 import { OPERATOR_START_SECONDS } from "../images.ts";
 import { must } from "../programs.ts";
 import { renderedObjects } from "../rendered.ts";

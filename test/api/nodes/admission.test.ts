@@ -1,12 +1,12 @@
 import { readFileSync } from "node:fs";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { parseAllDocuments } from "yaml";
-import { until } from "../../../scripts/cluster/until.ts";
 import { crdOf } from "../../../src/api/crd.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
 import { type ControlPlane, startControlPlane } from "../../../src/project/control-plane.ts";
 import { pathOf } from "../../../src/runtime/kube/resources.ts";
+import { until } from "../../../testbed/cluster/until.ts";
 import { actions, fileEntries } from "../../support/node-policy.ts";
 import { describeShared, shared } from "../../support/shared.ts";
 

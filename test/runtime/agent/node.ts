@@ -1,5 +1,4 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { type HostOptions, StandInHost } from "../../../scripts/cluster/host-root.ts";
 import type { NodeConfigSpec } from "../../../src/api/node-config.ts";
 import type { PolicySpec } from "../../../src/api/node-disruption-policy.ts";
 import { mergeConfigs } from "../../../src/api/nodes/merge.ts";
@@ -10,6 +9,7 @@ import { readSettings } from "../../../src/runtime/agent/settings.ts";
 import { Records } from "../../../src/runtime/agent/state/records.ts";
 import type { Status } from "../../../src/runtime/agent/status.ts";
 import { Log } from "../../../src/runtime/kube/log.ts";
+import { type HostOptions, StandInHost } from "../../../testbed/cluster/host-root.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 export type Declared = Omit<NodeConfigSpec, "nodeSelector">;

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { StandInHost } from "../../../scripts/cluster/host-root.ts";
+import type { StandInHost } from "../../../testbed/cluster/host-root.ts";
 import { appConf, type Declared, key, RESTART_APP, UNIT } from "./node.ts";
 
 /** Changes to interrupt, each under `POLICY`. */

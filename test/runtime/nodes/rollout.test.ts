@@ -1,8 +1,4 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
-import type { FaultProxy } from "../../../scripts/cluster/fault-proxy.ts";
-import { GpuFleet } from "../../../scripts/cluster/gpu-fleet.ts";
-import type { StandInHost } from "../../../scripts/cluster/host-root.ts";
-import type { RuntimeProcess } from "../../../scripts/cluster/runtime-process.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, GPU_RESOURCE, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
@@ -16,6 +12,10 @@ import {
 } from "../../../src/api/node-readiness.ts";
 import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
 import { LEASES, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
+import type { FaultProxy } from "../../../testbed/cluster/fault-proxy.ts";
+import { GpuFleet } from "../../../testbed/cluster/gpu-fleet.ts";
+import type { StandInHost } from "../../../testbed/cluster/host-root.ts";
+import type { RuntimeProcess } from "../../../testbed/cluster/runtime-process.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { conditionOf, type Observer, objectOf, observe, startAgents } from "../../support/node-fleet.ts";

@@ -1,10 +1,10 @@
 // What the suites of cluster.test.ts share. Each test keeps to nodes and objects that carry its own name.
 
-import type { FaultProxy } from "../../../../scripts/cluster/fault-proxy.ts";
-import { GpuFleet } from "../../../../scripts/cluster/gpu-fleet.ts";
-import type { RuntimeProcess } from "../../../../scripts/cluster/runtime-process.ts";
 import { CheckRun, isFinished } from "../../../../src/api/check-run.ts";
 import { CONTROLLER, UNPROVEN_TAINT } from "../../../../src/api/names.ts";
+import type { FaultProxy } from "../../../../testbed/cluster/fault-proxy.ts";
+import { GpuFleet } from "../../../../testbed/cluster/gpu-fleet.ts";
+import type { RuntimeProcess } from "../../../../testbed/cluster/runtime-process.ts";
 import { startTestCluster, type TestCluster } from "../../../support/cluster.ts";
 import { TestProject } from "../../../support/project.ts";
 import { Pool, type Watched, watchFleet } from "./pool.ts";

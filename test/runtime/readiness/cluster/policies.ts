@@ -1,5 +1,4 @@
 import { describe, expect, it } from "vitest";
-import { TOPOLOGY_LABEL } from "../../../../scripts/cluster/gpu-fleet.ts";
 import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../../../src/api/certification.ts";
 import { CheckRun } from "../../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../../src/api/gpu-readiness-policy.ts";
@@ -16,6 +15,7 @@ import {
   withDoubts,
   withRound,
 } from "../../../../src/runtime/readiness/certifications/status.ts";
+import { TOPOLOGY_LABEL } from "../../../../testbed/cluster/gpu-fleet.ts";
 import { cluster, fleet, gpu, leader, poolNamed, proxy } from "./bed.ts";
 import { FABRIC, HEALTH, NVLINK } from "./pool.ts";
 

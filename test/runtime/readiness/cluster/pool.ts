@@ -1,4 +1,3 @@
-import type { GpuFleet } from "../../../../scripts/cluster/gpu-fleet.ts";
 import { Certification, isConcluded } from "../../../../src/api/certification.ts";
 import { CheckRun } from "../../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../../src/api/gpu-readiness-policy.ts";
@@ -6,6 +5,7 @@ import { isTainted, POLICY_LABEL, READINESS_LABEL, readRecord } from "../../../.
 import { Log } from "../../../../src/runtime/kube/log.ts";
 import { EVENTS, NODES, PODS } from "../../../../src/runtime/kube/resources.ts";
 import { Store } from "../../../../src/runtime/kube/store.ts";
+import type { GpuFleet } from "../../../../testbed/cluster/gpu-fleet.ts";
 import type { TestCluster } from "../../../support/cluster.ts";
 
 export const HEALTH = { name: "health", type: "gpu-health" };

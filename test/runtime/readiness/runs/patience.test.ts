@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { ContainerLog } from "../../../../scripts/cluster/container-log.ts";
+import { ContainerLog } from "../../../../testbed/cluster/container-log.ts";
 import { ncclLog } from "../../../api/logs/samples.ts";
 import { CUSTOM, NCCL, podOf, runOf } from "./samples.ts";
 import { scene } from "./scene.ts";

@@ -1,10 +1,10 @@
 import { PassThrough, Readable } from "node:stream";
 import { onTestFinished, vi } from "vitest";
-import { ContainerLog } from "../../../../scripts/cluster/container-log.ts";
 import { ControllerContext } from "../../../../src/runtime/kube/controller-context.ts";
 import { Log } from "../../../../src/runtime/kube/log.ts";
 import { Observer } from "../../../../src/runtime/readiness/runs/observer.ts";
 import { RunReconciler } from "../../../../src/runtime/readiness/runs/reconciler.ts";
+import { ContainerLog } from "../../../../testbed/cluster/container-log.ts";
 import { jobsOf, nodeOf, START } from "./samples.ts";
 
 /**
