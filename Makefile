@@ -2,7 +2,7 @@ KUBEGRAFT := node dist/cli/main.js
 BIN := node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
 
-.PHONY: update render check diff image build test fuzz test-node lint bench dev
+.PHONY: update render check diff image build test fuzz test-engines test-node lint bench dev
 
 # ARGS reaches the command: `make update ARGS=--locked`, `make test ARGS=test/patch`.
 update render check diff image: build
@@ -12,6 +12,10 @@ build: dist/.built
 
 test: build
 	$(BIN)/vitest run $(ARGS)
+
+# The real Flux and Argo CD sync rendered trees. Their programs come from the folder KUBEGRAFT_ENGINES, or from PATH.
+test-engines: build
+	node --import tsx testbed/engines/main.ts $(ARGS)
 
 # The property tests of our own parsers, for longer and from a new seed. FUZZ_SEED repeats a run.
 FUZZED := test/patch/properties test/patch/meaning test/objects/yaml test/api/logs/properties

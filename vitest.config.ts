@@ -1,8 +1,10 @@
-import { defineConfig } from "vitest/config";
+import { configDefaults, defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    // `make test-engines` runs these.
+    exclude: [...configDefaults.exclude, "test/engines/**"],
     globalSetup: "test/support/bytecode.ts",
     // Go's default would spend a tenth of the time of helm and kustomize on collecting garbage.
     env: { GOGC: "300" },

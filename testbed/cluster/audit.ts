@@ -8,6 +8,9 @@ export interface AuditedRequest {
   readonly verb: string;
   /** Such as `nodes` or `nodes/status`. */
   readonly resource: string;
+  /** The core group is the empty string. */
+  readonly group: string;
+  readonly namespace: string | undefined;
   readonly name: string | undefined;
   readonly uri: string;
   readonly status: number;
@@ -19,7 +22,13 @@ interface AuditEvent {
   readonly verb: string;
   readonly requestURI: string;
   readonly user: { readonly username: string };
-  readonly objectRef?: { readonly resource: string; readonly subresource?: string; readonly name?: string };
+  readonly objectRef?: {
+    readonly apiGroup?: string;
+    readonly resource: string;
+    readonly subresource?: string;
+    readonly namespace?: string;
+    readonly name?: string;
+  };
   readonly responseStatus?: { readonly code: number; readonly message?: string };
 }
 
@@ -77,6 +86,8 @@ function requestOf({ user, verb, objectRef, requestURI, responseStatus }: AuditE
     account: user.username.slice(user.username.lastIndexOf(":") + 1),
     verb,
     resource: [objectRef?.resource, objectRef?.subresource].filter(Boolean).join("/"),
+    group: objectRef?.apiGroup ?? "",
+    namespace: objectRef?.namespace,
     name: objectRef?.name,
     uri: requestURI,
     status: responseStatus?.code ?? 0,

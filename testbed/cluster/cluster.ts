@@ -32,6 +32,8 @@ export interface ClusterOptions {
   /** Follow our own flags, so they can override them. */
   readonly apiServerFlags?: readonly string[];
   readonly controllerManagerFlags?: readonly string[];
+  /** These files are written, by name, to the folder that the servers run in. */
+  readonly files?: Readonly<Record<string, string>>;
 }
 
 export interface Identity {
@@ -65,7 +67,7 @@ export interface Cluster {
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const plane = await startControlPlane(printNotice, {
     apiServerFlags: [...API_SERVER_FLAGS, ...AUDIT_FLAGS, ...(options.apiServerFlags ?? [])],
-    files: AUDIT_FILES,
+    files: { ...AUDIT_FILES, ...options.files },
   });
   const stopping = new AbortController();
   const { signal } = stopping;

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { GPU_RESOURCE } from "../../src/api/names.ts";
 import type { Labels, Resource } from "../../src/api/resource.ts";
 import { limiter } from "../../src/project/parallel.ts";
+import { ignoring } from "../../src/runtime/kube/api-error.ts";
 import { pause } from "../../src/runtime/kube/backoff.ts";
 import type { KubeClient } from "../../src/runtime/kube/client.ts";
 import { Log } from "../../src/runtime/kube/log.ts";
@@ -31,6 +32,13 @@ export interface RebootOptions {
   readonly bootId?: string;
 }
 
+interface Outage {
+  readonly over: Promise<void>;
+  readonly end: () => void;
+  /** The dead kubelet has not heard of these changes to its pods. */
+  readonly missed: Map<string, { pod: BoundPod; gone: boolean }>;
+}
+
 /** Unless told otherwise, init containers succeed and the others run until they are stopped. */
 const IDLE: Program = (container) => (container.isInit ? 0 : container.hang());
 
@@ -38,10 +46,14 @@ const IDLE: Program = (container) => (container.isInit ? 0 : container.hang());
 export class Kubelets {
   /** Where every node says that its logs are served. */
   port = 0;
+  /** Nothing listens on a pod's address, so only a cluster in a network namespace of its own may set this. */
+  givesPodAddresses = false;
+  #addressed = 0;
   readonly #client: KubeClient;
   readonly #signal: AbortSignal;
   readonly #gate = limiter(16);
   readonly #nodes = new Set<string>();
+  readonly #dead = new Map<string, Outage>();
   readonly #workers = new Map<string, PodWorker>();
   readonly #programs: { when: (container: Container) => unknown; program: Program }[] = [];
 
@@ -118,6 +130,34 @@ export class Kubelets {
     await back;
   }
 
+  /** The node stops answering. Its pods turn unready, new ones never start and deleted ones stay, until `revive`. */
+  async kill(name: string): Promise<void> {
+    if (this.#dead.has(name)) return;
+    let end = (): void => {};
+    const over = new Promise<void>((resolve) => {
+      end = resolve;
+    });
+    this.#dead.set(name, { over, end, missed: new Map() });
+    // The controller manager would write both conditions after a grace period, but stand-in nodes have no heartbeat.
+    const unknown = { ...readyCondition(false), status: "Unknown", reason: "NodeStatusUnknown" };
+    await this.patchStatus(name, { conditions: [unknown] });
+    const unready = { status: { conditions: [{ type: "Ready", status: "False" }] } };
+    for (const { run } of this.#workersOn(name)) {
+      run.powerOff(over);
+      await this.#client
+        .patch(PODS, run.pod.metadata, unready, { type: "strategic", subresource: "status" })
+        .catch(ignoring("NotFound"));
+    }
+  }
+
+  async revive(name: string): Promise<void> {
+    const outage = this.#dead.get(name);
+    this.#dead.delete(name);
+    for (const { pod, gone } of outage?.missed.values() ?? []) this.#onPod(pod, gone);
+    outage?.end();
+    await this.setReady(name, true);
+  }
+
   async setReady(name: string, ready: boolean): Promise<void> {
     await this.patchStatus(name, { conditions: [readyCondition(ready)] });
     // The controller manager marks the pods of an unready node as unready, and leaves it to us to say otherwise.
@@ -137,22 +177,29 @@ export class Kubelets {
 
   #onPod(pod: BoundPod, gone: boolean): void {
     const key = `${pod.metadata.namespace}/${pod.metadata.name}`;
+    const node = pod.spec.nodeName ?? "";
+    if (this.#dead.get(node)?.missed.set(pod.metadata.uid, { pod, gone })) return;
     let worker = this.#workers.get(key);
     if (worker && (gone || worker.run.pod.metadata.uid !== pod.metadata.uid)) {
       void worker.run.stop(0);
       this.#workers.delete(key);
       worker = undefined;
     }
-    if (gone || !this.#nodes.has(pod.spec.nodeName ?? "")) return;
+    if (gone || !this.#nodes.has(node)) return;
     worker ??= new PodWorker(pod, {
       client: this.#client,
       signal: this.#signal,
-      gate: this.#gate,
+      gate: (task) => this.#dead.get(node)?.over.then(() => this.#gate(task)) ?? this.#gate(task),
+      podIP: this.givesPodAddresses ? podAddress(++this.#addressed) : undefined,
       programOf: (container) => this.#programs.find(({ when }) => when(container))?.program ?? IDLE,
     });
     this.#workers.set(key, worker);
     worker.update(pod);
   }
+}
+
+function podAddress(number: number): string {
+  return `10.244.${(number >> 8) & 0xff}.${number & 0xff}`;
 }
 
 function readyCondition(ready: boolean): object {

@@ -11,6 +11,8 @@ export interface PodWorkerOptions {
   /** Shared by all workers, so that a thousand pods do not open a thousand connections. */
   readonly gate: <T>(task: () => Promise<T>) => Promise<T>;
   readonly programOf: (container: Container) => Program;
+  /** A pod with an address becomes an endpoint of its Services. */
+  readonly podIP?: string | undefined;
 }
 
 /** Joins one pod's run to the API server: reports its status, and finishes its deletion. */
@@ -45,7 +47,7 @@ export class PodWorker {
       // The API server would let a finished pod be brought back to life.
       if (hasFinished(this.#latest)) return;
       const { metadata } = this.#latest;
-      const patch = { metadata: { uid: metadata.uid }, status: this.run.status() };
+      const patch = { metadata: { uid: metadata.uid }, status: { ...this.run.status(), podIP: this.#options.podIP } };
       await this.#options.client.patch(PODS, metadata, patch, { type: "strategic", subresource: "status" });
     });
   }
