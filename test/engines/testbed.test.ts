@@ -33,6 +33,8 @@ describe.each(ENGINES)("%s", (engine) => {
     const site = bed.site(new TestProject(undefined, live(objects)), options);
     await site.push();
     await site.bootstrapByHand(engine, "default", "live");
+    if (engine === "flux")
+      await bed.patch("Kustomization", "kubegraft.root", site.namespaceOf(engine), { spec: { wait: true } });
     return site;
   }
 

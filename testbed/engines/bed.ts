@@ -1,5 +1,6 @@
 import { execFile } from "node:child_process";
 import { promisify } from "node:util";
+import type { Labels } from "../../src/api/resource.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { findTool } from "../../src/project/tools.ts";
 import { type Cluster, startCluster } from "../cluster/cluster.ts";
@@ -39,6 +40,7 @@ export interface BedOptions {
   readonly strict?: boolean;
   /** These objects are applied before the controllers start. */
   readonly objects?: readonly KubeObject[];
+  readonly nodeLabels?: Labels;
   readonly flags?: ExtraFlags;
 }
 
@@ -53,7 +55,7 @@ export interface Bed extends StandIns {
 /** Starts a control plane with two stand-in nodes, a git server and the real engines. All of them stop with `cluster`. */
 export async function startBed(options: BedOptions): Promise<Bed> {
   requireLoopbackOnly();
-  const { engines, crdFolder, ageKey, strict = true, objects = [], flags = {} } = options;
+  const { engines, crdFolder, ageKey, strict = true, objects = [], flags = {}, nodeLabels = {} } = options;
   const cluster = await startCluster({
     objects: [
       ...accountObjects(),
@@ -76,7 +78,7 @@ export async function startBed(options: BedOptions): Promise<Bed> {
       kubeconfigOf("helm"),
       engines.includes("flux") && kubeconfigOf("flux").then((path) => startFlux(processes, path)),
       engines.includes("argo") && kubeconfigOf("argo").then((path) => startArgo(processes, path, ageKey)),
-      ...NODES.map((name) => cluster.kubelets.addNode({ name, capacity: { pods: "250" } })),
+      ...NODES.map((name) => cluster.kubelets.addNode({ name, labels: nodeLabels, capacity: { pods: "250" } })),
     ]);
     const helm = async (...args: string[]): Promise<string> => {
       const { path } = await findTool("helm", () => {});

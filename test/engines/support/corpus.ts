@@ -1,0 +1,28 @@
+import { cpSync } from "node:fs";
+import { schemalessCrd } from "../../../testbed/engines/crds.ts";
+import { TestProject } from "../../support/project.ts";
+import { shared } from "../../support/shared.ts";
+
+/** A bed for the corpus takes these options. */
+export const CORPUS_BED = {
+  // The corpus uses these kinds, and renders no CRD for them.
+  objects: [
+    schemalessCrd("cert-manager.io", "Certificate", "certificates"),
+    schemalessCrd("cert-manager.io", "Issuer", "issuers"),
+    schemalessCrd("autoscaling.k8s.io", "VerticalPodAutoscaler", "verticalpodautoscalers"),
+  ],
+  nodeLabels: { "kube-ovn/role": "master" },
+};
+
+/** Returns the corpus platform, not yet rendered, without what no cluster could run. */
+export function corpusProject() {
+  const project = new TestProject();
+  cpSync(shared("corpus"), project.root, { recursive: true });
+  project.reconfigure(({ packages }) => {
+    // This chart would put the CRDs of Flux 2.2 in the place of those that the running Flux needs.
+    delete packages.flux2;
+    // With default values, the API server refuses both of velero's locations.
+    packages.velero.values = { backupsEnabled: false, snapshotsEnabled: false };
+  });
+  return project;
+}
