@@ -57,8 +57,8 @@ export class ClusterTree {
       }));
       this.units.push(...unitsOf(name, placed));
     }
-    this.flux = this.readFolder(null, standing.engineFolder("flux"), (folder) => folder === ".");
-    this.argo = this.readFolder(null, standing.engineFolder("argo"), (folder) => folder === ".");
+    this.flux = this.readFolder(null, standing.wiringFolder("flux"), (folder) => folder === ".");
+    this.argo = this.readFolder(null, standing.wiringFolder("argo"), (folder) => folder === ".");
   }
 
   /** The packages' objects, then those of Flux and Argo CD. */

@@ -1,11 +1,11 @@
 import { posix } from "node:path";
-import { askGit } from "../project/git.ts";
+import { pathInRepository } from "../project/git.ts";
 import type { Project } from "../project/project.ts";
 import type { Finding } from "./finding.ts";
 
 /** One workflow command for each finding, with paths from the top of the git repository. */
 export async function annotations({ root, config }: Project, findings: readonly Finding[]): Promise<string[]> {
-  const prefix = (await askGit(root, ["rev-parse", "--show-prefix"]))?.replace(/\n$/, "") ?? config.repoPath;
+  const prefix = (await pathInRepository(root)) ?? config.repoPath ?? ".";
   return findings.map((finding) => annotation(finding, prefix));
 }
 

@@ -1,13 +1,15 @@
 import { type Edges, syncsAfter, wavesOf } from "../gitops/graph.ts";
+import { ROOT } from "../gitops/marks.ts";
 import type { Unit } from "../gitops/units.ts";
 import { type KubeObject, listAt, textAt } from "../objects/object.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
 
-/** The Kustomizations of its own namespace that a Flux Kustomization waits for. */
+/** The Kustomizations of its own namespace that a Flux Kustomization waits for, apart from the root. */
 export function dependenciesOf({ spec, metadata }: KubeObject): string[] {
   return listAt(spec, "dependsOn")
     .filter((entry) => (textAt(entry, "namespace") ?? metadata.namespace) === metadata.namespace)
-    .flatMap((entry) => textAt(entry, "name") ?? []);
+    .flatMap((entry) => textAt(entry, "name") ?? [])
+    .filter((name) => name !== ROOT);
 }
 
 /** The order that Flux will follow. Unlike a render's, it may hold cycles and unknown names. */

@@ -1,22 +1,23 @@
+// What the hook annotations of Helm and Argo CD say about an object.
+
 import { annotationOf, describeObject, type KubeObject, withAnnotations } from "../objects/object.ts";
-import { podSpecOf } from "../objects/pods.ts";
+import { isJob, isWorkload } from "../objects/pods.ts";
 import type { Notify } from "../project/notice.ts";
 import { abbreviate } from "../project/text.ts";
+import { ARGO_HOOK, ARGO_WAVE } from "./marks.ts";
 
 const HOOK = "helm.sh/hook";
 const HOOK_WEIGHT = "helm.sh/hook-weight";
-const ARGO_HOOK = "argocd.argoproj.io/hook";
+const DELETE_POLICY = "helm.sh/hook-delete-policy";
+
+export const PHASES = ["pre", "post"] as const;
+export type Phase = (typeof PHASES)[number];
+const OCCASIONS = ["install", "upgrade"] as const;
+export type Occasion = (typeof OCCASIONS)[number];
 
 /** Argo CD reads these, and would delete and recreate the object at every sync. */
 export function withoutHookAnnotations(object: KubeObject): KubeObject {
-  const keys = [
-    HOOK,
-    HOOK_WEIGHT,
-    `${HOOK}-delete-policy`,
-    `${HOOK}-output-log-policy`,
-    ARGO_HOOK,
-    `${ARGO_HOOK}-delete-policy`,
-  ];
+  const keys = [HOOK, HOOK_WEIGHT, DELETE_POLICY, `${HOOK}-output-log-policy`, ARGO_HOOK, `${ARGO_HOOK}-delete-policy`];
   return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
 }
 
@@ -27,50 +28,76 @@ const ARGO_EVENTS = new Map([
   ["postsync", ["post-install", "post-upgrade"]],
 ]);
 
-function eventsOf(object: KubeObject): string[] {
-  const listed = (key: string): string[] =>
+function listed(object: KubeObject, key: string): string[] {
+  return (
     annotationOf(object, key)
       ?.toLowerCase()
-      .match(/[^,\s]+/g) ?? [];
-  return listed(HOOK).length > 0 ? listed(HOOK) : listed(ARGO_HOOK).flatMap((event) => ARGO_EVENTS.get(event) ?? event);
+      .match(/[^,\s]+/g) ?? []
+  );
 }
 
-/** When an install or upgrade hook runs. One that runs at both ends must be there from the first. */
-export function hookPhase(object: KubeObject): "pre" | "post" | undefined {
+function eventsOf(object: KubeObject): string[] {
+  const helm = listed(object, HOOK);
+  return helm.length > 0 ? helm : listed(object, ARGO_HOOK).flatMap((event) => ARGO_EVENTS.get(event) ?? event);
+}
+
+/** The occasions on which the hook runs in one of these phases. An ordinary object has none. */
+export function occasionsOf(object: KubeObject, phases: readonly Phase[] = PHASES): Occasion[] {
   const events = eventsOf(object);
-  return (["pre", "post"] as const).find(
-    (phase) => events.includes(`${phase}-install`) || events.includes(`${phase}-upgrade`),
-  );
+  return OCCASIONS.filter((occasion) => phases.some((phase) => events.includes(`${phase}-${occasion}`)));
+}
+
+export function isOnlyFor(occasion: Occasion, object: KubeObject): boolean {
+  return occasionsOf(object).join() === occasion;
+}
+
+/** A copy of the hook without the events that `keep` refuses. */
+export function withEvents(hook: KubeObject, keep: (event: string) => boolean): KubeObject {
+  return withAnnotations(hook, { [HOOK]: eventsOf(hook).filter(keep).join() });
+}
+
+/** When an install or upgrade hook runs. An object that is wanted at both ends must be there from the first. */
+export function hookPhase(object: KubeObject): Phase | undefined {
+  return PHASES.find((phase) => occasionsOf(object, [phase]).length > 0);
 }
 
 export function hookWeight(object: KubeObject): number {
-  return (
-    Number.parseInt(
-      annotationOf(object, HOOK_WEIGHT) ?? annotationOf(object, "argocd.argoproj.io/sync-wave") ?? "",
-      10,
-    ) || 0
-  );
+  return Number.parseInt(annotationOf(object, HOOK_WEIGHT) ?? annotationOf(object, ARGO_WAVE) ?? "", 10) || 0;
 }
 
-/** Flux would run an uninstall Job at install, and kustomize drops local configuration without a word. */
-export function whyLeftOut(object: KubeObject): string | undefined {
+/** Argo CD starts a `PostSync` hook once the workloads are healthy. Helm starts its own as soon as they exist. */
+export function expectsHealth(hook: KubeObject): boolean {
+  return listed(hook, ARGO_HOOK).includes("postsync");
+}
+
+/** A workload that Helm deletes again once the hooks of its phase have succeeded. */
+function isTemporary(object: KubeObject): boolean {
+  const isHookWorkload = hookPhase(object) !== undefined && isWorkload(object) && !isJob(object);
+  return isHookWorkload && listed(object, DELETE_POLICY).includes("hook-succeeded");
+}
+
+/**
+ * Flux would run an uninstall Job at install, and kustomize drops local configuration without a word. A temporary
+ * workload does nothing under Helm either, unless a Job among `all` runs while it exists.
+ */
+export function whyLeftOut(object: KubeObject, all: readonly KubeObject[]): string | undefined {
   const local = annotationOf(object, "config.kubernetes.io/local-config");
   if (local !== undefined && local !== "false") return "local configuration";
+  const phase = hookPhase(object);
+  if (isTemporary(object) && !all.some((other) => isJob(other) && hookPhase(other) === phase)) return "temporary hook";
   const events = eventsOf(object);
-  return events.length === 0 || events.includes("crd-install") || hookPhase(object)
-    ? undefined
-    : `${events.join(",")} hook`;
+  return events.length === 0 || events.includes("crd-install") || phase ? undefined : `${events.join(",")} hook`;
 }
 
 /** Tells of each hook that will not run as it would under Helm. */
 export function reportHooks(objects: readonly KubeObject[], notify: Notify): void {
-  for (const object of objects.filter((each) => hookPhase(each) === "pre" && podSpecOf(each))) {
-    if (eventsOf(object).includes("pre-install")) continue;
-    const message = `the upgrade hook ${describeObject(object)} also runs before the first install, which waits for it; drop it until the package is installed if it needs the workloads`;
-    notify({ level: "warning", message });
-  }
-  for (const reason of new Set(objects.flatMap((object) => whyLeftOut(object) ?? []))) {
-    const names = objects.filter((object) => whyLeftOut(object) === reason).map(describeObject);
+  const reasons = objects.map((object) => whyLeftOut(object, objects));
+  for (const reason of new Set(reasons.flatMap((each) => each ?? []))) {
+    const names = objects.filter((_, index) => reasons[index] === reason).map(describeObject);
     notify({ level: "notice", message: `left out (${reason}): ${abbreviate(names, 6)}` });
+  }
+  for (const object of objects.filter((each, index) => isTemporary(each) && reasons[index] === undefined)) {
+    const message = `${describeObject(object)} keeps running after the hook Jobs beside it, where Helm would delete it`;
+    notify({ level: "notice", message });
   }
 }

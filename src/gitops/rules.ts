@@ -1,13 +1,13 @@
-// Every change that syncing from git makes necessary. docs/rendering.md lists them for users; keep the two alike.
+// The annotations that syncing from git makes necessary. docs/rendering.md lists them for users; keep the two alike.
 
-import { isCrd } from "../objects/crds.ts";
-import { annotationOf, groupKindOf, isFields, type KubeObject, withAnnotations } from "../objects/object.ts";
+import { annotationOf, isFields, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
 import { withoutHookAnnotations } from "./hooks.ts";
+import { RUNS_AT, runsAt, runsOnce } from "./job-runs.ts";
+import { isKept } from "./kept.ts";
+import { ARGO_OPTIONS, ARGO_WAVE, FLUX, FLUX_APPLY, FLUX_SUBSTITUTE } from "./marks.ts";
 
-export const FLUX = "kustomize.toolkit.fluxcd.io";
-const SUBSTITUTE = `${FLUX}/substitute`;
-export const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
+const ARGO_COMPARE = "argocd.argoproj.io/compare-options";
 /** Client-side apply keeps a copy of the object in an annotation, and annotations end at 256 KiB. */
 const SERVER_SIDE_BYTES = 200_000;
 
@@ -22,31 +22,50 @@ export function withPlainAnnotations(object: KubeObject): KubeObject {
 /** Flux substitutes after it decrypts, and only the render that encrypted a Secret has seen its text. */
 export function withSubstitutionOf(secret: KubeObject, committed: KubeObject): KubeObject {
   return withAnnotations(secret, {
-    [SUBSTITUTE]: annotationOf(secret, SUBSTITUTE) ?? annotationOf(committed, SUBSTITUTE),
+    [FLUX_SUBSTITUTE]: annotationOf(secret, FLUX_SUBSTITUTE) ?? annotationOf(committed, FLUX_SUBSTITUTE),
   });
 }
 
-export function applySyncRules(given: KubeObject, { idleClaim }: { idleClaim: boolean }): KubeObject {
-  const annotations: Record<string, string> = {};
+/** What the rules must know of an object's place in its package. */
+export interface Surroundings {
+  readonly idleClaim: boolean;
+  readonly holdsPassword: boolean;
+  readonly wave: number;
+}
+
+export function applySyncRules(given: KubeObject, surroundings: Surroundings): KubeObject {
+  const { idleClaim, wave } = surroundings;
+  const annotations: Record<string, string | undefined> = { [ARGO_WAVE]: wave === 0 ? undefined : String(wave) };
   const options: string[] = [];
   const json = roughJson(given);
   let object = withoutHookAnnotations(given);
 
-  if (isProtected(object)) {
+  if (isKept(object, surroundings)) {
     annotations[`${FLUX}/prune`] = "disabled";
+    annotations[ARGO_COMPARE] = mergeOptions(annotationOf(object, ARGO_COMPARE), ["IgnoreExtraneous"]);
     options.push("Prune=false", "Delete=false");
   }
   if (isJob(object)) {
-    // A Job's template cannot be patched. With a time to live, it would vanish and be run again for ever.
-    annotations[`${FLUX}/force`] = "enabled";
-    options.push("Force=true", "Replace=true");
+    annotations[RUNS_AT] = runsAt(given);
+    if (runsOnce(given)) annotations[FLUX_APPLY] = "IfNotPresent";
+    else {
+      // A Job's template cannot be patched, so the engine must delete the Job and create it again.
+      annotations[`${FLUX}/force`] = "enabled";
+      options.push("Force=true");
+    }
+    // With a time to live, the Job would vanish and be run again for ever.
     const { ttlSecondsAfterFinished: _, ...spec } = isFields(object.spec) ? object.spec : {};
     object = { ...object, spec };
-  } else if (Buffer.byteLength(json) > SERVER_SIDE_BYTES) options.push("ServerSideApply=true");
-  if (json.includes("${")) annotations[SUBSTITUTE] = annotationOf(object, SUBSTITUTE) ?? "disabled";
+  } else if (lastAppliedBytes(json) > SERVER_SIDE_BYTES) options.push("ServerSideApply=true");
+  if (/\$[{$]/.test(json)) annotations[FLUX_SUBSTITUTE] = annotationOf(object, FLUX_SUBSTITUTE) ?? "disabled";
   if (idleClaim) annotations["argocd.argoproj.io/ignore-healthcheck"] = "true";
   if (options.length > 0) annotations[ARGO_OPTIONS] = mergeOptions(annotationOf(object, ARGO_OPTIONS), options);
   return withAnnotations(object, annotations);
+}
+
+/** Go writes each of `<`, `>` and `&` as six bytes. */
+function lastAppliedBytes(json: string): number {
+  return Buffer.byteLength(json) + 5 * (json.match(/[<>&]/g)?.length ?? 0);
 }
 
 /** 64-bit integers are rounded. They are rare, and a replacer makes all of the rest three times slower. */
@@ -56,13 +75,6 @@ function roughJson(object: KubeObject): string {
   } catch {
     return JSON.stringify(object, (_, value) => (typeof value === "bigint" ? Number(value) : value));
   }
-}
-
-function isProtected(object: KubeObject): boolean {
-  const keep = annotationOf(object, "helm.sh/resource-policy")?.trim().toLowerCase() === "keep";
-  return (
-    keep || isCrd(object) || ["Namespace", "PersistentVolumeClaim", "PersistentVolume"].includes(groupKindOf(object))
-  );
 }
 
 /** An option that is already set, such as `Prune=confirm`, wins. */

@@ -4,17 +4,14 @@ import { podSpecOf } from "../objects/pods.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { remember } from "../project/parallel.ts";
 import { didYouMean } from "../project/text.ts";
-import { hookPhase, hookWeight } from "./hooks.ts";
+import { hookPhase, hookWeight, PHASES, type Phase } from "./hooks.ts";
 import { accountsBoundBy, DISRUPTION_POLICY, NODE_CONFIG, neededBy, providedBy } from "./needs.ts";
 import { compareParts, type Part, STAGES, type Stage } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
 
 const UNIT_ANNOTATION = "kubegraft.dev/unit";
 
-/**
- * Moves that are not worth making. An object that changes unit can be pruned on the way, and these sync as well from
- * where they stand.
- */
+/** Each move leaves a hand-over to finish, and these objects sync as well from where they stand. */
 const AVOIDABLE_MOVES = new Set(["pre>main", "main>post", "main>resources", "resources>main"]);
 
 /** Within a unit, both engines would apply a NodeConfig before the policy that says what it may disrupt. */
@@ -45,7 +42,7 @@ export function assignParts(
     const [before, stage] = chosen ? [chosen, chosen] : [previous(object), natural(object)];
     parts.set(object, before && !podSpecOf(object) && AVOIDABLE_MOVES.has(`${before}>${stage}`) ? before : stage);
   }
-  for (const phase of ["pre", "post"] as const) orderHooks(parts, phase);
+  for (const phase of PHASES) orderHooks(parts, phase);
   pullNeedsForward(parts);
   return parts;
 }
@@ -61,7 +58,7 @@ function chosenStage(object: KubeObject): Stage | undefined {
 }
 
 /** Flux starts all of a unit at once, so each later weight that runs pods gets a unit of its own. */
-function orderHooks(parts: Map<KubeObject, Part>, phase: "pre" | "post"): void {
+function orderHooks(parts: Map<KubeObject, Part>, phase: Phase): void {
   const hooks = [...parts].filter(([, part]) => part === phase).map(([object]) => object);
   const weights = [...new Set(hooks.filter(podSpecOf).map(hookWeight))];
   for (const hook of hooks) {
@@ -92,5 +89,11 @@ function pullNeedsForward(parts: Map<KubeObject, Part>): void {
   };
   for (const [object, part] of parts) {
     if (part !== "crds") pull(object, part.startsWith("pre") ? "pre" : part, false);
+  }
+  // Flux tries a whole unit before it creates any of it, and the API server admits no Pod without these.
+  for (const pod of [...parts.keys()].filter((object) => groupKindOf(object) === "Pod")) {
+    const admitters = neededBy(pod).filter((name) => /^(ServiceAccount|PriorityClass|RuntimeClass)\b/.test(name));
+    for (const needed of admitters.flatMap((name) => providers.get(name) ?? []))
+      if (parts.get(needed) === parts.get(pod)) parts.set(needed, "pre");
   }
 }

@@ -6,7 +6,7 @@ export type Stage = (typeof STAGES)[number];
 /** A unit's folder in its package: a stage, or `pre.2` for hook Jobs that must follow those of `pre`. */
 export type Part = Stage | `${"pre" | "post"}.${number}`;
 
-/** What one Flux Kustomization or Argo CD Application syncs. */
+/** One step of a package's sync, and one Flux Kustomization. */
 export interface Unit {
   readonly name: string;
   readonly package: string;
@@ -22,12 +22,16 @@ export function stageOf(part: Part): Stage {
   return part.split(".")[0] as Stage;
 }
 
-export function compareParts(a: Part, b: Part): number {
-  const step = (part: Part): number => Number(part.split(".")[1] ?? 1);
-  return STAGES.indexOf(stageOf(a)) - STAGES.indexOf(stageOf(b)) || step(a) - step(b);
+/** 1 for `pre`, and 2 for `pre.2`. */
+export function stepOf(part: Part): number {
+  return Number(part.split(".")[1] ?? 1);
 }
 
-/** Renaming a unit prunes its objects, so this must never change. */
+export function compareParts(a: Part, b: Part): number {
+  return STAGES.indexOf(stageOf(a)) - STAGES.indexOf(stageOf(b)) || stepOf(a) - stepOf(b);
+}
+
+/** Clusters know their units by these names, so they must never change. */
 export function unitName(name: string, part: Part): string {
   return part === "main" ? name : `${name}.${part}`;
 }

@@ -1,6 +1,7 @@
 import { RUNTIME_PACKAGE } from "../api/names.ts";
 import type { Fields } from "../objects/object.ts";
 import type { Config, PackageConfig } from "./config-schema.ts";
+import { mergeSync, type SyncSettings } from "./config-sync.ts";
 import { checkRuntime, runtimeIn } from "./runtime-release.ts";
 import type { RuntimeSettings } from "./runtime-settings.ts";
 import type { SettingsFile } from "./settings-file.ts";
@@ -25,6 +26,9 @@ export interface Release {
   readonly renderPath: string;
   readonly skipSchemaValidation: boolean;
   readonly addStartupProbes: boolean;
+  readonly sync: SyncSettings;
+  readonly takeOver: boolean;
+  readonly retryJobs: Readonly<Record<string, number>>;
   /** Set on the package that `runtime` adds, which has no vendored copy. */
   readonly runtime?: RuntimeSettings;
 }
@@ -33,6 +37,8 @@ export interface Cluster {
   readonly name: string;
   readonly kubernetes: string;
   readonly argoDestination: string | undefined;
+  /** What a package without settings of its own gets. */
+  readonly sync: SyncSettings;
   /** In name order. */
   readonly releases: readonly Release[];
 }
@@ -50,6 +56,7 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
   return clusters
     .map(([cluster, settings]): Cluster => {
       const kubernetes = settings.kubernetes ?? config.kubernetes ?? defaultKubernetes;
+      const sync = mergeSync(config.sync, settings.sync);
       const members = settings.packages ?? Object.fromEntries([...packages.keys()].map((name) => [name, {}]));
       const releases = Object.entries<NonNullable<typeof settings.packages>[string]>(members).map(
         ([name, override]): Release => {
@@ -81,24 +88,27 @@ export function resolveClusters(config: Config, defaultKubernetes: string, file:
             renderPath: vendored.renderPath ?? "",
             skipSchemaValidation: vendored.skipSchemaValidation,
             addStartupProbes: own.addStartupProbes,
+            sync: mergeSync(sync, own.sync, override.sync),
+            takeOver: override.takeOver ?? own.takeOver ?? false,
+            retryJobs: { ...own.retryJobs, ...override.retryJobs },
           };
         },
       );
       const runtime = runtimeIn(config, cluster);
       if (runtime)
         releases.push({
-          ...ownChartRelease({ name: cluster, kubernetes }, RUNTIME_PACKAGE, runtime.namespace),
+          ...ownChartRelease({ name: cluster, kubernetes, sync }, RUNTIME_PACKAGE, runtime.namespace),
           ...runtime,
         });
       releases.sort((a, b) => compareText(a.name, b.name));
-      return { name: cluster, kubernetes, argoDestination: settings.argoDestination, releases };
+      return { name: cluster, kubernetes, argoDestination: settings.argoDestination, sync, releases };
     })
     .sort((a, b) => compareText(a.name, b.name));
 }
 
 /** A chart of the cdk8s app renders as a package with no settings. */
 export function ownChartRelease(
-  cluster: Pick<Cluster, "name" | "kubernetes">,
+  cluster: Pick<Cluster, "name" | "kubernetes" | "sync">,
   name: string,
   namespace: string,
 ): Release {
@@ -118,6 +128,9 @@ export function ownChartRelease(
     renderPath: "",
     skipSchemaValidation: false,
     addStartupProbes: false,
+    sync: cluster.sync,
+    takeOver: false,
+    retryJobs: {},
   };
 }
 

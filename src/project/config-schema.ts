@@ -11,6 +11,7 @@ import {
   writtenAs,
 } from "./config-fields.ts";
 import { clusterRuntimeSchema, runtimeSchema } from "./config-runtime.ts";
+import { syncSchema } from "./config-sync.ts";
 import { sourceSchemas, stepSchemas } from "./config-upstream.ts";
 
 const kubernetes = z.string().regex(/^v?1\.\d+(\.\d+)?$/, 'must be a Kubernetes version, such as "1.34"');
@@ -28,6 +29,12 @@ const releaseSettings = {
     .enum(["sops", "omit", "plain"])
     .optional()
     .describe("What becomes of a Secret with generated values: encrypted, left out, or committed in the clear."),
+  sync: syncSchema.optional().describe("How Flux and Argo CD sync this package."),
+  takeOver: z.boolean().optional().describe("The release already runs in the cluster, so its first sync runs no hook."),
+  retryJobs: z
+    .record(text, z.int().min(1).max(99))
+    .optional()
+    .describe("By the name of a Job, a number to raise when the Job must run again."),
 };
 
 const packageSchema = z.strictObject({
@@ -65,6 +72,7 @@ const clusterSchema = z.strictObject({
   runtime: switchable(clusterRuntimeSchema)
     .optional()
     .describe("Turns the runtime on or off here, or overrides its keys."),
+  sync: syncSchema.optional().describe("The default for every package of this cluster."),
 });
 
 /** The rules of `check` that judge one object. The others are about files, and a command puts those right. */
@@ -102,6 +110,10 @@ const argo = z.strictObject({
   project: text.default("default").describe("The Argo CD project."),
   namespace: namespace.default("argocd").describe("Where the Applications are."),
   plugin: text.optional().describe("A config management plugin that decrypts sops files."),
+  impersonation: z
+    .boolean()
+    .optional()
+    .describe("Confirms that Argo CD has impersonation turned on, which `sync.serviceAccount` needs."),
 });
 
 const sops = z.strictObject({
@@ -118,7 +130,10 @@ export const configSchema = z.strictObject({
     .describe("Adds kubegraft's CRDs and controller, as the package `kubegraft`."),
   flux: flux.prefault({}).describe("For the Flux Kustomizations."),
   argo: argo.optional().describe("Also renders Argo CD Applications."),
-  repoPath: text.default(".").describe("The way from the top of the git repository to kubegraft.yaml."),
+  sync: syncSchema.optional().describe("How Flux and Argo CD sync. It is the default for every package."),
+  repoPath: text
+    .optional()
+    .describe("The way from the top of the git repository to kubegraft.yaml. Default: what git says."),
   sops: sops.prefault({}).describe("For packages with `secrets: sops`."),
   externalNamespaces: z
     .array(namespace)

@@ -5,7 +5,18 @@ import { CONFIG_FILE } from "./layout.ts";
 import { Unquoted } from "./settings-content.ts";
 import { SettingsFile } from "./settings-file.ts";
 
-const TYPED_KEYS = new Set(["plainHttp", "skipSchemaValidation", "addStartupProbes", "count"]);
+/** The keys whose values are not text. */
+const TYPED_KEYS = new Set([
+  "plainHttp",
+  "skipSchemaValidation",
+  "addStartupProbes",
+  "count",
+  "wait",
+  "prune",
+  "suspend",
+  "takeOver",
+  "impersonation",
+]);
 
 export function parseConfig(text: string): { config: Config; file: SettingsFile } {
   const file = new SettingsFile(CONFIG_FILE, text);
@@ -31,7 +42,7 @@ function settings(raw: unknown, path: FieldPath): unknown {
   if (isSwitch && key === "runtime" && (raw === null || (raw instanceof Unquoted && raw.text === ""))) return true;
   if (raw === null || (raw instanceof Unquoted && resolvePlain(raw.text) === null))
     return isName(path) ? {} : undefined;
-  if (key === "values") return helmValues(raw);
+  if (key === "values" || key === "retryJobs") return helmValues(raw);
   if (raw instanceof Unquoted) return isSwitch || TYPED_KEYS.has(key) ? resolvePlain(raw.text) : raw.text;
   if (Array.isArray(raw)) {
     const items = raw.map((item, index) => settings(item, [...path, index]));

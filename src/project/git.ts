@@ -1,3 +1,4 @@
+import type { Config } from "./config-schema.ts";
 import { KubegraftError } from "./errors.ts";
 import { run } from "./process.ts";
 
@@ -10,4 +11,16 @@ export async function askGit(root: string, args: readonly string[]): Promise<str
     if (error instanceof KubegraftError && error.code === "missing-program") return undefined;
     throw error;
   }
+}
+
+/** The way from the top of the git repository to `root`, or `undefined` outside a repository. */
+export async function pathInRepository(root: string): Promise<string | undefined> {
+  const prefix = await askGit(root, ["rev-parse", "--show-prefix"]);
+  return prefix === undefined ? undefined : prefix.replace(/\/?\n$/, "") || ".";
+}
+
+/** Where the engines find the project. An artifact or a bucket may hold any folder, so git has no say there. */
+export async function repoPathOf(root: string, { repoPath, flux, argo }: Config): Promise<string> {
+  const readsGit = flux.sourceKind === "GitRepository" || argo !== undefined;
+  return repoPath ?? (readsGit ? await pathInRepository(root) : undefined) ?? ".";
 }

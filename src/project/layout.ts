@@ -13,6 +13,9 @@ export const vendorStateFolder = (name: string): string => `vendor/.kubegraft/${
 export const patchFolder = (name: string): string => `patches/${name}`;
 export const clusterFolder = (cluster: string): string => `rendered/${cluster}`;
 export const renderedFolder = (cluster: string, name: string): string => `${clusterFolder(cluster)}/packages/${name}`;
+/** The folders of a cluster that tell Flux and Argo CD how to sync its packages. */
+export const WIRING_FOLDERS = ["root", "flux", "argo", "overlays"] as const;
+export type WiringFolder = (typeof WIRING_FOLDERS)[number];
 
 /** The JSON Schema of `kubegraft.yaml`, within the installed package. */
 export const SCHEMA_FILE = "dist/kubegraft.schema.json";

@@ -8,11 +8,13 @@ import type { Builder } from "./builder.ts";
 import { fileNameOf } from "./file-names.ts";
 import type { RenderedObject } from "./generated.ts";
 import type { GeneratedChoice } from "./keep.ts";
-import type { StandingCluster } from "./standing.ts";
+import type { StandingCluster, StandingPackage } from "./standing.ts";
 
 /** What one render asks for. Packages are named as they are vendored. */
 export interface Scope {
   readonly project: Project;
+  /** Whether the engines have synced every hand-over, so that what is left of those can go. */
+  readonly finishHandovers: boolean;
   /** Whether the user asked for every package, so that those no longer declared go away. */
   readonly everything: boolean;
   readonly isSelected: (release: Release) => boolean;
@@ -30,6 +32,8 @@ export interface Draft {
   readonly probe: readonly KubeObject[] | undefined;
   /** Where the vendored objects of this kind and name came from. */
   readonly originsOf?: (object: KubeObject) => string[];
+  /** Of what the chart gives at an install, if it tests `.Release.IsUpgrade`. */
+  readonly chartDigest?: string | undefined;
   /** False for a package that is loaded only for the app to read. */
   readonly written: boolean;
 }
@@ -49,6 +53,7 @@ export class Attempt {
   readonly failures = new Map<Release, KubegraftError>();
   /** Set once a chart is rendered. */
   helmVersion: string | undefined;
+  private left: StandingPackage[] | undefined;
 
   constructor(scope: Scope, cluster: Cluster, standing: StandingCluster) {
     this.scope = scope;
@@ -69,11 +74,26 @@ export class Attempt {
     );
     if (own.exists || files.size === 0) return [...own.generated, ...own.named(files)];
     // A package that was renamed finds them under its old name.
-    const former = this.standing.packages.filter(
+    const identities = new Set(fresh.map(({ object }) => identityOf(object)));
+    const generated = this.undeclared.flatMap((each) => each.generated);
+    return generated.filter(({ object }) => identities.has(identityOf(object)));
+  }
+
+  /** The package as it was last rendered, under its own name or under the one that it had before a rename. */
+  formerSelf(release: Release, objects: readonly KubeObject[]): StandingPackage | undefined {
+    const own = this.standing.package(release.name);
+    if (own.exists) return own;
+    const placeOf = ({ kind, metadata }: KubeObject): string =>
+      [kind, metadata.namespace ?? release.namespace, metadata.name].join("/");
+    const places = new Set(objects.map(placeOf));
+    return this.undeclared.find(({ prunable }) => prunable.some(({ object }) => places.has(placeOf(object))));
+  }
+
+  private get undeclared(): StandingPackage[] {
+    this.left ??= this.standing.packages.filter(
       ({ name }) => !this.cluster.releases.some((each) => each.name === name),
     );
-    const identities = new Set(fresh.map(({ object }) => identityOf(object)));
-    return former.flatMap(({ generated }) => generated).filter(({ object }) => identities.has(identityOf(object)));
+    return this.left;
   }
 
   /** Does one package's step. A failure is recorded against that package, and gives `undefined`. */

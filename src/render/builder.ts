@@ -11,7 +11,7 @@ import { limiter, remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
 import type { Tree } from "../project/tree.ts";
 import type { Attempt, Draft } from "./attempt.ts";
-import { loadPackage } from "./load.ts";
+import { type Loaded, loadPackage } from "./load.ts";
 import { originsIn } from "./manifests.ts";
 import { type Finished, finishPackage } from "./package-files.ts";
 import type { Input } from "./programs.ts";
@@ -81,14 +81,16 @@ export class Builder {
     const receipt = await findReceipt(this.project, inputs, standing.folder.fingerprint);
     if (receipt === undefined) return undefined;
     const { facts, paths, encrypts } = receipt;
-    return { facts, result: { files: standing.objectFiles(paths), encrypts, origin: { inputs, facts, reused: true } } };
+    const files = standing.objectFiles(paths);
+    const { firstRender } = standing;
+    return { facts, result: { files, encrypts, firstRender, origin: { inputs, facts, reused: true } } };
   }
 
   private async render(attempt: Attempt, release: Release, apis: readonly string[], scopes?: Scopes): Promise<Build> {
     const { project } = this;
     const settings = settingsDigest(project, release, apis);
     const input = release.runtime ? { tree: new Map(), folder: "" } : this.inputOf(release.vendored);
-    const loaded = await (release.runtime ? loadRuntime(release.runtime) : loadPackage(project, release, input, apis));
+    const loaded = await (release.runtime ? loadRuntime(release.runtime) : this.load(attempt, release, input, apis));
 
     const notices: Notice[] = [...loaded.notices];
     const notify: Notify = (notice) => void notices.push(notice);
@@ -102,7 +104,7 @@ export class Builder {
       const probe = loaded.probe && shapeObjects(project.root, release, input.tree, loaded.probe, placer, () => {});
       // A patch may drop a CRD or a version.
       kinds = customKinds(objects);
-      const draft = { release, objects, probe, originsOf: originsIn(loaded) };
+      const draft = { release, objects, probe, originsOf: originsIn(loaded), chartDigest: loaded.chartDigest };
       if (project.hasApp) return { facts: facts(), result: draft };
 
       const finished = await finishPackage(attempt, draft, notify);
@@ -113,6 +115,15 @@ export class Builder {
     } catch (error) {
       return { facts: facts(), result: asUserError(error) };
     }
+  }
+
+  /** A chart renders its upgrade once it gives something other than at its first render. */
+  private async load(attempt: Attempt, release: Release, input: Input, apis: readonly string[]): Promise<Loaded> {
+    const installed = await loadPackage(this.project, release, input, apis);
+    if (installed.chartDigest === undefined) return installed;
+    const former = attempt.formerSelf(release, installed.objects);
+    const isUpgrade = former ? former.firstRender.chart !== installed.chartDigest : release.takeOver;
+    return isUpgrade ? loadPackage(this.project, release, input, apis, installed) : installed;
   }
 
   private inputOf(name: string): Input {

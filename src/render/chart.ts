@@ -15,6 +15,10 @@ export interface ChartSurvey {
   /** Values or files that `tpl` may run call such functions too, out of the stand-ins' reach. */
   readonly randomOutsideTemplates: boolean;
   readonly usesLookup: readonly string[];
+  /** The templates that tell an install from an upgrade. */
+  readonly testsUpgrade: readonly string[];
+  /** The chart with its subcharts unpacked, and with map order fixed. */
+  readonly unpacked: Tree;
   /** Whether the chart can tell if the cluster has this API. */
   maySee(api: string): boolean;
   /** The literal arguments of `.Capabilities.APIVersions.Has`, and of helpers named after it. */
@@ -24,6 +28,7 @@ export interface ChartSurvey {
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
 const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
 const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
+const TESTS_UPGRADE = /\bIs(Upgrade|Install)\b/;
 const NAMES_RANDOM = mentionOf([...STAND_INS.keys(), ...SORTED.keys()]);
 /** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
 const MAY_CALL_RANDOM = new RegExp(String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?${NAMES_RANDOM.source}`);
@@ -60,6 +65,11 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
       .filter(({ text }) => callsAny(text, ["lookup"]))
       .map(({ path }) => path)
       .sort(),
+    testsUpgrade: [...templates, ...runnable.map((text) => ({ path: "its values", text }))]
+      .filter(({ text }) => TESTS_UPGRADE.test(text))
+      .map(({ path }) => path)
+      .sort(),
+    unpacked: pinned ?? chart,
     maySee: (api) => asked.includes(undefined) || asked.includes(api),
     testedApis: [...new Set(tested)].sort(),
   };
@@ -68,7 +78,7 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
 /** What `tpl` may be given of a file, if that could matter. A line that starts with `#` runs like any other. */
 function runnableText(data: Buffer, isValues: boolean): string[] {
   const text = data.includes("{{") ? data.toString("latin1") : "";
-  if (!MAY_CALL_RANDOM.test(text) && !text.includes("APIVersions")) return [];
+  if (!MAY_CALL_RANDOM.test(text) && !text.includes("APIVersions") && !TESTS_UPGRADE.test(text)) return [];
   try {
     // Comments in values are full of examples, which no template gets to see.
     return isValues ? readDocuments(data.toString(), "").map(({ value }) => writeYaml(value)) : [text];

@@ -12,7 +12,7 @@ import {
   SECRET_MAPS,
   withCiphertext,
 } from "./generated.ts";
-import { applySecretsSetting } from "./secrets.ts";
+import { applySecretsSetting, assertOmittedAreSpared } from "./secrets.ts";
 
 /** The user's answer when the committed generated values may no longer fit. */
 export type GeneratedChoice = "stop" | "keep" | "regenerate";
@@ -42,6 +42,7 @@ export function keepGenerated(
   notify: Notify,
 ): RenderedObject[] {
   const written = applySecretsSetting(release, fresh, notify);
+  if (release.secrets === "omit") assertOmittedAreSpared(release, fresh, standing);
   const committed = committedFields(written, standing);
 
   const doubts = [

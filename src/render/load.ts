@@ -16,9 +16,11 @@ import { abbreviate, closeTo } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
 import { changedPaths, safePath, sha256, subtree } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
+import { digestOf } from "./first-render.ts";
 import { type Output, type Parsed, readManifests } from "./manifests.ts";
 import { probeChart } from "./probe.ts";
 import { helmTemplate, type Input, kustomizeBuild } from "./programs.ts";
+import { withInstalled, withInstallHooks } from "./upgrade.ts";
 
 /** What rendered a package. */
 export interface Program extends Tool {
@@ -31,14 +33,20 @@ export interface Loaded extends Output {
   readonly probe?: KubeObject[];
   readonly testedApis?: readonly string[];
   readonly program?: Program;
+  /** Of what the chart gives at an install. Absent when the chart cannot tell an install from an upgrade. */
+  readonly chartDigest?: string;
 }
 
-/** Renders a tree by helm, by kustomize or as plain manifests. `extraApis` are those of the package's dependencies. */
+/**
+ * Renders a tree by helm, by kustomize or as plain manifests. `extraApis` are those of the package's dependencies. Given
+ * what the chart `installed`, it renders the upgrade.
+ */
 export async function loadPackage(
   project: Project,
   release: Release,
   whole: Input,
   extraApis: readonly string[],
+  installed?: Loaded,
 ): Promise<Loaded> {
   const path = safePath(release.renderPath, "renderPath");
   const input = {
@@ -56,11 +64,11 @@ export async function loadPackage(
     const apis = [...new Set([...builtinApiVersions(release.kubernetes), ...extraApis, ...release.apiVersions])];
     const { releaseName, namespace, kubernetes, skipSchemaValidation } = release;
     const inputs = [files, helm, values.map(sha256), apis, releaseName, namespace, kubernetes, skipSchemaValidation];
-    return cached(inputs, async () => {
-      const loaded = await loadChart(helm, input, release, values, apis);
+    return cached([inputs, installed?.chartDigest], async () => {
+      const loaded = await loadChart(helm, input, release, values, apis, installed);
       // After an edit meanwhile, what helm read in place is not the tree that the key names.
       const edited = whole.onDisk !== undefined && changedPaths(whole.tree, readTree(whole.onDisk)).length > 0;
-      return edited ? loadChart(helm, { ...input, onDisk: undefined }, release, values, apis) : loaded;
+      return edited ? loadChart(helm, { ...input, onDisk: undefined }, release, values, apis, installed) : loaded;
     });
   }
   if (release.values.length > 0) {
@@ -118,13 +126,18 @@ async function loadChart(
   release: Release,
   values: readonly Buffer[],
   given: readonly string[],
+  installed: Loaded | undefined,
 ): Promise<Loaded> {
   if (!release.skipSchemaValidation) assertSchemasAreLocal(input.tree, input.folder);
   const survey = await surveyChart(input.tree, values);
-  const chart = survey.pinned ? { tree: survey.pinned, folder: input.folder } : input;
+  const isRewritten = survey.pinned !== undefined || installed !== undefined;
+  const chart = isRewritten ? { tree: survey.unpacked, folder: input.folder } : input;
   const parsed: Parsed = new Map();
-  const template = (variant: Input, apis: readonly string[]): Promise<Output> =>
-    helmTemplate(helm, variant, release, values, apis, parsed);
+  const template = (variant: Input, apis: readonly string[], live = installed?.objects): Promise<Output> => {
+    if (live === undefined) return helmTemplate(helm, variant, release, values, apis, parsed, "install");
+    const tree = withInstalled(variant.tree, live, release.namespace);
+    return helmTemplate(helm, { tree, folder: variant.folder }, release, values, apis, parsed, "upgrade");
+  };
   const ownApis = (output: Output): string[] => apiVersionsOf(customKinds(output.objects));
 
   // A chart's own CRDs are known only from its output.
@@ -142,12 +155,20 @@ async function loadChart(
     const message = `\`lookup\` finds nothing without a cluster, so these render as on a first install: ${abbreviate(survey.usesLookup, 3)}`;
     output.notices.push({ level: "warning", message });
   }
-  const render = async (variant: Input): Promise<KubeObject[]> => (await template(variant, apis)).objects;
+  const render = async (variant: Input): Promise<KubeObject[]> =>
+    (await template(variant, apis, installed?.probe)).objects;
   const settings = [release.releaseName, release.namespace, ...values.map(sha256)].join();
   const probe = await probeChart(survey, chart, output, render, settings);
+  const rendered = { ...output, ...(probe && { probe }) };
+  // A library's helpers test it in most charts that use them, and only to refuse an upgrade.
+  const testing = survey.testsUpgrade.filter((path) => !basename(path).startsWith("_"));
+  if (testing.length > 0 && installed === undefined) {
+    const message = `what depends on \`.Release.IsUpgrade\` arrives with the package's next change, as under Helm: ${abbreviate(testing, 3)}`;
+    output.notices.push({ level: "notice", message });
+  }
   return {
-    ...output,
-    ...(probe && { probe }),
+    ...(installed ? withInstallHooks(rendered, installed) : rendered),
+    ...(survey.testsUpgrade.length > 0 && { chartDigest: installed?.chartDigest ?? digestOf(output.objects, probe) }),
     testedApis: survey.testedApis.filter((api) => !apis.includes(api)),
     program: { name: "helm", ...helm },
   };

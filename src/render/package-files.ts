@@ -1,27 +1,33 @@
+import { isOnlyFor } from "../gitops/hooks.ts";
+import { withRevision } from "../gitops/job-runs.ts";
 import { idleClaims } from "../gitops/needs.ts";
 import { outlineOf } from "../gitops/outline.ts";
 import { applySyncRules } from "../gitops/rules.ts";
 import { assignParts } from "../gitops/stages.ts";
 import { type Part, unitsOf } from "../gitops/units.ts";
+import { assignWaves } from "../gitops/waves.ts";
 import { describeObject, isEncrypted, type KubeObject } from "../objects/object.ts";
+import { isJob } from "../objects/pods.ts";
 import { troublesKustomize } from "../objects/write-yaml.ts";
 import type { Release } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
 import type { Attempt, Draft } from "./attempt.ts";
 import { fileNamesOf } from "./file-names.ts";
+import { digestOf, type FirstRender, firstRenderOf } from "./first-render.ts";
 import { formatRecord, holdsGeneratedSecret, type RenderedObject } from "./generated.ts";
 import { keepGenerated } from "./keep.ts";
 import type { Facts } from "./receipt.ts";
 import { markedText } from "./rendered-folder.ts";
 import { settleObjects } from "./settle.ts";
 import { encryptSecret, warnOfOtherRecipients } from "./sops.ts";
-import type { ObjectFile } from "./standing.ts";
+import { type ObjectFile, revisionOf, type StandingPackage } from "./standing.ts";
 
 /** A package with a file for each object. The objects themselves are no longer needed. */
 export interface Finished {
   readonly files: readonly ObjectFile[];
   /** Whether sops guards a generated value in it. */
   readonly encrypts: boolean;
+  readonly firstRender: FirstRender;
   /** What its receipt says, where it can have one. */
   readonly origin?: { readonly inputs: string; readonly facts: Facts; readonly reused: boolean };
 }
@@ -32,28 +38,40 @@ export async function finishPackage(
   notify: Notify,
 ): Promise<Finished> {
   const { release } = draft;
-  const fresh = settleObjects(draft, notify);
+  const settled = settleObjects(draft, notify);
+  const former = attempt.formerSelf(release, draft.objects);
+  const forUpgrades = settled.filter(({ object }) => isOnlyFor("upgrade", object));
+  const digest = forUpgrades.length > 0 ? digestOf(draft.objects, draft.probe) : undefined;
+  const firstRender = firstRenderOf(
+    { chart: draft.chartDigest, objects: digest },
+    former?.firstRender ?? (release.takeOver ? {} : undefined),
+  );
+  const fresh = firstRender.objects === digest ? settled.filter((entry) => !forUpgrades.includes(entry)) : settled;
+
   const choice = attempt.scope.generated(release);
   const entries = keepGenerated(release, fresh, attempt.committed(release, fresh), choice, notify);
   return {
-    files: await objectFiles(attempt, release, entries, notify),
+    files: await objectFiles(attempt, release, entries, former, notify),
     encrypts: release.secrets === "sops" && entries.some(holdsGeneratedSecret),
+    firstRender,
   };
 }
 
-/** Sorts a package's objects into sync units, and gives each its file. */
+/** Sorts a package's objects into sync units, and gives each its file. `former` is the package as last rendered. */
 export async function objectFiles(
   attempt: Attempt,
   release: Release,
   entries: readonly RenderedObject[],
+  former: StandingPackage | undefined,
   notify: Notify,
 ): Promise<ObjectFile[]> {
   const { project } = attempt.scope;
-  const { stages, folder } = attempt.standing.package(release.name);
+  const { folder } = attempt.standing.package(release.name);
   const objects = entries.map(({ object }) => object);
   const names = fileNamesOf(objects, release.namespace);
-  const parts = assignParts(objects, (object) => stages.get(names.get(object) ?? ""));
+  const parts = assignParts(objects, (object) => former?.stages.get(names.get(object) ?? ""));
   const partOf = (object: KubeObject): Part => parts.get(object) ?? "main";
+  const waves = assignWaves(parts, release.sync);
   const idle = new Set(
     unitsOf(
       release.name,
@@ -61,23 +79,35 @@ export async function objectFiles(
     ).flatMap((unit) => idleClaims(unit.objects)),
   );
 
+  const fileOf = ({ object: given, generated }: RenderedObject, object: KubeObject): ObjectFile => {
+    const name = names.get(given) ?? "";
+    const data = Buffer.from(markedText(name, object, generated.map(formatRecord).join("")));
+    // The copy lets go of the text that the object was parsed from.
+    return { part: partOf(given), name, data, object: structuredClone(outlineOf(object)) };
+  };
   const files: ObjectFile[] = [];
   for (const entry of entries) {
-    const [part, name] = [partOf(entry.object), names.get(entry.object) ?? ""];
-    const path = `${folder.path}/${part}/${name}`;
-    const withRules = (object: KubeObject): KubeObject => applySyncRules(object, { idleClaim: idle.has(entry.object) });
-    const sealed = release.secrets === "sops" && holdsGeneratedSecret(entry);
-    let object = withRules(entry.object);
+    const path = `${folder.path}/${partOf(entry.object)}/${names.get(entry.object)}`;
+    const holdsPassword = holdsGeneratedSecret(entry);
+    const surroundings = { idleClaim: idle.has(entry.object), holdsPassword, wave: waves.get(entry.object) ?? 0 };
+    const sealed = release.secrets === "sops" && holdsPassword;
+    let object = applySyncRules(entry.object, surroundings);
     // The ciphertext is larger, and is what later renders will go by.
-    if (sealed && !isEncrypted(object)) object = withRules(await encryptSecret(project, object, path));
+    if (sealed && !isEncrypted(object))
+      object = applySyncRules(await encryptSecret(project, object, path), surroundings);
     if (sealed) warnOfOtherRecipients(project, object, path, notify);
-    const text = markedText(name, object, entry.generated.map(formatRecord).join(""));
-    if (troublesKustomize(text)) {
+    const file = fileOf(entry, object);
+    if (troublesKustomize(file.data.toString())) {
       const message = `${describeObject(object)} holds a control character, a "<<" key or a very long key, which kustomize will change or refuse`;
       notify({ level: "warning", message });
     }
-    // The copy lets go of the text that the object was parsed from.
-    files.push({ part, name, data: Buffer.from(text), object: structuredClone(outlineOf(object)) });
+    files.push(file);
   }
-  return files;
+
+  const revision = objects.some(isJob) ? revisionOf(files) : "";
+  return files.map((file, index) => {
+    if (!isJob(file.object)) return file;
+    const [standing] = former?.outlinesNamed(file.name) ?? [];
+    return fileOf(entries[index] as RenderedObject, withRevision(file.object, revision, standing));
+  });
 }

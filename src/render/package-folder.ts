@@ -1,27 +1,28 @@
-import { type Unit, unitsOf } from "../gitops/units.ts";
+import { unitsOf } from "../gitops/units.ts";
 import type { KubeObject } from "../objects/object.ts";
 import type { Release } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
 import { compareText } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import type { Attempt } from "./attempt.ts";
+import { formatFirstRender } from "./first-render.ts";
 import { type Finished, objectFiles } from "./package-files.ts";
 import { saveReceipt } from "./receipt.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile } from "./rendered-folder.ts";
 import { assertValuesAreCommitted } from "./sops.ts";
-import { pathOf, saveOutlines } from "./standing.ts";
+import { type ObjectFile, pathOf, saveOutlines } from "./standing.ts";
 
 /** Completes a package's folder with the namespaces that it is to create, and with its kustomizations. */
 export async function packageFolder(
   attempt: Attempt,
   release: Release,
-  { files: own, encrypts, origin }: Finished,
+  { files: own, encrypts, firstRender, origin }: Finished,
   namespaces: readonly KubeObject[],
   notify: Notify,
-): Promise<{ units: Unit[]; changes: Changes }> {
+): Promise<{ files: ObjectFile[]; changes: Changes }> {
   if (encrypts) await assertValuesAreCommitted(attempt.scope.project, release);
   const entries = namespaces.map((object) => ({ object, generated: [] }));
-  const added = entries.length > 0 ? await objectFiles(attempt, release, entries, notify) : [];
+  const added = entries.length > 0 ? await objectFiles(attempt, release, entries, undefined, notify) : [];
   // File order, which is also the order that a later run reads them back in.
   const files = [...own, ...added].sort((a, b) => compareText(a.name, b.name));
   if (files.length === 0) notify({ level: "warning", message: "renders no objects" });
@@ -30,9 +31,12 @@ export async function packageFolder(
   const units = unitsOf(release.name, files);
   for (const { part } of units) {
     const names = files.filter((file) => file.part === part).map(({ name }) => name);
-    contents.set(`${part}/${KUSTOMIZATION_FILE}`, kustomizationFile(names));
+    contents.set(`${part}/${KUSTOMIZATION_FILE}`, kustomizationFile({ resources: names }));
   }
-  contents.set(KUSTOMIZATION_FILE, kustomizationFile(units.map(({ part }) => part)));
+  contents.set(
+    KUSTOMIZATION_FILE,
+    kustomizationFile({ resources: units.map(({ part }) => part) }, formatFirstRender(firstRender)),
+  );
 
   const { folder } = attempt.standing.package(release.name);
   const changes = folder.replaceWith(contents);
@@ -41,5 +45,5 @@ export async function packageFolder(
     saveOutlines(fingerprint, files);
     saveReceipt(origin.inputs, fingerprint, { facts: origin.facts, paths: own.map(pathOf), encrypts });
   }
-  return { units, changes };
+  return { files, changes };
 }

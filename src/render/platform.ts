@@ -22,6 +22,7 @@ export interface RenderRequest extends Trees {
   readonly held?: Iterable<string>;
   /** What the selected packages do when their generated values may no longer fit. Default: stop. */
   readonly generated?: GeneratedChoice | undefined;
+  readonly finishHandovers?: boolean | undefined;
 }
 
 export interface RenderResult extends RenderedCluster {
@@ -146,6 +147,7 @@ export class Renderer {
     const scope: Scope = {
       project,
       held,
+      finishHandovers: request.finishHandovers ?? false,
       everything: request.packages === undefined,
       isSelected: (release) => named(release) || release.vendored === alsoSelected,
       generated: (release) => (named(release) ? (request.generated ?? "stop") : "stop"),
@@ -172,12 +174,11 @@ export class Renderer {
       .map(({ name }) => name)
       .filter((name) => !clusters.some((cluster) => cluster.name === name));
     const added = clusters.find(({ name }) => this.standingOf(name).packages.length === 0);
-    const renamed =
-      added && retired.find((name) => this.standingOf(name).packages.some(({ generated }) => generated.length > 0));
+    const renamed = added && retired.find((name) => this.standingOf(name).holdsHistory);
     if (renamed) {
       throw new KubegraftError(
         "cluster-renamed",
-        `cluster ${renamed} is gone and ${added.name} is new, which would get new generated values`,
+        `cluster ${renamed} is gone and ${added.name} is new, so it would get new generated values, and its packages would count as not yet installed`,
         {
           hint: `If it is the same cluster, run \`git mv rendered/${renamed} rendered/${added.name}\`. If not, delete rendered/${renamed}.`,
         },

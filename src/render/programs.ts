@@ -1,5 +1,6 @@
 import { availableParallelism } from "node:os";
 import { join, posix } from "node:path";
+import type { Occasion } from "../gitops/hooks.ts";
 import { decodeYaml } from "../objects/decode-yaml.ts";
 import { isFields, listAt } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
@@ -33,6 +34,7 @@ export function helmTemplate(
   values: readonly Buffer[],
   apiVersions: readonly string[],
   parsed: Parsed,
+  occasion: Occasion,
 ): Promise<Output> {
   return print("helm", helm, input, parsed, (chart, scratch) => [
     "template",
@@ -42,6 +44,7 @@ export function helmTemplate(
     `--kube-version=${release.kubernetes.replace(/^v?(\d+\.\d+)$/, "$1.0")}`,
     `--api-versions=${apiVersions.join(",")}`,
     "--include-crds",
+    ...(occasion === "upgrade" ? ["--is-upgrade"] : []),
     ...(release.skipSchemaValidation ? ["--skip-schema-validation"] : []),
     ...values.map((data, index) => {
       writeFile(join(scratch, `values-${index}.yaml`), data);

@@ -1,4 +1,5 @@
-import { describeObject, type KubeObject, valueAt } from "../objects/object.ts";
+import { isSpared } from "../gitops/marks.ts";
+import { describeObject, identityOf, type KubeObject, valueAt } from "../objects/object.ts";
 import type { Release } from "../project/clusters.ts";
 import { KubegraftError } from "../project/errors.ts";
 import type { Notify } from "../project/notice.ts";
@@ -31,6 +32,20 @@ export function applySecretsSetting(
     object,
     generated: generated.filter(({ path }) => path.length > 0 || secrets === "sops"),
   }));
+}
+
+/** The engines go by the annotations of the live Secret, so those must be in the cluster before the Secret leaves git. */
+export function assertOmittedAreSpared(
+  { name }: Release,
+  fresh: readonly RenderedObject[],
+  standing: readonly RenderedObject[],
+): void {
+  const omitted = new Set(fresh.filter(holdsGeneratedSecret).map(({ object }) => identityOf(object)));
+  const exposed = standing.find(({ object }) => omitted.has(identityOf(object)) && !isSpared(object));
+  if (exposed === undefined) return;
+  throw new KubegraftError("would-prune", `\`secrets: omit\` would delete the live ${describeObject(exposed.object)}`, {
+    hint: `Put \`secrets\` back as it was, run \`kubegraft render ${name}\`, and let that commit sync: it protects the Secret. Then switch to \`omit\`.`,
+  });
 }
 
 function undecided(name: string, secrets: readonly RenderedObject[]): KubegraftError {

@@ -1,4 +1,6 @@
+import { withHookJobs } from "../gitops/hook-jobs.ts";
 import { hookPhase, reportHooks, whyLeftOut, withoutHookAnnotations } from "../gitops/hooks.ts";
+import { withoutPlaceholders } from "../gitops/placeholders.ts";
 import { withPlainAnnotations } from "../gitops/rules.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import { KubegraftError } from "../project/errors.ts";
@@ -9,7 +11,10 @@ import { differences } from "./differences.ts";
 import { findGenerated, type RenderedObject } from "./generated.ts";
 
 /** The objects that a package syncs, each once, with their generated fields found. */
-export function settleObjects({ objects, probe, originsOf }: Omit<Draft, "written">, notify: Notify): RenderedObject[] {
+export function settleObjects(draft: Omit<Draft, "written">, notify: Notify): RenderedObject[] {
+  const syncable = (given: readonly KubeObject[]): KubeObject[] =>
+    withHookJobs(given.map(withPlainAnnotations).map(withoutPlaceholders), draft.release.retryJobs);
+  const [objects, probe] = [syncable(draft.objects), draft.probe && syncable(draft.probe)];
   if (probe && probe.length !== objects.length) {
     throw new KubegraftError("unstable-chart", "which objects the package has depends on a generated value", {
       hint: "Set that value, or select the object by something else in your patch or app.",
@@ -17,31 +22,29 @@ export function settleObjects({ objects, probe, originsOf }: Omit<Draft, "writte
   }
   reportHooks(objects, notify);
   const settled = new Map<string, RenderedObject>();
-  for (const entry of findGenerated(objects.map(withPlainAnnotations), probe?.map(withPlainAnnotations) ?? [])) {
-    const { object } = entry;
-    if (whyLeftOut(object)) continue;
-    const twin = settled.get(identityOf(object))?.object;
-    if (twin) assertSame(twin, object, originsOf);
-    if (twin === undefined || rank(object) < rank(twin)) settled.set(identityOf(object), entry);
+  for (const entry of findGenerated(objects, probe ?? [])) {
+    if (whyLeftOut(entry.object, objects)) continue;
+    const twin = settled.get(identityOf(entry.object));
+    settled.set(identityOf(entry.object), twin ? oneOf(twin, entry, draft.originsOf) : entry);
   }
   return [...settled.values()];
 }
 
-/** Of a hook and its ordinary twin, the one that syncs first serves both. */
-function rank(object: KubeObject): number {
+function rank({ object }: RenderedObject): number {
   return ["pre", undefined, "post"].indexOf(hookPhase(object));
 }
 
-function assertSame(a: KubeObject, b: KubeObject, originsOf: Draft["originsOf"]): void {
-  const [difference] = differences(withoutHookAnnotations(a), withoutHookAnnotations(b));
-  if (difference === undefined) return;
-  const origins = [...new Set(originsOf?.(a))];
+/** Of a hook and its equal twin, the one that syncs first serves both. Where they differ, Helm leaves the last. */
+function oneOf(a: RenderedObject, b: RenderedObject, originsOf: Draft["originsOf"]): RenderedObject {
+  const [first, last] = rank(b) < rank(a) ? [b, a] : [a, b];
+  const [difference] = differences(withoutHookAnnotations(a.object), withoutHookAnnotations(b.object));
+  if (difference === undefined) return first;
+  if (rank(first) !== rank(last)) return last;
+  const origins = [...new Set(originsOf?.(a.object))];
   const where = origins.length > 0 ? `, in ${abbreviate(origins)}` : "";
   throw new KubegraftError(
     "duplicate-object",
-    `${describeObject(a)} is defined twice, differently (at ${difference.path.join(".") || "its top"})${where}`,
-    {
-      hint: "Remove one of them with a patch or a `prepare` step.",
-    },
+    `${describeObject(a.object)} is defined twice, differently (at ${difference.path.join(".") || "its top"})${where}`,
+    { hint: "Remove one of them with a patch or a `prepare` step." },
   );
 }

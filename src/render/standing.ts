@@ -1,16 +1,22 @@
 import { join, posix } from "node:path";
+import { MOVED_FILE } from "../gitops/handover.ts";
+import { INHERITED } from "../gitops/job-runs.ts";
+import { RETIRED } from "../gitops/marks.ts";
 import { outlineOf } from "../gitops/outline.ts";
-import { isPart, type Part, type Stage, stageOf, type Unit, unitsOf } from "../gitops/units.ts";
+import { isPart, type Part, type Stage, stageOf } from "../gitops/units.ts";
 import { type CustomKind, customKinds } from "../objects/crds.ts";
 import { objectsIn } from "../objects/documents.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { cacheGet, cacheKey, cachePut } from "../project/cache.ts";
+import { KubegraftError } from "../project/errors.ts";
 import { listFolder } from "../project/files.ts";
-import { clusterFolder, renderedFolder } from "../project/layout.ts";
+import { clusterFolder, renderedFolder, WIRING_FOLDERS, type WiringFolder } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
+import { sha256 } from "../project/tree.ts";
+import { type FirstRender, parseFirstRender } from "./first-render.ts";
 import { parseRecords, type RenderedObject } from "./generated.ts";
-import { RenderedFolder } from "./rendered-folder.ts";
+import { KUSTOMIZATION_FILE, RenderedFolder } from "./rendered-folder.ts";
 
 export interface StandingObject extends RenderedObject {
   readonly part: Part;
@@ -27,11 +33,29 @@ export interface ObjectFile {
   readonly object: KubeObject;
 }
 
+const HISTORY = ["\n# kept: ", "\n# first render: ", INHERITED, RETIRED];
+
 /** By path in a package's folder. */
 type Outlines = Map<string, KubeObject[]>;
 
 export function pathOf({ part, name }: ObjectFile): string {
   return `${part}/${name}`;
+}
+
+/** Changes whenever one of the files does. */
+export function revisionOf(files: readonly ObjectFile[]): string {
+  const digests = files.map(({ data }) => sha256(data)).sort();
+  return sha256(digests.join()).slice(-12);
+}
+
+/** A render must be able to repair a file that a git merge left with conflict markers. */
+export function unlessDamaged<T>(read: () => T[]): T[] {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof KubegraftError) return [];
+    throw error;
+  }
 }
 
 function holdsGenerated(data: Buffer | undefined): boolean {
@@ -75,9 +99,19 @@ export class StandingPackage {
     return files;
   }
 
-  /** Their objects are outlines. */
-  get units(): Unit[] {
-    return unitsOf(this.name, this.outlines);
+  /** The outlines of the objects that an engine could delete. CRDs and Namespaces are not among them. */
+  get prunable(): ObjectFile[] {
+    const paths = this.paths.filter((path) => !path.startsWith("crds/"));
+    return paths.flatMap((path) => unlessDamaged(() => this.objectFiles([path])));
+  }
+
+  get firstRender(): FirstRender {
+    return parseFirstRender(this.folder.files.get(KUSTOMIZATION_FILE)?.toString() ?? "");
+  }
+
+  outlinesNamed(file: string): KubeObject[] {
+    const paths = this.paths.filter((path) => posix.basename(path) === file);
+    return unlessDamaged(() => this.objectFiles(paths)).map(({ object }) => object);
   }
 
   get kinds(): CustomKind[] {
@@ -159,11 +193,17 @@ export class StandingCluster {
       .filter(({ exists }) => exists);
   }
 
-  get folders(): RenderedFolder[] {
-    return [...this.packages.map(({ folder }) => folder), this.engineFolder("flux"), this.engineFolder("argo")];
+  /** Whether it holds anything that the inputs alone would not give again. */
+  get holdsHistory(): boolean {
+    const files = this.folders.flatMap(({ ownFiles }) => ownFiles);
+    return files.some(([path, data]) => path.endsWith(`/${MOVED_FILE}`) || HISTORY.some((mark) => data.includes(mark)));
   }
 
-  engineFolder(engine: "flux" | "argo"): RenderedFolder {
-    return new RenderedFolder(this.root, `${clusterFolder(this.cluster)}/${engine}`);
+  get folders(): RenderedFolder[] {
+    return [...this.packages.map(({ folder }) => folder), ...WIRING_FOLDERS.map((name) => this.wiringFolder(name))];
+  }
+
+  wiringFolder(name: WiringFolder): RenderedFolder {
+    return new RenderedFolder(this.root, `${clusterFolder(this.cluster)}/${name}`);
   }
 }

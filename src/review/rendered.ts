@@ -13,7 +13,9 @@ import { syncedFolder } from "./units.ts";
 
 /** The cluster whose objects a file holds, if it holds any. */
 export function clusterOf(path: string): string | undefined {
-  return /\/kustomization\.ya?ml$/.test(path) ? undefined : /^rendered\/([^/]+)\/.+\.(ya?ml|json)$/.exec(path)?.[1];
+  // An overlay holds copies and stand-ins, which are not objects of their own.
+  const isWiring = /\/kustomization\.ya?ml$|^rendered\/[^/]+\/overlays\//.test(path);
+  return isWiring ? undefined : /^rendered\/([^/]+)\/.+\.(ya?ml|json)$/.exec(path)?.[1];
 }
 
 /** Reads files of `rendered/`. Content that several sides or clusters share is parsed once. */

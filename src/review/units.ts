@@ -1,7 +1,7 @@
 // What Flux and Argo CD do with an object that leaves its sync unit.
 
-import { ARGO_OPTIONS, FLUX } from "../gitops/rules.ts";
-import { annotationOf, groupKindOf, identityOf, type KubeObject, textAt, valueAt } from "../objects/object.ts";
+import { FLUX, hasFluxMark, hasSyncOption } from "../gitops/marks.ts";
+import { groupKindOf, identityOf, type KubeObject, textAt, valueAt } from "../objects/object.ts";
 import type { ClusterDiff, Placed } from "./model.ts";
 
 const ENGINES = new Map([
@@ -19,15 +19,6 @@ export function syncedFolder(object: KubeObject): string | undefined {
 export function syncs(unit: KubeObject, folder: string): boolean {
   const top = syncedFolder(unit);
   return top !== undefined && `${folder}/`.startsWith(`${top}/`);
-}
-
-function hasSyncOption(object: KubeObject, option: string): boolean {
-  const options = annotationOf(object, ARGO_OPTIONS) ?? "";
-  return options.split(",").some((each) => each.trim() === option);
-}
-
-export function hasFluxMark({ metadata }: KubeObject, key: string, value: string): boolean {
-  return ["annotations", "labels"].some((map) => textAt(metadata, map, `${FLUX}/${key}`)?.toLowerCase() === value);
 }
 
 /** Whether a unit deletes what leaves it or, where the unit itself goes, all that it holds. */

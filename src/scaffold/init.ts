@@ -40,6 +40,8 @@ node_modules/.package-lock.json: package.json
 `;
 
 const IGNORED = ["/node_modules/", "/cdk8s.out/"];
+/** Flux unpacks the whole repository for each unit at each reconciliation, and reads only `rendered/`. */
+const NOT_FOR_FLUX = ["/vendor/"];
 /** Digests and patches need exact bytes, so git must not convert line ends. GitHub folds generated files in review. */
 const ATTRIBUTES = [
   "vendor/** -text linguist-generated",
@@ -74,6 +76,7 @@ function initialFiles(root: string, example: string | undefined, notify: Notify)
   const edits = {
     ".gitignore": (text: string) => withLines(text, IGNORED),
     ".gitattributes": (text: string) => withLines(text, ATTRIBUTES),
+    ".sourceignore": (text: string) => withLines(text, NOT_FOR_FLUX),
     "package.json": (text: string) => withDependency(text, root),
   };
   for (const [path, edit] of Object.entries(edits)) {

@@ -1,12 +1,12 @@
 import { join, posix } from "node:path";
 import { readTree, readTreeFile, writeAtomically } from "../project/files.ts";
-import { askGit } from "../project/git.ts";
+import { pathInRepository } from "../project/git.ts";
 import { INSTALL_FOLDER } from "../project/installation.ts";
 import type { Notify } from "../project/notice.ts";
 
 /** Writes the GitHub workflows at the top of the git repository, and returns their paths from the project. */
 export async function addWorkflows(root: string, notify: Notify): Promise<string[]> {
-  const prefix = (await askGit(root, ["rev-parse", "--show-prefix"]))?.replace(/\/?\n$/, "") || ".";
+  const prefix = (await pathInRepository(root)) ?? ".";
   const top = posix.relative(`/${prefix}`, "/");
   const written: string[] = [];
   for (const [name, { data }] of readTree(join(INSTALL_FOLDER, "templates/github"))) {

@@ -24,6 +24,7 @@ export interface ApplyOptions {
   readonly generated?: GeneratedChoice | undefined;
   /** Also removes the vendored copies of packages that are no longer declared. */
   readonly prune?: boolean;
+  readonly finishHandovers?: boolean | undefined;
   readonly locked?: boolean | undefined;
 }
 
@@ -46,6 +47,7 @@ export async function applyPlans(
       read: options.read,
       held: errors.keys(),
       generated: options.generated,
+      finishHandovers: options.finishHandovers,
     });
     render.notices.forEach(project.notify);
     for (const [name, error] of render.failures) errors.set(name, error);

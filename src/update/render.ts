@@ -18,6 +18,7 @@ export async function render(
   project: WritableProject,
   packages: readonly string[] | undefined,
   generated?: GeneratedChoice,
+  finishHandovers?: boolean,
 ): Promise<PackageReport[]> {
   const declared = declaredNames(project);
   const isRendered = (name: string): boolean =>
@@ -39,7 +40,7 @@ export async function render(
     return vendored.found;
   };
   try {
-    return await applyPlans(project, [], { packages, generated, read, render: true });
+    return await applyPlans(project, [], { packages, generated, finishHandovers, read, render: true });
   } finally {
     for (const name of packages ?? declared) warnings.get(name)?.forEach(project.notify);
     warnOfStrayPatches(project, packages);

@@ -2,6 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
+  - ../overlays/first-sync
   - kustomization_gadget-operator.crds.yaml
   - kustomization_gadget-operator.yaml
   - kustomization_kubegraft.crds.yaml

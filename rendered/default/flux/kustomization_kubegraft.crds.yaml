@@ -5,10 +5,12 @@ metadata:
   name: kubegraft.crds
   namespace: flux-system
 spec:
+  dependsOn:
+    - name: kubegraft.root
   interval: 10m
   path: ./rendered/default/packages/kubegraft/crds
   prune: false
-  retryInterval: 1m
+  retryInterval: 30s
   sourceRef:
     kind: GitRepository
     name: flux-system

@@ -6,11 +6,16 @@ metadata:
   namespace: flux-system
 spec:
   dependsOn:
+    - name: kubegraft.root
     - name: kubegraft.crds
+  healthCheckExprs:
+    - apiVersion: apps/v1
+      current: status.desiredNumberScheduled <= 1 || status.numberReady > 0
+      kind: DaemonSet
   interval: 10m
   path: ./rendered/default/packages/kubegraft/main
   prune: true
-  retryInterval: 1m
+  retryInterval: 30s
   sourceRef:
     kind: GitRepository
     name: flux-system

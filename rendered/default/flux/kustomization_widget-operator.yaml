@@ -6,11 +6,12 @@ metadata:
   namespace: flux-system
 spec:
   dependsOn:
+    - name: kubegraft.root
     - name: widget-operator.crds
   interval: 10m
   path: ./rendered/default/packages/widget-operator/main
   prune: true
-  retryInterval: 1m
+  retryInterval: 30s
   sourceRef:
     kind: GitRepository
     name: flux-system

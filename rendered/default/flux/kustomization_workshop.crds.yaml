@@ -5,10 +5,12 @@ metadata:
   name: workshop.crds
   namespace: flux-system
 spec:
+  dependsOn:
+    - name: kubegraft.root
   interval: 10m
   path: ./rendered/default/packages/workshop/crds
   prune: false
-  retryInterval: 1m
+  retryInterval: 30s
   sourceRef:
     kind: GitRepository
     name: flux-system

@@ -6,12 +6,13 @@ metadata:
   namespace: flux-system
 spec:
   dependsOn:
+    - name: kubegraft.root
     - name: widget-operator
     - name: workshop.crds
   interval: 10m
   path: ./rendered/default/packages/workshop/main
   prune: true
-  retryInterval: 1m
+  retryInterval: 30s
   sourceRef:
     kind: GitRepository
     name: flux-system

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { hasFluxMark } from "../../gitops/marks.ts";
 import { customKinds } from "../../objects/crds.ts";
 import { groupKindOf, isFields, type KubeObject, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
@@ -6,7 +7,6 @@ import { schemaOf, versionsOf } from "../changes/schema.ts";
 import { FROZEN } from "../changes/schema-keywords.ts";
 import type { Pair } from "../model.ts";
 import { code, listed } from "../phrase.ts";
-import { hasFluxMark } from "../units.ts";
 import { type Risk, risk } from "./catalogue.ts";
 import { IMMUTABLE_FIELDS, isRefused } from "./immutable-fields.ts";
 

@@ -1,0 +1,117 @@
+import { type Fields, groupOf, type KubeObject } from "../../objects/object.ts";
+import type { Config } from "../../project/config-schema.ts";
+import type { SyncSettings } from "../../project/config-sync.ts";
+import { KubegraftError } from "../../project/errors.ts";
+import { ARGO_OPTIONS, ARGO_WAVE, ROOT } from "../marks.ts";
+import { pathIn, type SyncPlan } from "../plan.ts";
+import { FIRST_SYNC_FIELD } from "./first-sync.ts";
+
+export type ArgoPlan = SyncPlan & { readonly argo: NonNullable<Config["argo"]> };
+
+export const IN_CLUSTER = { server: "https://kubernetes.default.svc" };
+/** What an Application needs may come at any time, so it never gives up. Each retry takes the latest commit. */
+export const RETRY = { limit: -1, refresh: true, backoff: { duration: "5s", factor: 2, maxDuration: "1m" } };
+
+export interface ApplicationOptions {
+  readonly path: string;
+  readonly sync: SyncSettings;
+  readonly source?: Fields;
+  readonly syncOptions?: readonly string[];
+  readonly ignoreDifferences?: readonly Fields[];
+  /** Set where a sync waits for health between waves. It must change with the Application's files. */
+  readonly revision?: string | undefined;
+}
+
+/** One Argo CD may hold the Applications of several clusters, so those of a named destination carry their cluster. */
+export function applicationName({ cluster }: SyncPlan, name: string): string {
+  return cluster.argoDestination === undefined ? name : `${name}.${cluster.name}`;
+}
+
+function destinationOf({ cluster }: SyncPlan): Fields {
+  return cluster.argoDestination === undefined ? IN_CLUSTER : { name: cluster.argoDestination };
+}
+
+export function application(plan: ArgoPlan, name: string, options: ApplicationOptions): KubeObject {
+  const { argo } = plan;
+  const { path, sync, source, syncOptions = [], revision } = options;
+  const prune = sync.prune !== false;
+  const ignored = [
+    ...(options.ignoreDifferences ?? []),
+    ...(sync.ignore ?? []).map(({ apiVersion, kind, name, paths }) => ({
+      group: groupOf(apiVersion) || undefined,
+      kind,
+      name,
+      jsonPointers: paths,
+    })),
+  ];
+  return {
+    apiVersion: "argoproj.io/v1alpha1",
+    kind: "Application",
+    metadata: {
+      name: applicationName(plan, name),
+      namespace: argo.namespace,
+      // A sync waits for health without a limit, and takes no new commit meanwhile. Replacing the Application ends it.
+      annotations: { [ARGO_WAVE]: "0", [ARGO_OPTIONS]: revision && "Replace=true" },
+      finalizers: prune && !sync.suspend ? ["resources-finalizer.argocd.argoproj.io"] : undefined,
+    },
+    spec: {
+      project: sync.serviceAccount ? projectName(plan, sync.serviceAccount) : argo.project,
+      source: { repoURL: argo.repo, targetRevision: argo.revision, path, name: revision, ...source },
+      destination: destinationOf(plan),
+      ignoreDifferences: ignored.length > 0 ? ignored : undefined,
+      syncPolicy: {
+        automated: sync.suspend ? undefined : { prune, selfHeal: true },
+        syncOptions: [...syncOptions, ...(ignored.length > 0 ? ["RespectIgnoreDifferences=true"] : [])],
+        retry: RETRY,
+      },
+    },
+  };
+}
+
+/** It has one wave, so it never waits, and no finalizer, so deleting it by mistake deletes nothing else. */
+export function rootApplication(plan: ArgoPlan): KubeObject {
+  const { argo } = plan;
+  return {
+    apiVersion: "argoproj.io/v1alpha1",
+    kind: "Application",
+    metadata: { name: applicationName(plan, ROOT), namespace: argo.namespace },
+    spec: {
+      project: "default",
+      source: { repoURL: argo.repo, targetRevision: argo.revision, path: pathIn(plan, "argo") },
+      destination: { ...IN_CLUSTER, namespace: argo.namespace },
+      ignoreDifferences: [{ group: "argoproj.io", kind: "Application", jsonPointers: [FIRST_SYNC_FIELD] }],
+      syncPolicy: {
+        automated: { prune: true, allowEmpty: true },
+        syncOptions: ["ApplyOutOfSyncOnly=true", "RespectIgnoreDifferences=true"],
+        retry: RETRY,
+      },
+    },
+  };
+}
+
+function projectName(plan: SyncPlan, account: string): string {
+  return applicationName(plan, `kubegraft.${account}`);
+}
+
+/** Argo CD takes the account from the Application's project, and only if impersonation is turned on. */
+export function projectFor(plan: ArgoPlan, account: string): KubeObject {
+  const { argo, cluster } = plan;
+  if (!argo.impersonation || argo.project !== "default" || cluster.argoDestination !== undefined) {
+    const hint = argo.impersonation
+      ? `Name the account under \`destinationServiceAccounts\` of the project ${argo.project}, and remove \`sync.serviceAccount\`.`
+      : "Set `application.sync.impersonation.enabled` in argocd-cm, and confirm that with `argo.impersonation: true`.";
+    throw new KubegraftError("not-expressible", `Argo CD would not apply as the ServiceAccount ${account}`, { hint });
+  }
+  const everywhere = { ...IN_CLUSTER, namespace: "*" };
+  return {
+    apiVersion: "argoproj.io/v1alpha1",
+    kind: "AppProject",
+    metadata: { name: projectName(plan, account), namespace: argo.namespace },
+    spec: {
+      sourceRepos: [argo.repo],
+      destinations: [everywhere],
+      clusterResourceWhitelist: [{ group: "*", kind: "*" }],
+      destinationServiceAccounts: [{ ...everywhere, defaultServiceAccount: `${argo.namespace}:${account}` }],
+    },
+  };
+}

@@ -1,0 +1,62 @@
+import { isFields, type KubeObject, valueAt } from "../../objects/object.ts";
+import { asRetired, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { type Overlay, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
+import { projectFor, RETRY, rootApplication } from "./application.ts";
+import { healthPatch } from "./health.ts";
+import { argoOverlay, packageApplications } from "./package.ts";
+
+/** Without `argo`, every object has moved to Flux, and only retired Applications are left. */
+export function argoWiring(
+  plan: SyncPlan,
+  before: readonly Owner[],
+  wanted: ReadonlySet<string>,
+  operators: ReadonlySet<string>,
+): Wiring {
+  const { argo } = plan.config;
+  const packages = [...plan.packages.values()];
+  const synced = argo ? packages.flatMap((planned) => packageApplications({ ...plan, argo }, planned)) : [];
+  const owned = new Map(synced.map(({ application, objects }) => [application.metadata.name, objects]));
+  const handover = planHandover(before, owned, wanted);
+  const retired = lingering(handover, operators)
+    .filter(({ unit }) => !/\/crds$/.test(String(valueAt(unit.spec, "source", "path"))))
+    .map(({ unit }) => ({ application: emptied(plan, unit), overlay: {} as Overlay }));
+
+  const overlays = new Map<string, Overlay>();
+  for (const { application, overlay } of [...synced, ...retired]) {
+    const { name } = application.metadata;
+    const objects = { ...overlay?.objects, [MOVED_FILE]: handover.moved.get(name) ?? [] };
+    if (overlay) overlays.set(argoOverlay(name), { ...overlay, objects });
+  }
+  const objects = [...synced, ...retired].map(({ application }) => application);
+  if (argo === undefined) return { root: {}, objects, overlays };
+
+  const accounts = new Set(
+    [...packages.map(({ release }) => release), plan.cluster].flatMap(({ sync }) => sync.serviceAccount ?? []),
+  );
+  const health = healthPatch(plan);
+  return {
+    root: { "argo.yaml": rootApplication({ ...plan, argo }), ...(health && { "argocd-cm.patch.yaml": health }) },
+    objects: [...objects, ...[...accounts].map((account) => projectFor({ ...plan, argo }, account))],
+    overlays,
+  };
+}
+
+/** A retired Application deletes what it had, but for the objects that moved. Deleting it deletes nothing. */
+function emptied(plan: SyncPlan, { apiVersion, kind, metadata, spec }: KubeObject): KubeObject {
+  const automated = valueAt(spec, "syncPolicy", "automated");
+  return asRetired({
+    apiVersion,
+    kind,
+    metadata: { name: metadata.name, namespace: metadata.namespace as string },
+    spec: {
+      project: valueAt(spec, "project"),
+      source: {
+        repoURL: plan.config.argo?.repo ?? valueAt(spec, "source", "repoURL"),
+        targetRevision: plan.config.argo?.revision ?? valueAt(spec, "source", "targetRevision"),
+        path: pathIn(plan, "overlays", argoOverlay(metadata.name)),
+      },
+      destination: valueAt(spec, "destination"),
+      syncPolicy: { automated: isFields(automated) ? { ...automated, allowEmpty: true } : undefined, retry: RETRY },
+    },
+  });
+}

@@ -1,0 +1,95 @@
+// Flux's record of a package's first sync is a ConfigMap that the root creates once and never changes. Its variables
+// turn each hook Job that is not due into a Job with nothing to do.
+
+import {
+  annotationOf,
+  type Fields,
+  identityOf,
+  isFields,
+  type KubeObject,
+  type Value,
+  valueAt,
+} from "../../objects/object.ts";
+import { writeYaml } from "../../objects/write-yaml.ts";
+import type { Release } from "../../project/clusters.ts";
+import { sha256 } from "../../project/tree.ts";
+import { isHookJob, REVISION, runsAt } from "../job-runs.ts";
+import { FLUX_APPLY, FLUX_SUBSTITUTE } from "../marks.ts";
+import { objectsOf, type PlannedPackage, targetOf } from "../plan.ts";
+import type { Unit } from "../units.ts";
+
+/** A package that is renamed keeps its release, and so its record. */
+function recordName({ namespace, releaseName }: Release): string {
+  const name = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(releaseName) ? releaseName : sha256(releaseName).slice(-12);
+  return `kubegraft.${namespace}.${name}`;
+}
+
+/** Every package has one, or a hook that it gains later would take its first upgrade for the install. */
+export function firstSyncRecords(packages: Iterable<PlannedPackage>, namespace: string): KubeObject[] {
+  const records = new Map<string, Fields>();
+  for (const { release, units } of packages) {
+    const variables = hookJobs(objectsOf(units)).flatMap((job) => Object.entries(variablesAtFirstSync(job, release)));
+    // Flux substitutes nothing, not even defaults, unless it has a variable.
+    const others = records.get(recordName(release)) ?? { installed: "true" };
+    records.set(recordName(release), { ...others, ...Object.fromEntries(variables) });
+  }
+  return [...records].map(([name, data]) => ({
+    apiVersion: "v1",
+    kind: "ConfigMap",
+    metadata: { name, namespace, annotations: { [FLUX_APPLY]: "IfNotPresent" } },
+    data,
+  }));
+}
+
+function hookJobs(objects: readonly KubeObject[]): KubeObject[] {
+  return objects.filter((object) => isHookJob(object) && runsAt(object) !== "once");
+}
+
+/** An upgrade hook has other variables at each revision, so the record speaks only of the first. */
+function keyOf(job: KubeObject): string {
+  return sha256(`${identityOf(job)} ${annotationOf(job, REVISION) ?? ""}`).slice(-10);
+}
+
+function completionsOf(job: KubeObject): string {
+  return String(valueAt(job.spec, "completions") ?? null);
+}
+
+function variablesAtFirstSync(job: KubeObject, { takeOver }: Release): Record<string, string> {
+  const key = keyOf(job);
+  if (runsAt(job) === "install") return takeOver ? {} : { [`runs_${key}`]: completionsOf(job) };
+  return takeOver || runsAt(job) === "upgrade" ? { [`runs_${key}`]: "0", [`apply_${key}`]: "IfNotPresent" } : {};
+}
+
+/** The fields of a Kustomization that make its hook Jobs follow the record. */
+export function firstSyncFields(unit: Unit, release: Release): Fields {
+  const jobs = hookJobs(unit.objects);
+  if (jobs.length === 0) return {};
+  return {
+    postBuild: { substituteFrom: [{ kind: "ConfigMap", name: recordName(release) }] },
+    patches: jobs.map((job) => ({ target: targetOf(job), patch: writeYaml(operationsOn(job)) })),
+  };
+}
+
+function operationsOn(job: KubeObject): Fields[] {
+  const key = keyOf(job);
+  const annotation = (name: string): string => pointerTo("/metadata/annotations", name);
+  const isInstall = runsAt(job) === "install";
+  return [
+    ...escapes(job, ""),
+    ...(annotationOf(job, FLUX_SUBSTITUTE) ? [{ op: "remove", path: annotation(FLUX_SUBSTITUTE) }] : []),
+    { op: "add", path: "/spec/completions", value: `\${runs_${key}:=${isInstall ? 0 : completionsOf(job)}}` },
+    ...(isInstall ? [] : [{ op: "add", path: annotation(FLUX_APPLY), value: `\${apply_${key}:=Override}` }]),
+  ];
+}
+
+/** The Job's own text, such as a shell script, must come through the substitution as it is. */
+function escapes(value: Value | undefined, path: string): Fields[] {
+  if (typeof value === "string")
+    return /\$[{$]/.test(value) ? [{ op: "replace", path, value: value.replaceAll("$", "$$$$") }] : [];
+  const entries = Array.isArray(value) || isFields(value) ? Object.entries(value) : [];
+  return entries.flatMap(([key, each]) => escapes(each, pointerTo(path, key)));
+}
+
+function pointerTo(parent: string, key: string): string {
+  return `${parent}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+}

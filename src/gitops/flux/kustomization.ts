@@ -1,0 +1,61 @@
+import { type Fields, groupKindOf, groupOf, isEncrypted, type KubeObject } from "../../objects/object.ts";
+import type { SyncSettings } from "../../project/config-sync.ts";
+import { FLUX, ROOT } from "../marks.ts";
+import { type PlannedPackage, pathIn, type SyncPlan } from "../plan.ts";
+import { stageOf, type Unit } from "../units.ts";
+import { firstSyncFields } from "./first-sync.ts";
+import { healthFields } from "./health.ts";
+
+export function kustomization({ config, cluster }: SyncPlan, name: string, spec: Fields): KubeObject {
+  const { namespace, source, sourceKind } = config.flux;
+  return {
+    apiVersion: `${FLUX}/v1`,
+    kind: "Kustomization",
+    metadata: { name, namespace },
+    spec: {
+      sourceRef: { kind: sourceKind, name: source },
+      interval: cluster.sync.interval ?? "10m",
+      retryInterval: "30s",
+      ...spec,
+    },
+  };
+}
+
+/** A unit waits for the root, or it would take a new commit with the settings and the order of the last one. */
+export function after(names: readonly string[]): Fields[] {
+  return [ROOT, ...names.toSorted()].map((name) => ({ name }));
+}
+
+export function unitKustomization(plan: SyncPlan, unit: Unit, planned: PlannedPackage): KubeObject {
+  const { sync } = planned.release;
+  // A suspended unit never reaches a new commit, and would hold up all that depends on it.
+  const isActive = (name: string): boolean => !plan.packages.get(name.split(".")[0] ?? "")?.release.sync.suspend;
+  const dependencies = [...(plan.graph.edges.get(unit.name) ?? [])];
+  const prune = unit.part !== "crds" && sync.prune !== false;
+  return kustomization(plan, unit.name, {
+    path: `./${pathIn(plan, "packages", unit.package, unit.part)}`,
+    dependsOn: after(sync.suspend ? dependencies : dependencies.filter(isActive)),
+    prune,
+    deletionPolicy: prune && unit.part === "resources" ? "WaitForTermination" : undefined,
+    interval: sync.interval ?? "10m",
+    timeout: sync.timeout ?? (["pre", "post"].includes(stageOf(unit.part)) ? "10m" : "5m"),
+    suspend: sync.suspend || undefined,
+    serviceAccountName: sync.serviceAccount,
+    decryption: unit.objects.some(isEncrypted)
+      ? { provider: "sops", secretRef: { name: plan.config.sops.secret } }
+      : undefined,
+    ignore: ignoreRules(unit, sync),
+    ...healthFields(unit, planned),
+    ...firstSyncFields(unit, planned.release),
+  });
+}
+
+function ignoreRules({ objects }: Unit, { ignore = [] }: SyncSettings): Fields[] | undefined {
+  const rules = ignore
+    .filter((rule) => objects.some((object) => groupKindOf(object) === groupKindOf(rule)))
+    .map(({ apiVersion, kind, name, paths }) => ({
+      paths,
+      target: { group: groupOf(apiVersion) || undefined, kind, name },
+    }));
+  return rules.length > 0 ? rules : undefined;
+}

@@ -1,0 +1,93 @@
+// Flux gets one Kustomization for each unit.
+
+import { posix } from "node:path";
+import { type Fields, isFields, type KubeObject, textAt, valueAt } from "../../objects/object.ts";
+import { asRetired, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { ROOT } from "../marks.ts";
+import { type Overlay, type PlannedPackage, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
+import { unitName } from "../units.ts";
+import { firstSyncRecords } from "./first-sync.ts";
+import { after, kustomization, unitKustomization } from "./kustomization.ts";
+
+const RECORDS = "first-sync";
+const EMPTY = "empty";
+const REMOVAL = ".removal";
+
+export const fluxOverlay = (name: string): string => `flux.${name}`;
+
+/** `operators` are the packages that go along with resources of their own kinds. */
+export function fluxWiring(
+  plan: SyncPlan,
+  before: readonly Owner[],
+  wanted: ReadonlySet<string>,
+  operators: ReadonlySet<string>,
+): Wiring {
+  const { units } = plan.graph;
+  const handover = planHandover(before, new Map(units.map(({ name, objects }) => [name, objects])), wanted);
+  const overlays = new Map<string, Overlay>();
+  overlays.set(RECORDS, {
+    objects: { "records.yaml": firstSyncRecords(plan.packages.values(), plan.config.flux.namespace) },
+  });
+
+  const retired = retiredUnits(plan, lingering(handover, operators), operators, overlays);
+  const objects = [
+    ...units.map((unit) => unitKustomization(plan, unit, plan.packages.get(unit.package) as PlannedPackage)),
+    ...retired,
+  ].map((unit) => {
+    const moved = handover.moved.get(unit.metadata.name);
+    if (moved === undefined) return unit;
+    const overlay = fluxOverlay(unit.metadata.name);
+    const kustomization = { apiVersion: "kustomize.config.k8s.io/v1alpha1", kind: "Component" };
+    overlays.set(overlay, { kustomization, objects: { [MOVED_FILE]: moved } });
+    const way = posix.relative(`/${textAt(unit.spec, "path")}`, `/${pathIn(plan, "overlays", overlay)}`);
+    return withSpec(unit, { components: [way] });
+  });
+  if (retired.length > 0) overlays.set(EMPTY, {});
+
+  // Deleting the root by mistake deletes nothing else.
+  const root = kustomization(plan, ROOT, { path: `./${pathIn(plan, "flux")}`, prune: true, deletionPolicy: "Orphan" });
+  return { root: { "flux.yaml": root }, objects, includes: [RECORDS], overlays };
+}
+
+function withSpec(unit: KubeObject, fields: Fields): KubeObject {
+  return { ...unit, spec: { ...(isFields(unit.spec) && unit.spec), ...fields } };
+}
+
+/** A retired unit applies an empty folder, and so deletes what it had, but for the objects that moved. */
+function retiredUnits(
+  plan: SyncPlan,
+  owners: readonly Owner[],
+  operators: ReadonlySet<string>,
+  overlays: Map<string, Overlay>,
+): KubeObject[] {
+  const emptyUnit = (name: string, spec: Fields): KubeObject =>
+    asRetired(kustomization(plan, name, { path: `./${pathIn(plan, "overlays", EMPTY)}`, prune: true, ...spec }));
+  const packageOf = ({ unit }: Owner): string => unit.metadata.name.split(".")[0] ?? "";
+  const hasGate = (name: string): boolean =>
+    operators.has(name) ||
+    (!plan.packages.has(name) && owners.some(({ unit }) => unit.metadata.name === name + REMOVAL));
+
+  // The root deletes the unit of the operator's resources, which stays until they are gone. The gate can create a unit
+  // of that name only then, so it is ready only then, and the operator's other units wait for it.
+  const gates = [...new Set(owners.map(packageOf))].filter(hasGate).map((name) => {
+    const overlay = fluxOverlay(name + REMOVAL);
+    const successor = emptyUnit(unitName(name, "resources"), { deletionPolicy: "WaitForTermination" });
+    overlays.set(overlay, { objects: { "successor.yaml": [successor] } });
+    const path = `./${pathIn(plan, "overlays", overlay)}`;
+    return emptyUnit(name + REMOVAL, { path, dependsOn: after([]), wait: true, timeout: "15s", retryInterval: "5s" });
+  });
+  const emptied = owners.flatMap((owner) => {
+    const { metadata, spec } = owner.unit;
+    const gate = hasGate(packageOf(owner)) ? [packageOf(owner) + REMOVAL] : [];
+    const isReplaced = gate.length > 0 && metadata.name === unitName(packageOf(owner), "resources");
+    if (isReplaced || /\.(removal|crds)$/.test(metadata.name)) return [];
+    return emptyUnit(metadata.name, {
+      dependsOn: after(gate),
+      prune: valueAt(spec, "prune"),
+      suspend: valueAt(spec, "suspend"),
+      serviceAccountName: valueAt(spec, "serviceAccountName"),
+      deletionPolicy: "Orphan",
+    });
+  });
+  return [...gates, ...emptied];
+}

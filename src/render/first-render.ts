@@ -1,0 +1,42 @@
+// Helm gives a chart other objects at an upgrade than at the install. A package counts as upgraded once it renders
+// something other than it first did, and a comment in its kustomization.yaml remembers that first render.
+
+import { outlineOf } from "../gitops/outline.ts";
+import type { KubeObject } from "../objects/object.ts";
+import { writeYaml } from "../objects/write-yaml.ts";
+import { sha256 } from "../project/tree.ts";
+import { differences } from "./differences.ts";
+
+/** Each is a digest, or absent where no output depended on it. */
+export interface FirstRender {
+  /** Of what the chart gave, if it tests `.Release.IsUpgrade`. */
+  readonly chart?: string | undefined;
+  /** Of the objects after patches and the app, if a hook among them runs only at upgrades. */
+  readonly objects?: string | undefined;
+}
+
+/** Stands for a first render that nobody recorded, and so differs from every later one. */
+const UNKNOWN = "unknown";
+
+/** `earlier` is absent for a package that is not installed yet. */
+export function firstRenderOf(now: FirstRender, earlier: FirstRender | undefined): FirstRender {
+  if (earlier === undefined) return now;
+  return { chart: earlier.chart ?? (now.chart && UNKNOWN), objects: earlier.objects ?? (now.objects && UNKNOWN) };
+}
+
+/** Generated values are left out, as they differ in every render, and so is whatever shares a Secret with them. */
+export function digestOf(objects: readonly KubeObject[], probe: readonly KubeObject[] = objects): string {
+  const steady = probe.map((each, index) =>
+    each.kind === "Secret" && differences(each, objects[index]).length > 0 ? outlineOf(each) : each,
+  );
+  return sha256(writeYaml(steady)).slice(-12);
+}
+
+export function formatFirstRender({ chart, objects }: FirstRender): string {
+  return chart || objects ? `# first render: ${chart ?? "-"} ${objects ?? "-"}\n` : "";
+}
+
+export function parseFirstRender(text: string): FirstRender {
+  const [, chart, objects] = /^# first render: (?:(\w+)|-) (?:(\w+)|-)\s*$/m.exec(text) ?? [];
+  return { chart, objects };
+}

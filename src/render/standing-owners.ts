@@ -1,0 +1,47 @@
+import { argoOverlay } from "../gitops/argo/package.ts";
+import { fluxOverlay } from "../gitops/flux/wiring.ts";
+import { MOVED_FILE, type Owner } from "../gitops/handover.ts";
+import { isRetired, RETIRED } from "../gitops/marks.ts";
+import { type Engine, engineOf, shareOf } from "../gitops/owners.ts";
+import { objectsIn } from "../objects/documents.ts";
+import type { KubeObject } from "../objects/object.ts";
+import { readDocuments } from "../objects/read-yaml.ts";
+import { remember } from "../project/parallel.ts";
+import type { RenderedFolder } from "./rendered-folder.ts";
+import { type ObjectFile, type StandingCluster, unlessDamaged } from "./standing.ts";
+
+/** The Kustomizations and Applications of the last render. `finished` leaves out what is left of earlier hand-overs. */
+export function standingOwners(standing: StandingCluster, finished: boolean): Record<Engine, Owner[]> {
+  const overlays = standing.wiringFolder("overlays");
+  const files = new Map<string, ObjectFile[]>();
+  const ownersIn = (engine: Engine, overlayOf: (name: string) => string): Owner[] =>
+    unitsIn(standing.wiringFolder(engine))
+      .filter((unit) => !(finished && isRetired(unit)))
+      .map((unit) => {
+        const share = shareOf(unit);
+        const all = share ? remember(files, share.package, () => standing.package(share.package).prunable) : [];
+        return {
+          unit,
+          package: share?.package,
+          objects: all.filter(({ part, object }) => share?.holds(part, object)).map(({ object }) => object),
+          moved: finished ? [] : read(overlays, `${overlayOf(unit.metadata.name)}/${MOVED_FILE}`),
+        };
+      });
+  return { flux: ownersIn("flux", fluxOverlay), argo: ownersIn("argo", argoOverlay) };
+}
+
+/** Nothing else remembers a retired unit, so its file must be readable. Any other is written anew. */
+function unitsIn(folder: RenderedFolder): KubeObject[] {
+  return folder
+    .syncedFiles((subfolder) => subfolder === ".")
+    .flatMap((file) =>
+      folder.files.get(file)?.includes(RETIRED) ? read(folder, file) : unlessDamaged(() => read(folder, file)),
+    )
+    .filter(engineOf);
+}
+
+function read(folder: RenderedFolder, file: string): KubeObject[] {
+  const path = `${folder.path}/${file}`;
+  const documents = readDocuments(folder.files.get(file)?.toString() ?? "", path);
+  return documents.flatMap(({ value }) => objectsIn(value, path, []));
+}

@@ -1,0 +1,76 @@
+// Renders a chart as `helm upgrade` would, on top of what `helm install` gave.
+
+import { isOnlyFor, occasionsOf, withEvents } from "../gitops/hooks.ts";
+import { identityOf, isFields, type KubeObject } from "../objects/object.ts";
+import { isJob } from "../objects/pods.ts";
+import { type Tree, textFile } from "../project/tree.ts";
+import { rewriteTemplates } from "./chart.ts";
+import { differences } from "./differences.ts";
+import type { Output } from "./manifests.ts";
+
+type Rendered = Output & { readonly probe?: KubeObject[] };
+
+const LOOKUP = new Map([["lookup", { call: "list", through: 'include "kubegraft.lookup" | fromJson' }]]);
+
+/**
+ * Lets `lookup` find the Secrets and ConfigMaps of the install, without which many charts refuse to upgrade. Objects of
+ * other kinds are looked up for fields that only a cluster fills in.
+ */
+export function withInstalled(chart: Tree, installed: readonly KubeObject[], namespace: string): Tree {
+  const found = installed
+    .filter(({ apiVersion, kind }) => apiVersion === "v1" && ["Secret", "ConfigMap"].includes(kind))
+    .map(({ apiVersion, kind, metadata, data, stringData }) => {
+      const encoded = Object.entries(isFields(stringData) ? stringData : {}).map(([key, value]) => [
+        key,
+        Buffer.from(String(value)).toString("base64"),
+      ]);
+      const stored = {
+        apiVersion,
+        kind,
+        metadata,
+        data: { ...(isFields(data) && data), ...Object.fromEntries(encoded) },
+      };
+      return [[apiVersion, kind, metadata.namespace ?? namespace, metadata.name].join("/"), stored];
+    });
+  const json = JSON.stringify(Object.fromEntries(found), (_, value) =>
+    typeof value === "bigint" ? `${value}` : value,
+  );
+  const all = `"${Buffer.from(json).toString("base64")}" | b64dec | fromJson`;
+  const helper = `{{- define "kubegraft.lookup" }}{{ get (${all}) (join "/" .) | default dict | toJson }}{{ end }}`;
+  const rewritten = rewriteTemplates(chart, LOOKUP);
+  return rewritten ? new Map(rewritten).set("templates/_kubegraft-lookup.tpl", textFile(helper)) : chart;
+}
+
+/** The upgrade's objects, and the install's hooks, which a cluster that is rebuilt from this commit still needs. */
+export function withInstallHooks(upgrade: Rendered, install: Rendered): Rendered {
+  const steady = (render: Rendered): KubeObject[] => render.probe ?? render.objects;
+  const twinOf = (object: KubeObject, render: Rendered): KubeObject | undefined =>
+    steady(render).find((each) => identityOf(each) === identityOf(object) && isAtInstall(each));
+  const isAtInstall = (object: KubeObject): boolean => occasionsOf(object).includes("install");
+  const differsIn = (render: Rendered, object: KubeObject): boolean =>
+    differences(object, twinOf(object, render)).length > 0;
+
+  // A Job that differs between the two renders becomes two Jobs. Any other object is wanted as the upgrade has it.
+  const picks = [
+    ...steady(upgrade).flatMap((object, index) => {
+      const splits = isJob(object) && isAtInstall(object) && differsIn(install, object);
+      if (splits && isOnlyFor("install", object)) return [];
+      return [{ from: upgrade, index, only: splits ? "upgrade" : undefined }];
+    }),
+    ...steady(install).flatMap((object, index) => {
+      const isWanted = isAtInstall(object) && (isJob(object) ? differsIn(upgrade, object) : !twinOf(object, upgrade));
+      return isWanted ? [{ from: install, index, only: "install" }] : [];
+    }),
+  ];
+  const pick = (listOf: (render: Rendered) => KubeObject[]): KubeObject[] =>
+    picks.map(({ from, index, only }) => {
+      const object = listOf(from)[index] as KubeObject;
+      return only ? withEvents(object, (event) => event.endsWith(only)) : object;
+    });
+  return {
+    ...upgrade,
+    objects: pick(({ objects }) => objects),
+    origins: picks.map(({ from, index }) => from.origins[index] ?? ""),
+    ...((upgrade.probe ?? install.probe) && { probe: pick(steady) }),
+  };
+}
