@@ -9,8 +9,8 @@ import { argoObjects, startArgo } from "./argo.ts";
 import { fluxObjects, startFlux } from "./flux.ts";
 import { type GitServer, startGitServer } from "./git-server.ts";
 import { requireLoopbackOnly } from "./network.ts";
-import { type ExtraFlags, Processes } from "./processes.ts";
-import { type StandIns, startStandIns } from "./stand-ins/index.ts";
+import { Processes, type Tuning } from "./processes.ts";
+import { type StandInOptions, type StandIns, startStandIns } from "./stand-ins/index.ts";
 import { EGRESS_FILES, EGRESS_FLAGS } from "./stand-ins/responder.ts";
 import { STORAGE_CLASS } from "./stand-ins/volumes.ts";
 
@@ -18,6 +18,8 @@ export const ENGINES = ["flux", "argo"] as const;
 export type Engine = (typeof ENGINES)[number];
 
 export const NODES = ["node-1", "node-2"] as const;
+
+const CAPACITY = { pods: "250", "ephemeral-storage": "1Ti" };
 
 const MORE_CONTROLLERS = [
   "cronjob",
@@ -29,19 +31,16 @@ const MORE_CONTROLLERS = [
   "statefulset",
 ];
 
-export interface BedOptions {
+export interface BedOptions extends Tuning, StandInOptions {
   /** A bed with no engine serves Helm alone. */
   readonly engines: readonly Engine[];
   /** The folder holds the CRDs of Flux and Argo CD. */
   readonly crdFolder: string;
   /** Argo CD's sops plugin decrypts with this key. */
   readonly ageKey: string;
-  /** If false, a pod starts without its ConfigMaps and Secrets, and a Service answers with no ready pod. */
-  readonly strict?: boolean;
   /** These objects are applied before the controllers start. */
   readonly objects?: readonly KubeObject[];
   readonly nodeLabels?: Labels;
-  readonly flags?: ExtraFlags;
 }
 
 export interface Bed extends StandIns {
@@ -55,7 +54,7 @@ export interface Bed extends StandIns {
 /** Starts a control plane with two stand-in nodes, a git server and the real engines. All of them stop with `cluster`. */
 export async function startBed(options: BedOptions): Promise<Bed> {
   requireLoopbackOnly();
-  const { engines, crdFolder, ageKey, strict = true, objects = [], flags = {}, nodeLabels = {} } = options;
+  const { engines, crdFolder, ageKey, objects = [], nodeLabels = {} } = options;
   const cluster = await startCluster({
     objects: [
       ...accountObjects(),
@@ -69,16 +68,17 @@ export async function startBed(options: BedOptions): Promise<Bed> {
     controllerManagerFlags: [`--controllers=${MORE_CONTROLLERS.join(",")}`],
   });
   try {
-    const processes = new Processes(cluster.plane.workspace, flags);
+    const processes = new Processes(cluster.plane.workspace, options);
     const kubeconfigOf = (account: Account): Promise<string> =>
       cluster.kubeconfigFor(account, { namespace: ACCOUNT_NAMESPACE });
-    const standIns = await startStandIns(cluster, strict);
+    const standIns = await startStandIns(cluster, options);
+    const labels = { "kubernetes.io/arch": "amd64", ...nodeLabels };
     const [git, helmConfig] = await Promise.all([
       startGitServer(processes, cluster.signal),
       kubeconfigOf("helm"),
       engines.includes("flux") && kubeconfigOf("flux").then((path) => startFlux(processes, path)),
       engines.includes("argo") && kubeconfigOf("argo").then((path) => startArgo(processes, path, ageKey)),
-      ...NODES.map((name) => cluster.kubelets.addNode({ name, labels: nodeLabels, capacity: { pods: "250" } })),
+      ...NODES.map((name) => cluster.kubelets.addNode({ name, labels, capacity: CAPACITY })),
     ]);
     const helm = async (...args: string[]): Promise<string> => {
       const { path } = await findTool("helm", () => {});

@@ -15,7 +15,8 @@ export function schemalessCrd(group: string, kind: string, plural: string): Kube
   return {
     apiVersion: "apiextensions.k8s.io/v1",
     kind: "CustomResourceDefinition",
-    metadata: { name: `${plural}.${group}` },
+    // The API server asks for this annotation in a group under k8s.io.
+    metadata: { name: `${plural}.${group}`, annotations: { "api-approved.kubernetes.io": "unapproved, for tests" } },
     spec: {
       group,
       scope: "Namespaced",

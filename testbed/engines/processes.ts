@@ -14,18 +14,21 @@ export interface Launch {
   readonly listensOn: number | string;
 }
 
-/** More flags for a process, by its name. They follow ours, so they can override them. */
-export type ExtraFlags = Readonly<Record<string, readonly string[]>>;
+/** These settings are given by the name of the process, and override ours. */
+export interface Tuning {
+  readonly flags?: Readonly<Record<string, readonly string[]>>;
+  readonly env?: Readonly<Record<string, Readonly<Record<string, string>>>>;
+}
 
 /** Runs the engines' programs, each with its own home, temporary folder and log. They end with the workspace. */
 export class Processes {
   readonly #workspace: Workspace;
-  readonly #flags: ExtraFlags;
+  readonly #tuning: Tuning;
   readonly #endings = new Map<string, string | undefined>();
 
-  constructor(workspace: Workspace, flags: ExtraFlags) {
+  constructor(workspace: Workspace, tuning: Tuning) {
     this.#workspace = workspace;
-    this.#flags = flags;
+    this.#tuning = tuning;
   }
 
   /** Makes a folder in the workspace. */
@@ -48,9 +51,9 @@ export class Processes {
 
   async start({ name, program, args, env, listensOn }: Launch): Promise<void> {
     const log = openSync(this.#logPath(name), "a");
-    const child = spawn(program, [...args, ...(this.#flags[name] ?? [])], {
+    const child = spawn(program, [...args, ...(this.#tuning.flags?.[name] ?? [])], {
       cwd: this.folder(name),
-      env: { ...this.environment(name), ...env },
+      env: { ...this.environment(name), ...env, ...this.#tuning.env?.[name] },
       stdio: ["ignore", log, log],
     });
     closeSync(log);

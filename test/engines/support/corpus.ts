@@ -12,6 +12,15 @@ export const CORPUS_BED = {
     schemalessCrd("autoscaling.k8s.io", "VerticalPodAutoscaler", "verticalpodautoscalers"),
   ],
   nodeLabels: { "kube-ovn/role": "master" },
+  operatorSecrets: [
+    "kamaji-etcd/kamaji-etcd-certs",
+    "mariadb-operator/mariadb-operator-webhook-ca",
+    "mariadb-operator/mariadb-operator-webhook-cert",
+    "metallb/metallb-memberlist",
+  ],
+  // Argo CD locks its cache and reads the whole OpenAPI document again for each event of a CRD, and the corpus has
+  // hundreds. A rebuild of the cache drops that backlog.
+  env: { "argocd-application-controller": { ARGOCD_CLUSTER_CACHE_RESYNC_DURATION: "30s" } },
 };
 
 /** Returns the corpus platform, not yet rendered, without what no cluster could run. */

@@ -87,7 +87,7 @@ const argo: Driver = {
         const all = (await applicationsOf(bed, url)).filter(({ metadata }) => only?.includes(metadata.name) ?? true);
         return all.every(({ metadata }) => !metadata.annotations?.[REFRESH] || metadata.deletionTimestamp) && all;
       },
-      { what: "Argo CD to finish its last refresh" },
+      { what: "Argo CD to finish its last refresh", seconds: 300 },
     );
     await Promise.all(chosen.map((object) => annotate(bed, APPLICATION, object, { [REFRESH]: "normal" })));
   },
@@ -113,6 +113,7 @@ function argoUnit(object: Live, sha: string): Unit {
     metadata.deletionTimestamp && "being deleted",
     `${sync.status} at ${revisionsOf(sync).map((each) => each.slice(0, 7))}`,
     health.status,
+    metadata.annotations?.[REFRESH] && "a refresh is due",
     last && `operation ${last.phase}: ${last.message}`,
     ...conditions.map((condition) => `${condition.type}: ${condition.message}`),
     ...behind.slice(0, 6),

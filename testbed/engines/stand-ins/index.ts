@@ -1,7 +1,7 @@
 import { pause } from "../../../src/runtime/kube/backoff.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { addressIngresses, addressLoadBalancers } from "./addresses.ts";
-import { injectBundles, issueCertificates, readyIssuers } from "./certificates.ts";
+import { createSecrets, injectBundles, issueCertificates, readyIssuers } from "./certificates.ts";
 import { containerProgram, type Run } from "./containers.ts";
 import { startResponder } from "./responder.ts";
 import { provisionVolumes, reclaimVolumes } from "./volumes.ts";
@@ -19,19 +19,27 @@ const STAND_INS: readonly StandIn[] = [
   injectBundles,
 ];
 
+export interface StandInOptions {
+  /** If false, a pod starts without its ConfigMaps and Secrets, and a Service answers with no ready pod. */
+  readonly strict?: boolean;
+  /** An operator or a Job creates these Secrets as it runs. Each is given as `namespace/name`. */
+  readonly operatorSecrets?: readonly string[];
+}
+
 export interface StandIns {
   /** The runs are in the order of their starts, and the list only grows. */
   readonly runs: readonly Run[];
 }
 
 /** Starts what stands in for containers, for a cloud and for the operators that charts install. */
-export async function startStandIns(cluster: Cluster, strict: boolean): Promise<StandIns> {
+export async function startStandIns(cluster: Cluster, options: StandInOptions): Promise<StandIns> {
+  const { strict = true, operatorSecrets = [] } = options;
   const world = new World(cluster, strict);
   const runs: Run[] = [];
   cluster.kubelets.givesPodAddresses = true;
   cluster.kubelets.run(() => true, containerProgram(cluster.client, world, runs, strict));
   await startResponder(cluster, world);
-  for (const standIn of STAND_INS) void repeat(standIn, world, cluster.signal);
+  for (const standIn of [...STAND_INS, createSecrets(operatorSecrets)]) void repeat(standIn, world, cluster.signal);
   return { runs };
 }
 
