@@ -55,8 +55,3 @@ export function pathIn({ repoPath, cluster }: SyncPlan, ...below: string[]): str
 export function objectsOf(units: readonly Unit[]): KubeObject[] {
   return units.flatMap(({ objects }) => objects);
 }
-
-/** Selects objects for a patch. kustomize reads the name as a regular expression. */
-export function targetOf({ kind, metadata }: KubeObject): Fields {
-  return { kind, name: metadata.name.replace(/[^\w:-]/g, "\\$&"), namespace: metadata.namespace };
-}

@@ -8,10 +8,11 @@ import { syncsAfter } from "../graph.ts";
 import { isHookJob, runsOnce } from "../job-runs.ts";
 import { ARGO_OPTIONS, ARGO_WAVE, isSpared, waveOf } from "../marks.ts";
 import { idleClaims } from "../needs.ts";
-import { type Overlay, objectsOf, type PlannedPackage, pathIn, type SyncPlan, targetOf } from "../plan.ts";
+import { annotating, deleting, targetOf } from "../patches.ts";
+import { type Overlay, objectsOf, type PlannedPackage, pathIn, type SyncPlan } from "../plan.ts";
 import { type Unit, unitName } from "../units.ts";
 import { type ArgoPlan, application, applicationName } from "./application.ts";
-import { defaultPatches, firstSyncPatches, patchOf } from "./first-sync.ts";
+import { defaultPatches, firstSyncPatches } from "./first-sync.ts";
 import { gate, signal, signalName } from "./gates.ts";
 
 export const argoOverlay = (name: string): string => `argo.${name}`;
@@ -81,13 +82,13 @@ function mainApplication(plan: ArgoPlan, planned: PlannedPackage, awaited: reado
   const deletedLast = operatorKinds(planned);
 
   const patches = [
-    ...all.filter(isEncrypted).map((secret) => patchOf(targetOf(secret), {}, { $patch: "delete" })),
+    ...all.filter(isEncrypted).map((secret) => deleting(targetOf(secret))),
     ...defaultPatches(jobs),
     ...(lastWave > 0 ? unawaited(plan, planned, dependants) : []).map((object) =>
-      patchOf(targetOf(object), { [ARGO_WAVE]: String(lastWave) }),
+      annotating(targetOf(object), { [ARGO_WAVE]: String(lastWave) }),
     ),
     ...deletedLast.map((kind) =>
-      patchOf({ kind, annotationSelector: `!${ARGO_OPTIONS}` }, { [ARGO_OPTIONS]: "PruneLast=true" }),
+      annotating({ kind, annotationSelector: `!${ARGO_OPTIONS}` }, { [ARGO_OPTIONS]: "PruneLast=true" }),
     ),
   ];
   const order = [

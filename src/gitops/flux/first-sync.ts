@@ -10,12 +10,12 @@ import {
   type Value,
   valueAt,
 } from "../../objects/object.ts";
-import { writeYaml } from "../../objects/write-yaml.ts";
 import type { Release } from "../../project/clusters.ts";
 import { sha256 } from "../../project/tree.ts";
 import { isHookJob, REVISION, runsAt } from "../job-runs.ts";
 import { FLUX_APPLY, FLUX_SUBSTITUTE } from "../marks.ts";
-import { objectsOf, type PlannedPackage, targetOf } from "../plan.ts";
+import { jsonPatch, pointerTo, targetOf } from "../patches.ts";
+import { objectsOf, type PlannedPackage } from "../plan.ts";
 import type { Unit } from "../units.ts";
 
 /** A package that is renamed keeps its release, and so its record. */
@@ -66,7 +66,7 @@ export function firstSyncFields(unit: Unit, release: Release): Fields {
   if (jobs.length === 0) return {};
   return {
     postBuild: { substituteFrom: [{ kind: "ConfigMap", name: recordName(release) }] },
-    patches: jobs.map((job) => ({ target: targetOf(job), patch: writeYaml(operationsOn(job)) })),
+    patches: jobs.map((job) => jsonPatch(targetOf(job), operationsOn(job))),
   };
 }
 
@@ -88,8 +88,4 @@ function escapes(value: Value | undefined, path: string): Fields[] {
     return /\$[{$]/.test(value) ? [{ op: "replace", path, value: value.replaceAll("$", "$$$$") }] : [];
   const entries = Array.isArray(value) || isFields(value) ? Object.entries(value) : [];
   return entries.flatMap(([key, each]) => escapes(each, pointerTo(path, key)));
-}
-
-function pointerTo(parent: string, key: string): string {
-  return `${parent}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
 }

@@ -1,0 +1,54 @@
+// Steps that most scenarios share. A scenario changes the inputs as a user would, and ships them.
+
+import { deployment, hook, job } from "../../support/manifests.ts";
+import type { TestProject } from "../../support/project.ts";
+import type { Engine, TestBed } from "./bed.ts";
+import type { Site, SiteOptions } from "./site.ts";
+
+export const image = (name: string) => ({ containers: [{ name: "main", image: `example.com/${name}` }] });
+
+export const hookJob = (name: string, events: string, weight = 0, pod: object = {}) =>
+  hook(job(name, pod, { backoffLimit: 0 }), events, weight);
+
+export const daemonSet = (name: string, pod: object = {}) => ({ ...deployment(name, pod), kind: "DaemonSet" });
+
+/** Renders the project, and sets the engine up by the manual's steps. It does not wait. */
+export async function start(bed: TestBed, engine: Engine, project: TestProject, options: SiteOptions = {}) {
+  const site = bed.site(project, { engine, ...options });
+  await commit(site);
+  await site.bootstrap(engine);
+  return site;
+}
+
+export async function install(bed: TestBed, engine: Engine, project: TestProject, options: SiteOptions = {}) {
+  const site = await start(bed, engine, project, options);
+  await site.synced({ seconds: 180 });
+  return site;
+}
+
+/** Updates, commits, pushes and tells the engine. It does not wait. */
+export async function commit(site: Site) {
+  await site.project.ok("update");
+  await site.push();
+}
+
+export async function ship(site: Site) {
+  await commit(site);
+  await site.synced({ seconds: 180 });
+}
+
+/** Returns a function that gives the names of the Jobs that have run since it was last called. */
+export function newRuns(bed: TestBed, namespace: string) {
+  let seen = 0;
+  return () => {
+    const runs = bed.runs(namespace).slice(seen);
+    seen += runs.length;
+    return runs.map(({ job, pod }) => job ?? pod);
+  };
+}
+
+/** The UIDs of a namespace, without the ConfigMap that Kubernetes adds in its own time. */
+export async function uidsIn(bed: TestBed, namespace: string) {
+  const all = Object.entries(await bed.uids(namespace));
+  return Object.fromEntries(all.filter(([name]) => !name.includes("kube-root-ca")));
+}
