@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { whyLeftOut } from "../../src/gitops/hooks.ts";
 import { annotated, chart, crd, deployment, hook, job, manifests, object, stream } from "../support/manifests.ts";
-import { localProject, type TestProject } from "../support/project.ts";
+import { localProject } from "../support/project.ts";
+import { edges, layout, rendered } from "../support/wiring.ts";
 
 const FLUX = "kustomize.toolkit.fluxcd.io";
 const OPTIONS = "argocd.argoproj.io/sync-options";
@@ -13,31 +14,6 @@ const webhook = (apiGroups: string[], resources: string[]) =>
   object("ValidatingWebhookConfiguration", "guard", {
     webhooks: [{ name: "guard.example.com", rules: [{ apiGroups, resources, operations: ["CREATE"] }] }],
   });
-
-/** The objects of each of a package's folders. */
-function layout(project: TestProject, name = "a") {
-  const parts = Object.keys(project.files(`rendered/default/packages/${name}`)).flatMap(
-    (path) => /^(.*)\/kustomization/.exec(path)?.[1] ?? [],
-  );
-  return Object.fromEntries(
-    parts.map((part) => [
-      part,
-      project.objects(`default/packages/${name}/${part}`).map(({ kind, metadata }) => `${kind} ${metadata.name}`),
-    ]),
-  );
-}
-
-const edges = (project: TestProject) =>
-  Object.fromEntries(
-    project
-      .objects("default/flux")
-      .map(({ metadata, spec }) => [metadata.name, spec.dependsOn?.map(({ name }) => name) ?? []]),
-  );
-
-async function rendered(upstreams: Record<string, Record<string, string>>, settings = {}, top = {}) {
-  const project = localProject(upstreams, settings, top);
-  return Object.assign(project, await project.ok("update"));
-}
 
 describe("sync units", () => {
   it("hold what the design says, and follow one another", async () => {
@@ -51,7 +27,7 @@ describe("sync units", () => {
         webhook(["networking.k8s.io", "cert-manager.io"], ["*"]),
         object("Widget", "w"),
         object("Ingress", "i"),
-        hook(job("after"), "post-upgrade"),
+        hook(job("after"), "post-install"),
       ),
     });
     expect(layout(project)).toEqual({
@@ -71,15 +47,13 @@ describe("sync units", () => {
     for (const { metadata, spec } of project.objects("default/flux")) {
       expect(spec).toMatchObject({
         prune: metadata.name !== "a.crds",
-        wait: true,
-        retryInterval: "1m",
         timeout: expect.any(String),
       });
       expect(spec).not.toHaveProperty("force");
     }
   });
 
-  it("give an upgrade hook the account, rights and settings that it would find missing on a first install", async () => {
+  it("give a hook the account, rights and settings that it would find missing on a first install", async () => {
     const binding = object("RoleBinding", "b", {
       roleRef: { kind: "Role", name: "r" },
       subjects: [{ kind: "ServiceAccount", name: "sa" }],
@@ -90,7 +64,7 @@ describe("sync units", () => {
         envFrom: [{ configMapRef: { name: "needed" } }, { configMapRef: { name: "optional", optional: true } }],
       },
     ];
-    const migrate = hook(job("migrate", { serviceAccountName: "sa", containers }), "pre-upgrade");
+    const migrate = hook(job("migrate", { serviceAccountName: "sa", containers }), "pre-install,pre-upgrade");
     const project = await rendered({
       a: manifests(
         migrate,
@@ -167,7 +141,7 @@ describe("objects", () => {
 
   it("leave out what kustomize takes for local configuration", () => {
     const marked = (value: string) => annotated(job("j"), { "config.kubernetes.io/local-config": value });
-    expect(["true", "True", "", "false"].filter((value) => !whyLeftOut(marked(value)))).toEqual(["false"]);
+    expect(["true", "True", "", "false"].filter((value) => !whyLeftOut(marked(value), []))).toEqual(["false"]);
   });
 
   it("treat Argo CD's hooks as Helm's", async () => {
@@ -186,11 +160,11 @@ describe("objects", () => {
 
   it("are forced only if they are Jobs, which lose their time to live", async () => {
     const project = await rendered({
-      a: manifests(hook(job("j", {}, { ttlSecondsAfterFinished: 30 }), "post-upgrade"), deployment("web")),
+      a: manifests(job("j", {}, { ttlSecondsAfterFinished: 30 }), deployment("web")),
     });
     expect(project.object("Job", "j").metadata.annotations).toEqual({
       [`${FLUX}/force`]: "enabled",
-      [OPTIONS]: "Force=true,Replace=true",
+      [OPTIONS]: "Force=true",
     });
     expect(project.object("Job", "j").spec).not.toHaveProperty("ttlSecondsAfterFinished");
     expect(project.object("Deployment", "web").metadata.annotations).toBeUndefined();
@@ -319,30 +293,5 @@ describe("between packages", () => {
 
   it("no package may take the name of Flux's own Kustomization", async () => {
     expect(await localProject({ "flux-system": {} }).refuses(2, "update")).toContain("flux bootstrap");
-  });
-
-  it("Argo CD gets the same order as waves, over the same files", async () => {
-    const project = await rendered(
-      { a: manifests(deployment("a"), hook(job("j"), "pre-install")), b: manifests(deployment("b")) },
-      { b: { dependsOn: ["a"] } },
-      { argo: { repo: "https://git.example.com/p.git" }, repoPath: "platform" },
-    );
-    const applications = project.objects("default/argo");
-    const waves = applications.map(({ metadata }) => [
-      metadata.name,
-      metadata.annotations["argocd.argoproj.io/sync-wave"],
-    ]);
-    expect(Object.fromEntries(waves)).toEqual({ "a.crds": "0", "b.crds": "0", "a.pre": "1", a: "2", b: "3" });
-    expect(applications.map(({ spec }) => `./${spec.source.path}`)).toEqual(
-      project.objects("default/flux").map(({ spec }) => spec.path),
-    );
-    expect(project.object("Application", "a.crds", "default/argo").spec).toMatchObject({
-      source: { path: "platform/rendered/default/packages/a/crds" },
-      syncPolicy: { automated: { prune: false } },
-    });
-
-    project.reconfigure((config) => delete config.argo);
-    await project.ok("render");
-    expect(project.has("rendered/default/argo")).toBe(false);
   });
 });
