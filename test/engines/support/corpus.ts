@@ -14,6 +14,8 @@ export const CORPUS_BED = {
   nodeLabels: { "kube-ovn/role": "master" },
   operatorSecrets: [
     "kamaji-etcd/kamaji-etcd-certs",
+    "kamaji-etcd/kamaji-etcd-root-client-certs",
+    "kubeapps/kubeapps-postgresql",
     "mariadb-operator/mariadb-operator-webhook-ca",
     "mariadb-operator/mariadb-operator-webhook-cert",
     "metallb/metallb-memberlist",
