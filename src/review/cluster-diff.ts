@@ -1,9 +1,20 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { GROUP } from "../api/names.ts";
+import { argoOverlay } from "../gitops/argo/package.ts";
+import { engineOf, shareOf } from "../gitops/owners.ts";
 import { builtinScope } from "../objects/builtin.ts";
-import { describeObject, groupKindOf, groupOf, identityOf } from "../objects/object.ts";
-import { LOCK_FILE } from "../project/layout.ts";
+import {
+  describeObject,
+  groupKindOf,
+  groupOf,
+  identityOf,
+  isEncrypted,
+  type KubeObject,
+  textAt,
+  valueAt,
+} from "../objects/object.ts";
+import { LOCK_FILE, renderedFolder } from "../project/layout.ts";
 import type { Notify } from "../project/notice.ts";
 import { groupsOf, sortedSet } from "./collections.ts";
 import type { Both, ClusterDiff, Pair, Placed } from "./model.ts";
@@ -11,7 +22,7 @@ import { clusterOf, type RenderedReader } from "./rendered.ts";
 import { isRbac, RBAC } from "./rights.ts";
 import { isNodeConfig } from "./risks/index.ts";
 import type { Side } from "./sides/side.ts";
-import { syncedFolder } from "./units.ts";
+import { readStandIns } from "./stand-ins.ts";
 
 /** `paths` are the cluster's files that differ. Others are read only where a change cannot be judged without them. */
 export async function diffCluster(
@@ -28,18 +39,38 @@ export async function diffCluster(
   }
   const pairs = pairUp(before, after);
   const differing = new Set(paths);
-  const files = [...sides.after.files.keys()].filter((path) => clusterOf(path) === name);
-  const unchanged = files.filter((path) => !differing.has(path));
+  const unchanged = [...sides.after.files.keys()].filter((path) => clusterOf(path) === name && !differing.has(path));
+  const reassigned = sortedSet(pairs.flatMap(reassignedPackage)).map((each) => `${renderedFolder(name, each)}/`);
+  const isReassigned = (path: string): boolean => reassigned.some((folder) => path.startsWith(folder));
   // Without a lock, the tree was written by other means, and its file names say nothing.
   const ownNames = sides.after.files.has(LOCK_FILE);
   const related = await readRelated(pairs, (kinds, wanted) => {
-    const candidates = unchanged.filter((path) => !ownNames || mayHold(posix.basename(path), kinds));
+    const candidates = unchanged.filter(
+      (path) => !isReassigned(path) && (!ownNames || mayHold(posix.basename(path), kinds)),
+    );
     return reader.read(sides.after, candidates, wanted);
   });
+  related.push(...(await reader.read(sides.after, unchanged.filter(isReassigned))));
   const known = { before: [...before, ...related], after: [...after, ...related] };
-  const unitsIn = (side: Placed[]) => side.map(({ object }) => object).filter(syncedFolder);
+  const unitsIn = (side: Placed[]) => side.map(({ object }) => object).filter(engineOf);
   const units = { before: unitsIn(known.before), after: unitsIn(known.after) };
-  return { name, pairs, known, units, folders: sortedSet(files.map((path) => posix.dirname(path))) };
+  return { name, pairs, known, units, hasStandIn: await readStandIns(name, units.after, sides.after, reader) };
+}
+
+/** The package of a unit that goes or syncs another folder. Its unchanged objects may get another owner too. */
+function reassignedPackage({ before, after }: Pair): string[] {
+  const name = before && shareOf(before.object)?.package;
+  if (!before || name === undefined) return [];
+  const sourceOf = ({ spec }: KubeObject): unknown[] => [
+    textAt(spec, "path") ?? textAt(spec, "source", "path"),
+    valueAt(spec, "source", "plugin"),
+  ];
+  return after && isDeepStrictEqual(sourceOf(before.object), sourceOf(after.object)) ? [] : [name];
+}
+
+/** Argo CD has an Application of its own for the encrypted Secrets of a package. */
+function mayLeaveOwner(before: Placed, after: Placed | undefined): boolean {
+  return !after || before.unit !== after.unit || isEncrypted(before.object) !== isEncrypted(after.object);
 }
 
 /** The objects that differ or changed unit, by identity. */
@@ -66,7 +97,7 @@ async function readRelated(pairs: readonly Pair[], find: Find): Promise<Placed[]
   const found: Promise<Placed[]>[] = [];
 
   const left = pairs.flatMap(({ before, after }) =>
-    before && before.unit !== after?.unit ? `/packages/${before.package}` : [],
+    before && mayLeaveOwner(before, after) ? [`/packages/${before.package}`, `/${argoOverlay(before.package)}`] : [],
   );
   if (left.length > 0) found.push(find(/^(kustomization|application)[._]/, mentioning(sortedSet(left))));
 
@@ -76,7 +107,11 @@ async function readRelated(pairs: readonly Pair[], find: Find): Promise<Placed[]
 
   // A CRD says how the items of its resources' lists are matched, and which fields are immutable.
   const custom = pairs.flatMap(({ before, after }) =>
-    before && after && !syncedFolder(after.object) && builtinScope(groupKindOf(after.object)) === undefined
+    before &&
+    after &&
+    !after.isWiring &&
+    !shareOf(after.object) &&
+    builtinScope(groupKindOf(after.object)) === undefined
       ? after.object
       : [],
   );

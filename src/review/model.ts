@@ -10,11 +10,15 @@ export interface Both<T> {
 /** An object, and where one side has it. */
 export interface Placed {
   readonly object: KubeObject;
-  /** A Flux Kustomization or an Argo CD Application counts with the package that it syncs. */
+  /** A Kustomization or Application counts with the package that it syncs, and all other wiring with the root. */
   readonly package: string;
-  /** Its file's folder in the project, which is what a sync unit points at. */
+  /** Its file's folder in the project. */
   readonly folder: string;
+  /** Its folder in its package. An object outside `packages/` has none. */
+  readonly part: string | undefined;
   readonly unit: string;
+  /** Whether kubegraft wrote it to tell an engine how to sync. */
+  readonly isWiring: boolean;
 }
 
 /** One identity on the two sides. At least one has it. */
@@ -31,8 +35,8 @@ export interface ClusterDiff {
   readonly known: Both<readonly Placed[]>;
   /** The Flux Kustomizations and Argo CD Applications among those. */
   readonly units: Both<readonly KubeObject[]>;
-  /** Those that hold objects at HEAD. */
-  readonly folders: readonly string[];
+  /** Whether one of the units at HEAD has a stand-in for an object, and so leaves it to its next owner. */
+  hasStandIn(unit: KubeObject, object: KubeObject): boolean;
 }
 
 export interface Field {
@@ -69,7 +73,7 @@ export interface Change {
   readonly previousUnit?: string | undefined;
   readonly risks: readonly Risk[];
   readonly fields: readonly Field[];
-  /** Label, version and checksum churn. */
+  /** Label, version, checksum and revision churn. */
   readonly folded: readonly Field[];
   readonly schema: readonly SchemaChange[];
 }

@@ -1,59 +1,71 @@
-// What Flux and Argo CD do with an object that leaves its sync unit.
+// What Flux and Argo CD do with an object that leaves its Kustomization or Application.
 
-import { FLUX, hasFluxMark, hasSyncOption } from "../gitops/marks.ts";
-import { groupKindOf, identityOf, type KubeObject, textAt, valueAt } from "../objects/object.ts";
+import { hasFluxMark, hasSyncOption, ROOT } from "../gitops/marks.ts";
+import { engineOf, shareOf } from "../gitops/owners.ts";
+import { identityOf, type KubeObject, listAt, textAt, valueAt } from "../objects/object.ts";
 import type { ClusterDiff, Placed } from "./model.ts";
 
-const ENGINES = new Map([
-  [`Kustomization.${FLUX}`, "Flux"],
-  ["Application.argoproj.io", "Argo CD"],
-]);
-
-/** The folder of the project that one of our Kustomizations or Applications syncs. */
-export function syncedFolder(object: KubeObject): string | undefined {
-  if (!ENGINES.has(groupKindOf(object))) return undefined;
-  const path = textAt(object, "spec", "path") ?? textAt(object, "spec", "source", "path");
-  return path?.match(/rendered\/[^/]+\/packages\/[^/]+(\/[^/]+)?(?=\/?$)/)?.[0];
+export function engineName(unit: KubeObject): string {
+  return engineOf(unit) === "argo" ? "Argo CD" : "Flux";
 }
 
-export function syncs(unit: KubeObject, folder: string): boolean {
-  const top = syncedFolder(unit);
-  return top !== undefined && `${folder}/`.startsWith(`${top}/`);
+export function holds(unit: KubeObject, { object, package: name, part }: Placed): boolean {
+  const share = shareOf(unit);
+  return part !== undefined && share?.package === name && share.holds(part, object);
 }
 
-/** Whether a unit deletes what leaves it or, where the unit itself goes, all that it holds. */
-export function prunes(unit: KubeObject, { unitGoes }: { unitGoes: boolean }): boolean {
-  if (unit.kind === "Application") {
-    return unitGoes
-      ? JSON.stringify(unit.metadata.finalizers ?? []).includes("resources-finalizer.argocd.argoproj.io")
-      : valueAt(unit, "spec", "syncPolicy", "automated", "prune") === true;
-  }
-  const policy = (unitGoes && textAt(unit, "spec", "deletionPolicy")) || "MirrorPrune";
-  return policy === "MirrorPrune" ? valueAt(unit, "spec", "prune") === true : policy !== "Orphan";
+/** The same unit at HEAD, where it may be retired. */
+export function laterSelf(unit: KubeObject, { units }: ClusterDiff): KubeObject | undefined {
+  return units.after.find((each) => identityOf(each) === identityOf(unit));
 }
 
-/**
- * The engines that would delete the object as it goes, or moves to `destination`. They go by the live object and unit,
- * so only the protection at BASE counts.
- */
-export function prunedBy({ object, folder }: Placed, { units }: ClusterDiff, destination?: string): string[] {
-  const sparedByFlux =
+/** The engines that would delete an object of BASE. `destination` is the object at HEAD, unless it is removed. */
+export function prunedBy(placed: Placed, cluster: ClusterDiff, destination?: Placed): string[] {
+  const owners = cluster.units.before.filter((unit) => holds(unit, placed));
+  // An object outside all known units is synced by something that the tree does not show.
+  if (owners.length === 0) return placed.unit === destination?.unit || isSparedByFlux(placed.object) ? [] : ["Flux"];
+  const names = owners.filter((unit) => deletes(unit, placed, cluster, destination)).map(engineName);
+  return [...new Set(names)].sort().reverse();
+}
+
+/** Whether a unit of BASE deletes one of its objects. The engines read an object's protection from its live copy. */
+export function deletes(unit: KubeObject, { object }: Placed, cluster: ClusterDiff, destination?: Placed): boolean {
+  const next = laterSelf(unit, cluster);
+  if (next === undefined) return cascades(unit) && !isSpared(object, unit, "Delete");
+  if (destination && (holds(next, destination) || cluster.hasStandIn(next, object))) return false;
+  // A unit that does not wait for the root may take the commit under its old settings.
+  const mayPrune = prunes(next) || (prunes(unit) && !waitsForRoot(unit));
+  return mayPrune && !isSpared(object, unit, "Prune");
+}
+
+/** Whether a unit deletes what leaves it. */
+function prunes(unit: KubeObject): boolean {
+  const path = engineOf(unit) === "argo" ? ["syncPolicy", "automated", "prune"] : ["prune"];
+  return valueAt(unit.spec, ...path) === true;
+}
+
+/** Whether deleting a unit deletes what it holds. */
+function cascades(unit: KubeObject): boolean {
+  if (engineOf(unit) === "argo")
+    return JSON.stringify(unit.metadata.finalizers ?? []).includes("resources-finalizer.argocd.argoproj.io");
+  if (valueAt(unit.spec, "suspend") === true) return false;
+  const policy = textAt(unit.spec, "deletionPolicy") ?? "MirrorPrune";
+  return policy === "MirrorPrune" ? prunes(unit) : policy !== "Orphan";
+}
+
+function waitsForRoot(unit: KubeObject): boolean {
+  return listAt(unit.spec, "dependsOn").some((entry) => textAt(entry, "name") === ROOT);
+}
+
+function isSpared(object: KubeObject, unit: KubeObject, option: "Prune" | "Delete"): boolean {
+  if (engineOf(unit) === "flux") return isSparedByFlux(object);
+  return hasSyncOption(object, `${option}=false`) || hasSyncOption(object, `${option}=confirm`);
+}
+
+function isSparedByFlux(object: KubeObject): boolean {
+  return (
     hasFluxMark(object, "prune", "disabled") ||
     hasFluxMark(object, "reconcile", "disabled") ||
-    hasFluxMark(object, "ssa", "ignore");
-  const owners = units.before.filter((unit) => syncs(unit, folder));
-  // The units themselves, and whatever else lies outside them, are synced by something that we do not see.
-  if (owners.length === 0) return sparedByFlux ? [] : ["Flux"];
-
-  return owners.flatMap((unit) => {
-    const next = units.after.find((each) => identityOf(each) === identityOf(unit));
-    if (next && destination !== undefined && syncs(next, destination)) return [];
-    const unitGoes = next === undefined;
-    const option = unitGoes ? "Delete" : "Prune";
-    const spared =
-      unit.kind === "Application"
-        ? hasSyncOption(object, `${option}=false`) || hasSyncOption(object, `${option}=confirm`)
-        : sparedByFlux;
-    return !spared && prunes(unit, { unitGoes }) ? (ENGINES.get(groupKindOf(unit)) ?? []) : [];
-  });
+    hasFluxMark(object, "ssa", "ignore")
+  );
 }

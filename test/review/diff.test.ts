@@ -110,7 +110,7 @@ describe("diff in a repository", () => {
     });
   });
 
-  it("warns of a renamed package, and fails only on the risks that it is told to", async () => {
+  it("warns of a rename that gives the objects new names, and fails only on the risks that it is told to", async () => {
     project.reconfigure((config) => {
       config.packages = { web: config.packages.app };
     });
@@ -135,7 +135,7 @@ describe("diff in a repository", () => {
       }),
     );
     const { stdout: markdown } = await project.ok("diff", "--fail-on", "drops-probe", "--format", "markdown");
-    expect(markdown).toMatch(/^## kubegraft diff[\s\S]*pruning was disabled at BASE/);
+    expect(markdown).toMatch(/^## kubegraft diff[\s\S]*pruning is disabled/);
     project.env.FORCE_COLOR = "1";
     expect((await project.ok("diff")).stdout).toContain("\x1b[31m  deletes-data (high)");
     delete project.env.FORCE_COLOR;

@@ -7,7 +7,7 @@ import { IMMUTABLE_FIELDS } from "../../src/review/risks/immutable-fields.ts";
 import { pathOf } from "../../src/runtime/kube/resources.ts";
 import { until } from "../../testbed/cluster/until.ts";
 import { annotated, crd, deployment, job, object } from "../support/manifests.ts";
-import { kind, set } from "./reviewing.ts";
+import { kind, reviewOf, set } from "./reviewing.ts";
 
 const labelled = set(deployment("it"), "spec.template.metadata.labels.tier", "web");
 const workload = (name: string) => ({ ...labelled, kind: name });
@@ -15,6 +15,10 @@ const SELECTOR = [
   { "spec.selector.matchLabels.tier": "web" },
   { "spec.selector.matchExpressions": [] },
   { "spec.template.spec.hostname": "h" },
+];
+const RECREATE = [
+  { "spec.strategy": { type: "Recreate" } },
+  { "spec.strategy": { type: "Recreate", rollingUpdate: null } },
 ];
 const claimSpec = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
 const claim = object("PersistentVolumeClaim", "it", { spec: claimSpec });
@@ -53,6 +57,19 @@ const frozen = crd("Widget", {
 // An object, and edits to try on it one at a time. The API server, not this table, says which are refused.
 const TRIALS: [object, object[]][] = [
   [workload("Deployment"), [...SELECTOR, { "spec.replicas": 3 }]],
+  [workload("Deployment"), [...RECREATE, { "spec.strategy.type": "RollingUpdate" }]],
+  ...[
+    {},
+    { type: "RollingUpdate" },
+    { type: "RollingUpdate", rollingUpdate: {} },
+    { type: "RollingUpdate", rollingUpdate: null },
+    { rollingUpdate: { maxSurge: 1 } },
+    { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } },
+  ].map((strategy): [object, object[]] => [set(workload("Deployment"), "spec.strategy", strategy), RECREATE]),
+  [
+    set(workload("Deployment"), "spec.strategy.type", "Recreate"),
+    [{ "spec.strategy": undefined }, { "spec.strategy.type": "RollingUpdate" }, { "spec.replicas": 3 }],
+  ],
   [workload("DaemonSet"), SELECTOR],
   [workload("ReplicaSet"), SELECTOR],
   [
@@ -219,7 +236,7 @@ const trials = TRIALS.flatMap(([given, edits]) => edits.map((edit) => ({ given, 
       given.kind === "CustomResourceDefinition" ? crd(`Gadget${index}`) : set(given, "metadata.name", `trial-${index}`);
     const after = Object.entries(edit).reduce((copy, [path, value]) => set(copy, path, value), before);
     return {
-      title: `${before.kind} ${JSON.stringify(edit)}`,
+      title: `${before.kind} ${index} ${JSON.stringify(edit)}`,
       before,
       after,
       paths: refusedPaths(before, after, [frozen]),
@@ -266,6 +283,22 @@ it.concurrent.each(trials)("agrees with the API server on $title", async ({ befo
     paths.length > 0 ? /^422 .*(immutable|Forbidden|may not|cannot|can not|can only|oldSelf)/ : /^accepted$/,
   );
 });
+
+it.each([undefined, null])(
+  "gets past a switch to Recreate with the advised patch (rollingUpdate: %s)",
+  async (rollingUpdate) => {
+    const before = deployment(`switching-${rollingUpdate}`);
+    const after = set(before, "spec.strategy", { type: "Recreate", rollingUpdate });
+    const [{ advice }] = (await reviewOf([before], [after])).risks;
+    const [, patch] = /kubectl -n NAMESPACE patch deployment NAME -p '(.*)'/.exec(advice) ?? [];
+    expect(await apply(before)).toBe("accepted");
+    expect(await apply(after)).toMatch(/^422 .*rollingUpdate/);
+    const path = `/apis/apps/v1/namespaces/default/deployments/${before.metadata.name}?fieldManager=kubectl-patch`;
+    const options = { body: patch, contentType: "application/strategic-merge-patch+json" };
+    expect((await plane.request("PATCH", path, options)).status).toBe(200);
+    expect(await apply(after)).toBe("accepted");
+  },
+);
 
 it("has a trial for every field of the list", () => {
   const tried = trials.flatMap(({ before, paths }) => (paths.length === 1 ? `${groupKindOf(before)} ${paths}` : []));

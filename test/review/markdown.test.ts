@@ -135,7 +135,7 @@ it("keeps the facts of a grave risk among very many slight ones", async () => {
   const side = (pod: object) => range(400).map((index) => deployment(`${"long-".repeat(35)}${index}`, pod));
   const { markdown } = await reviewOf([...side({}), object("Namespace", "data")], side({ hostname: "h" }));
   expect(markdown.length).toBeLessThan(65_536);
-  expect(markdown).toContain("pruning was not disabled at BASE");
+  expect(markdown).toContain("pruning is not disabled");
 });
 
 it("still counts each risk where even their names do not fit", async () => {

@@ -36,6 +36,7 @@ describe("init", () => {
     gitRepository(project.root);
     expect(JSON.parse(exec("make", ["-s", "diff", "ARGS=--format=json"], project.root)).packages).toMatchObject([
       { name: "a" },
+      { name: "kubegraft.root" },
     ]);
   });
 });

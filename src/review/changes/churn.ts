@@ -1,3 +1,4 @@
+import { REVISION } from "../../gitops/job-runs.ts";
 import type { FieldChange } from "./fields.ts";
 
 /** They only say which release or tool made the object. */
@@ -6,6 +7,9 @@ const CHECKSUM = /checksum|(^|[/._-])(hash|sha\d*(sum)?)($|[/._-])|[a-z]Hash$/;
 const VERSION = /version$/i;
 /** The versions that something acts on. */
 const SETTING = /^pod-security\.|(tls|ssl|api|protocol|http|ip)[-_.]?(min[-_]|max[-_])?version$|ingress/i;
+
+/** These fields of kubegraft's own Kustomizations and Applications follow from the package's revision and its Jobs. */
+export const DERIVED_WIRING = /^spec\.(source\.(name|kustomize)|patches)\b/;
 
 /** Whether a label or an annotation changed in the way that it does with every release. Selectors never do. */
 export function isChurn({ path, before, after }: FieldChange): boolean {
@@ -17,6 +21,7 @@ export function isChurn({ path, before, after }: FieldChange): boolean {
   const allMatch = (form: RegExp): boolean => values.every((value) => typeof value === "string" && form.test(value));
   return (
     STAMP.test(key) ||
+    key === REVISION ||
     (CHECKSUM.test(key) && allMatch(/^[\w:+/=-]*$/) && !SETTING.test(key)) ||
     (VERSION.test(key) && allMatch(/^v?\d|^\(devel\)$/) && !SETTING.test(key)) ||
     // Nothing can have selected the object by a recommended label that it did not have.

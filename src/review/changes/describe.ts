@@ -4,7 +4,7 @@ import { shapeOf } from "../../objects/merge-keys.ts";
 import { isSecret, type KubeObject } from "../../objects/object.ts";
 import type { Change, Field, Pair } from "../model.ts";
 import { beyond, describeRights, isRole, rightsOf } from "../rights.ts";
-import { isChurn } from "./churn.ts";
+import { DERIVED_WIRING, isChurn } from "./churn.ts";
 import { diffEmbedded } from "./embedded.ts";
 import { diffFields, type FieldChange } from "./fields.ts";
 import { diffSchemas, withoutSchemas } from "./schema.ts";
@@ -21,7 +21,10 @@ export function describePair({ before, after }: Pair, crds: readonly KubeObject[
   const comparable = isCrd(next) ? withoutSchemas : (object: KubeObject) => object;
   const changes = diffFields(comparable(old), comparable(next), shapeOf(next, crds));
 
-  const folds = (change: FieldChange): boolean => isChurn(change) || (isSecret(next) && isSopsChurn(change));
+  const folds = (change: FieldChange): boolean =>
+    isChurn(change) ||
+    (isSecret(next) && isSopsChurn(change)) ||
+    (after.isWiring && DERIVED_WIRING.test(formatPath(change.path)));
   const inRules = ({ path }: FieldChange): boolean => isRole(next) && path[0] === "rules";
   const present = (change: FieldChange): Field => toField(change, [old, next]);
   return {

@@ -3,6 +3,7 @@
 import { isFields, listAt, textAt, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 import { plural } from "../../project/text.ts";
+import { DERIVED_WIRING } from "../changes/churn.ts";
 import { shortened } from "../changes/schema.ts";
 import { groupsOf, toJson } from "../collections.ts";
 import type { Change, Field, Review, SchemaChange } from "../model.ts";
@@ -54,7 +55,7 @@ export function foldedLine(changes: readonly Change[]): string | undefined {
   const objects = changes.filter((change) => change.folded.length > 0 || change.schema.some(isProse));
   if (objects.length === 0) return undefined;
   const keyOf = ({ path }: Field): string =>
-    path.startsWith("sops") ? "sops" : (/([^".]+|[^"]+(?="\]))("\])?$/.exec(path)?.[1] ?? path);
+    (/^sops/.exec(path) ?? DERIVED_WIRING.exec(path))?.[0] ?? /([^".]+|[^"]+(?="\]))("\])?$/.exec(path)?.[1] ?? path;
   const keys = groupsOf(folded, keyOf)
     .sort((a, b) => b.length - a.length)
     .map(([first]) => clip(keyOf(first), 63));

@@ -24,8 +24,15 @@ const sealed = (...paths: string[]): Immutable[] =>
 const bothOfType = (test: (type: string | undefined) => boolean, ...services: KubeObject[]): boolean =>
   services.every((service) => test(textAt(service, "spec", "type")));
 
+/** A Deployment may change its strategy, but `Recreate` allows no `rollingUpdate`, which the server fills in. */
+export const SWITCH_TO_RECREATE: Immutable = {
+  path: "spec.strategy.type",
+  fallback: "RollingUpdate",
+  when: (_old, next, before, after) => next === "Recreate" && keepsRollingDefaults(before, after),
+};
+
 export const IMMUTABLE_FIELDS: ReadonlyMap<string, readonly Immutable[]> = new Map<string, Immutable[]>([
-  ["Deployment.apps", fixed("spec.selector")],
+  ["Deployment.apps", [...fixed("spec.selector"), SWITCH_TO_RECREATE]],
   ["DaemonSet.apps", fixed("spec.selector")],
   ["ReplicaSet.apps", fixed("spec.selector")],
   [
@@ -135,6 +142,13 @@ function compact(value: Maybe, top = true): Maybe {
     return kept === undefined ? [] : [[key, kept] as const];
   });
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Server-side apply removes the whole map if the applier stops naming it, and otherwise only the applier's fields. */
+function keepsRollingDefaults(before: KubeObject, after: KubeObject): boolean {
+  const [old, next] = [before, after].map(({ spec }) => valueAt(spec, "strategy", "rollingUpdate"));
+  if (next === undefined) return old === undefined;
+  return ["maxSurge", "maxUnavailable"].some((field) => valueAt(old, field) === undefined);
 }
 
 function normalRoleRef(reference: Maybe): Value {

@@ -1,14 +1,32 @@
 import { isDeepStrictEqual } from "node:util";
+import { RUNS_AT, runsOnce } from "../../gitops/job-runs.ts";
 import { hasFluxMark } from "../../gitops/marks.ts";
 import { customKinds } from "../../objects/crds.ts";
-import { groupKindOf, isFields, type KubeObject, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
+import {
+  annotationOf,
+  groupKindOf,
+  isFields,
+  type KubeObject,
+  listAt,
+  textAt,
+  type Value,
+  valueAt,
+} from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
 import { schemaOf, versionsOf } from "../changes/schema.ts";
 import { FROZEN } from "../changes/schema-keywords.ts";
 import type { Pair } from "../model.ts";
 import { code, listed } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
-import { IMMUTABLE_FIELDS, isRefused } from "./immutable-fields.ts";
+import { IMMUTABLE_FIELDS, isRefused, SWITCH_TO_RECREATE } from "./immutable-fields.ts";
+
+const RECREATE_PATCH = `kubectl -n NAMESPACE patch deployment NAME -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`;
+const RECREATE_ADVICE = `Argo CD applies this, but the API server refuses it from Flux over the defaulted ${code("rollingUpdate")}, and the unit stops syncing; under Flux, merge and then run ${code(RECREATE_PATCH)}.`;
+
+/** Whether it is a Job that the engines create once, and never apply again. */
+export function isLeftAlone(object: KubeObject): boolean {
+  return runsOnce(object) && annotationOf(object, RUNS_AT) !== undefined;
+}
 
 /** Whether the object is marked to be deleted and made again when a change is refused. */
 export function isRecreated(object: KubeObject): boolean {
@@ -16,9 +34,13 @@ export function isRecreated(object: KubeObject): boolean {
 }
 
 export function immutableField({ before, after }: Pair, crds: readonly KubeObject[]): Risk[] {
-  // Rendering marks every Job so: running again is what its change is for.
-  if (!before || !after || (isJob(after.object) && isRecreated(after.object))) return [];
+  if (!before || !after || isLeftAlone(after.object)) return [];
+  // Rendering marks every other Job so, because running again is what its change is for.
+  if (isJob(after.object) && isRecreated(after.object)) return [];
   const paths = refusedPaths(before.object, after.object, crds);
+  // Any other refusal needs a new object, which has no `rollingUpdate` either.
+  if (paths.join() === SWITCH_TO_RECREATE.path && !isRecreated(after.object))
+    return risk("immutable-field", [`switches to the strategy ${code("Recreate")}`], RECREATE_ADVICE);
   return risk(
     "immutable-field",
     paths.length > 0 ? [`changes ${listed(paths.map(code))}`] : [],

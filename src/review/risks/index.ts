@@ -3,11 +3,12 @@ import { groupKindOf, type KubeObject } from "../../objects/object.ts";
 import type { ClusterDiff, Pair, SchemaChange } from "../model.ts";
 import type { Risk } from "./catalogue.ts";
 import { immutableField } from "./immutable.ts";
+import { movesOwner } from "./moves.ts";
 import { narrowsCrd } from "./narrowing.ts";
 import { dropsProbe, restartsPods } from "./pods.ts";
 import { addsPrivilege } from "./privilege.ts";
 import { widensRbac } from "./rbac.ts";
-import { deletesCrd, deletesData, movesOwner } from "./removal.ts";
+import { deletesCrd, deletesData } from "./removal.ts";
 
 export interface Surroundings {
   readonly cluster: ClusterDiff;

@@ -1,3 +1,4 @@
+import { REVISION } from "../../gitops/job-runs.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { groupKindOf, isFields, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
@@ -7,7 +8,7 @@ import type { ClusterDiff, Pair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { earlierSelf, pairContainers } from "../workloads.ts";
 import { type Risk, risk } from "./catalogue.ts";
-import { isRecreated } from "./immutable.ts";
+import { isLeftAlone, isRecreated } from "./immutable.ts";
 
 const RESTORE = "restore it with a patch or a value";
 const PROBES = {
@@ -36,7 +37,7 @@ const ROLLING = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"];
 export function restartsPods({ before, after }: Pair): Risk[] {
   if (!before || !after) return [];
   const { object } = after;
-  const reruns = isJob(object) && isRecreated(object);
+  const reruns = isJob(object) && isRecreated(object) && !isLeftAlone(object);
   if (!reruns && !ROLLING.includes(groupKindOf(object))) return [];
   const [old, next] = [before, after].map((side) => valueAt(side.object, "spec", "template"));
   const changes = diffFields(old, next, shapeOf(object).field("spec").field("template")).filter(countsAsChange);
@@ -74,5 +75,6 @@ function reasonFor(changes: readonly FieldChange[]): Phrase {
   };
   const parts = [...new Set(real.map(partOf))].sort((a, b) => Number(b === "image") - Number(a === "image"));
   if (parts.length > 0) return `changes ${listed(parts.map(code), 6)}`;
+  if (changes.some(({ path }) => path.at(-1) === REVISION)) return "is a hook that runs again, as its package changes";
   return `changes only ${listed(changes.map(({ path }) => code(String(path.at(-1)))))}`;
 }

@@ -1,8 +1,9 @@
+import { isKept } from "../../gitops/kept.ts";
 import { isCrd } from "../../objects/crds.ts";
-import { groupKindOf, textAt } from "../../objects/object.ts";
+import { groupKindOf, type KubeObject, textAt } from "../../objects/object.ts";
 import type { ClusterDiff, Pair } from "../model.ts";
-import { code, listed, type Phrase } from "../phrase.ts";
-import { prunedBy, prunes, syncedFolder, syncs } from "../units.ts";
+import { listed, type Phrase } from "../phrase.ts";
+import { prunedBy } from "../units.ts";
 import { type Risk, risk } from "./catalogue.ts";
 import { lostVersions } from "./narrowing.ts";
 
@@ -32,9 +33,17 @@ const LOSSES = new Map([
   ["StatefulSet.apps", "its pods, leaving their volume claims unused"],
 ]);
 
+function lossOf({ apiVersion, kind, metadata, spec }: KubeObject): string | undefined {
+  // An annotation says whether the object is kept, and not whether it holds data.
+  const bare = { apiVersion, kind, metadata: { name: metadata.name }, spec };
+  const holdsData = !isCrd(bare) && isKept(bare, { holdsPassword: false });
+  return LOSSES.get(groupKindOf(bare)) ?? (holdsData ? "any data that its operator keeps for it" : undefined);
+}
+
 export function deletesData({ before, after }: Pair, cluster: ClusterDiff): Risk[] {
-  const usualLoss = before && LOSSES.get(groupKindOf(before.object));
-  if (after || !usualLoss) return [];
+  if (!before || after) return [];
+  const usualLoss = lossOf(before.object);
+  if (!usualLoss) return [];
   const takesClaims = textAt(before.object, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") === "Delete";
   const loss = takesClaims ? "its pods and their volume claims" : usualLoss;
   const engines = prunedBy(before, cluster);
@@ -46,39 +55,5 @@ export function deletesData({ before, after }: Pair, cluster: ClusterDiff): Risk
 }
 
 function removal(engines: readonly string[]): Phrase {
-  return `is removed, and pruning was ${engines.length > 0 ? "not disabled" : "disabled"} at BASE`;
-}
-
-/** `renamed` gives a package's new name by its old one. */
-export function movesOwner(
-  { before, after }: Pair,
-  cluster: ClusterDiff,
-  renamed: ReadonlyMap<string, string>,
-): Risk[] {
-  if (!before) return [];
-  if (after) {
-    const engines = before.unit === after.unit ? [] : prunedBy(before, cluster, after.folder);
-    return risk(
-      "moves-owner",
-      engines.length > 0 ? [`moves from unit ${code(before.unit)} to ${code(after.unit)}`] : [],
-      `${listed(engines)} can delete it from the old unit before the new one takes it over; ${PROTECT_FIRST}.`,
-    );
-  }
-  const folder = syncedFolder(before.object);
-  if (folder === undefined || !prunes(before.object, { unitGoes: true })) return [];
-  const newFolder = folder.replace(/(?<=^rendered\/[^/]+\/packages\/)[^/]+/, (name) => renamed.get(name) ?? name);
-  const successor = cluster.pairs.find(
-    (pair) =>
-      !pair.before && pair.latest.object.kind === before.object.kind && syncedFolder(pair.latest.object) === newFolder,
-  )?.latest.object.metadata;
-  const leavesObjects = cluster.folders.some((each) => syncs(before.object, each));
-  return risk(
-    "moves-owner",
-    successor
-      ? [`is renamed to ${code(`${successor.namespace}/${successor.name}`)}`]
-      : leavesObjects
-        ? ["is removed, while its objects stay in the tree"]
-        : [],
-    "Deleting the old unit deletes the objects that it holds; keep it as it is, or turn the unit's pruning off in the cluster first.",
-  );
+  return `is removed, and pruning is ${engines.length > 0 ? "not disabled" : "disabled"} for it`;
 }

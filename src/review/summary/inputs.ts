@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { Fields } from "../../objects/object.ts";
-import { type Release, resolveClusters } from "../../project/clusters.ts";
+import { type Cluster, type Release, resolveClusters } from "../../project/clusters.ts";
 import { parseConfig } from "../../project/config.ts";
 import { KubegraftError, placedMessage } from "../../project/errors.ts";
 import { CONFIG_FILE, LOCK_FILE, vendorFolder } from "../../project/layout.ts";
@@ -19,6 +19,7 @@ export interface Inputs {
   readonly isLockDamaged: boolean;
   /** Absent where the configuration is missing or cannot be read. */
   readonly releases: readonly Release[] | undefined;
+  readonly clusters: readonly Cluster[];
   /** The top-level settings that reach rendered files. */
   readonly settings: Fields;
   readonly valuesFiles: ReadonlyMap<string, Buffer>;
@@ -42,13 +43,16 @@ export async function readInputs(side: Side, notify: Notify): Promise<Inputs> {
   const project = parsed(CONFIG_FILE, (text) => {
     const { config, file } = parseConfig(text);
     const { flux, argo, repoPath, sops, externalNamespaces, scopes } = config;
+    const clusters = resolveClusters(config, lock.kubernetes ?? "", file);
     return {
-      releases: resolveClusters(config, lock.kubernetes ?? "", file).flatMap(({ releases }) => releases),
+      clusters,
+      releases: clusters.flatMap(({ releases }) => releases),
       settings: { flux, argo, repoPath, sops, externalNamespaces, scopes },
     };
   });
   const valuesFiles = await side.read([...new Set(project?.releases.flatMap(valuesFilesOf))]);
-  return { side, lock, isLockDamaged, releases: project?.releases, settings: project?.settings ?? {}, valuesFiles };
+  const { releases, clusters = [], settings = {} } = project ?? {};
+  return { side, lock, isLockDamaged, releases, clusters, settings, valuesFiles };
 }
 
 export function valuesFilesOf(release: Release | undefined): string[] {

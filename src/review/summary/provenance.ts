@@ -1,10 +1,11 @@
 // A change's cause is read from which of the package's inputs differ. Nothing is rendered again.
 
 import { isDeepStrictEqual } from "node:util";
+import { ROOT } from "../../gitops/marks.ts";
 import { formatPath } from "../../objects/field-path.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { type Fields, isFields } from "../../objects/object.ts";
-import type { Release } from "../../project/clusters.ts";
+import type { Cluster, Release } from "../../project/clusters.ts";
 import { APP_FILE } from "../../project/layout.ts";
 import { lockedPackage } from "../../project/lock.ts";
 import type { LockedPackage } from "../../project/lock-schema.ts";
@@ -47,6 +48,7 @@ export class History {
 
   /** Inputs that all packages share count only for one that `rendersDifferently`. */
   async provenanceOf(cluster: string, name: string, rendersDifferently: boolean): Promise<Provenance> {
+    if (name === ROOT) return this.rootProvenance(cluster);
     const { before, after } = this.inputs;
     const [old, next] = [before, after].map(({ releases }) =>
       releases?.find((release) => release.cluster === cluster && release.name === name),
@@ -65,7 +67,8 @@ export class History {
     const values = stays ? this.changedValues(old, next) : [];
     const settings = [
       ...(stays ? changedSettings(old, next) : []),
-      ...(stays && rendersDifferently ? changedKeys(before.settings, after.settings) : []),
+      ...(stays && rendersDifferently ? this.changedIn(cluster, sharedSettings) : []),
+      ...(!old && !next && rendersDifferently ? this.changedIn(cluster, ownChartSettings) : []),
     ];
     const appChanged = this.paths.some((path) => path.startsWith("charts/") && /\.[cm]?[jt]s$/.test(path));
     const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
@@ -89,6 +92,21 @@ export class History {
     return { from, to, causes, patches, values, settings };
   }
 
+  private rootProvenance(cluster: string): Provenance {
+    const settings = this.changedIn(cluster, rootSettings);
+    const causes: Cause[] = settings.length > 0 ? ["settings"] : [];
+    return { from: undefined, to: undefined, causes, patches: [], values: [], settings };
+  }
+
+  /** The keys that differ among the chosen settings of a cluster that both sides have. */
+  private changedIn(cluster: string, choose: (settings: Fields, cluster: Cluster) => object): string[] {
+    const [old, next] = [this.inputs.before, this.inputs.after].map(({ settings, clusters }) => {
+      const found = clusters.find(({ name }) => name === cluster);
+      return found && choose(settings, found);
+    });
+    return old && next ? changedKeys(old, next) : [];
+  }
+
   private changedValues(old: Release, next: Release): string[] {
     const { before, after } = this.inputs;
     const [oldFiles, newFiles] = [valuesFilesOf(old), valuesFilesOf(next)];
@@ -110,6 +128,21 @@ export class History {
 }
 
 const NO_CAUSE = { upstream: false, patch: false, values: false, settings: false, app: false, helm: false };
+
+function sharedSettings(settings: Fields, { argoDestination }: Cluster): object {
+  return { ...settings, argoDestination };
+}
+
+/** A chart of the cdk8s app has no settings of its own, and syncs as its cluster says. */
+function ownChartSettings(settings: Fields, cluster: Cluster): object {
+  return { ...sharedSettings(settings, cluster), sync: cluster.sync };
+}
+
+/** The roots take the cluster's interval, and each account to apply as has an AppProject. */
+function rootSettings({ flux, argo, repoPath }: Fields, cluster: Cluster): object {
+  const accounts = sortedSet([cluster, ...cluster.releases].flatMap(({ sync }) => sync.serviceAccount ?? []));
+  return { flux, argo, repoPath, argoDestination: cluster.argoDestination, sync: [cluster.sync.interval, accounts] };
+}
 
 function originOf(locked: LockedPackage | undefined): string {
   return (locked?.sources ?? []).map(({ origin, chart, path }) => [origin, chart, path].join()).join();
