@@ -22,7 +22,7 @@ import type { Violation } from "./schema/validate.ts";
 
 /** An object in `rendered/`. */
 export interface Entry extends RenderedObject {
-  /** `null` for the Flux Kustomizations and Argo CD Applications. */
+  /** `null` for the objects that tell Flux and Argo CD how to sync. */
   readonly package: string | null;
   /** Its file, in the project. */
   readonly path: string;
@@ -33,6 +33,8 @@ export interface Entry extends RenderedObject {
 
 /** Below this, parsing a file is as quick as asking the cache. */
 const BULK_BYTES = 8192;
+/** Such a file changes an object of an engine, and is no object itself. */
+const MERGE_PATCH = /^rendered\/[^/]+\/root\/[^/]+\.patch\.yaml$/;
 
 /** One cluster as it stands on disk, whatever its inputs would give. A file that cannot be read costs only itself. */
 export class ClusterTree {
@@ -40,6 +42,8 @@ export class ClusterTree {
   readonly units: Unit[] = [];
   readonly flux: readonly Entry[];
   readonly argo: readonly Entry[];
+  /** The objects that the user applies by hand. */
+  readonly roots: readonly Entry[];
   readonly unreadable: Finding[] = [];
   private readonly byObject = new Map<KubeObject, Entry>();
   private readonly reread = new Map<KubeObject, KubeObject>();
@@ -59,6 +63,7 @@ export class ClusterTree {
     }
     this.flux = this.readFolder(null, standing.wiringFolder("flux"), (folder) => folder === ".");
     this.argo = this.readFolder(null, standing.wiringFolder("argo"), (folder) => folder === ".");
+    this.roots = this.readFolder(null, standing.wiringFolder("root"), (folder) => folder === ".");
   }
 
   /** The packages' objects, then those of Flux and Argo CD. */
@@ -70,6 +75,13 @@ export class ClusterTree {
   whole(object: KubeObject): KubeObject {
     const { violations, path, data } = this.byObject.get(object) as Entry;
     return violations ? remember(this.reread, object, () => parse(path, data)[0] as KubeObject) : object;
+  }
+
+  /** What to do about a field of one of this tree's objects that is refused. No patch reaches the engines' objects. */
+  remedyFor(object: KubeObject): string {
+    return this.byObject.get(object)?.package === null
+      ? "Unless the file was edited, the engine's CRD is too old for what kubegraft writes: upgrade the package that has it."
+      : "Correct the value or patch that sets it, or patch the package.";
   }
 
   /** A finding about one of this tree's objects. The message follows the object's name. */
@@ -90,6 +102,7 @@ export class ClusterTree {
   private readFolder(name: string | null, folder: RenderedFolder, isSynced: (subfolder: string) => boolean): Entry[] {
     return this.reading(name, folder.path, () => folder.syncedFiles(isSynced)).flatMap((file) => {
       const path = `${folder.path}/${file}`;
+      if (MERGE_PATCH.test(path)) return [];
       return this.reading(name, path, () => this.readFile(name, path, folder.files.get(file) ?? Buffer.alloc(0)));
     });
   }

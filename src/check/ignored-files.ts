@@ -1,5 +1,5 @@
 import { askGit } from "../project/git.ts";
-import { LOCK_FILE } from "../project/layout.ts";
+import { LOCK_FILE, WIRING_FOLDERS } from "../project/layout.ts";
 import { remember } from "../project/parallel.ts";
 import { declaredNames, type Project } from "../project/project.ts";
 import { abbreviate, plural } from "../project/text.ts";
@@ -7,7 +7,7 @@ import type { Finding } from "./finding.ts";
 
 const VENDORED = /^vendor\/(?:\.kubegraft\/)?([^/]+)\/(?!(?:.*\/)?\.DS_Store$)/;
 const PATCH = /^patches\/([^/]+)\/(?:clusters\/[^/]+\/)?[^./][^/]*\.(?:diff|patch|ya?ml)$/i;
-const RENDERED = /^rendered\/[^/]+\/(?:packages\/([^/]+)|flux|argo)\/.*\.yaml$/;
+const RENDERED = new RegExp(`^rendered/[^/]+/(?:packages/([^/]+)|${WIRING_FOLDERS.join("|")})/.*\\.yaml$`);
 
 /** Files that pass every other check here, and would be missing in a clone. */
 export async function ignoredFiles(project: Project): Promise<Finding[]> {

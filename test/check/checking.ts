@@ -31,6 +31,12 @@ export async function rendered(...args: Parameters<typeof localProject>) {
 /** One package, `app`, of these objects. */
 export const app = (objects: object[], top: object = {}) => rendered({ app: manifests(...objects) }, {}, top);
 
+/** How many objects a cluster has. An overlay and a merge patch hold none of their own. */
+export const objectCount = (project: TestProject, cluster: string) =>
+  ["packages", "root", "flux", "argo"]
+    .flatMap((folder) => project.objects(`${cluster}/${folder}`))
+    .filter(({ kind }) => kind).length;
+
 /** The one file below a folder whose path matches. */
 export function fileOf(project: TestProject, pattern: RegExp, folder = "rendered") {
   const [path, ...others] = Object.keys(project.files(folder)).filter((each) => pattern.test(each));

@@ -6,7 +6,7 @@ import { syncDeadlock } from "../../src/check/sync-deadlock.ts";
 import { readProject } from "../../src/project/project.ts";
 import { TestProject } from "../support/project.ts";
 import { describeShared, shared } from "../support/shared.ts";
-import { moveToUnit, only, serverReport } from "./checking.ts";
+import { moveToUnit, objectCount, only, serverReport } from "./checking.ts";
 
 /** Each mounts a Secret that its own Certificate issues. */
 const SELF_CERTIFIED = [
@@ -19,6 +19,9 @@ const SELF_CERTIFIED = [
 
 /** With default values, velero's chart leaves `provider` and `credential` of these null. */
 const UPSTREAM_FAULTS = ["BackupStorageLocation/velero/default", "VolumeSnapshotLocation/velero/default"];
+
+/** The corpus has the CRDs of Flux 2.2, which lack these fields. */
+const TOO_NEW_FOR_FLUX = /^Kustomization .*spec\.(healthCheckExprs|deletionPolicy)\b/;
 
 /** The corpus copies of cert-manager and vertical-pod-autoscaler render no CRDs. */
 const WITHOUT_CRD = [
@@ -43,10 +46,13 @@ describeShared("the corpus as one platform", () => {
   });
 
   test("applies in sync order, but for the known faults, which the schema rule finds too", () => {
-    expect(objectsOf("server")).toEqual(UPSTREAM_FAULTS);
-    expect(objectsOf("schema")).toEqual(UPSTREAM_FAULTS);
-    const sent = project.objects("default").length - objectsOf("missing-crd").length;
-    expect(result.notices?.at(-1)?.message).toContain(`accepted ${sent - UPSTREAM_FAULTS.length} of ${sent} objects`);
+    const tooNew = only("schema", result).filter(({ message }) => TOO_NEW_FOR_FLUX.test(message));
+    expect(tooNew[0].fix).toContain("upgrade the package");
+    const faults = new Set([...UPSTREAM_FAULTS, ...tooNew.map(({ object }) => object)]);
+    expect(new Set(objectsOf("server"))).toEqual(faults);
+    expect(new Set(objectsOf("schema"))).toEqual(faults);
+    const sent = objectCount(project, "default") - objectsOf("missing-crd").length;
+    expect(result.notices?.at(-1)?.message).toContain(`accepted ${sent - faults.size} of ${sent} objects`);
   });
 
   test("reports the objects whose CRD no package provides", () => {

@@ -86,6 +86,8 @@ describe("GitHub annotations", () => {
     waive({ object: "Deployment/web-b" });
     const nested = projectAt(join(gitRepository().path, "infra"));
     cpSync(project.root, nested.root, { recursive: true });
+    // The engines' paths start at the top of the repository too.
+    await nested.ok("render");
     const check = (...flags: string[]) => nested.exits(1, "check", ...flags);
     const expected = [
       expect.stringMatching(/^::error file=infra\/rendered\/prod\/\S+,line=\d+,title=schema \(app\)::/),

@@ -32,12 +32,14 @@ describe("schema", () => {
     await project.ok("check");
   });
 
-  test("holds the Flux Kustomizations to Flux's CRD when a package has it", async () => {
+  test("holds the Flux Kustomizations and their root to Flux's CRD when a package has it", async () => {
     const schema = { properties: { spec: { type: "object", properties: { path: { type: "string" } } } } };
     const project = await app([crd("Kustomization", { group: "kustomize.toolkit.fluxcd.io", schema })]);
-    expect(await findings(project, "schema")).toContainEqual(
-      expect.objectContaining({ package: null, message: expect.stringContaining("spec.prune is not a known field") }),
-    );
+    const faults = (await findings(project, "schema")).filter(({ message }) => message.includes("spec.prune is not"));
+    expect(faults).toMatchObject([
+      { package: null, object: "Kustomization/flux-system/app.crds" },
+      { package: null, place: expect.stringContaining("rendered/default/root/flux.yaml:") },
+    ]);
   });
 
   test.each([

@@ -6,7 +6,7 @@ import type { CheckReport } from "../../src/check/check.ts";
 import { ageKeys } from "../support/age.ts";
 import { chart, crd, dataTemplate, deployment, hook, job, manifests, object, stream } from "../support/manifests.ts";
 import { describeShared, shared } from "../support/shared.ts";
-import { app, fileOf, lineAt, moveToUnit, only, rendered, serverReport, withServers } from "./checking.ts";
+import { app, fileOf, lineAt, moveToUnit, objectCount, only, rendered, serverReport, withServers } from "./checking.ts";
 
 const ADMISSION = "admissionregistration.k8s.io/v1";
 const everything = [{ apiGroups: ["*"], apiVersions: ["*"], operations: ["*"], resources: ["*"] }];
@@ -142,9 +142,48 @@ describe("check --server", () => {
 });
 
 describeShared("the Flux and Argo CD objects", () => {
+  const crds = ["application-crd.yaml", "appproject-crd.yaml", "kustomize.toolkit.fluxcd.io_kustomizations.yaml"];
+  const engines = Object.fromEntries(crds.map((name) => [name, readFileSync(shared("crds", name), "utf8")]));
+
+  test("have no finding in a hand-over, under every sync setting, or beside a suspended package", async () => {
+    const sync = {
+      serviceAccount: "deployer",
+      health: [{ apiVersion: "example.com/v1", kind: "Widget", ready: "condition=Ready" }],
+      ignore: [{ apiVersion: "example.com/v1", kind: "Widget", paths: "/spec/size" }],
+    };
+    const project = await rendered(
+      {
+        engines,
+        app: manifests(object("Widget", "w")),
+        paused: manifests(crd("Widget")),
+        operator: manifests(crd("Gadget"), deployment("operator"), object("Widget", "g", { kind: "Gadget" })),
+      },
+      { app: { sync }, paused: { sync: { suspend: true } } },
+      { argo: { repo: "https://git.example.com/platform.git", impersonation: true } },
+    );
+    project.reconfigure(({ packages }) => {
+      packages.web = { ...packages.app, namespace: "app" };
+      delete packages.app;
+      delete packages.operator;
+    });
+    await project.ok("update");
+    const written = Object.keys(project.files("rendered/default")).join();
+    for (const part of ["argocd-cm.patch.yaml", "appproject_", "operator.removal", "flux.app/moved.yaml"])
+      expect(written).toContain(part);
+    const { findings, notices } = await serverReport(project);
+    const count = objectCount(project, "default");
+    expect(findings).toEqual([]);
+    expect(notices).toMatchObject([{ message: expect.stringContaining(`accepted ${count} of ${count} objects`) }]);
+
+    project.reconfigure((config) => {
+      delete config.argo;
+    });
+    await project.ok("render");
+    expect(project.objects("default/argo")).not.toEqual([]);
+    expect((await serverReport(project)).findings).toEqual([]);
+  });
+
   test("pass strict validation against the real CRDs", async () => {
-    const crds = ["application-crd.yaml", "kustomize.toolkit.fluxcd.io_kustomizations.yaml"];
-    const engines = Object.fromEntries(crds.map((name) => [name, readFileSync(shared("crds", name), "utf8")]));
     const claim = { accessModes: ["ReadWriteOnce"], resources: { requests: { storage: "1Gi" } } };
     const shop = chart({
       "secret.yaml": dataTemplate("Secret", "password", { password: "x{{ randAlphaNum 20 }}" }),
@@ -172,7 +211,7 @@ describeShared("the Flux and Argo CD objects", () => {
 
     const { findings, notices } = await serverReport(project);
     expect(findings).toEqual([]);
-    const count = project.objects("home").length;
+    const count = objectCount(project, "home");
     expect(notices.map(({ message }) => message)).toEqual(
       ["edge", "home"].map((name) => `cluster ${name}: the API server accepted ${count} of ${count} objects`),
     );

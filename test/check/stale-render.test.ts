@@ -32,6 +32,7 @@ describe("stale-render", () => {
     expect(await findings(project, "stale-render")).toMatchObject([
       { package: null, message: expect.stringMatching(/argo\/.*application_b.yaml \(left over\)/) },
       { package: null, message: expect.stringMatching(/flux\/.*kustomization.yaml \(differs\)/) },
+      { package: null, message: expect.stringMatching(/overlays\/.*argo.b\/kustomization.yaml \(left over\)/) },
       { package: "a", message: expect.stringMatching(/main\/deployment.*\(missing\)$/) },
       { package: "b", message: expect.stringContaining("(left over)") },
     ]);

@@ -26,6 +26,25 @@ describe("sync-deadlock", () => {
     ]);
   });
 
+  test("lets a package need what a suspended one brings or waited for, and nothing else", async () => {
+    const upstreams = {
+      app: manifests(object("Widget", "w"), object("Widget", "g", { kind: "Gadget" })),
+      paused: manifests(crd("Widget"), deployment("operator")),
+      base: manifests(crd("Gadget"), deployment("operator")),
+    };
+    const project = await rendered(upstreams, {
+      app: { dependsOn: "paused" },
+      paused: { dependsOn: "base", sync: { suspend: true } },
+    });
+    expect(project.read(flux("app"))).not.toContain("paused");
+    expect(await findings(project, "sync-deadlock")).toEqual([]);
+    for (const unit of ["app", "paused"])
+      project.write({ [flux(unit)]: project.read(flux(unit)).replace(/ +- name: base\S*\n/g, "") });
+    expect(await findings(project, "sync-deadlock")).toMatchObject([
+      { severity: "warning", message: expect.stringContaining("sync after base.crds") },
+    ]);
+  });
+
   test("judges the edges on disk: missing, unknown and cyclic ones", async () => {
     const project = await rendered({ app: manifests(object("Widget", "w")), kinds: manifests(crd("Widget")) });
     project.edit(flux("app"), "name: kinds.crds", "name: kinds.crd");
@@ -35,7 +54,7 @@ describe("sync-deadlock", () => {
     ]);
 
     await project.ok("render");
-    project.edit(flux("kinds.crds"), "spec:\n", "spec:\n  dependsOn: [{ name: app }]\n");
+    project.edit(flux("kinds.crds"), "name: kubegraft.root", "name: app");
     expect(await findings(project, "sync-deadlock")).toMatchObject([
       { severity: "error", message: expect.stringContaining("cycle through app, kinds.crds") },
     ]);

@@ -123,4 +123,13 @@ describe("vendor-modified", () => {
     repository.commit({});
     await project.ok("check");
   });
+
+  test.each(["root", "flux", "overlays"])("catches a folder %s/ that git ignores", async (folder) => {
+    const project = copy();
+    gitRepository(project.root);
+    project.write({ ".gitignore": `${folder}/\n` });
+    expect(await findings(project, "vendor-modified")).toMatchObject([
+      { package: null, place: expect.stringContaining(`/${folder}/`) },
+    ]);
+  });
 });

@@ -51,6 +51,6 @@ function outlastsStatusReset({ path, kind }: Violation): boolean {
 
 function findingOf(tree: ClusterTree, object: KubeObject, violation: Violation, severity: Severity): Finding {
   const { path, problem, hint } = violation;
-  const fix = [hint, "Correct the value or patch that sets it, or patch the package."].filter(Boolean).join(" ");
+  const fix = [hint, tree.remedyFor(object)].filter(Boolean).join(" ");
   return tree.finding(object, { rule, severity, message: `${formatPath(path)} ${problem}`, fix }, path);
 }

@@ -1,3 +1,4 @@
+import { isRetired } from "../../gitops/marks.ts";
 import { minorOf } from "../../objects/api-lifecycle.ts";
 import { TABLE_KUBERNETES } from "../../objects/builtin.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
@@ -26,7 +27,7 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
   const inTree = new Map(tree.entries.map(({ object }) => [tree.whole(object), object]));
   const waves = [
     ...syncWaves(tree).map((units) => units.flatMap(({ objects }) => objects)),
-    [...tree.flux, ...tree.argo].map(({ object }) => object),
+    [...tree.roots, ...tree.flux, ...tree.argo].map(({ object }) => object),
   ].map((objects) => objects.filter(isKnown).map((object) => tree.whole(object)));
   const count = waves.flat().length;
   if (count === 0) return [];
@@ -37,11 +38,11 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
     project.notify({ level: "warning", message });
   }
   try {
-    const refusals = await track("applying cluster", name, applyWaves(project, waves));
+    const refusals = await track("applying cluster", name, applyWaves(project, givenNamespaces(project, tree), waves));
     const message = `cluster ${name}: the API server accepted ${count - refusals.size} of ${plural(count, "object")}`;
     project.notify({ level: "notice", message });
     return [...refusals].map(([object, refusal]) =>
-      tree.finding(inTree.get(object) ?? object, judge(object, refusal, kubernetes), refusal.field),
+      tree.finding(inTree.get(object) ?? object, judge(tree, object, refusal), refusal.field),
     );
   } catch (error) {
     const fix = "Run the command again, or leave out --server.";
@@ -49,14 +50,23 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
   }
 }
 
-async function applyWaves({ config, notify }: Project, waves: readonly KubeObject[][]): Promise<Applier["refusals"]> {
+/** The namespaces that exist before the first sync. Retired Applications outlast the `argo` setting. */
+function givenNamespaces({ config }: Project, { argo }: ClusterTree): Set<string> {
+  return new Set([
+    config.flux.namespace,
+    ...(config.argo ? [config.argo.namespace] : []),
+    ...argo.flatMap(({ object }) => (isRetired(object) && object.metadata.namespace) || []),
+    ...config.externalNamespaces,
+  ]);
+}
+
+async function applyWaves(
+  { notify }: Project,
+  given: Iterable<string>,
+  waves: readonly KubeObject[][],
+): Promise<Applier["refusals"]> {
   const plane = await startControlPlane(notify, { apiServerFlags: SERVER_FLAGS });
   try {
-    const given = [
-      config.flux.namespace,
-      ...(config.argo ? [config.argo.namespace] : []),
-      ...config.externalNamespaces,
-    ];
     for (const name of given) await plane.request("POST", "/api/v1/namespaces", { body: { metadata: { name } } });
     const applier = new Applier(plane);
     for (const wave of waves) await applier.sync(wave);
@@ -66,7 +76,8 @@ async function applyWaves({ config, notify }: Project, waves: readonly KubeObjec
   }
 }
 
-function judge(object: KubeObject, { reason, unknown }: Refusal, kubernetes: string): Verdict {
+function judge(tree: ClusterTree, object: KubeObject, { reason, unknown }: Refusal): Verdict {
+  const { kubernetes } = tree.cluster;
   const message = `the API server refuses it: ${reason}`;
   const clusterMayKnowIt =
     unknown === "kind"
@@ -76,5 +87,5 @@ function judge(object: KubeObject, { reason, unknown }: Refusal, kubernetes: str
     const fix = `The test server is a default ${TABLE_KUBERNETES} one. Waive this if your cluster accepts the object.`;
     return { rule, severity: "warning", message, fix };
   }
-  return { rule, severity: "error", message, fix: "Correct the value or patch that causes it, or patch the package." };
+  return { rule, severity: "error", message, fix: tree.remedyFor(object) };
 }
