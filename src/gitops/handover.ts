@@ -2,7 +2,8 @@
 // the old owner keeps a stand-in for each object that moved, which it neither applies nor deletes. That needs no order
 // between the two, and holds however many commits a cluster is behind.
 
-import { identityOf, type KubeObject, withAnnotations } from "../objects/object.ts";
+import { describeObject, identityOf, type KubeObject, valueAt, withAnnotations } from "../objects/object.ts";
+import { KubegraftError } from "../project/errors.ts";
 import { ARGO_HOOK, FLUX_APPLY, isRetired, isSpared, RETIRED } from "./marks.ts";
 
 /** The file of stand-ins in an owner's overlay. */
@@ -41,6 +42,17 @@ export function planHandover(
     if (leaving.length > 0) moved.set(unit.metadata.name, leaving.map(standInFor));
   }
   return { moved, former: before.filter(({ unit }) => !owned.has(unit.metadata.name)) };
+}
+
+/** The owners in another namespace would go with their root's next sync, and none of them can be retired from here. */
+export function assertSameNamespace(before: readonly Owner[], namespace: string, setting: string): void {
+  const deletes = ({ metadata, spec }: KubeObject): boolean => Boolean(metadata.finalizers ?? valueAt(spec, "prune"));
+  const left = before.find(({ unit }) => !isRetired(unit) && unit.metadata.namespace !== namespace && deletes(unit));
+  if (left === undefined) return;
+  const message = `changing \`${setting}\` would delete ${describeObject(left.unit)}, and its objects with it`;
+  throw new KubegraftError("would-prune", message, {
+    hint: `Put \`${setting}\` back, render with \`sync: { prune: false }\` at the top, and let that commit sync. Then change it.`,
+  });
 }
 
 function standInFor({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {

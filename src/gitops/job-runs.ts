@@ -10,7 +10,7 @@ import { isOnlyFor, occasionsOf } from "./hooks.ts";
 import { ARGO_HOOK, hasSyncOption } from "./marks.ts";
 
 export const RUNS_AT = "kubegraft.dev/runs-at";
-/** A digest of all of the package's files, which stands for Helm's revision. */
+/** A digest of the package's files and its chart's version, which stands for Helm's revision. */
 export const REVISION = "kubegraft.dev/revision";
 /** Marks a Job that stands as an earlier kubegraft rendered it, and must not run again for that reason alone. */
 export const INHERITED = "kubegraft.dev/inherited";

@@ -27,7 +27,7 @@ export function isKept(object: KubeObject, { holdsPassword }: { holdsPassword: b
 }
 
 /** No API says which custom resources hold data, so this goes by names, and errs towards keeping. */
-function holdsData(object: KubeObject): boolean {
+export function holdsData(object: KubeObject): boolean {
   if (builtinScope(groupKindOf(object)) !== undefined) return false;
   return DATA_KIND.test(object.kind) || asksForStorage(object.spec);
 }

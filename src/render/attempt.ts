@@ -32,6 +32,8 @@ export interface Draft {
   readonly probe: readonly KubeObject[] | undefined;
   /** Where the vendored objects of this kind and name came from. */
   readonly originsOf?: (object: KubeObject) => string[];
+  /** A new version is an upgrade, even where it gives the same objects. */
+  readonly chartVersion?: string | undefined;
   /** Of what the chart gives at an install, if it tests `.Release.IsUpgrade`. */
   readonly chartDigest?: string | undefined;
   /** False for a package that is loaded only for the app to read. */

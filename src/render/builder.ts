@@ -104,7 +104,8 @@ export class Builder {
       const probe = loaded.probe && shapeObjects(project.root, release, input.tree, loaded.probe, placer, () => {});
       // A patch may drop a CRD or a version.
       kinds = customKinds(objects);
-      const draft = { release, objects, probe, originsOf: originsIn(loaded), chartDigest: loaded.chartDigest };
+      const { chartVersion, chartDigest } = loaded;
+      const draft = { release, objects, probe, originsOf: originsIn(loaded), chartVersion, chartDigest };
       if (project.hasApp) return { facts: facts(), result: draft };
 
       const finished = await finishPackage(attempt, draft, notify);

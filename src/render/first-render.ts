@@ -15,6 +15,12 @@ export interface FirstRender {
   readonly objects?: string | undefined;
 }
 
+interface Rendering {
+  readonly objects: readonly KubeObject[];
+  readonly probe?: readonly KubeObject[] | undefined;
+  readonly chartVersion?: string | undefined;
+}
+
 /** Stands for a first render that nobody recorded, and so differs from every later one. */
 const UNKNOWN = "unknown";
 
@@ -25,11 +31,11 @@ export function firstRenderOf(now: FirstRender, earlier: FirstRender | undefined
 }
 
 /** Generated values are left out, as they differ in every render, and so is whatever shares a Secret with them. */
-export function digestOf(objects: readonly KubeObject[], probe: readonly KubeObject[] = objects): string {
+export function digestOf({ objects, probe = objects, chartVersion = "" }: Rendering): string {
   const steady = probe.map((each, index) =>
     each.kind === "Secret" && differences(each, objects[index]).length > 0 ? outlineOf(each) : each,
   );
-  return sha256(writeYaml(steady)).slice(-12);
+  return sha256(chartVersion + writeYaml(steady)).slice(-12);
 }
 
 export function formatFirstRender({ chart, objects }: FirstRender): string {

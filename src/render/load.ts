@@ -2,7 +2,7 @@ import { basename, dirname, join, resolve } from "node:path";
 import { builtinApiVersions } from "../objects/builtin.ts";
 import { apiVersionsOf, customKinds } from "../objects/crds.ts";
 import { decodeYaml } from "../objects/decode-yaml.ts";
-import { isFields, type KubeObject } from "../objects/object.ts";
+import { isFields, type KubeObject, valueAt } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { KUSTOMIZATION_FILES } from "../prepare/object-steps.ts";
@@ -12,7 +12,7 @@ import { UsageError } from "../project/errors.ts";
 import { listFolder, readTree, readTreeFile } from "../project/files.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
-import { abbreviate, closeTo } from "../project/text.ts";
+import { abbreviate, closeTo, decodeText } from "../project/text.ts";
 import { findTool, type Tool } from "../project/tools.ts";
 import { changedPaths, safePath, sha256, subtree } from "../project/tree.ts";
 import { assertSchemasAreLocal, surveyChart } from "./chart.ts";
@@ -33,6 +33,7 @@ export interface Loaded extends Output {
   readonly probe?: KubeObject[];
   readonly testedApis?: readonly string[];
   readonly program?: Program;
+  readonly chartVersion?: string;
   /** Of what the chart gives at an install. Absent when the chart cannot tell an install from an upgrade. */
   readonly chartDigest?: string;
 }
@@ -160,6 +161,8 @@ async function loadChart(
   const settings = [release.releaseName, release.namespace, ...values.map(sha256)].join();
   const probe = await probeChart(survey, chart, output, render, settings);
   const rendered = { ...output, ...(probe && { probe }) };
+  const [description] = readDocuments(decodeText(input.tree.get("Chart.yaml")?.data ?? Buffer.alloc(0)), input.folder);
+  const chartVersion = String(valueAt(description?.value, "version"));
   // A library's helpers test it in most charts that use them, and only to refuse an upgrade.
   const testing = survey.testsUpgrade.filter((path) => !basename(path).startsWith("_"));
   if (testing.length > 0 && installed === undefined) {
@@ -168,7 +171,10 @@ async function loadChart(
   }
   return {
     ...(installed ? withInstallHooks(rendered, installed) : rendered),
-    ...(survey.testsUpgrade.length > 0 && { chartDigest: installed?.chartDigest ?? digestOf(output.objects, probe) }),
+    ...(survey.testsUpgrade.length > 0 && {
+      chartDigest: installed?.chartDigest ?? digestOf({ ...rendered, chartVersion }),
+    }),
+    chartVersion,
     testedApis: survey.testedApis.filter((api) => !apis.includes(api)),
     program: { name: "helm", ...helm },
   };

@@ -41,7 +41,7 @@ export async function finishPackage(
   const settled = settleObjects(draft, notify);
   const former = attempt.formerSelf(release, draft.objects);
   const forUpgrades = settled.filter(({ object }) => isOnlyFor("upgrade", object));
-  const digest = forUpgrades.length > 0 ? digestOf(draft.objects, draft.probe) : undefined;
+  const digest = forUpgrades.length > 0 ? digestOf(draft) : undefined;
   const firstRender = firstRenderOf(
     { chart: draft.chartDigest, objects: digest },
     former?.firstRender ?? (release.takeOver ? {} : undefined),
@@ -51,7 +51,7 @@ export async function finishPackage(
   const choice = attempt.scope.generated(release);
   const entries = keepGenerated(release, fresh, attempt.committed(release, fresh), choice, notify);
   return {
-    files: await objectFiles(attempt, release, entries, former, notify),
+    files: await objectFiles(attempt, release, entries, notify, { former, chartVersion: draft.chartVersion }),
     encrypts: release.secrets === "sops" && entries.some(holdsGeneratedSecret),
     firstRender,
   };
@@ -62,8 +62,8 @@ export async function objectFiles(
   attempt: Attempt,
   release: Release,
   entries: readonly RenderedObject[],
-  former: StandingPackage | undefined,
   notify: Notify,
+  { former, chartVersion }: { former?: StandingPackage | undefined; chartVersion?: string | undefined } = {},
 ): Promise<ObjectFile[]> {
   const { project } = attempt.scope;
   const { folder } = attempt.standing.package(release.name);
@@ -104,7 +104,7 @@ export async function objectFiles(
     files.push(file);
   }
 
-  const revision = objects.some(isJob) ? revisionOf(files) : "";
+  const revision = objects.some(isJob) ? revisionOf(files, chartVersion) : "";
   return files.map((file, index) => {
     if (!isJob(file.object)) return file;
     const [standing] = former?.outlinesNamed(file.name) ?? [];

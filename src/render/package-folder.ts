@@ -22,7 +22,7 @@ export async function packageFolder(
 ): Promise<{ files: ObjectFile[]; changes: Changes }> {
   if (encrypts) await assertValuesAreCommitted(attempt.scope.project, release);
   const entries = namespaces.map((object) => ({ object, generated: [] }));
-  const added = entries.length > 0 ? await objectFiles(attempt, release, entries, undefined, notify) : [];
+  const added = entries.length > 0 ? await objectFiles(attempt, release, entries, notify) : [];
   // File order, which is also the order that a later run reads them back in.
   const files = [...own, ...added].sort((a, b) => compareText(a.name, b.name));
   if (files.length === 0) notify({ level: "warning", message: "renders no objects" });

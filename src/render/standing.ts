@@ -42,10 +42,10 @@ export function pathOf({ part, name }: ObjectFile): string {
   return `${part}/${name}`;
 }
 
-/** Changes whenever one of the files does. */
-export function revisionOf(files: readonly ObjectFile[]): string {
+/** Changes whenever one of the files does, or the version of their chart. */
+export function revisionOf(files: readonly ObjectFile[], chartVersion = ""): string {
   const digests = files.map(({ data }) => sha256(data)).sort();
-  return sha256(digests.join()).slice(-12);
+  return sha256(chartVersion + digests.join()).slice(-12);
 }
 
 /** A render must be able to repair a file that a git merge left with conflict markers. */

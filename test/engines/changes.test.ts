@@ -6,11 +6,11 @@ import { chart, crd, dataTemplate, deployment, manifests, object, stream } from 
 import { localProject } from "../support/project.ts";
 import { shared } from "../support/shared.ts";
 import { ENGINES, useBed } from "./support/bed.ts";
-import { commit, daemonSet, hookJob, image, install, ship } from "./support/scenario.ts";
+import { commit, daemonSet, hookJob, image, install, reading, says, ship } from "./support/scenario.ts";
 
 const OPERATORS = {
   "grafana-operator": { from: "v5.4.1", to: "v5.13.0", patch: "package-relative" },
-  "kubevirt-cdi-operator": { from: "v1.62.0", to: "v1.66.0", patch: "repo-relative" },
+  "kubevirt-cdi-operator": { from: "v1.64.0", to: "v1.66.0", patch: "repo-relative" },
 };
 const QUICK = { sync: { timeout: "20s" } };
 
@@ -52,7 +52,7 @@ describe.each(ENGINES)("under %s, with a node that dies", (engine) => {
     const reaches = (wanted: string[]) =>
       bed.until(async () => String(await state()) === String(wanted), { what: String(wanted), seconds: 180 });
     const [old, upgraded] = [
-      ["v1.62.0", "v5.4.1", "example.com/agent:1", "1"],
+      ["v1.64.0", "v5.4.1", "example.com/agent:1", "1"],
       ["v1.66.0", "v5.13.0", "example.com/agent:2", "2"],
     ];
 
@@ -72,7 +72,7 @@ describe.each(ENGINES)("under %s, with a node that dies", (engine) => {
     project.replace("upstream/nodes", nodes("3", "fail:3"));
     await commit(site);
     await site.nudge();
-    await reaches(["v1.62.0", "v5.4.1", "example.com/fail:3", "3"]);
+    await reaches(["v1.64.0", "v5.4.1", "example.com/fail:3", "3"]);
     await site.revert();
     await site.nudge();
     await reaches(old);
@@ -94,7 +94,7 @@ describe.each(ENGINES)("under %s", (engine) => {
     const { risks } = await project.json("diff");
     await site.push();
     await site.nudge();
-    const isRefused = (why: RegExp) => bed.until(async () => why.test((await site.unit("app"))?.message ?? ""));
+    const isRefused = (why: RegExp) => says(site, "app", why);
     return { site, uid, isRefused, risk: JSON.stringify(risks.find(({ id }) => id === "immutable-field")) };
   }
 
@@ -110,7 +110,7 @@ describe.each(ENGINES)("under %s", (engine) => {
 
   it.concurrent("a switch to Recreate has the outcome that diff announced", async () => {
     const { site, uid, isRefused, risk } = await change("recreate", { strategy: { type: "Recreate" } });
-    expect(risk).toMatch(/Flux.*kubectl patch/);
+    expect(risk).toMatch(/Argo CD applies this.*kubectl .* patch/);
     if (engine === "flux") {
       await isRefused(/may not be specified when strategy/);
       await bed.patch("Deployment", "web", "recreate", {
@@ -125,9 +125,7 @@ describe.each(ENGINES)("under %s", (engine) => {
   });
 
   it.concurrent("an encrypted Secret arrives decrypted, before the hook that reads it", async () => {
-    const reader = hookJob("reader", "pre-install,pre-upgrade", 0, {
-      volumes: [{ name: "login", secret: { secretName: "login" } }],
-    });
+    const reader = hookJob("reader", "pre-install,pre-upgrade", 0, reading("secret", "login"));
     const files = chart({
       "all.yaml": stream(deployment("web"), reader),
       "login.yaml": dataTemplate("Secret", "login", { password: "p{{ randAlphaNum 20 }}" }),

@@ -4,6 +4,7 @@ import YAML from "yaml";
 import { TestProject } from "../support/project.ts";
 import { shared } from "../support/shared.ts";
 import { ENGINES, type TestBed, useBed } from "./support/bed.ts";
+import { CORPUS_BED } from "./support/corpus.ts";
 import { install, newRuns, ship } from "./support/scenario.ts";
 
 const CHARTS = [
@@ -22,8 +23,8 @@ async function workloadsIn(bed: TestBed, namespace: string) {
 }
 
 describe.each(ENGINES)("under %s", (engine) => {
-  const bed = useBed({ engines: [engine] });
-  const reference = useBed();
+  const bed = useBed({ engines: [engine], ...CORPUS_BED });
+  const reference = useBed(CORPUS_BED);
 
   it.concurrent.each(CHARTS)("$name gets what helm install and helm upgrade give it", async ({ name, values }) => {
     const project = new TestProject({

@@ -2,11 +2,10 @@ import { describe, expect, it } from "vitest";
 import { chart, dataTemplate, deployment, hook, manifests, object, stream } from "../support/manifests.ts";
 import { localProject } from "../support/project.ts";
 import { ENGINES, useBed } from "./support/bed.ts";
-import { commit, hookJob, image, install, newRuns, ship, start } from "./support/scenario.ts";
+import { commit, hookJob, image, install, newRuns, reading, ship, start } from "./support/scenario.ts";
 
 // biome-ignore lint/suspicious/noTemplateCurlyInString: a shell script, which must reach its pod as it is
 const SCRIPT = 'echo "${HOME:-/}" $$ $PATH';
-const mounting = { volumes: [{ name: "settings", configMap: { name: "settings" } }] };
 
 const sample = (version: string, level: string) =>
   chart(
@@ -20,10 +19,12 @@ const sample = (version: string, level: string) =>
       "hooks.yaml": stream(
         hookJob("seed", "pre-install", 1, image(`seed:${version}`)),
         hookJob("backup", "pre-upgrade", 1, image("slow:1")),
-        hookJob("schema", "pre-install,pre-upgrade", 2, {
-          ...mounting,
-          containers: [{ name: "main", image: "example.com/slow:1", args: [SCRIPT] }],
-        }),
+        hookJob(
+          "schema",
+          "pre-install,pre-upgrade",
+          2,
+          reading("configMap", "settings", { image: "example.com/slow:1", args: [SCRIPT] }),
+        ),
         hookJob("announce", "post-install,post-upgrade", 1, image("slow:1")),
         hookJob("welcome", "post-install", 2),
       ),
@@ -62,6 +63,7 @@ describe.each(ENGINES)("hooks under %s", (engine) => {
       project.replace("upstream/app", sample("2.0.0", level));
       await Promise.all([ship(site), helm()]);
       await expectAlike(["backup", "schema", "announce", "late"]);
+      expect((await stateIn(bed)).schema.at(-1)).toEqual({ args: [SCRIPT], configMaps: { settings: { level } } });
     }
     await site.push("Change nothing");
     await site.synced();
@@ -124,7 +126,7 @@ describe.each(ENGINES)("hooks under %s", (engine) => {
   });
 
   it.concurrent("start after the install although the workloads cannot become healthy without them", async () => {
-    const needsSchema = { volumes: [{ name: "schema", secret: { secretName: "schema" } }] };
+    const needsSchema = reading("secret", "schema");
     const account = hook(object("ServiceAccount", "setup"), "pre-install", -5);
     const spec = { serviceAccountName: "setup", restartPolicy: "Never", ...image("setup:1") };
     const objects = [account, hook(object("Pod", "setup", { spec }), "pre-install"), deployment("web", needsSchema)];

@@ -4,7 +4,7 @@ import { deployment, manifests, object } from "../support/manifests.ts";
 import { CHECKOUT, localProject, TestProject } from "../support/project.ts";
 import { ENGINES, type TestBed, useBed } from "./support/bed.ts";
 import { CORPUS_BED, corpusProject } from "./support/corpus.ts";
-import { install, start } from "./support/scenario.ts";
+import { install, reading, start } from "./support/scenario.ts";
 import type { Site } from "./support/site.ts";
 
 async function expectSteady(bed: TestBed, site: Site, namespace?: string) {
@@ -54,7 +54,7 @@ describe.each(ENGINES)("under %s", (engine) => {
   });
 
   it("a package waits for its dependencies and for nothing else", async () => {
-    const needsKey = { volumes: [{ name: "key", secret: { secretName: "key" } }] };
+    const needsKey = reading("secret", "key");
     const ingress = object("Ingress", "certs", {
       spec: { defaultBackend: { service: { name: "certs", port: { number: 80 } } } },
     });

@@ -3,7 +3,7 @@ import YAML from "yaml";
 import { crd, deployment, manifests, object } from "../support/manifests.ts";
 import { localProject } from "../support/project.ts";
 import { ENGINES, useBed } from "./support/bed.ts";
-import { commit, image, install, ship, start } from "./support/scenario.ts";
+import { commit, image, install, says, ship, start } from "./support/scenario.ts";
 
 describe.each(ENGINES)("under %s, sync", (engine) => {
   const bed = useBed({ engines: [engine] });
@@ -57,15 +57,13 @@ describe.each(ENGINES)("under %s, sync", (engine) => {
       );
     await site.bootstrap(engine);
     const name = engine === "flux" ? "judged.resources" : "judged";
-    const says = (what: RegExp) =>
-      bed.until(async () => what.test((await site.unit(name))?.message ?? ""), { what: String(what) });
-    const report = (status: object) => bed.patch("Widget", "driver", "judged", { status });
+    const report = (status: object) => bed.patch("Widget", "driver", "judged", { status }, "operator");
 
     await bed.until(() => bed.exists("Widget", "driver", "judged"));
     await report({ rollout: { phase: "Running" } });
-    await says(/Progressing/);
+    await says(site, name, /Progressing/);
     await report({ conditions: [{ type: "Stuck", status: "True" }] });
-    await says(/Degraded|Failed/);
+    await says(site, name, /Degraded|Failed/);
     await report({ rollout: { phase: "Done" }, conditions: [] });
     await site.synced();
   });
@@ -90,9 +88,7 @@ describe.each(ENGINES)("under %s, sync.serviceAccount", (engine) => {
       });
     await commit(site);
     await site.bootstrap(engine);
-    await bed.until(async () =>
-      /serviceaccount:[\w-]+:tenant\W+ cannot/.test((await site.unit("tenant"))?.message ?? ""),
-    );
+    await says(site, "tenant", /serviceaccount:[\w-]+:tenant\W+ cannot/);
     expect(await bed.exists("ConfigMap", "own", "tenant")).toBe(false);
 
     const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "admin" };

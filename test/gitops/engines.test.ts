@@ -110,6 +110,12 @@ describe("Argo CD", () => {
     expect(secret.stringData.key).toMatch(/^ENC\[/);
     expect(namesOf(rest)).toEqual(["ConfigMap a.waits", "Deployment a"]);
     expect(rest[0].metadata.namespace).toBe(signal.metadata.name);
+
+    // The last release had one Application for the whole unit, which must now hand the Secret over.
+    project.edit("rendered/default/argo/application_a.yaml", "overlays/argo.a", "packages/a/main");
+    project.edit("rendered/default/packages/a/main/secret_login.yaml", /.*prune: disabled\n/, "");
+    await project.ok("render");
+    expect(namesOf(await built(project, unitsOf(project, "argo").a))).toContain("Secret login");
   });
 
   it("applies on the server's side what Go would write too long", async () => {
@@ -181,6 +187,11 @@ describe("sync", () => {
     expect(argo["kubegraft.tenant"].spec.destinationServiceAccounts[0].defaultServiceAccount).toBe("argocd:tenant");
     expect([argo.b.spec.syncPolicy.automated.prune, argo.b.metadata.finalizers]).toEqual([false, undefined]);
     expect(project.read("rendered/default/root/argocd-cm.patch.yaml")).toContain("health.example.com_Widget");
+  });
+
+  it("keeps the order through a suspended package", async () => {
+    const settings = { a: { sync: { suspend: true }, dependsOn: "c" }, b: { dependsOn: "a" } };
+    expect(edges(await rendered({ ...upstreams, c: manifests(deployment("c")) }, settings)).b).toEqual(["b.crds", "c"]);
   });
 
   it("suspends a package without holding up its dependants", async () => {

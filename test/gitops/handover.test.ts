@@ -73,6 +73,18 @@ describe("an object that moves", () => {
   });
 });
 
+it.each(ENGINES)("a change of %s.namespace stops until pruning is off", async (engine) => {
+  const project = await rendered({ a: manifests(map) }, {}, { ...ARGO, flux: {} });
+  const use = (namespace?: string) => project.reconfigure((config) => Object.assign(config[engine], { namespace }));
+  use("gitops");
+  expect(await project.refuses(1, "render")).toContain(`changing \`${engine}.namespace\` would delete`);
+  use(undefined);
+  project.reconfigure((config) => Object.assign(config, { sync: { prune: false } }));
+  await project.ok("render");
+  use("gitops");
+  await project.ok("render");
+});
+
 describe("a removal", () => {
   const operator = [crd("Widget"), deployment("operator"), object("Widget", "w")];
   const remove = (project, ...names: string[]) =>

@@ -87,6 +87,14 @@ describe("a hook Job", () => {
     expect(project.files("rendered")).toEqual(tree);
   });
 
+  it("for upgrades is due at a new version of the chart that gives the same objects", async () => {
+    const version = (number: string) => chart({ "hooks.yaml": stream(...HOOKS) }, {}, number);
+    const project = await rendered({ a: version("1.0.0") }, {}, ARGO);
+    const first = firstSync(project);
+    await upgrade(project, version("1.0.1"));
+    await expectDue(project, first, ["backup", "schema", "seed"]);
+  });
+
   it("runs again under another name when it is retried", async () => {
     const project = await rendered({ a: manifests(...HOOKS) }, {}, ARGO);
     const first = firstSync(project);

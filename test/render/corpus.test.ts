@@ -11,7 +11,12 @@ const ADDED = [
   `${FLUX}/prune`,
   `${FLUX}/force`,
   `${FLUX}/substitute`,
+  `${FLUX}/ssa`,
   "argocd.argoproj.io/sync-options",
+  "argocd.argoproj.io/compare-options",
+  "argocd.argoproj.io/sync-wave",
+  "kubegraft.dev/runs-at",
+  "kubegraft.dev/revision",
   "argocd.argoproj.io/ignore-healthcheck",
 ];
 /** These share objects with other charts, so they get a cluster of their own. */
@@ -31,7 +36,16 @@ function apartFromDocumentedChanges(given) {
   );
   object.metadata.annotations = Object.fromEntries(annotations);
   delete object.metadata.namespace;
-  if (object.kind === "Job") delete object.spec.ttlSecondsAfterFinished;
+  if (object.kind === "Job") {
+    delete object.spec.ttlSecondsAfterFinished;
+    const { "kubegraft.dev/revision": _, ...others } = object.spec.template.metadata?.annotations ?? {};
+    object.spec.template.metadata = { ...object.spec.template.metadata, annotations: others };
+  }
+  if (object.aggregationRule) delete object.rules;
+  if (object.spec?.preserveUnknownFields === false) delete object.spec.preserveUnknownFields;
+  const isInjected = annotations.some(([key]) => key.startsWith("cert-manager.io/inject-"));
+  for (const config of [object.spec?.conversion?.webhook, ...(object.webhooks ?? [])].map((each) => each?.clientConfig))
+    if (config && (isInjected || [null, "", "Cg=="].includes(config.caBundle))) delete config.caBundle;
   return object;
 }
 
@@ -42,8 +56,8 @@ function apartFromRandom(a, b) {
   return Object.fromEntries(Object.entries(a).map(([key, value]) => [key, apartFromRandom(value, b[key])]));
 }
 
-const isSynced = (object) =>
-  /(pre|post)-(install|upgrade)/.test(object.metadata.annotations?.["helm.sh/hook"] ?? "pre-install");
+/** A first render is an install. */
+const isSynced = (object) => /(pre|post)-install/.test(object.metadata.annotations?.["helm.sh/hook"] ?? "pre-install");
 
 describeShared("the corpus", () => {
   const charts = readdirSync(shared("corpus/charts"));
@@ -147,7 +161,7 @@ describeShared("the corpus", () => {
     const folders = Object.keys(project.files("rendered/main/packages")).filter((path) =>
       /\/.*\/kustomization\.yaml$/.test(path),
     );
-    expect(units.map(({ spec }) => spec.path).sort()).toEqual(
+    expect(units.flatMap(({ spec }) => spec?.path ?? []).sort()).toEqual(
       folders.map((path) => `./rendered/main/packages/${dirname(path)}`).sort(),
     );
   });

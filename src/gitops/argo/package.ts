@@ -26,6 +26,8 @@ export interface Synced {
   /** The objects of the package that it applies. */
   readonly objects: readonly KubeObject[];
   readonly overlay?: Overlay;
+  /** The overlays that this one builds on, by name. */
+  readonly bases?: Readonly<Record<string, Overlay>>;
 }
 
 export function packageApplications(plan: ArgoPlan, planned: PlannedPackage): Synced[] {
@@ -82,7 +84,6 @@ function mainApplication(plan: ArgoPlan, planned: PlannedPackage, awaited: reado
   const deletedLast = operatorKinds(planned);
 
   const patches = [
-    ...all.filter(isEncrypted).map((secret) => deleting(targetOf(secret))),
     ...defaultPatches(jobs),
     ...(lastWave > 0 ? unawaited(plan, planned, dependants) : []).map((object) =>
       annotating(targetOf(object), { [ARGO_WAVE]: String(lastWave) }),
@@ -95,6 +96,10 @@ function mainApplication(plan: ArgoPlan, planned: PlannedPackage, awaited: reado
     ...awaited.map((namespace) => gate(name, namespace)),
     ...(dependants.length > 0 ? [signal(signalName(name), lastWave)] : []),
   ];
+  const folders = ownUnits(planned).map(({ part }) => `../../packages/${name}/${part}`);
+  // An overlay of its own takes the encrypted Secrets out, so that this one can hold a stand-in for any of them.
+  const deletions = all.filter(isEncrypted).map((secret) => deleting(targetOf(secret)));
+  const clear = deletions.length > 0 ? `clear.${name}` : undefined;
   const atFirstSync = firstSyncPatches(jobs, takeOver);
   const mayWait = new Set([...waves, lastWave]).size > 1 || deletedLast.length > 0;
   return {
@@ -108,9 +113,10 @@ function mainApplication(plan: ArgoPlan, planned: PlannedPackage, awaited: reado
       syncOptions: ["SkipDryRunOnMissingResource=true", ...(jobs.some(isHookJob) ? [] : [ONLY_CHANGES])],
       ignoreDifferences: jobs.filter(runsOnce).map(neverChanged),
     }),
+    bases: clear ? { [clear]: { kustomization: { resources: folders, patches: deletions } } } : {},
     overlay: {
       kustomization: {
-        resources: ownUnits(planned).map(({ part }) => `../../packages/${name}/${part}`),
+        resources: clear ? [`../${clear}`] : folders,
         patches: patches.length > 0 ? patches : undefined,
       },
       objects: { "order.yaml": order },

@@ -1,5 +1,5 @@
 import { isFields, type KubeObject, valueAt } from "../../objects/object.ts";
-import { asRetired, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { asRetired, assertSameNamespace, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
 import { type Overlay, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
 import { projectFor, RETRY, rootApplication } from "./application.ts";
 import { healthPatch } from "./health.ts";
@@ -13,6 +13,7 @@ export function argoWiring(
   operators: ReadonlySet<string>,
 ): Wiring {
   const { argo } = plan.config;
+  if (argo) assertSameNamespace(before, argo.namespace, "argo.namespace");
   const packages = [...plan.packages.values()];
   const synced = argo ? packages.flatMap((planned) => packageApplications({ ...plan, argo }, planned)) : [];
   const owned = new Map(synced.map(({ application, objects }) => [application.metadata.name, objects]));
@@ -21,7 +22,7 @@ export function argoWiring(
     .filter(({ unit }) => !/\/crds$/.test(String(valueAt(unit.spec, "source", "path"))))
     .map(({ unit }) => ({ application: emptied(plan, unit), overlay: {} as Overlay }));
 
-  const overlays = new Map<string, Overlay>();
+  const overlays = new Map<string, Overlay>(synced.flatMap(({ bases }) => Object.entries(bases ?? {})));
   for (const { application, overlay } of [...synced, ...retired]) {
     const { name } = application.metadata;
     const objects = { ...overlay?.objects, [MOVED_FILE]: handover.moved.get(name) ?? [] };

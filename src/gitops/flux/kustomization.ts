@@ -28,13 +28,10 @@ export function after(names: readonly string[]): Fields[] {
 
 export function unitKustomization(plan: SyncPlan, unit: Unit, planned: PlannedPackage): KubeObject {
   const { sync } = planned.release;
-  // A suspended unit never reaches a new commit, and would hold up all that depends on it.
-  const isActive = (name: string): boolean => !plan.packages.get(name.split(".")[0] ?? "")?.release.sync.suspend;
-  const dependencies = [...(plan.graph.edges.get(unit.name) ?? [])];
   const prune = unit.part !== "crds" && sync.prune !== false;
   return kustomization(plan, unit.name, {
     path: `./${pathIn(plan, "packages", unit.package, unit.part)}`,
-    dependsOn: after(sync.suspend ? dependencies : dependencies.filter(isActive)),
+    dependsOn: after(sync.suspend ? [...(plan.graph.edges.get(unit.name) ?? [])] : activeBefore(plan, unit.name)),
     prune,
     deletionPolicy: prune && unit.part === "resources" ? "WaitForTermination" : undefined,
     interval: sync.interval ?? "10m",
@@ -48,6 +45,14 @@ export function unitKustomization(plan: SyncPlan, unit: Unit, planned: PlannedPa
     ...healthFields(unit, planned),
     ...firstSyncFields(unit, planned.release),
   });
+}
+
+/** A suspended unit never reaches a new commit, so it stands for the units that it would wait for. */
+function activeBefore({ graph, packages }: SyncPlan, unit: string): string[] {
+  const isSuspended = (name: string): boolean => packages.get(name.split(".")[0] ?? "")?.release.sync.suspend === true;
+  const reached = new Set(graph.edges.get(unit));
+  for (const name of reached) if (isSuspended(name)) for (const next of graph.edges.get(name) ?? []) reached.add(next);
+  return [...reached].filter((name) => !isSuspended(name));
 }
 
 function ignoreRules({ objects }: Unit, { ignore = [] }: SyncSettings): Fields[] | undefined {

@@ -1,4 +1,4 @@
-import { isKept } from "../../gitops/kept.ts";
+import { holdsData } from "../../gitops/kept.ts";
 import { isCrd } from "../../objects/crds.ts";
 import { groupKindOf, type KubeObject, textAt } from "../../objects/object.ts";
 import type { ClusterDiff, Pair } from "../model.ts";
@@ -33,11 +33,8 @@ const LOSSES = new Map([
   ["StatefulSet.apps", "its pods, leaving their volume claims unused"],
 ]);
 
-function lossOf({ apiVersion, kind, metadata, spec }: KubeObject): string | undefined {
-  // An annotation says whether the object is kept, and not whether it holds data.
-  const bare = { apiVersion, kind, metadata: { name: metadata.name }, spec };
-  const holdsData = !isCrd(bare) && isKept(bare, { holdsPassword: false });
-  return LOSSES.get(groupKindOf(bare)) ?? (holdsData ? "any data that its operator keeps for it" : undefined);
+function lossOf(object: KubeObject): string | undefined {
+  return LOSSES.get(groupKindOf(object)) ?? (holdsData(object) ? "any data that its operator keeps for it" : undefined);
 }
 
 export function deletesData({ before, after }: Pair, cluster: ClusterDiff): Risk[] {

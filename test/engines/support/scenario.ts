@@ -1,11 +1,17 @@
 // Steps that most scenarios share. A scenario changes the inputs as a user would, and ships them.
 
+import { until } from "../../../testbed/cluster/until.ts";
 import { deployment, hook, job } from "../../support/manifests.ts";
 import type { TestProject } from "../../support/project.ts";
 import type { Engine, TestBed } from "./bed.ts";
 import type { Site, SiteOptions } from "./site.ts";
 
 export const image = (name: string) => ({ containers: [{ name: "main", image: `example.com/${name}` }] });
+
+/** A pod that cannot start without this ConfigMap or Secret. */
+export const reading = (kind: "configMap" | "secret", name: string, container: object = {}) => ({
+  containers: [{ ...image("app:1").containers[0], envFrom: [{ [`${kind}Ref`]: { name } }], ...container }],
+});
 
 export const hookJob = (name: string, events: string, weight = 0, pod: object = {}) =>
   hook(job(name, pod, { backoffLimit: 0 }), events, weight);
@@ -26,7 +32,7 @@ export async function install(bed: TestBed, engine: Engine, project: TestProject
   return site;
 }
 
-/** Updates, commits, pushes and tells the engine. It does not wait. */
+/** Updates, commits and pushes. No engine is told. */
 export async function commit(site: Site) {
   await site.project.ok("update");
   await site.push();
@@ -51,4 +57,14 @@ export function newRuns(bed: TestBed, namespace: string) {
 export async function uidsIn(bed: TestBed, namespace: string) {
   const all = Object.entries(await bed.uids(namespace));
   return Object.fromEntries(all.filter(([name]) => !name.includes("kube-root-ca")));
+}
+
+/** Waits until a unit's status says this. */
+export async function says(site: Site, unit: string, what: RegExp) {
+  let message = "";
+  const matches = async () => {
+    message = (await site.unit(unit))?.message ?? "";
+    return what.test(message);
+  };
+  await until(matches, { what: `${unit} to say ${what}`, context: () => message });
 }
