@@ -1,6 +1,7 @@
 // These tests prove the bed itself, so they sync hand-written folders and render nothing.
 
 import { describe, expect, test } from "vitest";
+import { schemalessCrd } from "../../testbed/engines/crds.ts";
 import { tempFolder } from "../support/folders.ts";
 import { chart, crd, deployment, hook, job, object, stream } from "../support/manifests.ts";
 import { TestProject } from "../support/project.ts";
@@ -102,7 +103,12 @@ describe.each(ENGINES)("%s", (engine) => {
 
 describe("the stand-ins", () => {
   const certManager = ["Certificate", "Issuer"].map((kind) => crd(kind, { group: "cert-manager.io" }));
-  const bed = useBed({ objects: certManager as Live[] });
+  const gadgets = { apiVersion: "example.com/v1", kind: "Gadget", plural: "gadgets", namespaced: true };
+  const bed = useBed({
+    objects: certManager as Live[],
+    operatorSecrets: ["operated/key"],
+    operatorStatuses: [{ resource: gadgets, status: { phase: "Ready" } }],
+  });
   const isReady = ({ status }: Live) =>
     status.conditions?.some(({ type, status }) => type === "Ready" && status === "True");
 
@@ -179,6 +185,15 @@ describe("the stand-ins", () => {
     await bed.until(async () => (await bed.list("Pod", "hooks")).length === 0);
     await expect(create("refused")).rejects.toThrow("no ready pod");
     await bed.delete("APIService", "v1.metrics.example.com");
+  });
+
+  test("write what the test says an operator would", async () => {
+    await bed.apply(
+      schemalessCrd("example.com", "Gadget", "gadgets"),
+      ...within("operated", deployment("operator"), { ...object("Gadget", "one"), apiVersion: gadgets.apiVersion }),
+    );
+    await bed.until(() => bed.exists("Secret", "key", "operated"));
+    await bed.until(async () => (await bed.get("Gadget", "one", "operated")).status.phase === "Ready");
   });
 
   test("start and finish nothing on a dead node", async () => {

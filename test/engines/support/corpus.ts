@@ -20,6 +20,17 @@ export const CORPUS_BED = {
     "mariadb-operator/mariadb-operator-webhook-cert",
     "metallb/metallb-memberlist",
   ],
+  operatorStatuses: [
+    {
+      resource: {
+        apiVersion: "operator.victoriametrics.com/v1beta1",
+        kind: "VMRule",
+        plural: "vmrules",
+        namespaced: true,
+      },
+      status: { updateStatus: "operational" },
+    },
+  ],
   // Argo CD locks its cache and reads the whole OpenAPI document again for each event of a CRD, and the corpus has
   // hundreds. A rebuild of the cache drops that backlog.
   env: { "argocd-application-controller": { ARGOCD_CLUSTER_CACHE_RESYNC_DURATION: "30s" } },

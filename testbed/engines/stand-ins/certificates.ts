@@ -92,18 +92,6 @@ export async function runCertgen(world: World, { pod, spec }: Container): Promis
   await world.create(OPERATOR, world.secrets.resource, secret);
 }
 
-/** Each Secret appears, empty, once some pod of its namespace has run. */
-export function createSecrets(paths: readonly string[]): StandIn {
-  return (world) =>
-    paths.flatMap((path) => {
-      const [namespace, name = ""] = path.split("/");
-      if (world.secrets.get(namespace, name)) return [];
-      const hasRun = world.pods.list(namespace).some(({ status }) => /Running|Succeeded/.test(status?.phase ?? ""));
-      const secret = { metadata: { name, namespace } };
-      return hasRun ? [world.create(OPERATOR, world.secrets.resource, secret)] : [];
-    });
-}
-
 function certManagerBundle(world: World, annotations: Record<string, string>): string | undefined {
   const fromSecret = annotations["cert-manager.io/inject-ca-from-secret"];
   const [namespace, name = ""] = (fromSecret ?? annotations["cert-manager.io/inject-ca-from"] ?? "").split("/");

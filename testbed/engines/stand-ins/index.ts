@@ -1,8 +1,9 @@
 import { pause } from "../../../src/runtime/kube/backoff.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { addressIngresses, addressLoadBalancers } from "./addresses.ts";
-import { createSecrets, injectBundles, issueCertificates, readyIssuers } from "./certificates.ts";
+import { injectBundles, issueCertificates, readyIssuers } from "./certificates.ts";
 import { containerProgram, type Run } from "./containers.ts";
+import { createSecrets, type OperatorStatus, reportStatus } from "./operators.ts";
 import { startResponder } from "./responder.ts";
 import { provisionVolumes, reclaimVolumes } from "./volumes.ts";
 import { type StandIn, World } from "./world.ts";
@@ -24,6 +25,8 @@ export interface StandInOptions {
   readonly strict?: boolean;
   /** An operator or a Job creates these Secrets as it runs. Each is given as `namespace/name`. */
   readonly operatorSecrets?: readonly string[];
+  /** Argo CD has health scripts for some custom kinds, which wait for an operator to report. */
+  readonly operatorStatuses?: readonly OperatorStatus[];
 }
 
 export interface StandIns {
@@ -33,13 +36,14 @@ export interface StandIns {
 
 /** Starts what stands in for containers, for a cloud and for the operators that charts install. */
 export async function startStandIns(cluster: Cluster, options: StandInOptions): Promise<StandIns> {
-  const { strict = true, operatorSecrets = [] } = options;
+  const { strict = true, operatorSecrets = [], operatorStatuses = [] } = options;
   const world = new World(cluster, strict);
   const runs: Run[] = [];
   cluster.kubelets.givesPodAddresses = true;
   cluster.kubelets.run(() => true, containerProgram(cluster.client, world, runs, strict));
   await startResponder(cluster, world);
-  for (const standIn of [...STAND_INS, createSecrets(operatorSecrets)]) void repeat(standIn, world, cluster.signal);
+  const operators = [createSecrets(operatorSecrets), ...operatorStatuses.map((each) => reportStatus(cluster, each))];
+  for (const standIn of [...STAND_INS, ...operators]) void repeat(standIn, world, cluster.signal);
   return { runs };
 }
 

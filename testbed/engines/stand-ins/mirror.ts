@@ -34,9 +34,9 @@ export class Mirror<T extends Stored> {
     }
   }
 
-  /** A watch that names no version begins with every object that exists. */
+  /** A watch from version 0 begins with every object. One that names no version times out on the pinned etcd. */
   async #watch({ client }: Cluster, trim: (object: T) => T): Promise<void> {
-    const query = { watch: true, timeoutSeconds: WATCH_SECONDS };
+    const query = { watch: true, resourceVersion: 0, timeoutSeconds: WATCH_SECONDS };
     const input = await client.stream("GET", pathOf(this.resource, {}), { query, timeoutSeconds: WATCH_SECONDS });
     for await (const line of createInterface({ input })) {
       const { type, object } = JSON.parse(line) as { type: string; object: T };
