@@ -7,6 +7,7 @@ export const FLUX_SUBSTITUTE = `${FLUX}/substitute`;
 export const FLUX_APPLY = `${FLUX}/ssa`;
 
 export const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
+export const ARGO_COMPARE = "argocd.argoproj.io/compare-options";
 export const ARGO_HOOK = "argocd.argoproj.io/hook";
 export const ARGO_WAVE = "argocd.argoproj.io/sync-wave";
 

@@ -35,7 +35,17 @@ function placeholdersOf(object: KubeObject): FieldPath[] {
   if (isCrd(object) && valueAt(object, "spec", "preserveUnknownFields") === false)
     paths.push(["spec", "preserveUnknownFields"]);
   if (groupKindOf(object) === "ClusterRole.rbac.authorization.k8s.io" && object.aggregationRule) paths.push(["rules"]);
+  paths.push(...assignedFieldsOf(object).filter((path) => valueAt(object, ...path) === null));
   return paths.filter((path) => valueAt(object, ...path) !== undefined);
+}
+
+/** Argo CD reads a null as the wish to remove what the cluster has assigned. */
+function assignedFieldsOf(object: KubeObject): FieldPath[] {
+  const inSpec = (...keys: string[]): FieldPath[] => keys.map((key) => ["spec", key]);
+  if (groupKindOf(object) === "PersistentVolumeClaim") return inSpec("storageClassName", "volumeName");
+  if (groupKindOf(object) !== "Service") return [];
+  const ports = listAt(object, "spec", "ports").map((_, index) => ["spec", "ports", index, "nodePort"]);
+  return [...ports, ...inSpec("clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy", "healthCheckNodePort")];
 }
 
 function caBundlesOf(object: KubeObject): FieldPath[] {

@@ -5,9 +5,8 @@ import { isJob } from "../objects/pods.ts";
 import { withoutHookAnnotations } from "./hooks.ts";
 import { RUNS_AT, runsAt, runsOnce } from "./job-runs.ts";
 import { isKept } from "./kept.ts";
-import { ARGO_OPTIONS, ARGO_WAVE, FLUX, FLUX_APPLY, FLUX_SUBSTITUTE } from "./marks.ts";
+import { ARGO_COMPARE, ARGO_OPTIONS, ARGO_WAVE, FLUX, FLUX_APPLY, FLUX_SUBSTITUTE } from "./marks.ts";
 
-const ARGO_COMPARE = "argocd.argoproj.io/compare-options";
 /** Client-side apply keeps a copy of the object in an annotation, and annotations end at 256 KiB. */
 const SERVER_SIDE_BYTES = 200_000;
 

@@ -46,7 +46,7 @@ new ApiObject(own, "role", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "
     expect(project.object("Deployment", "web").spec.replicas).toBe(3);
     expect(project.object("ConfigMap", "c").spec).toEqual({ a: "e1000", b: null, c: 9007199254740993n, d: "12:30" });
     expect(project.object("ClusterRole", "web").metadata).toEqual({ name: "web" });
-    expect(project.object("Kustomization", "own", "default/flux").spec.dependsOn).toEqual([{ name: "a" }]);
+    expect(project.object("Kustomization", "own", "default/flux").spec.dependsOn).toContainEqual({ name: "a" });
 
     project.write({ "charts/main.ts": app("") });
     await project.ok("render");

@@ -14,7 +14,10 @@ const ours = (kind: string, name: string, spec: object) => ({
 const policy = ours("NodeDisruptionPolicy", "cluster", {});
 const config = (name: string) => ours("NodeConfig", name, { nodeSelector: {} });
 const waitsOf = (project: TestProject, unit: string) =>
-  project.object("Kustomization", unit, "default/flux").spec.dependsOn?.map(({ name }) => name);
+  project
+    .object("Kustomization", unit, "default/flux")
+    .spec.dependsOn.slice(1)
+    .map(({ name }) => name);
 
 /** Renders, and tells whether that loaded cdk8s. */
 async function loadsCdk8s(project: TestProject) {

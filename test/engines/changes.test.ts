@@ -24,7 +24,7 @@ describe.each(ENGINES)("under %s, with a node that dies", (engine) => {
     const nodes = (version: string, agent = `agent:${version}`) =>
       manifests(
         crd("Widget"),
-        daemonSet("agent", image(agent)),
+        daemonSet("agent", { ...image(agent), tolerations: [{ operator: "Exists" }] }),
         object("Widget", "policy", { spec: { version } }),
         hookJob("prepare", "pre-install,pre-upgrade"),
         hookJob("check", "post-install,post-upgrade"),

@@ -17,7 +17,7 @@ const CHARTS = [
 async function workloadsIn(bed: TestBed, namespace: string) {
   const lists = await Promise.all(["Deployment", "StatefulSet", "Service"].map((kind) => bed.list(kind, namespace)));
   return lists.flat().map(({ kind, metadata, spec }) => {
-    const ports = spec.type === "NodePort" ? spec.ports.map(({ nodePort }) => nodePort) : [];
+    const ports = spec.type === "NodePort" ? spec.ports.map(({ port, nodePort }) => [port, port === nodePort]) : [];
     return [kind, metadata.name, spec.replicas, ...ports].join(" ");
   });
 }

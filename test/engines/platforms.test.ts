@@ -41,6 +41,8 @@ describe.each(ENGINES)("under %s", (engine) => {
     };
     const files = manifests(
       object("ValidatingWebhookConfiguration", "guard", { webhooks }),
+      object("Service", "guard", { spec: { selector: { app: "guard" }, ports: [{ port: 443 }] } }),
+      deployment("guard"),
       object("ClusterRole", "reader", { aggregationRule, rules: [] }),
     );
     const site = await install(bed, engine, localProject({ filled: files }));

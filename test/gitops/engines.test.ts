@@ -70,6 +70,7 @@ describe("Argo CD", () => {
     const project = await rendered({ a, b: manifests(deployment("b")) }, { b: { dependsOn: "a" } }, ARGO);
     const applications = unitsOf(project, "argo");
     expect(new Set(Object.values(wavesOf(Object.values(applications))))).toEqual(new Set([0]));
+    expect(JSON.stringify(applications["a.crds"].metadata)).toContain("ServerSideDiff=true");
     expect(wavesOf(await built(project, applications.a))).toEqual({
       "Job first": -100,
       "Job second": -99,
@@ -142,6 +143,7 @@ describe("a placeholder", () => {
         }),
         { ...crd("Widget"), spec: { ...crd("Widget").spec, preserveUnknownFields: false, conversion } },
         object("ClusterRole", "all", { aggregationRule: {}, rules: [] }),
+        object("Service", "web", { spec: { clusterIP: null, ports: [{ port: 80, nodePort: null }] } }),
       ),
     });
     const bundles = (name: string) =>
@@ -149,6 +151,7 @@ describe("a placeholder", () => {
     expect([...bundles("own"), ...bundles("injected")]).toEqual([undefined, "Y2E=", undefined, undefined]);
     expect(JSON.stringify(project.objects("default/packages/a/crds"))).not.toMatch(/caBundle|preserveUnknownFields/);
     expect(project.object("ClusterRole", "all")).not.toHaveProperty("rules");
+    expect(project.object("Service", "web").spec).toEqual({ ports: [{ port: 80 }] });
   });
 });
 

@@ -41,6 +41,8 @@ function apartFromDocumentedChanges(given) {
     const { "kubegraft.dev/revision": _, ...others } = object.spec.template.metadata?.annotations ?? {};
     object.spec.template.metadata = { ...object.spec.template.metadata, annotations: others };
   }
+  if (object.kind === "Service")
+    for (const port of object.spec.ports ?? []) if (port.nodePort === null) delete port.nodePort;
   if (object.aggregationRule) delete object.rules;
   if (object.spec?.preserveUnknownFields === false) delete object.spec.preserveUnknownFields;
   const isInjected = annotations.some(([key]) => key.startsWith("cert-manager.io/inject-"));

@@ -121,6 +121,9 @@ export async function startArgo(processes: Processes, kubeconfig: string, ageKey
         `--namespace=${ARGO_NAMESPACE}`,
         // Tests share a bed by keeping their Applications in namespaces of their own.
         "--application-namespaces=*",
+        // Argo CD can miss that a new CRD is established, and sees it only at its next round.
+        "--app-resync=20",
+        "--app-resync-jitter=0",
         `--redis=${HOST}:${redis}`,
         `--repo-server=${HOST}:${repo}`,
         "--repo-server-plaintext",

@@ -2,11 +2,11 @@
 // another, which waits for nothing, and so have its encrypted Secrets, which need a plugin in place of kustomize.
 
 import { customKinds } from "../../objects/crds.ts";
-import { type Fields, groupKindOf, isEncrypted, type KubeObject } from "../../objects/object.ts";
+import { type Fields, groupKindOf, isEncrypted, type KubeObject, withAnnotations } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
 import { syncsAfter } from "../graph.ts";
 import { isHookJob, runsOnce } from "../job-runs.ts";
-import { ARGO_OPTIONS, ARGO_WAVE, isSpared, waveOf } from "../marks.ts";
+import { ARGO_COMPARE, ARGO_OPTIONS, ARGO_WAVE, isSpared, waveOf } from "../marks.ts";
 import { idleClaims } from "../needs.ts";
 import { annotating, deleting, targetOf } from "../patches.ts";
 import { type Overlay, objectsOf, type PlannedPackage, pathIn, type SyncPlan } from "../plan.ts";
@@ -37,7 +37,9 @@ export function packageApplications(plan: ArgoPlan, planned: PlannedPackage): Sy
   if (crds) {
     const path = pathIn(plan, "packages", name, "crds");
     const options = { path, sync: { ...sync, prune: false }, syncOptions: [ONLY_CHANGES] };
-    synced.push({ application: application(plan, crds.name, options), objects: crds.objects });
+    // The API server drops what it does not know from a schema, so only it can tell whether a CRD has changed.
+    const compared = withAnnotations(application(plan, crds.name, options), { [ARGO_COMPARE]: "ServerSideDiff=true" });
+    synced.push({ application: compared, objects: crds.objects });
   }
 
   const secrets = objectsOf(ownUnits(planned)).filter(isEncrypted);

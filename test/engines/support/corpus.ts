@@ -31,6 +31,7 @@ export const CORPUS_BED = {
       status: { updateStatus: "operational" },
     },
   ],
+  flags: { "argocd-application-controller": ["--app-resync=120"] },
   // Argo CD locks its cache and reads the whole OpenAPI document again for each event of a CRD, and the corpus has
   // hundreds. A rebuild of the cache drops that backlog.
   env: { "argocd-application-controller": { ARGOCD_CLUSTER_CACHE_RESYNC_DURATION: "30s" } },

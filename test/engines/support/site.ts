@@ -58,7 +58,7 @@ export class Site {
     this.git = gitRepository(top).git;
     this.git("remote", "add", "origin", served.path);
     mkdirSync(join(top, ".git/info"), { recursive: true });
-    appendFileSync(join(top, ".git/info/exclude"), "node_modules\n.kubegraft\n");
+    appendFileSync(join(top, ".git/info/exclude"), "node_modules\n");
     if (options.engine) this.configure(options.engine);
   }
 
