@@ -5,7 +5,8 @@ import { groupKindOf, identityOf, isFields, type KubeObject, textAt, withAnnotat
 import { isJob } from "../objects/pods.ts";
 import { KubegraftError } from "../project/errors.ts";
 import { didYouMean } from "../project/text.ts";
-import { hookPhase, isOnlyFor, occasionsOf, PHASES, withEvents } from "./hooks.ts";
+import { sha256 } from "../project/tree.ts";
+import { hookPhase, isOnlyFor, occasionsOf, PHASES, withEvents, withoutHookAnnotations } from "./hooks.ts";
 import { RUNS_AT } from "./job-runs.ts";
 
 /** A Job's name becomes a label's value. */
@@ -32,10 +33,13 @@ export function withHookJobs(objects: readonly KubeObject[], retries: Readonly<R
 /** A Pod cannot be run again in place, and Flux takes a failed one for ready. */
 function podAsJob(object: KubeObject): KubeObject {
   if (groupKindOf(object) !== "Pod" || hookPhase(object) === undefined) return object;
-  const { metadata, spec } = object;
+  const { name, labels, annotations } = withoutHookAnnotations(object).metadata;
+  const { spec } = object;
   const restarts = textAt(spec, "restartPolicy") !== "Never";
+  const short = name.length <= MAX_NAME_LENGTH ? name : suffixed(name, sha256(name).slice(-8));
+  const metadata = { ...object.metadata, name: short };
   const template = {
-    metadata: metadata.labels ? { labels: metadata.labels } : undefined,
+    metadata: (labels ?? annotations) ? { labels, annotations } : undefined,
     spec: { ...(isFields(spec) && spec), restartPolicy: restarts ? "OnFailure" : "Never" },
   };
   return {
@@ -69,7 +73,10 @@ function withDistinctNames(objects: readonly KubeObject[]): KubeObject[] {
   return objects.map((object) => renamed.get(object) ?? object);
 }
 
+function suffixed(name: string, suffix: string): string {
+  return `${name.slice(0, MAX_NAME_LENGTH - suffix.length - 1).replace(/[-.]+$/, "")}-${suffix}`;
+}
+
 function withSuffix(job: KubeObject, suffix: string): KubeObject {
-  const stem = job.metadata.name.slice(0, MAX_NAME_LENGTH - suffix.length - 1).replace(/[-.]+$/, "");
-  return { ...job, metadata: { ...job.metadata, name: `${stem}-${suffix}` } };
+  return { ...job, metadata: { ...job.metadata, name: suffixed(job.metadata.name, suffix) } };
 }

@@ -51,6 +51,11 @@ export function isOnlyFor(occasion: Occasion, object: KubeObject): boolean {
   return occasionsOf(object).join() === occasion;
 }
 
+/** Whether the hook has a phase in which it runs at upgrades only. */
+export function awaitsUpgrade(object: KubeObject): boolean {
+  return PHASES.some((phase) => occasionsOf(object, [phase]).join() === "upgrade");
+}
+
 /** A copy of the hook without the events that `keep` refuses. */
 export function withEvents(hook: KubeObject, keep: (event: string) => boolean): KubeObject {
   return withAnnotations(hook, { [HOOK]: eventsOf(hook).filter(keep).join() });

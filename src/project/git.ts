@@ -19,6 +19,12 @@ export async function pathInRepository(root: string): Promise<string | undefined
   return prefix === undefined ? undefined : prefix.replace(/\/?\n$/, "") || ".";
 }
 
+/** Whether no file of the last commit that `paths` matches holds this text. Outside a repository, nothing is missing. */
+export async function isMissingFromHead(root: string, text: string, paths: string): Promise<boolean> {
+  const search = ["grep", "--quiet", "--fixed-strings", "-e", text, "HEAD", "--", paths];
+  return (await askGit(root, search)) === undefined && (await pathInRepository(root)) !== undefined;
+}
+
 /** Where the engines find the project. An artifact or a bucket may hold any folder, so git has no say there. */
 export async function repoPathOf(root: string, { repoPath, flux, argo }: Config): Promise<string> {
   const readsGit = flux.sourceKind === "GitRepository" || argo !== undefined;

@@ -6,6 +6,7 @@ import type { Project } from "../project/project.ts";
 import type { AppRunner } from "./app.ts";
 import type { Builder } from "./builder.ts";
 import { fileNameOf } from "./file-names.ts";
+import { type FirstRender, firstRenderOf } from "./first-render.ts";
 import type { RenderedObject } from "./generated.ts";
 import type { GeneratedChoice } from "./keep.ts";
 import type { StandingCluster, StandingPackage } from "./standing.ts";
@@ -89,6 +90,12 @@ export class Attempt {
       [kind, metadata.namespace ?? release.namespace, metadata.name].join("/");
     const places = new Set(objects.map(placeOf));
     return this.undeclared.find(({ prunable }) => prunable.some(({ object }) => places.has(placeOf(object))));
+  }
+
+  /** What a package that now gives these objects and digests must record as its first render. */
+  firstRender(release: Release, objects: readonly KubeObject[], now: FirstRender): Promise<FirstRender> {
+    const earlier = this.formerSelf(release, objects)?.firstRender ?? (release.takeOver ? {} : undefined);
+    return firstRenderOf(this.scope.project.root, now, earlier);
   }
 
   private get undeclared(): StandingPackage[] {

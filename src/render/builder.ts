@@ -11,6 +11,7 @@ import { limiter, remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
 import type { Tree } from "../project/tree.ts";
 import type { Attempt, Draft } from "./attempt.ts";
+import { PAST } from "./first-render.ts";
 import { type Loaded, loadPackage } from "./load.ts";
 import { originsIn } from "./manifests.ts";
 import { type Finished, finishPackage } from "./package-files.ts";
@@ -122,9 +123,8 @@ export class Builder {
   private async load(attempt: Attempt, release: Release, input: Input, apis: readonly string[]): Promise<Loaded> {
     const installed = await loadPackage(this.project, release, input, apis);
     if (installed.chartDigest === undefined) return installed;
-    const former = attempt.formerSelf(release, installed.objects);
-    const isUpgrade = former ? former.firstRender.chart !== installed.chartDigest : release.takeOver;
-    return isUpgrade ? loadPackage(this.project, release, input, apis, installed) : installed;
+    const { chart } = await attempt.firstRender(release, installed.objects, { chart: installed.chartDigest });
+    return chart === PAST ? loadPackage(this.project, release, input, apis, installed) : installed;
   }
 
   private inputOf(name: string): Input {

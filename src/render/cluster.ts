@@ -1,4 +1,6 @@
 import { checkDependencies, type Release } from "../project/clusters.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { abbreviate } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
 import { applyApp } from "./app-edits.ts";
 import type { Attempt } from "./attempt.ts";
@@ -6,6 +8,7 @@ import type { Drafter } from "./drafts.ts";
 import { checkOwners, namespacesToCreate } from "./ownership.ts";
 import { finishPackage } from "./package-files.ts";
 import { packageFolder } from "./package-folder.ts";
+import type { StandingPackage } from "./standing.ts";
 import { wiringChanges } from "./wiring.ts";
 
 export interface RenderedCluster {
@@ -40,8 +43,11 @@ export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise
 
   const written = new Set([...finished.keys()].map(({ name }) => name));
   const others = standing.packages.filter(({ name }) => !written.has(name));
-  const retired = others.filter(({ name }) => scope.everything && !dependsOn.has(name));
+  // A new package that failed may be an old one under another name, and must still find it.
+  const allExist = cluster.releases.every(({ name }) => written.has(name) || standing.package(name).exists);
+  const retired = others.filter(({ name }) => scope.everything && allExist && !dependsOn.has(name));
   const untouched = others.filter((other) => !retired.includes(other));
+  if (untouched.length > 0 && standing.predatesRoots) throw needsFullRender(cluster.name, untouched);
   checkOwners(attempt, finished, untouched);
 
   const changes: Changes = new Map(retired.flatMap(({ folder }) => [...folder.replaceWith(new Map())]));
@@ -61,4 +67,13 @@ export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise
     attempt.notify({ level: "notice", package: name, message });
   }
   return { changes: new Map([...changes, ...(await wiringChanges(attempt, files, dependsOn))]), rendered };
+}
+
+/** The wiring is written for the whole cluster, and would run the Jobs in the files of an earlier release again. */
+function needsFullRender(cluster: string, untouched: readonly StandingPackage[]): KubegraftError {
+  const names = abbreviate(untouched.map(({ name }) => name));
+  const message = `an earlier kubegraft rendered cluster ${cluster}, and this run would leave out ${names}`;
+  return new KubegraftError("needs-full-render", message, {
+    hint: "Run `kubegraft render` with no names first, as CHANGELOG.md says.",
+  });
 }

@@ -4,8 +4,11 @@
 import { outlineOf } from "../gitops/outline.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
+import { isMissingFromHead } from "../project/git.ts";
 import { sha256 } from "../project/tree.ts";
 import { differences } from "./differences.ts";
+
+const RECORDS = "rendered/*/packages/*/kustomization.yaml";
 
 /** Each is a digest, or absent where no output depended on it. */
 export interface FirstRender {
@@ -21,13 +24,20 @@ interface Rendering {
   readonly chartVersion?: string | undefined;
 }
 
-/** Stands for a first render that nobody recorded, and so differs from every later one. */
-const UNKNOWN = "unknown";
+/** Takes the place of a digest once the package has been upgraded, which nothing but a git revert undoes. */
+export const PAST = "past";
 
-/** `earlier` is absent for a package that is not installed yet. */
-export function firstRenderOf(now: FirstRender, earlier: FirstRender | undefined): FirstRender {
+/**
+ * What to record for a package that now gives these digests. `earlier` is absent for a package that is new. A first
+ * render that was never committed has reached no cluster, so a change to it is still the install.
+ */
+export async function firstRenderOf(root: string, now: FirstRender, earlier?: FirstRender): Promise<FirstRender> {
   if (earlier === undefined) return now;
-  return { chart: earlier.chart ?? (now.chart && UNKNOWN), objects: earlier.objects ?? (now.objects && UNKNOWN) };
+  const isSame = (key: keyof FirstRender): boolean => now[key] === undefined || now[key] === earlier[key];
+  if (isSame("chart") && isSame("objects")) return earlier;
+  const line = formatFirstRender(earlier).trim();
+  const isDraft = line !== "" && !line.includes(PAST) && (await isMissingFromHead(root, line, RECORDS));
+  return isDraft ? now : { chart: isSame("chart") ? earlier.chart : PAST, objects: PAST };
 }
 
 /** Generated values are left out, as they differ in every render, and so is whatever shares a Secret with them. */

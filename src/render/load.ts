@@ -20,7 +20,7 @@ import { digestOf } from "./first-render.ts";
 import { type Output, type Parsed, readManifests } from "./manifests.ts";
 import { probeChart } from "./probe.ts";
 import { helmTemplate, type Input, kustomizeBuild } from "./programs.ts";
-import { withInstalled, withInstallHooks } from "./upgrade.ts";
+import { withInstalled, withInstallOnly } from "./upgrade.ts";
 
 /** What rendered a package. */
 export interface Program extends Tool {
@@ -152,7 +152,7 @@ async function loadChart(
     if (own.every((api) => stillThere.has(api))) [output, apis] = [again, [...given, ...own]];
   }
 
-  if (survey.usesLookup.length > 0) {
+  if (survey.usesLookup.length > 0 && installed === undefined) {
     const message = `\`lookup\` finds nothing without a cluster, so these render as on a first install: ${abbreviate(survey.usesLookup, 3)}`;
     output.notices.push({ level: "warning", message });
   }
@@ -170,7 +170,7 @@ async function loadChart(
     output.notices.push({ level: "notice", message });
   }
   return {
-    ...(installed ? withInstallHooks(rendered, installed) : rendered),
+    ...(installed ? withInstallOnly(rendered, installed, survey.usesLookup.length > 0) : rendered),
     ...(survey.testsUpgrade.length > 0 && {
       chartDigest: installed?.chartDigest ?? digestOf({ ...rendered, chartVersion }),
     }),

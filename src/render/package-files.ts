@@ -1,4 +1,4 @@
-import { isOnlyFor } from "../gitops/hooks.ts";
+import { awaitsUpgrade } from "../gitops/hooks.ts";
 import { withRevision } from "../gitops/job-runs.ts";
 import { idleClaims } from "../gitops/needs.ts";
 import { outlineOf } from "../gitops/outline.ts";
@@ -13,7 +13,7 @@ import type { Release } from "../project/clusters.ts";
 import type { Notify } from "../project/notice.ts";
 import type { Attempt, Draft } from "./attempt.ts";
 import { fileNamesOf } from "./file-names.ts";
-import { digestOf, type FirstRender, firstRenderOf } from "./first-render.ts";
+import { digestOf, type FirstRender, PAST } from "./first-render.ts";
 import { formatRecord, holdsGeneratedSecret, type RenderedObject } from "./generated.ts";
 import { keepGenerated } from "./keep.ts";
 import type { Facts } from "./receipt.ts";
@@ -38,15 +38,10 @@ export async function finishPackage(
   notify: Notify,
 ): Promise<Finished> {
   const { release } = draft;
-  const settled = settleObjects(draft, notify);
   const former = attempt.formerSelf(release, draft.objects);
-  const forUpgrades = settled.filter(({ object }) => isOnlyFor("upgrade", object));
-  const digest = forUpgrades.length > 0 ? digestOf(draft) : undefined;
-  const firstRender = firstRenderOf(
-    { chart: draft.chartDigest, objects: digest },
-    former?.firstRender ?? (release.takeOver ? {} : undefined),
-  );
-  const fresh = firstRender.objects === digest ? settled.filter((entry) => !forUpgrades.includes(entry)) : settled;
+  const now = { chart: draft.chartDigest, objects: draft.objects.some(awaitsUpgrade) ? digestOf(draft) : undefined };
+  const firstRender = await attempt.firstRender(release, draft.objects, now);
+  const fresh = settleObjects(draft, firstRender.objects === PAST ? "upgrade" : "install", notify);
 
   const choice = attempt.scope.generated(release);
   const entries = keepGenerated(release, fresh, attempt.committed(release, fresh), choice, notify);

@@ -1,5 +1,12 @@
 import { withHookJobs } from "../gitops/hook-jobs.ts";
-import { hookPhase, reportHooks, whyLeftOut, withoutHookAnnotations } from "../gitops/hooks.ts";
+import {
+  hookPhase,
+  isOnlyFor,
+  type Occasion,
+  reportHooks,
+  whyLeftOut,
+  withoutHookAnnotations,
+} from "../gitops/hooks.ts";
 import { withoutPlaceholders } from "../gitops/placeholders.ts";
 import { withPlainAnnotations } from "../gitops/rules.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
@@ -11,7 +18,7 @@ import { differences } from "./differences.ts";
 import { findGenerated, type RenderedObject } from "./generated.ts";
 
 /** The objects that a package syncs, each once, with their generated fields found. */
-export function settleObjects(draft: Omit<Draft, "written">, notify: Notify): RenderedObject[] {
+export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion, notify: Notify): RenderedObject[] {
   const syncable = (given: readonly KubeObject[]): KubeObject[] =>
     withHookJobs(given.map(withPlainAnnotations).map(withoutPlaceholders), draft.release.retryJobs);
   const [objects, probe] = [syncable(draft.objects), draft.probe && syncable(draft.probe)];
@@ -23,7 +30,7 @@ export function settleObjects(draft: Omit<Draft, "written">, notify: Notify): Re
   reportHooks(objects, notify);
   const settled = new Map<string, RenderedObject>();
   for (const entry of findGenerated(objects, probe ?? [])) {
-    if (whyLeftOut(entry.object, objects)) continue;
+    if (whyLeftOut(entry.object, objects) || (occasion === "install" && isOnlyFor("upgrade", entry.object))) continue;
     const twin = settled.get(identityOf(entry.object));
     settled.set(identityOf(entry.object), twin ? oneOf(twin, entry, draft.originsOf) : entry);
   }

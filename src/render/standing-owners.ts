@@ -10,6 +10,8 @@ import { remember } from "../project/parallel.ts";
 import type { RenderedFolder } from "./rendered-folder.ts";
 import { type ObjectFile, type StandingCluster, unlessDamaged } from "./standing.ts";
 
+const THEIR_SIDE = /^<{7} .*\n|^(\|{7} |={7}$)[\s\S]*?^>{7} .*\n/gm;
+
 /** The Kustomizations and Applications of the last render. `finished` leaves out what is left of earlier hand-overs. */
 export function standingOwners(standing: StandingCluster, finished: boolean): Record<Engine, Owner[]> {
   const overlays = standing.wiringFolder("overlays");
@@ -42,6 +44,8 @@ function unitsIn(folder: RenderedFolder): KubeObject[] {
 
 function read(folder: RenderedFolder, file: string): KubeObject[] {
   const path = `${folder.path}/${file}`;
-  const documents = readDocuments(folder.files.get(file)?.toString() ?? "", path);
+  const text = folder.files.get(file)?.toString() ?? "";
+  // Either side of a unit that a git merge left in conflict has its name and path. Stand-ins need both sides.
+  const documents = readDocuments(file.endsWith(MOVED_FILE) ? text : text.replace(THEIR_SIDE, ""), path);
   return documents.flatMap(({ value }) => objectsIn(value, path, []));
 }

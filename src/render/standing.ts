@@ -199,6 +199,11 @@ export class StandingCluster {
     return files.some(([path, data]) => path.endsWith(`/${MOVED_FILE}`) || HISTORY.some((mark) => data.includes(mark)));
   }
 
+  /** Whether it was rendered by a release that wrote no root. */
+  get predatesRoots(): boolean {
+    return this.wiringFolder("root").ownFiles.length === 0 && this.wiringFolder("flux").ownFiles.length > 0;
+  }
+
   get folders(): RenderedFolder[] {
     return [...this.packages.map(({ folder }) => folder), ...WIRING_FOLDERS.map((name) => this.wiringFolder(name))];
   }

@@ -12,26 +12,35 @@ type Rendered = Output & { readonly probe?: KubeObject[] };
 
 const LOOKUP = new Map([["lookup", { call: "list", through: 'include "kubegraft.lookup" | fromJson' }]]);
 
+interface Choice {
+  readonly from: Rendered;
+  readonly index: number;
+  /** The one occasion that a hook is left with. */
+  readonly only: string | undefined;
+}
+
+function canBeFound({ apiVersion, kind }: KubeObject): boolean {
+  return apiVersion === "v1" && ["Secret", "ConfigMap"].includes(kind);
+}
+
 /**
  * Lets `lookup` find the Secrets and ConfigMaps of the install, without which many charts refuse to upgrade. Objects of
  * other kinds are looked up for fields that only a cluster fills in.
  */
 export function withInstalled(chart: Tree, installed: readonly KubeObject[], namespace: string): Tree {
-  const found = installed
-    .filter(({ apiVersion, kind }) => apiVersion === "v1" && ["Secret", "ConfigMap"].includes(kind))
-    .map(({ apiVersion, kind, metadata, data, stringData }) => {
-      const encoded = Object.entries(isFields(stringData) ? stringData : {}).map(([key, value]) => [
-        key,
-        Buffer.from(String(value)).toString("base64"),
-      ]);
-      const stored = {
-        apiVersion,
-        kind,
-        metadata,
-        data: { ...(isFields(data) && data), ...Object.fromEntries(encoded) },
-      };
-      return [[apiVersion, kind, metadata.namespace ?? namespace, metadata.name].join("/"), stored];
-    });
+  const found = installed.filter(canBeFound).map(({ apiVersion, kind, metadata, data, stringData }) => {
+    const encoded = Object.entries(isFields(stringData) ? stringData : {}).map(([key, value]) => [
+      key,
+      Buffer.from(String(value)).toString("base64"),
+    ]);
+    const stored = {
+      apiVersion,
+      kind,
+      metadata,
+      data: { ...(isFields(data) && data), ...Object.fromEntries(encoded) },
+    };
+    return [[apiVersion, kind, metadata.namespace ?? namespace, metadata.name].join("/"), stored];
+  });
   const json = JSON.stringify(Object.fromEntries(found), (_, value) =>
     typeof value === "bigint" ? `${value}` : value,
   );
@@ -41,8 +50,11 @@ export function withInstalled(chart: Tree, installed: readonly KubeObject[], nam
   return rewritten ? new Map(rewritten).set("templates/_kubegraft-lookup.tpl", textFile(helper)) : chart;
 }
 
-/** The upgrade's objects, and the install's hooks, which a cluster that is rebuilt from this commit still needs. */
-export function withInstallHooks(upgrade: Rendered, install: Rendered): Rendered {
+/**
+ * The upgrade's objects, and those of the install that a cluster may still lack: its hooks and, where the chart `looksUp`
+ * anything, what it may have left out only because it found it.
+ */
+export function withInstallOnly(upgrade: Rendered, install: Rendered, looksUp: boolean): Rendered {
   const steady = (render: Rendered): KubeObject[] => render.probe ?? render.objects;
   const twinOf = (object: KubeObject, render: Rendered): KubeObject | undefined =>
     steady(render).find((each) => identityOf(each) === identityOf(object) && isAtInstall(each));
@@ -57,9 +69,11 @@ export function withInstallHooks(upgrade: Rendered, install: Rendered): Rendered
       if (splits && isOnlyFor("install", object)) return [];
       return [{ from: upgrade, index, only: splits ? "upgrade" : undefined }];
     }),
-    ...steady(install).flatMap((object, index) => {
+    ...steady(install).flatMap((object, index): Choice[] => {
       const isWanted = isAtInstall(object) && (isJob(object) ? differsIn(upgrade, object) : !twinOf(object, upgrade));
-      return isWanted ? [{ from: install, index, only: "install" }] : [];
+      if (isWanted) return [{ from: install, index, only: "install" }];
+      const isGone = looksUp && canBeFound(object) && !steady(upgrade).map(identityOf).includes(identityOf(object));
+      return isGone ? [{ from: install, index, only: undefined }] : [];
     }),
   ];
   const pick = (listOf: (render: Rendered) => KubeObject[]): KubeObject[] =>

@@ -40,12 +40,18 @@ export async function wiringChanges(
   const flux = fluxWiring(plan, before.flux, wanted, operators);
   const argo = argoWiring(plan, before.argo, wanted, operators);
 
+  // A package that has left the settings and is not removed yet keeps the units that its settings gave it.
+  const asBefore = (wiring: Wiring, owners: readonly Owner[]): Wiring => {
+    const left = owners.filter(({ package: name = "" }) => files.has(name) && !dependsOn.has(name));
+    const units = new Map(left.map(({ unit }) => [identityOf(unit), unit]));
+    return { ...wiring, objects: wiring.objects.map((object) => units.get(identityOf(object)) ?? object) };
+  };
   const roots = Object.entries({ ...flux.root, ...argo.root });
   const overlays = [...flux.overlays, ...argo.overlays];
   const contents: Record<WiringFolder, Contents> = {
     root: new Map(roots.map(([name, root]) => [name, Buffer.from(markedText(name, root))])),
-    flux: engineFiles(flux),
-    argo: plan.config.argo || argo.objects.length > 0 ? engineFiles(argo) : new Map(),
+    flux: engineFiles(asBefore(flux, before.flux)),
+    argo: plan.config.argo || argo.objects.length > 0 ? engineFiles(asBefore(argo, before.argo)) : new Map(),
     overlays: new Map(overlays.flatMap(([name, overlay]) => overlayFiles(name, overlay, filesOf))),
   };
   if (!hasHandover(before.flux) && !hasHandover(before.argo) && [flux, argo].some(startsHandover)) {

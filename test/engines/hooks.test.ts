@@ -75,6 +75,8 @@ describe.each(ENGINES)("hooks under %s", (engine) => {
     const project = localProject({ app: sample("1.0.0", "1") }, { app: { namespace: "rebuilt" } });
     await project.ok("update");
     project.replace("upstream/app", sample("2.0.0", "2"));
+    await project.ok("update");
+    expect(project.object("Job", "backup")).toBeDefined();
     const runs = newRuns(bed, "rebuilt");
     const site = await install(bed, engine, project);
     await site.reconcileAll();

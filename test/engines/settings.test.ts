@@ -84,7 +84,7 @@ describe.each(ENGINES)("under %s, sync.serviceAccount", (engine) => {
     await bed.apply(object("Namespace", "tenant"), object("ServiceAccount", "tenant", {}, { namespace }));
     if (engine === "argo")
       await bed.patch("ConfigMap", "argocd-cm", "argocd", {
-        data: { "application.sync.impersonation.enabled": "true" },
+        data: { "application.sync.impersonation.enabled": "true", "application.sync.impersonation.enforced": "false" },
       });
     await commit(site);
     await site.bootstrap(engine);
@@ -96,5 +96,9 @@ describe.each(ENGINES)("under %s, sync.serviceAccount", (engine) => {
     await bed.apply(object("RoleBinding", "tenant", { roleRef, subjects }, { namespace: "tenant" }));
     await ship(site);
     expect(await bed.exists("ConfigMap", "own", "tenant")).toBe(true);
+
+    project.reconfigure((config) => Object.assign(config, { packages: {} }));
+    await ship(site);
+    await bed.until(async () => !(await bed.exists("ConfigMap", "own", "tenant")));
   });
 });

@@ -186,8 +186,8 @@ describe("sync", () => {
       "has(status.phase) && string(status.phase) == 'Done'",
     );
     expect(flux.b.spec).toMatchObject({ timeout: "7m", prune: false, wait: false });
-    expect(argo.a.spec).toMatchObject({ project: "kubegraft.tenant", ignoreDifferences: [{ kind: "Deployment" }] });
-    expect(argo["kubegraft.tenant"].spec.destinationServiceAccounts[0].defaultServiceAccount).toBe("argocd:tenant");
+    expect(argo.a.spec).toMatchObject({ project: "kubegraft.as.tenant", ignoreDifferences: [{ kind: "Deployment" }] });
+    expect(argo["kubegraft.as.tenant"].spec.destinationServiceAccounts[0].defaultServiceAccount).toBe("argocd:tenant");
     expect([argo.b.spec.syncPolicy.automated.prune, argo.b.metadata.finalizers]).toEqual([false, undefined]);
     expect(project.read("rendered/default/root/argocd-cm.patch.yaml")).toContain("health.example.com_Widget");
   });

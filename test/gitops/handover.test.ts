@@ -53,6 +53,25 @@ describe("an object that moves", () => {
     await project.ok("check");
   });
 
+  it("with its package stays where it is while the new name fails to render", async () => {
+    const project = await rendered({ a: manifests(map) }, { a: { namespace: "shop", sync: { suspend: true } } }, ARGO);
+    const state = () => [project.objects(), ...ENGINES.map((engine) => unitsOf(project, engine))];
+    const before = state();
+    project.reconfigure((config) => Object.assign(config, { packages: { b: config.packages.a } }));
+    await project.exits(1, "render");
+    expect(state()).toEqual(before);
+  });
+
+  it("keeps its stand-in when a git merge leaves the old owner in conflict", async () => {
+    const project = await rendered({ a: manifests(map, other), b: manifests(deployment("b")) }, together, ARGO);
+    project.replace("upstream/a", manifests(other));
+    await upgrade(project, manifests(deployment("b"), map), "b");
+    const conflict = "<<<<<<< HEAD\n$&=======\n  project: other\n>>>>>>> theirs\n";
+    project.edit("rendered/default/argo/application_a.yaml", /.*project: default\n/, conflict);
+    await project.ok("render");
+    expect(await standIns(project, "argo", "a")).toEqual(["ConfigMap shared"]);
+  });
+
   it("to Flux is spared by the Applications when `argo` is removed", async () => {
     const project = await rendered({ a: manifests(map) }, {}, ARGO);
     project.reconfigure((config) => delete config.argo);
@@ -82,6 +101,13 @@ it.each(ENGINES)("a change of %s.namespace stops until pruning is off", async (e
   project.reconfigure((config) => Object.assign(config, { sync: { prune: false } }));
   await project.ok("render");
   use("gitops");
+  await project.ok("render");
+});
+
+it("the tree of a release without roots must be rendered whole", async () => {
+  const project = await rendered({ a: manifests(map), b: manifests(other) });
+  project.remove("rendered/default/root");
+  expect(await project.refuses(1, "render", "a")).toContain("would leave out b");
   await project.ok("render");
 });
 

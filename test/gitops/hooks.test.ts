@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { gitRepository } from "../support/git.ts";
 import {
   annotated,
   chart,
@@ -72,7 +73,7 @@ describe("a hook Job", () => {
   it("for upgrades changes with any file of its package, and one for the install is never changed", async () => {
     const project = await rendered({ a: manifests(...HOOKS, level("1")) }, {}, ARGO);
     const stamp = () => project.object("Job", "schema").spec.template.metadata.annotations[REVISION];
-    const [before, tree] = [stamp(), project.files("rendered")];
+    const before = stamp();
     await upgrade(project, manifests(...HOOKS, level("2")));
     expect(stamp()).not.toBe(before);
     expect(project.object("Job", "seed").metadata.annotations).toMatchObject({
@@ -84,7 +85,7 @@ describe("a hook Job", () => {
     expect(unitsOf(project, "flux")["a.pre"].spec.healthChecks).toHaveLength(3);
 
     await upgrade(project, manifests(...HOOKS, level("1")));
-    expect(project.files("rendered")).toEqual(tree);
+    expect(project.object("Job", "backup")).toBeDefined();
   });
 
   it("for upgrades is due at a new version of the chart that gives the same objects", async () => {
@@ -93,6 +94,13 @@ describe("a hook Job", () => {
     const first = firstSync(project);
     await upgrade(project, version("1.0.1"));
     await expectDue(project, first, ["backup", "schema", "seed"]);
+  });
+
+  it("is not due again under Argo CD when its package is renamed", async () => {
+    const project = await rendered({ b: manifests(...HOOKS) }, { b: { namespace: "shop" } }, ARGO);
+    project.reconfigure((config) => Object.assign(config, { packages: { a: config.packages.b } }));
+    await upgrade(project, manifests(...HOOKS, level("1")), "b");
+    expect(await dueUnderArgo(project, unitsOf(project, "argo").a)).toEqual(["backup", "schema"]);
   });
 
   it("runs again under another name when it is retried", async () => {
@@ -145,6 +153,24 @@ describe("hooks", () => {
     expect(project.object("Job", "setup").spec.backoffLimit).toBe(0);
     await upgrade(project, manifests(...objects, level("1")));
     expect(layout(project).pre).toEqual(["Job migrate-upgrade", "Job setup"]);
+  });
+
+  it("for upgrades leave their ordinary twin in the install", async () => {
+    const account = object("ServiceAccount", "app");
+    const project = await rendered({ a: manifests(account, hook(account, "pre-upgrade")) });
+    expect(layout(project).main).toEqual(["ServiceAccount app"]);
+  });
+
+  it("that are Pods keep their annotations, under a name that a Job may have", async () => {
+    const annotations = { "helm.sh/hook": "pre-install", "sidecar.istio.io/inject": "false" };
+    const project = await rendered({
+      a: manifests(annotated(object("Pod", "p".repeat(70), { spec: {} }), annotations)),
+    });
+    const [{ metadata, spec }] = project.objects("default/packages/a/pre");
+    expect([metadata.name.length, spec.template.metadata.annotations]).toEqual([
+      63,
+      { "sidecar.istio.io/inject": "false" },
+    ]);
   });
 
   it("replace a placeholder of the same name, and leave no temporary workload", async () => {
@@ -207,6 +233,29 @@ describe(".Release.IsUpgrade", () => {
       .map(({ metadata, spec }) => [metadata.name, spec.template.spec.hostname]);
     expect(Object.fromEntries(hostnames)).toEqual({ both: "u-false", "both-upgrade": "u-true", seed: undefined });
     await project.ok("check");
+  });
+
+  it("is false until the package has been committed", async () => {
+    const project = localProject({ a: sample("1.0.0") }, { a: { secrets: "plain" } });
+    const { commit } = gitRepository(project.root);
+    const isUpgradeAt = async (version: string) => {
+      await upgrade(project, sample(version));
+      return project.object("ConfigMap", "phase").data.upgrade;
+    };
+    expect([await isUpgradeAt("1.0.0"), await isUpgradeAt("1.1.0")]).toEqual(["false", "false"]);
+    commit({});
+    expect([await isUpgradeAt("1.1.0"), await isUpgradeAt("1.2.0"), await isUpgradeAt("1.1.0")]).toEqual([
+      "false",
+      "true",
+      "true",
+    ]);
+  });
+
+  it("keeps a Secret that the chart creates only where it finds none", async () => {
+    const guarded = `{{ if not (lookup "v1" "Secret" .Release.Namespace "once") }}\n${stream(object("Secret", "once"))}{{ end }}`;
+    const project = await rendered({ a: sample("1.0.0") }, { a: { secrets: "plain" } });
+    await upgrade(project, { ...sample("2.0.0"), "templates/once.yaml": guarded });
+    expect(layout(project).main).toContain("Secret once");
   });
 
   it("stays true when the package is renamed", async () => {

@@ -1,4 +1,4 @@
-import { type Fields, groupOf, type KubeObject } from "../../objects/object.ts";
+import { type Fields, groupOf, type KubeObject, textAt } from "../../objects/object.ts";
 import type { Config } from "../../project/config-schema.ts";
 import type { SyncSettings } from "../../project/config-sync.ts";
 import { KubegraftError } from "../../project/errors.ts";
@@ -8,7 +8,9 @@ import { FIRST_SYNC_FIELD } from "./first-sync.ts";
 
 export type ArgoPlan = SyncPlan & { readonly argo: NonNullable<Config["argo"]> };
 
-export const IN_CLUSTER = { server: "https://kubernetes.default.svc" };
+const FINALIZER = "resources-finalizer.argocd.argoproj.io";
+const PROJECT_PREFIX = "kubegraft.as.";
+const IN_CLUSTER = { server: "https://kubernetes.default.svc" };
 /** What an Application needs may come at any time, so it never gives up. Each retry takes the latest commit. */
 export const RETRY = { limit: -1, refresh: true, backoff: { duration: "5s", factor: 2, maxDuration: "1m" } };
 
@@ -52,10 +54,10 @@ export function application(plan: ArgoPlan, name: string, options: ApplicationOp
       namespace: argo.namespace,
       // A sync waits for health without a limit, and takes no new commit meanwhile. Replacing the Application ends it.
       annotations: { [ARGO_WAVE]: "0", [ARGO_OPTIONS]: revision && "Replace=true" },
-      finalizers: prune && !sync.suspend ? ["resources-finalizer.argocd.argoproj.io"] : undefined,
+      finalizers: prune && !sync.suspend ? [FINALIZER] : undefined,
     },
     spec: {
-      project: sync.serviceAccount ? projectName(plan, sync.serviceAccount) : argo.project,
+      project: sync.serviceAccount ? PROJECT_PREFIX + sync.serviceAccount : argo.project,
       source: { repoURL: argo.repo, targetRevision: argo.revision, path, name: revision, ...source },
       destination: destinationOf(plan),
       ignoreDifferences: ignored.length > 0 ? ignored : undefined,
@@ -89,8 +91,10 @@ export function rootApplication(plan: ArgoPlan): KubeObject {
   };
 }
 
-function projectName(plan: SyncPlan, account: string): string {
-  return applicationName(plan, `kubegraft.${account}`);
+/** The ServiceAccount that one of our Applications applies as. */
+export function accountOf({ spec }: KubeObject): string | undefined {
+  const project = textAt(spec, "project");
+  return project?.startsWith(PROJECT_PREFIX) ? project.slice(PROJECT_PREFIX.length) : undefined;
 }
 
 /** Argo CD takes the account from the Application's project, and only if impersonation is turned on. */
@@ -106,7 +110,8 @@ export function projectFor(plan: ArgoPlan, account: string): KubeObject {
   return {
     apiVersion: "argoproj.io/v1alpha1",
     kind: "AppProject",
-    metadata: { name: projectName(plan, account), namespace: argo.namespace },
+    // The finalizer keeps the project until its Applications have gone, which they cannot do without it.
+    metadata: { name: PROJECT_PREFIX + account, namespace: argo.namespace, finalizers: [FINALIZER] },
     spec: {
       sourceRepos: [argo.repo],
       destinations: [everywhere],

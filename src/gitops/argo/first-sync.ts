@@ -32,3 +32,9 @@ export function firstSyncPatches(jobs: readonly KubeObject[], takeOver: boolean)
   const notDue = `${REVISION}=${revision}${takeOver ? "" : `,${RUNS_AT}=upgrade`}`;
   return [...inherited, ...installs, ...(revision && skips ? [jsonPatch(jobsWith(notDue), SKIP)] : [])];
 }
+
+/** With no record, the first sync is taken to be over. */
+export function withoutFirstSync(application: KubeObject): KubeObject {
+  const spec = application.spec as Fields;
+  return { ...application, spec: { ...spec, source: { ...(spec.source as Fields), kustomize: undefined } } };
+}

@@ -25,7 +25,7 @@ export function healthPatch({ packages }: SyncPlan): Fields | undefined {
 function scriptOf({ ready, failed }: HealthRule): string {
   return [
     "local status = obj.status or {}",
-    "if (status.observedGeneration or obj.metadata.generation) ~= obj.metadata.generation then",
+    'if type(status.observedGeneration) == "number" and status.observedGeneration ~= obj.metadata.generation then',
     '  return { status = "Progressing" }',
     "end",
     ...(failed ? linesFor(failed, "Degraded") : []),

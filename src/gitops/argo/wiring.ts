@@ -1,9 +1,19 @@
-import { isFields, type KubeObject, valueAt } from "../../objects/object.ts";
-import { asRetired, assertSameNamespace, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { identityOf, isFields, type KubeObject, valueAt } from "../../objects/object.ts";
+import { isJob } from "../../objects/pods.ts";
+import {
+  asRetired,
+  assertSameNamespace,
+  type Handover,
+  lingering,
+  MOVED_FILE,
+  type Owner,
+  planHandover,
+} from "../handover.ts";
 import { type Overlay, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
-import { projectFor, RETRY, rootApplication } from "./application.ts";
+import { accountOf, projectFor, RETRY, rootApplication } from "./application.ts";
+import { withoutFirstSync } from "./first-sync.ts";
 import { healthPatch } from "./health.ts";
-import { argoOverlay, packageApplications } from "./package.ts";
+import { argoOverlay, packageApplications, type Synced } from "./package.ts";
 
 /** Without `argo`, every object has moved to Flux, and only retired Applications are left. */
 export function argoWiring(
@@ -28,18 +38,29 @@ export function argoWiring(
     const objects = { ...overlay?.objects, [MOVED_FILE]: handover.moved.get(name) ?? [] };
     if (overlay) overlays.set(argoOverlay(name), { ...overlay, objects });
   }
-  const objects = [...synced, ...retired].map(({ application }) => application);
+  const objects = [
+    ...synced.map((each) => (inheritsJobs(each, handover) ? withoutFirstSync(each.application) : each.application)),
+    ...retired.map(({ application }) => application),
+  ];
   if (argo === undefined) return { root: {}, objects, overlays };
 
-  const accounts = new Set(
-    [...packages.map(({ release }) => release), plan.cluster].flatMap(({ sync }) => sync.serviceAccount ?? []),
-  );
+  const accounts = new Set(objects.flatMap((each) => accountOf(each) ?? []));
   const health = healthPatch(plan);
   return {
     root: { "argo.yaml": rootApplication({ ...plan, argo }), ...(health && { "argocd-cm.patch.yaml": health }) },
     objects: [...objects, ...[...accounts].map((account) => projectFor({ ...plan, argo }, account))],
     overlays,
   };
+}
+
+/**
+ * An Application that takes Jobs over from one with another name is new, but its package is installed. The Applications
+ * that an earlier release had for a package's hooks do not count, as they hand over to one that exists.
+ */
+function inheritsJobs({ objects }: Synced, { former, moved }: Handover): boolean {
+  const jobs = new Set(objects.filter(isJob).map(identityOf));
+  const names = former.map(({ unit }) => unit.metadata.name).filter((name) => !/\.(pre|post)(\.|$)/.test(name));
+  return names.some((name) => moved.get(name)?.some((standIn) => jobs.has(identityOf(standIn))));
 }
 
 /** A retired Application deletes what it had, but for the objects that moved. Deleting it deletes nothing. */
