@@ -41,6 +41,8 @@ export const CORPUS_BED = {
 export function corpusProject() {
   const project = new TestProject();
   cpSync(shared("corpus"), project.root, { recursive: true });
+  // The first line is what `init` writes, and the others hold the corpus's own copies of upstream.
+  project.write({ ".sourceignore": "/vendor/\n/charts/\n/manifests/\n" });
   project.reconfigure(({ packages }) => {
     // This chart would put the CRDs of Flux 2.2 in the place of those that the running Flux needs.
     delete packages.flux2;
