@@ -88,7 +88,7 @@ describe.each(ENGINES)("under %s, sync.serviceAccount", (engine) => {
       });
     await commit(site);
     await site.bootstrap(engine);
-    await says(site, "tenant", /serviceaccount:[\w-]+:tenant\W+ cannot/);
+    await says(site, "tenant", /serviceaccount:[\w-]+:tenant\W+ cannot|failed to apply \(dry run\)/);
     expect(await bed.exists("ConfigMap", "own", "tenant")).toBe(false);
 
     const roleRef = { apiGroup: "rbac.authorization.k8s.io", kind: "ClusterRole", name: "admin" };

@@ -70,7 +70,7 @@ describe("Argo CD", () => {
     const project = await rendered({ a, b: manifests(deployment("b")) }, { b: { dependsOn: "a" } }, ARGO);
     const applications = unitsOf(project, "argo");
     expect(new Set(Object.values(wavesOf(Object.values(applications))))).toEqual(new Set([0]));
-    expect(JSON.stringify(applications["a.crds"].metadata)).toContain("ServerSideDiff=true");
+    expect(JSON.stringify(applications["a.crds"])).toMatch(/ServerSideDiff=true.*ServerSideApply=true/);
     expect(wavesOf(await built(project, applications.a))).toEqual({
       "Job first": -100,
       "Job second": -99,

@@ -36,8 +36,9 @@ export function packageApplications(plan: ArgoPlan, planned: PlannedPackage): Sy
   const crds = planned.units.find(({ part }) => part === "crds");
   if (crds) {
     const path = pathIn(plan, "packages", name, "crds");
-    const options = { path, sync: { ...sync, prune: false }, syncOptions: [ONLY_CHANGES] };
+    const options = { path, sync: { ...sync, prune: false }, syncOptions: [ONLY_CHANGES, "ServerSideApply=true"] };
     // The API server drops what it does not know from a schema, so only it can tell whether a CRD has changed.
+    // Its answer is right only for what was applied on its side too.
     const compared = withAnnotations(application(plan, crds.name, options), { [ARGO_COMPARE]: "ServerSideDiff=true" });
     synced.push({ application: compared, objects: crds.objects });
   }
