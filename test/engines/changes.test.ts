@@ -50,7 +50,7 @@ describe.each(ENGINES)("under %s, with a node that dies", (engine) => {
       ];
     };
     const reaches = (wanted: string[]) =>
-      bed.until(async () => String(await state()) === String(wanted), { what: String(wanted), seconds: 180 });
+      bed.until(async () => String(await state()) === String(wanted), { what: String(wanted) });
     const [old, upgraded] = [
       ["v1.64.0", "v5.4.1", "example.com/agent:1", "1"],
       ["v1.66.0", "v5.13.0", "example.com/agent:2", "2"],
@@ -77,7 +77,7 @@ describe.each(ENGINES)("under %s, with a node that dies", (engine) => {
     await site.nudge();
     await reaches(old);
     await bed.reviveNode("node-2");
-    await site.synced({ seconds: 180 });
+    await site.synced();
   });
 });
 

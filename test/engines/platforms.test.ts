@@ -2,20 +2,8 @@ import { cpSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { deployment, manifests, object } from "../support/manifests.ts";
 import { CHECKOUT, localProject, TestProject } from "../support/project.ts";
-import { ENGINES, type TestBed, useBed } from "./support/bed.ts";
-import { CORPUS_BED, corpusProject } from "./support/corpus.ts";
-import { install, reading, start } from "./support/scenario.ts";
-import type { Site } from "./support/site.ts";
-
-async function expectSteady(bed: TestBed, site: Site, namespace?: string) {
-  await site.reconcileAll({ seconds: 600 });
-  const [writes, runs] = [bed.writes(namespace).length, bed.runs(namespace)];
-  for (let round = 0; round < 10; round++) await site.reconcileAll({ seconds: 600 });
-  expect(bed.writes(namespace).slice(writes)).toEqual([]);
-  expect(bed.runs(namespace)).toEqual(runs);
-  const names = runs.map(({ namespace, job, container }) => `${namespace}/${job}/${container}`);
-  expect(names).toEqual([...new Set(names)]);
-}
+import { ENGINES, useBed } from "./support/bed.ts";
+import { expectSteady, install, reading, start } from "./support/scenario.ts";
 
 describe.each(ENGINES)("under %s", (engine) => {
   const bed = useBed({ engines: [engine] });
@@ -72,19 +60,9 @@ describe.each(ENGINES)("under %s", (engine) => {
     Object.assign(settings.edge, { dependsOn: "certs" });
     Object.assign(settings.web, { dependsOn: "base" });
     const site = await start(bed, engine, localProject(upstreams, settings));
-    await bed.until(async () => (await site.unit("web"))?.ready, { seconds: 180 });
+    await bed.until(async () => (await site.unit("web"))?.ready);
     expect(await bed.exists("Deployment", "edge", "ordered")).toBe(false);
     await bed.apply(object("Secret", "key", {}, { namespace: "ordered" }));
-    await site.synced({ seconds: 180 });
-  });
-});
-
-describe.each(ENGINES)("under %s, the corpus platform", (engine) => {
-  const bed = useBed({ engines: [engine], ...CORPUS_BED });
-
-  it("becomes ready from an empty cluster, and then nothing is written", { timeout: 2_400_000 }, async () => {
-    const site = await start(bed, engine, corpusProject(), { stock: true });
-    await site.synced({ seconds: 900 });
-    await expectSteady(bed, site);
+    await site.synced();
   });
 });

@@ -64,7 +64,7 @@ describe.each(ENGINES)("under %s", (engine) => {
     const site = bed.site(project, { engine });
     await commit(site);
     await site.bootstrapByHand(engine);
-    await site.synced({ seconds: 240 });
+    await site.synced();
     const [before, runs] = [await uidsIn(bed, "migrated"), newRuns(bed, "migrated")];
     expect(runs()).toHaveLength(5);
 
@@ -75,7 +75,7 @@ describe.each(ENGINES)("under %s", (engine) => {
     // The old Applications see the commit before the root has changed them.
     const old = (await site.units()).map(({ name }) => name).filter((name) => name !== "kubegraft.root");
     if (engine === "argo") await site.nudge({ only: old });
-    await site.synced({ seconds: 180 });
+    await site.synced();
     await project.ok("render", "--finish-handovers");
     await site.push();
     await site.synced();

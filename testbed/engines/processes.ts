@@ -45,7 +45,7 @@ export class Processes {
       HOME: this.folder(name, "home"),
       TMPDIR: this.folder(name, "tmp"),
       GIT_CONFIG_NOSYSTEM: "1",
-      GOGC: "200",
+      GOGC: "400",
     };
   }
 

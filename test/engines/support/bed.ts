@@ -6,7 +6,7 @@ import { ageKeys } from "../../support/age.ts";
 import { TestProject } from "../../support/project.ts";
 import { shared } from "../../support/shared.ts";
 import { isBookkeeping, LiveObjects } from "./objects.ts";
-import { Site, type SiteOptions } from "./site.ts";
+import { Site, type SiteOptions, WAIT_SECONDS } from "./site.ts";
 
 export { ENGINES, type Engine, NODES } from "../../../testbed/engines/bed.ts";
 
@@ -61,7 +61,11 @@ export class TestBed extends LiveObjects {
 
   /** Its failure shows what the engines last logged. */
   until: typeof until = (condition, options: UntilOptions = {}) =>
-    until(condition, { ...options, context: () => [options.context?.() ?? "", this.logs("", 8)].join("\n") });
+    until(condition, {
+      seconds: WAIT_SECONDS,
+      ...options,
+      context: () => [options.context?.() ?? "", this.logs("", 8)].join("\n"),
+    });
 
   get #started() {
     if (this.#bed === undefined) throw new Error("the bed has not started: use it inside a test or a hook");

@@ -1,10 +1,11 @@
 // Steps that most scenarios share. A scenario changes the inputs as a user would, and ships them.
 
+import { expect } from "vitest";
 import { until } from "../../../testbed/cluster/until.ts";
 import { deployment, hook, job } from "../../support/manifests.ts";
 import type { TestProject } from "../../support/project.ts";
 import type { Engine, TestBed } from "./bed.ts";
-import type { Site, SiteOptions } from "./site.ts";
+import { type Site, type SiteOptions, WAIT_SECONDS } from "./site.ts";
 
 export const image = (name: string) => ({ containers: [{ name: "main", image: `example.com/${name}` }] });
 
@@ -28,7 +29,7 @@ export async function start(bed: TestBed, engine: Engine, project: TestProject, 
 
 export async function install(bed: TestBed, engine: Engine, project: TestProject, options: SiteOptions = {}) {
   const site = await start(bed, engine, project, options);
-  await site.synced({ seconds: 180 });
+  await site.synced();
   return site;
 }
 
@@ -40,7 +41,7 @@ export async function commit(site: Site) {
 
 export async function ship(site: Site) {
   await commit(site);
-  await site.synced({ seconds: 180 });
+  await site.synced();
 }
 
 /** Returns a function that gives the names of the Jobs that have run since it was last called. */
@@ -66,5 +67,16 @@ export async function says(site: Site, unit: string, what: RegExp) {
     message = (await site.unit(unit))?.message ?? "";
     return what.test(message);
   };
-  await until(matches, { what: `${unit} to say ${what}`, context: () => message });
+  await until(matches, { what: `${unit} to say ${what}`, seconds: WAIT_SECONDS, context: () => message });
+}
+
+/** Ten reconciliations write nothing, and no Job has run twice. */
+export async function expectSteady(bed: TestBed, site: Site) {
+  await site.reconcileAll({ seconds: 600 });
+  const [writes, runs] = [bed.writes().length, [...bed.runs()]];
+  for (let round = 0; round < 10; round++) await site.reconcileAll({ seconds: 600 });
+  expect(bed.writes().slice(writes)).toEqual([]);
+  expect(bed.runs()).toEqual(runs);
+  const names = runs.map(({ namespace, job, container }) => `${namespace}/${job}/${container}`);
+  expect(names).toEqual([...new Set(names)]);
 }

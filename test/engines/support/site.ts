@@ -14,6 +14,9 @@ import type { TestProject } from "../../support/project.ts";
 import type { Live, LiveObjects } from "./objects.ts";
 import { DRIVERS, type Unit } from "./units.ts";
 
+/** This limit catches hangs and measures nothing. The engines share the machine with several control planes. */
+export const WAIT_SECONDS = 400;
+
 export interface SiteOptions {
   /** The project's settings are pointed at this engine. */
   readonly engine?: Engine;
@@ -180,7 +183,7 @@ export class Site {
   }
 
   async #untilAll(aim: string, options: WaitOptions, isDone: (unit: Unit) => boolean) {
-    const { engine, sha = this.head(), seconds = 120, except = [] } = options;
+    const { engine, sha = this.head(), seconds = WAIT_SECONDS, except = [] } = options;
     let units: Unit[] = [];
     const allDone = async () => {
       units = (await this.units(engine, sha)).filter(({ name }) => !except.includes(name));
