@@ -276,8 +276,10 @@ it.concurrent.each(trials)("agrees with the API server on $title", async ({ befo
   expect(await apply(before)).toBe("accepted");
   if (before.kind === "CustomResourceDefinition") {
     // Until it is established, its names may still change.
-    const path = `/apis/example.com/v1/${before.spec.names.plural}`;
-    await until(async () => (await plane.request("GET", path)).status === 200, { what: path });
+    const path = `/apis/apiextensions.k8s.io/v1/customresourcedefinitions/${before.metadata.name}`;
+    const isEstablished = async () =>
+      /Established\W+status\W+True/.test(JSON.stringify(await plane.request("GET", path)));
+    await until(isEstablished, { what: path });
   }
   expect(await apply(after)).toMatch(
     paths.length > 0 ? /^422 .*(immutable|Forbidden|may not|cannot|can not|can only|oldSelf)/ : /^accepted$/,

@@ -77,7 +77,8 @@ describe("a hand-over", () => {
     expect(result.packages.map(({ name }) => name)).toEqual(["shop", "store"]);
     repository.commit({});
     await project.ok("render", "--finish-handovers");
-    expect(await project.json("diff")).toMatchObject({ risks: [], packages: [{ name: "shop" }] });
+    // The new Application gets its record of a first sync, for a cluster that is rebuilt.
+    expect(await project.json("diff")).toMatchObject({ risks: [], packages: [{ name: "shop" }, { name: "store" }] });
     expect(risksIn(await project.json("diff", "start"), "moves-owner")).not.toEqual([]);
   });
 
