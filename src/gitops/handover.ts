@@ -2,8 +2,7 @@
 // the old owner keeps a stand-in for each object that moved, which it neither applies nor deletes. That needs no order
 // between the two, and holds however many commits a cluster is behind.
 
-import { describeObject, identityOf, type KubeObject, valueAt, withAnnotations } from "../objects/object.ts";
-import { KubegraftError } from "../project/errors.ts";
+import { identityOf, type KubeObject, valueAt, withAnnotations } from "../objects/object.ts";
 import { ARGO_HOOK, FLUX_APPLY, isRetired, isSpared, RETIRED } from "./marks.ts";
 
 /** The file of stand-ins in an owner's overlay. */
@@ -44,15 +43,10 @@ export function planHandover(
   return { moved, former: before.filter(({ unit }) => !owned.has(unit.metadata.name)) };
 }
 
-/** The owners in another namespace would go with their root's next sync, and none of them can be retired from here. */
-export function assertSameNamespace(before: readonly Owner[], namespace: string, setting: string): void {
+/** An owner that a change of the engine's namespace would delete, and its objects with it. */
+export function strandedOwner(before: readonly Owner[], namespace: string): Owner | undefined {
   const deletes = ({ metadata, spec }: KubeObject): boolean => Boolean(metadata.finalizers ?? valueAt(spec, "prune"));
-  const left = before.find(({ unit }) => !isRetired(unit) && unit.metadata.namespace !== namespace && deletes(unit));
-  if (left === undefined) return;
-  const message = `changing \`${setting}\` would delete ${describeObject(left.unit)}, and its objects with it`;
-  throw new KubegraftError("would-prune", message, {
-    hint: `Put \`${setting}\` back, render with \`sync: { prune: false }\` at the top, and let that commit sync. Then change it.`,
-  });
+  return before.find(({ unit }) => !isRetired(unit) && unit.metadata.namespace !== namespace && deletes(unit));
 }
 
 function standInFor({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {

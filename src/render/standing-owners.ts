@@ -1,12 +1,15 @@
 import { argoOverlay } from "../gitops/argo/package.ts";
 import { fluxOverlay } from "../gitops/flux/wiring.ts";
-import { MOVED_FILE, type Owner } from "../gitops/handover.ts";
+import { MOVED_FILE, type Owner, strandedOwner } from "../gitops/handover.ts";
 import { isRetired, RETIRED } from "../gitops/marks.ts";
 import { type Engine, engineOf, shareOf } from "../gitops/owners.ts";
 import { objectsIn } from "../objects/documents.ts";
-import type { KubeObject } from "../objects/object.ts";
+import { describeObject, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
+import { KubegraftError } from "../project/errors.ts";
+import { isMissingFromHead } from "../project/git.ts";
 import { remember } from "../project/parallel.ts";
+import type { Project } from "../project/project.ts";
 import type { RenderedFolder } from "./rendered-folder.ts";
 import { type ObjectFile, type StandingCluster, unlessDamaged } from "./standing.ts";
 
@@ -30,6 +33,24 @@ export function standingOwners(standing: StandingCluster, finished: boolean): Re
         };
       });
   return { flux: ownersIn("flux", fluxOverlay), argo: ownersIn("argo", argoOverlay) };
+}
+
+/** No owner can be retired from another namespace. One that was never committed is in no cluster, and may go. */
+export async function assertNamespacesStay({ root, config }: Project, before: Record<Engine, Owner[]>): Promise<void> {
+  for (const engine of ["flux", "argo"] as const) {
+    const namespace = config[engine]?.namespace;
+    const unit = namespace === undefined ? undefined : strandedOwner(before[engine], namespace)?.unit;
+    if (!unit || (await isMissingFromHead(root, `namespace: ${unit.metadata.namespace}`, `rendered/*/${engine}/*`)))
+      continue;
+    const setting = `\`${engine}.namespace\``;
+    throw new KubegraftError(
+      "would-prune",
+      `changing ${setting} would delete ${describeObject(unit)}, and its objects with it`,
+      {
+        hint: `Put ${setting} back, render with \`sync: { prune: false }\` at the top, and let that commit sync. Then change it.`,
+      },
+    );
+  }
 }
 
 /** Nothing else remembers a retired unit, so its file must be readable. Any other is written anew. */

@@ -17,7 +17,7 @@ import type { Changes } from "../project/transaction.ts";
 import type { Attempt } from "./attempt.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile, markedText } from "./rendered-folder.ts";
 import { type ObjectFile, revisionOf } from "./standing.ts";
-import { standingOwners } from "./standing-owners.ts";
+import { assertNamespacesStay, standingOwners } from "./standing-owners.ts";
 
 type Contents = Map<string, Buffer>;
 
@@ -36,6 +36,7 @@ export async function wiringChanges(
   const plan = await planSync(attempt, files, dependsOn, filesOf);
   const wanted = new Set([...fileOf.keys()].map(identityOf));
   const before = standingOwners(standing, scope.finishHandovers);
+  await assertNamespacesStay(scope.project, before);
   const operators = operatorsLeaving(attempt, plan, before.flux, wanted);
   const flux = fluxWiring(plan, before.flux, wanted, operators);
   const argo = argoWiring(plan, before.argo, wanted, operators);

@@ -73,12 +73,14 @@ describe.each(ENGINES)("hooks under %s", (engine) => {
 
   it.concurrent("take the first sync for the install, whichever commit that is", async () => {
     const project = localProject({ app: sample("1.0.0", "1") }, { app: { namespace: "rebuilt" } });
-    await project.ok("update");
+    const site = bed.site(project, { engine });
+    await commit(site);
     project.replace("upstream/app", sample("2.0.0", "2"));
-    await project.ok("update");
+    await commit(site);
     expect(project.object("Job", "backup")).toBeDefined();
     const runs = newRuns(bed, "rebuilt");
-    const site = await install(bed, engine, project);
+    await site.bootstrap(engine);
+    await site.synced();
     await site.reconcileAll();
     expect(runs()).toEqual(["seed", "schema", "announce", "welcome"]);
     expect(bed.runs("rebuilt")[0].image).toBe("example.com/seed:2.0.0");

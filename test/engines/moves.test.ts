@@ -100,10 +100,13 @@ describe("every object keeps its UID when a cluster goes", () => {
   const bed = useBed({ engines: ["flux", "argo"] });
 
   it.concurrent("from Argo CD to Flux, and `argo` is removed", async () => {
-    const site = await install(bed, "argo", shopIn("to-flux"));
+    const site = bed.site(shopIn("to-flux"), { engine: "argo" });
+    site.configure("flux");
+    await commit(site);
+    await site.bootstrap("argo");
+    await site.synced();
     const [before, runs] = [await uidsIn(bed, "to-flux"), newRuns(bed, "to-flux")];
     runs();
-    site.configure("flux");
     site.project.reconfigure((config) => delete config.argo);
     await commit(site);
     await site.synced({ engine: "argo" });

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { gitRepository } from "../support/git.ts";
 import { annotated, chart, crd, dataTemplate, deployment, manifests, object } from "../support/manifests.ts";
 import { ARGO, built, edges, namesOf, rendered, unitsOf, upgrade } from "../support/wiring.ts";
 
@@ -92,9 +93,15 @@ describe("an object that moves", () => {
   });
 });
 
-it.each(ENGINES)("a change of %s.namespace stops until pruning is off", async (engine) => {
+it.each(ENGINES)("a change of %s.namespace after a commit stops until pruning is off", async (engine) => {
   const project = await rendered({ a: manifests(map) }, {}, { ...ARGO, flux: {} });
   const use = (namespace?: string) => project.reconfigure((config) => Object.assign(config[engine], { namespace }));
+  const { commit } = gitRepository(project.root);
+  for (const uncommitted of ["draft", undefined]) {
+    use(uncommitted);
+    await project.ok("render");
+  }
+  commit({});
   use("gitops");
   expect(await project.refuses(1, "render")).toContain(`changing \`${engine}.namespace\` would delete`);
   use(undefined);

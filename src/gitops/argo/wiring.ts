@@ -1,14 +1,6 @@
 import { identityOf, isFields, type KubeObject, valueAt } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
-import {
-  asRetired,
-  assertSameNamespace,
-  type Handover,
-  lingering,
-  MOVED_FILE,
-  type Owner,
-  planHandover,
-} from "../handover.ts";
+import { asRetired, type Handover, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
 import { type Overlay, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
 import { accountOf, projectFor, RETRY, rootApplication } from "./application.ts";
 import { withoutFirstSync } from "./first-sync.ts";
@@ -23,7 +15,6 @@ export function argoWiring(
   operators: ReadonlySet<string>,
 ): Wiring {
   const { argo } = plan.config;
-  if (argo) assertSameNamespace(before, argo.namespace, "argo.namespace");
   const packages = [...plan.packages.values()];
   const synced = argo ? packages.flatMap((planned) => packageApplications({ ...plan, argo }, planned)) : [];
   const owned = new Map(synced.map(({ application, objects }) => [application.metadata.name, objects]));

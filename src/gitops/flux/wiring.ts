@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { type Fields, isFields, type KubeObject, textAt, valueAt } from "../../objects/object.ts";
-import { asRetired, assertSameNamespace, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { asRetired, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
 import { ROOT } from "../marks.ts";
 import { type Overlay, type PlannedPackage, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
 import { unitName } from "../units.ts";
@@ -22,7 +22,6 @@ export function fluxWiring(
   wanted: ReadonlySet<string>,
   operators: ReadonlySet<string>,
 ): Wiring {
-  assertSameNamespace(before, plan.config.flux.namespace, "flux.namespace");
   const { units } = plan.graph;
   const handover = planHandover(before, new Map(units.map(({ name, objects }) => [name, objects])), wanted);
   const overlays = new Map<string, Overlay>();
