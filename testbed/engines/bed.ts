@@ -21,8 +21,8 @@ export const NODES = ["node-1", "node-2"] as const;
 
 const CAPACITY = { pods: "250", "ephemeral-storage": "1Ti" };
 
+/** CronJobs start nothing, so that the Jobs that run do not depend on the time of day. */
 const MORE_CONTROLLERS = [
-  "cronjob",
   "endpoint",
   "persistentvolume-binder",
   "pv-protection",
