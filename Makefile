@@ -39,7 +39,7 @@ dev: build
 	node --import tsx scripts/dev/main.ts $(ARGS)
 
 test-node: build
-	node --import tsx scripts/real-node/main.ts $(ARGS)
+	node --import tsx testbed/real-node/main.ts $(ARGS)
 
 dist/.built: $(INSTALLED) $(wildcard tsconfig*.json) $(wildcard scripts/*.mjs) $(shell find src)
 	npm run --silent build

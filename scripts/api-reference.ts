@@ -3,9 +3,9 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { crdOf } from "../src/api/crd.ts";
-import { DURATION } from "../src/api/duration.ts";
 import type { Kind } from "../src/api/kind.ts";
 import { KINDS } from "../src/api/kinds.ts";
+import { DURATION } from "../src/base/duration.ts";
 import { valueAt } from "../src/objects/object.ts";
 
 export const REFERENCE_FILE = fileURLToPath(new URL("../docs/api.md", import.meta.url));

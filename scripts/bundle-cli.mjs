@@ -22,7 +22,7 @@ export async function bundleCli() {
   await build({ ...COMMON, entryPoints: ["src/cli/launch.ts"], outfile: "dist/cli/main.js", format: "esm" });
   return build({
     ...COMMON,
-    entryPoints: { cli: "src/cli/main.ts", synth: "src/render/synth.ts" },
+    entryPoints: { cli: "src/cli/main.ts", synth: "src/cli/synth.ts" },
     outdir: "dist/bundle",
     outExtension: { ".js": ".cjs" },
     format: "cjs",

@@ -3,8 +3,8 @@
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
-import { writtenForms } from "../src/project/config-fields.ts";
-import { configSchema } from "../src/project/config-schema.ts";
+import { writtenForms } from "../src/project/config/fields.ts";
+import { configSchema } from "../src/project/config/schema.ts";
 import { SCHEMA_FILE } from "../src/project/layout.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;

@@ -1,10 +1,10 @@
 // Rewrites src/objects/*.generated.json from the pinned kube-apiserver: npx tsx scripts/generate-api-table.ts
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import type { Notify } from "../src/base/notice.ts";
+import { compareText } from "../src/base/text.ts";
 import type { BuiltinKind, BuiltinType, FieldType, ListRules } from "../src/objects/builtin-table.ts";
-import { type ControlPlane, startControlPlane } from "../src/project/control-plane.ts";
-import type { Notify } from "../src/project/notice.ts";
-import { compareText } from "../src/project/text.ts";
+import { type ControlPlane, startControlPlane } from "../src/system/control-plane/control-plane.ts";
 
 export const TABLE_FOLDER = join(import.meta.dirname, "../src/objects");
 

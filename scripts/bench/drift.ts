@@ -3,8 +3,8 @@ import { spawnSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { applyPatch, parsePatch } from "diff";
-import { readTree, withTempFolder, writeTree } from "../../src/project/files.ts";
-import { type Tree, textFile } from "../../src/project/tree.ts";
+import { type Tree, textFile } from "../../src/base/tree.ts";
+import { readTree, withTempFolder, writeTree } from "../../src/system/files.ts";
 import {
   DRIFT_CASES,
   type DriftCase,

@@ -6,8 +6,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Certification, isConcluded } from "../../src/api/certification.ts";
 import { GpuReadinessPolicy } from "../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, GPU_RESOURCE } from "../../src/api/names.ts";
-import { limiter } from "../../src/project/parallel.ts";
-import { PODS } from "../../src/runtime/kube/resources.ts";
+import { limiter } from "../../src/base/parallel.ts";
+import { PODS } from "../../src/kube/resources.ts";
 import { benchmark, POLICY } from "./gpu/bed.ts";
 
 const NODE_COUNT = 1000;

@@ -5,8 +5,8 @@ import { Certification, isConcluded } from "../../src/api/certification.ts";
 import { CheckRun } from "../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../src/api/gpu-readiness-policy.ts";
 import { isTainted } from "../../src/api/node-readiness.ts";
-import { compareText } from "../../src/project/text.ts";
-import { NODES } from "../../src/runtime/kube/resources.ts";
+import { compareText } from "../../src/base/text.ts";
+import { NODES } from "../../src/kube/resources.ts";
 import { type GpuFault, TOPOLOGY_LABEL } from "../../testbed/cluster/gpu-fleet.ts";
 import { benchmark, POLICY } from "./gpu/bed.ts";
 

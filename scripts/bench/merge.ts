@@ -1,6 +1,7 @@
 // Times a patch's trip across upgrades of a 100,000-line CRD that is full of repeated lines.
+
+import { type Tree, textFile } from "../../src/base/tree.ts";
 import { carryPatch, createPatch } from "../../src/patch/index.ts";
-import { type Tree, textFile } from "../../src/project/tree.ts";
 
 const FIELDS = 12_500;
 

@@ -3,9 +3,9 @@
 import { availableParallelism, cpus, loadavg } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { withTempFolder } from "../../src/project/files.ts";
-import { median } from "../../src/project/lists.ts";
-import { remember } from "../../src/project/parallel.ts";
+import { median } from "../../src/base/lists.ts";
+import { remember } from "../../src/base/parallel.ts";
+import { withTempFolder } from "../../src/system/files.ts";
 import { type Sample, timed } from "./render/measure.ts";
 import { cdk8s, helmfile, helmTemplate, kustomize, tool } from "./render/peers.ts";
 import { HAS_CORPUS, Platform } from "./render/platform.ts";

@@ -2,12 +2,12 @@
 // Arguments: a pattern that picks rows, and a factor for their sizes.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
+import { textFile } from "../../src/base/tree.ts";
 import { check } from "../../src/check/check.ts";
-import { readTree, removeFolder, withTempFolder, writeTree } from "../../src/project/files.ts";
 import { changeProject, readProject } from "../../src/project/project.ts";
-import { findTool } from "../../src/project/tools.ts";
-import { textFile } from "../../src/project/tree.ts";
 import { markdownLines, openSides, review, textLines } from "../../src/review/index.ts";
+import { readTree, removeFolder, withTempFolder, writeTree } from "../../src/system/files.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { savePatch } from "../../src/update/author.ts";
 import { update } from "../../src/update/update.ts";
 import { SHAPES, type Shape } from "./scaling/shapes.ts";

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
+import { messageOf } from "../../src/base/errors.ts";
+import { abbreviate } from "../../src/base/text.ts";
+import type { KubeClient } from "../../src/kube/client.ts";
 import { isCrd } from "../../src/objects/crds.ts";
 import { describeObject, identityOf, type KubeObject } from "../../src/objects/object.ts";
-import { messageOf } from "../../src/project/errors.ts";
-import { abbreviate } from "../../src/project/text.ts";
-import type { KubeClient } from "../../src/runtime/kube/client.ts";
 import { applyObject, discover, isFoundation } from "../../testbed/cluster/apply.ts";
 import { installCrd } from "./crds.ts";
 import { byIdentity } from "./preview.ts";

@@ -7,9 +7,9 @@ import { STAGES, stageOf } from "../../src/gitops/units.ts";
 import { objectsIn } from "../../src/objects/documents.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
-import { listFolder } from "../../src/project/files.ts";
 import { readProjectText } from "../../src/project/project.ts";
-import { StandingCluster } from "../../src/render/standing.ts";
+import { StandingCluster } from "../../src/render/output/stored.ts";
+import { listFolder } from "../../src/system/files.ts";
 import { report } from "./report.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
@@ -34,7 +34,7 @@ export function sampleObjects(): KubeObject[] {
 /** Runs the bundle of `GENERATOR`. */
 export function generatedObjects(code: string): KubeObject[] {
   // The one module of it that asks where it is.
-  const file = join(ROOT, "src/project/installation.ts");
+  const file = join(ROOT, "src/system/installation.ts");
   const module = { exports: {} as typeof import("./generate.ts") };
   const scope = { module, require: createRequire(file), __filename: file, __dirname: dirname(file) };
   compileFunction(code, Object.keys(scope))(...Object.values(scope));

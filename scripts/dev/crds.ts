@@ -1,9 +1,9 @@
+import { plural } from "../../src/base/text.ts";
+import { ignoring } from "../../src/kube/api-error.ts";
+import type { KubeClient } from "../../src/kube/client.ts";
 import { customKinds } from "../../src/objects/crds.ts";
 import { type KubeObject, listAt, textAt, type Value, valueAt } from "../../src/objects/object.ts";
-import { plural } from "../../src/project/text.ts";
 import { breakingChanges } from "../../src/review/risks/narrowing.ts";
-import { ignoring } from "../../src/runtime/kube/api-error.ts";
-import type { KubeClient } from "../../src/runtime/kube/client.ts";
 import { applyObject, discover } from "../../testbed/cluster/apply.ts";
 import { report } from "./report.ts";
 import { prepareWait } from "./served.ts";

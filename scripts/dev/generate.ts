@@ -3,8 +3,8 @@
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { loadProject } from "../../src/project/project.ts";
+import { shapeObjects } from "../../src/render/patch.ts";
 import { Placer } from "../../src/render/scope.ts";
-import { shapeObjects } from "../../src/render/shape.ts";
 
 /** The runtime's objects with their object patches: the part of a render that the controller has to wait for. */
 export function generate(root: string, cluster: string): KubeObject[] {

@@ -1,7 +1,7 @@
+import { describeError, KubegraftError, messageOf } from "../../src/base/errors.ts";
+import { abbreviate } from "../../src/base/text.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
-import { describeError, KubegraftError, messageOf } from "../../src/project/errors.ts";
-import { abbreviate } from "../../src/project/text.ts";
-import type { Watcher } from "../../src/project/watcher.ts";
+import type { Watcher } from "../../src/system/watcher.ts";
 import { renderSaved } from "../../src/update/watch.ts";
 import { Bundle, CompileError, type Role } from "./bundle.ts";
 import { GENERATOR, generatedObjects, ROOT, renderedObjects, runNode, SAMPLES, sampleObjects } from "./checkout.ts";
@@ -23,7 +23,8 @@ type Bundles = Readonly<Record<Role | "generator", Bundle>>;
 
 function stepsFor(path: string): Step[] {
   if (path.startsWith(`${SAMPLES}/`)) return [];
-  if (path.startsWith("src/runtime/")) return ["typecheck"];
+  // The render reads the rights of the runtime, and none of its other code.
+  if (/^src\/(gpu|nodes|kube|runtime)\//.test(path) && !path.endsWith("permissions.ts")) return ["typecheck"];
   return path.startsWith("src/") ? ["generate", "build", "render", "typecheck"] : ["generate", "render"];
 }
 

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError } from "commander";
-import { asUserError, describeError } from "../../src/project/errors.ts";
-import { describeNotice } from "../../src/project/notice.ts";
-import { Watcher } from "../../src/project/watcher.ts";
+import { asUserError, describeError } from "../../src/base/errors.ts";
+import { describeNotice } from "../../src/base/notice.ts";
+import { Watcher } from "../../src/system/watcher.ts";
 import { renderInputs } from "../../src/update/watch.ts";
 import { ROOT, SAMPLES } from "./checkout.ts";
 import { Deployment } from "./deployment.ts";

@@ -1,4 +1,4 @@
-import { indent } from "../../src/project/text.ts";
+import { indent } from "../../src/base/text.ts";
 
 /** One step of the loop. Further lines stand below the first. */
 export function report(topic: string, text: string): void {

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Resource } from "../../src/api/resource.ts";
+import { ApiError } from "../../src/kube/api-error.ts";
+import type { KubeClient } from "../../src/kube/client.ts";
+import { pathOf } from "../../src/kube/resources.ts";
 import type { Fields, Value } from "../../src/objects/object.ts";
-import { ApiError } from "../../src/runtime/kube/api-error.ts";
-import type { KubeClient } from "../../src/runtime/kube/client.ts";
-import { pathOf } from "../../src/runtime/kube/resources.ts";
 import { discover } from "../../testbed/cluster/apply.ts";
 import { until } from "../../testbed/cluster/until.ts";
 import { fieldsOnlyIn, type Probe } from "./schema-probe.ts";

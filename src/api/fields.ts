@@ -1,7 +1,7 @@
 // Building blocks for the schemas. Only what JSON Schema can say reaches a CRD, so use `withRules`, not `refine`.
 
 import { z } from "zod";
-import { DURATION } from "./duration.ts";
+import { DURATION } from "../base/duration.ts";
 import type { Rule } from "./kind.ts";
 
 /** Adds CEL rules. The API server prices them by the longest lists and strings allowed, so bound those. */

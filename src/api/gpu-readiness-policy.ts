@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { compareText } from "../project/text.ts";
+import { compareText } from "../base/text.ts";
 import { checkSchema } from "./check.ts";
 import { conditions } from "./conditions.ts";
 import { countOrShare, duration, keyedBy, withRules } from "./fields.ts";

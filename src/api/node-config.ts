@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { conditions } from "./conditions.ts";
 import { keyedBy, withRules } from "./fields.ts";
+import { dropInName, fileMode, filePath, kernelArgument, sshKey, unitName, userName } from "./host-fields.ts";
 import { defineKind } from "./kind.ts";
-import { dropInName, fileMode, filePath, kernelArgument, sshKey, unitName, userName } from "./nodes/host-fields.ts";
 import type { ObjectOf } from "./resource.ts";
 import { labelSelector } from "./selector.ts";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { conditions } from "./conditions.ts";
+import { effectiveEntries, writtenEntries } from "./disruption-fields.ts";
 import { countOrShare, duration, unique } from "./fields.ts";
 import { defineKind } from "./kind.ts";
-import { effectiveEntries, writtenEntries } from "./nodes/policy-fields.ts";
 import type { ObjectOf } from "./resource.ts";
 
 export const POLICY_NAME = "cluster";

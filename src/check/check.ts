@@ -1,7 +1,7 @@
 import { sep } from "node:path";
-import { fingerprint } from "../project/cache.ts";
-import { remember } from "../project/parallel.ts";
+import { remember } from "../base/parallel.ts";
 import type { Project } from "../project/project.ts";
+import { fingerprint } from "../system/cache.ts";
 import { warnOfEditedFolders } from "../update/own-folders.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";

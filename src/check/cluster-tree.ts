@@ -1,24 +1,24 @@
 import { join, posix } from "node:path";
+import { KubegraftError } from "../base/errors.ts";
+import { remember } from "../base/parallel.ts";
+import { sha256 } from "../base/tree.ts";
 import { isPart, type Part, type Unit, unitsOf } from "../gitops/units.ts";
 import { isCrd, withoutSchemas } from "../objects/crds.ts";
 import { objectsIn } from "../objects/documents.ts";
 import { describeObject, type FieldPath, type KubeObject } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
+import type { Violation } from "../objects/schema/validate.ts";
 import { writtenLineOf } from "../objects/written-line.ts";
-import { memoized } from "../project/cache.ts";
 import type { Cluster } from "../project/clusters.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { listFolder } from "../project/files.ts";
 import { clusterFolder } from "../project/layout.ts";
-import { remember } from "../project/parallel.ts";
 import { SettingsFile } from "../project/settings-file.ts";
-import { sha256 } from "../project/tree.ts";
-import { parseRecords, type RenderedObject } from "../render/generated.ts";
-import type { RenderedFolder } from "../render/rendered-folder.ts";
-import { StandingCluster } from "../render/standing.ts";
+import { parseRecords, type RenderedObject } from "../render/generated/fields.ts";
+import type { RenderedFolder } from "../render/output/rendered-folder.ts";
+import { StandingCluster } from "../render/output/stored.ts";
+import { memoized } from "../system/cache.ts";
+import { listFolder } from "../system/files.ts";
 import { type Finding, failureFinding, type Verdict } from "./finding.ts";
 import { builtinViolations } from "./schema/builtin.ts";
-import type { Violation } from "./schema/validate.ts";
 
 /** An object in `rendered/`. */
 export interface Entry extends RenderedObject {

@@ -1,7 +1,7 @@
 import { X509Certificate } from "node:crypto";
+import { plural } from "../base/text.ts";
 import { formatPath } from "../objects/field-path.ts";
 import { type Value, valueAt } from "../objects/object.ts";
-import { plural } from "../project/text.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
 import type { Finding } from "./finding.ts";
 

@@ -1,5 +1,5 @@
-import type { WAIVABLE_RULES } from "../project/config-schema.ts";
-import { asUserError } from "../project/errors.ts";
+import { asUserError } from "../base/errors.ts";
+import type { WAIVABLE_RULES } from "../project/config/schema.ts";
 
 export type Rule =
   "vendor-modified" | "stale-render" | "stray-patch" | (typeof WAIVABLE_RULES)[number] | "unused-waiver";

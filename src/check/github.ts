@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { pathInRepository } from "../project/git.ts";
 import type { Project } from "../project/project.ts";
+import { pathInRepository } from "../system/git.ts";
 import type { Finding } from "./finding.ts";
 
 /** One workflow command for each finding, with paths from the top of the git repository. */

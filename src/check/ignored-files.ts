@@ -1,8 +1,8 @@
-import { askGit } from "../project/git.ts";
+import { remember } from "../base/parallel.ts";
+import { abbreviate, plural } from "../base/text.ts";
 import { LOCK_FILE, WIRING_FOLDERS } from "../project/layout.ts";
-import { remember } from "../project/parallel.ts";
 import { declaredNames, type Project } from "../project/project.ts";
-import { abbreviate, plural } from "../project/text.ts";
+import { askGit } from "../system/git.ts";
 import type { Finding } from "./finding.ts";
 
 const VENDORED = /^vendor\/(?:\.kubegraft\/)?([^/]+)\/(?!(?:.*\/)?\.DS_Store$)/;

@@ -1,10 +1,10 @@
 import { join } from "node:path";
-import { readIfExists } from "../project/files.ts";
+import { remember } from "../base/parallel.ts";
+import { abbreviate, compareText } from "../base/text.ts";
 import { CONFIG_FILE, LOCK_FILE } from "../project/layout.ts";
-import { remember } from "../project/parallel.ts";
 import { isRuntime, type Project } from "../project/project.ts";
-import { abbreviate, compareText } from "../project/text.ts";
 import { type RenderResult, renderPlatform } from "../render/platform.ts";
+import { readIfExists } from "../system/files.ts";
 import { type Finding, failureFinding } from "./finding.ts";
 
 const rule = "stale-render";

@@ -1,7 +1,7 @@
+import { didYouMean } from "../base/text.ts";
 import { type Edges, syncsAfter } from "../gitops/graph.ts";
 import { findWaits, type Wait } from "../gitops/waits.ts";
 import type { KubeObject } from "../objects/object.ts";
-import { didYouMean } from "../project/text.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
 import type { Finding, Verdict } from "./finding.ts";
 import { dependenciesOf, fluxEdges } from "./sync-order.ts";

@@ -1,5 +1,5 @@
-import { remember } from "../project/parallel.ts";
-import { indent, plural } from "../project/text.ts";
+import { remember } from "../base/parallel.ts";
+import { indent, plural } from "../base/text.ts";
 import type { CheckReport, Merged } from "./check.ts";
 
 /** Findings by rule and package. Errors come last, next to the count, where a log ends. */

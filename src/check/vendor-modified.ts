@@ -1,10 +1,10 @@
+import { abbreviate } from "../base/text.ts";
+import { changedPaths, type Tree, treeDigest } from "../base/tree.ts";
 import { CONFIG_FILE, LOCK_FILE, patchFolder, vendorFolder, vendorStateFolder } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
 import { readSeries, unappliedPatches } from "../project/patch-files.ts";
 import { type Project, packageConfig, packageNames } from "../project/project.ts";
-import { abbreviate } from "../project/text.ts";
-import { changedPaths, type Tree, treeDigest } from "../project/tree.ts";
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { sourceOf } from "../sources/kinds.ts";
 import { sameIdentity } from "../sources/pinning.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
 import { ALL_FORMATS, examples, onRun } from "./command.ts";
 
 export function addDiff(program: Command): void {

@@ -1,11 +1,11 @@
 // The text form of what the gpu commands find.
 
 import { describeLink, type Link } from "../api/certification.ts";
-import { describeDuration } from "../api/duration.ts";
-import type { Release } from "../fleet/release.ts";
-import type { Figure, Report } from "../fleet/report.ts";
-import type { FleetStatus, NodeStatus } from "../fleet/status.ts";
-import { indent, plural } from "../project/text.ts";
+import { describeDuration } from "../base/duration.ts";
+import { indent, plural } from "../base/text.ts";
+import type { Release } from "../gpu/commands/release.ts";
+import type { Figure, Report } from "../gpu/commands/report.ts";
+import type { FleetStatus, NodeStatus } from "../gpu/commands/status.ts";
 import { table } from "./terminal.ts";
 
 const COUNTS = ["nodes", "passed", "failed", "inconclusive", "pending", "released", "tainted"] as const;

@@ -1,13 +1,13 @@
 import { createReadStream } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Statistic } from "../api/logs/bandwidth.ts";
-import type { LogReport, Tool } from "../api/logs/judge.ts";
-import { MAX_LOG_BYTES, tooLarge } from "../api/logs/lines.ts";
-import { COLLECTIVES } from "../api/logs/nccl-collective.ts";
-import { parseSize } from "../api/logs/sizes.ts";
-import { systemCode, UsageError } from "../project/errors.ts";
-import { decodeText } from "../project/text.ts";
+import { systemCode, UsageError } from "../base/errors.ts";
+import { decodeText } from "../base/text.ts";
+import type { Statistic } from "../gpu/logs/bandwidth.ts";
+import type { LogReport, Tool } from "../gpu/logs/judge.ts";
+import { MAX_LOG_BYTES, tooLarge } from "../gpu/logs/lines.ts";
+import { COLLECTIVES } from "../gpu/logs/nccl-collective.ts";
+import { parseSize } from "../gpu/logs/sizes.ts";
 import { examples, onRun } from "./command.ts";
 import { table } from "./terminal.ts";
 
@@ -47,7 +47,7 @@ export function addReadLog(gpu: Command): void {
     if (flags.statistic !== undefined && flags.minBusbw === undefined)
       throw new UsageError("usage", "--statistic names what --min-busbw judges, so it needs that flag");
     const report = await judge(await readLog(file, folder), flags);
-    const { headline, reportRows } = await import("../api/logs/describe.ts");
+    const { headline, reportRows } = await import("../gpu/logs/describe.ts");
     terminal.result(report, [headline(report), ...table(reportRows(report)).map((row) => `  ${row}`)]);
     if (report.verdict !== "pass") process.exitCode = 1;
   });
@@ -79,8 +79,8 @@ async function readLog(file: string, folder: string): Promise<string | undefined
 async function judge(text: string | undefined, flags: ReadLogFlags): Promise<LogReport> {
   if (text === undefined) return { kind: "unknown", ...tooLarge() };
   const [{ judgeLog }, { requireBandwidth }] = await Promise.all([
-    import("../api/logs/judge.ts"),
-    import("../api/logs/bandwidth.ts"),
+    import("../gpu/logs/judge.ts"),
+    import("../gpu/logs/bandwidth.ts"),
   ]);
   const report = judgeLog(text, flags);
   if (report.verdict === "pass") assertFlagsApply(flags, report);

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import { DURATION, millisecondsOf } from "../api/duration.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
+import { DURATION, millisecondsOf } from "../base/duration.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
 import { examples, onRun, withCommonOptions } from "./command.ts";
 import { addReadLog } from "./gpu-read-log.ts";
 
@@ -36,8 +36,8 @@ function addStatus(gpu: Command): void {
     .addHelpText("after", examples("gpu status", "gpu status gpu-17", "gpu status --format json"));
   onRun<ClusterFlags & { all?: boolean }>(command, async ({ args: names, flags, terminal }) => {
     const [{ withCluster }, { readFleet }, { statusLines }] = await Promise.all([
-      import("../fleet/cluster.ts"),
-      import("../fleet/status.ts"),
+      import("../gpu/commands/cluster.ts"),
+      import("../gpu/commands/status.ts"),
       import("./gpu-lines.ts"),
     ]);
     const fleet = await withCluster(flags, (client) => readFleet(client, { names, selector: flags.selector }));
@@ -60,9 +60,9 @@ function addCertify(gpu: Command): void {
       throw new UsageError("usage", `--timeout takes a duration such as 90s or 1h30m, not "${timeout}"`);
     if (timeout !== undefined && !wait) throw new UsageError("usage", "--timeout needs --wait");
     const [{ withCluster }, { certify, waitFor }, { reportOn }, { paragraphs, reportLines }] = await Promise.all([
-      import("../fleet/cluster.ts"),
-      import("../fleet/certify.ts"),
-      import("../fleet/report.ts"),
+      import("../gpu/commands/cluster.ts"),
+      import("../gpu/commands/certify.ts"),
+      import("../gpu/commands/report.ts"),
       import("./gpu-lines.ts"),
     ]);
     await withCluster(flags, async (client) => {
@@ -96,8 +96,8 @@ function addRelease(gpu: Command): void {
     const { selector, reason = "" } = flags;
     if (names.length === 0 && !selector) throw new UsageError("usage", "name the nodes to release, or give --selector");
     const [{ chooseNodes, withCluster }, { release }, { releaseLine }] = await Promise.all([
-      import("../fleet/cluster.ts"),
-      import("../fleet/release.ts"),
+      import("../gpu/commands/cluster.ts"),
+      import("../gpu/commands/release.ts"),
       import("./gpu-lines.ts"),
     ]);
     await withCluster(flags, async (client) => {

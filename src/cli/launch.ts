@@ -6,9 +6,9 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Script } from "node:vm";
-import { cacheGet, cachePut } from "../project/cache.ts";
-import { checksum } from "../project/checksum.ts";
-import { BUNDLE_FOLDER } from "../project/installation.ts";
+import { checksum } from "../base/checksum.ts";
+import { cacheGet, cachePut } from "../system/cache.ts";
+import { BUNDLE_FOLDER } from "../system/installation.ts";
 
 /** A run this long has compiled most of what the next will need, and the cost of saving it goes unnoticed. */
 const WORTH_SAVING_SECONDS = 1;

@@ -1,5 +1,5 @@
 import { Command, CommanderError } from "commander";
-import { ownVersion } from "../project/installation.ts";
+import { ownVersion } from "../system/installation.ts";
 import { addAdd } from "./add.ts";
 import { addAdopt } from "./adopt.ts";
 import { addCheck } from "./check.ts";

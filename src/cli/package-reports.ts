@@ -1,4 +1,4 @@
-import { plural } from "../project/text.ts";
+import { plural } from "../base/text.ts";
 import type { PackageReport } from "../update/report.ts";
 import type { PatchReport } from "../update/series.ts";
 import { type Terminal, table } from "./terminal.ts";

@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
-import { UsageError } from "../project/errors.ts";
+import { UsageError } from "../base/errors.ts";
+import { abbreviate } from "../base/text.ts";
 import type { Project } from "../project/project.ts";
-import { abbreviate } from "../project/text.ts";
 import type { Authored, AuthorOptions } from "../update/author.ts";
 import type { PatchList } from "../update/list.ts";
 import { examples, generatedChoice, namedPackages, onRun, withCommonOptions } from "./command.ts";

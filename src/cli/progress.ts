@@ -1,5 +1,5 @@
-import type { ProgressListener, Task } from "../project/progress.ts";
-import { abbreviate } from "../project/text.ts";
+import type { ProgressListener, Task } from "../base/progress.ts";
+import { abbreviate } from "../base/text.ts";
 
 /** Work that ends before the first tick shows nothing. */
 const TICK_MS = { redrawn: 200, plain: 5000 };

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { abbreviate } from "../project/text.ts";
-import { Watcher } from "../project/watcher.ts";
+import { abbreviate } from "../base/text.ts";
+import { Watcher } from "../system/watcher.ts";
 import { type Kubegraft, renderInputs, renderSaved } from "../update/watch.ts";
 import type { Terminal } from "./terminal.ts";
 

@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
-import { describeError, type KubegraftError } from "../project/errors.ts";
-import { describeNotice, type Notice, type Notify } from "../project/notice.ts";
-import { listenToProgress } from "../project/progress.ts";
+import { describeError, type KubegraftError } from "../base/errors.ts";
+import { describeNotice, type Notice, type Notify } from "../base/notice.ts";
+import { listenToProgress } from "../base/progress.ts";
 import { ProgressLine } from "./progress.ts";
 
 export type Format = "text" | "json" | "markdown";

@@ -4,10 +4,10 @@ import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as cdk8s from "cdk8s";
 import type { IConstruct } from "constructs";
-import { messageOf } from "../project/errors.ts";
-import { ifExists } from "../project/files.ts";
+import { messageOf } from "../base/errors.ts";
 import { APP_FILE } from "../project/layout.ts";
-import { type AppInput, DRIVEN, decodeMessage, encodeMessage } from "../render/app-protocol.ts";
+import { ifExists } from "../system/files.ts";
+import { type AppInput, DRIVEN, decodeMessage, encodeMessage } from "./app-protocol.ts";
 import { chartsOf } from "./charts.ts";
 
 export interface AppProps {

@@ -2,7 +2,7 @@ import { type App, Chart } from "cdk8s";
 import type { IConstruct } from "constructs";
 import { objectsIn } from "../objects/documents.ts";
 import type { KubeObject } from "../objects/object.ts";
-import type { AppChart } from "../render/app-protocol.ts";
+import type { AppChart } from "./app-protocol.ts";
 
 /** How a chart shows that it stands for a vendored package. */
 export const VENDORED = Symbol.for("kubegraft.VendoredPackage");

@@ -4,12 +4,12 @@ import type { z } from "zod";
 import { crdOf } from "../api/crd.ts";
 import type { Kind } from "../api/kind.ts";
 import { KINDS } from "../api/kinds.ts";
-import { validateObject } from "../check/schema/validate.ts";
+import { remember } from "../base/parallel.ts";
+import { didYouMean } from "../base/text.ts";
 import { formatPath } from "../objects/field-path.ts";
 import { type FieldPath, type Fields, type KubeObject, valueAt } from "../objects/object.ts";
-import { explainIssue } from "../project/config-fields.ts";
-import { remember } from "../project/parallel.ts";
-import { didYouMean } from "../project/text.ts";
+import { validateObject } from "../objects/schema/validate.ts";
+import { explainIssue } from "../project/config/fields.ts";
 
 export { POLICY_NAME } from "../api/node-disruption-policy.ts";
 

@@ -1,8 +1,8 @@
 import { Chart } from "cdk8s";
 import type { Construct } from "constructs";
+import { abbreviate, didYouMean, nearest } from "../base/text.ts";
 import { describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { containersOf } from "../objects/pods.ts";
-import { abbreviate, didYouMean, nearest } from "../project/text.ts";
 import { App } from "./app.ts";
 import { VENDORED } from "./charts.ts";
 import type { Container, Kind, ObjectOf } from "./kinds.ts";

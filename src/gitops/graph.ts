@@ -1,5 +1,5 @@
+import { remember } from "../base/parallel.ts";
 import { describeObject } from "../objects/object.ts";
-import { remember } from "../project/parallel.ts";
 import type { Unit } from "./units.ts";
 import { findWaits, type Wait } from "./waits.ts";
 

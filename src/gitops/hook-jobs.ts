@@ -1,11 +1,11 @@
 // Helm can run one hook several times under one name. Git holds each object once, so each run becomes a Job.
 
 import { isDeepStrictEqual } from "node:util";
+import { KubegraftError } from "../base/errors.ts";
+import { didYouMean } from "../base/text.ts";
+import { sha256 } from "../base/tree.ts";
 import { groupKindOf, identityOf, isFields, type KubeObject, textAt, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { didYouMean } from "../project/text.ts";
-import { sha256 } from "../project/tree.ts";
 import { hookPhase, isOnlyFor, occasionsOf, PHASES, withEvents, withoutHookAnnotations } from "./hooks.ts";
 import { RUNS_AT } from "./job-runs.ts";
 

@@ -1,9 +1,9 @@
 // What the hook annotations of Helm and Argo CD say about an object.
 
+import type { Notify } from "../base/notice.ts";
+import { abbreviate } from "../base/text.ts";
 import { annotationOf, describeObject, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { isJob, isWorkload } from "../objects/pods.ts";
-import type { Notify } from "../project/notice.ts";
-import { abbreviate } from "../project/text.ts";
 import { ARGO_HOOK, ARGO_WAVE } from "./marks.ts";
 
 const HOOK = "helm.sh/hook";

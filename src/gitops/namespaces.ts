@@ -1,6 +1,6 @@
+import { remember } from "../base/parallel.ts";
 import { groupKindOf, type KubeObject } from "../objects/object.ts";
-import type { Config } from "../project/config-schema.ts";
-import { remember } from "../project/parallel.ts";
+import type { Config } from "../project/config/schema.ts";
 
 export interface NamespaceUser {
   readonly name: string;

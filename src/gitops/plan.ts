@@ -3,7 +3,7 @@
 import { posix } from "node:path";
 import type { Fields, KubeObject } from "../objects/object.ts";
 import type { Cluster, Release } from "../project/clusters.ts";
-import type { Config } from "../project/config-schema.ts";
+import type { Config } from "../project/config/schema.ts";
 import { clusterFolder } from "../project/layout.ts";
 import type { SyncGraph } from "./graph.ts";
 import type { Unit } from "./units.ts";

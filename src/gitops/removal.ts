@@ -1,9 +1,9 @@
 // An operator must outlive the resources of its kinds, as only it can clear their finalizers.
 
+import { KubegraftError } from "../base/errors.ts";
 import type { CustomKind } from "../objects/crds.ts";
 import { describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { isWorkload } from "../objects/pods.ts";
-import { KubegraftError } from "../project/errors.ts";
 import { isSpared } from "./marks.ts";
 import type { Unit } from "./units.ts";
 

@@ -1,9 +1,9 @@
+import { KubegraftError } from "../base/errors.ts";
+import { remember } from "../base/parallel.ts";
+import { didYouMean } from "../base/text.ts";
 import { customKinds, isCrd } from "../objects/crds.ts";
 import { annotationOf, describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { remember } from "../project/parallel.ts";
-import { didYouMean } from "../project/text.ts";
 import { hookPhase, hookWeight, PHASES, type Phase } from "./hooks.ts";
 import { accountsBoundBy, DISRUPTION_POLICY, NODE_CONFIG, neededBy, providedBy } from "./needs.ts";
 import { compareParts, type Part, STAGES, type Stage } from "./units.ts";

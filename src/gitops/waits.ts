@@ -1,6 +1,6 @@
+import { remember } from "../base/parallel.ts";
 import { customKinds } from "../objects/crds.ts";
 import { groupKindOf, type KubeObject } from "../objects/object.ts";
-import { remember } from "../project/parallel.ts";
 import { neededBy, providedBy, secretMadeFrom } from "./needs.ts";
 import type { Unit } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";

@@ -2,7 +2,7 @@
 
 import { identityOf, type KubeObject } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
-import type { SyncSettings } from "../project/config-sync.ts";
+import type { SyncSettings } from "../project/config/sync.ts";
 import { expectsHealth } from "./hooks.ts";
 import { neededBy } from "./needs.ts";
 import { type Part, stageOf, stepOf } from "./units.ts";

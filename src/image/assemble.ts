@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { KubegraftError } from "../project/errors.ts";
-import { ownVersion } from "../project/installation.ts";
-import type { Notify } from "../project/notice.ts";
+import { KubegraftError } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
 import { RUNTIME_USER } from "../project/runtime-settings.ts";
+import { ownVersion } from "../system/installation.ts";
 import type { BaseImage } from "./base.ts";
 import { BUNDLE_PATH, type Layer } from "./layer.ts";
 import { type Descriptor, type Layout, MEDIA } from "./layout.ts";

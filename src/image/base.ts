@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
 import { z } from "zod";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { parseImageReference } from "../project/image-reference.ts";
-import type { Notify } from "../project/notice.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { parseImageReference } from "../base/image-reference.ts";
+import type { Notify } from "../base/notice.ts";
 import { mirrored } from "../sources/addresses.ts";
 import { crane, transportFlags } from "./crane.ts";
 import { type Descriptor, descriptorSchema, indexSchema, Layout, type Platform, platformSchema } from "./layout.ts";

@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { cacheFolder } from "../project/cache.ts";
-import { UsageError } from "../project/errors.ts";
-import { removeFolder, withTempFolder } from "../project/files.ts";
-import { parseImageReference } from "../project/image-reference.ts";
-import { INSTALL_FOLDER } from "../project/installation.ts";
+import { UsageError } from "../base/errors.ts";
+import { parseImageReference } from "../base/image-reference.ts";
+import { cacheFolder } from "../system/cache.ts";
+import { removeFolder, withTempFolder } from "../system/files.ts";
+import { INSTALL_FOLDER } from "../system/installation.ts";
 import { assemble } from "./assemble.ts";
 import { type BaseOptions, DEFAULT_BASE, describePlatform, fetchBase, imagesIn } from "./base.ts";
 import { crane, transportFlags } from "./crane.ts";

@@ -1,9 +1,9 @@
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { isLoopback, redactUrls } from "../project/http-url.ts";
-import type { ImageReference } from "../project/image-reference.ts";
-import type { Notify } from "../project/notice.ts";
-import { run } from "../project/process.ts";
-import { findTool } from "../project/tools.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import type { ImageReference } from "../base/image-reference.ts";
+import type { Notify } from "../base/notice.ts";
+import { isLoopback, redactUrls } from "../system/http/url.ts";
+import { run } from "../system/process.ts";
+import { findTool } from "../system/tools/find.ts";
 
 const TIMEOUT_SECONDS = 1800;
 const NEEDS_LOGIN = /UNAUTHORIZED|DENIED|\b40[13]\b/;

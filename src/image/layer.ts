@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { extract, Header } from "tar";
-import { withTempFolder, writeFile } from "../project/files.ts";
-import type { Notify } from "../project/notice.ts";
-import { sha256 } from "../project/tree.ts";
+import type { Notify } from "../base/notice.ts";
+import { sha256 } from "../base/tree.ts";
+import { withTempFolder, writeFile } from "../system/files.ts";
 import { crane } from "./crane.ts";
 
 export const BUNDLE_PATH = "/app/runtime.mjs";

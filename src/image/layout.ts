@@ -1,9 +1,9 @@
 import { constants, copyFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import { KubegraftError } from "../project/errors.ts";
-import { makeFolder, readIfExists, writeFile } from "../project/files.ts";
-import { sha256 } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { sha256 } from "../base/tree.ts";
+import { makeFolder, readIfExists, writeFile } from "../system/files.ts";
 
 export const MEDIA = {
   index: "application/vnd.oci.image.index.v1+json",

@@ -1,8 +1,8 @@
 import { cpSync, renameSync, rmSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { create } from "tar";
-import { explainSystemError, UsageError } from "../project/errors.ts";
-import { ifExists, listFolder, makeFolder, removeFolder, withPath } from "../project/files.ts";
+import { explainSystemError, UsageError } from "../base/errors.ts";
+import { ifExists, listFolder, makeFolder, removeFolder, withPath } from "../system/files.ts";
 import { Layout } from "./layout.ts";
 
 /** Names the image in its layout, and marks the layout as one that may be replaced. */

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import { parseConfig } from "../project/config.ts";
-import { editedConfig } from "../project/config-edit.ts";
-import type { Config } from "../project/config-schema.ts";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { editedConfig } from "../project/config/edit.ts";
+import { parseConfig } from "../project/config/parse.ts";
+import type { Config } from "../project/config/schema.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import type { WritableProject } from "../project/project.ts";
 import { withSetting } from "./yaml-edit.ts";

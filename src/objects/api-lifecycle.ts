@@ -1,4 +1,4 @@
-import { UsageError } from "../project/errors.ts";
+import { UsageError } from "../base/errors.ts";
 
 /** When a default cluster serves a kind in one API version. Releases are given by minor: 22 is Kubernetes 1.22. */
 export interface ApiLifecycle {

@@ -1,4 +1,4 @@
-import { compareText } from "../project/text.ts";
+import { compareText } from "../base/text.ts";
 import { API_LIFECYCLES, isServedIn, lifecycleOf, minorOf } from "./api-lifecycle.ts";
 import kinds from "./builtin-kinds.generated.json" with { type: "json" };
 import type { BuiltinKind, Scope } from "./builtin-table.ts";

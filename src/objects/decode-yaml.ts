@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { CST, Lexer } from "yaml";
-import { KubegraftError } from "../project/errors.ts";
-import { decodeText, isUtf16, lineCount } from "../project/text.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { decodeText, isUtf16, lineCount } from "../base/text.ts";
 
 const UNREADABLE = "\uFFFD";
 

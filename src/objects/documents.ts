@@ -1,5 +1,5 @@
-import { KubegraftError } from "../project/errors.ts";
-import type { Notice } from "../project/notice.ts";
+import { KubegraftError } from "../base/errors.ts";
+import type { Notice } from "../base/notice.ts";
 import { isFields, type KubeObject, textAt, type Value } from "./object.ts";
 
 /** Flattens lists, and refuses a document that is no Kubernetes object. */

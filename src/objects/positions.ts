@@ -1,5 +1,5 @@
 import { Composer, type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser } from "yaml";
-import { LIMITS, limitError } from "../project/limits.ts";
+import { LIMITS, limitError } from "../base/limits.ts";
 import type { FieldPath } from "./object.ts";
 
 /** YAML parsed with the position of every node. Scalars stay text, and repeated keys are the caller's to find. */

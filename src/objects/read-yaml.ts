@@ -1,7 +1,7 @@
 import yaml from "js-yaml";
-import { KubegraftError } from "../project/errors.ts";
-import { assertWithin, LIMITS, limitError } from "../project/limits.ts";
-import { lineCount } from "../project/text.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { assertWithin, LIMITS, limitError } from "../base/limits.ts";
+import { lineCount } from "../base/text.ts";
 import { loadAll } from "./load-yaml.ts";
 import { type Fields, isFields, setField, type Value } from "./object.ts";
 import { pasteHint } from "./paste-hint.ts";

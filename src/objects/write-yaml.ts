@@ -1,4 +1,4 @@
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
 import { type Fields, isFields, type Value } from "./object.ts";
 import { isSafePlain } from "./scalars.ts";
 

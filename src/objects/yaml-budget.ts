@@ -1,6 +1,6 @@
 import yaml from "js-yaml";
-import { LIMITS, type Limit, limitError } from "../project/limits.ts";
-import { lineCount } from "../project/text.ts";
+import { LIMITS, type Limit, limitError } from "../base/limits.ts";
+import { lineCount } from "../base/text.ts";
 import { loadAll } from "./load-yaml.ts";
 
 /** Below this length, a text cannot hold enough values for counting them to pay. */

@@ -1,4 +1,4 @@
-import { changedPaths, sameFile, type Tree } from "../project/tree.ts";
+import { changedPaths, sameFile, type Tree } from "../base/tree.ts";
 import { createPatch } from "./create.ts";
 import { type FileChange, pathsOf, withPaths } from "./format/model.ts";
 import { parsePatch } from "./format/parse.ts";

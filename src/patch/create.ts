@@ -1,4 +1,4 @@
-import { changedPaths, type Tree } from "../project/tree.ts";
+import { changedPaths, type Tree } from "../base/tree.ts";
 import { type Hunk, type HunkLine, PACKAGE_RELATIVE } from "./format/model.ts";
 import { type NamedFile, writeSection } from "./format/write.ts";
 import { findRenames } from "./renames.ts";

@@ -1,5 +1,5 @@
 // Text patches: read, apply, carry across upgrades and create. Nothing here touches a disk. See docs/merging.md.
-import type { Tree } from "../project/tree.ts";
+import type { Tree } from "../base/tree.ts";
 import { pathOf } from "./format/model.ts";
 import { parsePatch } from "./format/parse.ts";
 import { mergeChanges } from "./merge/trees.ts";

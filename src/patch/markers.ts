@@ -1,4 +1,4 @@
-import { indent, plural } from "../project/text.ts";
+import { indent, plural } from "../base/text.ts";
 import { isBinary, type Lines, lineEnd, readable, splitLines, withoutEnd } from "./text/lines.ts";
 import type { Labels } from "./types.ts";
 

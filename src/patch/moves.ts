@@ -1,4 +1,4 @@
-import { changedPaths, type Tree } from "../project/tree.ts";
+import { changedPaths, type Tree } from "../base/tree.ts";
 import { isYaml, type Node, Outline } from "./merge/outline.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import { type Application, appliedWhole, sitesIn } from "./strict/apply.ts";

@@ -1,5 +1,5 @@
 import { basename } from "node:path/posix";
-import type { Tree, TreeFile } from "../project/tree.ts";
+import type { Tree, TreeFile } from "../base/tree.ts";
 import { isBinary, splitLines, squeeze } from "./text/lines.ts";
 
 const LEAST_SIMILARITY = 0.5;

@@ -1,4 +1,4 @@
-import { plural } from "../project/text.ts";
+import { plural } from "../base/text.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import type { FileStep } from "./strict/apply.ts";
 import type { Conflict, PatchFile } from "./types.ts";

@@ -1,6 +1,6 @@
 import { basename, dirname } from "node:path/posix";
-import { KubegraftError } from "../project/errors.ts";
-import type { Tree } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import type { Tree } from "../base/tree.ts";
 import { type FileChange, PACKAGE_RELATIVE, pathsOf } from "./format/model.ts";
 import type { ParsedPatch } from "./format/parse.ts";
 

@@ -1,4 +1,4 @@
-import type { Tree } from "../project/tree.ts";
+import type { Tree } from "../base/tree.ts";
 
 export interface PatchFile {
   /** Such as `startupProbe.diff`. */

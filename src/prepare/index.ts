@@ -1,6 +1,6 @@
-import type { Step } from "../project/config-upstream.ts";
-import { KubegraftError, placedMessage, UsageError } from "../project/errors.ts";
-import type { Tree } from "../project/tree.ts";
+import { KubegraftError, placedMessage, UsageError } from "../base/errors.ts";
+import type { Tree } from "../base/tree.ts";
+import type { Step } from "../project/config/upstream.ts";
 import { configuredPath } from "../sources/addresses.ts";
 import { editManifests } from "./manifests.ts";
 import { isObjectStep, needsRendering } from "./object-steps.ts";

@@ -1,8 +1,8 @@
+import { openText } from "../base/file-text.ts";
+import { LIMITS } from "../base/limits.ts";
+import type { Tree } from "../base/tree.ts";
 import { type FieldPath, isFields, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
-import { openText } from "../project/file-text.ts";
-import { LIMITS } from "../project/limits.ts";
-import type { Tree } from "../project/tree.ts";
 import { dropsObject, matchedNoObject, namespaceEdits, type ObjectStep } from "./object-steps.ts";
 import { type Origin, readDocument, removeItems, setScalars } from "./yaml-text.ts";
 

@@ -1,4 +1,6 @@
 import { posix } from "node:path";
+import { KubegraftError } from "../base/errors.ts";
+import { abbreviate, nearest } from "../base/text.ts";
 import {
   describeObject,
   type FieldPath,
@@ -11,9 +13,7 @@ import {
   type Value,
   valueAt,
 } from "../objects/object.ts";
-import type { Step, StepOf } from "../project/config-upstream.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { abbreviate, nearest } from "../project/text.ts";
+import type { Step, StepOf } from "../project/config/upstream.ts";
 
 export type ObjectStep = StepOf<"dropObjects" | "moveNamespace">;
 

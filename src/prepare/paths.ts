@@ -1,8 +1,8 @@
 import { posix } from "node:path";
 import picomatch from "picomatch";
-import { KubegraftError } from "../project/errors.ts";
-import { nearest } from "../project/text.ts";
-import { safePath, type Tree } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { nearest } from "../base/text.ts";
+import { safePath, type Tree } from "../base/tree.ts";
 
 /** A path and the folders that it is in. */
 function withFolders(path: string): string[] {

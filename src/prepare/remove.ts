@@ -1,10 +1,10 @@
 import { posix } from "node:path";
+import { KubegraftError } from "../base/errors.ts";
+import { openText } from "../base/file-text.ts";
+import { didYouMean } from "../base/text.ts";
+import { safePath, type Tree, type TreeFile } from "../base/tree.ts";
 import { listAt, textAt } from "../objects/object.ts";
-import type { Step } from "../project/config-upstream.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { openText } from "../project/file-text.ts";
-import { didYouMean } from "../project/text.ts";
-import { safePath, type Tree, type TreeFile } from "../project/tree.ts";
+import type { Step } from "../project/config/upstream.ts";
 import {
   bundledCharts,
   chartFolders,

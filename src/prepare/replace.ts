@@ -1,8 +1,8 @@
-import type { StepOf } from "../project/config-upstream.ts";
-import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
-import { openText } from "../project/file-text.ts";
-import { abbreviate, nearest, plural } from "../project/text.ts";
-import type { Tree } from "../project/tree.ts";
+import { KubegraftError, messageOf, UsageError } from "../base/errors.ts";
+import { openText } from "../base/file-text.ts";
+import { abbreviate, nearest, plural } from "../base/text.ts";
+import type { Tree } from "../base/tree.ts";
+import type { StepOf } from "../project/config/upstream.ts";
 import { readChartFile } from "../sources/chart.ts";
 import { matchFiles } from "./paths.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { KubegraftError } from "../project/errors.ts";
-import { safePath, sameFile, type Tree } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { safePath, sameFile, type Tree } from "../base/tree.ts";
 import { globBase, matchFiles } from "./paths.ts";
 
 interface FromTo {

@@ -1,7 +1,7 @@
-import type { PackageConfig } from "../project/config-schema.ts";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { assertPortable, type Tree, treeDigest } from "../base/tree.ts";
+import type { PackageConfig } from "../project/config/schema.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
-import { assertPortable, type Tree, treeDigest } from "../project/tree.ts";
 import type { Subchart } from "../sources/chart.ts";
 import { type FetchOptions, fetchSources, isDroppedFile, type SourceContext } from "../sources/index.ts";
 import { prepareTree } from "./index.ts";

@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import yaml from "js-yaml";
 import { type Document, isAlias, isCollection, isNode, isScalar, isSeq, type Node, parse, parseDocument } from "yaml";
+import { KubegraftError, messageOf } from "../base/errors.ts";
+import { assertWithin } from "../base/limits.ts";
 import { type FieldPath, isFields, listAt, type Value } from "../objects/object.ts";
 import { pasteHint } from "../objects/paste-hint.ts";
 import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
-import { KubegraftError, messageOf } from "../project/errors.ts";
-import { assertWithin } from "../project/limits.ts";
 import { type FieldEdit, withEdits } from "./object-steps.ts";
 
 /** Edits to one YAML document's text that keep every other byte. */

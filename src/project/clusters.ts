@@ -1,11 +1,11 @@
 import { RUNTIME_PACKAGE } from "../api/names.ts";
+import { compareText, didYouMean } from "../base/text.ts";
 import type { Fields } from "../objects/object.ts";
-import type { Config, PackageConfig } from "./config-schema.ts";
-import { mergeSync, type SyncSettings } from "./config-sync.ts";
+import type { Config, PackageConfig } from "./config/schema.ts";
+import { mergeSync, type SyncSettings } from "./config/sync.ts";
 import { checkRuntime, runtimeIn } from "./runtime-release.ts";
 import type { RuntimeSettings } from "./runtime-settings.ts";
 import type { SettingsFile } from "./settings-file.ts";
-import { compareText, didYouMean } from "./text.ts";
 
 /** One package as one cluster renders it. */
 export interface Release {

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { packageName } from "./config-fields.ts";
+import { packageName } from "./config/fields.ts";
 
 export const LOCK_VERSION = 1;
 

@@ -3,10 +3,10 @@ import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { KubegraftError, systemCode } from "./errors.ts";
-import { ifExists, listFolder, makeFolder, readIfExists, writeFile } from "./files.ts";
+import { KubegraftError, systemCode } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
+import { ifExists, listFolder, makeFolder, readIfExists, writeFile } from "../system/files.ts";
 import { WORK_FOLDER } from "./layout.ts";
-import type { Notify } from "./notice.ts";
 
 const HEARTBEAT_MS = 2_000;
 const STALE_MS = 30_000;

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { listFolder, readTreeFile, statOf } from "./files.ts";
+import { sha256 } from "../base/tree.ts";
+import { listFolder, readTreeFile, statOf } from "../system/files.ts";
 import { patchFolder } from "./layout.ts";
-import { sha256 } from "./tree.ts";
 import type { Vendored } from "./vendored.ts";
 
 export const TEXT_PATCH = /^[^.].*\.(diff|patch)$/i;

@@ -1,19 +1,19 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { RUNTIME_PACKAGE } from "../api/names.ts";
-import { memoized } from "./cache.ts";
+import { UsageError } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
+import { didYouMean } from "../base/text.ts";
+import { memoized } from "../system/cache.ts";
+import { listFolder, readIfExists } from "../system/files.ts";
 import { type Cluster, checkDependencies, resolveClusters } from "./clusters.ts";
-import { parseConfig } from "./config.ts";
-import type { Config, PackageConfig } from "./config-schema.ts";
-import { UsageError } from "./errors.ts";
-import { listFolder, readIfExists } from "./files.ts";
+import { parseConfig } from "./config/parse.ts";
+import type { Config, PackageConfig } from "./config/schema.ts";
 import { APP_FILE, CONFIG_FILE, LOCK_FILE, patchFolder, renderedFolder } from "./layout.ts";
 import { parseLock } from "./lock.ts";
 import type { Lock } from "./lock-schema.ts";
 import { acquireMutex } from "./mutex.ts";
-import type { Notify } from "./notice.ts";
 import { asBadUsage, decodeSettings, SettingsFile } from "./settings-file.ts";
-import { didYouMean } from "./text.ts";
 import { type Changes, commitChanges, needsRecovery, recover } from "./transaction.ts";
 
 /** For new projects. The lock keeps it, so that a newer kubegraft does not change what they render. */

@@ -1,9 +1,9 @@
 import { RUNTIME_NAMESPACE, RUNTIME_PACKAGE } from "../api/names.ts";
+import { didYouMean } from "../base/text.ts";
 import type { Release } from "./clusters.ts";
-import type { Config } from "./config-schema.ts";
+import type { Config } from "./config/schema.ts";
 import { RUNTIME_NAMESPACE_LABELS } from "./runtime-settings.ts";
 import type { SettingsFile } from "./settings-file.ts";
-import { didYouMean } from "./text.ts";
 
 type RuntimeRelease = Pick<Release, "namespace" | "namespaceLabels" | "dependsOn" | "runtime">;
 

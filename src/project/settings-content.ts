@@ -1,7 +1,7 @@
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type YAMLMap } from "yaml";
+import { UsageError } from "../base/errors.ts";
 import { isFields } from "../objects/object.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
-import { UsageError } from "./errors.ts";
 
 /** An unquoted scalar, whose meaning depends on where it stands. */
 export class Unquoted {

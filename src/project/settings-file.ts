@@ -1,15 +1,15 @@
 import type { Document, ParsedNode } from "yaml";
 import type { z } from "zod";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { assertWithin } from "../base/limits.ts";
+import { didYouMean } from "../base/text.ts";
 import { decodeYaml } from "../objects/decode-yaml.ts";
 import { type FieldPath, isFields } from "../objects/object.ts";
 import { pasteHint } from "../objects/paste-hint.ts";
 import { PositionedYaml } from "../objects/positions.ts";
-import { explainIssue } from "./config-fields.ts";
-import { KubegraftError, UsageError } from "./errors.ts";
+import { explainIssue } from "./config/fields.ts";
 import { LOCK_FILE } from "./layout.ts";
-import { assertWithin } from "./limits.ts";
 import { ContentReader } from "./settings-content.ts";
-import { didYouMean } from "./text.ts";
 
 const LOCK_CONFLICT =
   "For each package, keep the entry of the side whose vendor/ you keep. Then run `kubegraft update --locked`.";

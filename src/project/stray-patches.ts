@@ -1,9 +1,9 @@
 import { join } from "node:path";
-import { listFolder } from "./files.ts";
+import { didYouMean } from "../base/text.ts";
+import { listFolder } from "../system/files.ts";
 import { clusterFolder, patchFolder } from "./layout.ts";
 import { OBJECT_PATCH, TEXT_PATCH } from "./patch-files.ts";
 import { declaredNames, isRuntime, type Project } from "./project.ts";
-import { didYouMean } from "./text.ts";
 
 /** Something in `patches/` that is in the wrong folder or has the wrong ending, and so never applies. */
 export interface StrayPatch {

@@ -1,6 +1,8 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { explainSystemError, KubegraftError, systemCode } from "./errors.ts";
+import { explainSystemError, KubegraftError, systemCode } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
+import { fileDigest, safePath, sameFile, type Tree, type TreeFile } from "../base/tree.ts";
 import {
   ifExists,
   listFolder,
@@ -11,10 +13,8 @@ import {
   statOf,
   writeAtomically,
   writeTreeFile,
-} from "./files.ts";
+} from "../system/files.ts";
 import { rescuedFile, WORK_FOLDER } from "./layout.ts";
-import type { Notify } from "./notice.ts";
-import { fileDigest, safePath, sameFile, type Tree, type TreeFile } from "./tree.ts";
 
 /** Files to write, or to remove where the value is `undefined`, by their path in the project. */
 export type Changes = Map<string, TreeFile | undefined>;

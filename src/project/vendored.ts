@@ -1,10 +1,19 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { KubegraftError } from "./errors.ts";
-import { readTree, readTreeFile } from "./files.ts";
+import { KubegraftError } from "../base/errors.ts";
+import {
+  changedPaths,
+  fileDigest,
+  sha256,
+  sortedFiles,
+  subtree,
+  type Tree,
+  type TreeFile,
+  textFile,
+} from "../base/tree.ts";
+import { readTree, readTreeFile } from "../system/files.ts";
 import { vendorFolder, vendorStateFolder } from "./layout.ts";
 import { type Changes, replaceTree } from "./transaction.ts";
-import { changedPaths, fileDigest, sha256, sortedFiles, subtree, type Tree, type TreeFile, textFile } from "./tree.ts";
 
 const STATE_FILE = "state.json";
 const PRISTINE = "pristine";

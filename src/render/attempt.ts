@@ -1,15 +1,15 @@
+import { asUserError, type KubegraftError } from "../base/errors.ts";
+import { about, type Notice, type Notify } from "../base/notice.ts";
 import { identityOf, type KubeObject } from "../objects/object.ts";
 import type { Cluster, Release } from "../project/clusters.ts";
-import { asUserError, type KubegraftError } from "../project/errors.ts";
-import { about, type Notice, type Notify } from "../project/notice.ts";
 import type { Project } from "../project/project.ts";
-import type { AppRunner } from "./app.ts";
+import type { AppRunner } from "./app/process.ts";
 import type { Builder } from "./builder.ts";
-import { fileNameOf } from "./file-names.ts";
 import { type FirstRender, firstRenderOf } from "./first-render.ts";
-import type { RenderedObject } from "./generated.ts";
-import type { GeneratedChoice } from "./keep.ts";
-import type { StandingCluster, StandingPackage } from "./standing.ts";
+import type { RenderedObject } from "./generated/fields.ts";
+import type { GeneratedChoice } from "./generated/keep.ts";
+import { fileNameOf } from "./output/file-names.ts";
+import type { StandingCluster, StandingPackage } from "./output/stored.ts";
 
 /** What one render asks for. Packages are named as they are vendored. */
 export interface Scope {

@@ -1,25 +1,25 @@
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
+import { asUserError, KubegraftError } from "../base/errors.ts";
+import type { Notice, Notify } from "../base/notice.ts";
+import { limiter, remember } from "../base/parallel.ts";
+import type { Tree } from "../base/tree.ts";
 import { customKinds } from "../objects/crds.ts";
-import { fingerprint } from "../project/cache.ts";
 import type { Release } from "../project/clusters.ts";
-import { asUserError, KubegraftError } from "../project/errors.ts";
-import { bytesIn, isPlainFolder, readTree } from "../project/files.ts";
 import { vendorFolder } from "../project/layout.ts";
-import type { Notice, Notify } from "../project/notice.ts";
-import { limiter, remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
-import type { Tree } from "../project/tree.ts";
+import { fingerprint } from "../system/cache.ts";
+import { bytesIn, isPlainFolder, readTree } from "../system/files.ts";
 import type { Attempt, Draft } from "./attempt.ts";
+import { type Facts, findReceipt, settingsDigest } from "./cache.ts";
 import { PAST } from "./first-render.ts";
-import { type Loaded, loadPackage } from "./load.ts";
-import { originsIn } from "./manifests.ts";
-import { type Finished, finishPackage } from "./package-files.ts";
-import type { Input } from "./programs.ts";
-import { type Facts, findReceipt, settingsDigest } from "./receipt.ts";
-import { loadRuntime, runtimeLibraries } from "./runtime.ts";
+import { type Loaded, loadPackage } from "./load/load.ts";
+import { originsIn } from "./load/manifests.ts";
+import type { Input } from "./load/programs.ts";
+import { loadRuntime, runtimeLibraries } from "./load/runtime.ts";
+import { type Finished, finishPackage } from "./output/object-files.ts";
+import { shapeObjects } from "./patch.ts";
 import { clusterScopes, Placer, type Scopes } from "./scope.ts";
-import { shapeObjects } from "./shape.ts";
 
 /** A package, taken as far as it can go without the others. */
 export interface Build {

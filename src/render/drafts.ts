@@ -1,14 +1,14 @@
 import { isDeepStrictEqual } from "node:util";
+import { KubegraftError } from "../base/errors.ts";
+import { about, type Notice } from "../base/notice.ts";
+import { remember } from "../base/parallel.ts";
+import { track } from "../base/progress.ts";
+import { abbreviate } from "../base/text.ts";
 import { apiVersionsOf, type CustomKind } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { about, type Notice } from "../project/notice.ts";
-import { remember } from "../project/parallel.ts";
-import { track } from "../project/progress.ts";
-import { abbreviate } from "../project/text.ts";
 import type { Attempt, Draft } from "./attempt.ts";
 import type { Build } from "./builder.ts";
-import type { Finished } from "./package-files.ts";
+import type { Finished } from "./output/object-files.ts";
 import { agreesWith, clusterScopes, guessWarnings, type Scopes } from "./scope.ts";
 
 interface Started extends Build {

@@ -1,12 +1,12 @@
 // Helm gives a chart other objects at an upgrade than at the install. A package counts as upgraded once it renders
 // something other than it first did, and a comment in its kustomization.yaml remembers that first render.
 
+import { sha256 } from "../base/tree.ts";
 import { outlineOf } from "../gitops/outline.ts";
+import { differences } from "../objects/differences.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
-import { isMissingFromHead } from "../project/git.ts";
-import { sha256 } from "../project/tree.ts";
-import { differences } from "./differences.ts";
+import { isMissingFromHead } from "../system/git.ts";
 
 const RECORDS = "rendered/*/packages/*/kustomization.yaml";
 

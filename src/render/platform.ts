@@ -1,19 +1,19 @@
 import { join } from "node:path";
+import { KubegraftError } from "../base/errors.ts";
+import type { Notice } from "../base/notice.ts";
+import { remember } from "../base/parallel.ts";
+import { compareText } from "../base/text.ts";
 import type { Release } from "../project/clusters.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { listFolder } from "../project/files.ts";
-import type { Notice } from "../project/notice.ts";
-import { remember } from "../project/parallel.ts";
 import { declaredNames, type Project } from "../project/project.ts";
-import { compareText } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
-import { AppError, appRunner } from "./app.ts";
+import { listFolder } from "../system/files.ts";
+import { AppError, appRunner } from "./app/process.ts";
 import { Attempt, type Failure, type Scope } from "./attempt.ts";
 import { Builder, type Trees } from "./builder.ts";
-import { type RenderedCluster, renderCluster } from "./cluster.ts";
 import { Drafter } from "./drafts.ts";
-import type { GeneratedChoice } from "./keep.ts";
-import { StandingCluster } from "./standing.ts";
+import type { GeneratedChoice } from "./generated/keep.ts";
+import { StandingCluster } from "./output/stored.ts";
+import { type RenderedCluster, renderCluster } from "./render.ts";
 
 export interface RenderRequest extends Trees {
   /** Default: all. */

@@ -1,8 +1,8 @@
+import type { Notice } from "../base/notice.ts";
 import { builtinScope } from "../objects/builtin.ts";
 import type { CustomKind } from "../objects/crds.ts";
 import { groupKindOf, type KubeObject } from "../objects/object.ts";
-import type { Config } from "../project/config-schema.ts";
-import type { Notice } from "../project/notice.ts";
+import type { Config } from "../project/config/schema.ts";
 
 export type Scopes = ReadonlyMap<string, CustomKind["scope"]>;
 

@@ -1,3 +1,6 @@
+import { KubegraftError } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
+import { abbreviate } from "../base/text.ts";
 import { withHookJobs } from "../gitops/hook-jobs.ts";
 import {
   hookPhase,
@@ -9,13 +12,10 @@ import {
 } from "../gitops/hooks.ts";
 import { withoutPlaceholders } from "../gitops/placeholders.ts";
 import { withPlainAnnotations } from "../gitops/rules.ts";
+import { differences } from "../objects/differences.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
-import { KubegraftError } from "../project/errors.ts";
-import type { Notify } from "../project/notice.ts";
-import { abbreviate } from "../project/text.ts";
 import type { Draft } from "./attempt.ts";
-import { differences } from "./differences.ts";
-import { findGenerated, type RenderedObject } from "./generated.ts";
+import { findGenerated, type RenderedObject } from "./generated/fields.ts";
 
 /** The objects that a package syncs, each once, with their generated fields found. */
 export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion, notify: Notify): RenderedObject[] {

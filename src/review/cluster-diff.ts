@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { GROUP } from "../api/names.ts";
+import type { Notify } from "../base/notice.ts";
 import { argoOverlay } from "../gitops/argo/package.ts";
 import { engineOf, shareOf } from "../gitops/owners.ts";
 import { builtinScope } from "../objects/builtin.ts";
@@ -15,7 +16,6 @@ import {
   valueAt,
 } from "../objects/object.ts";
 import { LOCK_FILE, renderedFolder } from "../project/layout.ts";
-import type { Notify } from "../project/notice.ts";
 import { groupsOf, sortedSet } from "./collections.ts";
 import type { Both, ClusterDiff, Pair, Placed } from "./model.ts";
 import { clusterOf, type RenderedReader } from "./rendered.ts";

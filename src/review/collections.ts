@@ -1,5 +1,5 @@
-import { groupBy } from "../project/lists.ts";
-import { compareText } from "../project/text.ts";
+import { groupBy } from "../base/lists.ts";
+import { compareText } from "../base/text.ts";
 
 export type Group<T> = [T, ...T[]];
 

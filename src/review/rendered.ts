@@ -1,15 +1,15 @@
 import { posix } from "node:path";
+import { KubegraftError } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
+import { remember } from "../base/parallel.ts";
+import { decodeText } from "../base/text.ts";
 import { isRetired, ROOT } from "../gitops/marks.ts";
 import { shareOf } from "../gitops/owners.ts";
 import { isPart, unitName } from "../gitops/units.ts";
 import { objectsIn } from "../objects/documents.ts";
 import type { KubeObject, Value } from "../objects/object.ts";
 import { readDocuments } from "../objects/read-yaml.ts";
-import { KubegraftError } from "../project/errors.ts";
 import { WIRING_FOLDERS } from "../project/layout.ts";
-import type { Notify } from "../project/notice.ts";
-import { remember } from "../project/parallel.ts";
-import { decodeText } from "../project/text.ts";
 import type { Placed } from "./model.ts";
 import type { Side } from "./sides/side.ts";
 

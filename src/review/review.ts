@@ -1,7 +1,7 @@
+import type { Notify } from "../base/notice.ts";
+import { compareText } from "../base/text.ts";
 import { isCrd } from "../objects/crds.ts";
 import { LOCK_FILE } from "../project/layout.ts";
-import type { Notify } from "../project/notice.ts";
-import { compareText } from "../project/text.ts";
 import { describePair } from "./changes/describe.ts";
 import { diffCluster } from "./cluster-diff.ts";
 import { groupsOf, sortedSet, toJson } from "./collections.ts";

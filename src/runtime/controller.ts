@@ -2,12 +2,12 @@ import { randomBytes } from "node:crypto";
 import { hostname } from "node:os";
 import { Gauge, register } from "prom-client";
 import { CONTROLLER, RUNTIME_NAMESPACE } from "../api/names.ts";
-import { ControllerContext } from "./kube/controller-context.ts";
-import { Election } from "./kube/lease.ts";
-import { startNodeChanges } from "./nodes/index.ts";
-import type { Process } from "./process.ts";
-import { startReadiness } from "./readiness/index.ts";
-import { startCheckRuns } from "./readiness/runs/index.ts";
+import { startReadiness } from "../gpu/readiness/index.ts";
+import { startCheckRuns } from "../gpu/runs/index.ts";
+import { ControllerContext } from "../kube/controller-context.ts";
+import { Election } from "../kube/lease.ts";
+import type { Process } from "../kube/process.ts";
+import { startNodeChanges } from "../nodes/rollout/index.ts";
 
 const LEASE_SECONDS = 30;
 

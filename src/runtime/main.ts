@@ -2,11 +2,11 @@ import "./small-heap.ts";
 import { setMaxListeners } from "node:events";
 import { collectDefaultMetrics, register } from "prom-client";
 import { HEALTH_PORT } from "../api/names.ts";
-import { runAgent } from "./agent/index.ts";
+import { Connection } from "../kube/connection.ts";
+import { type Health, serveHealth } from "../kube/health.ts";
+import { Log } from "../kube/log.ts";
+import { runAgent } from "../nodes/agent/index.ts";
 import { runController } from "./controller.ts";
-import { Connection } from "./kube/connection.ts";
-import { type Health, serveHealth } from "./kube/health.ts";
-import { Log } from "./kube/log.ts";
 
 const ROLES = new Map([
   ["controller", runController],

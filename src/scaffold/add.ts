@@ -1,11 +1,11 @@
 import { isMap, isNode, isScalar, type Pair, type ParsedNode, stringify } from "yaml";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { abbreviate, indent } from "../base/text.ts";
 import type { Fields } from "../objects/object.ts";
-import { editedConfig } from "../project/config-edit.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
+import { editedConfig } from "../project/config/edit.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import { loadProject, packageConfig, packageNames, type WritableProject } from "../project/project.ts";
 import { SettingsFile } from "../project/settings-file.ts";
-import { abbreviate, indent } from "../project/text.ts";
 import { validateSource } from "../sources/index.ts";
 
 /** Declares a package. The new file is checked before it is written. */

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { KubegraftError, messageOf, UsageError } from "../project/errors.ts";
-import { openText } from "../project/file-text.ts";
-import { listFolder, readTree, readTreeFile } from "../project/files.ts";
-import { INSTALL_FOLDER } from "../project/installation.ts";
+import { KubegraftError, messageOf, UsageError } from "../base/errors.ts";
+import { openText } from "../base/file-text.ts";
+import type { Notify } from "../base/notice.ts";
+import { didYouMean, isUtf16 } from "../base/text.ts";
+import { type Tree, type TreeFile, textFile } from "../base/tree.ts";
 import { CONFIG_FILE, SCHEMA_FILE } from "../project/layout.ts";
-import type { Notify } from "../project/notice.ts";
 import { changeFolder } from "../project/project.ts";
-import { didYouMean, isUtf16 } from "../project/text.ts";
-import { type Tree, type TreeFile, textFile } from "../project/tree.ts";
+import { listFolder, readTree, readTreeFile } from "../system/files.ts";
+import { INSTALL_FOLDER } from "../system/installation.ts";
 import { ownSpec } from "./own-spec.ts";
 
 const CONFIG = `# yaml-language-server: $schema=node_modules/kubegraft/${SCHEMA_FILE}

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
-import { readIfExists } from "../project/files.ts";
-import { INSTALL_FOLDER, ownVersion } from "../project/installation.ts";
+import { readIfExists } from "../system/files.ts";
+import { INSTALL_FOLDER, ownVersion } from "../system/installation.ts";
 
 /** What a `package.json` in `root` must ask for to get this very kubegraft, which no registry need have. */
 export function ownSpec(root: string, installed = INSTALL_FOLDER): string {

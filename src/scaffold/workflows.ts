@@ -1,8 +1,8 @@
 import { join, posix } from "node:path";
-import { readTree, readTreeFile, writeAtomically } from "../project/files.ts";
-import { pathInRepository } from "../project/git.ts";
-import { INSTALL_FOLDER } from "../project/installation.ts";
-import type { Notify } from "../project/notice.ts";
+import type { Notify } from "../base/notice.ts";
+import { readTree, readTreeFile, writeAtomically } from "../system/files.ts";
+import { pathInRepository } from "../system/git.ts";
+import { INSTALL_FOLDER } from "../system/installation.ts";
 
 /** Writes the GitHub workflows at the top of the git repository, and returns their paths from the project. */
 export async function addWorkflows(root: string, notify: Notify): Promise<string[]> {

@@ -1,7 +1,7 @@
 import { isAbsolute, posix } from "node:path";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { publicUrl, withoutUserInfo } from "../project/http-url.ts";
-import { safePath } from "../project/tree.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { safePath } from "../base/tree.ts";
+import { publicUrl, withoutUserInfo } from "../system/http/url.ts";
 
 const SECRET_PARAMETER = /token|sig|key|auth|pass|secret|credential|^x-amz-|^x-goog-/i;
 

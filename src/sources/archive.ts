@@ -1,7 +1,7 @@
-import { openArchive } from "../project/archive.ts";
-import type { SourceOf } from "../project/config-upstream.ts";
-import { publicUrl } from "../project/http-url.ts";
-import { sha256 } from "../project/tree.ts";
+import { sha256 } from "../base/tree.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
+import { openArchive } from "../system/archive.ts";
+import { publicUrl } from "../system/http/url.ts";
 import { configuredPath, mirrored } from "./addresses.ts";
 import { readPath, withoutTopFolder } from "./snapshot.ts";
 import type { Source } from "./source.ts";

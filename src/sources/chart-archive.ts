@@ -1,5 +1,5 @@
-import { openArchive } from "../project/archive.ts";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { openArchive } from "../system/archive.ts";
 import { readPath, withoutTopFolder } from "./snapshot.ts";
 import type { Files } from "./source.ts";
 

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import type { Tree } from "../project/tree.ts";
+import type { Tree } from "../base/tree.ts";
 import { readData } from "./remote-data.ts";
 
 const optionalText = z.coerce

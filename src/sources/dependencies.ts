@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { type Tree, treeDigest } from "../base/tree.ts";
 import type { Pin } from "../project/lock-schema.ts";
-import { type Tree, treeDigest } from "../project/tree.ts";
 import { folderOrigin, withoutTrailingSlash } from "./addresses.ts";
 import {
   bundledCharts,

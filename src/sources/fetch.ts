@@ -1,9 +1,9 @@
 import { posix } from "node:path";
-import type { SourceSpec } from "../project/config-upstream.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { withTempFolder } from "../project/files.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { sameFile, type Tree, type TreeFile } from "../base/tree.ts";
+import type { SourceSpec } from "../project/config/upstream.ts";
 import type { LockedPackage, Pin } from "../project/lock-schema.ts";
-import { sameFile, type Tree, type TreeFile } from "../project/tree.ts";
+import { withTempFolder } from "../system/files.ts";
 import { configuredPath } from "./addresses.ts";
 import { addDependencies, type DependencyOptions, type Part } from "./dependencies.ts";
 import { sourceOf } from "./kinds.ts";

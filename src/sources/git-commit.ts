@@ -1,9 +1,9 @@
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import { type Entry, MAX_LINK_BYTES, type Snapshot } from "../project/archive.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { publicUrl } from "../project/http-url.ts";
-import { assertWithin } from "../project/limits.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { assertWithin } from "../base/limits.ts";
+import { type Entry, MAX_LINK_BYTES, type Snapshot } from "../system/archive.ts";
+import { publicUrl } from "../system/http/url.ts";
 import { git, gitOnline, isTransient, outputOf, type Remote } from "./git-program.ts";
 
 export interface Commit extends Snapshot {

@@ -1,9 +1,9 @@
-import { KubegraftError } from "../project/errors.ts";
-import { ANOTHER_TEMP_FOLDER } from "../project/files.ts";
-import { withRetries } from "../project/http-retry.ts";
-import { assertEncrypted, isLoopback, publicUrl, redactUrls } from "../project/http-url.ts";
-import { type RunResult, run } from "../project/process.ts";
-import { indent } from "../project/text.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { indent } from "../base/text.ts";
+import { ANOTHER_TEMP_FOLDER } from "../system/files.ts";
+import { withRetries } from "../system/http/retry.ts";
+import { assertEncrypted, isLoopback, publicUrl, redactUrls } from "../system/http/url.ts";
+import { type RunResult, run } from "../system/process.ts";
 
 export interface Remote {
   /** After mirrors, and absolute if it is a folder. */

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
-import { UsageError } from "../project/errors.ts";
-import { decodeUrlPart, publicUrl } from "../project/http-url.ts";
+import { UsageError } from "../base/errors.ts";
+import { decodeUrlPart, publicUrl } from "../system/http/url.ts";
 import { folderOrigin, mirrored, withoutTrailingSlash } from "./addresses.ts";
 import { gitOnline, outputOf, type Remote } from "./git-program.ts";
 import type { SourceContext } from "./source.ts";

@@ -1,6 +1,6 @@
-import type { SourceOf } from "../project/config-upstream.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { didYouMean } from "../project/text.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/text.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
 import { configuredPath } from "./addresses.ts";
 import { fetchCommit, isCommitId } from "./git-commit.ts";
 import type { Remote } from "./git-program.ts";

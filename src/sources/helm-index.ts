@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { assertNotWebPage } from "../project/http.ts";
+import { assertNotWebPage } from "../system/http/request.ts";
 import { readData } from "./remote-data.ts";
 
 export interface IndexEntry {

@@ -3,10 +3,10 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { rootCertificates } from "node:tls";
 import { z } from "zod";
-import { KubegraftError } from "../project/errors.ts";
-import { readIfExists } from "../project/files.ts";
-import { basicAuthorization, type HttpOptions } from "../project/http.ts";
-import { publicUrl } from "../project/http-url.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { readIfExists } from "../system/files.ts";
+import { basicAuthorization, type HttpOptions } from "../system/http/request.ts";
+import { publicUrl } from "../system/http/url.ts";
 import { withoutTrailingSlash } from "./addresses.ts";
 import { readData } from "./remote-data.ts";
 

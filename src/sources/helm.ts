@@ -1,9 +1,9 @@
-import type { SourceOf } from "../project/config-upstream.ts";
-import { KubegraftError } from "../project/errors.ts";
-import type { HttpOptions } from "../project/http.ts";
-import { parseUrl, publicUrl } from "../project/http-url.ts";
-import { didYouMean } from "../project/text.ts";
-import { sha256 } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { didYouMean } from "../base/text.ts";
+import { sha256 } from "../base/tree.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
+import type { HttpOptions } from "../system/http/request.ts";
+import { parseUrl, publicUrl } from "../system/http/url.ts";
 import { mirrored, validateHttpUrl, withoutTrailingSlash } from "./addresses.ts";
 import { digestMismatch, unpackChart } from "./chart-archive.ts";
 import { type IndexEntry, parseIndex } from "./helm-index.ts";

@@ -1,4 +1,4 @@
-import type { SourceSpec } from "../project/config-upstream.ts";
+import type { SourceSpec } from "../project/config/upstream.ts";
 import { configuredPath } from "./addresses.ts";
 import { sourceOf } from "./kinds.ts";
 import type { SourceContext, Versions } from "./source.ts";

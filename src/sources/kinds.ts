@@ -1,4 +1,4 @@
-import type { SourceSpec } from "../project/config-upstream.ts";
+import type { SourceSpec } from "../project/config/upstream.ts";
 import { archiveSource } from "./archive.ts";
 import { gitSource } from "./git.ts";
 import { helmSource } from "./helm.ts";

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
-import type { SourceOf } from "../project/config-upstream.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { isInside, listFolder, readTree, readTreeFile } from "../project/files.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/text.ts";
+import { safePath, treeDigest } from "../base/tree.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
 import type { Pin } from "../project/lock-schema.ts";
-import { didYouMean } from "../project/text.ts";
-import { safePath, treeDigest } from "../project/tree.ts";
+import { isInside, listFolder, readTree, readTreeFile } from "../system/files.ts";
 import { folderOrigin } from "./addresses.ts";
 import { withoutDropped } from "./pinning.ts";
 import type { Files, Source } from "./source.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { KubegraftError } from "../project/errors.ts";
-import { basicAuthorization, bodyOf, send } from "../project/http.ts";
-import { parseUrl, publicUrl } from "../project/http-url.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { basicAuthorization, bodyOf, send } from "../system/http/request.ts";
+import { parseUrl, publicUrl } from "../system/http/url.ts";
 import type { Login } from "./oci-credentials.ts";
 import { readData } from "./remote-data.ts";
 

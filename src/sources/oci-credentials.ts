@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { readIfExists } from "../project/files.ts";
-import type { Notify } from "../project/notice.ts";
-import { run } from "../project/process.ts";
+import type { Notify } from "../base/notice.ts";
+import { readIfExists } from "../system/files.ts";
+import { run } from "../system/process.ts";
 import { helmConfigFolder } from "./helm-settings.ts";
 import { readData } from "./remote-data.ts";
 

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { KubegraftError } from "../project/errors.ts";
-import { assertNotWebPage, bodyOf, type HttpResponse, send } from "../project/http.ts";
-import { decodeUrlPart, isLoopback, parseUrl, publicUrl } from "../project/http-url.ts";
-import { sha256 } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { sha256 } from "../base/tree.ts";
+import { assertNotWebPage, bodyOf, type HttpResponse, send } from "../system/http/request.ts";
+import { decodeUrlPart, isLoopback, parseUrl, publicUrl } from "../system/http/url.ts";
 import { mirrored, withoutTrailingSlash } from "./addresses.ts";
 import { digestMismatch } from "./chart-archive.ts";
 import { answer, loginHint } from "./oci-auth.ts";

@@ -1,7 +1,7 @@
-import type { SourceOf } from "../project/config-upstream.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { publicUrl } from "../project/http-url.ts";
-import { sha256 } from "../project/tree.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { sha256 } from "../base/tree.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
+import { publicUrl } from "../system/http/url.ts";
 import { withoutTrailingSlash } from "./addresses.ts";
 import { readChartFile } from "./chart.ts";
 import { unpackChart } from "./chart-archive.ts";

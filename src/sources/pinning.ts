@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { KubegraftError } from "../project/errors.ts";
+import { KubegraftError } from "../base/errors.ts";
+import type { Notify } from "../base/notice.ts";
+import { type Tree, treeDigest } from "../base/tree.ts";
 import type { Pin } from "../project/lock-schema.ts";
-import type { Notify } from "../project/notice.ts";
-import { type Tree, treeDigest } from "../project/tree.ts";
 import type { Download, FetchContext, FetchOptions, Identity, Source } from "./source.ts";
 
 export interface Pinned extends Download {

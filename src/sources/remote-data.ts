@@ -1,9 +1,9 @@
 import yaml from "js-yaml";
 import type { z } from "zod";
+import { KubegraftError, messageOf } from "../base/errors.ts";
+import { LIMITS } from "../base/limits.ts";
+import { decodeText } from "../base/text.ts";
 import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
-import { KubegraftError, messageOf } from "../project/errors.ts";
-import { LIMITS } from "../project/limits.ts";
-import { decodeText } from "../project/text.ts";
 
 /** Reads YAML or JSON that another program wrote. YAML scalars stay text, so that version 1.10 is not 1.1. */
 export function readData<Schema extends z.ZodType>(data: Buffer, schema: Schema, subject: string): z.output<Schema> {

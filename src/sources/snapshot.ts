@@ -1,9 +1,9 @@
 import { posix } from "node:path";
-import type { Entry, Snapshot } from "../project/archive.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { meter } from "../project/limits.ts";
-import { abbreviate, didYouMean } from "../project/text.ts";
-import { safePath } from "../project/tree.ts";
+import { KubegraftError } from "../base/errors.ts";
+import { meter } from "../base/limits.ts";
+import { abbreviate, didYouMean } from "../base/text.ts";
+import { safePath } from "../base/tree.ts";
+import type { Entry, Snapshot } from "../system/archive.ts";
 import type { Files } from "./source.ts";
 
 type Folder = Map<string, Folder | Entry>;

@@ -1,6 +1,6 @@
+import type { Notify } from "../base/notice.ts";
+import type { Tree } from "../base/tree.ts";
 import type { Pin } from "../project/lock-schema.ts";
-import type { Notify } from "../project/notice.ts";
-import type { Tree } from "../project/tree.ts";
 import type { ChartIndex } from "./helm-index.ts";
 
 export interface SourceContext {

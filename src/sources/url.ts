@@ -1,9 +1,9 @@
-import type { SourceOf } from "../project/config-upstream.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { assertNotWebPage } from "../project/http.ts";
-import { decodeUrlPart, publicUrl } from "../project/http-url.ts";
-import { meter } from "../project/limits.ts";
-import type { TreeFile } from "../project/tree.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { meter } from "../base/limits.ts";
+import type { TreeFile } from "../base/tree.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
+import { assertNotWebPage } from "../system/http/request.ts";
+import { decodeUrlPart, publicUrl } from "../system/http/url.ts";
 import { configuredPath, mirrored } from "./addresses.ts";
 import type { Source } from "./source.ts";
 import { fillVersion, versionedUrls } from "./versioned-url.ts";

@@ -1,5 +1,5 @@
-import type { SourceOf } from "../project/config-upstream.ts";
-import { UsageError } from "../project/errors.ts";
+import { UsageError } from "../base/errors.ts";
+import type { SourceOf } from "../project/config/upstream.ts";
 import { validateHttpUrl } from "./addresses.ts";
 import { gitOrigin, listTags, remoteOf, validateGitAddress } from "./git-remote.ts";
 import type { Download, Release, Source, SourceContext } from "./source.ts";

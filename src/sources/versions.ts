@@ -1,6 +1,6 @@
 import semver, { type SemVer } from "semver";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { abbreviate, compareText } from "../project/text.ts";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { abbreviate, compareText } from "../base/text.ts";
 import type { Versions } from "./source.ts";
 
 /** Reads a published version as leniently as Helm does: `v1.2.3`, `1.10` and `2024.01.02` all count. */

@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { readIfExists } from "../project/files.ts";
-import { basicAuthorization, bodyOf, type HttpOptions, send } from "../project/http.ts";
-import { decodeText } from "../project/text.ts";
+import { decodeText } from "../base/text.ts";
+import { readIfExists } from "../system/files.ts";
+import { basicAuthorization, bodyOf, type HttpOptions, send } from "../system/http/request.ts";
 import { git } from "./git-program.ts";
 
 const LOGIN_HINT = "Store credentials for that host with a git credential helper or in ~/.netrc.";

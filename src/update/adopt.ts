@@ -1,11 +1,11 @@
+import { UsageError } from "../base/errors.ts";
+import type { Tree } from "../base/tree.ts";
 import { applyPatch } from "../patch/index.ts";
-import { UsageError } from "../project/errors.ts";
-import { readTree } from "../project/files.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { WritableProject } from "../project/project.ts";
-import type { Tree } from "../project/tree.ts";
 import { readVendored } from "../project/vendored.ts";
+import { readTree } from "../system/files.ts";
 import { type Authored, type AuthorOptions, commitStack, preambleOf, slotFor } from "./author.ts";
 import { assertNoUnsavedEdits } from "./move.ts";
 import { foldInto } from "./restack.ts";

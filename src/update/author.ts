@@ -1,10 +1,10 @@
+import { KubegraftError, placedMessage, UsageError } from "../base/errors.ts";
+import { abbreviate, didYouMean } from "../base/text.ts";
+import { assertPortable, sha256, type Tree } from "../base/tree.ts";
 import { describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
-import { KubegraftError, placedMessage, UsageError } from "../project/errors.ts";
 import { patchFolder, vendorFolder } from "../project/layout.ts";
 import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files.ts";
 import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
-import { abbreviate, didYouMean } from "../project/text.ts";
-import { assertPortable, sha256, type Tree } from "../project/tree.ts";
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { applyPlans } from "./apply.ts";
 import { assertNoUnsavedEdits, type Move } from "./move.ts";

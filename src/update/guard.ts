@@ -1,14 +1,14 @@
+import { KubegraftError, placedMessage } from "../base/errors.ts";
+import { remember } from "../base/parallel.ts";
+import { changedPaths, type Tree } from "../base/tree.ts";
 import { apiVersionsOf } from "../objects/crds.ts";
 import { identityOf } from "../objects/object.ts";
-import { compareEffects, type Rendering } from "../patch/effect.ts";
+import { compareEffects, type Rendering } from "../patch/effect/compare.ts";
 import type { Release } from "../project/clusters.ts";
-import { KubegraftError, placedMessage } from "../project/errors.ts";
 import { vendorFolder } from "../project/layout.ts";
-import { remember } from "../project/parallel.ts";
 import type { Project } from "../project/project.ts";
-import { changedPaths, type Tree } from "../project/tree.ts";
-import { loadPackage } from "../render/load.ts";
-import { StandingPackage } from "../render/standing.ts";
+import { loadPackage } from "../render/load/load.ts";
+import { StandingPackage } from "../render/output/stored.ts";
 import type { Side, Step } from "./series.ts";
 
 export interface EffectFinding {

@@ -1,13 +1,13 @@
+import { KubegraftError } from "../base/errors.ts";
+import type { Notice } from "../base/notice.ts";
+import { abbreviate, decodeText, indent, lineCount } from "../base/text.ts";
+import { sameFile, sha256, type Tree } from "../base/tree.ts";
 import type { PatchFile } from "../patch/index.ts";
-import { KubegraftError } from "../project/errors.ts";
 import { patchFolder, rescuedFile, vendorFolder } from "../project/layout.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
-import type { Notice } from "../project/notice.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
-import { abbreviate, decodeText, indent, lineCount } from "../project/text.ts";
 import type { Changes } from "../project/transaction.ts";
-import { sameFile, sha256, type Tree } from "../project/tree.ts";
 import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
 import { type Step, seriesAfter } from "./series.ts";
 

@@ -1,8 +1,8 @@
-import { asUserError, type KubegraftError } from "../project/errors.ts";
+import { asUserError, type KubegraftError } from "../base/errors.ts";
+import { limiter } from "../base/parallel.ts";
+import { track } from "../base/progress.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
-import { limiter } from "../project/parallel.ts";
 import { readSeries } from "../project/patch-files.ts";
-import { track } from "../project/progress.ts";
 import { type Project, packageConfig, sourcedPackages } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { atVersion, listVersions } from "../sources/index.ts";

@@ -1,12 +1,12 @@
 import { posix, resolve } from "node:path";
-import { KubegraftError } from "../project/errors.ts";
-import { isInside, statOf } from "../project/files.ts";
+import { KubegraftError } from "../base/errors.ts";
 import { vendorFolder } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import { isRuntime, type Project, packageConfig, packageNames } from "../project/project.ts";
 import type { Vendored } from "../project/vendored.ts";
 import { differsFromLock } from "../sources/local.ts";
+import { isInside, statOf } from "../system/files.ts";
 
 /**
  * The user's own manifests reach `rendered/` only through `update`, which is easy to forget after an edit. Charts are

@@ -1,9 +1,9 @@
-import { asUserError, KubegraftError } from "../project/errors.ts";
+import { asUserError, KubegraftError } from "../base/errors.ts";
+import { assertPortable } from "../base/tree.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
-import { assertPortable } from "../project/tree.ts";
 import { readVendored } from "../project/vendored.ts";
 import { guardEffects } from "./guard.ts";
 import { assertNoUnsavedEdits, type Move, type Upstream } from "./move.ts";

@@ -1,8 +1,8 @@
-import type { KubegraftError } from "../project/errors.ts";
+import type { KubegraftError } from "../base/errors.ts";
 import { renderedFolder } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import type { Lock } from "../project/lock-schema.ts";
-import type { RenderedCluster } from "../render/cluster.ts";
+import type { RenderedCluster } from "../render/render.ts";
 import type { Plan } from "./plan.ts";
 import { type PatchReport, reportOf } from "./series.ts";
 

@@ -1,7 +1,7 @@
+import { UsageError } from "../base/errors.ts";
+import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch } from "../patch/index.ts";
-import { UsageError } from "../project/errors.ts";
 import type { WritableProject } from "../project/project.ts";
-import { changedPaths, type Tree } from "../project/tree.ts";
 import { applyPlans } from "./apply.ts";
 import { type Plan, planPackage, type Resumed } from "./plan.ts";
 import type { PackageReport } from "./report.ts";

@@ -1,8 +1,8 @@
 // Pure changes to a series of patches on one upstream: redo one, add one, or take one out.
 
+import { KubegraftError } from "../base/errors.ts";
+import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
-import { KubegraftError } from "../project/errors.ts";
-import { changedPaths, type Tree } from "../project/tree.ts";
 import { carrySeries, conflictsIn, type Step } from "./series.ts";
 
 export interface Stack {

@@ -1,5 +1,5 @@
+import { sha256, type Tree } from "../base/tree.ts";
 import { applyPatch, type Carried, type Conflict, carryPatch, type PatchFile, type Verdict } from "../patch/index.ts";
-import { sha256, type Tree } from "../project/tree.ts";
 import { assemble, type Vendored } from "../project/vendored.ts";
 
 /** One side of a patch: the tree that it meets, and the tree that it leaves. */

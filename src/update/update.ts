@@ -1,8 +1,8 @@
-import { limiter } from "../project/parallel.ts";
-import { track } from "../project/progress.ts";
+import { limiter } from "../base/parallel.ts";
+import { track } from "../base/progress.ts";
 import { sourcedPackages, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
-import type { GeneratedChoice } from "../render/keep.ts";
+import type { GeneratedChoice } from "../render/generated/keep.ts";
 import { applyPlans } from "./apply.ts";
 import { inOwnFolder } from "./own-folders.ts";
 import { type PlanOptions, planPackage } from "./plan.ts";

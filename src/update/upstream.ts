@@ -1,17 +1,17 @@
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { about } from "../base/notice.ts";
+import { abbreviate } from "../base/text.ts";
+import type { Tree, TreeFile } from "../base/tree.ts";
 import { validateStep } from "../prepare/index.ts";
 import { fetchPackage } from "../prepare/upstream.ts";
-import { cacheGet } from "../project/cache.ts";
-import type { PackageConfig } from "../project/config-schema.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
+import type { PackageConfig } from "../project/config/schema.ts";
 import { vendorFolder } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
-import { about } from "../project/notice.ts";
-import { run } from "../project/process.ts";
 import { type Project, packageConfig } from "../project/project.ts";
-import { abbreviate } from "../project/text.ts";
-import type { Tree, TreeFile } from "../project/tree.ts";
 import { assemble, assertRecordReadable, type Digests, type Vendored } from "../project/vendored.ts";
 import { type FetchOptions, type SourceContext, validateSource } from "../sources/index.ts";
+import { cacheGet } from "../system/cache.ts";
+import { run } from "../system/process.ts";
 import { type Upstream, upstreamCacheKey } from "./move.ts";
 
 /** Checks a package's sources and steps with no I/O, so that a slip in the file is reported before any work. */

@@ -1,9 +1,9 @@
-import { asUserError } from "../project/errors.ts";
+import { asUserError } from "../base/errors.ts";
 import { CONFIG_FILE, vendorFolder, vendorStateFolder } from "../project/layout.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
 import { loadProject, type Project, packageNames } from "../project/project.ts";
 import { readVendorRecord } from "../project/vendored.ts";
-import type { Watcher } from "../project/watcher.ts";
+import type { Watcher } from "../system/watcher.ts";
 
 /** What a render reads. */
 export function renderInputs(root: string): string[] {

@@ -1,16 +1,16 @@
 import { existsSync, rmdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { deserialize, serialize } from "node:v8";
+import { KubegraftError, UsageError } from "../base/errors.ts";
+import { abbreviate } from "../base/text.ts";
+import { changedPaths, sha256, type Tree } from "../base/tree.ts";
 import { hasConflictMarkers } from "../patch/index.ts";
-import { KubegraftError, UsageError } from "../project/errors.ts";
-import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writeTree } from "../project/files.ts";
 import { WORK_FOLDER } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import { type Project, packageConfig } from "../project/project.ts";
-import { abbreviate } from "../project/text.ts";
-import { changedPaths, sha256, type Tree } from "../project/tree.ts";
 import { withoutLitter } from "../project/vendored.ts";
+import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writeTree } from "../system/files.ts";
 
 /** A copy of a package, outside `vendor/` and git, in which the user works on one patch. */
 export class Workspace<State> {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { clip, withCondition } from "../../src/api/conditions.ts";
-import { describeDuration, millisecondsOf } from "../../src/api/duration.ts";
 import { selects } from "../../src/api/selector.ts";
+import { describeDuration, millisecondsOf } from "../../src/base/duration.ts";
 
 test.each([
   ["In", ["a"], [true, false, false]],

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { whyNotServed } from "../../src/check/schema/served.ts";
-import { validateObject } from "../../src/check/schema/validate.ts";
+import { validateObject } from "../../src/objects/schema/validate.ts";
 import { crd, deployment, object } from "../support/manifests.ts";
 import { app, findings, lineAt, report } from "./checking.ts";
 

@@ -1,8 +1,8 @@
 import { cpSync, symlinkSync } from "node:fs";
 import { beforeAll, describe, expect, test } from "vitest";
+import { sha256 } from "../../src/base/tree.ts";
 import { vendorModified } from "../../src/check/vendor-modified.ts";
 import { readProject } from "../../src/project/project.ts";
-import { sha256 } from "../../src/project/tree.ts";
 import { gitRepository } from "../support/git.ts";
 import { manifests, object } from "../support/manifests.ts";
 import { TestProject } from "../support/project.ts";

@@ -1,8 +1,8 @@
 import { text } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { KubeClient } from "../../src/runtime/kube/client.ts";
-import { Connection } from "../../src/runtime/kube/connection.ts";
-import { CONFIG_MAPS, JOBS, NODES, PODS, pathOf } from "../../src/runtime/kube/resources.ts";
+import { KubeClient } from "../../src/kube/client.ts";
+import { Connection } from "../../src/kube/connection.ts";
+import { CONFIG_MAPS, JOBS, NODES, PODS, pathOf } from "../../src/kube/resources.ts";
 import { type Cluster, startCluster } from "../../testbed/cluster/cluster.ts";
 import { until } from "../../testbed/cluster/until.ts";
 

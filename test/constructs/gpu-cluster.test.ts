@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from "vitest";
 import { UNPROVEN_TAINT } from "../../src/api/names.ts";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { findings, serverReport } from "../check/checking.ts";
 import { helmRepository } from "../support/archives.ts";
 import { textsOf } from "../support/folders.ts";

@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
 import { AGENT, CONTROLLER, RUNTIME_NAMESPACE, UNPROVEN_TAINT } from "../../src/api/names.ts";
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
-import { readTree } from "../../src/project/files.ts";
-import { KubeClient } from "../../src/runtime/kube/client.ts";
-import { Connection } from "../../src/runtime/kube/connection.ts";
+import { KubeClient } from "../../src/kube/client.ts";
+import { Connection } from "../../src/kube/connection.ts";
+import { readTree } from "../../src/system/files.ts";
 import { type Cluster, startCluster } from "../../testbed/cluster/cluster.ts";
 import { until } from "../../testbed/cluster/until.ts";
 import { textsOf } from "../support/folders.ts";
@@ -32,7 +32,8 @@ describe("the runtime's objects", () => {
   });
 
   it("alert only on metrics that the runtime serves, and on node changes only with the agent", () => {
-    const source = Object.values(textsOf(readTree(join(CHECKOUT, "src/runtime")))).join();
+    const folders = ["gpu", "nodes", "kube", "runtime"].map((name) => readTree(join(CHECKOUT, "src", name)));
+    const source = folders.flatMap((tree) => Object.values(textsOf(tree))).join();
     const rulesOf = (agent: boolean) =>
       named({ monitoring: true, agent }, "PrometheusRule", "kubegraft").spec.groups[0].rules;
     const metricsOf = (agent: boolean) => rulesOf(agent).flatMap(({ expr }) => expr.match(/kubegraft_\w+/g));

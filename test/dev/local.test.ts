@@ -3,8 +3,8 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, beforeEach, expect, it } from "vitest";
 import { NodeConfig } from "../../src/api/node-config.ts";
-import { KubeClient } from "../../src/runtime/kube/client.ts";
-import { Connection } from "../../src/runtime/kube/connection.ts";
+import { KubeClient } from "../../src/kube/client.ts";
+import { Connection } from "../../src/kube/connection.ts";
 import { DevLoop } from "../support/dev-loop.ts";
 import { tempFolder } from "../support/folders.ts";
 
@@ -65,7 +65,7 @@ it("shows a compile error, and keeps the last good build running", async () => {
 });
 
 it("restarts only the agents for theirs", async () => {
-  loop.edit("src/runtime/agent/index.ts", "  const settings =", '  log.info("a new agent");\n  const settings =');
+  loop.edit("src/nodes/agent/index.ts", "  const settings =", '  log.info("a new agent");\n  const settings =');
   await loop.until(() => started().length === 2);
   await loop.rests();
   expect(started().sort()).toEqual(["gpu-1", "gpu-2"]);

@@ -5,7 +5,7 @@ import { appendFileSync, chmodSync, mkdirSync, readFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { copyCheckout } from "../support/checkout.ts";
 import { tempFolder } from "../support/folders.ts";
 import { CHECKOUT } from "../support/project.ts";

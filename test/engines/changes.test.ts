@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { textsOf } from "../support/folders.ts";
 import { chart, crd, dataTemplate, deployment, manifests, object, stream } from "../support/manifests.ts";
 import { localProject } from "../support/project.ts";

@@ -2,9 +2,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { withCluster } from "../../src/fleet/cluster.ts";
-import { release } from "../../src/fleet/release.ts";
-import { readFleet } from "../../src/fleet/status.ts";
+import { withCluster } from "../../src/gpu/commands/cluster.ts";
+import { release } from "../../src/gpu/commands/release.ts";
+import { readFleet } from "../../src/gpu/commands/status.ts";
 import { tempFolder } from "../support/folders.ts";
 
 /** The flags for a server that answers each request with a status and a body, or hangs up. */

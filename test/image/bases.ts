@@ -2,8 +2,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
+import { sha256 } from "../../src/base/tree.ts";
 import { type Descriptor, Layout, MEDIA } from "../../src/image/layout.ts";
-import { sha256 } from "../../src/project/tree.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const DOCKER = {

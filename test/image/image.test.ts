@@ -4,9 +4,9 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync, utim
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { beforeAll, describe, expect, it, onTestFinished, vi } from "vitest";
+import { parseImageReference } from "../../src/base/image-reference.ts";
 import { buildImage } from "../../src/image/build.ts";
 import { transportFlags } from "../../src/image/crane.ts";
-import { parseImageReference } from "../../src/project/image-reference.ts";
 import { tempFolder } from "../support/folders.ts";
 import { CHECKOUT, TestProject } from "../support/project.ts";
 import { tool } from "../support/readers.ts";

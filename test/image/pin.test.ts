@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, it } from "vitest";
+import { parseImageReference } from "../../src/base/image-reference.ts";
 import { pinImage, withImage } from "../../src/image/pin.ts";
-import { parseConfig } from "../../src/project/config.ts";
-import { parseImageReference } from "../../src/project/image-reference.ts";
+import { parseConfig } from "../../src/project/config/parse.ts";
 import { changeProject } from "../../src/project/project.ts";
 import { tempFolder } from "../support/folders.ts";
 

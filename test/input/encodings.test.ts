@@ -5,7 +5,7 @@ import { decodeYaml } from "../../src/objects/decode-yaml.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { applyPatch } from "../../src/patch/index.ts";
 import { parseObjectPatches } from "../../src/patch/object/index.ts";
-import { parseConfig } from "../../src/project/config.ts";
+import { parseConfig } from "../../src/project/config/parse.ts";
 import { changeProject } from "../../src/project/project.ts";
 import { add } from "../../src/scaffold/add.ts";
 import { update } from "../../src/update/update.ts";

@@ -2,7 +2,7 @@
 
 import { expect, it } from "vitest";
 import { describePatch } from "../../src/patch/index.ts";
-import { parseConfig } from "../../src/project/config.ts";
+import { parseConfig } from "../../src/project/config/parse.ts";
 import { patchOf } from "../patch/support.ts";
 import { tempFolder } from "../support/folders.ts";
 import { chart, dataTemplate, manifests, object } from "../support/manifests.ts";

@@ -7,7 +7,7 @@ import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
 import { build } from "esbuild";
 import { beforeAll, describe, expect, it } from "vitest";
-import { ownVersion } from "../../src/project/installation.ts";
+import { ownVersion } from "../../src/system/installation.ts";
 import { baseLayout, imageIn } from "../image/bases.ts";
 import { helmRepository } from "../support/archives.ts";
 import { tempFolder } from "../support/folders.ts";

@@ -12,7 +12,7 @@ import {
 } from "../../src/objects/builtin.ts";
 import { builtinType, typeNameOf } from "../../src/objects/builtin-types.ts";
 import { groupKindOf } from "../../src/objects/object.ts";
-import { findTool } from "../../src/project/tools.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 
 test("the committed tables are what the pinned API server gives", async () => {
   expect((await findTool("kube-apiserver", () => {})).version).toMatch(`${TABLE_KUBERNETES}.`);

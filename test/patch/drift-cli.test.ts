@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
+import { treeDigest } from "../../src/base/tree.ts";
 import { carryPatch } from "../../src/patch/index.ts";
-import { treeDigest } from "../../src/project/tree.ts";
 import { readDriftCases, updateThroughCli } from "../support/drift.ts";
 import { describeShared } from "../support/shared.ts";
 import { patchOf } from "./support.ts";

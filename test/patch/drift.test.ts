@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
+import { changedPaths, type Tree } from "../../src/base/tree.ts";
 import { applyPatch, carryPatch } from "../../src/patch/index.ts";
-import { listFolder, readTree } from "../../src/project/files.ts";
-import { changedPaths, type Tree } from "../../src/project/tree.ts";
+import { listFolder, readTree } from "../../src/system/files.ts";
 import { readDriftCases, scoreOf, wasCarried } from "../support/drift.ts";
 import { textsOf } from "../support/folders.ts";
 import { describeShared, shared } from "../support/shared.ts";

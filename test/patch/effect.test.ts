@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import type { Fields, KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
-import { compareEffects, type Rendering } from "../../src/patch/effect.ts";
+import { compareEffects, type Rendering } from "../../src/patch/effect/compare.ts";
 import { describeShared, shared } from "../support/shared.ts";
 
 type Objects = KubeObject | KubeObject[];

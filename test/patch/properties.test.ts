@@ -1,12 +1,12 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { KubegraftError } from "../../src/base/errors.ts";
+import { changedPaths, type Tree } from "../../src/base/tree.ts";
 import { applyDelta } from "../../src/patch/format/binary.ts";
 import { applyPatch, carryPatch, createPatch, hasConflictMarkers, mergeTrees } from "../../src/patch/index.ts";
 import { GONE, matchLines } from "../../src/patch/text/match.ts";
-import { KubegraftError } from "../../src/project/errors.ts";
-import { readTree, removeFolder, writeTree } from "../../src/project/files.ts";
-import { changedPaths, type Tree } from "../../src/project/tree.ts";
+import { readTree, removeFolder, writeTree } from "../../src/system/files.ts";
 import { tempFolder, textsOf, treeOf } from "../support/folders.ts";
 import { seeded } from "../support/fuzz.ts";
 import { isInstalled } from "../support/readers.ts";

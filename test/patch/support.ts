@@ -1,4 +1,6 @@
 import { expect } from "vitest";
+import { KubegraftError } from "../../src/base/errors.ts";
+import { changedPaths, type Tree } from "../../src/base/tree.ts";
 import {
   applyPatch,
   type Carried,
@@ -7,8 +9,6 @@ import {
   createPatch,
   type PatchFile,
 } from "../../src/patch/index.ts";
-import { KubegraftError } from "../../src/project/errors.ts";
-import { changedPaths, type Tree } from "../../src/project/tree.ts";
 import { textsOf, treeOf } from "../support/folders.ts";
 
 export const lines = (...rows: string[]) => rows.map((row) => `${row}\n`).join("");

@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the variables of a replace step
 import { describe, expect, test } from "vitest";
+import { UsageError } from "../../src/base/errors.ts";
 import { prepareTree, validateStep } from "../../src/prepare/index.ts";
-import type { Step, StepOf } from "../../src/project/config-upstream.ts";
-import { UsageError } from "../../src/project/errors.ts";
+import type { Step, StepOf } from "../../src/project/config/upstream.ts";
 import { chartFiles, under } from "../support/archives.ts";
 import { prepared, refusal } from "./preparing.ts";
 

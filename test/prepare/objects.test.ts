@@ -3,7 +3,7 @@ import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { applyObjectStep, objectSteps } from "../../src/prepare/index.ts";
-import type { Step } from "../../src/project/config-upstream.ts";
+import type { Step } from "../../src/project/config/upstream.ts";
 import { treeOf } from "../support/folders.ts";
 import { describeShared, shared } from "../support/shared.ts";
 import { prepared, refusal } from "./preparing.ts";

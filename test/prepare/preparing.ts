@@ -1,6 +1,6 @@
+import { KubegraftError } from "../../src/base/errors.ts";
 import { prepareTree } from "../../src/prepare/index.ts";
-import type { Step } from "../../src/project/config-upstream.ts";
-import { KubegraftError } from "../../src/project/errors.ts";
+import type { Step } from "../../src/project/config/upstream.ts";
 import { textsOf, treeOf } from "../support/folders.ts";
 
 export function prepared(files: Record<string, string>, ...steps: Step[]): Record<string, string> {

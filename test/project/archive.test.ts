@@ -4,9 +4,9 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { Header } from "tar";
 import { expect, test } from "vitest";
-import { openArchive } from "../../src/project/archive.ts";
-import { KubegraftError } from "../../src/project/errors.ts";
-import { LIMITS } from "../../src/project/limits.ts";
+import { KubegraftError } from "../../src/base/errors.ts";
+import { LIMITS } from "../../src/base/limits.ts";
+import { openArchive } from "../../src/system/archive.ts";
 import { tar, tgz } from "../support/archives.ts";
 import { gitRepository } from "../support/git.ts";
 

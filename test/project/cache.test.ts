@@ -1,7 +1,7 @@
 import { existsSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
-import { cacheGet, cachePut } from "../../src/project/cache.ts";
+import { cacheGet, cachePut } from "../../src/system/cache.ts";
 import { tempFolder } from "../support/folders.ts";
 
 afterEach(() => vi.unstubAllEnvs());

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { afterEach, expect, test, vi } from "vitest";
-import { checksum, treeChecksum } from "../../src/project/checksum.ts";
+import { checksum, treeChecksum } from "../../src/base/checksum.ts";
 import { tempFolder, treeOf } from "../support/folders.ts";
 import { seeded } from "../support/fuzz.ts";
 
@@ -38,7 +38,7 @@ test("a fingerprint is the same in every run with one cache, and differs in anot
   const inNewProcess = async (cache: string) => {
     vi.stubEnv("KUBEGRAFT_CACHE", cache);
     vi.resetModules();
-    return (await import("../../src/project/cache.ts")).fingerprint(treeOf({ a: "x" }));
+    return (await import("../../src/system/cache.ts")).fingerprint(treeOf({ a: "x" }));
   };
   const cache = tempFolder();
   const first = await inNewProcess(cache);

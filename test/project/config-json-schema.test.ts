@@ -4,7 +4,7 @@ import { Ajv } from "ajv";
 import { expect, it } from "vitest";
 import YAML from "yaml";
 import { configJsonSchema } from "../../scripts/config-json-schema.ts";
-import { parseConfig } from "../../src/project/config.ts";
+import { parseConfig } from "../../src/project/config/parse.ts";
 import { CHECKOUT } from "../support/project.ts";
 
 const schema = configJsonSchema();

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { parseConfig } from "../../src/project/config.ts";
+import { parseConfig } from "../../src/project/config/parse.ts";
 import { formatLock, parseLock } from "../../src/project/lock.ts";
 
 const PACKAGE = "packages:\n  a:\n    source: { helm: https://example.com, chart: a, version: 1.10 }\n";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { connect } from "node:net";
 import { afterEach, describe, expect, test, vi } from "vitest";
-import { startControlPlane } from "../../src/project/control-plane.ts";
+import { startControlPlane } from "../../src/system/control-plane/control-plane.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const quiet = () => {};
@@ -58,7 +58,7 @@ describe("the throwaway control plane", () => {
 
   test("goes away on Ctrl-C, which still ends the program", async () => {
     const folder = tempFolder();
-    const module = new URL("../../src/project/control-plane.ts", import.meta.url).href;
+    const module = new URL("../../src/system/control-plane/control-plane.ts", import.meta.url).href;
     const script = "const m = await import(process.argv[1]); console.log((await m.startControlPlane(() => {})).url)";
     const child = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script, module], {
       env: { ...process.env, TMPDIR: folder },

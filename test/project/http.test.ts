@@ -4,10 +4,10 @@ import { type AddressInfo, connect } from "node:net";
 import { pipeline } from "node:stream";
 import { gzipSync } from "node:zlib";
 import { expect, onTestFinished, test } from "vitest";
-import { download } from "../../src/project/http.ts";
-import { waitFor } from "../../src/project/http-retry.ts";
-import { redactUrls } from "../../src/project/http-url.ts";
-import { LIMITS } from "../../src/project/limits.ts";
+import { LIMITS } from "../../src/base/limits.ts";
+import { download } from "../../src/system/http/request.ts";
+import { waitFor } from "../../src/system/http/retry.ts";
+import { redactUrls } from "../../src/system/http/url.ts";
 import { failure, useProxy } from "../sources/fetching.ts";
 import { basic, selfSigned, serve, serveFiles } from "../support/http.ts";
 

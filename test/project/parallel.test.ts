@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { limiter } from "../../src/project/parallel.ts";
+import { limiter } from "../../src/base/parallel.ts";
 
 test("of the tasks that wait, the heaviest starts first, and equals keep their order", async () => {
   const inTurn = limiter(1);

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { run } from "../../src/project/process.ts";
+import { run } from "../../src/system/process.ts";
 import { tempFolder } from "../support/folders.ts";
 import { tool } from "../support/readers.ts";
 
@@ -15,7 +15,7 @@ async function findHelm(cache: string, program: string, first = "") {
   vi.stubEnv("PATH", dirname(micromamba));
   vi.stubEnv("KUBEGRAFT_CACHE", cache);
   vi.resetModules();
-  const { findTool } = await import("../../src/project/tools.ts");
+  const { findTool } = await import("../../src/system/tools/find.ts");
   const notify = vi.fn();
   return { ...(await findTool("helm", notify)), installs: notify.mock.calls.length };
 }

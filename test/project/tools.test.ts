@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { downloadProgram } from "../../src/project/tool-download.ts";
-import { releaseOf } from "../../src/project/tool-releases.ts";
-import { sha256 } from "../../src/project/tree.ts";
+import { sha256 } from "../../src/base/tree.ts";
+import { downloadProgram } from "../../src/system/tools/download.ts";
+import { releaseOf } from "../../src/system/tools/pins.ts";
 import { tgz } from "../support/archives.ts";
 import { serveFiles } from "../support/http.ts";
 

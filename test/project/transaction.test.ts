@@ -1,10 +1,10 @@
 import { existsSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, expect, it, vi } from "vitest";
-import { cacheGet, cachePut, trimCache } from "../../src/project/cache.ts";
-import { readTree } from "../../src/project/files.ts";
 import { acquireMutex } from "../../src/project/mutex.ts";
 import { commitChanges, replaceTree } from "../../src/project/transaction.ts";
+import { cacheGet, cachePut, trimCache } from "../../src/system/cache.ts";
+import { readTree } from "../../src/system/files.ts";
 import { tempFolder, textsOf, treeOf } from "../support/folders.ts";
 
 const quiet = () => {};

@@ -1,8 +1,8 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, it, onTestFinished, vi } from "vitest";
+import { changedPaths } from "../../src/base/tree.ts";
 import { commitChanges } from "../../src/project/transaction.ts";
-import { changedPaths } from "../../src/project/tree.ts";
 import { readVendored, vendorChanges } from "../../src/project/vendored.ts";
 import { tempFolder } from "../support/folders.ts";
 

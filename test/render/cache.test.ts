@@ -1,7 +1,7 @@
 import { appendFileSync, cpSync, readFileSync, statSync, symlinkSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { chart, crd, dataTemplate, manifests, object, stream } from "../support/manifests.ts";
 import { CHECKOUT, localProject, type TestProject } from "../support/project.ts";

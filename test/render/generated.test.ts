@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { X509Certificate } from "node:crypto";
 import { renameSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { ageKeys } from "../support/age.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { callsAny, rewriteCalls } from "../../src/render/templates.ts";
+import { callsAny, rewriteCalls } from "../../src/render/load/templates.ts";
 
 const rewrites = new Map([["f", { call: "g", through: "h", unlessPipedTo: "done" }]]);
 

@@ -1,10 +1,10 @@
 import { afterAll, beforeAll, expect, it } from "vitest";
+import { pathOf } from "../../src/kube/resources.ts";
 import { builtinPlural, builtinScope } from "../../src/objects/builtin.ts";
 import { groupKindOf } from "../../src/objects/object.ts";
-import { type ControlPlane, startControlPlane } from "../../src/project/control-plane.ts";
 import { refusedPaths } from "../../src/review/risks/immutable.ts";
 import { IMMUTABLE_FIELDS } from "../../src/review/risks/immutable-fields.ts";
-import { pathOf } from "../../src/runtime/kube/resources.ts";
+import { type ControlPlane, startControlPlane } from "../../src/system/control-plane/control-plane.ts";
 import { until } from "../../testbed/cluster/until.ts";
 import { annotated, crd, deployment, job, object } from "../support/manifests.ts";
 import { kind, reviewOf, set } from "./reviewing.ts";

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { textsOf } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
 import { localProject } from "../support/project.ts";

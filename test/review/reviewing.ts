@@ -1,5 +1,5 @@
+import { sha256 } from "../../src/base/tree.ts";
 import { writeYaml } from "../../src/objects/write-yaml.ts";
-import { sha256 } from "../../src/project/tree.ts";
 import { markdownLines, review, reviewJson, textLines } from "../../src/review/index.ts";
 import { object } from "../support/manifests.ts";
 

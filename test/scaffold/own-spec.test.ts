@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { expect, it } from "vitest";
-import { ownVersion } from "../../src/project/installation.ts";
 import { ownSpec } from "../../src/scaffold/own-spec.ts";
+import { ownVersion } from "../../src/system/installation.ts";
 import { tempFolder } from "../support/folders.ts";
 
 const byNpm = (resolved?: string) => ({

@@ -1,9 +1,9 @@
 import { readdirSync } from "node:fs";
 import { beforeAll, expect, test } from "vitest";
-import { writeTree } from "../../src/project/files.ts";
-import { run } from "../../src/project/process.ts";
-import { findTool } from "../../src/project/tools.ts";
-import type { Tree } from "../../src/project/tree.ts";
+import type { Tree } from "../../src/base/tree.ts";
+import { writeTree } from "../../src/system/files.ts";
+import { run } from "../../src/system/process.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { chartFiles, helmRepository, tgz, under } from "../support/archives.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { afterEach, beforeEach, vi } from "vitest";
+import { KubegraftError } from "../../src/base/errors.ts";
 import { fetchPackage } from "../../src/prepare/upstream.ts";
-import { configSchema } from "../../src/project/config-schema.ts";
-import { KubegraftError } from "../../src/project/errors.ts";
+import { configSchema } from "../../src/project/config/schema.ts";
 import { type LockedPackage, lockSchema } from "../../src/project/lock-schema.ts";
 import type { FetchOptions, SourceContext } from "../../src/sources/index.ts";
 import { tempFolder, textsOf } from "../support/folders.ts";

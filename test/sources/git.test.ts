@@ -1,8 +1,8 @@
 import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { readTree } from "../../src/project/files.ts";
 import { listVersions } from "../../src/sources/index.ts";
+import { readTree } from "../../src/system/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository, type TestRepository } from "../support/git.ts";
 import { basic, serveFiles } from "../support/http.ts";

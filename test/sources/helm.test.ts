@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { sha256 } from "../../src/project/tree.ts";
+import { sha256 } from "../../src/base/tree.ts";
 import { listVersions } from "../../src/sources/index.ts";
 import { chartFiles, helmRepository, tgz, under } from "../support/archives.ts";
 import { basic, selfSigned, serveFiles } from "../support/http.ts";

@@ -3,7 +3,7 @@ import type { IncomingMessage } from "node:http";
 import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { sha256 } from "../../src/project/tree.ts";
+import { sha256 } from "../../src/base/tree.ts";
 import { listVersions } from "../../src/sources/index.ts";
 import { chartFiles, tgz, under } from "../support/archives.ts";
 import { basic, serve, serveFiles } from "../support/http.ts";

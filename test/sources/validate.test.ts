@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import type { SourceSpec } from "../../src/project/config-upstream.ts";
-import { UsageError } from "../../src/project/errors.ts";
+import { UsageError } from "../../src/base/errors.ts";
+import type { SourceSpec } from "../../src/project/config/upstream.ts";
 import { validateSource } from "../../src/sources/index.ts";
 
 const site = "https://host.invalid";

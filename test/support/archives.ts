@@ -1,6 +1,6 @@
 import { gzipSync } from "node:zlib";
 import { Header, Pax } from "tar";
-import { sha256 } from "../../src/project/tree.ts";
+import { sha256 } from "../../src/base/tree.ts";
 
 export type Member = Buffer | string | { executable: string } | { symlink: string } | { hardlink: string };
 

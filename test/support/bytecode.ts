@@ -4,8 +4,8 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
-import { removeFolder, writeTree } from "../../src/project/files.ts";
-import { textFile } from "../../src/project/tree.ts";
+import { textFile } from "../../src/base/tree.ts";
+import { removeFolder, writeTree } from "../../src/system/files.ts";
 import { CHECKOUT } from "./checkout.ts";
 
 const PROJECT = new Map([

@@ -2,9 +2,9 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { changedPaths, type Tree, textFile } from "../../src/base/tree.ts";
 import type { Verdict } from "../../src/patch/index.ts";
-import { listFolder, readTree, removeFolder, withTempFolder, writeTree } from "../../src/project/files.ts";
-import { changedPaths, type Tree, textFile } from "../../src/project/tree.ts";
+import { listFolder, readTree, removeFolder, withTempFolder, writeTree } from "../../src/system/files.ts";
 import { CHECKOUT, SHARED } from "./checkout.ts";
 
 export const DRIFT_CASES = join(SHARED, "drift/cases");

@@ -2,8 +2,8 @@ import { mkdtempSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { removeFolder, writeTree } from "../../src/project/files.ts";
-import { type Tree, textFile } from "../../src/project/tree.ts";
+import { type Tree, textFile } from "../../src/base/tree.ts";
+import { removeFolder, writeTree } from "../../src/system/files.ts";
 
 const made: string[] = [];
 afterAll(() => made.splice(0).forEach(removeFolder));

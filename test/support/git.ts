@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { devNull } from "node:os";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { writeTreeFile } from "../../src/project/files.ts";
+import { writeTreeFile } from "../../src/system/files.ts";
 import { tempFolder } from "./folders.ts";
 
 /** `null` deletes the path. */

@@ -4,11 +4,11 @@ import { NodeConfig } from "../../src/api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../src/api/node-disruption-policy.ts";
 import { NodeState } from "../../src/api/node-state.ts";
 import type { Resource } from "../../src/api/resource.ts";
-import { runAgent } from "../../src/runtime/agent/index.ts";
-import { Connection } from "../../src/runtime/kube/connection.ts";
-import { Log } from "../../src/runtime/kube/log.ts";
-import { EVENTS, NODES, PODS } from "../../src/runtime/kube/resources.ts";
-import { Store } from "../../src/runtime/kube/store.ts";
+import { Connection } from "../../src/kube/connection.ts";
+import { Log } from "../../src/kube/log.ts";
+import { EVENTS, NODES, PODS } from "../../src/kube/resources.ts";
+import { Store } from "../../src/kube/store.ts";
+import { runAgent } from "../../src/nodes/agent/index.ts";
 import { StandInHost } from "../../testbed/cluster/host-root.ts";
 import type { TestCluster } from "./cluster.ts";
 

@@ -5,7 +5,7 @@ import { dirname, join } from "node:path";
 import { expect } from "vitest";
 import YAML from "yaml";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
-import { readTree, removeFolder, writeTree } from "../../src/project/files.ts";
+import { readTree, removeFolder, writeTree } from "../../src/system/files.ts";
 import { withBytecode } from "./bytecode.ts";
 import { CHECKOUT } from "./checkout.ts";
 import { tempFolder, textsOf, treeOf } from "./folders.ts";

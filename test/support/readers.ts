@@ -1,6 +1,6 @@
 import { execFileSync, spawnSync } from "node:child_process";
 import { join } from "node:path";
-import { findTool } from "../../src/project/tools.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { tempFolder } from "./folders.ts";
 
 export const tool = async (name: Parameters<typeof findTool>[0]) => (await findTool(name, () => {})).path;

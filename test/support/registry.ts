@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll } from "vitest";
-import { run } from "../../src/project/process.ts";
-import { findTool } from "../../src/project/tools.ts";
+import { run } from "../../src/system/process.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { under } from "./archives.ts";
 import { tempFolder } from "./folders.ts";
 

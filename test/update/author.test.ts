@@ -1,6 +1,6 @@
 import { chmodSync, writeFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";
 import { manifests, object } from "../support/manifests.ts";

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { beforeAll, expect, it } from "vitest";
-import { readTree } from "../../src/project/files.ts";
+import { readTree } from "../../src/system/files.ts";
 import { under } from "../support/archives.ts";
 import { tempFolder, textsOf } from "../support/folders.ts";
 import { gitRepository } from "../support/git.ts";

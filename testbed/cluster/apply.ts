@@ -1,9 +1,9 @@
 import type { Resource } from "../../src/api/resource.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import type { KubeClient } from "../../src/kube/client.ts";
+import { pathOf } from "../../src/kube/resources.ts";
 import { customKinds, isCrd } from "../../src/objects/crds.ts";
 import { describeObject, type Fields, type KubeObject } from "../../src/objects/object.ts";
-import { messageOf } from "../../src/project/errors.ts";
-import type { KubeClient } from "../../src/runtime/kube/client.ts";
-import { pathOf } from "../../src/runtime/kube/resources.ts";
 import { until } from "./until.ts";
 
 interface Served {

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Pod } from "../../src/runtime/kube/resources.ts";
+import type { Pod } from "../../src/kube/resources.ts";
 import { ContainerLog } from "./container-log.ts";
 
 /** A pod as a kubelet gets it, which always has a spec. */

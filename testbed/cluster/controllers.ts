@@ -1,6 +1,6 @@
-import type { ControlPlane } from "../../src/project/control-plane.ts";
-import type { Notify } from "../../src/project/notice.ts";
-import { findTool } from "../../src/project/tools.ts";
+import type { Notify } from "../../src/base/notice.ts";
+import type { ControlPlane } from "../../src/system/control-plane/control-plane.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { until } from "./until.ts";
 
 const CONTROLLERS = [

@@ -3,7 +3,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { Agent, request as httpsRequest } from "node:https";
 import { pipeline } from "node:stream";
 import { buffer } from "node:stream/consumers";
-import type { ControlPlane } from "../../src/project/control-plane.ts";
+import type { ControlPlane } from "../../src/system/control-plane/control-plane.ts";
 import { listenBeside } from "./listen.ts";
 
 /** Which requests fail, and how. */

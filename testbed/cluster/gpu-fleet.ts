@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import { parseSize } from "../../src/api/logs/sizes.ts";
 import { GPU_RESOURCE } from "../../src/api/names.ts";
-import { hostOf, indexOf } from "../../src/runtime/readiness/runs/pods.ts";
-import { ATTEMPT_LABEL, ROLE_LABEL, RUN_LABEL } from "../../src/runtime/readiness/runs/workload/attempt.ts";
+import { parseSize } from "../../src/gpu/logs/sizes.ts";
+import { hostOf, indexOf } from "../../src/gpu/runs/pods.ts";
+import { ATTEMPT_LABEL, ROLE_LABEL, RUN_LABEL } from "../../src/gpu/runs/workload/attempt.ts";
 import type { Container, Exit } from "./container.ts";
 import { dcgmReport, type NcclRun, ncclFailure, ncclHeader, ncclResults, smiReport } from "./gpu-fleet-logs.ts";
 import type { Kubelets, NodeOptions } from "./kubelets.ts";

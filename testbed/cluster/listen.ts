@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import type { RequestListener } from "node:http";
 import { createServer } from "node:https";
 import type { AddressInfo } from "node:net";
-import type { ControlPlane } from "../../src/project/control-plane.ts";
+import type { ControlPlane } from "../../src/system/control-plane/control-plane.ts";
 
 export interface Listener {
   readonly port: number;

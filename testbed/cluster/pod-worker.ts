@@ -1,7 +1,7 @@
-import { ApiError } from "../../src/runtime/kube/api-error.ts";
-import { pause } from "../../src/runtime/kube/backoff.ts";
-import type { KubeClient } from "../../src/runtime/kube/client.ts";
-import { PODS, pathOf } from "../../src/runtime/kube/resources.ts";
+import { ApiError } from "../../src/kube/api-error.ts";
+import { pause } from "../../src/kube/backoff.ts";
+import type { KubeClient } from "../../src/kube/client.ts";
+import { PODS, pathOf } from "../../src/kube/resources.ts";
 import type { BoundPod, Container, Program } from "./container.ts";
 import { PodRun } from "./pod-run.ts";
 

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import type { Workspace } from "../../src/project/control-plane-workspace.ts";
+import type { Workspace } from "../../src/system/control-plane/workspace.ts";
 import { until } from "./until.ts";
 
 /** A line of JSON. Any other line, such as a stack trace, has only `msg`. */

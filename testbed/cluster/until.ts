@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf } from "../../src/project/errors.ts";
+import { messageOf } from "../../src/base/errors.ts";
 
 export interface UntilOptions {
   /** Default: the condition's source text. */

@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import type { KubeObject } from "../../src/objects/object.ts";
-import { findTool } from "../../src/project/tools.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { namespaceObject } from "./accounts.ts";
 import { readCrds } from "./crds.ts";
 import { freePort, HOST } from "./network.ts";

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import type { Labels } from "../../src/api/resource.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
-import { findTool } from "../../src/project/tools.ts";
+import { findTool } from "../../src/system/tools/find.ts";
 import { type Cluster, startCluster } from "../cluster/cluster.ts";
 import { ACCOUNT_NAMESPACE, type Account, accountObjects } from "./accounts.ts";
 import { argoObjects, startArgo } from "./argo.ts";

@@ -2,9 +2,9 @@
 
 import { spawnSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "../../src/project/errors.ts";
-import { describeNotice } from "../../src/project/notice.ts";
-import { findTool, type ToolName } from "../../src/project/tools.ts";
+import { messageOf } from "../../src/base/errors.ts";
+import { describeNotice } from "../../src/base/notice.ts";
+import { findTool, type ToolName } from "../../src/system/tools/find.ts";
 import { describePrograms } from "./programs.ts";
 
 const CHECKOUT = fileURLToPath(new URL("../..", import.meta.url));

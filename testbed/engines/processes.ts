@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Workspace } from "../../src/project/control-plane-workspace.ts";
+import type { Workspace } from "../../src/system/control-plane/workspace.ts";
 import { until } from "../cluster/until.ts";
 import { reach } from "./network.ts";
 

@@ -1,9 +1,9 @@
 // A platform of made-up charts, with the proportions of real ones: most are small, a few hold large CRDs, some generate
 // a password, and all have a good deal of template text.
 
+import { type Tree, type TreeFile, textFile } from "../../../src/base/tree.ts";
 import type { Fields } from "../../../src/objects/object.ts";
 import { writeYaml } from "../../../src/objects/write-yaml.ts";
-import { type Tree, type TreeFile, textFile } from "../../../src/project/tree.ts";
 
 const COMPONENTS = 4;
 /** How many CRDs the charts have, in turn. */

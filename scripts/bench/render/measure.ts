@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readIfExists } from "../../../src/project/files.ts";
+import { readIfExists } from "../../../src/system/files.ts";
 
 export interface Command {
   readonly program: string;

@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join, relative } from "node:path";
+import { limiter } from "../../../src/base/parallel.ts";
 import { writeYaml } from "../../../src/objects/write-yaml.ts";
-import { limiter } from "../../../src/project/parallel.ts";
-import { findTool } from "../../../src/project/tools.ts";
+import { findTool } from "../../../src/system/tools/find.ts";
 import { type Command, execute } from "./measure.ts";
 import type { Platform } from "./platform.ts";
 

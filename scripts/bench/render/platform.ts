@@ -1,7 +1,7 @@
 import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { parse, stringify } from "yaml";
-import { removeFolder, writeTree } from "../../../src/project/files.ts";
+import { removeFolder, writeTree } from "../../../src/system/files.ts";
 import { CHECKOUT, SHARED } from "../../../test/support/checkout.ts";
 import { generatedPlatform } from "./generate.ts";
 import { execute } from "./measure.ts";

@@ -1,7 +1,7 @@
 import { typeNameOf } from "../../objects/builtin-types.ts";
 import { isEncrypted, type KubeObject } from "../../objects/object.ts";
-import { builtinSchema } from "./builtin-schemas.ts";
-import { type Violation, validateObject } from "./validate.ts";
+import { builtinSchema } from "../../objects/schema/builtin-schemas.ts";
+import { type Violation, validateObject } from "../../objects/schema/validate.ts";
 
 /** Holds an object to the table of built-in types, where that has its version. */
 export function builtinViolations(object: KubeObject): Violation[] {

@@ -1,11 +1,11 @@
 import { formatPath } from "../../objects/field-path.ts";
 import { groupKindOf, isFields, type KubeObject, listAt, textAt, valueAt } from "../../objects/object.ts";
+import { type Violation, validateObject } from "../../objects/schema/validate.ts";
 import type { ClusterTree } from "../cluster-tree.ts";
 import type { Finding, Severity } from "../finding.ts";
 import { type DefinedKind, definedKinds, inBuiltinGroup } from "../kinds.ts";
 import { builtinViolations } from "./builtin.ts";
 import { tableSeverity, whyNotServed } from "./served.ts";
-import { type Violation, validateObject } from "./validate.ts";
 
 const rule = "schema";
 

@@ -1,7 +1,7 @@
+import { didYouMean } from "../../base/text.ts";
 import { isServedIn, lifecycleOf, minorOf } from "../../objects/api-lifecycle.ts";
 import { BUILTIN_KINDS, builtinApiVersions, TABLE_KUBERNETES } from "../../objects/builtin.ts";
 import type { KubeObject } from "../../objects/object.ts";
-import { didYouMean } from "../../project/text.ts";
 import type { Severity, Verdict } from "../finding.ts";
 
 /** What the table does not know may be right in a newer release. */

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { limiter } from "../../base/parallel.ts";
 import { builtinPlural, builtinScope } from "../../objects/builtin.ts";
 import { type CustomKind, customKinds, isCrd } from "../../objects/crds.ts";
 import { groupKindOf, groupOf, type KubeObject, listAt, textAt, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
-import type { ControlPlane } from "../../project/control-plane.ts";
-import { limiter } from "../../project/parallel.ts";
+import type { ControlPlane } from "../../system/control-plane/control-plane.ts";
 import { type Refusal, refusalOf } from "./refusal.ts";
 import { type Submission, submissionsFor } from "./stand-ins.ts";
 

@@ -1,12 +1,12 @@
+import { track } from "../../base/progress.ts";
+import { plural } from "../../base/text.ts";
 import { isRetired } from "../../gitops/marks.ts";
 import { minorOf } from "../../objects/api-lifecycle.ts";
 import { TABLE_KUBERNETES } from "../../objects/builtin.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
-import { startControlPlane } from "../../project/control-plane.ts";
 import { clusterFolder } from "../../project/layout.ts";
-import { track } from "../../project/progress.ts";
 import type { Project } from "../../project/project.ts";
-import { plural } from "../../project/text.ts";
+import { startControlPlane } from "../../system/control-plane/control-plane.ts";
 import type { ClusterTree } from "../cluster-tree.ts";
 import { type Finding, failureFinding, type Verdict } from "../finding.ts";
 import { definedKinds, inBuiltinGroup } from "../kinds.ts";

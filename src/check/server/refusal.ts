@@ -1,5 +1,5 @@
 import { type FieldPath, isSecret, type KubeObject, listAt, textAt, type Value } from "../../objects/object.ts";
-import type { ApiResponse } from "../../project/control-plane.ts";
+import type { ApiResponse } from "../../system/control-plane/control-plane.ts";
 
 export interface Refusal {
   readonly reason: string;

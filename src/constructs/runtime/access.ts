@@ -1,8 +1,8 @@
 import { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
-import type { Permission, Permissions } from "../../api/permissions/permissions.ts";
-import { remember } from "../../project/parallel.ts";
-import { compareText } from "../../project/text.ts";
+import { remember } from "../../base/parallel.ts";
+import { compareText } from "../../base/text.ts";
+import type { Permission, Permissions } from "../../kube/permissions.ts";
 import { labelsOf } from "./workload.ts";
 
 const RBAC = "rbac.authorization.k8s.io";

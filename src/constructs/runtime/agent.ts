@@ -1,7 +1,7 @@
 import { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
 import { AGENT } from "../../api/names.ts";
-import { agentPermissions } from "../../api/permissions/agent.ts";
+import { agentPermissions } from "../../nodes/agent/permissions.ts";
 import { Access } from "./access.ts";
 import { OwnNodePolicy } from "./own-node-policy.ts";
 import { container, labelsOf, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";

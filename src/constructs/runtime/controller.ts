@@ -1,10 +1,10 @@
 import { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
 import { CONTROLLER, HEALTH_PORT, UNPROVEN_TAINT } from "../../api/names.ts";
-import { checkRunPermissions } from "../../api/permissions/check-runs.ts";
-import { controllerPermissions } from "../../api/permissions/controller.ts";
-import { readinessPermissions } from "../../api/permissions/readiness.ts";
-import { rolloutPermissions } from "../../api/permissions/rollout.ts";
+import { readinessPermissions } from "../../gpu/readiness/permissions.ts";
+import { checkRunPermissions } from "../../gpu/runs/permissions.ts";
+import { controllerPermissions } from "../../kube/controller-permissions.ts";
+import { rolloutPermissions } from "../../nodes/rollout/permissions.ts";
 import { RUNTIME_USER } from "../../project/runtime-settings.ts";
 import { Access } from "./access.ts";
 import { container, labelsOf, PORT_NAME, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";

@@ -2,7 +2,7 @@ import { ApiObject } from "cdk8s";
 import type { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
 import { GROUP } from "../../api/names.ts";
-import { type Permissions, READ } from "../../api/permissions/permissions.ts";
+import { type Permissions, READ } from "../../kube/permissions.ts";
 import { labelsOf } from "./workload.ts";
 
 const apiVersion = "admissionregistration.k8s.io/v1";

@@ -1,7 +1,7 @@
+import { KubegraftError } from "../../base/errors.ts";
 import { type Fields, groupOf, type KubeObject, textAt } from "../../objects/object.ts";
-import type { Config } from "../../project/config-schema.ts";
-import type { SyncSettings } from "../../project/config-sync.ts";
-import { KubegraftError } from "../../project/errors.ts";
+import type { Config } from "../../project/config/schema.ts";
+import type { SyncSettings } from "../../project/config/sync.ts";
 import { ARGO_OPTIONS, ARGO_WAVE, ROOT } from "../marks.ts";
 import { pathIn, type SyncPlan } from "../plan.ts";
 import { FIRST_SYNC_FIELD } from "./first-sync.ts";

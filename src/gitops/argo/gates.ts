@@ -2,8 +2,8 @@
 // Application that others wait for creates an empty Namespace last, and each of those first creates a ConfigMap in it.
 // That fails, and is retried, until the Namespace exists.
 
+import { sha256 } from "../../base/tree.ts";
 import type { KubeObject } from "../../objects/object.ts";
-import { sha256 } from "../../project/tree.ts";
 import { ARGO_WAVE } from "../marks.ts";
 
 const GATE_WAVE = -1000;

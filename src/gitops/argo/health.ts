@@ -1,6 +1,6 @@
+import { KubegraftError } from "../../base/errors.ts";
 import { type Fields, groupKindOf, groupOf } from "../../objects/object.ts";
-import type { HealthRule } from "../../project/config-sync.ts";
-import { KubegraftError } from "../../project/errors.ts";
+import type { HealthRule } from "../../project/config/sync.ts";
 import type { SyncPlan } from "../plan.ts";
 import { parseStatusTest, pathsTo } from "../status-test.ts";
 

@@ -1,6 +1,7 @@
 // Flux's record of a package's first sync is a ConfigMap that the root creates once and never changes. Its variables
 // turn each hook Job that is not due into a Job with nothing to do.
 
+import { sha256 } from "../../base/tree.ts";
 import {
   annotationOf,
   type Fields,
@@ -11,7 +12,6 @@ import {
   valueAt,
 } from "../../objects/object.ts";
 import type { Release } from "../../project/clusters.ts";
-import { sha256 } from "../../project/tree.ts";
 import { isHookJob, REVISION, runsAt } from "../job-runs.ts";
 import { FLUX_APPLY, FLUX_SUBSTITUTE } from "../marks.ts";
 import { jsonPatch, pointerTo, targetOf } from "../patches.ts";

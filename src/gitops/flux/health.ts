@@ -3,7 +3,7 @@
 import { builtinScope } from "../../objects/builtin.ts";
 import { type Fields, groupKindOf, type KubeObject } from "../../objects/object.ts";
 import { isJob, isWorkload } from "../../objects/pods.ts";
-import type { HealthRule } from "../../project/config-sync.ts";
+import type { HealthRule } from "../../project/config/sync.ts";
 import { isHookJob } from "../job-runs.ts";
 import { waveOf } from "../marks.ts";
 import { idleClaims } from "../needs.ts";

@@ -1,5 +1,5 @@
 import { type Fields, groupKindOf, groupOf, isEncrypted, type KubeObject } from "../../objects/object.ts";
-import type { SyncSettings } from "../../project/config-sync.ts";
+import type { SyncSettings } from "../../project/config/sync.ts";
 import { FLUX, ROOT } from "../marks.ts";
 import { type PlannedPackage, pathIn, type SyncPlan } from "../plan.ts";
 import { stageOf, type Unit } from "../units.ts";

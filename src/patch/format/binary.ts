@@ -1,5 +1,5 @@
 import { deflateSync, inflateSync } from "node:zlib";
-import { LIMITS } from "../../project/limits.ts";
+import { LIMITS } from "../../base/limits.ts";
 import type { BinaryChange } from "./model.ts";
 import type { PatchReader } from "./reader.ts";
 

@@ -1,5 +1,5 @@
-import { messageOf } from "../../project/errors.ts";
-import { safePath } from "../../project/tree.ts";
+import { messageOf } from "../../base/errors.ts";
+import { safePath } from "../../base/tree.ts";
 import type { FileChange } from "./model.ts";
 import { commonName, readGitNames, readLabel, unquote } from "./names.ts";
 import type { PatchReader } from "./reader.ts";

@@ -1,6 +1,6 @@
-import { KubegraftError } from "../../project/errors.ts";
-import { assertWithin } from "../../project/limits.ts";
-import { decodeText, isUtf16 } from "../../project/text.ts";
+import { KubegraftError } from "../../base/errors.ts";
+import { assertWithin } from "../../base/limits.ts";
+import { decodeText, isUtf16 } from "../../base/text.ts";
 import { indentOf, type Lines, splitLines, withoutBom } from "../text/lines.ts";
 import type { PatchFile } from "../types.ts";
 

@@ -1,4 +1,4 @@
-import type { TreeFile } from "../../project/tree.ts";
+import type { TreeFile } from "../../base/tree.ts";
 import { isBinary, joinLines } from "../text/lines.ts";
 import { writeLiteral } from "./binary.ts";
 import { blobId, type FileChange, type Hunk, newSide, oldSide, pathOf, withPaths } from "./model.ts";

@@ -1,4 +1,4 @@
-import { indent } from "../../project/text.ts";
+import { indent } from "../../base/text.ts";
 import { excerpt, expectedAndFound, markConflict } from "../markers.ts";
 import type { Lines } from "../text/lines.ts";
 import type { Labels } from "../types.ts";

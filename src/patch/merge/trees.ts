@@ -1,4 +1,4 @@
-import { changedPaths, sameFile, type Tree, type TreeFile } from "../../project/tree.ts";
+import { changedPaths, sameFile, type Tree, type TreeFile } from "../../base/tree.ts";
 import { expectedAndFound, markConflict, showable } from "../markers.ts";
 import { findRenames } from "../renames.ts";
 import { isBinary, joinLines } from "../text/lines.ts";

@@ -1,4 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { KubegraftError } from "../../base/errors.ts";
+import type { Notify } from "../../base/notice.ts";
+import { abbreviate } from "../../base/text.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import {
   describeObject,
@@ -9,9 +12,6 @@ import {
   type Value,
   valueAt,
 } from "../../objects/object.ts";
-import { KubegraftError } from "../../project/errors.ts";
-import type { Notify } from "../../project/notice.ts";
-import { abbreviate } from "../../project/text.ts";
 import { applyOperations } from "./json-patch.ts";
 import type { ObjectPatch, PatchOptions } from "./parse.ts";
 import { PatchFault } from "./patch-fault.ts";

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { didYouMean, plural } from "../../base/text.ts";
 import { type Fields, isFields, setField, type Value, valueAt } from "../../objects/object.ts";
 import { YamlBudget } from "../../objects/yaml-budget.ts";
-import { didYouMean, plural } from "../../project/text.ts";
 import { PatchFault } from "./patch-fault.ts";
 
 /** One step of an RFC 6902 JSON Patch. */

@@ -1,7 +1,7 @@
+import { remember } from "../../base/parallel.ts";
 import { keyText, type ListKeys } from "../../objects/merge-keys.ts";
 import { type Fields, isFields, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
-import { remember } from "../../project/parallel.ts";
 
 /** A list that is being merged, in which an item is found by its keys with no search. */
 export class KeyedList {

@@ -1,5 +1,5 @@
+import { didYouMean } from "../../base/text.ts";
 import { type Fields, isFields, type KubeObject, textAt } from "../../objects/object.ts";
-import { didYouMean } from "../../project/text.ts";
 import type { Operation } from "./json-patch.ts";
 import { Source } from "./source.ts";
 import { parseCondition, TARGET_KEYS, type Target, targetNamedBy } from "./target.ts";

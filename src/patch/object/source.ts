@@ -1,9 +1,9 @@
+import { UsageError } from "../../base/errors.ts";
+import { closeTo, didYouMean } from "../../base/text.ts";
 import { type FieldPath, type Fields, isFields, type Value, valueAt } from "../../objects/object.ts";
 import { PositionedYaml } from "../../objects/positions.ts";
 import { readChunk, splitDocuments } from "../../objects/read-yaml.ts";
 import { YamlBudget } from "../../objects/yaml-budget.ts";
-import { UsageError } from "../../project/errors.ts";
-import { closeTo, didYouMean } from "../../project/text.ts";
 
 /** A value in a patch file that knows where it was written, for errors. */
 export class Source {

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
+import { didYouMean, nearest } from "../../base/text.ts";
 import { formatPath, type KeyedPath } from "../../objects/field-path.ts";
 import { itemKeyOf, keyText, type ListKeys, type Shape } from "../../objects/merge-keys.ts";
 import { type Fields, isFields, setField, textAt, type Value, valueAt } from "../../objects/object.ts";
-import { didYouMean, nearest } from "../../project/text.ts";
 import { KeyedList, rankerOf } from "./keyed-list.ts";
 import { PatchFault } from "./patch-fault.ts";
 

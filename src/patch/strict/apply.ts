@@ -1,6 +1,6 @@
-import { meter } from "../../project/limits.ts";
-import { nearest } from "../../project/text.ts";
-import type { Tree, TreeFile } from "../../project/tree.ts";
+import { meter } from "../../base/limits.ts";
+import { nearest } from "../../base/text.ts";
+import type { Tree, TreeFile } from "../../base/tree.ts";
 import { applyDelta } from "../format/binary.ts";
 import { type FileChange, hasBlobId, newSide, oldSide, pathOf } from "../format/model.ts";
 import { expectedAndFound, markConflict, showable } from "../markers.ts";

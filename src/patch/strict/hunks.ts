@@ -1,4 +1,4 @@
-import { abbreviate, plural } from "../../project/text.ts";
+import { abbreviate, plural } from "../../base/text.ts";
 import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
 import { expectedAndFound, markConflict } from "../markers.ts";
 import { BOM, type Lines, lineEnd, lineEndOf, squeeze, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";

@@ -1,4 +1,4 @@
-import { assertWithin, LIMITS } from "../../project/limits.ts";
+import { assertWithin, LIMITS } from "../../base/limits.ts";
 
 /**
  * A file's lines with their line ends, one character per byte, so that every encoding survives unchanged.

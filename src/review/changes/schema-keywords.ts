@@ -1,5 +1,5 @@
+import { plural } from "../../base/text.ts";
 import { type Fields, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
-import { plural } from "../../project/text.ts";
 import { toJson, without } from "../collections.ts";
 import type { SchemaChange } from "../model.ts";
 import { clip, code, listed, type Phrase } from "../phrase.ts";

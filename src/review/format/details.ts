@@ -1,8 +1,8 @@
 // The changes of objects as the lines of a diff: `+` added, `-` removed, `!` changed, `@@` a place, `#` a remark.
 
+import { plural } from "../../base/text.ts";
 import { isFields, listAt, textAt, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
-import { plural } from "../../project/text.ts";
 import { DERIVED_WIRING } from "../changes/churn.ts";
 import { shortened } from "../changes/schema.ts";
 import { groupsOf, toJson } from "../collections.ts";

@@ -1,4 +1,4 @@
-import { plural } from "../../project/text.ts";
+import { plural } from "../../base/text.ts";
 import { atMost, groupsOf } from "../collections.ts";
 import type { PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";

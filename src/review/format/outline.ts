@@ -1,6 +1,6 @@
 // The words that the terminal and Markdown share.
 
-import { plural } from "../../project/text.ts";
+import { plural } from "../../base/text.ts";
 import { groupsOf } from "../collections.ts";
 import type { Change, ImageChange, PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";

@@ -1,5 +1,5 @@
-import { UsageError } from "../../project/errors.ts";
-import { didYouMean } from "../../project/text.ts";
+import { UsageError } from "../../base/errors.ts";
+import { didYouMean } from "../../base/text.ts";
 import type { Phrase } from "../phrase.ts";
 
 /** The gravest first. */

@@ -1,9 +1,9 @@
 // An object that changes its owner is at risk unless the old owner stays, with a stand-in for it.
 
+import { plural } from "../../base/text.ts";
 import { isRetired } from "../../gitops/marks.ts";
 import { engineOf, shareOf } from "../../gitops/owners.ts";
 import { identityOf, type KubeObject } from "../../objects/object.ts";
-import { plural } from "../../project/text.ts";
 import type { ClusterDiff, Pair, Placed } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { deletes, holds, laterSelf, prunedBy } from "../units.ts";

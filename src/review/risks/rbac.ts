@@ -1,3 +1,5 @@
+import { remember } from "../../base/parallel.ts";
+import { plural } from "../../base/text.ts";
 import {
   describeObject,
   isFields,
@@ -7,8 +9,6 @@ import {
   type Value,
   valueAt,
 } from "../../objects/object.ts";
-import { remember } from "../../project/parallel.ts";
-import { plural } from "../../project/text.ts";
 import { toJson, without } from "../collections.ts";
 import type { ClusterDiff, Pair, Placed } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";

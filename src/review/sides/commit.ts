@@ -1,6 +1,6 @@
 import { isAbsolute } from "node:path";
-import { KubegraftError } from "../../project/errors.ts";
-import { run } from "../../project/process.ts";
+import { KubegraftError } from "../../base/errors.ts";
+import { run } from "../../system/process.ts";
 import { LISTED, type Side } from "./side.ts";
 
 /** Keeps one answer of git's far below the limit on a program's output. */

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { join, resolve } from "node:path";
-import { listFolder, readTreeFile } from "../../project/files.ts";
-import { askGit } from "../../project/git.ts";
+import { listFolder, readTreeFile } from "../../system/files.ts";
+import { askGit } from "../../system/git.ts";
 import { LISTED, type Side } from "./side.ts";
 
 /** The project in a folder, as it stands. Files that git knows to be unmodified are not read. */

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { UsageError } from "../../project/errors.ts";
-import { askGit } from "../../project/git.ts";
+import { UsageError } from "../../base/errors.ts";
+import type { Notify } from "../../base/notice.ts";
 import { CONFIG_FILE } from "../../project/layout.ts";
-import type { Notify } from "../../project/notice.ts";
 import { needsRecovery } from "../../project/transaction.ts";
+import { askGit } from "../../system/git.ts";
 import type { Both } from "../model.ts";
 import { commitSide } from "./commit.ts";
 import { folderSide } from "./folder.ts";

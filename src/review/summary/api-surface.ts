@@ -1,8 +1,8 @@
 // What a package's RBAC and CRDs come to, in a few phrases.
 
+import { plural } from "../../base/text.ts";
 import { customKinds, isCrd } from "../../objects/crds.ts";
 import type { KubeObject } from "../../objects/object.ts";
-import { plural } from "../../project/text.ts";
 import { groupsOf, without } from "../collections.ts";
 import type { Change, Pair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";

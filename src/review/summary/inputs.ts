@@ -1,14 +1,14 @@
 import { posix } from "node:path";
+import { KubegraftError, placedMessage } from "../../base/errors.ts";
+import type { Notify } from "../../base/notice.ts";
+import { decodeText } from "../../base/text.ts";
 import type { Fields } from "../../objects/object.ts";
 import { type Cluster, type Release, resolveClusters } from "../../project/clusters.ts";
-import { parseConfig } from "../../project/config.ts";
-import { KubegraftError, placedMessage } from "../../project/errors.ts";
+import { parseConfig } from "../../project/config/parse.ts";
 import { CONFIG_FILE, LOCK_FILE, vendorFolder } from "../../project/layout.ts";
 import { lockedPackage, parseLock, versionOf } from "../../project/lock.ts";
 import type { Lock } from "../../project/lock-schema.ts";
-import type { Notify } from "../../project/notice.ts";
 import { decodeSettings } from "../../project/settings-file.ts";
-import { decodeText } from "../../project/text.ts";
 import type { Side } from "../sides/side.ts";
 
 /** What one side says that its packages are rendered from. */

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { judgeLog } from "../../../src/api/logs/judge.ts";
+import { judgeLog } from "../../../src/gpu/logs/judge.ts";
 import { seeded } from "../../support/fuzz.ts";
 import { dcgmJson, dcgmTable, ncclLog, SAVED_FORMS, smiLog } from "./samples.ts";
 

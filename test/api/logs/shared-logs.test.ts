@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { expect, it } from "vitest";
-import { judgeLog } from "../../../src/api/logs/judge.ts";
+import { judgeLog } from "../../../src/gpu/logs/judge.ts";
 import { describeShared, shared } from "../../support/shared.ts";
 import { SAVED_FORMS } from "./samples.ts";
 

@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
-import { busBandwidth, requireBandwidth } from "../../../src/api/logs/bandwidth.ts";
-import { judgeLog } from "../../../src/api/logs/judge.ts";
-import { MAX_LOG_BYTES } from "../../../src/api/logs/lines.ts";
-import { judgeNccl } from "../../../src/api/logs/nccl.ts";
+import { busBandwidth, requireBandwidth } from "../../../src/gpu/logs/bandwidth.ts";
+import { judgeLog } from "../../../src/gpu/logs/judge.ts";
+import { MAX_LOG_BYTES } from "../../../src/gpu/logs/lines.ts";
+import { judgeNccl } from "../../../src/gpu/logs/nccl.ts";
 import { dcgmJson, dcgmTable, GIB, ncclLog, ncclRow, smiLog } from "./samples.ts";
 
 /** The verdict, its cause and who is blamed. */

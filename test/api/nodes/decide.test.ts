@@ -1,10 +1,10 @@
 import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { actionName } from "../../../src/api/nodes/actions.ts";
-import { decide } from "../../../src/api/nodes/decide.ts";
-import { planOf } from "../../../src/api/nodes/plan.ts";
-import { effectivePolicy, poolOf, publishedPolicy, rulesFor } from "../../../src/api/nodes/policy.ts";
+import { actionName } from "../../../src/nodes/rules/actions.ts";
+import { decide } from "../../../src/nodes/rules/decide.ts";
+import { planOf } from "../../../src/nodes/rules/plan.ts";
+import { effectivePolicy, poolOf, publishedPolicy, rulesFor } from "../../../src/nodes/rules/policy.ts";
 import { actions, fileEntries } from "../../support/node-policy.ts";
 import { describeShared, shared } from "../../support/shared.ts";
 

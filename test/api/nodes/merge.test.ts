@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { changeBetween, isEmptyChange } from "../../../src/api/nodes/change.ts";
-import { describeConflict } from "../../../src/api/nodes/conflicts.ts";
-import { mergeConfigs } from "../../../src/api/nodes/merge.ts";
+import { changeBetween, isEmptyChange } from "../../../src/nodes/rules/change.ts";
+import { describeConflict } from "../../../src/nodes/rules/conflicts.ts";
+import { mergeConfigs } from "../../../src/nodes/rules/merge.ts";
 
 const named = (specs) => specs.map((spec, index) => ({ metadata: { name: "abcd"[index] }, spec }));
 const merged = (...specs) => mergeConfigs(named(specs));

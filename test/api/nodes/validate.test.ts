@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { problemsOf } from "../../../src/api/nodes/validate.ts";
-import { isWithin } from "../../../src/api/nodes/window.ts";
+import { problemsOf } from "../../../src/nodes/rules/validate.ts";
+import { isWithin } from "../../../src/nodes/rules/window.ts";
 import { fileEntries } from "../../support/node-policy.ts";
 
 test("each problem names its field", () => {

@@ -1,9 +1,9 @@
 import { json } from "node:stream/consumers";
 import type { Resource } from "../../../src/api/resource.ts";
+import { ignoring } from "../../../src/kube/api-error.ts";
+import { Connection } from "../../../src/kube/connection.ts";
+import { pathOf } from "../../../src/kube/resources.ts";
 import { describeObject, groupOf, isFields, type KubeObject } from "../../../src/objects/object.ts";
-import { ignoring } from "../../../src/runtime/kube/api-error.ts";
-import { Connection } from "../../../src/runtime/kube/connection.ts";
-import { pathOf } from "../../../src/runtime/kube/resources.ts";
 import { discover } from "../../../testbed/cluster/apply.ts";
 import type { Cluster } from "../../../testbed/cluster/cluster.ts";
 

@@ -1,7 +1,7 @@
+import { KubegraftError } from "../../../src/base/errors.ts";
 import type { KubeObject } from "../../../src/objects/object.ts";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
 import { applyObjectPatch, parseObjectPatches } from "../../../src/patch/object/index.ts";
-import { KubegraftError } from "../../../src/project/errors.ts";
 
 export const objectsOf = (text: string) => readDocuments(text, "objects.yaml").map(({ value }) => value as KubeObject);
 

@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { type Fields, isFields, type Value } from "../../../src/objects/object.ts";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
 import { writeYaml } from "../../../src/objects/write-yaml.ts";
-import { run } from "../../../src/project/process.ts";
-import { findTool } from "../../../src/project/tools.ts";
+import { run } from "../../../src/system/process.ts";
+import { findTool } from "../../../src/system/tools/find.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { objectsOf, onManager, onPod, onWeb, patched, SHOP } from "./fixtures.ts";
 

@@ -2,7 +2,7 @@
 
 import { readFileSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { sha256 } from "../../../src/runtime/agent/state/snapshot.ts";
+import { sha256 } from "../../../src/nodes/agent/state/snapshot.ts";
 import { appConf, diskOf, key, STATE_FILE, TestNode, UNIT } from "./node.ts";
 
 const APP_CONF = "/etc/app/app.conf";

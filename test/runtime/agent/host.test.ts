@@ -2,11 +2,11 @@ import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, symlinkSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { describe, expect, test, vi } from "vitest";
-import { Disk } from "../../../src/runtime/agent/host/disk.ts";
-import { refusalOf } from "../../../src/runtime/agent/host/guard.ts";
-import { openHost } from "../../../src/runtime/agent/host/host.ts";
-import { launcherOf } from "../../../src/runtime/agent/host/loader.ts";
-import { readSettings } from "../../../src/runtime/agent/settings.ts";
+import { Disk } from "../../../src/nodes/agent/host/disk.ts";
+import { refusalOf } from "../../../src/nodes/agent/host/guard.ts";
+import { openHost } from "../../../src/nodes/agent/host/host.ts";
+import { launcherOf } from "../../../src/nodes/agent/host/loader.ts";
+import { readSettings } from "../../../src/nodes/agent/settings.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { TestNode } from "./node.ts";
 

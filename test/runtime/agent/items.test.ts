@@ -1,8 +1,8 @@
 import { chmodSync, chownSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { GRUB_DROP_IN } from "../../../src/runtime/agent/host/kernel.ts";
-import { keysIn, withKeys } from "../../../src/runtime/agent/host/ssh.ts";
+import { GRUB_DROP_IN } from "../../../src/nodes/agent/host/kernel.ts";
+import { keysIn, withKeys } from "../../../src/nodes/agent/host/ssh.ts";
 import { appConf, diskOf, key, RESTART_APP, TestNode, UNIT } from "./node.ts";
 
 const VENDOR_UNIT = "/usr/lib/systemd/system/quiet.service";

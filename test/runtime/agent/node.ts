@@ -1,14 +1,14 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import type { NodeConfigSpec } from "../../../src/api/node-config.ts";
 import type { PolicySpec } from "../../../src/api/node-disruption-policy.ts";
-import { mergeConfigs } from "../../../src/api/nodes/merge.ts";
-import { effectivePolicy, rulesFor } from "../../../src/api/nodes/policy.ts";
-import { Agent, type Cluster } from "../../../src/runtime/agent/agent.ts";
-import { openHost } from "../../../src/runtime/agent/host/host.ts";
-import { readSettings } from "../../../src/runtime/agent/settings.ts";
-import { Records } from "../../../src/runtime/agent/state/records.ts";
-import type { Status } from "../../../src/runtime/agent/status.ts";
-import { Log } from "../../../src/runtime/kube/log.ts";
+import { Log } from "../../../src/kube/log.ts";
+import { Agent, type Cluster } from "../../../src/nodes/agent/agent.ts";
+import { openHost } from "../../../src/nodes/agent/host/host.ts";
+import { readSettings } from "../../../src/nodes/agent/settings.ts";
+import { Records } from "../../../src/nodes/agent/state/records.ts";
+import type { Status } from "../../../src/nodes/agent/status.ts";
+import { mergeConfigs } from "../../../src/nodes/rules/merge.ts";
+import { effectivePolicy, rulesFor } from "../../../src/nodes/rules/policy.ts";
 import { type HostOptions, StandInHost } from "../../../testbed/cluster/host-root.ts";
 import { tempFolder } from "../../support/folders.ts";
 

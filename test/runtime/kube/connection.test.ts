@@ -1,7 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { afterEach, expect, test, vi } from "vitest";
-import { Connection } from "../../../src/runtime/kube/connection.ts";
+import { Connection } from "../../../src/kube/connection.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 afterEach(() => vi.unstubAllEnvs());

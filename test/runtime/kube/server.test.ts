@@ -7,12 +7,12 @@ import { countOrShare, duration, immutable, keyedBy, passedOn } from "../../../s
 import { defineKind } from "../../../src/api/kind.ts";
 import { CONTROLLER, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { labelSelector } from "../../../src/api/selector.ts";
-import { KubeClient } from "../../../src/runtime/kube/client.ts";
-import { Connection } from "../../../src/runtime/kube/connection.ts";
-import { Events } from "../../../src/runtime/kube/events.ts";
-import { Log } from "../../../src/runtime/kube/log.ts";
-import { CONFIG_MAPS, EVENTS, LEASES } from "../../../src/runtime/kube/resources.ts";
-import { Store } from "../../../src/runtime/kube/store.ts";
+import { KubeClient } from "../../../src/kube/client.ts";
+import { Connection } from "../../../src/kube/connection.ts";
+import { Events } from "../../../src/kube/events.ts";
+import { Log } from "../../../src/kube/log.ts";
+import { CONFIG_MAPS, EVENTS, LEASES } from "../../../src/kube/resources.ts";
+import { Store } from "../../../src/kube/store.ts";
 import { startTestCluster, type TestCluster } from "../../support/cluster.ts";
 
 const quiet = new Log({}, () => {});

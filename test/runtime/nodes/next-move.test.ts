@@ -8,7 +8,7 @@ import {
   REQUEST_ANNOTATION,
 } from "../../../src/api/node-readiness.ts";
 import { RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
-import { nextMove } from "../../../src/runtime/nodes/next-move.ts";
+import { nextMove } from "../../../src/nodes/rollout/next-move.ts";
 import { member, PENDING, PLAN, START, settings, turnIn, UPDATED } from "./members.ts";
 
 const LATE = { now: START + 3 * 3_600_000 };

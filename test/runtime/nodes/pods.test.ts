@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { CONTROLLER } from "../../../src/api/names.ts";
-import { mustLeave } from "../../../src/runtime/nodes/pods.ts";
+import { mustLeave } from "../../../src/nodes/rollout/pods.ts";
 
 const [BEFORE, SINCE, AFTER] = ["01", "02", "03"].map((day) => `2026-01-${day}T00:00:00Z`);
 const ownedBy = (kind) => ({ ownerReferences: [{ kind, controller: true }] });

@@ -11,7 +11,7 @@ import {
   REQUEST_ANNOTATION,
 } from "../../../src/api/node-readiness.ts";
 import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
-import { LEASES, NODES, PODS } from "../../../src/runtime/kube/resources.ts";
+import { LEASES, NODES, PODS } from "../../../src/kube/resources.ts";
 import type { FaultProxy } from "../../../testbed/cluster/fault-proxy.ts";
 import { GpuFleet } from "../../../testbed/cluster/gpu-fleet.ts";
 import type { StandInHost } from "../../../testbed/cluster/host-root.ts";

@@ -1,9 +1,9 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { READINESS_LABEL } from "../../../src/api/node-readiness.ts";
-import { isUnavailable } from "../../../src/runtime/nodes/member.ts";
-import { progressOf } from "../../../src/runtime/nodes/progress.ts";
-import { limitOf, nextInLine } from "../../../src/runtime/nodes/schedule.ts";
+import { isUnavailable } from "../../../src/nodes/rollout/member.ts";
+import { progressOf } from "../../../src/nodes/rollout/progress.ts";
+import { limitOf, nextInLine } from "../../../src/nodes/rollout/schedule.ts";
 import { member, PENDING, settings, turnIn, UPDATED } from "./members.ts";
 
 const fleetOf = (nodes) => nodes.map((node, index) => member({ name: "abcdefghij"[index], ...node }));

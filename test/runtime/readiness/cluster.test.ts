@@ -2,7 +2,7 @@
 
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { CONTROLLER, RUNTIME_NAMESPACE as namespace } from "../../../src/api/names.ts";
-import { LEASES } from "../../../src/runtime/kube/resources.ts";
+import { LEASES } from "../../../src/kube/resources.ts";
 import {
   addNodes,
   cluster,

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { conclude, MAX_ROUNDS, planRound } from "../../../src/runtime/readiness/isolation/plan.ts";
+import { conclude, MAX_ROUNDS, planRound } from "../../../src/gpu/isolation/plan.ts";
 
 const SEED = 5;
 const nameOf = (group, index) => `g${String(group).padStart(2, "0")}-n${String(index).padStart(2, "0")}`;

@@ -1,9 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { across } from "../../../src/runtime/readiness/certifications/across.ts";
-import { alone } from "../../../src/runtime/readiness/certifications/alone.ts";
-import { Peers } from "../../../src/runtime/readiness/certifications/peers.ts";
-import { doubtedHelpers } from "../../../src/runtime/readiness/certifications/stage.ts";
-import { hardwareOf } from "../../../src/runtime/readiness/hardware.ts";
+import { across } from "../../../src/gpu/readiness/certifications/across.ts";
+import { alone } from "../../../src/gpu/readiness/certifications/alone.ts";
+import { Peers } from "../../../src/gpu/readiness/certifications/peers.ts";
+import { doubtedHelpers } from "../../../src/gpu/readiness/certifications/stage.ts";
+import { hardwareOf } from "../../../src/gpu/readiness/hardware.ts";
 
 const PASSED = { verdict: "Passed", reason: "Passed" };
 const TIMEOUT = { verdict: "Suspect", reason: "Timeout" };

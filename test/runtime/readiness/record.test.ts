@@ -7,12 +7,12 @@ import {
   REQUEST_ANNOTATION,
   readRecord,
 } from "../../../src/api/node-readiness.ts";
-import { conditionPatch, marksPatch } from "../../../src/runtime/readiness/nodes/marks.ts";
-import { dueAt, leavesAt, nextRecord } from "../../../src/runtime/readiness/nodes/record.ts";
-import { holdsGpus, obstacleOn } from "../../../src/runtime/readiness/obstacles.ts";
-import { dueInOrder, roomFor } from "../../../src/runtime/readiness/policies/batch.ts";
-import { expired } from "../../../src/runtime/readiness/policies/history.ts";
-import { checksDigestOf } from "../../../src/runtime/readiness/settings.ts";
+import { conditionPatch, marksPatch } from "../../../src/gpu/readiness/nodes/marks.ts";
+import { dueAt, leavesAt, nextRecord } from "../../../src/gpu/readiness/nodes/record.ts";
+import { holdsGpus, obstacleOn } from "../../../src/gpu/readiness/obstacles.ts";
+import { dueInOrder, roomFor } from "../../../src/gpu/readiness/policies/batch.ts";
+import { expired } from "../../../src/gpu/readiness/policies/history.ts";
+import { checksDigestOf } from "../../../src/gpu/readiness/settings.ts";
 
 const MINUTE = 60_000;
 const NOW = Date.parse("2026-03-01T00:00:00Z");

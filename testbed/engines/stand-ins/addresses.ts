@@ -1,4 +1,4 @@
-import type { Pod } from "../../../src/runtime/kube/resources.ts";
+import type { Pod } from "../../../src/kube/resources.ts";
 import type { StandIn } from "./world.ts";
 
 const MANAGER = "stand-in-addresses";

@@ -1,6 +1,6 @@
 import { controllerOf } from "../../../src/api/resource.ts";
-import type { KubeClient } from "../../../src/runtime/kube/client.ts";
-import { CONFIG_MAPS, SECRETS } from "../../../src/runtime/kube/resources.ts";
+import type { KubeClient } from "../../../src/kube/client.ts";
+import { CONFIG_MAPS, SECRETS } from "../../../src/kube/resources.ts";
 import type { Container, Program } from "../../cluster/container.ts";
 import { runCertgen } from "./certificates.ts";
 import type { World } from "./world.ts";

@@ -1,4 +1,4 @@
-import { pause } from "../../../src/runtime/kube/backoff.ts";
+import { pause } from "../../../src/kube/backoff.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { addressIngresses, addressLoadBalancers } from "./addresses.ts";
 import { injectBundles, issueCertificates, readyIssuers } from "./certificates.ts";

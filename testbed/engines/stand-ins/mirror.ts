@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Resource, Stored } from "../../../src/api/resource.ts";
-import { pause } from "../../../src/runtime/kube/backoff.ts";
-import { pathOf } from "../../../src/runtime/kube/resources.ts";
+import { pause } from "../../../src/kube/backoff.ts";
+import { pathOf } from "../../../src/kube/resources.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 
 const WATCH_SECONDS = 24 * 3600;

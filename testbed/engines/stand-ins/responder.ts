@@ -8,7 +8,7 @@ import { join } from "node:path";
 import type { Duplex } from "node:stream";
 import { text } from "node:stream/consumers";
 import { TLSSocket } from "node:tls";
-import type { Service } from "../../../src/runtime/kube/resources.ts";
+import type { Service } from "../../../src/kube/resources.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { AUTHORITY, issue, type KeyPair } from "./authority.ts";
 import { callsOf } from "./certificates.ts";

@@ -1,7 +1,6 @@
 import type { V1Ingress, V1PersistentVolume, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import type { Resource, Stored } from "../../../src/api/resource.ts";
-import { type Fields, isFields } from "../../../src/objects/object.ts";
-import type { KubeClient } from "../../../src/runtime/kube/client.ts";
+import type { KubeClient } from "../../../src/kube/client.ts";
 import {
   type Json,
   PODS,
@@ -11,7 +10,8 @@ import {
   SERVICES,
   type Secret,
   type Service,
-} from "../../../src/runtime/kube/resources.ts";
+} from "../../../src/kube/resources.ts";
+import { type Fields, isFields } from "../../../src/objects/object.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
 import { Mirror } from "./mirror.ts";
 

@@ -2,8 +2,8 @@ import { describe, expect, test } from "vitest";
 import { CheckRun } from "../../../../src/api/check-run.ts";
 import { CONTROLLER, RUNTIME_NAMESPACE as namespace, UNPROVEN_TAINT } from "../../../../src/api/names.ts";
 import { controlledBy } from "../../../../src/api/resource.ts";
-import { CONFIG_MAPS, EVENTS, JOBS, PODS, pathOf, SECRETS, SERVICES } from "../../../../src/runtime/kube/resources.ts";
-import { Attempt, RUN_LABEL } from "../../../../src/runtime/readiness/runs/workload/attempt.ts";
+import { Attempt, RUN_LABEL } from "../../../../src/gpu/runs/workload/attempt.ts";
+import { CONFIG_MAPS, EVENTS, JOBS, PODS, pathOf, SECRETS, SERVICES } from "../../../../src/kube/resources.ts";
 import { CUSTOM, NCCL } from "../runs/samples.ts";
 import {
   addNodes,

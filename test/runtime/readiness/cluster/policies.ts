@@ -4,17 +4,17 @@ import { CheckRun } from "../../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../../src/api/gpu-readiness-policy.ts";
 import { UNPROVEN_TAINT } from "../../../../src/api/names.ts";
 import { answerTo, REQUEST_ANNOTATION } from "../../../../src/api/node-readiness.ts";
-import { certify } from "../../../../src/fleet/certify.ts";
-import { withCluster } from "../../../../src/fleet/cluster.ts";
-import { UsageError } from "../../../../src/project/errors.ts";
-import { PODS } from "../../../../src/runtime/kube/resources.ts";
+import { UsageError } from "../../../../src/base/errors.ts";
+import { certify } from "../../../../src/gpu/commands/certify.ts";
+import { withCluster } from "../../../../src/gpu/commands/cluster.ts";
 import {
   afterCheck,
   begun,
   completed,
   withDoubts,
   withRound,
-} from "../../../../src/runtime/readiness/certifications/status.ts";
+} from "../../../../src/gpu/readiness/certifications/status.ts";
+import { PODS } from "../../../../src/kube/resources.ts";
 import { TOPOLOGY_LABEL } from "../../../../testbed/cluster/gpu-fleet.ts";
 import { cluster, fleet, gpu, leader, poolNamed, proxy } from "./bed.ts";
 import { FABRIC, HEALTH, NVLINK } from "./pool.ts";

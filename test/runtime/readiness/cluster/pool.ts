@@ -2,9 +2,9 @@ import { Certification, isConcluded } from "../../../../src/api/certification.ts
 import { CheckRun } from "../../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../../src/api/gpu-readiness-policy.ts";
 import { isTainted, POLICY_LABEL, READINESS_LABEL, readRecord } from "../../../../src/api/node-readiness.ts";
-import { Log } from "../../../../src/runtime/kube/log.ts";
-import { EVENTS, NODES, PODS } from "../../../../src/runtime/kube/resources.ts";
-import { Store } from "../../../../src/runtime/kube/store.ts";
+import { Log } from "../../../../src/kube/log.ts";
+import { EVENTS, NODES, PODS } from "../../../../src/kube/resources.ts";
+import { Store } from "../../../../src/kube/store.ts";
 import type { GpuFleet } from "../../../../testbed/cluster/gpu-fleet.ts";
 import type { TestCluster } from "../../../support/cluster.ts";
 

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { podToRead, tailOf } from "../../../../src/runtime/readiness/runs/failure-log.ts";
-import { Attempt } from "../../../../src/runtime/readiness/runs/workload/attempt.ts";
+import { podToRead, tailOf } from "../../../../src/gpu/runs/failure-log.ts";
+import { Attempt } from "../../../../src/gpu/runs/workload/attempt.ts";
 import { ncclLog } from "../../../api/logs/samples.ts";
 import { CUSTOM, NCCL, PENDING, podOf, runOf } from "./samples.ts";
 import { scene } from "./scene.ts";

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { judgeLog } from "../../../../src/api/logs/judge.ts";
-import { judgeEnding } from "../../../../src/runtime/readiness/runs/judge/ending.ts";
+import { judgeLog } from "../../../../src/gpu/logs/judge.ts";
+import { judgeEnding } from "../../../../src/gpu/runs/judge/ending.ts";
 import { dcgmJson, dcgmTable, ncclLog, smiLog } from "../../../api/logs/samples.ts";
 import { describeShared, shared } from "../../../support/shared.ts";
 import { attemptOf, CUSTOM, NCCL, podOf } from "./samples.ts";

@@ -1,5 +1,5 @@
 import { CheckRun } from "../../../../src/api/check-run.ts";
-import { Attempt } from "../../../../src/runtime/readiness/runs/workload/attempt.ts";
+import { Attempt } from "../../../../src/gpu/runs/workload/attempt.ts";
 
 export const START = Date.parse("2026-03-01T10:00:00Z");
 const started = new Date(START).toISOString();

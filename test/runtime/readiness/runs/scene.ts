@@ -1,9 +1,9 @@
 import { PassThrough, Readable } from "node:stream";
 import { onTestFinished, vi } from "vitest";
-import { ControllerContext } from "../../../../src/runtime/kube/controller-context.ts";
-import { Log } from "../../../../src/runtime/kube/log.ts";
-import { Observer } from "../../../../src/runtime/readiness/runs/observer.ts";
-import { RunReconciler } from "../../../../src/runtime/readiness/runs/reconciler.ts";
+import { Observer } from "../../../../src/gpu/runs/observer.ts";
+import { RunReconciler } from "../../../../src/gpu/runs/reconciler.ts";
+import { ControllerContext } from "../../../../src/kube/controller-context.ts";
+import { Log } from "../../../../src/kube/log.ts";
 import { ContainerLog } from "../../../../testbed/cluster/container-log.ts";
 import { jobsOf, nodeOf, START } from "./samples.ts";
 

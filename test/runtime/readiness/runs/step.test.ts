@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { capacityOf } from "../../../../src/runtime/readiness/runs/capacity.ts";
-import { spentJobs } from "../../../../src/runtime/readiness/runs/leftovers.ts";
-import { suspect } from "../../../../src/runtime/readiness/runs/outcome.ts";
-import { concluded, disrupted, fitted } from "../../../../src/runtime/readiness/runs/status.ts";
-import { nextStep } from "../../../../src/runtime/readiness/runs/step.ts";
+import { capacityOf } from "../../../../src/gpu/runs/capacity.ts";
+import { spentJobs } from "../../../../src/gpu/runs/leftovers.ts";
+import { suspect } from "../../../../src/gpu/runs/outcome.ts";
+import { concluded, disrupted, fitted } from "../../../../src/gpu/runs/status.ts";
+import { nextStep } from "../../../../src/gpu/runs/step.ts";
 import { attemptOf, CUSTOM, jobsOf, NCCL, nodeOf, PENDING, podOf, runOf, START } from "./samples.ts";
 
 const storeOf = (nodes) => ({ list: () => nodes, get: (name) => nodes.find(({ metadata }) => metadata.name === name) });

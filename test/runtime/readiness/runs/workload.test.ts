@@ -3,10 +3,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { jobOf } from "../../../../src/runtime/readiness/runs/workload/jobs.ts";
-import { mpiFiles, waitForWorkers } from "../../../../src/runtime/readiness/runs/workload/mpi.ts";
-import { inputOf, inputProblem } from "../../../../src/runtime/readiness/runs/workload/oversized.ts";
-import { freshKeys } from "../../../../src/runtime/readiness/runs/workload/ssh-keys.ts";
+import { jobOf } from "../../../../src/gpu/runs/workload/jobs.ts";
+import { mpiFiles, waitForWorkers } from "../../../../src/gpu/runs/workload/mpi.ts";
+import { inputOf, inputProblem } from "../../../../src/gpu/runs/workload/oversized.ts";
+import { freshKeys } from "../../../../src/gpu/runs/workload/ssh-keys.ts";
 import { tempFolder } from "../../../support/folders.ts";
 import { attemptOf, CUSTOM, NCCL } from "./samples.ts";
 

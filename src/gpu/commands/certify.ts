@@ -1,0 +1,96 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../api/certification.ts";
+import { GpuReadinessPolicy, groupOf, policiesSelecting } from "../../api/gpu-readiness-policy.ts";
+import { POLICY_LABEL, readRecord } from "../../api/node-readiness.ts";
+import { controlledBy } from "../../api/resource.ts";
+import { KubegraftError, UsageError } from "../../base/errors.ts";
+import { splitToFit } from "../../base/lists.ts";
+import { compareText, didYouMean } from "../../base/text.ts";
+import { ApiError } from "../../kube/api-error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Node } from "../../kube/resources.ts";
+import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
+
+const POLL_MILLISECONDS = 500;
+/** A pass takes far longer than a restart of the API server, and must outlast one. */
+const OUTAGE_MILLISECONDS = 120_000;
+
+export interface CertifyOptions extends NodeChoice {
+  /** Default: each node's own. */
+  readonly policy?: string | undefined;
+}
+
+/** One Certification for each policy, and more where a fleet is too large for one. */
+export async function certify(client: KubeClient, options: CertifyOptions): Promise<Certification[]> {
+  const [policies, nodes] = await Promise.all([
+    listInstalled(client, GpuReadinessPolicy),
+    chooseNodes(client, options),
+  ]);
+  const names = policies.map(({ metadata }) => metadata.name);
+  if (options.policy !== undefined && !names.includes(options.policy))
+    throw new UsageError("no-policy", `there is no policy "${options.policy}"`, {
+      hint: didYouMean(options.policy, names),
+    });
+
+  const policyOf = (node: Node): string | undefined =>
+    policiesSelecting(policies, node.metadata.labels)[0]?.metadata.name ?? readRecord(node)?.policy;
+  const wanted = options.policy === undefined ? names : [options.policy];
+  const isWanted = (node: Node): boolean => wanted.includes(policyOf(node) ?? "");
+  const stray = options.names.length > 0 && nodes.find((node) => !isWanted(node));
+  if (stray || !nodes.some(isWanted)) {
+    const who = options.policy === undefined ? "no policy looks" : `the policy ${options.policy} does not look`;
+    throw new UsageError("no-policy", `${who} after ${stray ? stray.metadata.name : "any of the nodes"}`, {
+      hint: "See the policies' nodeSelector: kubectl get gpureadinesspolicies -o yaml",
+    });
+  }
+
+  const created: Certification[] = [];
+  for (const policy of policies.filter(({ metadata }) => wanted.includes(metadata.name))) {
+    const { name } = policy.metadata;
+    const group = (node: Node): string => groupOf(node, policy.spec.isolation);
+    const own = nodes.filter((node) => policyOf(node) === name).sort((a, b) => compareText(group(a), group(b)));
+    // Owned, for the history limit, but not controlled: that is how a person's is told from the policy's own.
+    const ownerReferences = [{ ...controlledBy(policy), controller: false }];
+    const metadata = { generateName: `${name}-manual-`, labels: { [POLICY_LABEL]: name }, ownerReferences };
+    for (const part of splitToFit(own, MAX_CERTIFICATION_NODES)) {
+      const spec = { policy: name, nodes: part.map((node) => node.metadata.name) };
+      created.push(await client.create(Certification, { metadata, spec }));
+    }
+  }
+  return created;
+}
+
+export interface WaitOptions {
+  readonly milliseconds: number;
+  readonly onProgress: (line: string) => void;
+}
+
+/** Gives them as they stand when all have finished, or when the time is up. */
+export async function waitFor(
+  client: KubeClient,
+  created: readonly Certification[],
+  { milliseconds, onProgress }: WaitOptions,
+): Promise<Certification[]> {
+  const deadline = Date.now() + milliseconds;
+  let answeredAt = Date.now();
+  const refresh = async (known: Certification): Promise<Certification> => {
+    const { name } = known.metadata;
+    const latest = await client.get(Certification, { name }).catch((error) => {
+      const isFinal = error instanceof ApiError && error.status === 401;
+      if (isFinal || Date.now() - answeredAt > OUTAGE_MILLISECONDS) throw error;
+      return known;
+    });
+    if (!latest) throw new KubegraftError("certification-deleted", `the Certification ${name} was deleted`);
+    if (latest !== known) answeredAt = Date.now();
+    const message = latest.status?.message;
+    if (message && message !== known.status?.message && !isConcluded(latest)) onProgress(`${name}: ${message}`);
+    return latest;
+  };
+
+  let all = [...created];
+  while (!all.every(isConcluded) && Date.now() < deadline) {
+    await sleep(POLL_MILLISECONDS);
+    all = await Promise.all(all.map((each) => (isConcluded(each) ? each : refresh(each))));
+  }
+  return all;
+}

@@ -1,0 +1,57 @@
+import type { Resource, Stored } from "../../api/resource.ts";
+import { KubegraftError, messageOf, UsageError } from "../../base/errors.ts";
+import { didYouMean } from "../../base/text.ts";
+import { ApiError } from "../../kube/api-error.ts";
+import { KubeClient } from "../../kube/client.ts";
+import { type ClusterChoice, Connection } from "../../kube/connection.ts";
+import { NODES, type Node } from "../../kube/resources.ts";
+
+/** Does the work with a client, and turns what the cluster may answer into errors that a person can act on. */
+export async function withCluster<T>(choice: ClusterChoice, work: (client: KubeClient) => Promise<T>): Promise<T> {
+  const connection = new Connection(choice);
+  try {
+    return await work(new KubeClient(connection));
+  } catch (error) {
+    if (error instanceof KubegraftError || error instanceof TypeError) throw error;
+    if (error instanceof ApiError) {
+      if (error.status === 400) throw new UsageError("usage", error.message, { cause: error });
+      const hint = [401, 403].includes(error.status) ? "Check the kubeconfig's user and its rights." : undefined;
+      throw new KubegraftError("cluster-refused", error.message, { hint, cause: error });
+    }
+    throw new KubegraftError("cluster-unreachable", `cannot reach ${connection.server}: ${messageOf(error)}`, {
+      hint: "Choose the cluster with --kubeconfig and --context.",
+      cause: error,
+    });
+  }
+}
+
+/** For the runtime's own kinds. */
+export function listInstalled<T extends Stored>(client: KubeClient, resource: Resource<T>): Promise<T[]> {
+  return client.list(resource).catch((error) => {
+    if (!(error instanceof ApiError && error.status === 404)) throw error;
+    throw new KubegraftError("runtime-missing", `the cluster does not know the kind ${resource.kind}`, {
+      hint: "Install the runtime: set `runtime` in kubegraft.yaml, then render and sync.",
+    });
+  });
+}
+
+export interface NodeChoice {
+  /** Default: all. */
+  readonly names: readonly string[];
+  readonly selector?: string | undefined;
+}
+
+/** Refuses a name that is no node, before anything is changed. */
+export async function chooseNodes(client: KubeClient, { names, selector }: NodeChoice): Promise<Node[]> {
+  if (names.length > 0 && selector !== undefined)
+    throw new UsageError("usage", "name nodes or give a selector, not both");
+  const nodes = await client.list(NODES, { labelSelector: selector });
+  if (selector !== undefined && nodes.length === 0) throw new UsageError("no-node", `no node matches ${selector}`);
+  const byName = new Map(nodes.map((node) => [node.metadata.name, node]));
+  if (names.length === 0) return nodes;
+  return [...new Set(names)].map((name) => {
+    const node = byName.get(name);
+    if (!node) throw new UsageError("no-node", `there is no node "${name}"`, { hint: didYouMean(name, byName.keys()) });
+    return node;
+  });
+}

@@ -1,0 +1,33 @@
+import { isTainted, isUnprovenTaint, RELEASE_ANNOTATION, readRecord } from "../../api/node-readiness.ts";
+import { isRefusal } from "../../kube/api-error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import { NODES, type Node, pathOf } from "../../kube/resources.ts";
+
+const MOST_TRIES = 10;
+
+export interface Release {
+  readonly node: string;
+  /** `unchanged`: nothing was held against it. */
+  readonly outcome: "released" | "unchanged";
+  /** Someone's cordon still keeps workloads off. */
+  readonly cordoned: boolean;
+}
+
+/** Lifts the taint itself, so that it works while no controller runs. The annotation keeps one from putting it back. */
+export async function release(client: KubeClient, node: Node, reason: string, tries = 1): Promise<Release> {
+  const { metadata, spec } = node;
+  const result = { node: metadata.name, cordoned: spec?.unschedulable ?? false };
+  const state = readRecord(node)?.state;
+  if (!isTainted(node) && (state === undefined || state === "passed" || state === "released"))
+    return { ...result, outcome: "unchanged" };
+  try {
+    await client.patch(NODES, metadata, {
+      metadata: { resourceVersion: metadata.resourceVersion, annotations: { [RELEASE_ANNOTATION]: reason } },
+      spec: { taints: spec?.taints?.filter((taint) => !isUnprovenTaint(taint)) },
+    });
+    return { ...result, outcome: "released" };
+  } catch (error) {
+    if (!isRefusal(error, "Conflict") || tries === MOST_TRIES) throw error;
+    return release(client, await client.request<Node>("GET", pathOf(NODES, metadata)), reason, tries + 1);
+  }
+}

@@ -1,0 +1,46 @@
+import { lowest } from "../../base/lists.ts";
+import { endsOf, type Pair, pairOf } from "./pairs.ts";
+
+export interface CoverOptions {
+  /** The pairs to try, each with the most such pairs that its run may hold. Earlier ones are served first. */
+  readonly open: ReadonlyMap<Pair, number>;
+  /** Pairs that no run may hold. */
+  readonly barred: ReadonlySet<Pair>;
+  /** The free nodes that can stand for each end, best first. Those that get a run are taken out. */
+  readonly nodes: ReadonlyMap<string, string[]>;
+  readonly maxNodesPerRun: number;
+}
+
+/** Few disjoint runs that between them hold the open pairs, as far as the nodes go. A pass clears all that it holds. */
+export function cover({ open, barred, nodes, maxNodesPerRun }: CoverOptions): string[][] {
+  const uncovered = new Set(open.keys());
+  const ends = [...new Set([...open.keys()].flatMap(endsOf))];
+  const isFree = (end: string): boolean => (nodes.get(end)?.length ?? 0) > 0;
+  const runs: string[][] = [];
+
+  for (const seed of uncovered) {
+    const members: string[] = endsOf(seed);
+    if (!members.every(isFree)) continue;
+    uncovered.delete(seed);
+    let room = (open.get(seed) ?? 1) - 1;
+    while (room > 0 && members.length < maxNodesPerRun) {
+      const choices = ends
+        .filter((end) => isFree(end) && !members.includes(end))
+        .map((end) => ({ end, pairs: members.map((member) => pairOf(member, end)) }))
+        .filter(({ pairs }) => !pairs.some((pair) => barred.has(pair)))
+        .map(({ end, pairs }) => ({
+          end,
+          gained: pairs.filter((pair) => uncovered.has(pair)),
+          cost: pairs.filter((pair) => open.has(pair)).length,
+        }))
+        .filter(({ gained, cost }) => gained.length > 0 && cost <= room);
+      const best = lowest(choices, ({ gained, cost }) => [-gained.length, cost]);
+      if (!best) break;
+      members.push(best.end);
+      room -= best.cost;
+      for (const pair of best.gained) uncovered.delete(pair);
+    }
+    runs.push(members.map((end) => nodes.get(end)?.shift() as string));
+  }
+  return runs;
+}

@@ -1,0 +1,75 @@
+// The runs that find what fails between good nodes.
+
+import { groupBy } from "../../base/lists.ts";
+import { cover } from "./cover.ts";
+import type { Evidence } from "./evidence.ts";
+import { holds, type LinkEvidence, linksBetweenGroups, passedTogether } from "./link-evidence.ts";
+import { endsOf, type Pair, pairsAmong } from "./pairs.ts";
+import type { Candidate, Runs, Trial } from "./problem.ts";
+
+/** The search between groups widens its rounds so as to end with this one. */
+const TARGET_ROUNDS = 5;
+/** Past the target, up to this many open links are tried one by one. */
+const FEW_LINKS = 32;
+const VOID_TRIES = 2;
+
+export function searchLinks(evidence: Evidence, links: LinkEvidence, free: ReadonlySet<Candidate>): Runs {
+  const idle = new Set([...free].map(({ name }) => name).filter((name) => evidence.isProven(name)));
+  const runs: Runs = [];
+  for (const trial of links.unexplained) {
+    if (linksBetweenGroups(evidence, trial).length > 0) continue;
+    const planned = withinFailure(evidence, links, trial, idle);
+    for (const name of planned.flat()) idle.delete(name);
+    runs.push(...planned);
+  }
+  return [...runs, ...betweenGroups(evidence, links, idle)];
+}
+
+/** One good node stands for each group. It is another each time, so that a flaky node does not look like a link. */
+function betweenGroups(evidence: Evidence, { openLinks, badLinks }: LinkEvidence, idle: ReadonlySet<string>): Runs {
+  const { trials, rounds, maxNodesPerRun } = evidence.problem;
+  const voided = trials.filter(({ outcome }) => outcome === "void").map((trial) => evidence.doubtfulLinks(trial));
+  const open = [...openLinks]
+    .filter(([link]) => voided.filter((crossed) => crossed.includes(link)).length < VOID_TRIES)
+    .sort(([, a], [, b]) => (a === b ? 0 : a - b));
+  const width = linksPerRun(
+    open.length,
+    TARGET_ROUNDS - rounds,
+    open.some(([, candidates]) => candidates < Infinity),
+  );
+  const troubles = (name: string): number => evidence.trialsOf(name).length - evidence.trialsOf(name, "pass").length;
+  return cover({
+    open: new Map(open.map(([link, candidates]) => [link, Math.min(width, Math.ceil(candidates / 2))])),
+    barred: badLinks,
+    nodes: groupBy(
+      [...idle].sort((a, b) => troubles(a) - troubles(b)),
+      (name) => evidence.groupOf(name),
+    ),
+    maxNodesPerRun,
+  });
+}
+
+/** Shrinks by the same factor each round, down to one link in the last. */
+function linksPerRun(open: number, roundsLeft: number, suspected: boolean): number {
+  // One run clears a healthy fleet. It is worth a round while there is one to spare, or no target left to meet.
+  if (!suspected && (roundsLeft > 3 || roundsLeft < 2)) return Infinity;
+  if (roundsLeft < 2) return open <= FEW_LINKS ? 1 : Math.ceil(open / 8);
+  return Math.ceil(open ** ((roundsLeft - 1) / roundsLeft));
+}
+
+/** A failure that no link between groups explains is repeated, and if it holds up, narrowed to two nodes. */
+function withinFailure(evidence: Evidence, links: LinkEvidence, { nodes }: Trial, idle: ReadonlySet<string>): Runs {
+  const voids = (names: readonly string[]): number =>
+    evidence.trialsOf(names[0] ?? "", "void").filter((trial) => holds(trial, names)).length;
+  const isOpen = (names: readonly string[]): boolean => !passedTogether(evidence, names) && voids(names) < VOID_TRIES;
+  if (!isOpen(nodes)) return [];
+  if (links.failuresHolding(nodes).length < 2) return nodes.every((name) => idle.has(name)) ? [[...nodes]] : [];
+
+  const open: Pair[] = pairsAmong(nodes).filter((pair) => isOpen(endsOf(pair)));
+  return cover({
+    open: new Map(open.map((pair) => [pair, Math.ceil(open.length / 4)])),
+    barred: new Set(),
+    nodes: new Map(nodes.filter((name) => idle.has(name)).map((name) => [name, [name]])),
+    maxNodesPerRun: evidence.problem.maxNodesPerRun,
+  });
+}

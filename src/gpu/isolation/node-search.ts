@@ -1,0 +1,88 @@
+// The runs that prove or convict nodes: screen each group, split what fails, then try suspects beside partners.
+
+import { groupBy, lowest, split, splitToFit } from "../../base/lists.ts";
+import type { Evidence } from "./evidence.ts";
+import { pairOf } from "./pairs.ts";
+import type { Candidate, Runs } from "./problem.ts";
+
+/** Parts of at most six, then of at most three, then single nodes: the fourth round names a node of any group. */
+const FIRST_PART = 6;
+const SECOND_PART = 3;
+
+/** How often a node is paired with others that are just as unproven. */
+const BLIND_TRIES = 3;
+
+/** Takes the nodes of its runs out of `free`. */
+export function searchNodes(evidence: Evidence, free: Set<Candidate>): Runs {
+  const open = [...free].filter((node) => needsRun(evidence, node));
+  // Nodes stay together while they share their last run and their group, so that no link confuses a split.
+  const cells = groupBy(open, ({ name, group }) => `${evidence.trialsOf(name).at(-1)?.id ?? ""}\n${group}`);
+  const parts = [...cells.values()].flatMap((cell) => partsOf(cell, evidence));
+
+  const runs = parts.filter((part) => part.length > 1);
+  for (const node of runs.flat()) free.delete(node);
+  // Subjects choose first: a helper is retested only for their sake.
+  const singles = parts
+    .filter((part) => part.length === 1)
+    .flat()
+    .sort((a, b) => Number(a.helper ?? false) - Number(b.helper ?? false));
+  const isProven = ({ name }: Candidate): boolean => evidence.isProven(name);
+  const isFreshHelper = ({ name, helper }: Candidate): boolean =>
+    helper === true && evidence.trialsOf(name).length === 0;
+  const mayTryBlind = (node: Candidate): boolean =>
+    singles.includes(node) &&
+    evidence.trialsOf(node.name).filter(({ nodes }) => nodes.length === 2).length < BLIND_TRIES;
+
+  const pairUp = (nodes: readonly Candidate[], qualifies: (partner: Candidate) => boolean): void => {
+    for (const node of nodes) {
+      const partner = free.has(node) && bestPartner(evidence, node, [...free].filter(qualifies));
+      if (!partner) continue;
+      runs.push([node, partner]);
+      free.delete(node);
+      free.delete(partner);
+    }
+  };
+  pairUp(singles, (partner) => isProven(partner) || isFreshHelper(partner));
+  pairUp(singles.filter(mayTryBlind), mayTryBlind);
+  return runs.map((run) => run.map(({ name }) => name));
+}
+
+function needsRun(evidence: Evidence, { name, helper }: Candidate): boolean {
+  if (evidence.isSettled(name)) return false;
+  // A set-up fault of one node is worth narrowing down. One that stops every run is not.
+  if (evidence.trialsOf(name, "void").length >= (evidence.anyProven ? 4 : 2)) return false;
+  if (!helper) return true;
+  // A helper may have gone bad since its own pass, so a failure beside it counts only once it has passed again.
+  const waitsForIt = ({ name: other, helper }: Candidate): boolean =>
+    !helper && !evidence.isSettled(other) && evidence.trialsOf(other, "fail").some(({ nodes }) => nodes.includes(name));
+  return evidence.problem.nodes.some(waitsForIt);
+}
+
+function partsOf(cell: Candidate[], evidence: Evidence): Candidate[][] {
+  const untried = cell.every(({ name }) => evidence.trialsOf(name).length === 0);
+  if (untried) return splitToFit(cell, evidence.problem.maxNodesPerRun);
+  if (cell.length > FIRST_PART) return split(cell, Math.max(3, Math.ceil(cell.length / FIRST_PART)));
+  return splitToFit(cell, cell.length > SECOND_PART ? SECOND_PART : 1);
+}
+
+/** The partner whose result would say most about the node, and least about a link. */
+function bestPartner(evidence: Evidence, node: Candidate, partners: readonly Candidate[]): Candidate | undefined {
+  const trials = evidence.trialsOf(node.name);
+  const tried = new Set(trials.flatMap(({ nodes }) => (nodes.length === 2 ? nodes : [])));
+  const inDoubt = new Set(
+    evidence
+      .failuresBesideProven(node.name)
+      .flatMap((trial) => (trial.nodes.length === 2 ? evidence.doubtfulLinks(trial) : [])),
+  );
+  const linkTo = ({ group }: Candidate): string => pairOf(node.group, group);
+  return lowest(
+    partners.filter((partner) => partner !== node && !tried.has(partner.name) && !inDoubt.has(linkTo(partner))),
+    (partner) => [
+      Number(!evidence.isProven(partner.name)),
+      Number(partner.group !== node.group),
+      Number(!evidence.isCleared(linkTo(partner))),
+      trials.filter(({ nodes }) => nodes.includes(partner.name)).length,
+      Number(partner.helper === true),
+    ],
+  );
+}

@@ -1,0 +1,44 @@
+import { compareText } from "../../base/text.ts";
+import { Evidence } from "./evidence.ts";
+import { type LinkEvidence, weighLinks } from "./link-evidence.ts";
+import { searchLinks } from "./link-search.ts";
+import { searchNodes } from "./node-search.ts";
+import type { Conclusion, NodeVerdict, Problem, Runs } from "./problem.ts";
+
+/** Bounds a search among few good nodes, or through results that contradict each other. */
+export const MAX_ROUNDS = 20;
+
+/** The next round's runs, which share no node. There are none once nothing more can be learnt. Pure and repeatable. */
+export function planRound(problem: Problem): Runs {
+  if (problem.rounds >= MAX_ROUNDS) return [];
+  const evidence = new Evidence(problem);
+  const free = new Set(problem.nodes.filter((node) => !node.unavailable).sort((a, b) => compareText(a.name, b.name)));
+  const forNodes = searchNodes(evidence, free);
+  return [...forNodes, ...searchLinks(evidence, weighLinks(evidence), free)];
+}
+
+/** What the trials prove, and no more. */
+export function conclude(problem: Problem): Conclusion {
+  const evidence = new Evidence(problem);
+  const links = weighLinks(evidence);
+  const subjects = problem.nodes.filter(({ helper }) => !helper);
+  return {
+    verdicts: new Map(subjects.map(({ name }) => [name, verdictOn(name, evidence, links)])),
+    links: links.faults,
+    untestedLinks: links.openLinks.size,
+  };
+}
+
+function verdictOn(name: string, evidence: Evidence, { unexplained }: LinkEvidence): NodeVerdict {
+  const conviction = evidence.conviction(name);
+  if (conviction) return { result: "bad", trial: conviction };
+  if (evidence.isProven(name)) {
+    const trial = unexplained.find(({ nodes }) => nodes.includes(name));
+    return trial ? { result: "unknown", doubt: "Intermittent", trial } : { result: "good" };
+  }
+  const last = evidence.trialsOf(name).at(-1);
+  if (!last) return { result: "unknown", doubt: "NoPartner", trial: undefined };
+  if (last.outcome === "void") return { result: "unknown", doubt: "BadSetup", trial: last };
+  const besideProven = evidence.failuresBesideProven(name).at(-1);
+  return { result: "unknown", doubt: besideProven ? "NodeOrLink" : "NoProvenPartner", trial: besideProven ?? last };
+}

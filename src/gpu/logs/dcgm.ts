@@ -1,0 +1,114 @@
+import { abbreviate, plural } from "../../base/text.ts";
+import { explain, isDeployment, isGrave } from "./dcgm-causes.ts";
+import { DCGM_JSON, readDcgmJson } from "./dcgm-json.ts";
+import type { DcgmRun, DcgmTest, Status } from "./dcgm-run.ts";
+import { MAX_TABLE_ROWS, readDcgmTable } from "./dcgm-table.ts";
+import { JSON_LIMIT } from "./json.ts";
+import { oversize, tooLarge } from "./lines.ts";
+import { type Blame, type Judgement, noPass, pass } from "./verdict.ts";
+
+export interface DcgmReport extends Judgement {
+  readonly kind: "dcgm-table" | "dcgm-json";
+  readonly version: string | null;
+  readonly driver: string | null;
+  /** The names of the tests, by their worst result. */
+  readonly passed: readonly string[];
+  readonly warned: readonly string[];
+  readonly failed: readonly string[];
+  readonly skipped: readonly string[];
+  readonly failedGpus: readonly number[];
+}
+
+const WORST_FIRST: readonly Status[] = ["fail", "unknown", "warn", "pass", "skip"];
+const GRAVEST_FIRST: readonly Blame[] = ["hardware", "unknown", "setup"];
+
+/** Judges the output of `dcgmi diag`, as a table or as JSON. */
+export function judgeDcgm(text: string): DcgmReport {
+  const refusal = oversize(text);
+  const json = !refusal && DCGM_JSON.test(text);
+  const run = refusal ? { tests: [] } : json ? readDcgmJson(text) : readDcgmTable(text);
+  const limit = run.problem === "too-large" ? tooLarge(json ? JSON_LIMIT : `${MAX_TABLE_ROWS} table rows`) : undefined;
+  return {
+    kind: json ? "dcgm-json" : "dcgm-table",
+    ...(refusal ?? limit ?? failure(run) ?? unfinished(run) ?? untested(run) ?? success(run)),
+    version: run.version ?? null,
+    driver: run.driver ?? null,
+    passed: namesOf(run, "pass"),
+    warned: namesOf(run, "warn"),
+    failed: namesOf(run, "fail"),
+    skipped: namesOf(run, "skip"),
+    failedGpus: failedGpus(testsWith(run, "fail"), run),
+  };
+}
+
+function statusOfTest({ results, warnings }: DcgmTest): Status {
+  if (warnings.some(isGrave)) return "fail";
+  const worst = WORST_FIRST.find((status) => results.some((result) => result.status === status)) ?? "unknown";
+  return worst === "pass" && warnings.length > 0 ? "warn" : worst;
+}
+
+function testsWith({ tests }: DcgmRun, status: Status): DcgmTest[] {
+  return tests.filter((test) => statusOfTest(test) === status);
+}
+
+function namesOf(run: DcgmRun, status: Status): string[] {
+  return [...new Set(testsWith(run, status).map(({ name }) => name))];
+}
+
+function failedGpus(tests: readonly DcgmTest[], run: DcgmRun): number[] {
+  const scopes = tests.flatMap(({ results }) => results.filter(({ status }) => status === "fail"));
+  const listed = scopes.flatMap(({ gpus }) => (gpus === "all" ? [] : gpus));
+  const all = scopes.some(({ gpus }) => gpus === "all") ? everyGpu(tests, run.gpus ?? 0) : [];
+  return [...new Set([...listed, ...all])].sort((a, b) => a - b);
+}
+
+/** `Fail - All` gives no ids. They count from 0, unless the messages show that a subset was tested. */
+function everyGpu(tests: readonly DcgmTest[], count: number): number[] {
+  const texts = tests.flatMap(({ warnings }) => warnings.map(({ text }) => text));
+  const named = texts.flatMap((text) => /\bGPU (\d{1,4})\b/.exec(text)?.[1] ?? []).map(Number);
+  return named.some((id) => id >= count) ? named : Array.from({ length: count }, (_, id) => id);
+}
+
+function failure(run: DcgmRun): Judgement | undefined {
+  const reasons = testsWith(run, "fail").flatMap((test) => explain(test).map((reason) => ({ test, ...reason })));
+  const [gravest] = GRAVEST_FIRST.flatMap((blame) => reasons.find((reason) => reason.blame === blame) ?? []);
+  if (!gravest) return undefined;
+  const { test, cause, blame, detail } = gravest;
+  const gpus = failedGpus([test], run);
+  const where = gpus.length > 0 ? ` on GPU${gpus.length > 1 ? "s" : ""} ${abbreviate(gpus.map(String), 8)}` : "";
+  return noPass("fail", cause, blame, `The ${test.name} test failed${where}${detail ? `: ${detail}` : ""}`);
+}
+
+function unfinished(run: DcgmRun): Judgement | undefined {
+  if (run.error) return noPass("error", "tool-error", "setup", `The diagnostic did not run to its end: ${run.error}`);
+  if (run.problem === "truncated")
+    return noPass("incomplete", "truncated", "unknown", "The log holds only a part of the diagnostic's results");
+  const [unread] = namesOf(run, "unknown");
+  if (unread !== undefined)
+    return noPass("error", "unknown-format", "setup", `The result of the ${unread} test cannot be read`);
+  if (run.problem === "malformed" || run.tests.length === 0)
+    return noPass(
+      "error",
+      "unknown-format",
+      "setup",
+      "The log has no results in a form that dcgmi diag is known to print",
+    );
+  return undefined;
+}
+
+function untested(run: DcgmRun): Judgement | undefined {
+  const loading = run.tests.filter((test) => !isDeployment(test));
+  const asked = loading.length > 0 ? loading : run.tests;
+  if (asked.some((test) => statusOfTest(test) !== "skip")) return undefined;
+  const skipped = abbreviate(namesOf(run, "skip"));
+  return noPass("invalid", "nothing-tested", "setup", `The GPUs were not tested: the diagnostic skipped ${skipped}`);
+}
+
+function success(run: DcgmRun): Judgement {
+  const [passed = [], warned = [], skipped = []] = (["pass", "warn", "skip"] as const).map((is) => namesOf(run, is));
+  const remarks = [
+    warned.length > 0 ? `, with a warning from ${abbreviate(warned)}` : "",
+    skipped.length > 0 ? `; ${abbreviate(skipped)} did not run` : "",
+  ];
+  return pass(`${plural(passed.length + warned.length, "diagnostic test")} passed${remarks.join("")}`);
+}

@@ -1,0 +1,72 @@
+import { abbreviate } from "../../base/text.ts";
+import type { DcgmReport } from "./dcgm.ts";
+import type { LogReport } from "./judge.ts";
+import type { NcclReport } from "./nccl.ts";
+import { formatSize } from "./sizes.ts";
+import type { SmiReport } from "./smi.ts";
+import type { Blame } from "./verdict.ts";
+
+/** A label and what the log shows for it. */
+type Fact = readonly [string, string | number | null];
+
+const BLAMES: Record<Blame, string> = {
+  hardware: "hardware: the node is at fault",
+  setup: "setup: software or settings, not the hardware",
+  unknown: "unknown: only a retest can tell",
+};
+
+export function headline({ verdict, cause, message }: LogReport): string {
+  return `${verdict}${cause ? ` (${cause})` : ""}: ${message}`;
+}
+
+/** The report's figures for people, less those that the log does not show. */
+export function reportRows(report: LogReport): string[][] {
+  const facts: Fact[] = [["blame", report.blame && BLAMES[report.blame]], ...factsOf(report)];
+  return facts.filter(([, value]) => value !== null && value !== "").map(([label, value]) => [label, String(value)]);
+}
+
+function factsOf(report: LogReport): Fact[] {
+  if (report.kind === "unknown") return [];
+  if (report.kind === "nccl") return ncclFacts(report);
+  return report.kind === "smi-q" ? smiFacts(report) : dcgmFacts(report);
+}
+
+function ncclFacts(report: NcclReport): Fact[] {
+  const { largestSizeBytes, busbwOutOfPlaceAtLargest, busbwInPlaceAtLargest, results } = report;
+  const speed = (value: number | null) => (value === null ? null : `${value} GB/s`);
+  const atLargest = `${speed(busbwOutOfPlaceAtLargest)} out of place, ${speed(busbwInPlaceAtLargest)} in place`;
+  return [
+    ["collective", report.collective],
+    ["GPU", report.product],
+    ["ranks", report.ranks],
+    ["hosts", abbreviate(report.hosts)],
+    ["errors seen on", abbreviate(report.reportingHosts)],
+    ["rows", results.length],
+    [`busbw at ${formatSize(largestSizeBytes ?? 0)}`, largestSizeBytes === null ? null : atLargest],
+    ["peak busbw", speed(report.peakBusbw)],
+    ["average busbw", speed(report.avgBusBandwidth)],
+    ["wrong values", results.length === 0 ? null : (report.wrongCount ?? "not counted in this log")],
+  ];
+}
+
+function dcgmFacts(report: DcgmReport): Fact[] {
+  return [
+    ["DCGM", report.version],
+    ["driver", report.driver],
+    ["failed", abbreviate(report.failed, 20)],
+    ["failed GPUs", abbreviate(report.failedGpus.map(String), 20)],
+    ["warned", abbreviate(report.warned, 20)],
+    ["skipped", abbreviate(report.skipped, 20)],
+    ["passed", abbreviate(report.passed)],
+  ];
+}
+
+function smiFacts(report: SmiReport): Fact[] {
+  return [
+    ["GPUs", report.gpus],
+    ["product", report.product],
+    ["driver", report.driver],
+    ...report.faults.slice(1).map((fault): Fact => ["also", fault]),
+    ...report.warnings.map((warning): Fact => ["warning", warning]),
+  ];
+}

@@ -1,0 +1,115 @@
+import { plural } from "../../base/text.ts";
+import type { Field, SmiGpu } from "./smi-text.ts";
+import type { Blame, Cause } from "./verdict.ts";
+
+/** NVIDIA's mark for replacing a GPU from before row remapping. */
+const MAX_RETIRED_PAGES = 60;
+
+export interface Fault {
+  readonly cause: Cause;
+  readonly blame: Blame;
+  /** What follows the GPU's name in a sentence. */
+  readonly text: string;
+}
+
+/** Gravest first. */
+export const FAULTS: readonly ((gpu: SmiGpu) => Fault | undefined)[] = [
+  flag("gpu-lost", ({ value }) => /GPU is lost/i.test(value) && "is lost to the driver"),
+  flag("remap-failed", (field) => isYes(field, /^Remapping Failure Occurred$/) && "failed to remap a memory row"),
+  flag("remap-failed", (field) => isYes(field, /^Unrepairable Memory$/) && "has memory that cannot be repaired"),
+  (gpu) => {
+    const errors = uncorrectableErrors(gpu, "Volatile");
+    const text = `has had ${plural(errors ?? 0, "uncorrectable ECC error")} since the driver was loaded`;
+    return errors ? hardware("uncorrectable-ecc", text) : undefined;
+  },
+  flag("uncorrectable-ecc", (field) => isYes(field, /^SRAM Threshold Exceeded$/) && "is over its SRAM error threshold"),
+  (gpu) => (remapPending(gpu) ? hardware("remap-pending", "has a row remap pending, which needs a reset") : undefined),
+  flag("remap-pending", (field) => isYes(field, /Repair Pending$/) && `needs a reset (${field.key})`),
+  flag(
+    "retired-pages",
+    (field) => field.heading === "Retired Pages" && isYes(field, /^Pending/) && "needs a reset to retire a memory page",
+  ),
+  (gpu) => {
+    const pages = retiredPages(gpu) ?? 0;
+    return pages >= MAX_RETIRED_PAGES ? hardware("retired-pages", `has retired ${pages} memory pages`) : undefined;
+  },
+  flag("reset-required", (field) => needsReset(field) && `needs a reset (${field.key}: ${field.value})`),
+  flag("slowdown", (field) => isActive(field, /^HW (?:Thermal|Power Brake)/) && `is held back by ${field.key}`),
+  flag("slowdown", (field) => isActive(field, /^HW Slowdown$/) && `is held back by ${field.key}`),
+  flag(
+    "gpu-error",
+    ({ key, value }) => /^(?:Unknown Error|ERR!)$/.test(value) && `answers "${value}" for ${key}`,
+    "unknown",
+  ),
+];
+
+/** What is worth knowing and fails nothing. */
+export function remarksOn(gpu: SmiGpu): string[] {
+  const lifetime = uncorrectableErrors(gpu, "Aggregate");
+  const remapped = remapUncorrectable(gpu);
+  const has = (test: (field: Field) => boolean) => gpu.fields.some(test);
+  return [
+    lifetime && `has had ${plural(lifetime, "uncorrectable ECC error")} in its life`,
+    remapped && `has remapped ${plural(remapped, "row")} after uncorrectable errors`,
+    has((field) => isActive(field, /^SW Thermal/)) && "is held back by SW Thermal Slowdown",
+    has(({ heading, key, value }) => heading === "ECC Mode" && key === "Current" && value === "Disabled") &&
+      "has ECC turned off",
+    has(({ heading, key, value }) => heading === "Fabric" && key === "State" && /Progress|Not Started/.test(value)) &&
+      "has not joined its NVLink fabric",
+  ].filter((remark) => typeof remark === "string");
+}
+
+export function uncorrectableErrors({ fields }: SmiGpu, counters: Field["counters"]): number | null {
+  const isCounter = ({ heading, key }: Field) =>
+    heading === "Double Bit" ? key === "Total" : /Uncorrectable/.test(key);
+  return total(fields.filter((field) => field.counters === counters && isCounter(field)).map(countIn));
+}
+
+export function remapPending({ fields }: SmiGpu): boolean | null {
+  const value = fields.find(({ heading, key }) => heading === "Remapped Rows" && key === "Pending")?.value;
+  return value === "Yes" ? true : value === "No" ? false : null;
+}
+
+export function remapUncorrectable({ fields }: SmiGpu): number | null {
+  return total(
+    fields.filter(({ heading, key }) => heading === "Remapped Rows" && key === "Uncorrectable Error").map(countIn),
+  );
+}
+
+export function retiredPages({ fields }: SmiGpu): number | null {
+  return total(fields.filter(({ heading, key }) => heading === "Retired Pages" && / Bit ECC$/.test(key)).map(countIn));
+}
+
+/** Null when nothing was counted. */
+export function total(counts: readonly (number | null)[]): number | null {
+  return counts.reduce((sum, count) => (count === null ? sum : (sum ?? 0) + count), null);
+}
+
+function countIn({ value }: Field): number | null {
+  return /^\d{1,20}$/.test(value) ? Number(value) : null;
+}
+
+function needsReset(field: Field): boolean {
+  if (field.key === "GPU Recovery Action") return /Reset|Reboot|Drain/i.test(field.value);
+  return isYes(field, /^(?:Reset Required|Drain and Reset Recommended)$/) || /GPU requires reset/i.test(field.value);
+}
+
+function isYes({ key, value }: Field, name: RegExp): boolean {
+  return value === "Yes" && name.test(key);
+}
+
+function isActive({ key, value }: Field, name: RegExp): boolean {
+  return value === "Active" && name.test(key);
+}
+
+function hardware(cause: Cause, text: string): Fault {
+  return { cause, blame: "hardware", text };
+}
+
+/** A fault that one field shows. */
+function flag(cause: Cause, describe: (field: Field) => string | false, blame: Blame = "hardware") {
+  return ({ fields }: SmiGpu): Fault | undefined => {
+    const text = fields.map(describe).find(Boolean);
+    return text ? { cause, blame, text } : undefined;
+  };
+}

@@ -1,0 +1,42 @@
+import { limiter } from "../../base/parallel.ts";
+import type { ControllerContext } from "../../kube/controller-context.ts";
+import { livePodsOn, PODS, type Pod, pathOf } from "../../kube/resources.ts";
+import type { Fleet } from "./fleet.ts";
+import { BUSY, GONE, holdsGpus, type Needs, type Obstacle, obstacleOn } from "./obstacles.ts";
+
+/** Long enough to share one look between planning a run and creating it. */
+const FRESH_MILLISECONDS = 1000;
+
+/** Lists a node's pods when asked: a watch on every pod of a large cluster would be most of the controller's memory. */
+export class Availability {
+  private readonly context: ControllerContext;
+  private readonly fleet: Fleet;
+  private readonly gate = limiter(4);
+  private readonly looks = new Map<string, { readonly busy: boolean; readonly at: number }>();
+
+  constructor(context: ControllerContext, fleet: Fleet) {
+    this.context = context;
+    this.fleet = fleet;
+    fleet.nodes.onChange(({ latest, after }) => after ?? this.looks.delete(latest.metadata.name));
+  }
+
+  /** `busyFor` is how many milliseconds a node that was seen busy may be taken to stay so. */
+  async obstacleFor(name: string, needs: Needs, busyFor = 0): Promise<Obstacle | undefined> {
+    const node = this.fleet.nodes.get(name);
+    if (!node) return GONE;
+    return obstacleOn(node, needs) ?? ((await this.gate(() => this.isBusy(name, busyFor))) ? BUSY : undefined);
+  }
+
+  private async isBusy(name: string, busyFor: number): Promise<boolean> {
+    const last = this.looks.get(name);
+    if (last && Date.now() - last.at < (last.busy ? busyFor : FRESH_MILLISECONDS)) return last.busy;
+    const { client, namespace } = this.context;
+    // Version 0 is served from the API server's index by node. It may lag, but the scheduler has the last word anyway.
+    const { items } = await client.request<{ items: Pod[] }>("GET", pathOf(PODS, {}), {
+      query: { fieldSelector: livePodsOn(name), resourceVersion: 0 },
+    });
+    const busy = items.some((pod) => holdsGpus(pod, namespace));
+    this.looks.set(name, { busy, at: Date.now() });
+    return busy;
+  }
+}

@@ -1,0 +1,150 @@
+import {
+  Certification,
+  type CertificationStatus,
+  describeLink,
+  isConcluded,
+  MAX_CERTIFICATION_NODES,
+} from "../../../api/certification.ts";
+import { CheckRun, isFinished } from "../../../api/check-run.ts";
+import { digestOf } from "../../../base/digest.ts";
+import { abbreviate } from "../../../base/text.ts";
+import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";
+import type { Parts } from "../parts.ts";
+import { across } from "./across.ts";
+import { alone } from "./alone.ts";
+import { changeOf, isUnsettled, memberFor } from "./members.ts";
+import { driveRound } from "./round.ts";
+import { belongsTo, lacksRoom, type Run, runName } from "./run.ts";
+import { doubtedHelpers } from "./stage.ts";
+import { abandoned, afterCheck, begun, completed, withDoubts, withFindings, withoutRuns, withRound } from "./status.ts";
+import { Survey } from "./survey.ts";
+import { type Terms, termsOf } from "./terms.ts";
+
+const METHODS = { Node: alone, Group: across } as const;
+const SETTLE_MILLISECONDS = 50;
+const NO_ROOM_MILLISECONDS = 5000;
+
+export function startCertifications(parts: Parts): void {
+  const { context, fleet } = parts;
+  // One at a time, so that two never take the same node or the last room under the limit.
+  const queue = context.queue("certifications", async (name) => {
+    await reconcile(parts, name);
+    // No watch tells of the workload that takes a run's place.
+    const certification = fleet.certifications.get(name);
+    const waits = (run: Run): boolean => lacksRoom(run) && certification !== undefined && belongsTo(run, certification);
+    return fleet.runs.list().some(waits) ? NO_ROOM_MILLISECONDS : undefined;
+  });
+  const addUnfinished = (): void => {
+    for (const each of fleet.certifications.list())
+      if (!isConcluded(each)) queue.addAfter(each.metadata.name, SETTLE_MILLISECONDS);
+  };
+  fleet.certifications.onChange(({ latest }) => {
+    queue.add(latest.metadata.name);
+    addUnfinished();
+  });
+  fleet.runs.onChange(({ after }) => (!after || isFinished(after) || lacksRoom(after)) && addUnfinished());
+  fleet.nodes.onChange(addUnfinished);
+  fleet.policies.onChange(addUnfinished);
+}
+
+async function reconcile(parts: Parts, name: string): Promise<void> {
+  const { context, fleet } = parts;
+  const certification = fleet.certifications.get(name);
+  if (!certification || certification.metadata.deletionTimestamp) return;
+  await stopStrayRuns(parts, certification);
+  if (isConcluded(certification)) return;
+
+  const status = await nextStatus(parts, certification);
+  if (status === certification.status || digestOf(status) === digestOf(certification.status ?? {})) return;
+  const stored = await context.client
+    .replaceStatus(Certification, { ...certification, status })
+    .catch(ignoring("NotFound"));
+  if (stored) announce(parts, certification, fleet.certifications.remember(stored));
+}
+
+async function nextStatus(parts: Parts, certification: Certification): Promise<CertificationStatus> {
+  const { spec, status = {} } = certification;
+  const terms = termsOf(certification, parts.fleet);
+  if (!terms) {
+    const message = `There is no policy ${spec.policy}.`;
+    return status.startedAt ? abandoned(status, "PolicyGone", message, Date.now()) : { phase: "Pending", message };
+  }
+  if (!status.startedAt) return start(parts, certification, terms);
+  if (status.checksDigest !== terms.digest)
+    return abandoned(status, "ChecksChanged", "The policy's checks changed while they ran.", Date.now());
+
+  const hasChanged = status.nodes?.some((member) => !member.result && changeOf(member, parts.fleet));
+  if (hasChanged) return withFindings(status, (member) => changeOf(member, parts.fleet));
+  if (status.round) {
+    try {
+      const { calledOff, isOver } = await driveRound(parts, certification, status.round, terms);
+      if (calledOff.size > 0) return withoutRuns(status, calledOff);
+      if (!isOver) return status;
+    } catch (error) {
+      if (!isFinalRefusal(error)) throw error;
+      const message = `The API server refused a CheckRun: ${error.message}`;
+      return withFindings(
+        status,
+        () => ({ result: "Inconclusive", reason: "RunRefused", message }),
+        status.round.check,
+      );
+    }
+  }
+  return advance(parts, certification, terms);
+}
+
+function start({ fleet }: Parts, certification: Certification, terms: Terms): CertificationStatus {
+  const names = fleet.targetsOf(certification).toSorted();
+  if (names.length === 0) return abandoned({}, "NoNodes", "It selects no node.", Date.now());
+  if (names.length > MAX_CERTIFICATION_NODES) {
+    const message = `It selects ${names.length} nodes, and can hold ${MAX_CERTIFICATION_NODES}. kubegraft gpu certify makes several.`;
+    return abandoned({}, "TooManyNodes", message, Date.now());
+  }
+  const pending = (message: string): CertificationStatus => ({ phase: "Pending", message });
+  if (terms.limit === 0) return pending("The policy's maxConcurrentNodes is 0.");
+  const taken = names.filter((name) => fleet.isInUse(name));
+  if (taken.length > 0) return pending(`Another Certification has ${abbreviate(taken)}.`);
+  if (names.some((name) => isUnsettled(name, terms, fleet))) return pending("The nodes' records are being updated.");
+  return begun(
+    names.map((name) => memberFor(name, terms, fleet)),
+    terms.digest,
+    Date.now(),
+  );
+}
+
+/** Between rounds: plans the next one of this check, or concludes it and goes on to the next check. */
+async function advance(parts: Parts, certification: Certification, terms: Terms): Promise<CertificationStatus> {
+  let { status = {} } = certification;
+  const current = terms.checks.findIndex(({ name }) => name === status.round?.check);
+  for (const check of terms.checks.slice(Math.max(0, current))) {
+    const method = METHODS[check.scope];
+    const stages = await new Survey(parts, certification, terms, check).stages(status, method);
+    const runs = stages.flatMap(method.plan);
+    if (runs.length > 0) return withRound(status, check.name, (stages[0]?.rounds ?? 0) + 1, runs);
+    status = afterCheck(status, check.name, stages.map(method.conclude));
+    status = withDoubts(status, check.name, stages.flatMap(doubtedHelpers));
+  }
+  return completed(status, terms.checks.length, Date.now());
+}
+
+/** Runs that were called off, or that outlive the Certification, would hold GPUs for nothing. */
+async function stopStrayRuns({ context, fleet }: Parts, certification: Certification): Promise<void> {
+  const round = certification.status?.round;
+  const wanted = new Set(round?.runs.map((nodes, index) => nodes.length > 0 && runName(certification, round, index)));
+  for (const run of fleet.runs.list()) {
+    if (belongsTo(run, certification) && !isFinished(run) && !wanted.has(run.metadata.name))
+      await context.client.delete(CheckRun, run.metadata);
+  }
+}
+
+function announce({ context: { events }, metrics }: Parts, before: Certification, after: Certification): void {
+  const { phase, message = "", links = [], startedAt, nodes = [] } = after.status ?? {};
+  if (startedAt && !before.status?.startedAt)
+    events.normal(after, "Started", `Certifying ${abbreviate(nodes.map(({ name }) => name))}.`);
+  for (const link of links.slice(before.status?.links?.length))
+    events.warning(after, "LinkFault", `${link.check} fails ${describeLink(link)}.`);
+  if (!isConcluded(after) || phase === undefined) return;
+  if (phase === "Passed") events.normal(after, phase, message);
+  else events.warning(after, phase, message);
+  metrics.certifications.inc({ policy: after.spec.policy ?? "", phase });
+}

@@ -1,0 +1,87 @@
+// Judging a run against the median of like runs. Pure.
+
+import type { Check } from "../../../api/check.ts";
+import { measurementName, type Threshold, thresholdsFor } from "../../../api/threshold.ts";
+import { median } from "../../../base/lists.ts";
+import { compareText } from "../../../base/text.ts";
+import type { Run } from "./run.ts";
+import { OUTLIER, type Result } from "./stage.ts";
+
+/** The run itself is one of them. The median of two says nothing of which is off. */
+export const FEWEST_LIKE_RUNS = 3;
+
+export class Peers {
+  private readonly check: Check;
+  private readonly groupOf: (node: string) => string;
+  private readonly runs: { readonly run: Run; readonly kind: string }[];
+
+  /** `runs` did the check's workload, in this Certification or an earlier one. Each set of nodes counts once. */
+  constructor(check: Check, runs: readonly Run[], groupOf: (node: string) => string) {
+    this.check = check;
+    this.groupOf = groupOf;
+    const passes = runs
+      .filter(({ status }) => status?.verdict === "Passed")
+      .sort((a, b) => compareText(a.status?.finishedAt ?? "", b.status?.finishedAt ?? ""));
+    const latest = new Map(passes.map((run) => [run.spec.nodes.toSorted().join(), run]));
+    this.runs = [...latest.values()].map((run) => ({ run, kind: this.kindOf(run) }));
+  }
+
+  /** Nothing for a run that did not run. */
+  judge(run: Run): Result | undefined {
+    const { verdict, reason = "", message = "", faultyNodes, gpuModels = [] } = run.status ?? {};
+    if (verdict === undefined || verdict === "NotRun") return undefined;
+    const { nodes } = run.spec;
+    const result: Result = { run: run.metadata.name, nodes, verdict, reason, message, faultyNodes };
+    if (verdict !== "Passed") return result;
+
+    const changes = thresholdsFor(this.check.thresholds, { nodes: nodes.length, gpuModels })
+      .filter(({ minPercentOfPeers, maxPercentOfPeers }) => minPercentOfPeers ?? maxPercentOfPeers)
+      .map((threshold) => this.compare(run, threshold));
+    return { ...result, ...(changes.find((change) => change?.verdict) ?? changes.find(Boolean)) };
+  }
+
+  private compare(run: Run, threshold: Threshold): Partial<Result> | undefined {
+    const name = measurementName(threshold);
+    const value = figureOf(run, name);
+    if (value === undefined)
+      return { verdict: "BadSetup", reason: "NoMeasurement", message: `The run did not measure ${name}.` };
+    const figures = this.figuresLike(run, name);
+    if (figures.length < FEWEST_LIKE_RUNS) return { lacksPeers: true };
+
+    const middle = median(figures);
+    const { minPercentOfPeers: min, maxPercentOfPeers: max } = threshold;
+    const bound =
+      (min !== undefined && value * 100 < middle * min && `below ${min}%`) ||
+      (max !== undefined && value * 100 > middle * max && `above ${max}%`);
+    if (!bound) return undefined;
+    const message = `${name} is ${value}, ${bound} of the median ${Number(middle.toPrecision(6))} of ${figures.length} like runs.`;
+    const { nodes } = run.spec;
+    return {
+      reason: OUTLIER,
+      message,
+      ...(nodes.length === 1 ? { verdict: "Faulty", faultyNodes: nodes } : { verdict: "Suspect" }),
+    };
+  }
+
+  /** The retests of a search are few and small. Larger runs, which are seldom faster, stand in for their peers. */
+  private figuresLike(run: Run, name: string): number[] {
+    const kind = this.kindOf(run);
+    const size = run.spec.nodes.length;
+    const figures = (fits: (size: number) => boolean): number[] =>
+      this.runs.flatMap((peer) =>
+        peer.kind === kind && fits(peer.run.spec.nodes.length) ? (figureOf(peer.run, name) ?? []) : [],
+      );
+    const sameSize = figures((other) => other === size);
+    return sameSize.length >= FEWEST_LIKE_RUNS ? sameSize : figures((other) => other >= size);
+  }
+
+  /** A run between groups is slower than one within an NVLink domain, with nothing wrong. */
+  private kindOf({ spec, status }: Run): string {
+    const crossesGroups = new Set(spec.nodes.map(this.groupOf)).size > 1;
+    return JSON.stringify([status?.gpuModels?.toSorted(), status?.gpusPerNode, crossesGroups]);
+  }
+}
+
+function figureOf({ status }: Run, name: string): number | undefined {
+  return status?.measurements?.find((measurement) => measurement.name === name)?.value;
+}

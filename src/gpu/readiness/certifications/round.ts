@@ -1,0 +1,58 @@
+import type { Certification, Round } from "../../../api/certification.ts";
+import type { Check } from "../../../api/check.ts";
+import { CheckRun, isFinished } from "../../../api/check-run.ts";
+import { POLICY_LABEL } from "../../../api/node-readiness.ts";
+import { ignoring } from "../../../kube/api-error.ts";
+import type { Parts } from "../parts.ts";
+import { draftRun, lacksRoom, runName } from "./run.ts";
+import type { Terms } from "./terms.ts";
+
+export interface Progress {
+  /** The places of the runs that can no longer be made, or no longer prove anything. */
+  readonly calledOff: ReadonlySet<number>;
+  readonly isOver: boolean;
+}
+
+/** Creates those runs of the recorded round that are missing, as far as the concurrency limit lets it. */
+export async function driveRound(
+  parts: Parts,
+  certification: Certification,
+  round: Round,
+  terms: Terms,
+): Promise<Progress> {
+  const { context, fleet, availability } = parts;
+  const check = terms.checks.find(({ name }) => name === round.check) as Check;
+  const members = new Map(certification.status?.nodes?.map((member) => [member.name, member]));
+  const hasLeft = (name: string): boolean =>
+    members.has(name) ? members.get(name)?.result !== undefined : fleet.recordOf(name)?.state !== "passed";
+  const areFree = async (nodes: readonly string[]): Promise<boolean> =>
+    !(await Promise.all(nodes.map((name) => availability.obstacleFor(name, terms.needsOf(name))))).some(Boolean);
+
+  const calledOff = new Set<number>();
+  let isOver = true;
+  let running = nodesRunning(parts, certification);
+  for (const [index, nodes] of round.runs.entries()) {
+    const run = fleet.runs.get(runName(certification, round, index));
+    if (nodes.length === 0 || (run && isFinished(run))) continue;
+    // A run that is larger than the limit goes when nothing else does.
+    const mayStart = !run && terms.limit > 0 && (running === 0 || running + nodes.length <= terms.limit);
+    if (nodes.some(hasLeft) || ((mayStart || lacksRoom(run)) && !(await areFree(nodes)))) {
+      calledOff.add(index);
+      continue;
+    }
+    isOver = false;
+    if (!mayStart) continue;
+    const draft = draftRun(certification, round, index, check);
+    const created = await context.client.create(CheckRun, draft).catch(ignoring("AlreadyExists"));
+    if (created) fleet.runs.remember(created);
+    running += nodes.length;
+  }
+  return { calledOff, isOver };
+}
+
+function nodesRunning({ fleet }: Parts, { spec }: Certification): number {
+  return fleet.runs
+    .list()
+    .filter((run) => !isFinished(run) && run.metadata.labels?.[POLICY_LABEL] === spec.policy)
+    .reduce((sum, run) => sum + run.spec.nodes.length, 0);
+}

@@ -1,0 +1,64 @@
+// The CheckRuns that Certifications make.
+
+import { CERTIFICATION_LABEL, type Certification, type Round } from "../../../api/certification.ts";
+import type { Check } from "../../../api/check.ts";
+import { CheckRun, type CheckRunStatus } from "../../../api/check-run.ts";
+import { GROUP, MANAGED_BY } from "../../../api/names.ts";
+import { POLICY_LABEL } from "../../../api/node-readiness.ts";
+import { controlledBy, type Resource, type Stored } from "../../../api/resource.ts";
+import { digestOf } from "../../../base/digest.ts";
+import type { Draft } from "../../../kube/client.ts";
+
+const ROUND_LABEL = `${GROUP}/round`;
+/** Runs that share it did the same work, so their figures can be compared. */
+export const WORKLOAD_LABEL = `${GROUP}/workload`;
+
+/** As much of a CheckRun as judging needs. Its settings and its log would be most of the memory. */
+export interface Run extends Stored {
+  spec: { check: Pick<Check, "name">; nodes: string[] };
+  status?: Omit<CheckRunStatus, "failureLog" | "pods" | "conditions">;
+}
+
+export const RUNS: Resource<Run> = CheckRun;
+
+export function trimRun({ spec, status, ...run }: Run): Run {
+  const { failureLog: _, pods: __, conditions: ___, ...kept }: CheckRunStatus = status ?? {};
+  return { ...run, spec: { check: { name: spec.check.name }, nodes: spec.nodes }, status: kept };
+}
+
+export function workloadOf({ thresholds: _, ...workload }: Check): string {
+  return digestOf(workload);
+}
+
+export function roundOf({ metadata }: Run): number {
+  return Number(metadata.labels?.[ROUND_LABEL]);
+}
+
+/** If a workload took its place, the rest of the round should not wait out its `pendingTimeout`. */
+export function lacksRoom(run: Run | undefined): boolean {
+  return run?.status?.phase === "Pending" && run.status.reason === "NodeBusy";
+}
+
+export function belongsTo({ metadata }: Run, certification: Certification): boolean {
+  return metadata.labels?.[CERTIFICATION_LABEL] === certification.metadata.uid;
+}
+
+/** The same after any restart, which is what keeps a run from being made twice. */
+export function runName({ metadata: { name, uid } }: Certification, { check, number }: Round, index: number): string {
+  return [name.slice(0, 60).replace(/[-.]+$/, ""), uid.slice(0, 5), check, number, index].join("-");
+}
+
+export function draftRun(certification: Certification, round: Round, index: number, check: Check): Draft<CheckRun> {
+  const { metadata, spec } = certification;
+  const labels = {
+    ...MANAGED_BY,
+    ...(spec.policy !== undefined && { [POLICY_LABEL]: spec.policy }),
+    [CERTIFICATION_LABEL]: metadata.uid,
+    [ROUND_LABEL]: `${round.number}`,
+    [WORKLOAD_LABEL]: workloadOf(check),
+  };
+  return {
+    metadata: { name: runName(certification, round, index), labels, ownerReferences: [controlledBy(certification)] },
+    spec: { check, nodes: round.runs[index] ?? [] },
+  };
+}

@@ -1,0 +1,142 @@
+// Each change of a Certification's status. One write carries a whole change, so a killed leader leaves none half made.
+
+import {
+  type CertificationStatus,
+  describeLink,
+  MAX_DOUBTED_HELPERS,
+  MAX_LINKS,
+  MAX_RESULT_MESSAGE,
+  type Member,
+} from "../../../api/certification.ts";
+import { clip, finalConditions, timestampOf } from "../../../api/conditions.ts";
+import { abbreviate, plural } from "../../../base/text.ts";
+import type { Runs } from "../../isolation/problem.ts";
+import type { Finding, Findings } from "./stage.ts";
+
+const REASON_CHARACTERS = 64;
+
+export function begun(members: Member[], checksDigest: string, now: number): CertificationStatus {
+  return counted({ phase: "Running", nodes: members, rounds: 0, runs: 0, checksDigest, startedAt: timestampOf(now) });
+}
+
+/** Gives findings to those members that have no result yet. */
+export function withFindings(
+  status: CertificationStatus,
+  findingOn: (member: Member) => Finding | undefined,
+  check?: string,
+): CertificationStatus {
+  const nodes = status.nodes?.map((member): Member => {
+    const { result, reason = "", message, run } = (member.result ? undefined : findingOn(member)) ?? {};
+    if (message === undefined && result === undefined) return member;
+    // A remark on a check that was passed stays until a result replaces it.
+    if (result === undefined) return { ...member, message: brief(`${check}: ${message}`) };
+    return { ...member, result, reason: clip(reason, REASON_CHARACTERS), message: brief(message ?? ""), check, run };
+  });
+  return counted({ ...status, nodes });
+}
+
+export function afterCheck(
+  status: CertificationStatus,
+  check: string,
+  findings: readonly Findings[],
+): CertificationStatus {
+  const byNode = new Map(findings.flatMap(({ nodes }) => [...nodes]));
+  const links = [
+    ...(status.links ?? []),
+    ...findings.flatMap(({ links }) => links.map((link) => ({ check, ...link }))),
+  ];
+  const untestedLinks = findings.reduce((sum, each) => sum + each.untestedLinks, status.untestedLinks ?? 0);
+  return {
+    ...withFindings(status, ({ name }) => byNode.get(name), check),
+    links: links.length > 0 ? links.slice(0, MAX_LINKS) : undefined,
+    untestedLinks: untestedLinks || undefined,
+  };
+}
+
+export function withDoubts(
+  status: CertificationStatus,
+  check: string,
+  helpers: readonly Member[],
+): CertificationStatus {
+  if (helpers.length === 0) return status;
+  const added = helpers.map((helper) => ({ ...helper, check, message: brief(helper.message ?? "") }));
+  return { ...status, doubtedHelpers: [...(status.doubtedHelpers ?? []), ...added].slice(0, MAX_DOUBTED_HELPERS) };
+}
+
+export function withRound(status: CertificationStatus, check: string, number: number, runs: Runs): CertificationStatus {
+  return {
+    ...status,
+    message: `${check}, round ${number}: ${plural(runs.length, "run")} on ${plural(runs.flat().length, "node")}.`,
+    round: { check, number, runs },
+    rounds: (status.rounds ?? 0) + 1,
+    runs: (status.runs ?? 0) + runs.length,
+  };
+}
+
+/** A run that is called off keeps its place, because the places name the runs. */
+export function withoutRuns(status: CertificationStatus, calledOff: ReadonlySet<number>): CertificationStatus {
+  const { round, runs = 0 } = status;
+  if (!round) return status;
+  const left = round.runs.map((nodes, index) => (calledOff.has(index) ? [] : nodes));
+  return { ...status, round: { ...round, runs: left }, runs: runs - calledOff.size };
+}
+
+/** After the last check: whoever has no result has passed. */
+export function completed(status: CertificationStatus, checks: number, now: number): CertificationStatus {
+  const said = checks === 1 ? "It passed its check." : `It passed all ${checks} checks.`;
+  const pass = ({ message }: Member): Finding => ({
+    result: "Passed",
+    reason: "Passed",
+    message: message ? `It passed. ${message}` : said,
+  });
+  return concluded(withFindings(status, pass), now);
+}
+
+/** Ends it early. Whoever has no result keeps its state. */
+export function abandoned(
+  status: CertificationStatus,
+  reason: string,
+  message: string,
+  now: number,
+): CertificationStatus {
+  return concluded(
+    withFindings(status, () => ({ result: "Skipped", reason, message })),
+    now,
+    message,
+  );
+}
+
+function concluded({ round: _, ...status }: CertificationStatus, now: number, why?: string): CertificationStatus {
+  const { nodes = [], links = [], untestedLinks = 0, passed = 0, failed = 0 } = status;
+  const isProven = nodes.length > 0 && passed === nodes.length && untestedLinks === 0;
+  const phase = failed > 0 || links.length > 0 ? "Failed" : isProven ? "Passed" : "Inconclusive";
+  const message = why ?? summaryOf(status);
+  const conditions = finalConditions(phase === "Passed", { reason: phase, message }, now);
+  return { ...status, phase, message, finishedAt: timestampOf(now), conditions };
+}
+
+function summaryOf({ nodes = [], links = [], untestedLinks, passed = 0 }: CertificationStatus): string {
+  const listed = (title: string, items: readonly string[]): string[] =>
+    items.length > 0 ? [`${title}: ${abbreviate(items)}.`] : [];
+  const having = (wanted: Member["result"]): string[] =>
+    nodes.flatMap(({ name, result }) => (result === wanted ? name : []));
+  return [
+    `${passed} of ${plural(nodes.length, "node")} passed.`,
+    ...(["Failed", "Inconclusive", "Skipped"] as const).flatMap((result) => listed(result, having(result))),
+    ...listed("Bad links", links.map(describeLink)),
+    ...(untestedLinks ? [`${plural(untestedLinks, "link")} between groups went untested.`] : []),
+  ].join(" ");
+}
+
+function counted(status: CertificationStatus): CertificationStatus {
+  const count = (wanted: Member["result"]): number =>
+    status.nodes?.filter(({ result }) => result === wanted).length ?? 0;
+  return { ...status, passed: count("Passed"), failed: count("Failed") };
+}
+
+/** Messages quote logs. The API server stores each of these characters in six bytes, so they count as six. */
+function brief(message: string): string {
+  const line = clip(message.replace(/[\s\p{Cc}]+/gu, " ").trim(), MAX_RESULT_MESSAGE);
+  const escaped = line.replace(/[^<>&]/g, "").length;
+  return clip(line, Math.max(MAX_RESULT_MESSAGE / 6, MAX_RESULT_MESSAGE - 5 * escaped));
+}

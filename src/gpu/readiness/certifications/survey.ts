@@ -1,0 +1,151 @@
+import type { Certification, CertificationStatus } from "../../../api/certification.ts";
+import type { Check } from "../../../api/check.ts";
+import { isFinished } from "../../../api/check-run.ts";
+import { groupOf } from "../../../api/gpu-readiness-policy.ts";
+import { groupBy } from "../../../base/lists.ts";
+import { compareText } from "../../../base/text.ts";
+import type { Node } from "../../../kube/resources.ts";
+import { hardwareOf } from "../hardware.ts";
+import type { Obstacle } from "../obstacles.ts";
+import type { Parts } from "../parts.ts";
+import { Peers } from "./peers.ts";
+import { belongsTo, type Run, roundOf, WORKLOAD_LABEL, workloadOf } from "./run.ts";
+import type { Method, Participant, Stage } from "./stage.ts";
+import type { Terms } from "./terms.ts";
+
+/** Two convict a node, and the third makes up for one that has gone bad itself. */
+const HELPERS_PER_GROUP = 3;
+/** A group that has no good node is judged from two others, with two helpers in each to prove one another. */
+const HELPERS_ELSEWHERE = 4;
+
+/** Gathers what is known of one check between two rounds: who is left, who is free, and what the runs so far say. */
+export class Survey {
+  private readonly parts: Parts;
+  private readonly certification: Certification;
+  private readonly terms: Terms;
+  private readonly check: Check;
+  /** The Certification's finished runs of every check, oldest round first. */
+  private readonly runs: Run[];
+
+  constructor(parts: Parts, certification: Certification, terms: Terms, check: Check) {
+    this.parts = parts;
+    this.certification = certification;
+    this.terms = terms;
+    this.check = check;
+    this.runs = parts.fleet.runs
+      .list()
+      .filter((run) => belongsTo(run, certification) && isFinished(run))
+      .sort((a, b) => roundOf(a) - roundOf(b) || compareText(a.metadata.name, b.metadata.name));
+  }
+
+  /** One for each kind of hardware. */
+  async stages({ nodes: members = [], round }: CertificationStatus, method: Method): Promise<Stage[]> {
+    const { fleet } = this.parts;
+    const { isolation } = this.terms;
+    const rounds = round?.check === this.check.name ? round.number : 0;
+    const workload = workloadOf(this.check);
+    const like = fleet.runs.list().filter(({ metadata }) => metadata.labels?.[WORKLOAD_LABEL] === workload);
+    const peers = new Peers(this.check, like, (name) => groupOf(fleet.nodes.get(name), isolation));
+    const results = this.runsOfCheck().flatMap((run) => peers.judge(run) ?? []);
+
+    const subjects = members.flatMap(({ name, result }) => (result ? [] : (fleet.nodes.get(name) ?? [])));
+    const taken = new Set(members.map(({ name }) => name));
+    const stages: Stage[] = [];
+    for (const [hardware, pool] of groupBy(subjects, hardwareOf)) {
+      const nodes = await Promise.all(pool.map((node) => this.participant(node, false)));
+      const lendable = this.lendable(hardware, taken);
+      const hasRun = ({ metadata }: Node): boolean => results.some((result) => result.nodes.includes(metadata.name));
+      nodes.push(...(await Promise.all(lendable.filter(hasRun).map((node) => this.participant(node, true)))));
+
+      const names = new Set(nodes.map(({ name }) => name));
+      const stage = {
+        nodes,
+        rounds,
+        isolation,
+        results: results.filter((each) => each.nodes.some((name) => names.has(name))),
+      };
+      if (method.wantsHelpers(stage))
+        await this.recruit(
+          nodes,
+          lendable.filter((node) => !hasRun(node)),
+        );
+      stages.push(stage);
+    }
+    return stages;
+  }
+
+  private runsOfCheck(): Run[] {
+    return this.runs.filter(({ spec }) => spec.check.name === this.check.name);
+  }
+
+  /** The policy's nodes that have passed, and that have not changed since they first helped here. */
+  private lendable(hardware: string, taken: ReadonlySet<string>): Node[] {
+    const { fleet } = this.parts;
+    const { policy } = this.terms;
+    const runs = this.runsOfCheck();
+    return (policy ? fleet.nodesOf(policy) : []).filter((node) => {
+      const { name } = node.metadata;
+      const record = fleet.recordOf(name);
+      if (taken.has(name) || record?.state !== "passed" || hardwareOf(node) !== hardware) return false;
+      const first = runs.find(({ spec }) => spec.nodes.includes(name));
+      // Kubernetes keeps whole seconds.
+      return !first || Date.parse(record.since) < Date.parse(first.metadata.creationTimestamp) + 1000;
+    });
+  }
+
+  /** Adds idle helpers: some from each subject's own group, and some from elsewhere. */
+  private async recruit(nodes: Participant[], candidates: readonly Node[]): Promise<void> {
+    const own = new Set(nodes.flatMap(({ helper, group }) => (helper ? [] : group)));
+    const idle = nodes.filter(({ helper, unavailable }) => helper && !unavailable);
+    const hasRoom = (group: string): boolean => {
+      const inGroup = idle.filter((helper) => helper.group === group).length;
+      if (own.has(group)) return inGroup < HELPERS_PER_GROUP;
+      return (
+        inGroup < HELPERS_ELSEWHERE / 2 && idle.filter((helper) => !own.has(helper.group)).length < HELPERS_ELSEWHERE
+      );
+    };
+    for (const node of candidates) {
+      if (!hasRoom(groupOf(node, this.terms.isolation))) continue;
+      const helper = await this.participant(node, true);
+      if (helper.unavailable) continue;
+      idle.push(helper);
+      nodes.push(helper);
+    }
+  }
+
+  private async participant(node: Node, helper: boolean): Promise<Participant> {
+    const { name } = node.metadata;
+    const record = this.parts.fleet.recordOf(name);
+    const obstacle = this.refusalBy(name) ?? (await (helper ? this.helperObstacle(name) : this.subjectObstacle(name)));
+    return {
+      name,
+      group: groupOf(node, this.terms.isolation),
+      helper,
+      obstacle,
+      unavailable: obstacle !== undefined,
+      lastReason: new Map(record?.unmet).get(this.check.name),
+      epoch: record?.epoch,
+    };
+  }
+
+  private subjectObstacle(name: string): Promise<Obstacle | undefined> {
+    return this.parts.availability.obstacleFor(name, this.terms.needsOf(name));
+  }
+
+  private async helperObstacle(name: string): Promise<Obstacle | undefined> {
+    const { fleet, availability } = this.parts;
+    if (fleet.isInUse(name, this.certification))
+      return { reason: "NodeBusy", message: "Another Certification has it." };
+    return availability.obstacleFor(name, { checks: this.terms.checks, despiteCordon: false }, this.terms.busyFor);
+  }
+
+  /** A node that kept a run from starting gets no other. */
+  private refusalBy(name: string): Obstacle | undefined {
+    const { status } =
+      this.runs.find(({ spec, status }) => {
+        const refusing = status?.unavailableNodes?.length ? status.unavailableNodes : spec.nodes;
+        return status?.verdict === "NotRun" && refusing.includes(name);
+      }) ?? {};
+    return status && { reason: status.reason ?? "NotRun", message: status.message ?? "" };
+  }
+}

@@ -1,0 +1,135 @@
+import { CERTIFICATION_LABEL, Certification, isConcluded, type Member } from "../../api/certification.ts";
+import { GpuReadinessPolicy, policiesSelecting } from "../../api/gpu-readiness-policy.ts";
+import { type NodeRecord, readRecord } from "../../api/node-readiness.ts";
+import { selects } from "../../api/selector.ts";
+import { remember } from "../../base/parallel.ts";
+import type { ControllerContext } from "../../kube/controller-context.ts";
+import type { Node } from "../../kube/resources.ts";
+import type { Store } from "../../kube/store.ts";
+import { RUNS, type Run, trimRun } from "./certifications/run.ts";
+
+/** A node as a Certification holds it. */
+export interface Entry {
+  readonly certification: Certification;
+  readonly member: Member;
+}
+
+/** The watched objects, and the questions that more than one loop asks of them. */
+export class Fleet {
+  readonly nodes: Store<Node>;
+  readonly policies: Store<GpuReadinessPolicy>;
+  readonly certifications: Store<Certification>;
+  readonly runs: Store<Run>;
+  private readonly records = new WeakMap<Node, NodeRecord | undefined>();
+  /** Emptied after any policy changes. */
+  private selectedBy = new WeakMap<Node, string | undefined>();
+  /** Made anew after any Certification changes. */
+  private index: { entries: Map<string, Entry[]>; users: Map<string, Certification> } | undefined;
+
+  static async watch(context: ControllerContext): Promise<Fleet> {
+    const stores = await Promise.all([
+      context.nodes(),
+      context.watch(GpuReadinessPolicy),
+      context.watch(Certification),
+      context.watch(RUNS, { labelSelector: CERTIFICATION_LABEL, trim: trimRun }),
+    ]);
+    return new Fleet(...stores);
+  }
+
+  private constructor(
+    nodes: Store<Node>,
+    policies: Store<GpuReadinessPolicy>,
+    certifications: Store<Certification>,
+    runs: Store<Run>,
+  ) {
+    this.nodes = nodes;
+    this.policies = policies;
+    this.certifications = certifications;
+    this.runs = runs;
+    policies.onChange(() => {
+      this.selectedBy = new WeakMap();
+    });
+    certifications.onChange(() => {
+      this.index = undefined;
+    });
+  }
+
+  readonly recordOf = (name: string): NodeRecord | undefined => {
+    const node = this.nodes.get(name);
+    if (node && !this.records.has(node)) this.records.set(node, readRecord(node));
+    return node && this.records.get(node);
+  };
+
+  /** One that is being deleted counts as gone. */
+  policy(name: string | undefined): GpuReadinessPolicy | undefined {
+    const policy = name === undefined ? undefined : this.policies.get(name);
+    return policy?.metadata.deletionTimestamp ? undefined : policy;
+  }
+
+  /** A node that no policy selects stays with its last, until the node loop lets it go. */
+  policyOf(node: Node): GpuReadinessPolicy | undefined {
+    const { name, labels } = node.metadata;
+    if (!this.selectedBy.has(node))
+      this.selectedBy.set(node, policiesSelecting(this.policies.list(), labels)[0]?.metadata.name);
+    return this.policy(this.selectedBy.get(node) ?? this.recordOf(name)?.policy);
+  }
+
+  nodesOf({ metadata }: GpuReadinessPolicy): Node[] {
+    return this.nodes.list().filter((node) => this.policyOf(node)?.metadata.name === metadata.name);
+  }
+
+  /** The nodes that a Certification asks for, whether or not they exist. */
+  targetsOf({ spec }: Certification): string[] {
+    if (spec.nodes) return spec.nodes;
+    const policy = this.policy(spec.policy);
+    const nodes = spec.checks ? this.nodes.list() : policy ? this.nodesOf(policy) : [];
+    return nodes
+      .filter(({ metadata }) => selects(spec.nodeSelector ?? {}, metadata.labels))
+      .map(({ metadata }) => metadata.name);
+  }
+
+  /** The node's places in the Certifications that took it in its present state. */
+  entriesOf(name: string): Entry[] {
+    const epoch = this.recordOf(name)?.epoch;
+    return epoch === undefined
+      ? []
+      : (this.indexed().entries.get(name) ?? []).filter(({ member }) => member.epoch === epoch);
+  }
+
+  /** A result that the node has yet to take. */
+  resultFor(name: string): Entry | undefined {
+    return this.entriesOf(name).find(({ member }) => member.result !== undefined && member.result !== "Skipped");
+  }
+
+  /** A node may look idle and still have no room for a check. It is not taken again at once. */
+  recentSkip(name: string, milliseconds: number): Member | undefined {
+    return this.entriesOf(name).find(
+      ({ certification: { status }, member }) =>
+        member.result === "Skipped" &&
+        member.reason !== "ChecksChanged" &&
+        Date.now() - Date.parse(status?.finishedAt ?? "") < milliseconds,
+    )?.member;
+  }
+
+  /** Whether a Certification that has started is waiting for the node's result, or has it in a run. */
+  isInUse(name: string, otherThan?: Certification): boolean {
+    const user = this.indexed().users.get(name);
+    return user !== undefined && user.metadata.uid !== otherThan?.metadata.uid;
+  }
+
+  private indexed(): NonNullable<Fleet["index"]> {
+    if (this.index) return this.index;
+    const entries = new Map<string, Entry[]>();
+    const users = new Map<string, Certification>();
+    for (const certification of this.certifications.list()) {
+      const { nodes = [], doubtedHelpers = [], round } = certification.status ?? {};
+      for (const member of [...nodes, ...doubtedHelpers])
+        remember(entries, member.name, () => []).push({ certification, member });
+      if (isConcluded(certification)) continue;
+      for (const { name, result } of nodes) if (result === undefined) users.set(name, certification);
+      for (const name of round?.runs.flat() ?? []) users.set(name, certification);
+    }
+    this.index = { entries, users };
+    return this.index;
+  }
+}

@@ -1,0 +1,124 @@
+import type { GpuReadinessPolicy } from "../../../api/gpu-readiness-policy.ts";
+import { type NodeRecord, POLICY_LABEL } from "../../../api/node-readiness.ts";
+import { millisecondsOf } from "../../../base/duration.ts";
+import { ignoring } from "../../../kube/api-error.ts";
+import { NODES, type Node } from "../../../kube/resources.ts";
+import type { Parts } from "../parts.ts";
+import { countOf } from "../settings.ts";
+import { announce } from "./announce.ts";
+import { conditionPatch, marksPatch } from "./marks.ts";
+import { dueAt, leavesAt, nextRecord } from "./record.ts";
+
+const WIDTH = 8;
+
+export function startNodes(parts: Parts): void {
+  const { context, fleet } = parts;
+  const loop = new NodeLoop(parts);
+  const queue = context.queue("gpu-nodes", (name) => loop.reconcile(name), WIDTH);
+  const addAll = (wanted: (name: string) => boolean): void => {
+    for (const { metadata } of fleet.nodes.list()) if (wanted(metadata.name)) queue.add(metadata.name);
+  };
+  const awaitsQuarantine = (name: string): boolean =>
+    fleet.recordOf(name)?.state === "failed" && !fleet.recordOf(name)?.held;
+
+  fleet.nodes.onChange(({ after }) => after && queue.add(after.metadata.name));
+  fleet.policies.onChange(({ before, after }) => {
+    if (before?.metadata.generation !== after?.metadata.generation || before?.metadata.uid !== after?.metadata.uid)
+      addAll(() => true);
+    // The numbers have moved, so the cap may have room.
+    else addAll(awaitsQuarantine);
+  });
+  fleet.certifications.onChange(({ latest, after }) => {
+    const { nodes = [], doubtedHelpers = [] } = latest.status ?? {};
+    for (const { name, result } of [...nodes, ...doubtedHelpers]) if (result || !after) queue.add(name);
+  });
+}
+
+/** Keeps each node's record, and the marks that follow from it. */
+class NodeLoop {
+  private readonly parts: Parts;
+  /** Nodes that have been given a place under the cap, while that is being written. */
+  private readonly quarantining = new Set<string>();
+
+  constructor(parts: Parts) {
+    this.parts = parts;
+  }
+
+  async reconcile(name: string): Promise<number | undefined> {
+    const { fleet } = this.parts;
+    const node = fleet.nodes.get(name);
+    if (!node) return undefined;
+    const policy = fleet.policyOf(node);
+    const record = fleet.recordOf(name);
+    if (!policy) {
+      // A taint on a node that was never ours is its registration taint, and its labels may be yet to come.
+      if (record || node.metadata.labels?.[POLICY_LABEL] !== undefined) await this.store(node, undefined);
+      else await this.showCondition(node, undefined);
+      return undefined;
+    }
+
+    const next = nextRecord(record, { node, policy, result: fleet.resultFor(name), now: Date.now() });
+    const stay = leavesAt(next, policy.spec) - Date.now();
+    if (stay <= 0) return void (await this.store(node, undefined));
+    if (next.state === "failed" && !next.held && this.mayQuarantine(policy)) {
+      this.quarantining.add(name);
+      next.held = true;
+    }
+    // A write brings the node back to the queue. The taint never waits for a look at the pods.
+    if (await this.store(node, next).finally(() => this.quarantining.delete(name))) return undefined;
+    return Math.min(stay, await this.noteWait(node, next, policy));
+  }
+
+  private mayQuarantine(policy: GpuReadinessPolicy): boolean {
+    if (policy.spec.mode === "ReportOnly") return false;
+    const { fleet } = this.parts;
+    const names = fleet.nodesOf(policy).map(({ metadata }) => metadata.name);
+    const quarantined = names.filter((name) => {
+      const record = fleet.recordOf(name);
+      return this.quarantining.has(name) || (record?.state === "failed" && record.held);
+    });
+    return quarantined.length < countOf(policy.spec.maxQuarantined, names.length);
+  }
+
+  /** Records what keeps a due node from being certified, and says when to look again. */
+  private async noteWait(node: Node, record: NodeRecord, { spec }: GpuReadinessPolicy): Promise<number> {
+    const { fleet, availability } = this.parts;
+    const { name } = node.metadata;
+    const late = Date.now() - dueAt(record, spec);
+    const poll = millisecondsOf(spec.idlePollInterval);
+    if (late < 0 || fleet.isInUse(name)) {
+      await this.store(node, { ...record, waiting: undefined, overdue: late < 0 ? undefined : record.overdue });
+      return late < 0 ? -late : poll;
+    }
+    const needs = { checks: spec.checks, despiteCordon: record.requested ?? false };
+    const waiting =
+      (await availability.obstacleFor(name, needs, poll))?.message ?? fleet.recentSkip(name, poll)?.message;
+    const overdue = late > millisecondsOf(spec.overdueAfter) && (waiting !== undefined || record.overdue);
+    await this.store(node, { ...record, waiting, overdue: overdue || undefined });
+    return poll;
+  }
+
+  /** Says whether it wrote. */
+  private async store(node: Node, record: NodeRecord | undefined): Promise<boolean> {
+    const { context, fleet } = this.parts;
+    const patch = marksPatch(node, record);
+    if (!patch) return this.showCondition(node, record);
+    const before = fleet.recordOf(node.metadata.name);
+    const stored = await context.client.patch(NODES, node.metadata, patch).catch(ignoring("NotFound"));
+    if (!stored) return true;
+    fleet.nodes.remember(stored);
+    announce(this.parts, stored, before, record);
+    await this.showCondition(stored, record);
+    return true;
+  }
+
+  private async showCondition(node: Node, record: NodeRecord | undefined): Promise<boolean> {
+    const { context, fleet } = this.parts;
+    const patch = conditionPatch(node, record, Date.now());
+    if (!patch) return false;
+    const options = { type: "strategic", subresource: "status" } as const;
+    const stored = await context.client.patch(NODES, node.metadata, patch, options).catch(ignoring("NotFound"));
+    if (stored) fleet.nodes.remember(stored);
+    return true;
+  }
+}

@@ -1,0 +1,66 @@
+// The patches that make a Node show its record. Each is `undefined` when there is nothing to change.
+
+import { timestampOf } from "../../../api/conditions.ts";
+import { UNPROVEN_TAINT } from "../../../api/names.ts";
+import {
+  ANSWER_ANNOTATION,
+  isTainted,
+  isUnprovenTaint,
+  type NodeRecord,
+  POLICY_LABEL,
+  READINESS_CONDITION,
+  READINESS_LABEL,
+  RECORD_ANNOTATION,
+  RELEASE_ANNOTATION,
+  REQUEST_ANNOTATION,
+  type Readiness,
+} from "../../../api/node-readiness.ts";
+import type { Node } from "../../../kube/resources.ts";
+
+const CONDITION_STATUS: Record<Readiness, string> = {
+  passed: "True",
+  failed: "False",
+  pending: "Unknown",
+  inconclusive: "Unknown",
+  released: "Unknown",
+};
+
+type Wanted = Readonly<Record<string, string | undefined>>;
+
+/** One merge patch, so that nobody sees half a change. The version guards others' taints: the list is replaced whole. */
+export function marksPatch(node: Node, record: NodeRecord | undefined): object | undefined {
+  const labels = differences(node.metadata.labels, {
+    [POLICY_LABEL]: record?.policy,
+    [READINESS_LABEL]: record?.state,
+  });
+  const annotations = differences(node.metadata.annotations, {
+    [RECORD_ANNOTATION]: record && JSON.stringify(record, Object.keys(record).sort()),
+    [RELEASE_ANNOTATION]: undefined,
+    ...(record?.state !== "pending" && { [ANSWER_ANNOTATION]: record?.request }),
+    ...(!record && { [REQUEST_ANNOTATION]: undefined }),
+  });
+  const held = record?.held ?? false;
+  const others = (node.spec?.taints ?? []).filter((taint) => !isUnprovenTaint(taint));
+  const spec = held === isTainted(node) ? undefined : { taints: held ? [...others, UNPROVEN_TAINT] : others };
+  if (!labels && !annotations && !spec) return undefined;
+  return { metadata: { resourceVersion: node.metadata.resourceVersion, labels, annotations }, spec };
+}
+
+/** A strategic patch of the status, which leaves others' conditions alone. */
+export function conditionPatch({ status }: Node, record: NodeRecord | undefined, now: number): object | undefined {
+  const type = READINESS_CONDITION;
+  const current = status?.conditions?.find((condition) => condition.type === type);
+  if (!record) return current && { status: { conditions: [{ type, $patch: "delete" }] } };
+
+  const wanted = { status: CONDITION_STATUS[record.state], reason: record.reason, message: record.message };
+  const stays = current?.status === wanted.status;
+  if (stays && (current.reason ?? "") === wanted.reason && (current.message ?? "") === wanted.message) return undefined;
+  const lastHeartbeatTime = timestampOf(now);
+  const lastTransitionTime = stays ? current.lastTransitionTime : lastHeartbeatTime;
+  return { status: { conditions: [{ type, ...wanted, lastHeartbeatTime, lastTransitionTime }] } };
+}
+
+function differences(current: Wanted | undefined, wanted: Wanted): Record<string, string | null> | undefined {
+  const changed = Object.entries(wanted).filter(([key, value]) => current?.[key] !== value);
+  return changed.length > 0 ? Object.fromEntries(changed.map(([key, value]) => [key, value ?? null])) : undefined;
+}

@@ -1,0 +1,182 @@
+// The life of a node's record. Pure.
+
+import { MAX_RESULT_MESSAGE } from "../../../api/certification.ts";
+import { clip } from "../../../api/conditions.ts";
+import type { GpuReadinessPolicy, PolicySpec } from "../../../api/gpu-readiness-policy.ts";
+import {
+  ANSWER_ANNOTATION,
+  isTainted,
+  type NodeRecord,
+  RELEASE_ANNOTATION,
+  REQUEST_ANNOTATION,
+} from "../../../api/node-readiness.ts";
+import { selects } from "../../../api/selector.ts";
+import { digestOf } from "../../../base/digest.ts";
+import { millisecondsOf } from "../../../base/duration.ts";
+import type { Node } from "../../../kube/resources.ts";
+import type { Entry } from "../fleet.ts";
+import { bootOf, driverOf } from "../hardware.ts";
+import { checksDigestOf } from "../settings.ts";
+
+/** The reason of a node that was in service before its policy came, until its first result. */
+const PREDATES_POLICY = "PredatesPolicy";
+const MOST_DOUBLINGS = 5;
+/** Feature discovery drops its labels for a minute or two when it is upgraded or restarted. */
+const UNSELECTED_MILLISECONDS = 10 * 60_000;
+
+const LET_IN = { held: false, requested: undefined, unmet: undefined };
+
+export interface Situation {
+  readonly node: Node;
+  readonly policy: GpuReadinessPolicy;
+  readonly result?: Entry | undefined;
+  readonly now: number;
+}
+
+type Change = Pick<NodeRecord, "state" | "reason" | "message" | "held"> & Partial<NodeRecord>;
+type Rule = (record: NodeRecord, situation: Situation) => NodeRecord;
+
+/** What makes a node unproven comes last, so that it outweighs a result or a release that is seen at the same time. */
+const RULES: readonly Rule[] = [
+  noticeSelection,
+  takeResult,
+  takeRelease,
+  followPolicy,
+  noticeDriver,
+  noticeReboot,
+  noticeRequest,
+];
+
+/** It holds no failed node that is in service: that is for the quarantine cap to decide. */
+export function nextRecord(record: NodeRecord | undefined, situation: Situation): NodeRecord {
+  const next = RULES.reduce((current, rule) => rule(current, situation), record ?? firstRecord(situation));
+  return situation.policy.spec.mode === "ReportOnly" ? { ...next, held: false } : next;
+}
+
+/** When the node should next be certified. */
+export function dueAt({ state, since, tries = 0 }: NodeRecord, { interval, retryAfter }: PolicySpec): number {
+  if (state === "passed" || state === "released") return Date.parse(since) + (millisecondsOf(interval) || Infinity);
+  const wait = tries === 0 ? 0 : millisecondsOf(retryAfter) * 2 ** Math.min(tries - 1, MOST_DOUBLINGS);
+  return Date.parse(since) + wait;
+}
+
+/** When a node that its policy no longer selects is let go. A GPU that falls off the bus can take the label with it. */
+export function leavesAt({ unselectedSince, selector, held, state }: NodeRecord, { nodeSelector }: PolicySpec): number {
+  if (unselectedSince === undefined || (held && state === "failed")) return Infinity;
+  const wasLeftOut = selector !== digestOf(nodeSelector);
+  if (wasLeftOut) return 0;
+  return held ? Infinity : Date.parse(unselectedSince) + UNSELECTED_MILLISECONDS;
+}
+
+function firstRecord(situation: Situation): NodeRecord {
+  const { node, policy } = situation;
+  const known = {
+    bootID: bootOf(node),
+    driver: driverOf(node),
+    request: node.metadata.annotations?.[ANSWER_ANNOTATION],
+  };
+  const isNew = isTainted(node) || node.metadata.creationTimestamp >= policy.metadata.creationTimestamp;
+  const start = isNew
+    ? pending("Joined", "It has joined, and has not been certified yet.", true)
+    : pending(PREDATES_POLICY, "It is older than the policy, and stays in service until it is certified.", false);
+  return enter(known, start, situation);
+}
+
+function noticeSelection(record: NodeRecord, { node, policy, now }: Situation): NodeRecord {
+  const { nodeSelector } = policy.spec;
+  return selects(nodeSelector, node.metadata.labels)
+    ? { ...record, selector: digestOf(nodeSelector), unselectedSince: undefined }
+    : { ...record, unselectedSince: record.unselectedSince ?? new Date(now).toISOString() };
+}
+
+function takeResult(record: NodeRecord, situation: Situation): NodeRecord {
+  if (situation.result?.member.epoch !== record.epoch) return record;
+  const { certification, member } = situation.result;
+  const { reason = "", message = "", check, run } = member;
+  const found = { reason, message, check, run, certification: certification.metadata.name };
+  if (member.result === "Passed") return enter(record, { ...found, ...LET_IN, state: "passed" }, situation);
+
+  const placeOf = (wanted?: string): number => situation.policy.spec.checks.findIndex(({ name }) => name === wanted);
+  const unmet = new Map(record.unmet?.filter(([name]) => placeOf(name) >= placeOf(check)));
+  if (check && (member.result === "Failed" || (unmet.get(check) ?? "NoPartner") === "NoPartner"))
+    unmet.set(check, reason);
+  const retry = {
+    held: record.held,
+    unmet: [...unmet],
+    tries: (record.tries ?? 0) + 1,
+    checksDigest: certification.status?.checksDigest,
+  };
+  if (member.result === "Failed") return enter(record, { ...found, ...retry, state: "failed" }, situation);
+  // Until the node gets past the check that stopped it, a doubt undoes no failure, and not having run undoes no doubt.
+  const isWeaker = record.state === "failed" || (record.state === "inconclusive" && reason === "NoPartner");
+  const stands = isWeaker && placeOf(check) <= placeOf(record.check);
+  const standing = stands ? withoutWait(record) : { ...found, state: "inconclusive" as const };
+  return enter(record, { ...standing, ...retry }, situation);
+}
+
+function takeRelease(record: NodeRecord, situation: Situation): NodeRecord {
+  const why = situation.node.metadata.annotations?.[RELEASE_ANNOTATION];
+  if (why === undefined) return record;
+  const message = clip(`It was let in without a pass${why ? `: ${why}` : "."}`, MAX_RESULT_MESSAGE);
+  return enter(record, { ...LET_IN, state: "released", reason: "Released", message }, situation);
+}
+
+/** Other checks may give another result, so a node that did not pass need not sit out its wait. */
+function followPolicy(record: NodeRecord, situation: Situation): NodeRecord {
+  const { metadata, spec } = situation.policy;
+  const moved = record.policy !== metadata.name;
+  if (moved && record.state !== "failed")
+    return enter(
+      record,
+      pending("PolicyChanged", `It has come from the policy ${record.policy}.`, record.held),
+      situation,
+    );
+  if (!moved && (!record.tries || record.checksDigest === checksDigestOf(spec))) return record;
+  return enter(record, { ...withoutWait(record), tries: undefined, checksDigest: undefined }, situation);
+}
+
+/** The label is absent for a while when feature discovery starts. That is no change. */
+function noticeDriver(record: NodeRecord, situation: Situation): NodeRecord {
+  const driver = driverOf(situation.node) ?? record.driver;
+  if (record.driver === undefined || record.driver === driver) return { ...record, driver };
+  const message = `Its driver has changed from ${record.driver} to ${driver}.`;
+  const change = record.reason === PREDATES_POLICY ? withoutWait(record) : pending("DriverChanged", message, true);
+  return enter(record, { ...change, driver }, situation);
+}
+
+function noticeReboot(record: NodeRecord, situation: Situation): NodeRecord {
+  const bootID = bootOf(situation.node) ?? record.bootID;
+  if (record.bootID === undefined || record.bootID === bootID) return { ...record, bootID };
+  return enter(
+    record,
+    { ...pending("Rebooted", "It has rebooted, and has not been certified since.", true), bootID },
+    situation,
+  );
+}
+
+function noticeRequest(record: NodeRecord, situation: Situation): NodeRecord {
+  const request = situation.node.metadata.annotations?.[REQUEST_ANNOTATION];
+  if (request === undefined || request === record.request) return record;
+  const change = pending("Requested", "A new certification was asked for.", true);
+  return enter(record, { ...change, request, requested: true }, situation);
+}
+
+function pending(reason: string, message: string, held: boolean): Change {
+  return { state: "pending", reason, message, held };
+}
+
+function withoutWait({ waiting: _, overdue: __, ...record }: NodeRecord): Change {
+  return record;
+}
+
+/** Starts an epoch, named by the version of the Node that its write replaces. What belongs to the last result is dropped. */
+function enter(earlier: Partial<NodeRecord>, change: Change, { node, policy, now }: Situation): NodeRecord {
+  const { bootID, driver, request, requested, unmet, selector, unselectedSince } = earlier;
+  return {
+    ...{ bootID, driver, request, requested, unmet, selector, unselectedSince },
+    ...change,
+    policy: policy.metadata.name,
+    since: new Date(now).toISOString(),
+    epoch: node.metadata.resourceVersion,
+  };
+}

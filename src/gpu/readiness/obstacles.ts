@@ -1,0 +1,59 @@
+// Why a node cannot take a check now. An obstacle never counts against the node.
+
+import type { V1Toleration } from "@kubernetes/client-node";
+import type { Check } from "../../api/check.ts";
+import { CONTROLLER, GPU_RESOURCE, UNPROVEN_TAINT } from "../../api/names.ts";
+import { CORDON_TAINT, isNodeReady, type Node, type Pod } from "../../kube/resources.ts";
+import { allocatableGpus } from "./hardware.ts";
+
+/** The keys of the taints that every check tolerates. */
+export const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, CORDON_TAINT, GPU_RESOURCE];
+
+export interface Obstacle {
+  readonly reason: string;
+  /** It is stored on the Node, so it must not change while the obstacle stays. */
+  readonly message: string;
+}
+
+export const BUSY: Obstacle = { reason: "NodeBusy", message: "A workload holds some of its GPUs." };
+export const GONE: Obstacle = { reason: "NodeGone", message: "There is no such node." };
+
+export interface Needs {
+  readonly checks: readonly Check[];
+  readonly despiteCordon: boolean;
+}
+
+export function obstacleOn(node: Node, { checks, despiteCordon }: Needs): Obstacle | undefined {
+  const { metadata, spec } = node;
+  if (metadata.deletionTimestamp) return GONE;
+  if (!isNodeReady(node)) return { reason: "NodeNotReady", message: "It is not ready." };
+  if (spec?.unschedulable && !despiteCordon) return { reason: "NodeCordoned", message: "It is cordoned." };
+  if (allocatableGpus(node) === 0)
+    return { reason: "NoGpus", message: `It offers no ${GPU_RESOURCE}. Look at the driver and the device plugin.` };
+  const barrier = spec?.taints?.find(
+    (taint) =>
+      taint.effect !== "PreferNoSchedule" &&
+      !ALWAYS_TOLERATED.includes(taint.key) &&
+      !checks.every(({ tolerations = [] }) => tolerations.some((toleration) => tolerates(toleration, taint))),
+  );
+  return barrier && { reason: "NodeTainted", message: `The checks do not tolerate its taint ${barrier.key}.` };
+}
+
+function tolerates(
+  { key, operator, value = "", effect }: V1Toleration,
+  taint: { key: string; value?: string; effect: string },
+): boolean {
+  if ((key && key !== taint.key) || (effect && effect !== taint.effect)) return false;
+  return operator === "Exists" || value === (taint.value ?? "");
+}
+
+/** A DRA claim may be for anything, so it counts. Our own pods do not: those of the last run may still be stopping. */
+export function holdsGpus({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
+  if (metadata.namespace === runtimeNamespace && metadata.labels?.["app.kubernetes.io/managed-by"] === CONTROLLER)
+    return false;
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(
+    ({ resources: { limits = {}, claims = [] } = {} }) =>
+      claims.length > 0 ||
+      Object.entries(limits).some(([name, count]) => /^nvidia\.com\/(gpu|mig-)/.test(name) && count !== "0"),
+  );
+}

@@ -1,0 +1,15 @@
+import { GROUP } from "../../api/names.ts";
+import { type Permissions, READ } from "../../kube/permissions.ts";
+
+export const readinessPermissions: Permissions = {
+  cluster: [
+    { group: "", resources: ["nodes", "nodes/status"], verbs: ["patch"] },
+    // To see whether a node is idle.
+    { group: "", resources: ["pods"], verbs: ["list"] },
+    // Patched for its finalizer.
+    { group: GROUP, resources: ["gpureadinesspolicies"], verbs: [...READ, "patch"] },
+    { group: GROUP, resources: ["certifications", "checkruns"], verbs: [...READ, "create", "delete"] },
+    { group: GROUP, resources: ["gpureadinesspolicies/status", "certifications/status"], verbs: ["update"] },
+  ],
+  namespace: [],
+};

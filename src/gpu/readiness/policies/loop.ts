@@ -1,0 +1,155 @@
+import { Certification, isConcluded } from "../../../api/certification.ts";
+import { GpuReadinessPolicy, groupOf, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
+import { GROUP } from "../../../api/names.ts";
+import { POLICY_LABEL } from "../../../api/node-readiness.ts";
+import { controlledBy, controllerOf } from "../../../api/resource.ts";
+import { selects } from "../../../api/selector.ts";
+import { digestOf } from "../../../base/digest.ts";
+import { millisecondsOf } from "../../../base/duration.ts";
+import { ignoring } from "../../../kube/api-error.ts";
+import type { Node } from "../../../kube/resources.ts";
+import type { Parts } from "../parts.ts";
+import { companionsOf, dueInOrder, type Free, roomFor, startAt } from "./batch.ts";
+import { expired } from "./history.ts";
+import { policyStatus } from "./status.ts";
+
+/** Makes deleting a policy wait until its taints are off. */
+const FINALIZER = `${GROUP}/release-nodes`;
+/** A pass reads every node, so a burst of changes gets one. */
+const SETTLE_MILLISECONDS = 200;
+/** A new policy's nodes are judged together once all have records. One that cannot be written holds up no others. */
+const TAKEOVER_MILLISECONDS = 120_000;
+/** Policies share no node, so one that lists many nodes' pods need not hold up the others. */
+const WIDTH = 4;
+
+export function startPolicies(parts: Parts): void {
+  const { context, fleet } = parts;
+  const queue = context.queue("gpu-policies", (name) => reconcile(parts, name), WIDTH);
+  const addAll = (): void => {
+    for (const { metadata } of fleet.policies.list()) queue.addAfter(metadata.name, SETTLE_MILLISECONDS);
+  };
+  fleet.policies.onChange(addAll);
+  fleet.nodes.onChange(addAll);
+  fleet.certifications.onChange(addAll);
+}
+
+async function reconcile(parts: Parts, name: string): Promise<number | undefined> {
+  const { context, fleet } = parts;
+  const found = fleet.policies.get(name);
+  if (!found) return undefined;
+  const hasNodes = (): boolean => fleet.nodes.list().some(({ metadata }) => metadata.labels?.[POLICY_LABEL] === name);
+  const { deletionTimestamp } = found.metadata;
+  if (deletionTimestamp) {
+    if (!hasNodes()) await setFinalizer(parts, found, false);
+    return undefined;
+  }
+
+  const policy = await setFinalizer(parts, found, true);
+  const nodes = fleet.nodesOf(policy);
+  await report(parts, policy, nodes);
+  const owned = fleet.certifications
+    .list()
+    .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === policy.metadata.uid));
+  const again = await certifyDueNodes(parts, policy, nodes, owned);
+  for (const { metadata } of expired(owned, policy.spec.historyLimit, fleet.recordOf))
+    await context.client.delete(Certification, metadata);
+  return again;
+}
+
+async function setFinalizer(
+  { context, fleet }: Parts,
+  policy: GpuReadinessPolicy,
+  wanted: boolean,
+): Promise<GpuReadinessPolicy> {
+  const { finalizers = [], resourceVersion } = policy.metadata;
+  if (finalizers.includes(FINALIZER) === wanted) return policy;
+  const next = wanted ? [...finalizers, FINALIZER] : finalizers.filter((each) => each !== FINALIZER);
+  const patch = { metadata: { resourceVersion, finalizers: next } };
+  const stored = await context.client.patch(GpuReadinessPolicy, policy.metadata, patch).catch(ignoring("NotFound"));
+  return stored && wanted ? fleet.policies.remember(stored) : policy;
+}
+
+async function report({ context, fleet }: Parts, policy: GpuReadinessPolicy, nodes: readonly Node[]): Promise<void> {
+  const records = new Map(nodes.map(({ metadata: { name } }) => [name, fleet.recordOf(name)]));
+  const ceded = fleet.nodes
+    .list()
+    .filter(({ metadata }) => !records.has(metadata.name) && selects(policy.spec.nodeSelector, metadata.labels))
+    .map(({ metadata }) => metadata.name);
+  const status = policyStatus(policy, { records, ceded }, Date.now());
+  if (digestOf(status) === digestOf(policy.status ?? {})) return;
+  fleet.policies.remember(await context.client.replaceStatus(GpuReadinessPolicy, { ...policy, status }));
+
+  for (const { type, status: holds, message } of status.conditions ?? []) {
+    const held = policy.status?.conditions?.find((each) => each.type === type)?.status;
+    if (type !== PROVEN_CONDITION && holds === "True" && held !== "True") context.events.warning(policy, type, message);
+  }
+}
+
+async function certifyDueNodes(
+  parts: Parts,
+  policy: GpuReadinessPolicy,
+  nodes: readonly Node[],
+  owned: readonly Certification[],
+): Promise<number | undefined> {
+  const { spec } = policy;
+  const underWay = owned.filter((each) => !isConcluded(each) && controllerOf(each));
+  const room = roomFor(spec, nodes.length, underWay.flatMap((each) => each.spec.nodes ?? []).length);
+  if (room <= 0) return undefined;
+  const free = freeNodes(parts, policy, nodes);
+  const wait = startAt(free, spec) - Date.now();
+  const poll = millisecondsOf(spec.idlePollInterval);
+  // A skipped node comes free by time alone.
+  if (wait > 0) return Math.min(wait, poll);
+  const isTakingOver = nodes.some(
+    ({ metadata }) => parts.fleet.recordOf(metadata.name)?.policy !== policy.metadata.name,
+  );
+  if (isTakingOver && -wait < TAKEOVER_MILLISECONDS) return poll;
+
+  const batch: Free[] = [];
+  const fillFrom = async (candidates: readonly Free[]): Promise<void> => {
+    for (const node of candidates) {
+      if (batch.length === room) return;
+      const needs = { checks: spec.checks, despiteCordon: node.record.requested ?? false };
+      if (!(await parts.availability.obstacleFor(node.name, needs, poll))) batch.push(node);
+    }
+  };
+  await fillFrom(dueInOrder(free, spec, Date.now()));
+  if (batch.length === 0) return poll;
+  await fillFrom(companionsOf(batch, free));
+  await create(parts, policy, batch.map(({ name }) => name).sort());
+  return SETTLE_MILLISECONDS;
+}
+
+/** The nodes that no Certification has or waits for, and that are not known to be unavailable. */
+function freeNodes({ fleet }: Parts, { metadata, spec }: GpuReadinessPolicy, nodes: readonly Node[]): Free[] {
+  const unstarted = fleet.certifications.list().filter((each) => !each.status?.startedAt && !isConcluded(each));
+  const awaited = new Set(
+    unstarted.flatMap((each) => (each.spec.policy === metadata.name ? fleet.targetsOf(each) : [])),
+  );
+  const poll = millisecondsOf(spec.idlePollInterval);
+  return nodes.flatMap((node) => {
+    const { name } = node.metadata;
+    const record = fleet.recordOf(name);
+    if (record?.policy !== metadata.name || record.waiting !== undefined) return [];
+    if (awaited.has(name) || fleet.isInUse(name) || fleet.resultFor(name) || fleet.recentSkip(name, poll)) return [];
+    return { name, record, group: groupOf(node, spec.isolation) };
+  });
+}
+
+/** Numbered, so that a create whose answer was lost cannot be made twice. */
+async function create({ context, fleet }: Parts, policy: GpuReadinessPolicy, nodes: string[]): Promise<void> {
+  const { name } = policy.metadata;
+  const last = fleet.certifications.list().reduce((highest, { metadata }) => {
+    const [, prefix, number] = /^(.*)-(\d{1,12})$/.exec(metadata.name) ?? [];
+    return prefix === name ? Math.max(highest, Number(number)) : highest;
+  }, 0);
+  const metadata = {
+    name: `${name}-${last + 1}`,
+    labels: { [POLICY_LABEL]: name },
+    ownerReferences: [controlledBy(policy)],
+  };
+  const created = await context.client
+    .create(Certification, { metadata, spec: { policy: name, nodes } })
+    .catch(ignoring("AlreadyExists"));
+  if (created) fleet.certifications.remember(created);
+}

@@ -1,0 +1,16 @@
+import type { PolicySpec } from "../../api/gpu-readiness-policy.ts";
+import { digestOf } from "../../base/digest.ts";
+
+/** A count as it stands, or a share of the nodes rounded up. */
+export function countOf(limit: number | string, nodes: number): number {
+  return typeof limit === "number" ? limit : Math.ceil((Number.parseInt(limit, 10) * nodes) / 100);
+}
+
+const digests = new WeakMap<object, string>();
+
+/** Of all that decides a result. */
+export function checksDigestOf(spec: Pick<PolicySpec, "checks" | "isolation">): string {
+  const digest = digests.get(spec) ?? digestOf([spec.checks, spec.isolation]);
+  digests.set(spec, digest);
+  return digest;
+}

@@ -1,0 +1,43 @@
+// Which pod's log explains a failure, and which record is kept.
+
+import type { FailureLog } from "../../api/check-run.ts";
+import type { Pod } from "../../kube/resources.ts";
+import { disruptionOf, endOf, hasEnded, isRunning, nodeOf, tellingContainer } from "./pods.ts";
+import { type Attempt, roleOf } from "./workload/attempt.ts";
+
+export const TAIL_LINES = 800;
+export const TAIL_BYTES = 32 * 1024;
+
+/** Workers only print what sshd says, so any launcher comes before them. */
+export function podToRead(attempt: Attempt, launchers: readonly Pod[], workers: readonly Pod[]): Pod | undefined {
+  const best = (pods: readonly Pod[]): Pod | undefined => pods.find(isRunning) ?? pods.find(hasEnded);
+  return (
+    best(launchers.filter((pod) => attempt.has(pod) && !disruptionOf(pod))) ??
+    best(workers.filter((pod) => attempt.has(pod)))
+  );
+}
+
+/** `log` is absent if it could not be opened. */
+export function recordOf(pod: Pod, reason: string, log: string | undefined): FailureLog {
+  return {
+    pod: pod.metadata.name,
+    node: nodeOf(pod),
+    container: tellingContainer(pod)?.name ?? roleOf(pod) ?? "",
+    exitCode: endOf(pod)?.exitCode ?? 0,
+    reason,
+    ...(log !== undefined && { tail: tailOf(log) }),
+  };
+}
+
+/** The first failure is the cause, and later ones are often its effects. Only the first time-out with a log replaces it. */
+export function keptRecord(earlier: FailureLog | undefined, next: FailureLog | undefined): FailureLog | undefined {
+  const isReadTimeout = (record?: FailureLog): boolean => record?.reason === "Timeout" && record.tail !== undefined;
+  return isReadTimeout(next) && !isReadTimeout(earlier) ? next : (earlier ?? next);
+}
+
+export function tailOf(log: string, most = TAIL_BYTES): string {
+  const bytes = Buffer.from(log.slice(-most - 1)).subarray(-most);
+  const firstWhole = bytes.findIndex((byte) => (byte & 0xc0) !== 0x80);
+  const lines = bytes.toString("utf8", Math.max(firstWhole, 0)).split(/(?<=\n)/);
+  return lines.slice(-TAIL_LINES).join("");
+}

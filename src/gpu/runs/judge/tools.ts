@@ -1,0 +1,60 @@
+// The checks whose logs `api/logs` can read.
+
+import type { Measurement } from "../../../api/check-run.ts";
+import { BUS_BANDWIDTH, measurementName, type Threshold } from "../../../api/threshold.ts";
+import { busBandwidth, type Statistic } from "../../logs/bandwidth.ts";
+import { judgeDcgm } from "../../logs/dcgm.ts";
+import { judgeNccl, type NcclReport } from "../../logs/nccl.ts";
+import { parseSize } from "../../logs/sizes.ts";
+import { judgeSmi } from "../../logs/smi.ts";
+import type { Judgement } from "../../logs/verdict.ts";
+import { badSetup, type Outcome, suspect } from "../outcome.ts";
+import { type Attempt, collectiveOf, isNccl } from "../workload/attempt.ts";
+import { judgeResult, type Result } from "./thresholds.ts";
+
+type Figure = Pick<Threshold, "statistic" | "size">;
+
+const ALWAYS_MEASURED: Figure[] = [{ statistic: "largestSize" }, { statistic: "peak" }, { statistic: "average" }];
+
+export function judgeTool(attempt: Attempt, log: string, exitCode: number): Outcome {
+  const { check, nodes, gpusPerNode } = attempt;
+  const expected = { ranks: nodes.length * gpusPerNode, hosts: nodes.length, collective: collectiveOf(check) };
+  const nccl = isNccl(check) ? judgeNccl(log, expected) : undefined;
+  const report = nccl ?? (check.type === "dcgm-diag" ? judgeDcgm(log) : judgeSmi(log, { gpus: gpusPerNode }));
+  if (report.verdict !== "pass") return failure(attempt, report, exitCode);
+  if (exitCode !== 0) return suspect("Error", `The log shows no fault, but the program exited with ${exitCode}.`);
+
+  const labelled = attempt.run.status?.gpuModels ?? [];
+  // Spelt as the label would be, or a node that is not labelled yet would have no peers.
+  const gpuModels = labelled.length === 0 && nccl?.product ? [nccl.product.replaceAll(" ", "-")] : labelled;
+  const figures = nccl ? bandwidths(nccl, [...ALWAYS_MEASURED, ...(check.thresholds ?? [])]) : { measurements: [] };
+  return judgeResult(attempt, { message: report.message, gpuModels, ...figures });
+}
+
+function failure({ nodes }: Attempt, { verdict, cause, blame, message }: Judgement, exitCode: number): Outcome {
+  const reason = (cause ?? verdict).replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase());
+  // A program that exits with 0 did not hang or die: its output was lost.
+  if (blame === "setup" || (verdict === "incomplete" && exitCode === 0)) return badSetup(reason, message);
+  if (blame === "hardware" && nodes.length === 1)
+    return { verdict: "Faulty", reason, message, faultyNodes: [...nodes] };
+  // Corruption comes and goes, so a second try would only hide it.
+  return { ...suspect(reason, message), ...(cause === "wrong-values" && { retry: false }) };
+}
+
+function bandwidths(report: NcclReport, figures: readonly Figure[]): Pick<Result, "measurements" | "problems"> {
+  const measurements = new Map<string, Measurement>();
+  const problems = new Map<string, string>();
+  for (const figure of figures) {
+    const name = measurementName({ ...figure, metric: BUS_BANDWIDTH });
+    const read = busBandwidth(report, statisticOf(figure));
+    if ("problem" in read) problems.set(name, read.problem);
+    else measurements.set(name, { name, value: read.value, unit: "GB/s" });
+  }
+  return { measurements: [...measurements.values()], problems };
+}
+
+function statisticOf({ statistic, size }: Figure): Statistic {
+  // The schema admits sizes too large to count. No log has a row for one.
+  if (size !== undefined) return { sizeBytes: parseSize(size) ?? Number.MAX_SAFE_INTEGER };
+  return statistic === "peak" || statistic === "average" ? statistic : "largest";
+}

@@ -1,0 +1,68 @@
+import { controllerOf, type Stored } from "../../api/resource.ts";
+import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Part } from "./workload/parts.ts";
+
+/** Trying again cannot help. */
+export class CreateRefused extends Error {
+  readonly reason: "NameTaken" | "Refused";
+
+  constructor(reason: CreateRefused["reason"], message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/** The objects of one CheckRun. It never changes or deletes another's. */
+export class OwnedObjects {
+  private readonly client: KubeClient;
+  private readonly namespace: string;
+  private readonly owner: Stored;
+
+  constructor(client: KubeClient, namespace: string, owner: Stored) {
+    this.client = client;
+    this.namespace = namespace;
+    this.owner = owner;
+  }
+
+  /** Repeatable: one that is ours and right is success, and one that is ours and wrong is made anew. */
+  async ensure<T extends Stored>(part: Part<T>): Promise<T> {
+    const created = await this.create(part).catch(ignoring("AlreadyExists"));
+    if (created) return created;
+    const found = await this.find(part);
+    if (found && !this.owns(found)) {
+      throw new CreateRefused("NameTaken", `${this.describe(part)} exists and does not belong to this run.`);
+    }
+    if (found && !found.metadata.deletionTimestamp && part.isRight(found)) return found;
+    if (found) await this.client.delete(part.resource, found.metadata);
+    return this.create(part);
+  }
+
+  async remove(part: Part): Promise<void> {
+    const found = await this.find(part);
+    if (found && this.owns(found)) await this.client.delete(part.resource, found.metadata);
+  }
+
+  private async create<T extends Stored>(part: Part<T>): Promise<T> {
+    const draft = part.draft();
+    draft.metadata.namespace = this.namespace;
+    try {
+      return await this.client.create(part.resource, draft);
+    } catch (error) {
+      if (!isFinalRefusal(error)) throw error;
+      throw new CreateRefused("Refused", `${this.describe(part)} was refused: ${error.message}`);
+    }
+  }
+
+  private find<T extends Stored>({ resource, name }: Part<T>): Promise<T | undefined> {
+    return this.client.get(resource, { name, namespace: this.namespace });
+  }
+
+  private owns(object: Stored): boolean {
+    return controllerOf(object)?.uid === this.owner.metadata.uid;
+  }
+
+  private describe({ resource, name }: Part): string {
+    return `${resource.kind} ${this.namespace}/${name}`;
+  }
+}

@@ -1,0 +1,129 @@
+import { CheckRun, isFinished } from "../../api/check-run.ts";
+import { MANAGED_BY } from "../../api/names.ts";
+import type { Resource, Stored } from "../../api/resource.ts";
+import type { ControllerContext } from "../../kube/controller-context.ts";
+import { JOBS, type Job, type Node, PODS, type Pod } from "../../kube/resources.ts";
+import type { Store } from "../../kube/store.ts";
+import type { Observed } from "./step.ts";
+import { Attempt, ROLE_LABEL, type Role, RUN_ANNOTATION, RUN_LABEL } from "./workload/attempt.ts";
+
+/** Of a finished run, the cache keeps only what decides which of its Jobs may stay. */
+export type CachedRun = Omit<CheckRun, "spec"> & Partial<Pick<CheckRun, "spec">>;
+
+interface Stores {
+  readonly runs: Store<CachedRun>;
+  readonly nodes: Store<Node>;
+  readonly jobs: Store<Job>;
+  readonly pods: Store<Pod>;
+}
+
+/** Reads runs and their objects: from watches to learn that something is to be done, and live before an attempt ends. */
+export class Observer {
+  readonly stores: Stores;
+  private readonly context: ControllerContext;
+  private readonly jobsByRun: Index<Job>;
+  private readonly podsByRun: Index<Pod>;
+
+  static async start(context: ControllerContext): Promise<Observer> {
+    const ours = { namespace: context.namespace, labelSelector: `${selectorOf(MANAGED_BY)},${RUN_LABEL}` };
+    const [runs, nodes, jobs, pods] = await Promise.all([
+      context.watch<CachedRun>(CheckRun, { trim: trimRun }),
+      context.nodes(),
+      context.watch(JOBS, { ...ours, trim: trimJob }),
+      context.watch(PODS, { ...ours, trim: trimPod }),
+    ]);
+    return new Observer(context, { runs, nodes, jobs, pods });
+  }
+
+  private constructor(context: ControllerContext, stores: Stores) {
+    this.context = context;
+    this.stores = stores;
+    this.jobsByRun = indexByRun(stores.jobs);
+    this.podsByRun = indexByRun(stores.pods);
+  }
+
+  /** Calls back with the name of a run whenever it, one of its objects, or a node that it waits for changes. */
+  onChange(changed: (run: string) => void): void {
+    const { runs, nodes, jobs, pods } = this.stores;
+    const pending = new Map<string, readonly string[]>();
+    runs.onChange(({ latest: { metadata }, after }) => {
+      if (after?.spec && after.status?.phase === "Pending") pending.set(metadata.name, after.spec.nodes);
+      else pending.delete(metadata.name);
+      changed(metadata.name);
+    });
+    nodes.onChange(({ latest }) => {
+      for (const [run, names] of pending) if (names.includes(latest.metadata.name)) changed(run);
+    });
+    for (const store of [jobs, pods]) {
+      store.onChange(({ latest }) => changed(latest.metadata.annotations?.[RUN_ANNOTATION] ?? ""));
+    }
+  }
+
+  objectsOf({ metadata: { uid } }: Stored): Pick<Observed, "jobs" | "pods"> {
+    return { jobs: this.jobsByRun(uid), pods: this.podsByRun(uid) };
+  }
+
+  cached(run: CheckRun): Observed {
+    return { run, ...this.objectsOf(run), nodes: this.stores.nodes, now: Date.now() };
+  }
+
+  /** Gives nothing if the run has ended or is gone. `launchers` is the error, if their lookup failed. */
+  async live(name: string): Promise<(Observed & { launchers: Pod[] | Error; workers: Pod[] }) | undefined> {
+    const run = await this.context.client.get(CheckRun, { name });
+    if (!run || isFinished(run)) return undefined;
+    const attempt = new Attempt(run);
+    const podsOf = (role: Role): Promise<Pod[]> => this.list(PODS, { ...attempt.labels, [ROLE_LABEL]: role }, trimPod);
+    // Jobs first: the pods must be no older than the Jobs' count of those that failed.
+    const jobs = await this.list(JOBS, attempt.labels, trimJob);
+    const launchers = attempt.usesMpi ? await podsOf("launcher").catch((error: Error) => error) : [];
+    const workers = await podsOf("worker");
+    const pods = Array.isArray(launchers) ? [...launchers, ...workers] : workers;
+    return { ...this.cached(run), jobs, pods, launchers, workers };
+  }
+
+  private async list<T extends Stored>(resource: Resource<T>, labels: object, trim: (object: T) => T): Promise<T[]> {
+    const { client, namespace } = this.context;
+    const all: T[] = [];
+    for await (const { items } of client.pages(resource, { namespace, labelSelector: selectorOf(labels) })) {
+      all.push(...items.map(trim));
+    }
+    return all;
+  }
+}
+
+type Index<T> = (runUid: string) => T[];
+
+function indexByRun<T extends Stored>(store: Store<T>): Index<T> {
+  const byRun = new Map<string, Map<string, T>>();
+  const uidOf = ({ metadata }: T): string => metadata.labels?.[RUN_LABEL] ?? "";
+  store.onChange(({ before, after }) => {
+    if (before) byRun.get(uidOf(before))?.delete(before.metadata.name);
+    if (after) byRun.set(uidOf(after), (byRun.get(uidOf(after)) ?? new Map()).set(after.metadata.name, after));
+    if (before && byRun.get(uidOf(before))?.size === 0) byRun.delete(uidOf(before));
+  });
+  return (uid) => [...(byRun.get(uid)?.values() ?? [])];
+}
+
+function selectorOf(labels: object): string {
+  return Object.entries(labels)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(",");
+}
+
+function trimRun(run: CachedRun): CachedRun {
+  if (!isFinished(run)) return run;
+  const { apiVersion, kind, metadata, status: { phase, failureLog } = {} } = run;
+  const { name, uid, resourceVersion, creationTimestamp } = metadata;
+  const status = { phase, failureLog: failureLog && { ...failureLog, tail: undefined } };
+  return { apiVersion, kind, metadata: { name, uid, resourceVersion, creationTimestamp }, status };
+}
+
+function trimJob({ spec: _, ...job }: Job): Job {
+  return job;
+}
+
+/** Each pod repeats the check's whole environment. */
+function trimPod({ spec, ...pod }: Pod): Pod {
+  const { nodeName, hostname, hostNetwork } = spec ?? {};
+  return { ...pod, spec: { nodeName, hostname, hostNetwork, containers: [] } };
+}

@@ -1,0 +1,25 @@
+import type { CheckRunStatus, RunVerdict } from "../../api/check-run.ts";
+
+/** How an attempt ended. */
+export interface Outcome
+  extends Pick<CheckRunStatus, "faultyNodes" | "unavailableNodes" | "measurements" | "gpuModels"> {
+  readonly verdict: RunVerdict;
+  readonly reason: string;
+  readonly message: string;
+  /** Whether `retries` apply. */
+  readonly retry?: boolean;
+  /** Whether there is a checkpoint to restart from. */
+  readonly restart?: boolean;
+}
+
+export function badSetup(reason: string, message: string): Outcome {
+  return { verdict: "BadSetup", reason, message };
+}
+
+export function suspect(reason: string, message: string): Outcome {
+  return { verdict: "Suspect", reason, message };
+}
+
+export function notRun(reason: string, message: string, unavailableNodes: string[]): Outcome {
+  return { verdict: "NotRun", reason, message, unavailableNodes };
+}

@@ -1,0 +1,103 @@
+import { millisecondsOf } from "../../base/duration.ts";
+import { abbreviate } from "../../base/text.ts";
+import type { Job, Pod } from "../../kube/resources.ts";
+import { capacityOf } from "./capacity.ts";
+import { badSetup, notRun, type Outcome } from "./outcome.ts";
+import { patternProblem } from "./patterns.ts";
+import { hasStarted, isLauncher, isRunning, nodeOf, progressedAt, unschedulable, waitOf } from "./pods.ts";
+import { running, waiting } from "./status.ts";
+import type { Observed, Step } from "./step.ts";
+import { type Attempt, roleOf } from "./workload/attempt.ts";
+import { inputProblem } from "./workload/oversized.ts";
+
+const HOPELESS = ["InvalidImageName", "ErrImageNeverPull"];
+const ORDINARY_WAITS = [undefined, "ContainerCreating", "PodInitializing"];
+const USUAL_MILLISECONDS = 30_000;
+
+/** What keeps an attempt from running, as it would be reported if it lasted. */
+export interface Obstacle {
+  readonly outcome: Outcome;
+  /** Every attempt meets it for a moment, so it is only worth a write once it lasts. */
+  readonly usual?: boolean;
+  /** Its log may say more. */
+  readonly pod?: Pod | undefined;
+  /** Its Events may say more. */
+  readonly job?: Job | undefined;
+}
+
+/** Until all pods have started. `observed` holds only the attempt's own Jobs and pods. */
+export function pendingStep(attempt: Attempt, { run, nodes, jobs, pods, now }: Observed): Step {
+  const { status = {} } = run;
+  if (pods.filter(hasStarted).length >= attempt.nodes.length + Number(attempt.usesMpi)) {
+    return { action: "record", status: running(attempt, pods, now) };
+  }
+  // Counting anew from the Jobs gives the pods their full time, however long no controller ran before them.
+  const starts = [status.pendingSince ?? "", ...jobs.map(({ metadata }) => metadata.creationTimestamp)].map(Date.parse);
+  const since = Math.max(...starts);
+  const until = since + millisecondsOf(attempt.check.pendingTimeout);
+
+  const endure = (obstacle: Obstacle, mayPass: boolean): Step => {
+    if (now >= until || !mayPass) return { action: "give-up", obstacle };
+    if (obstacle.outcome.reason === status.reason) return { action: "wait", until };
+    // After a long pull, the launcher has only just begun to wait.
+    const due = obstacle.usual ? Math.max(since, ...pods.map(progressedAt)) + USUAL_MILLISECONDS : now;
+    return now >= due ? { action: "report", obstacle } : { action: "wait", until: Math.min(due, until) };
+  };
+
+  const flaw =
+    status.gpusPerNode === undefined ? (inputProblem(attempt.check) ?? patternProblem(attempt.check)) : undefined;
+  if (flaw) return endure({ outcome: flaw }, false);
+  const capacity = capacityOf(attempt, nodes);
+  if ("obstacle" in capacity) return endure({ outcome: capacity.obstacle }, capacity.mayPass);
+  if (status.gpusPerNode === undefined) {
+    const starting = { reason: "Starting", message: "Waiting for the pods to start." };
+    return { action: "record", status: { ...waiting(status, starting), ...capacity } };
+  }
+
+  const roles = attempt.roles.filter((role) => !jobs.some((job) => roleOf(job) === role));
+  if (roles.length > 0) return { action: "create", roles, until };
+  const obstacle = obstacleIn(attempt, jobs, pods);
+  return endure(obstacle, !HOPELESS.includes(obstacle.outcome.reason));
+}
+
+function obstacleIn(attempt: Attempt, jobs: readonly Job[], pods: readonly Pod[]): Obstacle {
+  for (const pod of pods) {
+    const { reason, message = "" } = waitOf(pod) ?? {};
+    if (reason === undefined || ORDINARY_WAITS.includes(reason)) continue;
+    // The kubelet goes back and forth between these two.
+    const steady = reason === "ErrImagePull" ? "ImagePullBackOff" : reason;
+    return { outcome: badSetup(steady, `The pod on ${nodeOf(pod)} cannot start: ${reason}. ${message}`) };
+  }
+
+  const workers = pods.filter((pod) => !isLauncher(pod));
+  const launcher = pods.find(isLauncher);
+  const lacking = workers.length < attempt.nodes.length ? "worker" : attempt.usesMpi && !launcher && "launcher";
+  if (lacking) {
+    const outcome = badSetup("PodsNotCreated", `The Job ${attempt.nameOf(lacking)} did not get its pods.`);
+    return { outcome, usual: true, job: jobs.find((job) => roleOf(job) === lacking) };
+  }
+
+  const unplaced = pods.filter((pod) => !nodeOf(pod));
+  if (unplaced.length > 0) {
+    const taken = new Set(workers.map(nodeOf));
+    const free = attempt.nodes.filter((node) => !taken.has(node));
+    const empty = free.length > 0 ? free : [...attempt.nodes];
+    const why = unplaced.map(unschedulable).find((words) => words !== undefined);
+    const message = `No room for a pod on ${abbreviate(empty)}. ${why ?? ""}`;
+    return { outcome: unplacedOutcome(why ?? "", message, empty), usual: why === undefined };
+  }
+
+  const slow = pods.filter((pod) => (pod === launcher ? !isRunning(pod) : !hasStarted(pod))).map(nodeOf);
+  if (slow.length > 0) {
+    const message = `The pod on ${abbreviate([...new Set(slow)])} is still pulling its image or mounting its volumes.`;
+    return { outcome: badSetup("PodsNotStarted", message), usual: true };
+  }
+  const message = "The launcher could not reach its workers by ssh. Look at DNS and network policies.";
+  return { outcome: badSetup("WorkersUnreachable", message), usual: true, pod: launcher };
+}
+
+function unplacedOutcome(schedulerSays: string, message: string, nodes: string[]): Outcome {
+  // Waiting for the node to be idle would not bring a claim.
+  if (/persistentvolumeclaim|resourceclaim/i.test(schedulerSays)) return badSetup("Unschedulable", message);
+  return notRun(/untolerated taint/.test(schedulerSays) ? "NodeTainted" : "NodeBusy", message, nodes);
+}

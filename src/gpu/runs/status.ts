@@ -1,0 +1,112 @@
+// Each change of a run's status. One write carries a whole change, so a killed leader leaves none half made.
+
+import type { CheckRun, CheckRunStatus, FailureLog } from "../../api/check-run.ts";
+import { clip, finalConditions, timestampOf } from "../../api/conditions.ts";
+import { plural } from "../../base/text.ts";
+import type { Pod } from "../../kube/resources.ts";
+import { keptRecord, tailOf } from "./failure-log.ts";
+import { notRun, type Outcome } from "./outcome.ts";
+import { hostOf, nodeOf } from "./pods.ts";
+import type { Attempt } from "./workload/attempt.ts";
+
+const MESSAGE_CHARACTERS = 2048;
+const MOST_DISRUPTIONS = 5;
+/** etcd takes 1.5 MiB, and the API server adds to what we send. */
+const MOST_OBJECT_BYTES = 1_500_000;
+
+type Why = Pick<Outcome, "reason" | "message">;
+
+export function begun(now: number): CheckRunStatus {
+  return nextAttempt({ startedAt: timestampOf(now) }, { reason: "Starting", message: "Looking at the nodes." }, now);
+}
+
+export function waiting(status: CheckRunStatus, { reason, message }: Why): CheckRunStatus {
+  return { ...status, reason, message: clip(message.trim(), MESSAGE_CHARACTERS) };
+}
+
+export function running(attempt: Attempt, pods: readonly Pod[], now: number): CheckRunStatus {
+  const message = `Running on ${plural(attempt.nodes.length, "node")}.`;
+  return {
+    ...waiting(attempt.run.status ?? {}, { reason: "Running", message }),
+    phase: "Running",
+    runningSince: new Date(now).toISOString(),
+    pods: placesOf(attempt, pods),
+  };
+}
+
+/** Not a failure: it uses no retry and leaves no record. */
+export function disrupted({ run: { status = {} }, nodes }: Attempt, message: string, now: number): CheckRunStatus {
+  const counted = { ...status, disruptionCount: (status.disruptionCount ?? 0) + 1 };
+  if (counted.disruptionCount < MOST_DISRUPTIONS) return nextAttempt(counted, { reason: "Disrupted", message }, now);
+  return finished(counted, notRun("Disrupted", `${message} That made ${MOST_DISRUPTIONS} times.`, [...nodes]), now);
+}
+
+export function concluded(
+  attempt: Attempt,
+  { outcome, record, pods }: { outcome: Outcome; record?: FailureLog | undefined; pods: readonly Pod[] },
+  now: number,
+): CheckRunStatus {
+  const { failureLog: earlier, ...status } = attempt.run.status ?? {};
+  const { restartCount = 0, retryCount = 0 } = status;
+  const { retries, custom } = attempt.check;
+  // A quick pod can end before it was seen running.
+  status.pods ??= placesOf(attempt, pods);
+
+  if (outcome.verdict === "Passed") return finished(status, outcome, now);
+  if (outcome.restart && restartCount < (custom?.checkpoint?.maxRestarts ?? 0)) {
+    return nextAttempt({ ...status, restartCount: restartCount + 1 }, { ...outcome, reason: "Restarting" }, now);
+  }
+  const failed = { ...status, failureLog: keptRecord(earlier, record) };
+  if (outcome.retry && retryCount < retries) {
+    return nextAttempt({ ...failed, retryCount: retryCount + 1 }, { ...outcome, reason: "Retrying" }, now);
+  }
+  return finished(failed, outcome, now);
+}
+
+/** A result must be stored even beside the largest spec, so the details go until it fits. */
+export function fitted(run: CheckRun, status: CheckRunStatus): CheckRun {
+  const { failureLog, faultyNodes, unavailableNodes } = status;
+  const cuts: CheckRunStatus[] = [
+    { pods: undefined },
+    { failureLog: failureLog && { ...failureLog, tail: failureLog.tail && tailOf(failureLog.tail, 2048) } },
+    { faultyNodes: faultyNodes?.slice(0, 16), unavailableNodes: unavailableNodes?.slice(0, 16) },
+  ];
+  const whole = { ...run, status: { ...status } };
+  for (const cut of cuts) {
+    if (Buffer.byteLength(JSON.stringify(whole)) <= MOST_OBJECT_BYTES) break;
+    Object.assign(whole.status, cut);
+  }
+  return whole;
+}
+
+function nextAttempt(status: CheckRunStatus, why: Why, now: number): CheckRunStatus {
+  const { runningSince: _, pods: __, ...kept } = status;
+  return {
+    ...waiting(kept, why),
+    phase: "Pending",
+    attempts: (status.attempts ?? 0) + 1,
+    pendingSince: new Date(now).toISOString(),
+  };
+}
+
+function finished(status: CheckRunStatus, { retry: _, restart: __, ...outcome }: Outcome, now: number): CheckRunStatus {
+  const { reason, verdict } = outcome;
+  const ended = waiting({ ...status, ...outcome }, outcome);
+  return {
+    ...ended,
+    phase: verdict === "Passed" ? "Succeeded" : "Failed",
+    finishedAt: timestampOf(now),
+    conditions: finalConditions(verdict === "Passed", { reason, message: ended.message ?? "" }, now),
+  };
+}
+
+/** Logs name hosts, and an index is not tied to a node. */
+function placesOf(attempt: Attempt, pods: readonly Pod[]): CheckRunStatus["pods"] {
+  return pods
+    .filter((pod) => attempt.has(pod) && nodeOf(pod))
+    .map((pod) => ({
+      name: pod.metadata.name,
+      host: hostOf(pod),
+      node: nodeOf(pod),
+    }));
+}

@@ -1,0 +1,87 @@
+import { createHash } from "node:crypto";
+import type { Check } from "../../../api/check.ts";
+import type { CheckRun } from "../../../api/check-run.ts";
+import { GROUP, MANAGED_BY } from "../../../api/names.ts";
+import { controlledBy, type ObjectMeta, type Stored } from "../../../api/resource.ts";
+
+/** The CheckRun's uid. Its name may be too long for a label, and is in the annotation. */
+export const RUN_LABEL = `${GROUP}/check-run`;
+export const RUN_ANNOTATION = `${GROUP}/check-run-name`;
+export const ATTEMPT_LABEL = `${GROUP}/attempt`;
+export const ROLE_LABEL = `${GROUP}/role`;
+
+/** Workers hold the GPUs. A launcher drives them through MPI. Each is also the name of its pod's container. */
+export type Role = "worker" | "launcher";
+
+/** One generation of a run's objects. The names follow from the run alone, which makes each create repeatable. */
+export class Attempt {
+  readonly run: CheckRun;
+  readonly check: Check;
+  readonly nodes: readonly string[];
+  readonly number: number;
+  /** Of its Service, its Secret and MPI's ConfigMap. With `-worker-1023` it still fits a host name. */
+  readonly name: string;
+
+  constructor(run: CheckRun, number = run.status?.attempts ?? 1) {
+    this.run = run;
+    this.check = run.spec.check;
+    this.nodes = run.spec.nodes;
+    this.number = number;
+    this.name = `${this.check.name}-${createHash("sha256").update(run.metadata.uid).digest("hex").slice(0, 10)}-${number}`;
+  }
+
+  get gpusPerNode(): number {
+    return this.run.status?.gpusPerNode ?? 0;
+  }
+
+  get usesMpi(): boolean {
+    return isNccl(this.check) && this.nodes.length > 1;
+  }
+
+  get roles(): Role[] {
+    return this.usesMpi ? ["worker", "launcher"] : ["worker"];
+  }
+
+  get labels(): Record<string, string> {
+    return { ...MANAGED_BY, [RUN_LABEL]: this.run.metadata.uid, [ATTEMPT_LABEL]: String(this.number) };
+  }
+
+  nameOf(part: Role | "oversized"): string {
+    return `${this.name}-${part}`;
+  }
+
+  /** A worker's name in the cluster's DNS. */
+  address(index: number): string {
+    return `${this.nameOf("worker")}-${index}.${this.name}`;
+  }
+
+  metadata(name: string, role?: Role): Partial<ObjectMeta> & { name: string } {
+    return {
+      name,
+      labels: { ...this.labels, ...(role && { [ROLE_LABEL]: role }) },
+      annotations: { [RUN_ANNOTATION]: this.run.metadata.name },
+      ownerReferences: [controlledBy(this.run)],
+    };
+  }
+
+  has({ metadata: { labels } }: Stored): boolean {
+    return labels?.[RUN_LABEL] === this.run.metadata.uid && labels[ATTEMPT_LABEL] === String(this.number);
+  }
+}
+
+export function roleOf({ metadata }: Stored): string | undefined {
+  return metadata.labels?.[ROLE_LABEL];
+}
+
+export function isNccl({ type }: Check): boolean {
+  return type.startsWith("nccl-");
+}
+
+/** As nccl-tests spells it, such as `all_reduce`. */
+export function collectiveOf({ type }: Check): string {
+  return type.replace("nccl-", "").replace("-", "_");
+}
+
+export function attemptOf({ metadata }: Stored): number {
+  return Number(metadata.labels?.[ATTEMPT_LABEL]);
+}

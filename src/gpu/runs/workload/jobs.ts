@@ -1,0 +1,126 @@
+import type { V1Container, V1PodSpec, V1Toleration } from "@kubernetes/client-node";
+import { CHECK_PRIORITY_CLASS, GPU_RESOURCE } from "../../../api/names.ts";
+import { millisecondsOf } from "../../../base/duration.ts";
+import type { Draft } from "../../../kube/client.ts";
+import type { Job, Json } from "../../../kube/resources.ts";
+import { ALWAYS_TOLERATED } from "../../readiness/obstacles.ts";
+import type { Attempt, Role } from "./attempt.ts";
+import { mpirun, sshServer, waitForWorkers } from "./mpi.ts";
+import { imageOf, type Program, programOf } from "./programs.ts";
+import { volumesOf } from "./volumes.ts";
+
+type PodSpec = Json<V1PodSpec>;
+
+/** A Job's deadline takes the logs with the pods, so it comes long after ours: it frees GPUs if no controller runs. */
+const DEADLINE_MARGIN_SECONDS = 3600;
+
+const TOLERATIONS: V1Toleration[] = ALWAYS_TOLERATED.map((key) => ({ key, operator: "Exists" }));
+
+export function jobOf(attempt: Attempt, role: Role): Draft<Job> {
+  const { check, nodes } = attempt;
+  const metadata = attempt.metadata(attempt.nameOf(role), role);
+  const { labels, annotations } = metadata;
+  if (role === "launcher") {
+    return {
+      metadata,
+      spec: { backoffLimit: 0, template: { metadata: { labels, annotations }, spec: launcherPod(attempt) } },
+    };
+  }
+  const allowed = millisecondsOf(check.pendingTimeout) + millisecondsOf(check.timeoutPerJob);
+  return {
+    metadata,
+    spec: {
+      completionMode: "Indexed",
+      completions: nodes.length,
+      parallelism: nodes.length,
+      // With `backoffLimit`, one failed worker would have its peers deleted, and their logs with them.
+      backoffLimitPerIndex: 0,
+      activeDeadlineSeconds: Math.ceil(allowed / 1000) + DEADLINE_MARGIN_SECONDS,
+      template: {
+        metadata: { labels, annotations: { ...check.podAnnotations, ...annotations } },
+        spec: workerPod(attempt),
+      },
+    },
+  };
+}
+
+/** Each worker asks for all the GPUs of a node, so no two share one. */
+function workerPod(attempt: Attempt): PodSpec {
+  const { check, usesMpi } = attempt;
+  const limits = Object.entries({ ...check.resources, [GPU_RESOURCE]: attempt.gpusPerNode });
+  const worker: V1Container = {
+    ...container(attempt, "worker", usesMpi ? sshServer(attempt) : programOf(attempt)),
+    resources: {
+      limits: Object.fromEntries(limits.map(([name, amount]) => [name, String(amount)])),
+      claims: check.resourceClaims?.map(({ name }) => ({ name })),
+    },
+    securityContext: {
+      privileged: check.privileged,
+      runAsUser: usesMpi || check.type === "dcgm-diag" ? 0 : undefined,
+      capabilities: { add: capabilities(attempt) },
+    },
+  };
+  return {
+    ...pod(attempt, "worker"),
+    subdomain: attempt.nodes.length > 1 ? attempt.name : undefined,
+    ...(check.hostNetwork && { hostNetwork: true, dnsPolicy: "ClusterFirstWithHostNet" }),
+    resourceClaims: check.resourceClaims,
+    containers: [worker],
+  };
+}
+
+/** Never on the host's network: mpirun would take the worker beside it for itself, and start ranks that have no GPUs. */
+function launcherPod(attempt: Attempt): PodSpec {
+  const asRoot = { securityContext: { runAsUser: 0 } };
+  return {
+    ...pod(attempt, "launcher"),
+    initContainers: [
+      { ...container(attempt, "launcher", waitForWorkers(attempt)), ...asRoot, name: "wait-for-workers" },
+    ],
+    containers: [{ ...container(attempt, "launcher", mpirun(attempt)), ...asRoot }],
+  };
+}
+
+function pod(attempt: Attempt, role: Role): Omit<PodSpec, "containers"> {
+  const { check, nodes } = attempt;
+  // A field selector takes one value, and the hostname label need not be the node's name.
+  const nodeSelectorTerms = nodes.map((node) => ({
+    matchFields: [{ key: "metadata.name", operator: "In", values: [node] }],
+  }));
+  return {
+    restartPolicy: "Never",
+    priorityClassName: CHECK_PRIORITY_CLASS,
+    preemptionPolicy: "Never",
+    automountServiceAccountToken: false,
+    enableServiceLinks: false,
+    terminationGracePeriodSeconds: 10,
+    affinity: { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } },
+    tolerations: [...TOLERATIONS, ...(check.tolerations ?? [])],
+    runtimeClassName: check.runtimeClassName,
+    imagePullSecrets: check.imagePullSecrets?.map((name) => ({ name })),
+    volumes: volumesOf(attempt, role).volumes,
+  };
+}
+
+function container(attempt: Attempt, role: Role, { command, args, env }: Program): V1Container {
+  return {
+    name: role,
+    image: imageOf(attempt.check),
+    command: command.map(literal),
+    args: args.map(literal),
+    env: env.map((variable) => ({ ...variable, value: variable.value && literal(variable.value) })),
+    volumeMounts: volumesOf(attempt, role).volumeMounts,
+  };
+}
+
+function capabilities({ check, usesMpi }: Attempt): string[] {
+  if (check.type === "gpu-health") return [];
+  if (check.type === "dcgm-diag") return ["SYS_ADMIN"];
+  // RDMA pins memory. sshd needs chroot, which CRI-O does not grant by itself.
+  return usesMpi ? ["IPC_LOCK", "SYS_CHROOT"] : ["IPC_LOCK"];
+}
+
+/** The kubelet would replace `$(NAME)` with a variable, and `$$` with `$`. */
+function literal(text: string): string {
+  return text.replace(/\$(?=[$(])/g, "$$$$");
+}

@@ -1,0 +1,98 @@
+import { existsSync } from "node:fs";
+import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from "node:http";
+import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from "node:https";
+import { homedir } from "node:os";
+import { delimiter, join } from "node:path";
+// The package's index would load every generated client as well.
+import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
+import { messageOf, UsageError } from "../base/errors.ts";
+import { didYouMean } from "../base/text.ts";
+
+/** A quiet watch looks the same as one whose server has lost power. Node's agent probes only the sockets that are idle. */
+const PROBE_AFTER_MILLISECONDS = 15_000;
+
+export interface ClusterChoice {
+  /** Default: `KUBECONFIG`, then a pod's own credentials, then `~/.kube/config`. */
+  readonly kubeconfig?: string | undefined;
+  /** Default: the current one. */
+  readonly context?: string | undefined;
+}
+
+export interface RawRequest {
+  readonly method: string;
+  readonly path: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: string | undefined;
+  readonly signal: AbortSignal;
+}
+
+/** The way to one API server. KubeConfig gives the credentials; its own transport would connect anew for each request. */
+export class Connection {
+  readonly server: string;
+  private readonly config: KubeConfig;
+  private readonly agent: HttpAgent;
+
+  constructor(choice: ClusterChoice = {}) {
+    this.config = loadConfig(choice);
+    this.server = this.config.getCurrentCluster()?.server.replace(/\/$/, "") ?? "";
+    this.agent = new (this.isSecure ? HttpsAgent : HttpAgent)({ keepAlive: true, maxFreeSockets: 16 });
+  }
+
+  async send({ method, path, headers, body, signal }: RawRequest): Promise<IncomingMessage> {
+    const options: RequestOptions = { method, headers: { ...headers }, signal };
+    // For each request, because tokens expire.
+    await this.config.applyToHTTPSOptions(options);
+    if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
+    return new Promise((resolve, reject) => {
+      (this.isSecure ? httpsRequest : httpRequest)(this.server + path, options, resolve)
+        .on("error", reject)
+        .on("socket", (socket) => socket.setKeepAlive(true, PROBE_AFTER_MILLISECONDS))
+        .end(body);
+    });
+  }
+
+  private get isSecure(): boolean {
+    return this.server.startsWith("https:");
+  }
+}
+
+/** KubeConfig's own default ends at localhost:8080, and refuses a name that two files share. */
+function loadConfig({ kubeconfig, context }: ClusterChoice): KubeConfig {
+  const config = new KubeConfig();
+  const named = kubeconfig === undefined ? process.env.KUBECONFIG?.split(delimiter).filter(Boolean) : [kubeconfig];
+  if (!named?.length && context === undefined && process.env.KUBERNETES_SERVICE_HOST) {
+    config.loadFromCluster();
+    return config;
+  }
+
+  const candidates = named?.length ? named : [join(homedir(), ".kube", "config")];
+  const files = candidates.filter(existsSync).map(readConfig);
+  if (files.length === 0) {
+    throw new UsageError("no-cluster", `there is no kubeconfig at ${candidates.join(" or ")}`, {
+      hint: "Name one with --kubeconfig or KUBECONFIG.",
+    });
+  }
+  // As in kubectl, the first file that has a name wins.
+  config.loadFromOptions({
+    clusters: files.flatMap((file) => file.clusters),
+    users: files.flatMap((file) => file.users),
+    contexts: files.flatMap((file) => file.contexts),
+    currentContext: context ?? files.find((file) => file.currentContext)?.currentContext ?? "",
+  });
+  if (config.getCurrentCluster()) return config;
+  const { currentContext, contexts } = config;
+  const names = contexts.map(({ name }) => name);
+  const fault = currentContext ? `has no cluster for the context "${currentContext}"` : "has no current context";
+  throw new UsageError("no-cluster", `the kubeconfig ${fault}`, { hint: didYouMean(currentContext, names) });
+}
+
+function readConfig(file: string): KubeConfig {
+  const config = new KubeConfig();
+  try {
+    config.loadFromFile(file);
+  } catch (error) {
+    // A YAML error goes on to quote the file, credentials and all.
+    throw new UsageError("bad-kubeconfig", `is no kubeconfig: ${messageOf(error).split("\n")[0]}`, { place: file });
+  }
+  return config;
+}

@@ -1,0 +1,48 @@
+import { Counter, Registry } from "prom-client";
+import type { Resource, Stored } from "../api/resource.ts";
+import { isRefusal } from "./api-error.ts";
+import { KubeClient } from "./client.ts";
+import type { Connection } from "./connection.ts";
+import type { Log } from "./log.ts";
+import { Queue, type Reconcile } from "./queue.ts";
+import { Store, type WatchOptions } from "./store.ts";
+
+/** What loops work with. All of it stops when the signal aborts, and a new term gets a new one: keep no global state. */
+export class Context {
+  readonly client: KubeClient;
+  readonly log: Log;
+  readonly signal: AbortSignal;
+  /** Name it in each metric's `registers`. */
+  readonly metrics = new Registry();
+  private readonly reconciles = new Counter({
+    name: "kubegraft_reconciles_total",
+    help: "Passes of a control loop over one object.",
+    labelNames: ["loop", "result"],
+    registers: [this.metrics],
+  });
+
+  constructor(connection: Connection, log: Log, signal: AbortSignal) {
+    this.client = new KubeClient(connection, signal);
+    this.log = log;
+    this.signal = signal;
+  }
+
+  watch<T extends Stored>(resource: Resource<T>, options?: WatchOptions<T>): Promise<Store<T>> {
+    return new Store(this.client, resource, options).start(this.signal, this.log);
+  }
+
+  queue(loop: string, reconcile: Reconcile, width?: number): Queue {
+    const counted: Reconcile = async (key) => {
+      const again = await reconcile(key);
+      this.reconciles.inc({ loop, result: "success" });
+      return again;
+    };
+    const onFailure = (key: string, error: unknown): void => {
+      // A conflict only says that our copy was behind.
+      const result = isRefusal(error, "Conflict") ? "conflict" : "error";
+      this.reconciles.inc({ loop, result });
+      if (result === "error") this.log.error("will retry", { loop, key, error });
+    };
+    return new Queue(counted, { signal: this.signal, width, onFailure });
+  }
+}

@@ -1,0 +1,33 @@
+import { CONTROLLER } from "../api/names.ts";
+import type { Connection } from "./connection.ts";
+import { Context } from "./context.ts";
+import { Events } from "./events.ts";
+import type { Log } from "./log.ts";
+import { NODES, type Node } from "./resources.ts";
+import type { Store } from "./store.ts";
+
+/** One term as leader. */
+export class ControllerContext extends Context {
+  /** The runtime's own, where Jobs run. */
+  readonly namespace: string;
+  readonly events: Events;
+  private watchedNodes: Promise<Store<Node>> | undefined;
+
+  constructor(connection: Connection, log: Log, signal: AbortSignal, namespace: string) {
+    super(connection, log, signal);
+    this.namespace = namespace;
+    this.events = new Events(this.client, log, CONTROLLER);
+  }
+
+  /** One watch serves every loop. The nodes are trimmed, so change them by patch. */
+  nodes(): Promise<Store<Node>> {
+    this.watchedNodes ??= this.watch(NODES, { trim: trimNode });
+    return this.watchedNodes;
+  }
+}
+
+/** The list of images alone is most of a real Node. */
+function trimNode({ status = {}, ...node }: Node): Node {
+  const { allocatable, capacity, conditions, nodeInfo } = status;
+  return { ...node, status: { allocatable, capacity, conditions, nodeInfo } };
+}

@@ -1,0 +1,13 @@
+import type { Connection } from "./connection.ts";
+import type { Health } from "./health.ts";
+import type { Log } from "./log.ts";
+
+/** What the controller and the agent are each given. The process ends when their function resolves. */
+export interface Process {
+  readonly connection: Connection;
+  readonly log: Log;
+  readonly health: Health;
+  /** Aborts on SIGTERM or SIGINT. */
+  readonly signal: AbortSignal;
+  readonly env: NodeJS.ProcessEnv;
+}

@@ -1,0 +1,72 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Plan } from "../../api/node-state.ts";
+import { KubegraftError } from "../../base/errors.ts";
+import { isEmptyChange } from "../rules/change.ts";
+import { describeConflict } from "../rules/conflicts.ts";
+import { decide, type Step } from "../rules/decide.ts";
+import type { Desired } from "../rules/merge.ts";
+import { planOf } from "../rules/plan.ts";
+import type { Rules } from "../rules/policy.ts";
+import type { Means } from "./execute/execution.ts";
+import type { HostAction, State } from "./state/format.ts";
+import { driftOf } from "./survey/drift.ts";
+import { sourcesOf } from "./survey/subjects.ts";
+import { type Survey, surveyHost } from "./survey/survey.ts";
+
+export interface Work {
+  readonly plan: Plan;
+  readonly actions: HostAction[];
+  readonly survey: Survey;
+}
+
+export interface Assessment {
+  readonly state: State;
+  readonly drift: readonly string[];
+  readonly work?: Work;
+  /** Why there can be no plan. */
+  readonly blocked?: string;
+  /** The policy is not current, so it is not known what the node needs. */
+  readonly waiting?: true;
+}
+
+/** Finds what the node needs. Items that already hold are recorded as ours at once, since that disturbs nothing. */
+export async function assess(
+  { host, records }: Means,
+  state: State,
+  desired: Desired,
+  rules: Rules | undefined,
+): Promise<Assessment> {
+  const { applied } = state;
+  const drift = await driftOf(host, applied);
+  if (desired.conflicts.length > 0)
+    return { state, drift, blocked: desired.conflicts.map(describeConflict).join("; ") };
+  if (!rules) return { state, drift, waiting: true };
+  const current = applied.revision === desired.revision && isDeepStrictEqual(applied.sources, sourcesOf(desired));
+  if (current && !(rules.repairDrift && drift.length > 0)) return { state, drift };
+
+  try {
+    const survey = await surveyHost(host, records, applied, desired, rules.repairDrift);
+    if (isEmptyChange(survey.change)) {
+      const adopted = { ...state, applied: survey.next };
+      if (!isDeepStrictEqual(applied, survey.next)) records.save(adopted, survey.contents);
+      return { state: adopted, drift: await driftOf(host, survey.next) };
+    }
+    const decision = decide(survey.change, rules);
+    const plan = planOf(decision, rules, desired.revision, survey.configs);
+    return { state, drift, work: { plan, survey, actions: decision.steps.flatMap(onHost) } };
+  } catch (error) {
+    return { state, drift, blocked: explain(error) };
+  }
+}
+
+/** Only what the node or its user can cause. A bug of ours is thrown again. */
+export function explain(error: unknown): string {
+  if (!(error instanceof KubegraftError)) throw error;
+  return error.hint ? `${error.message}. ${error.hint}` : error.message;
+}
+
+/** The drain is the controller's. */
+function onHost(step: Step): HostAction[] {
+  if ("unit" in step) return [{ type: step.type, unit: step.unit }];
+  return step.type === "DaemonReload" || step.type === "Reboot" ? [{ type: step.type }] : [];
+}

@@ -1,0 +1,47 @@
+import { isDeepStrictEqual } from "node:util";
+import { NodeConfig } from "../../api/node-config.ts";
+import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
+import { NodeState } from "../../api/node-state.ts";
+import type { Context } from "../../kube/context.ts";
+import { mergeConfigs } from "../rules/merge.ts";
+import { publishedPolicy, rulesFor } from "../rules/policy.ts";
+import type { Cluster } from "./agent.ts";
+
+/** Follows what concerns one node. The agents of a fleet all hear of every change, so `wake` is called sparingly. */
+export async function watchCluster(context: Context, node: string, wake: () => void): Promise<Cluster> {
+  const [states, configs, policies] = await Promise.all([
+    context.watch(NodeState, { fieldSelector: `metadata.name=${node}` }),
+    context.watch(NodeConfig),
+    context.watch(NodeDisruptionPolicy),
+  ]);
+  // Not for our own reports: one that quotes a command's output may differ each time, and would never come to rest.
+  states.onChange(({ before, after }) => {
+    if (before?.metadata.uid !== after?.metadata.uid || !isDeepStrictEqual(before?.spec, after?.spec)) wake();
+  });
+  configs.onChange(({ latest, before, after }) => {
+    const selected = states.get(node)?.spec.configs.includes(latest.metadata.name);
+    if (selected && !isDeepStrictEqual(before?.spec, after?.spec)) wake();
+  });
+  policies.onChange(({ before, after }) => {
+    if (!isDeepStrictEqual(publishedPolicy(before), publishedPolicy(after))) wake();
+  });
+
+  const claim: Cluster["claim"] = async (seen, status) => {
+    states.remember(await context.client.replaceStatus(NodeState, { ...seen, status }));
+  };
+  return {
+    orders() {
+      const nodeState = states.get(node);
+      if (!nodeState) return undefined;
+      const desired = mergeConfigs(nodeState.spec.configs.flatMap((name) => configs.get(name) ?? []));
+      const policy = publishedPolicy(policies.get(POLICY_NAME));
+      return { nodeState, desired, rules: policy && rulesFor(policy, nodeState.spec.pool) };
+    },
+    async report(status) {
+      const nodeState = states.get(node);
+      if (nodeState && !isDeepStrictEqual(nodeState.status, JSON.parse(JSON.stringify(status))))
+        await claim(nodeState, status);
+    },
+    claim,
+  };
+}

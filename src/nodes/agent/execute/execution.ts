@@ -1,0 +1,152 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { describeDuration } from "../../../base/duration.ts";
+import { KubegraftError, messageOf } from "../../../base/errors.ts";
+import type { Host } from "../host/host.ts";
+import { bootIdOf, runningArguments } from "../host/kernel.ts";
+import { forgetFailures, isLoaded, refresh, requestReboot, stop } from "../host/systemd.ts";
+import type { AgentSettings } from "../settings.ts";
+import { removesUnit, reversed } from "../state/edits.ts";
+import type { Edit, HostAction, Journal, State } from "../state/format.ts";
+import type { Records } from "../state/records.ts";
+import { makeEdit } from "./make-edit.ts";
+import { salvage } from "./salvage.ts";
+import { verify } from "./verify.ts";
+
+/** An action that kills the agent each time would otherwise run for ever. */
+const MOST_RESUMES = 5;
+
+export type Intent = Omit<Journal, "bootId" | "cmdline" | "done" | "resumed" | "rebootingFrom" | "undoing">;
+
+export interface Means {
+  readonly host: Host;
+  readonly records: Records;
+  readonly settings: AgentSettings;
+  /** Ends the work between two steps. The journal stays, and the next agent goes on from it. */
+  readonly signal: AbortSignal;
+}
+
+/** Writes down the whole change, with a copy of all that it replaces, and touches nothing else. */
+export function begin(
+  { host, records }: Means,
+  state: State,
+  intent: Intent,
+  contents: ReadonlyMap<string, Buffer>,
+): Journal {
+  const journal = { ...intent, bootId: bootIdOf(host.disk), cmdline: runningArguments(host.disk), done: 0, resumed: 0 };
+  records.reserve({ ...state, journal }, contents);
+  records.save({ ...state, journal }, contents);
+  return journal;
+}
+
+/** Takes a journal to its end. A step is marked done only after it ran, so a crash may repeat one, and never skips one. */
+export class Execution {
+  readonly #means: Means;
+  readonly #state: State;
+  #journal: Journal;
+
+  constructor(means: Means, state: State, journal: Journal) {
+    this.#means = means;
+    this.#state = state;
+    this.#journal = journal;
+  }
+
+  resume(): Promise<State> {
+    this.#note({ resumed: this.#journal.resumed + 1 });
+    return this.run();
+  }
+
+  /** Returns the state with the outcome. Throws if it is stopped, or cannot keep its journal. */
+  async run(): Promise<State> {
+    for (let step = this.#nextStep(); step; step = this.#nextStep()) {
+      this.#means.signal.throwIfAborted();
+      const [cause, ...others] = await this.#try(step);
+      const { done, undoing } = this.#journal;
+      const afresh = { resumed: 0, rebootingFrom: undefined };
+      if (cause === undefined) this.#note({ ...afresh, done: done + 1 });
+      else if (!undoing) {
+        this.#means.records.release();
+        this.#note({ ...afresh, done: 0, undoing: { cause, problems: [] } });
+      } else {
+        const problems = [...undoing.problems, cause, ...others];
+        this.#note({ ...afresh, done: done + 1, undoing: { ...undoing, problems } });
+      }
+    }
+    return this.#finish();
+  }
+
+  /** A step's parts, in order. */
+  #nextStep(): (() => Promise<void> | void)[] | undefined {
+    const { host, records } = this.#means;
+    const { actions, done, undoing } = this.#journal;
+    const edits = undoing ? reversed(this.#journal.edits) : this.#journal.edits;
+    return [
+      edits.map((edit) => () => makeEdit(host, records, edit, edits)),
+      ...actions.map((action) => [() => this.#act(action, edits)]),
+      ...(undoing ? [] : [[() => verify(host.disk, this.#state.applied, this.#journal)]]),
+    ][done];
+  }
+
+  /** Returns what went wrong. The way forward ends at its first failure; the way back does all that it can. */
+  async #try(parts: readonly (() => Promise<void> | void)[]): Promise<string[]> {
+    const { resumed, undoing } = this.#journal;
+    if (resumed > MOST_RESUMES) return [`the agent was stopped ${resumed} times in the same step`];
+    const problems: string[] = [];
+    for (const part of parts) {
+      try {
+        await part();
+      } catch (error) {
+        // A shutdown kills our commands too, which says nothing of the change.
+        this.#means.signal.throwIfAborted();
+        problems.push(messageOf(error));
+        if (!undoing) break;
+      }
+    }
+    return problems;
+  }
+
+  async #act(action: HostAction, edits: readonly Edit[]): Promise<void> {
+    const { programs } = this.#means.host;
+    if ("unit" in action) {
+      const { type, unit } = action;
+      if (removesUnit(edits, unit) && !(await isLoaded(programs, unit))) return stop(programs, unit);
+      if (this.#journal.undoing) await forgetFailures(programs, unit);
+      await refresh(programs, type === "Restart" ? "restart" : "reload", unit, this.#means.settings.settleTime);
+    } else if (action.type === "DaemonReload") await programs.run("systemctl", "daemon-reload");
+    else await this.#reboot();
+  }
+
+  /** Succeeds only in the agent of a later boot. */
+  async #reboot(): Promise<void> {
+    const { host, settings, signal } = this.#means;
+    const { bootId, rebootingFrom, undoing } = this.#journal;
+    const now = bootIdOf(host.disk);
+    if (rebootingFrom !== undefined && rebootingFrom !== now) return;
+    if (undoing && now === bootId) return; // The node never booted with the change.
+    if (undoing && undoing.problems.length > 0)
+      throw new KubegraftError("no-reboot", "the node was not rebooted, because it might not come back");
+    this.#note({ rebootingFrom: now });
+    await requestReboot(host.programs);
+    await sleep(settings.rebootTimeout, undefined, { signal });
+    throw new KubegraftError("no-reboot", `the node did not reboot within ${describeDuration(settings.rebootTimeout)}`);
+  }
+
+  #note(progress: Partial<Journal>): void {
+    const journal = { ...this.#journal, ...progress };
+    this.#means.records.save({ ...this.#state, journal });
+    this.#journal = journal;
+  }
+
+  #finish(): State {
+    const { turn, summary, next, undoing } = this.#journal;
+    const { formatVersion, applied } = this.#state;
+    const state: State = undoing
+      ? {
+          formatVersion,
+          applied: undoing.problems.length > 0 ? salvage(this.#means.host.disk, applied, this.#journal) : applied,
+          outcome: { turn, summary, failure: undoing },
+        }
+      : { formatVersion, applied: next, outcome: { turn, summary } };
+    this.#means.records.save(state);
+    return state;
+  }
+}

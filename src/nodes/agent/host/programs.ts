@@ -1,0 +1,101 @@
+import { spawn } from "node:child_process";
+import { clip } from "../../../api/conditions.ts";
+import { describeDuration } from "../../../base/duration.ts";
+import { KubegraftError } from "../../../base/errors.ts";
+
+export const PROGRAM_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+
+// None of the pod's environment reaches the host.
+const ENVIRONMENT = {
+  PATH: PROGRAM_FOLDERS.join(":"),
+  LC_ALL: "C",
+  // For a unit that also has an init script, `enable` calls update-rc.d, which reloads systemd despite `--no-reload`.
+  SYSTEMCTL_SKIP_SYSV: "1",
+  // Either would stand in for a reboot if one is prepared, and neither goes through the boot loader.
+  SYSTEMCTL_SKIP_AUTO_KEXEC: "1",
+  SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT: "1",
+};
+const OUTPUT_CHARACTERS = 65_536;
+const PIPE_GRACE_MS = 1000;
+
+/** How the host's programs are found and started. */
+export interface Launcher {
+  has(program: string): boolean;
+  commandFor(program: string): readonly [string, ...string[]];
+}
+
+export interface Ended {
+  /** Null if a signal ended it. */
+  readonly status: number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+/** Runs the host's programs, never through a shell, and each under a time limit. */
+export class Programs {
+  readonly #launcher: Launcher;
+  readonly #timeout: number;
+
+  constructor(launcher: Launcher, timeout: number) {
+    this.#launcher = launcher;
+    this.#timeout = timeout;
+  }
+
+  has(program: string): boolean {
+    return this.#launcher.has(program);
+  }
+
+  /** Returns the output of a program that must succeed. */
+  async run(program: string, ...args: string[]): Promise<string> {
+    const ended = await this.attempt(program, ...args);
+    if (ended.status !== 0) throw commandFailure([program, ...args], ended);
+    return ended.stdout;
+  }
+
+  /** Throws only if the program does not start, or does not end in time. */
+  attempt(program: string, ...args: string[]): Promise<Ended> {
+    return new Promise((resolve, reject) => {
+      const [file, ...prefix] = this.#launcher.commandFor(program);
+      const child = spawn(file, [...prefix, ...args], {
+        env: ENVIRONMENT,
+        cwd: "/",
+        stdio: ["ignore", "pipe", "pipe"],
+        // A process group of its own, so that the time limit ends its children too.
+        detached: true,
+      });
+      const output = { stdout: "", stderr: "" };
+      for (const name of ["stdout", "stderr"] as const)
+        child[name].setEncoding("utf8").on("data", (text) => {
+          output[name] = (output[name] + text).slice(-OUTPUT_CHARACTERS);
+        });
+      const fail = (what: string): void => reject(failure([program, ...args], what));
+      let timer = setTimeout(() => {
+        if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
+        fail(`did not end within ${describeDuration(this.#timeout)}`);
+      }, this.#timeout);
+      const end = (status: number | null): void => {
+        clearTimeout(timer);
+        child.stdout.destroy();
+        child.stderr.destroy();
+        resolve({ status, ...output });
+      };
+      child.on("error", (error) => fail(`did not start: ${error.message}`));
+      child.on("exit", (status) => {
+        clearTimeout(timer);
+        // Something that it left running may hold the pipes open for good.
+        timer = setTimeout(end, PIPE_GRACE_MS, status);
+      });
+      child.on("close", end);
+    });
+  }
+}
+
+export function commandFailure(command: readonly string[], { status, stdout, stderr }: Ended): KubegraftError {
+  const said = (stderr.trim() || stdout.trim()).split("\n").slice(-4).join(" ");
+  const how = status === null ? "was killed" : `exited with ${status}`;
+  return failure(command, said ? `${how}: ${clip(said, 600)}` : how);
+}
+
+function failure(command: readonly string[], what: string): KubegraftError {
+  return new KubegraftError("host-command", `\`${command.join(" ")}\` ${what}`);
+}

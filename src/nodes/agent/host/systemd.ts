@@ -1,0 +1,83 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { KubegraftError } from "../../../base/errors.ts";
+import { commandFailure, type Programs } from "./programs.ts";
+
+/** `fixed` is a unit that `enable` and `disable` do not move, such as one with no `[Install]` section. */
+export type Enablement = "enabled" | "disabled" | "masked" | "not-found" | "fixed";
+
+const ENABLEMENTS = new Map<string, Enablement>([
+  ["enabled", "enabled"],
+  ["not-found", "not-found"],
+  ...["disabled", "enabled-runtime", "linked", "linked-runtime"].map((word) => [word, "disabled"] as const),
+  ...["masked", "masked-runtime"].map((word) => [word, "masked"] as const),
+  ...["static", "indirect", "alias", "generated", "transient"].map((word) => [word, "fixed"] as const),
+]);
+
+const NOT_LOADED = 5;
+
+export async function enablementOf(programs: Programs, unit: string): Promise<Enablement> {
+  const command = ["is-enabled", ...named(unit)];
+  const ended = await programs.attempt("systemctl", ...command);
+  const enablement = ENABLEMENTS.get(ended.stdout.trim());
+  if (enablement) return enablement;
+  // Before version 253 a missing unit has no word of its own.
+  if (/unit file state.*No such file/.test(ended.stderr)) return "not-found";
+  throw commandFailure(["systemctl", ...command], ended);
+}
+
+export async function setEnabled(programs: Programs, unit: string, enabled: boolean): Promise<void> {
+  // Without the flag systemd reloads, which can take GPUs from running containers.
+  await programs.run("systemctl", enabled ? "enable" : "disable", "--no-reload", ...named(unit));
+}
+
+export async function isLoaded(programs: Programs, unit: string): Promise<boolean> {
+  return (await propertiesOf(programs, unit)).LoadState === "loaded";
+}
+
+/** systemd calls most services started as soon as they are forked, so look again after `settleTime`. */
+export async function refresh(
+  programs: Programs,
+  verb: "restart" | "reload",
+  unit: string,
+  settleTime: number,
+): Promise<void> {
+  await programs.run("systemctl", verb, ...named(unit));
+  await sleep(settleTime);
+  const { ActiveState, SubState, Result } = await propertiesOf(programs, unit);
+  if (ActiveState === "failed" || (SubState === "auto-restart" && Result !== "success"))
+    throw new KubegraftError("service-failed", `${unit} failed after its ${verb} (${Result})`);
+}
+
+export async function stop(programs: Programs, unit: string): Promise<void> {
+  const command = ["stop", ...named(unit)];
+  const ended = await programs.attempt("systemctl", ...command);
+  if (ended.status !== 0 && ended.status !== NOT_LOADED) throw commandFailure(["systemctl", ...command], ended);
+}
+
+/** A service that has just failed several times has used up its starts. */
+export async function forgetFailures(programs: Programs, unit: string): Promise<void> {
+  await programs.attempt("systemctl", "reset-failed", ...named(unit));
+}
+
+export async function requestReboot(programs: Programs): Promise<void> {
+  const ended = await programs.attempt("systemctl", "reboot");
+  if (ended.status === 0) return;
+  // A shutdown that is under way kills or refuses the command. Only a system that says it is up has really refused.
+  const { stdout } = await programs.attempt("systemctl", "is-system-running");
+  if (/^(running|degraded|starting|maintenance)$/m.test(stdout)) throw commandFailure(["systemctl", "reboot"], ended);
+}
+
+async function propertiesOf(programs: Programs, unit: string): Promise<Record<string, string | undefined>> {
+  const shown = await programs.run(
+    "systemctl",
+    "show",
+    "--property=LoadState,ActiveState,SubState,Result",
+    ...named(unit),
+  );
+  return Object.fromEntries(shown.split("\n").map((line) => line.split("=")));
+}
+
+/** `-.mount` is a unit, not an option. */
+function named(unit: string): string[] {
+  return unit.startsWith("-") ? ["--", unit] : [unit];
+}

@@ -1,0 +1,130 @@
+import { randomBytes } from "node:crypto";
+import { KubegraftError, messageOf, systemCode } from "../../../base/errors.ts";
+import { mergeConfigs } from "../../rules/merge.ts";
+import type { Disk, Entry } from "../host/disk.ts";
+import { type Applied, FORMAT_VERSION, type Snapshot, type State, stateFormat } from "./format.ts";
+import { digestsOf, sha256 } from "./snapshot.ts";
+
+export const STATE_FOLDER = "/var/lib/kubegraft";
+const STATE_FILE = `${STATE_FOLDER}/state.json`;
+const CONTENTS = `${STATE_FOLDER}/contents`;
+const RESERVE = `${STATE_FOLDER}/reserve`;
+const SPARE_BYTES = 256 * 1024;
+
+const NOTHING: Applied = {
+  revision: mergeConfigs([]).revision,
+  files: [],
+  folders: [],
+  units: [],
+  sshKeys: [],
+  kernel: null,
+  sources: [],
+};
+
+/** The agent's memory on the node. The journal is part of the state, so one rename moves from one step to the next. */
+export class Records {
+  readonly #disk: Disk;
+
+  constructor(disk: Disk) {
+    this.#disk = disk;
+  }
+
+  load(): State {
+    const text = this.#disk.data(STATE_FILE)?.toString();
+    return text === undefined ? { formatVersion: FORMAT_VERSION, applied: NOTHING } : parseState(text);
+  }
+
+  /** `contents` holds, by digest, the files that the state names for the first time. */
+  save(state: State, contents: ReadonlyMap<string, Buffer> = new Map()): void {
+    const needed = neededContents(state);
+    this.#makeFolders();
+    for (const [digest, data] of contents)
+      if (needed.has(digest) && !this.#disk.data(`${CONTENTS}/${digest}`)?.equals(data))
+        this.#disk.write(`${CONTENTS}/${digest}`, { data, mode: 0o600 });
+    const file = { data: bytesOf(state), mode: 0o600 };
+    try {
+      this.#disk.write(STATE_FILE, file);
+    } catch (error) {
+      if (!isDiskFull(error) || !this.#disk.stat(RESERVE)) throw error;
+      this.release();
+      this.#disk.write(STATE_FILE, file);
+    }
+  }
+
+  /** Holds the room that it takes to keep the journal and put `contents` back, in case the disk fills up meanwhile. */
+  reserve(state: State, contents: ReadonlyMap<string, Buffer>): void {
+    const replaced = state.journal?.edits.flatMap((edit) => (edit.type === "file" ? digestsOf(edit.before) : [])) ?? [];
+    const sizes = replaced.map((digest) => contents.get(digest)?.length ?? 0);
+    const size = sizes.reduce((sum, each) => sum + each, SPARE_BYTES + 2 * bytesOf(state).length);
+    this.#makeFolders();
+    // Zeros take no room on a file system that compresses.
+    this.#disk.write(RESERVE, { data: randomBytes(size), mode: 0o600 });
+  }
+
+  release(): void {
+    this.#disk.remove(RESERVE);
+  }
+
+  /** Between changes, removes the copies that the saved `state` no longer names. Some are old secrets. */
+  tidy(state: State): void {
+    this.release();
+    const needed = neededContents(state);
+    for (const name of this.#disk.list(CONTENTS)) if (!needed.has(name)) this.#disk.remove(`${CONTENTS}/${name}`);
+  }
+
+  /** What `snapshot` saw at `path`. */
+  entryOf(snapshot: Snapshot, path: string): Entry | undefined {
+    if (!snapshot || "link" in snapshot) return snapshot ?? undefined;
+    return { data: this.contentOf(snapshot.digest, path), mode: snapshot.mode, owner: snapshot.owner };
+  }
+
+  contentOf(digest: string, path: string): Buffer {
+    const data = this.#disk.data(`${CONTENTS}/${digest}`);
+    if (data && sha256(data) === digest) return data;
+    throw new KubegraftError("damaged-state", `the agent's copy of ${path} is missing or damaged`, {
+      hint: `Put that content back as ${CONTENTS}/${digest}.`,
+    });
+  }
+
+  #makeFolders(): void {
+    for (const folder of this.#disk.locate(`${CONTENTS}/-`).missing) this.#disk.makeFolder(folder, 0o700);
+  }
+}
+
+function bytesOf(state: State): Buffer {
+  return Buffer.from(`${JSON.stringify(state, null, 2)}\n`);
+}
+
+function isDiskFull(error: unknown): boolean {
+  return error instanceof Error && ["ENOSPC", "EDQUOT"].includes(systemCode(error.cause) ?? "");
+}
+
+function neededContents({ applied, journal }: State): Set<string> {
+  return new Set([
+    ...[...applied.files, ...(journal?.next.files ?? [])].flatMap(({ value, original }) => digestsOf(value, original)),
+    ...(journal?.edits ?? []).flatMap((edit) => (edit.type === "file" ? digestsOf(edit.before, edit.after) : [])),
+  ]);
+}
+
+function parseState(text: string): State {
+  let json: { formatVersion?: unknown } | null;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw damaged(messageOf(error));
+  }
+  const version = json?.formatVersion;
+  if (typeof version === "number" && version > FORMAT_VERSION)
+    throw new KubegraftError("newer-state", `${STATE_FILE} has format ${version}; this agent reads ${FORMAT_VERSION}`, {
+      hint: "Run the newer agent that wrote it.",
+    });
+  const { data, error } = stateFormat.safeParse(json);
+  if (error) throw damaged(`${error.issues[0]?.path.join(".") || "its top level"}: ${error.issues[0]?.message}`);
+  return data;
+}
+
+function damaged(cause: string): KubegraftError {
+  return new KubegraftError("damaged-state", `${STATE_FILE} is damaged (${cause})`, {
+    hint: `Repair it, or move ${STATE_FOLDER} away to take the disk as it stands for the original.`,
+  });
+}

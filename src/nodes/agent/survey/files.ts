@@ -1,0 +1,75 @@
+import type { FileChange } from "../../rules/change.ts";
+import { type Items, unitPath } from "../../rules/items.ts";
+import type { Applied, Edit, Snapshot, Subject } from "../state/format.ts";
+import { differenceOf } from "../state/snapshot.ts";
+import type { Surveyor } from "./surveyor.ts";
+
+export interface WantedFile {
+  readonly path: string;
+  readonly content: string;
+  readonly mode: number;
+  readonly subject: Subject;
+}
+
+export interface FileSurvey {
+  readonly next: Applied["files"];
+  readonly edits: Edit[];
+  readonly changes: FileChange[];
+}
+
+type Managed = Applied["files"][number];
+
+export function filesOf({ files, units }: Items): WantedFile[] {
+  return [
+    ...files.map((file): WantedFile => ({ ...file, subject: { kind: "file", name: file.path } })),
+    ...units.flatMap(({ name, content, dropIns }) => {
+      const ofUnit = { mode: 0o644, subject: { kind: "unit", name } } as const;
+      return [
+        ...(content === undefined ? [] : [{ ...ofUnit, path: unitPath(name), content }]),
+        ...dropIns.map((each) => ({ ...ofUnit, path: `${unitPath(name)}.d/${each.name}`, content: each.content })),
+      ];
+    }),
+  ];
+}
+
+export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): FileSurvey {
+  const { disk } = surveyor.host;
+  const survey: FileSurvey = { next: [], edits: [], changes: [] };
+  // Resolved again, since a folder may have become a link.
+  const left = new Map(surveyor.applied.files.map((file) => [disk.locate(file.path).path, file]));
+
+  /** The actions are due even if someone has already made the edit by hand: the service may not have seen it. */
+  const change = ({ path, subject, value }: Omit<Managed, "original">, found: Snapshot, target: Snapshot): void => {
+    const differs = differenceOf(found, target) !== undefined;
+    if (differs) survey.edits.push({ type: "file", path, before: found, after: target });
+    surveyor.changed.push(subject);
+    const [before, after] = [differs ? found : value, target].map((each) => surveyor.textOf(each, path));
+    if (subject.kind === "file") survey.changes.push({ path: subject.name, before, after });
+  };
+
+  for (const { content, mode, subject, ...declared } of wanted) {
+    const path = surveyor.claim(declared.path);
+    const known = left.get(path);
+    left.delete(path);
+    const found = surveyor.keep(disk.read(path));
+    const entry = { data: Buffer.from(content), mode };
+    const value = surveyor.keep(entry);
+    survey.next.push({ path, subject, value, original: known ? known.original : found });
+
+    const redeclared = known?.unsettled || differenceOf(known ? known.value : found, value);
+    if (!redeclared && !(surveyor.repair && differenceOf(found, value))) continue;
+    const owner = ownerOf(found) ?? ownerOf(known?.original ?? null);
+    change({ path, subject, value: known?.value ?? null }, found, surveyor.keep({ ...entry, owner }));
+  }
+
+  for (const [path, file] of left) {
+    const found = surveyor.keep(disk.read(path));
+    if (file.unsettled || differenceOf(file.value, file.original) || differenceOf(found, file.original))
+      change({ ...file, path }, found, file.original);
+  }
+  return survey;
+}
+
+function ownerOf(snapshot: Snapshot): NonNullable<Snapshot>["owner"] {
+  return snapshot && "digest" in snapshot ? snapshot.owner : undefined;
+}

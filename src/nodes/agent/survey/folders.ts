@@ -1,0 +1,34 @@
+import { compareText } from "../../../base/text.ts";
+import type { Edit } from "../state/format.ts";
+import type { Surveyor } from "./surveyor.ts";
+
+export interface FolderSurvey {
+  readonly next: string[];
+  readonly making: Edit[];
+  readonly removing: Edit[];
+}
+
+/** Makes the folders that `edits` need, and removes those of ours that hold none of the `managed` paths any more. */
+export function surveyFolders(
+  { host, applied }: Surveyor,
+  edits: readonly Edit[],
+  managed: readonly string[],
+): FolderSurvey {
+  const making = new Map<string, Edit>();
+  for (const edit of edits) {
+    if ((edit.type !== "file" && edit.type !== "sshKeys") || !edit.after) continue;
+    const look = edit.type === "sshKeys" ? { mode: 0o700, owner: edit.owner } : { mode: 0o755 };
+    for (const path of host.disk.locate(edit.path).missing)
+      making.set(path, { type: "folder", path, ...look, before: false, after: true });
+  }
+
+  const needed = (folder: string): boolean => managed.some((path) => path.startsWith(`${folder}/`));
+  const removing = applied.folders.toReversed().flatMap((path): Edit[] => {
+    const found = needed(path) || making.has(path) ? undefined : host.disk.stat(path);
+    if (!found?.isDirectory()) return [];
+    const { mode, uid, gid } = found;
+    return [{ type: "folder", path, mode: mode & 0o7777, owner: { uid, gid }, before: true, after: false }];
+  });
+  const next = [...new Set([...applied.folders, ...making.keys()])].filter(needed).sort(compareText);
+  return { next, making: [...making.values()], removing };
+}

@@ -1,0 +1,71 @@
+import type { Change } from "../../rules/change.ts";
+import type { Desired } from "../../rules/merge.ts";
+import type { Host } from "../host/host.ts";
+import type { Applied, Edit, Subject } from "../state/format.ts";
+import type { Records } from "../state/records.ts";
+import { filesOf, surveyFiles } from "./files.ts";
+import { surveyFolders } from "./folders.ts";
+import { surveyKernel } from "./kernel.ts";
+import { surveyKeys } from "./keys.ts";
+import { configsOf, sourcesOf } from "./subjects.ts";
+import { Surveyor } from "./surveyor.ts";
+import { surveyUnits } from "./units.ts";
+
+/** The way from the node as it stands to what is declared. */
+export interface Survey {
+  /** What the policy decides on. If it is empty, `next` holds already. */
+  readonly change: Change;
+  readonly configs: string[];
+  readonly edits: Edit[];
+  readonly next: Applied;
+  readonly contents: ReadonlyMap<string, Buffer>;
+}
+
+/** Compares what is declared with what we applied and with the disk. Drift counts as a change only under `repair`. */
+export async function surveyHost(
+  host: Host,
+  records: Records,
+  applied: Applied,
+  desired: Desired,
+  repair: boolean,
+): Promise<Survey> {
+  const surveyor = new Surveyor(host, records, applied, repair);
+  const { items, revision } = desired;
+  const kernel = await surveyKernel(surveyor, items.kernelArguments);
+  const files = surveyFiles(surveyor, [...filesOf(items), ...kernel.files]);
+  const units = await surveyUnits(surveyor, items.units, files.edits);
+  const keys = await surveyKeys(surveyor, items.sshKeys);
+  const writes = [...files.edits, ...keys.edits];
+  const managed = [...files.next, ...keys.next].map(({ path }) => path);
+  const folders = surveyFolders(surveyor, writes, managed);
+
+  const changed = (kind: Subject["kind"]): string[] => [
+    ...new Set(surveyor.changed.flatMap((subject) => (subject.kind === kind ? subject.name : []))),
+  ];
+  const kernelArguments = changed("kernelArguments").length > 0;
+  const byGrub = [applied.kernel, kernel.next].some((each) => each?.writtenTo === "grub");
+  const sources = sourcesOf(desired);
+  return {
+    change: { files: files.changes, units: changed("unit"), sshKeys: changed("sshKeys").length > 0, kernelArguments },
+    configs: configsOf([...sources, ...applied.sources], surveyor.changed),
+    edits: [
+      ...units.disabling,
+      ...folders.making,
+      ...writes,
+      ...folders.removing,
+      ...units.enabling,
+      ...kernel.edits,
+      ...(kernelArguments && byGrub ? [{ type: "update-grub" } as const] : []),
+    ],
+    next: {
+      revision,
+      files: files.next,
+      folders: folders.next,
+      units: units.next,
+      sshKeys: keys.next,
+      kernel: kernel.next,
+      sources,
+    },
+    contents: surveyor.contents,
+  };
+}

@@ -1,0 +1,49 @@
+import { KubegraftError } from "../../../base/errors.ts";
+import type { UnitItem } from "../../rules/items.ts";
+import { enablementOf } from "../host/systemd.ts";
+import { editOfUnit } from "../state/edits.ts";
+import type { Applied, Edit } from "../state/format.ts";
+import type { Surveyor } from "./surveyor.ts";
+
+/** Both verbs read the unit's `[Install]` section, so disabling goes before the file edits and enabling after. */
+export interface UnitSurvey {
+  readonly next: Applied["units"];
+  readonly disabling: Edit[];
+  readonly enabling: Edit[];
+}
+
+export async function surveyUnits(
+  surveyor: Surveyor,
+  units: readonly UnitItem[],
+  fileEdits: readonly Edit[],
+): Promise<UnitSurvey> {
+  const survey: UnitSurvey = { next: [], disabling: [], enabling: [] };
+  const wanted = new Map(
+    units.flatMap(({ name, enabled }) => (enabled === undefined ? [] : [[name, enabled] as const])),
+  );
+  const managed = new Map(surveyor.applied.units.map((unit) => [unit.name, unit]));
+
+  for (const name of new Set([...wanted.keys(), ...managed.keys()])) {
+    const known = managed.get(name);
+    const found = await enablementOf(surveyor.host.programs, name);
+    const isEnabled = found === "enabled";
+    const original = known?.original ?? isEnabled;
+    const target = wanted.get(name) ?? original;
+    if (wanted.has(name)) survey.next.push({ name, enabled: target, original });
+
+    const rewritten = editOfUnit(fileEdits, name) !== undefined;
+    const due = surveyor.repair || !wanted.has(name) || known?.enabled !== target;
+    if (!rewritten && (!due || found === "fixed" || isEnabled === target)) continue;
+    if (!rewritten && (found === "not-found" || found === "masked")) {
+      if (!wanted.has(name)) continue;
+      throw new KubegraftError(
+        "no-such-unit",
+        `${name} cannot be enabled: it is ${found.replace("-", " ")} on the node`,
+      );
+    }
+    surveyor.changed.push({ kind: "unit", name });
+    if (isEnabled) survey.disabling.push({ type: "enablement", unit: name, before: true, after: false });
+    if (target) survey.enabling.push({ type: "enablement", unit: name, before: false, after: true });
+  }
+  return survey;
+}

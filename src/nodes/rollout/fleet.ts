@@ -1,0 +1,134 @@
+import { isDeepStrictEqual } from "node:util";
+import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
+import { NodeConfig } from "../../api/node-config.ts";
+import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
+import { NodeState, RETRY_ANNOTATION, TURN_LABEL, type Turn } from "../../api/node-state.ts";
+import { controlledBy, controllerOf } from "../../api/resource.ts";
+import { ignoring } from "../../kube/api-error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { ControllerContext } from "../../kube/controller-context.ts";
+import { NODES, type Node } from "../../kube/resources.ts";
+import type { Store } from "../../kube/store.ts";
+import { fingerprintOf, Intent } from "./intent.ts";
+import { haltsRollout, type Member, memberOf, takesPart } from "./member.ts";
+
+interface Stores {
+  readonly nodes: Store<Node>;
+  readonly states: Store<NodeState>;
+  readonly configs: Store<NodeConfig>;
+  readonly policies: Store<NodeDisruptionPolicy>;
+  readonly gpuPolicies: Store<GpuReadinessPolicy>;
+}
+
+export interface NodePatch {
+  readonly unschedulable?: true | null;
+  readonly annotations: Readonly<Record<string, string | null>>;
+}
+
+/** The watched objects, and the writes to Nodes and NodeStates. Each write is refused if it rests on an old copy. */
+export class Fleet {
+  readonly stores: Stores;
+  private readonly client: KubeClient;
+  private current: Intent;
+
+  static async watch(context: ControllerContext): Promise<Fleet> {
+    const [nodes, states, configs, policies, gpuPolicies] = await Promise.all([
+      context.nodes(),
+      context.watch(NodeState),
+      context.watch(NodeConfig),
+      context.watch(NodeDisruptionPolicy),
+      context.watch(GpuReadinessPolicy),
+    ]);
+    return new Fleet(context.client, { nodes, states, configs, policies, gpuPolicies });
+  }
+
+  private constructor(client: KubeClient, stores: Stores) {
+    this.client = client;
+    this.stores = stores;
+    this.current = new Intent(stores.configs.list(), this.policy, Date.now());
+  }
+
+  get policy(): NodeDisruptionPolicy | undefined {
+    return this.stores.policies.get(POLICY_NAME);
+  }
+
+  get intent(): Intent {
+    return this.current;
+  }
+
+  /** Keeps `intent` fresh, and calls the listener when it has changed. */
+  followIntent(listener: () => void): void {
+    const refresh = (): void => {
+      const configs = this.stores.configs.list();
+      if (fingerprintOf(configs, this.policy) === this.current.fingerprint) return;
+      this.current = new Intent(configs, this.policy, Date.now());
+      listener();
+    };
+    this.stores.configs.onChange(refresh);
+    this.stores.policies.onChange(refresh);
+  }
+
+  /** Asks the API server itself, as a watch can lag. If it did, its events will bring us back. */
+  async isCurrent(intent: Intent): Promise<boolean> {
+    const [configs, policy] = await Promise.all([
+      this.client.list(NodeConfig),
+      this.client.get(NodeDisruptionPolicy, { name: POLICY_NAME }),
+    ]);
+    return fingerprintOf(configs, policy) === intent.fingerprint;
+  }
+
+  /** Learns of any turn whose write went through while its answer was lost. */
+  async refreshTurns(): Promise<void> {
+    for (const state of await this.client.list(NodeState, { labelSelector: TURN_LABEL }))
+      this.stores.states.remember(state);
+  }
+
+  member(name: string): Member | undefined {
+    const node = this.stores.nodes.get(name);
+    if (!node) return undefined;
+    const state = this.stores.states.get(name);
+    // That of an earlier node of this name is about to be collected.
+    const isStale = state && (controllerOf(state)?.uid ?? node.metadata.uid) !== node.metadata.uid;
+    const target = this.current.targetOf(node.metadata.labels);
+    return memberOf(node, isStale ? undefined : state, target, (policy) => !!this.stores.gpuPolicies.get(policy));
+  }
+
+  /** The nodes that take part in the rollout. */
+  members(): Member[] {
+    return this.stores.nodes
+      .list()
+      .flatMap(({ metadata }) => this.member(metadata.name) ?? [])
+      .filter(takesPart);
+  }
+
+  /** Asked at each step of each turn, so it looks closely at failed nodes alone. */
+  isHalted(): boolean {
+    const failed = this.stores.states.list().filter(({ spec }) => haltsRollout(spec));
+    return failed.flatMap(({ metadata }) => this.member(metadata.name) ?? []).some(takesPart);
+  }
+
+  /** Makes the NodeState say what selects the node, and hold this turn. Writes only what differs. */
+  async saveState({ name, node, state, target }: Member, turn: Turn | undefined): Promise<void> {
+    // Without a current policy the pool is unknown, and guessing would cost each node two writes.
+    const pool = target.rules === undefined ? state?.spec.pool : target.pool;
+    const spec = JSON.parse(JSON.stringify({ configs: target.configs, pool, turn })) as NodeState["spec"];
+    const { [TURN_LABEL]: _, ...otherLabels } = state?.metadata.labels ?? {};
+    const { [RETRY_ANNOTATION]: retry, ...otherAnnotations } = state?.metadata.annotations ?? {};
+    const keepsRetry = turn?.phase === "Failed" && isDeepStrictEqual(turn, state?.spec.turn);
+    if (isDeepStrictEqual(spec, state?.spec) && (retry === undefined || keepsRetry)) return;
+    const metadata = {
+      labels: { ...otherLabels, ...(turn && { [TURN_LABEL]: turn.phase }) },
+      annotations: (keepsRetry && state?.metadata.annotations) || otherAnnotations,
+      ownerReferences: [controlledBy(node)],
+    };
+    const saved = state
+      ? await this.client.replace(NodeState, { ...state, metadata: { ...state.metadata, ...metadata }, spec })
+      : await this.client.create(NodeState, { metadata: { name, ...metadata }, spec }).catch(ignoring("AlreadyExists"));
+    if (saved) this.stores.states.remember(saved);
+  }
+
+  async patchNode({ metadata }: Node, { unschedulable, annotations }: NodePatch): Promise<Node> {
+    const patch = { metadata: { resourceVersion: metadata.resourceVersion, annotations }, spec: { unschedulable } };
+    return this.stores.nodes.remember(await this.client.patch(NODES, metadata, patch));
+  }
+}

@@ -1,0 +1,37 @@
+import { millisecondsOf } from "../../base/duration.ts";
+import { describeWindow, isWithin } from "../rules/window.ts";
+import type { Intent } from "./intent.ts";
+import { haltsRollout, type Member } from "./member.ts";
+
+const MINUTE = 60_000;
+
+/** Why nothing may start now. */
+export interface Hold {
+  readonly reason: "InvalidPolicy" | "Paused" | "OutsideWindow" | "Settling" | "Halted";
+  readonly message: string;
+  /** Milliseconds after which time alone may have lifted it. */
+  readonly recheck?: number;
+}
+
+export function policyHold({ problems, settings, effective, since }: Intent, now: number): Hold | undefined {
+  const { paused, maintenanceWindow, settleTime } = settings;
+  if (problems[0]) return { reason: "InvalidPolicy", message: problems[0] };
+  if (paused) return { reason: "Paused", message: "spec.rollout.paused is set" };
+  if (maintenanceWindow && !isWithin(maintenanceWindow, now)) {
+    const message = `waiting for the maintenance window, ${describeWindow(maintenanceWindow)}`;
+    return { reason: "OutsideWindow", message, recheck: MINUTE - (now % MINUTE) };
+  }
+  const left = since + millisecondsOf(settleTime) - now;
+  if (left <= 0 && effective) return undefined;
+  const message = `waiting until the NodeConfigs and the policy have not changed for ${settleTime}`;
+  return { reason: "Settling", message, ...(left > 0 && { recheck: left }) };
+}
+
+export function failureHold(members: readonly Member[]): Hold | undefined {
+  const halting = members.filter(haltsRollout);
+  const first = halting.find(({ turn }) => turn?.phase === "Failed") ?? halting[0];
+  if (!first) return undefined;
+  const why = first.turn?.phase === "Failed" ? first.turn.message : "trying again after a failure";
+  const others = halting.length > 1 ? ` (and ${halting.length - 1} more)` : "";
+  return { reason: "Halted", message: `${first.name}${others}: ${why}` };
+}

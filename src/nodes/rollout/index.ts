@@ -1,0 +1,51 @@
+import type { ControllerContext } from "../../kube/controller-context.ts";
+import { Fleet } from "./fleet.ts";
+import { grantTurns } from "./grant.ts";
+import { watchMetrics } from "./metrics.ts";
+import { publishStatus } from "./publish.ts";
+import { Turns } from "./turns.ts";
+
+/** The key of a loop that looks at all nodes at once. */
+const ALL = "cluster";
+const NODES_AT_ONCE = 8;
+/** Folds a burst of events into one pass over the nodes. */
+const GRANT_DELAY = 50;
+
+/** Resolves once its watches are in step; its loops go on until the term ends. */
+export async function startNodeChanges(context: ControllerContext): Promise<void> {
+  const fleet = await Fleet.watch(context);
+  const { nodes, states, gpuPolicies } = fleet.stores;
+  const turns = new Turns(context, fleet);
+  const perNode = context.queue("node-turns", (name) => turns.advance(name), NODES_AT_ONCE);
+  const grants = context.queue("node-grants", () => grantTurns(fleet, turns));
+  const status = context.queue("node-status", () => publishStatus(context.client, fleet));
+  watchMetrics(context.metrics, fleet);
+
+  let fleetSize = 0;
+  const touched = (name: string): void => {
+    perNode.add(name);
+    grants.addAfter(ALL, GRANT_DELAY);
+    // Every agent hears of each status write, so a larger fleet gets them less often.
+    status.addAfter(ALL, 200 + 10 * fleetSize);
+  };
+  nodes.onChange(({ latest, before, after }) => {
+    fleetSize += Number(after !== undefined) - Number(before !== undefined);
+    touched(latest.metadata.name);
+  });
+  const wakeTurnHolders = (): void => {
+    for (const { metadata, spec } of states.list()) if (spec.turn) perNode.add(metadata.name);
+  };
+  states.onChange(({ latest, before, after }) => {
+    touched(latest.metadata.name);
+    // A failure also stops the drains of other nodes.
+    if (after?.spec.turn?.phase === "Failed" && before?.spec.turn?.phase !== "Failed") wakeTurnHolders();
+  });
+  gpuPolicies.onChange(({ after }) => {
+    if (!after) wakeTurnHolders();
+  });
+  fleet.followIntent(() => {
+    status.add(ALL);
+    for (const { metadata } of nodes.list()) touched(metadata.name);
+  });
+  status.add(ALL);
+}

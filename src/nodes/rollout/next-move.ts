@@ -1,0 +1,153 @@
+// The life of a turn. Every move follows from stored objects alone, so any controller can make the next one.
+
+import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
+import { answerTo, isTainted, REQUEST_ANNOTATION, readRecord } from "../../api/node-readiness.ts";
+import { type Plan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
+import { millisecondsOf } from "../../base/duration.ts";
+import { describePlan } from "../rules/plan.ts";
+import type { Hold } from "./hold.ts";
+import { haltsRollout, isReady, isSkipped, type Member } from "./member.ts";
+
+export type Failure = NonNullable<Turn["failure"]>;
+
+export type Move =
+  | { readonly to: "wait"; readonly recheck?: number | undefined; readonly message?: string }
+  /** A new turn in place of this one. */
+  | { readonly to: "restart"; readonly plan: Plan }
+  | { readonly to: "drain" }
+  /** On to certification if the node needs one, or else back to work. */
+  | { readonly to: "finish"; readonly applied: boolean }
+  | { readonly to: "release" }
+  | { readonly to: "fail"; readonly failure: Failure; readonly message: string };
+
+export interface Circumstances {
+  readonly settings: RolloutSettings;
+  readonly policyHold: Hold | undefined;
+  readonly halted: boolean;
+  readonly now: number;
+}
+
+export const AWAITING_CHECKS = "waiting for the GPU checks";
+
+const WAIT: Move = { to: "wait" };
+
+export function nextMove(member: Member, turn: Turn, around: Circumstances): Move {
+  // Whoever skips a node may also put it back to work, unless its agent may be changing it.
+  if (isSkipped(member) && !member.node.spec?.unschedulable && turn.phase !== "Applying") return { to: "release" };
+  switch (turn.phase) {
+    case "Draining":
+      return withinDrainLimit(towardsPlan(member, turn, around), turn, around);
+    case "Applying":
+      return afterExecution(member, turn, around);
+    case "Certifying":
+      return afterCertification(member, turn, around);
+    case "Failed":
+      return afterFailure(member, turn, around);
+  }
+}
+
+/** Milliseconds until the phase has lasted that long. Its start was rounded down to a second. */
+export function timeLeft({ since }: Turn, limit: string, now: number): number {
+  return Date.parse(since) + 1000 + millisecondsOf(limit) - now;
+}
+
+/** For a node that its agent is not changing: takes up the current plan, or gives the turn back. */
+function towardsPlan(member: Member, turn: Turn, { policyHold, halted }: Circumstances): Move {
+  const { standing } = member;
+  const settling = policyHold?.reason === "Settling";
+  const held = (policyHold !== undefined && !settling) || isSkipped(member);
+  // A node that has failed keeps its turn, since the halt lasts until it comes through.
+  const hasFailed = haltsRollout(member);
+  const givesWay = !hasFailed && (held || halted);
+  const untouched = !hasFailed && !turn.drained;
+  if (untouched && givesWay) return { to: "release" };
+  if (standing.is === "unreported" || settling) return { to: "wait", recheck: policyHold?.recheck };
+  if (standing.is === "blocked" && hasFailed) return WAIT;
+  if (standing.is !== "pending" || givesWay)
+    return untouched || isReady(member) ? { to: "finish", applied: false } : WAIT;
+  if (held) {
+    // A retry that is only draining goes back to being a failure, which frees the node and keeps the halt.
+    if (turn.phase === "Draining" && !turn.drained)
+      return { to: "fail", failure: "DrainTimedOut", message: "the rollout was held before the drain had ended" };
+    return { to: "wait", recheck: policyHold?.recheck };
+  }
+  const underWay = turn.phase === "Draining" && turn.plan === standing.plan.id;
+  return underWay ? { to: "drain" } : { to: "restart", plan: standing.plan };
+}
+
+/** An agent that falls silent must not keep a half-drained node cordoned for ever. */
+function withinDrainLimit(move: Move, turn: Turn, { settings: { drainTimeout }, now }: Circumstances): Move {
+  if (move.to !== "wait" || turn.drained) return move;
+  const left = timeLeft(turn, drainTimeout, now);
+  if (left > 0) return { to: "wait", recheck: Math.min(left, move.recheck ?? left) };
+  return { to: "fail", failure: "DrainTimedOut", message: `the agent reported no current plan within ${drainTimeout}` };
+}
+
+function afterExecution(member: Member, turn: Turn, around: Circumstances): Move {
+  const execution = executionOf(member, turn);
+  if (execution?.result === "Declined")
+    return turn.drained || haltsRollout(member) ? towardsPlan(member, turn, around) : { to: "release" };
+  if (execution?.result === "Succeeded" && isReady(member)) return { to: "finish", applied: true };
+  if (execution?.result === "Failed") return executionFailure(turn, execution.message);
+  const { applyTimeout } = around.settings;
+  const left = timeLeft(turn, applyTimeout, around.now);
+  if (left > 0) return { to: "wait", recheck: left };
+  const what =
+    execution?.result === "Succeeded"
+      ? "the node was not ready after"
+      : `the agent did not ${execution ? "finish" : "start"}`;
+  return { to: "fail", failure: "ApplyTimedOut", message: `${what} ${describePlan(turn)} within ${applyTimeout}` };
+}
+
+function afterCertification(member: Member, turn: Turn, { settings: { certifyTimeout }, now }: Circumstances): Move {
+  const { node, gpuPolicy } = member;
+  // Ours was written before this phase began. A later request by someone else replaces it, and counts as well.
+  const request = node.metadata.annotations?.[REQUEST_ANNOTATION];
+  const answer = answerTo(request ?? "", node);
+  if (gpuPolicy === undefined || answer === "passed" || answer === "released") return { to: "release" };
+  const fail = (message: string): Move =>
+    // A node that was in quarantine is no worse than before, and the taint keeps workloads off it.
+    turn.quarantined && isTainted(node) ? { to: "release" } : { to: "fail", failure: "CertificationFailed", message };
+  if (answer === "failed" || answer === "inconclusive")
+    return fail(`certification ended as ${answer}; see kubegraft gpu status`);
+  // A request is dropped when its node leaves the policy, even for a moment.
+  if (request === undefined) return { to: "finish", applied: false };
+
+  const obstacle = answer ? readRecord(node)?.waiting : `GpuReadinessPolicy ${gpuPolicy} no longer selects the node.`;
+  const why = obstacle ? `. ${obstacle}` : "";
+  const left = timeLeft(turn, certifyTimeout, now);
+  if (left > 0) return { to: "wait", recheck: left, message: `${AWAITING_CHECKS}${why}` };
+  return fail(`certification gave no result within ${certifyTimeout}${why}`);
+}
+
+function afterFailure(member: Member, turn: Turn, around: Circumstances): Move {
+  if (turn.failure === "CertificationFailed" && afterCertification(member, turn, around).to === "release")
+    return { to: "release" };
+  const late = turn.failure === "ApplyTimedOut" ? executionOf(member, turn) : undefined;
+  if (late?.result === "Succeeded" && isReady(member)) return { to: "finish", applied: true };
+  if (late?.result === "Failed") return executionFailure(turn, late.message);
+
+  if (!isLifted(member, turn)) return WAIT;
+  // It is unchanged and at work, so it queues like any other: to drain it at once could exceed `maxUnavailable`.
+  const onlyDrainFailed = turn.failure === "DrainTimedOut" && !turn.drained && turn.retries === undefined;
+  return onlyDrainFailed ? { to: "release" } : towardsPlan(member, turn, around);
+}
+
+/** A failed turn is tried again only when a person says so, or has changed what it was for. */
+function isLifted({ state, standing, target }: Member, turn: Turn): boolean {
+  if (state?.metadata.annotations?.[RETRY_ANNOTATION] !== undefined) return true;
+  if (standing.is === "updated" && turn.failure !== "CertificationFailed")
+    // Taking the change back does not mend a node that its agent could not restore.
+    return !state?.status?.conditions?.some(({ type, status }) => type === "ExecutionFailed" && status === "True");
+  const policyChanged =
+    standing.is === "pending" && standing.plan.id !== turn.plan && standing.plan.rules !== turn.rules;
+  return policyChanged || target.revision !== turn.revision;
+}
+
+function executionOf({ state }: Member, turn: Turn) {
+  return state?.status?.execution?.turn === turn.id ? state.status.execution : undefined;
+}
+
+function executionFailure(turn: Turn, message = `${describePlan(turn)} failed`): Move {
+  return { to: "fail", failure: "ExecutionFailed", message };
+}

@@ -1,0 +1,35 @@
+import { NodeConfig } from "../../api/node-config.ts";
+import { NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
+import type { Resource, Stored } from "../../api/resource.ts";
+import { digestOf } from "../../base/digest.ts";
+import { ignoring } from "../../kube/api-error.ts";
+import type { KubeClient } from "../../kube/client.ts";
+import type { Store } from "../../kube/store.ts";
+import type { Fleet } from "./fleet.ts";
+import { policyHold } from "./hold.ts";
+import { configStatus, policyStatus } from "./status.ts";
+
+/** Writes each status that differs, the policy's first, as the agents wait for it. */
+export async function publishStatus(client: KubeClient, fleet: Fleet): Promise<number | undefined> {
+  const { intent, policy, stores } = fleet;
+  // Read together, so that no status speaks of a newer spec than the nodes were judged by.
+  const configs = stores.configs.list();
+  const hold = policyHold(intent, Date.now());
+  const rollout = { members: fleet.members(), settings: intent.settings, hold };
+
+  async function save<T extends Stored & { status?: unknown }>(
+    kind: Resource<T>,
+    store: Store<T>,
+    object: T,
+    status: T["status"],
+  ) {
+    if (digestOf(status) === digestOf(object.status ?? {})) return;
+    const saved = await client.replaceStatus(kind, { ...object, status }).catch(ignoring("NotFound"));
+    if (saved) store.remember(saved);
+  }
+
+  if (policy) await save(NodeDisruptionPolicy, stores.policies, policy, policyStatus(policy, rollout));
+  for (const config of configs) await save(NodeConfig, stores.configs, config, configStatus(config, rollout));
+  // A window also closes with no event to tell of it.
+  return hold?.recheck ?? (intent.settings.maintenanceWindow && 60_000);
+}

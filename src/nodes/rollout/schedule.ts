@@ -1,0 +1,32 @@
+import { compareText } from "../../base/text.ts";
+import { hasFailedChecks, isReady, isUnavailable, type Member } from "./member.ts";
+
+export function limitOf(maxUnavailable: number | string, nodes: number): number {
+  if (typeof maxUnavailable === "number") return maxUnavailable;
+  const percent = Number.parseInt(maxUnavailable, 10);
+  return percent === 0 ? 0 : Math.max(1, Math.floor((nodes * percent) / 100));
+}
+
+/** The nodes whose turn may start, of all that take part. */
+export function nextInLine(members: readonly Member[], maxUnavailable: number | string): Member[] {
+  const limit = limitOf(maxUnavailable, members.length);
+  const waiting = members.filter((each) => !each.turn && each.standing.is === "pending" && isReady(each));
+  const ordered = waiting.toSorted((a, b) => rank(a) - rank(b) || compareText(a.name, b.name));
+  let turns = members.filter(({ turn }) => turn).length;
+  let unavailable = members.filter(isUnavailable).length;
+  const chosen: Member[] = [];
+  for (const member of ordered) {
+    const cost = isUnavailable(member) ? 0 : 1;
+    if (turns >= limit || (cost > 0 && unavailable >= limit)) continue;
+    turns++;
+    unavailable += cost;
+    chosen.push(member);
+  }
+  return chosen;
+}
+
+/** A node that is cordoned already costs nothing. One that is known to be bad says nothing of the change, so it goes last. */
+function rank(member: Member): number {
+  if (hasFailedChecks(member)) return 2;
+  return isUnavailable(member) ? 0 : 1;
+}

@@ -1,0 +1,71 @@
+import { type Condition, withCondition } from "../../api/conditions.ts";
+import type { NodeConfig } from "../../api/node-config.ts";
+import type { NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
+import { abbreviate, plural } from "../../base/text.ts";
+import { describeConflict } from "../rules/conflicts.ts";
+import { effectivePolicy } from "../rules/policy.ts";
+import { problemsOf } from "../rules/validate.ts";
+import { isUnavailable, type Member } from "./member.ts";
+import { failuresOf, isUpdated, progressOf, type Rollout, type Verdict, verdict } from "./progress.ts";
+
+export function policyStatus(policy: NodeDisruptionPolicy, rollout: Rollout): NodeDisruptionPolicy["status"] {
+  const { members } = rollout;
+  const problems = problemsOf(policy.spec);
+  const valid =
+    problems.length === 0
+      ? verdict(true, "Valid", "the policy is in effect")
+      : verdict(false, "InvalidPolicy", problems.join("; "));
+  const behind = members.filter((member) => !isUpdated(member));
+  return {
+    observedGeneration: policy.metadata.generation,
+    effective: problems.length === 0 ? effectivePolicy(policy.spec) : (policy.status?.effective ?? effectivePolicy()),
+    rollout: {
+      nodes: members.length,
+      updated: members.length - behind.length,
+      updating: members.filter(({ turn }) => turn).length,
+      unavailable: members.filter(isUnavailable).length,
+    },
+    conditions: conditionsOf(policy, {
+      // What depends on the policy's package waits for this. Were it about the nodes, a halt would keep its own fix out.
+      Ready: valid,
+      Progressing: progressOf(behind, rollout),
+      ExecutionFailed: failuresOf(members),
+    }),
+  };
+}
+
+export function configStatus(config: NodeConfig, rollout: Rollout): NodeConfig["status"] {
+  const { name, generation } = config.metadata;
+  const selected = rollout.members.filter(({ target }) => target.configs.includes(name));
+  const behind = selected.filter((member) => !hasInEffect(member, name));
+  const all = [...new Set(selected.map(({ target }) => target))].flatMap(({ conflicts }) => conflicts);
+  const conflicts = [...new Set(all.filter(({ configs }) => configs.includes(name)).map(describeConflict))];
+  const conflict = verdict(conflicts.length > 0, conflicts[0] ? "Conflict" : "NoConflict", abbreviate(conflicts));
+  const ready =
+    behind.length === 0
+      ? verdict(true, selected[0] ? "Applied" : "NoNodes", `in effect on ${plural(selected.length, "node")}`)
+      : { ...(conflicts[0] ? conflict : progressOf(behind, rollout)), status: "False" as const };
+  return {
+    observedGeneration: generation,
+    nodes: selected.length,
+    updated: selected.length - behind.length,
+    conditions: conditionsOf(config, {
+      Ready: ready,
+      Conflict: conflict,
+      ExecutionFailed: failuresOf(rollout.members.filter(({ turn }) => turn?.configs.includes(name))),
+    }),
+  };
+}
+
+/** Though other configs may still have work for the node. */
+function hasInEffect({ standing, turn }: Member, config: string): boolean {
+  if (turn?.configs.includes(config)) return false;
+  return standing.is === "updated" || (standing.is === "pending" && !standing.plan.configs.includes(config));
+}
+
+function conditionsOf({ metadata, status }: NodeConfig | NodeDisruptionPolicy, verdicts: Record<string, Verdict>) {
+  return Object.entries(verdicts).reduce<Condition[]>(
+    (conditions, [type, each]) => withCondition(conditions, { type, ...each, observedGeneration: metadata.generation }),
+    status?.conditions ?? [],
+  );
+}

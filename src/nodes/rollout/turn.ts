@@ -1,0 +1,39 @@
+import { randomBytes } from "node:crypto";
+import { clip, timestampOf } from "../../api/conditions.ts";
+import { isTainted } from "../../api/node-readiness.ts";
+import type { Plan, Turn } from "../../api/node-state.ts";
+import { needsDrain } from "../rules/actions.ts";
+import { hasFailedChecks, type Member } from "./member.ts";
+
+const NO_PLAN: Plan = { id: "", revision: "", rules: "", actions: [], reasons: [], configs: [], avoidsReboot: false };
+
+/** It takes over what the turn before it found and did. */
+export function turnFor(member: Member, { id, reasons: _, ...plan }: Plan): Turn {
+  const earlier = member.turn;
+  return {
+    ...plan,
+    id: randomBytes(6).toString("hex"),
+    plan: id,
+    phase: needsDrain(plan.actions) ? "Draining" : "Applying",
+    since: timestampOf(Date.now()),
+    drained: earlier?.drained ?? false,
+    gpuPolicy: member.gpuPolicy,
+    quarantined: earlier ? earlier.quarantined : hasFailedChecks(member) && isTainted(member.node),
+    retries: earlier && retriesAfter(earlier),
+  };
+}
+
+/** For a node that has our cordon and has lost its NodeState. Anything may have happened to it. */
+export function adoptedTurn(member: Member): Turn {
+  const message = "the NodeState was lost during a turn; waiting for the agent's report";
+  return { ...turnFor(member, NO_PLAN), phase: "Draining", drained: true, quarantined: false, message };
+}
+
+export function enter({ failure: _, ...turn }: Turn, phase: Turn["phase"], message?: string): Turn {
+  const since = phase === turn.phase ? turn.since : timestampOf(Date.now());
+  return { ...turn, phase, since, message: message && clip(message, 4096) };
+}
+
+export function retriesAfter({ phase, retries }: Turn): number | undefined {
+  return phase === "Failed" ? (retries ?? 0) + 1 : retries;
+}

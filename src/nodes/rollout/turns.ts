@@ -1,0 +1,131 @@
+import { REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
+import type { Plan, Turn } from "../../api/node-state.ts";
+import type { ControllerContext } from "../../kube/controller-context.ts";
+import { NODES } from "../../kube/resources.ts";
+import { Announcer, avoidedRebootMark } from "./announcer.ts";
+import { cordon, hasOurCordon, uncordon } from "./cordon.ts";
+import { evictAll } from "./drain.ts";
+import type { Fleet } from "./fleet.ts";
+import { policyHold } from "./hold.ts";
+import type { Intent } from "./intent.ts";
+import type { Member } from "./member.ts";
+import { AWAITING_CHECKS, type Failure, nextMove, timeLeft } from "./next-move.ts";
+import { mustLeave, runningPodsOn } from "./pods.ts";
+import { adoptedTurn, enter, retriesAfter, turnFor } from "./turn.ts";
+
+const DRAIN_POLL = { first: 250, most: 5000 };
+
+/**
+ * Makes the moves of `nextMove`. A turn is stored before its cordon is set and outlasts it, and a request for
+ * certification is stored before the phase that waits for it, so a kill between two writes loses nothing.
+ */
+export class Turns {
+  private readonly context: ControllerContext;
+  private readonly fleet: Fleet;
+  private readonly announcer: Announcer;
+
+  constructor(context: ControllerContext, fleet: Fleet) {
+    this.context = context;
+    this.fleet = fleet;
+    this.announcer = new Announcer(context);
+  }
+
+  start(member: Member, plan: Plan): Promise<void> {
+    return this.begin(member, turnFor(member, plan));
+  }
+
+  /** Brings one node a step further. Gives the milliseconds after which to look again. */
+  async advance(name: string): Promise<number | undefined> {
+    const member = this.fleet.member(name);
+    if (!member) return undefined;
+    const { intent } = this.fleet;
+    const { turn } = member;
+    if (!turn) {
+      await this.idle(member);
+      return undefined;
+    }
+
+    const now = Date.now();
+    const move = nextMove(member, turn, {
+      settings: intent.settings,
+      policyHold: policyHold(intent, now),
+      halted: this.fleet.isHalted(),
+      now,
+    });
+    if (move.to === "drain") return this.drain(member, turn, intent);
+    if (move.to === "wait") await this.rest(member, move.message ? enter(turn, turn.phase, move.message) : turn);
+    if (move.to === "restart" && (await this.fleet.isCurrent(intent))) await this.start(member, move.plan);
+    if (move.to === "finish") await this.finish(member, turn, move.applied);
+    if (move.to === "release") await this.release(member);
+    if (move.to === "fail") await this.fail(member, turn, move.failure, move.message);
+    return move.to === "wait" ? move.recheck : undefined;
+  }
+
+  private async idle(member: Member): Promise<void> {
+    // Read afresh, as our copy may be from before the cordon was lifted.
+    const node = hasOurCordon(member.node) ? await this.context.client.get(NODES, member) : undefined;
+    await this.fleet.saveState(member, node && hasOurCordon(node) ? adoptedTurn(member) : undefined);
+  }
+
+  private async begin(member: Member, turn: Turn): Promise<void> {
+    const warning = await this.announcer.warningFor(member, turn);
+    await this.fleet.saveState(member, { ...turn, message: warning });
+    this.announcer.started(member, turn, warning);
+  }
+
+  private async rest(member: Member, turn: Turn): Promise<void> {
+    const { node } = member;
+    if (turn.drained) await cordon(this.fleet, node);
+    else if (turn.phase !== "Draining") await uncordon(this.fleet, node);
+    await this.fleet.saveState(member, turn);
+  }
+
+  private async drain(member: Member, turn: Turn, intent: Intent): Promise<number | undefined> {
+    const { client, namespace } = this.context;
+    if (!member.node.spec?.unschedulable) {
+      if (await this.fleet.isCurrent(intent)) await cordon(this.fleet, member.node);
+      return undefined;
+    }
+    const pods = (await runningPodsOn(client, member.name)).filter((pod) => mustLeave(pod, turn.since, namespace));
+    if (pods.length === 0) {
+      if (await this.fleet.isCurrent(intent)) await this.begin(member, { ...enter(turn, "Applying"), drained: true });
+      return undefined;
+    }
+    const waitsFor = await evictAll(client, pods);
+    const { drainTimeout } = intent.settings;
+    if (timeLeft(turn, drainTimeout, Date.now()) <= 0) {
+      await this.fail(member, turn, "DrainTimedOut", `the drain did not end within ${drainTimeout}: ${waitsFor}`);
+      return undefined;
+    }
+    await this.fleet.saveState(member, enter(turn, "Draining", waitsFor));
+    return Math.min(DRAIN_POLL.first + (Date.now() - Date.parse(turn.since)) / 10, DRAIN_POLL.most);
+  }
+
+  private async finish(member: Member, turn: Turn, applied: boolean): Promise<void> {
+    let { node } = member;
+    const retries = applied ? turn.retries : retriesAfter(turn);
+    const certifies = turn.drained && member.gpuPolicy !== undefined;
+    const wanted = {
+      ...(applied && avoidedRebootMark(turn)),
+      ...(certifies && { [REQUEST_ANNOTATION]: `${turn.id}-${retries ?? 0}` }),
+    };
+    if (Object.entries(wanted).some(([key, value]) => (node.metadata.annotations?.[key] ?? null) !== value))
+      node = await this.fleet.patchNode(node, { annotations: wanted });
+    if (certifies) {
+      const revision = applied ? turn.revision : member.target.revision;
+      await this.fleet.saveState(member, { ...enter(turn, "Certifying", AWAITING_CHECKS), retries, revision });
+    } else await this.release({ ...member, node });
+    if (applied) this.announcer.applied(member, turn);
+  }
+
+  private async release(member: Member): Promise<void> {
+    await uncordon(this.fleet, member.node);
+    await this.fleet.saveState(member, undefined);
+    if (member.turn?.drained && member.gpuPolicy === undefined) this.announcer.returnedUnchecked(member);
+  }
+
+  private async fail(member: Member, turn: Turn, failure: Failure, message: string): Promise<void> {
+    await this.fleet.saveState(member, { ...enter(turn, "Failed", message), failure });
+    this.announcer.failed(member, failure, message);
+  }
+}

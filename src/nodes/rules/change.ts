@@ -1,0 +1,55 @@
+import { isDeepStrictEqual } from "node:util";
+import { compareText } from "../../base/text.ts";
+import type { Items } from "./items.ts";
+
+export interface FileChange {
+  readonly path: string;
+  /** The text on each side, absent where there is no file. Only `Special` looks at them. */
+  readonly before?: string | undefined;
+  readonly after?: string | undefined;
+}
+
+/** The items that are added, changed or removed. */
+export interface Change {
+  readonly files: readonly FileChange[];
+  readonly units: readonly string[];
+  readonly sshKeys: boolean;
+  readonly kernelArguments: boolean;
+}
+
+export function changeBetween(before: Items, after: Items): Change {
+  return {
+    files: differing(before.files, after.files, ({ path }) => path).map(([path, old, next]) => ({
+      path,
+      before: old?.content,
+      after: next?.content,
+    })),
+    units: differing(before.units, after.units, ({ name }) => name).map(([name]) => name),
+    sshKeys: !isDeepStrictEqual(before.sshKeys, after.sshKeys),
+    kernelArguments: !isDeepStrictEqual(before.kernelArguments, after.kernelArguments),
+  };
+}
+
+export function isEmptyChange({ files, units, sshKeys, kernelArguments }: Change): boolean {
+  return files.length === 0 && units.length === 0 && !sshKeys && !kernelArguments;
+}
+
+/** The names of the configs that declare a changed item. */
+export function configsBehind(change: Change, sources: Iterable<readonly [name: string, items: Items]>): string[] {
+  const paths = new Set(change.files.map(({ path }) => path));
+  const touched = ({ files, units, sshKeys, kernelArguments }: Items): boolean =>
+    files.some(({ path }) => paths.has(path)) ||
+    units.some(({ name }) => change.units.includes(name)) ||
+    (change.sshKeys && sshKeys.length > 0) ||
+    (change.kernelArguments && kernelArguments.length > 0);
+  return [...sources].flatMap(([name, items]) => (touched(items) ? name : []));
+}
+
+function differing<T>(before: readonly T[], after: readonly T[], keyOf: (item: T) => string) {
+  const old = new Map(before.map((item) => [keyOf(item), item]));
+  const next = new Map(after.map((item) => [keyOf(item), item]));
+  return [...new Set([...old.keys(), ...next.keys()])]
+    .sort(compareText)
+    .map((key) => [key, old.get(key), next.get(key)] as const)
+    .filter(([, a, b]) => !isDeepStrictEqual(a, b));
+}

@@ -1,0 +1,106 @@
+import type { PolicyAction } from "../../api/disruption-fields.ts";
+import { compareText } from "../../base/text.ts";
+import { type Action, actionName } from "./actions.ts";
+import type { Change, FileChange } from "./change.ts";
+import { entriesForFile, entriesForUnit, type Match } from "./match.ts";
+import { onlyAddsMirrors } from "./mirrors.ts";
+import { effectivePolicy, type Rules, rulesFor } from "./policy.ts";
+import { redefines } from "./unit-files.ts";
+
+export type Step = Action & { readonly reasons: readonly string[] };
+
+export interface Decision {
+  /** In the order they run, each once. `None` and `Reboot` stand alone, and `Reboot` implies a drain. */
+  readonly steps: readonly Step[];
+  /** The defaults alone would have rebooted, and these steps do not. */
+  readonly avoidsReboot: boolean;
+}
+
+/** What one entry asks for one changed item. */
+interface Demand {
+  readonly actions: readonly Action[];
+  readonly reason: string;
+}
+
+/** What a change needs. The agent executes this, and `kubegraft diff` shows it. */
+export function decide(change: Change, rules: Rules): Decision {
+  const steps = stepsFor(change, rules);
+  const reboots = ([first]: readonly Step[]): boolean => first?.type === "Reboot";
+  return { steps, avoidsReboot: !reboots(steps) && reboots(stepsFor(change, rulesFor(effectivePolicy()))) };
+}
+
+function stepsFor(change: Change, rules: Rules): Step[] {
+  const asked = demandsOf(change, rules);
+  const demands = [...asked, ...impliedReloads(change, asked)];
+  const steps = inWrittenOrder(demands);
+  const ofType = (...types: Action["type"][]): Step[] => steps.filter(({ type }) => types.includes(type));
+  if (ofType("Reboot").length > 0) return ofType("Reboot");
+  const needed = [...ofType("Drain"), ...ofType("DaemonReload"), ...ofType("Reload", "Restart")];
+  return needed.length > 0 ? needed : [{ type: "None", reasons: demands.map(({ reason }) => reason) }];
+}
+
+function demandsOf({ files, units, sshKeys, kernelArguments }: Change, rules: Rules): Demand[] {
+  const reboot = (reason: string): Demand => ({ actions: [{ type: "Reboot" }], reason });
+  const covered = (item: string, entries: Match[], file?: FileChange): Demand[] =>
+    entries.length === 0
+      ? [reboot(`${item} has no policy entry`)]
+      : entries.map(({ key, source, actions }) => {
+          const whose = { Default: "the default", User: "the policy's", Pool: `pool ${rules.pool}'s` }[source];
+          return {
+            actions: actions.map((action) => resolve(action, file)),
+            reason: `${item} matches ${whose} entry${key === item ? "" : ` ${key}`}`,
+          };
+        });
+  return [
+    ...files
+      .toSorted((a, b) => compareText(a.path, b.path))
+      .flatMap((file) => covered(file.path, entriesForFile(rules, file.path), file)),
+    ...units.toSorted(compareText).flatMap((unit) => covered(unit, entriesForUnit(rules, unit))),
+    ...(sshKeys ? covered("a change of SSH keys", rules.sshkey ? [{ ...rules.sshkey, key: "sshkey" }] : []) : []),
+    ...(kernelArguments ? [reboot("kernel arguments change")] : []),
+  ];
+}
+
+function resolve({ type, reload, restart }: PolicyAction, file: FileChange | undefined): Action {
+  if (type === "Special") return { type: file && onlyAddsMirrors(file) ? "None" : "Drain" };
+  if (type !== "Reload" && type !== "Restart") return { type };
+  const unit = (type === "Reload" ? reload : restart)?.serviceName;
+  // Admission refuses an action without its unit, but the CLI reads files that have not met it yet.
+  return unit === undefined ? { type: "Reboot" } : { type, unit };
+}
+
+/** Without a reload, systemd would restart a unit from the definition that it read earlier. */
+function impliedReloads(change: Change, demands: readonly Demand[]): Demand[] {
+  const restarted = demands.flatMap(({ actions }) =>
+    actions.flatMap((each) => (each.type === "Restart" ? each.unit : [])),
+  );
+  return [...new Set(restarted)]
+    .filter((unit) => redefines(change, unit))
+    .map((unit) => ({ actions: [{ type: "DaemonReload" }], reason: `${unit} restarts with a changed definition` }));
+}
+
+/** Each action once, after all that some entry writes before it. Where entries contradict, the first has its way. */
+function inWrittenOrder(demands: readonly Demand[]): Step[] {
+  const waiting = new Map<string, { action: Action; reasons: Set<string>; after: Set<string> }>();
+  for (const { actions, reason } of demands) {
+    const earlier = new Set<string>();
+    for (const action of actions) {
+      const name = actionName(action);
+      if (earlier.has(name)) continue;
+      const step = waiting.get(name) ?? { action, reasons: new Set(), after: new Set() };
+      waiting.set(name, step);
+      step.reasons.add(reason);
+      // The other actions have fixed places, so they order nothing.
+      if (!("unit" in action)) continue;
+      for (const each of earlier) step.after.add(each);
+      earlier.add(name);
+    }
+  }
+  const steps: Step[] = [];
+  for (let left = [...waiting]; left[0]; left = [...waiting]) {
+    const [name, step] = left.find(([, { after }]) => ![...after].some((each) => waiting.has(each))) ?? left[0];
+    waiting.delete(name);
+    steps.push({ ...step.action, reasons: [...step.reasons] });
+  }
+  return steps;
+}

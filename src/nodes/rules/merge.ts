@@ -1,0 +1,78 @@
+import type { NodeConfigSpec } from "../../api/node-config.ts";
+import { digestOf } from "../../base/digest.ts";
+import { compareText } from "../../base/text.ts";
+import { type Conflict, conflictsAmong } from "./conflicts.ts";
+import type { Items, UnitItem, UserKeys } from "./items.ts";
+
+export interface NamedConfig {
+  readonly metadata: { readonly name: string };
+  readonly spec: NodeConfigSpec;
+}
+
+export interface Desired {
+  readonly items: Items;
+  /** Depends on the items alone, so renaming or splitting a config changes no node. */
+  readonly revision: string;
+  /** While there is one, nothing is applied to the node. */
+  readonly conflicts: readonly Conflict[];
+  /** Each config's own items, by its name. */
+  readonly sources: ReadonlyMap<string, Items>;
+}
+
+/** Merges the configs that select one node. Their order does not matter. */
+export function mergeConfigs(configs: readonly NamedConfig[]): Desired {
+  const named = lastOfEach(configs, ({ metadata }) => metadata.name);
+  const sources = new Map(named.map(({ metadata, spec }) => [metadata.name, itemsOf(spec)]));
+  const items = union([...sources.values()]);
+  return { items, revision: digestOf(items), conflicts: conflictsAmong(sources), sources };
+}
+
+function itemsOf({ files = [], units = [], sshKeys = [], kernelArguments = [] }: NodeConfigSpec): Items {
+  return {
+    files: files.map(({ path, content, mode = 0o644 }) => ({
+      path,
+      content,
+      mode: typeof mode === "string" ? Number.parseInt(mode, 8) : mode,
+    })),
+    units: units.map((unit) => ({ ...unit, dropIns: unit.dropIns ?? [] })),
+    sshKeys: sshKeys.map(({ user, keys }) => ({ user, keys: keys.map((key) => key.trim()) })),
+    kernelArguments,
+  };
+}
+
+function union(all: readonly Items[]): Items {
+  const files = all.flatMap((items) => items.files);
+  return {
+    files: lastOfEach(files, ({ path }) => path),
+    units: joinUnits(all.flatMap(({ units }) => units)),
+    sshKeys: joinKeys(all.flatMap(({ sshKeys }) => sshKeys)),
+    // A repeat within one config is meant: `hugepages` counts for the `hugepagesz` before it.
+    kernelArguments: all.reduce<string[]>(
+      (earlier, { kernelArguments }) => earlier.concat(kernelArguments.filter((each) => !earlier.includes(each))),
+      [],
+    ),
+  };
+}
+
+function joinUnits(units: readonly UnitItem[]): UnitItem[] {
+  const joined = new Map<string, UnitItem>();
+  for (const unit of units) {
+    const earlier = joined.get(unit.name);
+    const dropIns = lastOfEach([...(earlier?.dropIns ?? []), ...unit.dropIns], ({ name }) => name);
+    joined.set(unit.name, { ...earlier, ...unit, dropIns });
+  }
+  return lastOfEach([...joined.values()], ({ name }) => name);
+}
+
+function joinKeys(all: readonly UserKeys[]): UserKeys[] {
+  const keysOf = (name: string): string[] => all.flatMap(({ user, keys }) => (user === name ? keys : []));
+  return lastOfEach(all, ({ user }) => user)
+    .map(({ user }) => ({ user, keys: lastOfEach(keysOf(user), (key) => key) }))
+    .filter(({ keys }) => keys.length > 0);
+}
+
+/** Sorted by key. */
+function lastOfEach<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
+  const byKey = new Map(items.map((item) => [keyOf(item), item]));
+  return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, item]) => item);
+}

@@ -1,0 +1,34 @@
+import { clip } from "../../api/conditions.ts";
+import type { Plan } from "../../api/node-state.ts";
+import { digestOf } from "../../base/digest.ts";
+import { actionName } from "./actions.ts";
+import type { Decision } from "./decide.ts";
+import type { Rules } from "./policy.ts";
+
+const MOST_REASONS = 64;
+
+/** A decision as an agent reports it, and as the controller grants it. */
+export function planOf(decision: Decision, rules: Rules, revision: string, configs: readonly string[]): Plan {
+  const actions = decision.steps.map(actionName);
+  const reasons = decision.steps.flatMap((step) => step.reasons.map((reason) => `${actionName(step)}: ${reason}`));
+  const shown =
+    reasons.length > MOST_REASONS
+      ? [...reasons.slice(0, MOST_REASONS - 1), `and ${reasons.length - MOST_REASONS + 1} more`]
+      : reasons;
+  return {
+    id: digestOf([revision, actions]),
+    revision,
+    rules: digestOf(rules),
+    actions,
+    reasons: shown.map((reason) => clip(reason, 4096)),
+    configs: [...new Set(configs)].sort(),
+    avoidsReboot: decision.avoidsReboot,
+  };
+}
+
+/** For conditions and Events: `Drain, Restart:a.service for NodeConfig b`. */
+export function describePlan({ actions, configs }: Pick<Plan, "actions" | "configs">): string {
+  const subject =
+    configs.length === 0 ? "removed items" : `NodeConfig${configs.length > 1 ? "s" : ""} ${configs.join(", ")}`;
+  return `${actions.join(", ")} for ${subject}`;
+}

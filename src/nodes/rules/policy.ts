@@ -1,0 +1,82 @@
+import type { EffectivePolicy, PolicyAction } from "../../api/disruption-fields.ts";
+import type { NodeDisruptionPolicy, PolicySpec } from "../../api/node-disruption-policy.ts";
+import type { Labels } from "../../api/resource.ts";
+import { selects } from "../../api/selector.ts";
+
+export type Source = "Default" | "User" | "Pool";
+
+export interface Entry {
+  readonly actions: PolicyAction[];
+  readonly source: Source;
+}
+
+interface Entries {
+  readonly files: (Entry & { readonly path: string })[];
+  readonly units: (Entry & { readonly name: string })[];
+  readonly sshkey?: Entry | undefined;
+}
+
+/** The policy as it holds for one node. */
+export interface Rules extends Entries {
+  readonly pool?: string;
+  readonly repairDrift: boolean;
+}
+
+const RELOAD_CRIO: PolicyAction = { type: "Reload", reload: { serviceName: "crio.service" } };
+
+const DEFAULTS: Entries = {
+  files: [
+    // containerd reads these at each pull, and the kubelet rereads its registry credentials.
+    { path: "/etc/containerd/certs.d", actions: [{ type: "Special" }], source: "Default" },
+    { path: "/var/lib/kubelet/config.json", actions: [{ type: "None" }], source: "Default" },
+    { path: "/etc/containers/registries.conf", actions: [{ type: "Special" }, RELOAD_CRIO], source: "Default" },
+    { path: "/etc/containers/registries.conf.d", actions: [{ type: "Special" }, RELOAD_CRIO], source: "Default" },
+  ],
+  units: [],
+  sshkey: { actions: [{ type: "None" }], source: "Default" },
+};
+
+/** The spec over the defaults, as the policy's status shows it. With no spec, the defaults. */
+export function effectivePolicy(spec: PolicySpec = {}): EffectivePolicy {
+  return {
+    ...overlay(DEFAULTS, marked(spec, "User")),
+    pools: (spec.pools ?? []).map((pool) => ({ ...pool, ...marked(pool, "Pool") })),
+    repairDrift: spec.rollout?.repairDrift ?? false,
+  } as EffectivePolicy;
+}
+
+/** What an agent goes by: the status once it is current, `undefined` until then, the defaults if there is no policy. */
+export function publishedPolicy(policy: NodeDisruptionPolicy | undefined): EffectivePolicy | undefined {
+  if (!policy) return effectivePolicy();
+  return policy.status?.observedGeneration === policy.metadata.generation ? policy.status?.effective : undefined;
+}
+
+export function poolOf({ pools = [] }: EffectivePolicy, labels: Labels | undefined): string | undefined {
+  return pools.find(({ nodeSelector }) => selects(nodeSelector, labels))?.name;
+}
+
+export function rulesFor(policy: EffectivePolicy, poolName?: string): Rules {
+  const pool = policy.pools?.find(({ name }) => name === poolName);
+  return { ...overlay(policy, pool ?? {}), ...(pool && { pool: pool.name }), repairDrift: policy.repairDrift };
+}
+
+function marked({ files = [], units = [], sshkey }: Pick<PolicySpec, keyof Entries>, source: Source): Entries {
+  return {
+    files: files.map((entry) => ({ ...entry, source })),
+    units: units.map((entry) => ({ ...entry, source })),
+    ...(sshkey && { sshkey: { ...sshkey, source } }),
+  };
+}
+
+type SomeEntries = Pick<EffectivePolicy, keyof Entries>;
+
+function overlay(under: SomeEntries, over: SomeEntries): Entries {
+  const replacing = <T>(keyOf: (entry: T) => string, ...lists: (T[] | undefined)[]): T[] => [
+    ...new Map(lists.flatMap((list) => list ?? []).map((entry) => [keyOf(entry), entry])).values(),
+  ];
+  return {
+    files: replacing(({ path }) => path, under.files, over.files),
+    units: replacing(({ name }) => name, under.units, over.units),
+    sshkey: over.sshkey ?? under.sshkey,
+  };
+}

@@ -1,0 +1,168 @@
+import { ANY_ITEM, type Facts, isKeyedItem, minus, valuesIn, withoutVersions } from "./facts.ts";
+import type { Pair, Subject } from "./subjects.ts";
+
+/** What became of one part of a patch's effect in the upgrade. */
+export type Outcome =
+  /** The patch does what it did. */
+  | "kept"
+  /** It sets the same field, but to something else, and upstream's value does not explain it. */
+  | "altered"
+  /** Upstream now does this itself. */
+  | "absorbed"
+  /** Upstream removed the object or list item that it changed. */
+  | "orphaned"
+  /** It no longer does this, and nor does upstream. */
+  | "lost"
+  /** It used to add a value, and now overrides or repeats one of upstream's. */
+  | "overriding"
+  /** It now changes something that both versions have, and that it used to leave alone. */
+  | "strayed"
+  /** It now changes an object or list item that only the new version has. */
+  | "spread";
+
+export interface Finding {
+  readonly outcome: Outcome;
+  readonly object: string;
+  /** Empty for the object as a whole. */
+  readonly steps: readonly string[];
+  /** How many steps lead to the subtree that the patch adds or removes. Findings in one subtree are told as one. */
+  readonly depth: number;
+  /** Equal where the patch does the same thing in two places. */
+  readonly signature: string;
+  /** Whether the patch does this to the old version, and to the new. */
+  readonly before: boolean;
+  readonly after: boolean;
+}
+
+/** What a patch does to one slot. */
+interface Edit {
+  readonly gained: readonly string[];
+  readonly dropped: readonly string[];
+}
+
+export function findingsOf(subject: Subject): Finding[] {
+  if (existenceEdit(subject.before) || existenceEdit(subject.after)) return [judgeExistence(subject)];
+  const { before, after } = subject;
+  const slots = new Map([...before.without, ...before.with, ...after.without, ...after.with]);
+  return [...slots].flatMap(([name, { steps }]) => {
+    const [was, is] = [editOf(before, name), editOf(after, name)];
+    const outcome = leavesEntryAlone(subject, name) ? "lost" : judgeSlot(subject, steps, was, is);
+    if (outcome === undefined) return [];
+    const { gained = [] } = is ?? was ?? {};
+    const signature = `${steps.at(-1)} ${gained.map(withoutVersions).sort()}`;
+    const depth = depthOf(was ? before : after, steps);
+    return [{ outcome, object: subject.name, steps, depth, signature, before: !!was, after: !!is }];
+  });
+}
+
+function existenceEdit({ without, with: patched }: Pair<Facts>): "adds" | "removes" | undefined {
+  if (without.has("") === patched.has("")) return undefined;
+  return patched.has("") ? "adds" : "removes";
+}
+
+/** The fields of an object that the patch adds or removes follow upstream's helpers, so only its presence counts. */
+function judgeExistence({ name, before, after }: Subject): Finding {
+  const [was, is] = [existenceEdit(before), existenceEdit(after)];
+  const changesFields = [...after.with.keys()].some((slot) => editOf(after, slot));
+  const judge = (): Outcome => {
+    if (was === is) return "kept";
+    if (was === undefined) return before.without.has("") ? "strayed" : "spread";
+    if (was === "removes") return after.with.has("") ? "lost" : "absorbed";
+    if (!after.with.has("")) return "lost";
+    return changesFields ? "overriding" : "absorbed";
+  };
+  const signature = is ?? was ?? "";
+  return {
+    outcome: judge(),
+    object: name,
+    steps: [],
+    depth: 0,
+    signature,
+    before: !!was,
+    after: !!is || changesFields,
+  };
+}
+
+function editOf(facts: Pair<Facts>, name: string): Edit | undefined {
+  const [without, patched] = [valuesIn(facts.without, name), valuesIn(facts.with, name)];
+  // A checksum only echoes a change made elsewhere.
+  if (/\.annotations[.[].*(checksum|hash)/i.test(name) && without.length === patched.length) return undefined;
+  const edit = { gained: minus(patched, without), dropped: minus(without, patched) };
+  return edit.gained.length + edit.dropped.length > 0 ? edit : undefined;
+}
+
+/**
+ * Slots do not tell one RBAC rule from the next. This does: an entry that the patch used to change is back as it was.
+ */
+function leavesEntryAlone({ before, after }: Subject, name: string): boolean {
+  const entriesIn = (facts: Facts): string[] => facts.get(name)?.entries ?? [];
+  const changed = new Set(minus(entriesIn(before.without), entriesIn(before.with)));
+  return minus(entriesIn(after.with), entriesIn(before.with)).some((entry) => changed.has(entry));
+}
+
+function judgeSlot(subject: Subject, steps: readonly string[], was?: Edit, is?: Edit): Outcome | undefined {
+  if (was === undefined) return is && judgeNewEdit(subject, steps);
+  if (is && overrides(subject, steps, was, is)) return "overriding";
+  if (!is && ownersOf(steps).some((owner) => subject.before.without.has(owner) && !subject.after.without.has(owner))) {
+    return was.gained.length > 0 ? "orphaned" : "absorbed";
+  }
+
+  const name = steps.join("");
+  const { before, after } = subject;
+  const general = (values: readonly string[] = []): string[] => values.map(withoutVersions);
+  // A pinned version is an edit that only the exact text shows.
+  const pinsVersion = minus(general(was.gained), general(was.dropped)).length === 0 && was.gained.length > 0;
+  const view = pinsVersion && !is ? (values: readonly string[] = []) => [...values] : general;
+
+  const newUpstream = minus(view(valuesIn(after.without, name)), view(valuesIn(before.without, name)));
+  const missing = minus(minus(view(was.gained), view(is?.gained)), newUpstream);
+  const substitutes = minus(view(is?.gained), view(was.gained)).filter((value) => value !== "");
+  const newlyRendered = new Set(minus(view(valuesIn(after.with, name)), view(valuesIn(before.with, name))));
+  const returned = minus(view(was.dropped), view(is?.dropped)).some((value) => newlyRendered.has(value));
+
+  if (returned || missing.length > substitutes.length) return "lost";
+  if (!is) return "absorbed";
+  return missing.length > 0 && minus(view(is.dropped), view(was.dropped)).length === 0 ? "altered" : "kept";
+}
+
+function judgeNewEdit({ before, after }: Subject, steps: readonly string[]): Outcome {
+  // What the patch adds or removes whole may gain fields: a sidecar that uses upstream's helpers, a deleted probe.
+  const whole = prefixesOf(steps).some(
+    (prefix) =>
+      before.without.has(prefix) !== before.with.has(prefix) &&
+      before.without.has(prefix) === after.without.has(prefix) &&
+      before.with.has(prefix) === after.with.has(prefix),
+  );
+  if (whole) return "kept";
+  return ownersOf(steps).some((owner) => after.without.has(owner) && !before.with.has(owner)) ? "spread" : "strayed";
+}
+
+function overrides({ before, after }: Subject, steps: readonly string[], was: Edit, is: Edit): boolean {
+  if (was.dropped.length > 0) return false;
+  if (is.dropped.length > 0) return true;
+  const [old, current] = [valuesIn(before.without, steps.join("")), valuesIn(after.without, steps.join(""))];
+  // Nothing is dropped where the patch repeats an `env` name or a command-line flag, yet the last one wins.
+  if (!steps.includes(ANY_ITEM)) return old.length === 0 && current.length > 0;
+  const [oldFlags, flags] = [new Set(flagsIn(old)), new Set(flagsIn(current))];
+  return flagsIn(is.gained).some((flag) => flags.has(flag) && !oldFlags.has(flag));
+}
+
+function flagsIn(values: readonly string[]): string[] {
+  return values.flatMap((value) => /^--?[a-z][\w.-]*(?==|$)/i.exec(value)?.[0] ?? []);
+}
+
+/** The names of the slots from the top of the object down to this one. */
+function prefixesOf(steps: readonly string[]): string[] {
+  return ["", ...steps.map((_, index) => steps.slice(0, index + 1).join(""))];
+}
+
+/** The object, and each named list item, that a slot lies in. */
+function ownersOf(steps: readonly string[]): string[] {
+  return prefixesOf(steps).filter((_, length) => length === 0 || isKeyedItem(steps[length - 1] ?? ""));
+}
+
+function depthOf(facts: Pair<Facts>, steps: readonly string[]): number {
+  const depth = prefixesOf(steps).findIndex((prefix) => facts.without.has(prefix) !== facts.with.has(prefix));
+  const list = steps.indexOf(ANY_ITEM);
+  return Math.min(depth < 0 ? steps.length : depth, list < 0 ? steps.length : list);
+}

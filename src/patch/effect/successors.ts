@@ -1,0 +1,135 @@
+import { distance } from "fastest-levenshtein";
+import { remember } from "../../base/parallel.ts";
+import { itemKeyOf, type Shape } from "../../objects/merge-keys.ts";
+import { type Fields, isFields, type KubeObject, listAt, setField, type Value, valueAt } from "../../objects/object.ts";
+import { ANY_ITEM, type Facts, factsOf, isKeyedItem, minus, stepTo, withoutVersions } from "./facts.ts";
+
+/** The objects of one render by identity. */
+export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;
+
+/** The share of their values that two things must have in common for one to be the other renamed. */
+const ALIKE = 0.4;
+/** Beyond this, only things of one name are compared. */
+const MOST_COMPARISONS = 250_000;
+
+interface Candidate {
+  readonly id: string;
+  readonly name: string;
+  /** Only candidates of one family, or of one name, can succeed each other. */
+  readonly family: string;
+  readonly traits: readonly string[];
+}
+
+/** For each object of `from` that has one, its identity in `to`: the same, or that of its evident successor. */
+export function matchObjects(from: Inventory, to: Inventory): Map<string, string> {
+  const leftIn = (inventory: Inventory, other: Inventory): Candidate[] =>
+    [...inventory].flatMap(([id, [object]]) => (object && !other.has(id) ? [objectCandidate(id, object)] : []));
+  const same = [...from.keys()].filter((id) => to.has(id)).map((id) => [id, id] as const);
+  return new Map([...same, ...pairUp(leftIn(from, to), leftIn(to, from))]);
+}
+
+function objectCandidate(id: string, object: KubeObject): Candidate {
+  const { name } = object.metadata;
+  const identity = [".apiVersion", ".kind", ".metadata.name", ".metadata.namespace"];
+  return { id, name, family: object.kind, traits: traitsOf(factsOf([object]), name, identity) };
+}
+
+/** What stays the same when a thing, and whatever is named after it, gets a new name and version. */
+function traitsOf(facts: Facts, ownName: string, ignored: readonly string[]): string[] {
+  return [...facts].flatMap(([name, { steps, values }]) => {
+    if (ignored.includes(name)) return [];
+    const place = steps.map((step) => (isKeyedItem(step) ? ANY_ITEM : step)).join("");
+    return values.map((value) => `${place} ${value === ownName ? "" : withoutVersions(value)}`);
+  });
+}
+
+/** Pairs those that are each other's best fit, with no tie. */
+function pairUp(gone: readonly Candidate[], arrived: readonly Candidate[]): Map<string, string> {
+  const byName = new Map<string, Candidate[]>();
+  for (const to of arrived) remember(byName, to.name, () => []).push(to);
+  const isCrowded = gone.length * arrived.length > MOST_COMPARISONS;
+  const best = new Map<Candidate, { score: number; partner: Candidate | undefined }>();
+  const offer = (candidate: Candidate, partner: Candidate, score: number): void => {
+    const leading = best.get(candidate)?.score ?? 0;
+    if (score >= leading) best.set(candidate, { score, partner: score > leading ? partner : undefined });
+  };
+  for (const from of gone) {
+    for (const to of isCrowded ? (byName.get(from.name) ?? []) : arrived) {
+      const score = scoreOf(from, to);
+      offer(from, to, score);
+      offer(to, from, score);
+    }
+  }
+  return new Map(
+    gone.flatMap((from) => {
+      const to = best.get(from)?.partner;
+      return to && best.get(to)?.partner === from ? [[from.id, to.id]] : [];
+    }),
+  );
+}
+
+/** 0 for no fit. Likeness of names only settles ties. */
+function scoreOf(from: Candidate, to: Candidate): number {
+  const sameName = from.name === to.name;
+  if (from.family === to.family && sameName) return 2;
+  if (from.family !== to.family && !sameName) return 0;
+  const total = from.traits.length + to.traits.length;
+  const shared = from.traits.length - minus(from.traits, to.traits).length;
+  const likeness = total === 0 ? 1 : (2 * shared) / total;
+  return likeness < ALIKE ? 0 : likeness + 0.01 / (1 + distance(from.name, to.name));
+}
+
+/** One place in the old upstream, in the old upstream with the patch, and in the new upstream. */
+export type Lineage = Readonly<Record<"old" | "patched" | "current", Value | undefined>>;
+
+/** Gives the list items of an old value the keys that upstream has since given them. */
+export function followRenames(value: Value, lineage: Lineage, shape: Shape): Value {
+  if (lineage.old === undefined || lineage.current === undefined) return value;
+  if (Array.isArray(value)) return followItems(value, lineage, shape);
+  if (!isFields(value)) return value;
+  const fields: Fields = {};
+  for (const [key, child] of Object.entries(value)) {
+    const { old, patched, current } = lineage;
+    const below = { old: valueAt(old, key), patched: valueAt(patched, key), current: valueAt(current, key) };
+    setField(fields, key, followRenames(child ?? null, below, shape.field(key)));
+  }
+  return fields;
+}
+
+function followItems(items: readonly Value[], lineage: Lineage, shape: Shape): Value[] {
+  const old = keyedItems(lineage.old, shape);
+  const patched = keyedItems(lineage.patched, shape);
+  const current = keyedItems(lineage.current, shape);
+  const gone = [...old].filter(([id]) => !current.has(id)).map(([id, item]) => itemCandidate(id, item, shape));
+  // An item that the patch used to add is upstream catching up, not a new name for another.
+  const arrived = [...current]
+    .filter(([id]) => !old.has(id) && !patched.has(id))
+    .map(([id, item]) => itemCandidate(id, item, shape));
+  // The only item of a list succeeds the only item, whatever else changed.
+  const sole = old.size === 1 && current.size === 1 ? arrived[0]?.id : undefined;
+  const successors = pairUp(gone, arrived);
+
+  return items.map((item) => {
+    const id = stepTo(itemKeyOf(item, shape));
+    const heir = old.has(id) ? current.get(sole ?? successors.get(id) ?? id) : undefined;
+    if (heir === undefined) return item;
+    const below = { old: old.get(id), patched: patched.get(id), current: heir };
+    const renamed = followRenames(item, below, shape.item()) as Fields;
+    for (const field of Object.keys({ ...itemKeyOf(item, shape), ...itemKeyOf(heir, shape) })) {
+      setField(renamed, field, valueAt(heir, field) ?? null);
+    }
+    return renamed;
+  });
+}
+
+type KeyedItems = ReadonlyMap<string, Value>;
+
+function keyedItems(list: Value | undefined, shape: Shape): KeyedItems {
+  const all = listAt(list).map((item) => [stepTo(itemKeyOf(item, shape)), item] as const);
+  return new Map(all.filter(([id]) => id !== ANY_ITEM));
+}
+
+function itemCandidate(id: string, item: Value, shape: Shape): Candidate {
+  const keys = Object.keys(itemKeyOf(item, shape) ?? {}).map((field) => `.${field}`);
+  return { id, name: id, family: "", traits: traitsOf(factsOf([item], shape.item()), id, keys) };
+}

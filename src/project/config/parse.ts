@@ -1,0 +1,67 @@
+import { type FieldPath, type Fields, isFields, setField, type Value } from "../../objects/object.ts";
+import { resolvePlain } from "../../objects/scalars.ts";
+import { CONFIG_FILE } from "../layout.ts";
+import { Unquoted } from "../settings-content.ts";
+import { SettingsFile } from "../settings-file.ts";
+import { type Config, configSchema } from "./schema.ts";
+
+/** The keys whose values are not text. */
+const TYPED_KEYS = new Set([
+  "plainHttp",
+  "skipSchemaValidation",
+  "addStartupProbes",
+  "count",
+  "wait",
+  "prune",
+  "suspend",
+  "takeOver",
+  "impersonation",
+]);
+
+export function parseConfig(text: string): { config: Config; file: SettingsFile } {
+  const file = new SettingsFile(CONFIG_FILE, text);
+  const raw = settings(file.read({ markUnquoted: true }), []);
+  return { config: file.validate(configSchema, raw ?? {}), file };
+}
+
+/** `packages.NAME`, `clusters.NAME` and `clusters.NAME.packages.NAME`: keys that the user chooses. */
+function isName(path: FieldPath): boolean {
+  return path.length === 2
+    ? path[0] === "packages" || path[0] === "clusters"
+    : path.length === 4 && path[0] === "clusters" && path[2] === "packages";
+}
+
+/** The settings that are `true`, `false` or a map. */
+const SWITCH = /^(clusters\.[^.]+\.)?runtime(\.(agent|monitoring))?$/;
+const LABEL_MAPS = new Set<unknown>(["labels", "namespaceLabels", "nodeSelector"]);
+
+function settings(raw: unknown, path: FieldPath): unknown {
+  const key = isName(path) || LABEL_MAPS.has(path.at(-2)) ? "" : String(path.at(-1));
+  const isSwitch = SWITCH.test(path.join("."));
+  // Commenting out the last line below `runtime:` must not prune it.
+  if (isSwitch && key === "runtime" && (raw === null || (raw instanceof Unquoted && raw.text === ""))) return true;
+  if (raw === null || (raw instanceof Unquoted && resolvePlain(raw.text) === null))
+    return isName(path) ? {} : undefined;
+  if (key === "values" || key === "retryJobs") return helmValues(raw);
+  if (raw instanceof Unquoted) return isSwitch || TYPED_KEYS.has(key) ? resolvePlain(raw.text) : raw.text;
+  if (Array.isArray(raw)) {
+    const items = raw.map((item, index) => settings(item, [...path, index]));
+    // A cluster may list its packages by name alone.
+    const names = key === "packages" && path.length === 3 && items.every((item) => typeof item === "string");
+    return names ? Object.fromEntries(items.map((name) => [name, {}])) : items;
+  }
+  if (!isFields(raw)) return raw;
+  // As in Compose files, top-level `x-` keys exist to hold anchors.
+  const entries = Object.entries(raw).filter(([name]) => path.length > 0 || !name.startsWith("x-"));
+  return Object.fromEntries(entries.map(([name, value]) => [name, settings(value, [...path, name])]));
+}
+
+/** Inline values mean what they would mean in a values file. */
+function helmValues(raw: unknown): Value {
+  if (raw instanceof Unquoted) return resolvePlain(raw.text);
+  if (Array.isArray(raw)) return raw.map(helmValues);
+  if (!isFields(raw)) return raw as Value;
+  const fields: Fields = {};
+  for (const [key, value] of Object.entries(raw)) setField(fields, key, helmValues(value));
+  return fields;
+}

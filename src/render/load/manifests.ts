@@ -1,0 +1,83 @@
+import { KubegraftError } from "../../base/errors.ts";
+import type { Notice } from "../../base/notice.ts";
+import { sortedFiles, type Tree } from "../../base/tree.ts";
+import { decodeYaml } from "../../objects/decode-yaml.ts";
+import { objectsIn } from "../../objects/documents.ts";
+import { describeObject, type KubeObject, type Value } from "../../objects/object.ts";
+import { readChunk, splitDocuments, type YamlDocument } from "../../objects/read-yaml.ts";
+import { YamlBudget } from "../../objects/yaml-budget.ts";
+
+/** Objects as a chart or manifest gave them. */
+export interface Output {
+  readonly objects: KubeObject[];
+  /** For each object, the template or the place in a file that it came from. */
+  readonly origins: string[];
+  /** By the index of the object. */
+  readonly duplicateKeys: { readonly index: number; readonly key: string }[];
+  readonly notices: Notice[];
+}
+
+export function emptyOutput(): Output {
+  return { objects: [], origins: [], duplicateKeys: [], notices: [] };
+}
+
+/** By kind and name, as the namespace may be set later. */
+export function originsIn({ objects, origins }: Output): (object: KubeObject) => string[] {
+  return ({ kind, metadata }) =>
+    origins.filter((_, index) => objects[index]?.kind === kind && objects[index].metadata.name === metadata.name);
+}
+
+/** Documents by their text. The renders of one chart share those that they have in common, and so must not edit them. */
+export type Parsed = Map<string, YamlDocument[]>;
+
+/** Reads what helm or kustomize printed. Helm's `# Source:` comments tell which template is to blame. */
+export function readPrinted(stream: string, folder: string, program: string, parsed: Parsed = new Map()): Output {
+  const earlier = new Map(parsed);
+  const output = emptyOutput();
+  const budget = new YamlBudget();
+  let origin = `the output of ${program}`;
+  for (const chunk of splitDocuments(stream)) {
+    const template = /^---.*\n# Source: [^/\n]*\/(.+)/.exec(chunk.text)?.[1];
+    if (template !== undefined) origin = `${folder}/${template}`;
+    const placeOf = (line: number): string => `${origin} (line ${line - chunk.line + 1} of its output)`;
+    const documents = earlier.get(chunk.text) ?? readChunk(chunk, placeOf, budget);
+    // Twins within one render stay two objects.
+    earlier.delete(chunk.text);
+    parsed.set(chunk.text, documents);
+    for (const document of documents) collect(output, document.value, document.duplicateKey, origin);
+  }
+  return output;
+}
+
+/** Reads every YAML and JSON file of a tree, in path order. */
+export function readManifests(tree: Tree, folder: string): Output {
+  const output = emptyOutput();
+  const files = sortedFiles(tree).filter(([path]) => /\.(ya?ml|json)$/i.test(path) && !/(^|\/)\./.test(path));
+  if (files.length === 0) {
+    throw new KubegraftError("nothing-to-render", "holds no Chart.yaml, kustomization.yaml or manifest", {
+      place: folder,
+      hint: "Check the source's `path`. A manifest's name must end in .yaml, .yml or .json.",
+    });
+  }
+  const budget = new YamlBudget();
+  for (const [path, file] of files) {
+    const placeOf = (line: number): string => `${folder}/${path}:${line}`;
+    for (const chunk of splitDocuments(decodeYaml(file.data, placeOf))) {
+      for (const document of readChunk(chunk, placeOf, budget))
+        collect(output, document.value, document.duplicateKey, placeOf(document.line));
+    }
+  }
+  return output;
+}
+
+function collect(output: Output, value: Value, duplicateKey: string | undefined, place: string): void {
+  for (const object of objectsIn(value, place, output.notices)) {
+    if (duplicateKey !== undefined) {
+      output.duplicateKeys.push({ index: output.objects.length, key: duplicateKey });
+      const message = `${place} repeats the key "${duplicateKey}" in ${describeObject(object)}; the last value is used, as in Helm`;
+      output.notices.push({ level: "warning", message });
+    }
+    output.objects.push(object);
+    output.origins.push(place);
+  }
+}

@@ -1,0 +1,140 @@
+import { KubegraftError } from "../../base/errors.ts";
+import { meter } from "../../base/limits.ts";
+import { changedPaths, type Tree, type TreeFile, textFile } from "../../base/tree.ts";
+import { readDocuments } from "../../objects/read-yaml.ts";
+import { writeYaml } from "../../objects/write-yaml.ts";
+import { HELPERS, SORTED, STAND_INS } from "./fixed-functions.ts";
+import { callsAny, mentionOf, quotedActions, type Rewrite, rewriteCalls } from "./templates.ts";
+
+/** What a chart's text tells before it is rendered. */
+export interface ChartSurvey {
+  /** The chart with map order fixed, where it iterates over `keys` or `values` unsorted. */
+  readonly pinned: Tree | undefined;
+  /** The chart with a fixed stand-in for every source of randomness, where it has one. */
+  readonly probe: Tree | undefined;
+  /** Values or files that `tpl` may run call such functions too, out of the stand-ins' reach. */
+  readonly randomOutsideTemplates: boolean;
+  readonly usesLookup: readonly string[];
+  /** The templates that tell an install from an upgrade. */
+  readonly testsUpgrade: readonly string[];
+  /** The chart with its subcharts unpacked, and with map order fixed. */
+  readonly unpacked: Tree;
+  /** Whether the chart can tell if the cluster has this API. */
+  maySee(api: string): boolean;
+  /** The literal arguments of `.Capabilities.APIVersions.Has`, and of helpers named after it. */
+  readonly testedApis: readonly string[];
+}
+
+const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
+const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
+const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
+const TESTS_UPGRADE = /\bIs(Upgrade|Install)\b/;
+const NAMES_RANDOM = mentionOf([...STAND_INS.keys(), ...SORTED.keys()]);
+/** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
+const MAY_CALL_RANDOM = new RegExp(String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?${NAMES_RANDOM.source}`);
+
+export async function surveyChart(packed: Tree, values: readonly Buffer[]): Promise<ChartSurvey> {
+  const chart = await unpackSubcharts(packed);
+  const templates = [...chart]
+    .filter(([path]) => TEMPLATE.test(path))
+    .map(([path, file]) => ({ path, text: file.data.toString("latin1") }));
+  const others = [...chart].filter(([path]) => !TEMPLATE.test(path) && !NEVER_RUN.test(path));
+  const runnable = [
+    ...others.flatMap(([path, { data }]) => runnableText(data, VALUES.test(path))),
+    ...values.flatMap((data) => runnableText(data, true)),
+  ];
+
+  const pinned = rewriteTemplates(chart, SORTED);
+  const randomOutsideTemplates =
+    templates.some(({ text }) => callsAny(text, ["tpl"])) &&
+    [...runnable, ...templates.flatMap(({ text }) => (MAY_CALL_RANDOM.test(text) ? quotedActions(text) : []))].some(
+      (text) => MAY_CALL_RANDOM.test(text),
+    );
+  const tested = templates.flatMap(({ text }) =>
+    (text.match(/apiVersions\.has.*/gi) ?? []).flatMap((line) => line.match(/(?<=")[\w.-]+\/[\w/]+(?=")/g) ?? []),
+  );
+  // `undefined` for any use but a test for one literal name.
+  const asked = [...templates.map(({ text }) => text), ...runnable].flatMap((text) =>
+    [...text.matchAll(/APIVersions(?:\.Has +"([\w./-]+)")?/g)].map(([, api]) => api),
+  );
+  return {
+    pinned,
+    probe: rewriteTemplates(pinned ?? chart, STAND_INS) ?? (randomOutsideTemplates ? (pinned ?? chart) : undefined),
+    randomOutsideTemplates,
+    usesLookup: templates
+      .filter(({ text }) => callsAny(text, ["lookup"]))
+      .map(({ path }) => path)
+      .sort(),
+    testsUpgrade: [...templates, ...runnable.map((text) => ({ path: "its values", text }))]
+      .filter(({ text }) => TESTS_UPGRADE.test(text))
+      .map(({ path }) => path)
+      .sort(),
+    unpacked: pinned ?? chart,
+    maySee: (api) => asked.includes(undefined) || asked.includes(api),
+    testedApis: [...new Set(tested)].sort(),
+  };
+}
+
+/** What `tpl` may be given of a file, if that could matter. A line that starts with `#` runs like any other. */
+function runnableText(data: Buffer, isValues: boolean): string[] {
+  const text = data.includes("{{") ? data.toString("latin1") : "";
+  if (!MAY_CALL_RANDOM.test(text) && !text.includes("APIVersions") && !TESTS_UPGRADE.test(text)) return [];
+  try {
+    // Comments in values are full of examples, which no template gets to see.
+    return isValues ? readDocuments(data.toString(), "").map(({ value }) => writeYaml(value)) : [text];
+  } catch (error) {
+    if (error instanceof KubegraftError) return [text];
+    throw error;
+  }
+}
+
+/** `undefined` where nothing needed rewriting. */
+export function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewrite>): Tree | undefined {
+  const names = [...rewrites.keys()];
+  const rewritten = new Map(chart);
+  for (const [path, file] of chart) {
+    const text = TEMPLATE.test(path) ? file.data.toString("latin1") : "";
+    if (callsAny(text, names))
+      rewritten.set(path, { ...file, data: Buffer.from(rewriteCalls(text, rewrites), "latin1") });
+  }
+  if (changedPaths(chart, rewritten).length === 0) return undefined;
+  return rewritten.set("templates/_kubegraft.tpl", textFile(HELPERS));
+}
+
+async function unpackSubcharts(
+  chart: Tree,
+  countBytes = meter("packageBytes", "the content of the packed subcharts"),
+  countFiles = meter("packageFiles", "the content of the packed subcharts"),
+): Promise<Tree> {
+  const archives = [...chart].filter(([path]) => /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/.test(path));
+  if (archives.length === 0) return chart;
+  const { openArchive } = await import("../../system/archive.ts");
+  const unpacked = new Map<string, TreeFile>(chart);
+  for (const [path, file] of archives) {
+    const archive = await openArchive(file.data, path);
+    countFiles(archive.entries.size);
+    for (const entry of archive.entries.values()) countBytes(entry.kind === "file" ? entry.size : 0);
+    unpacked.delete(path);
+    for (const [member, data] of await archive.read(new Set(archive.entries.keys()))) {
+      unpacked.set(`${path.replace(/\.tgz$/, "")}/${member.slice(member.indexOf("/") + 1)}`, {
+        data,
+        executable: false,
+      });
+    }
+  }
+  return unpackSubcharts(unpacked, countBytes, countFiles);
+}
+
+/** Helm would download these while rendering, and the result would then depend on a server. */
+export function assertSchemasAreLocal(chart: Tree, folder: string): void {
+  for (const [path, file] of chart) {
+    const schema = path.endsWith("values.schema.json") ? file.data.toString() : "";
+    const own = new Set([...schema.matchAll(/"\$id"\s*:\s*"([^"#]+)/g)].map((match) => match[1]));
+    const remote = [...schema.matchAll(/"\$ref"\s*:\s*"(https?:[^"#]+)/g)].find((match) => !own.has(match[1]));
+    if (remote === undefined) continue;
+    throw new KubegraftError("remote-schema", `refers to ${remote[1]}, and rendering uses no network`, {
+      place: `${folder}/${path}`,
+      hint: "Set `skipSchemaValidation: true` on the package.",
+    });
+  }
+}

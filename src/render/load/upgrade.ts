@@ -1,0 +1,90 @@
+// Renders a chart as `helm upgrade` would, on top of what `helm install` gave.
+
+import { type Tree, textFile } from "../../base/tree.ts";
+import { isOnlyFor, occasionsOf, withEvents } from "../../gitops/hooks.ts";
+import { differences } from "../../objects/differences.ts";
+import { identityOf, isFields, type KubeObject } from "../../objects/object.ts";
+import { isJob } from "../../objects/pods.ts";
+import type { Output } from "./manifests.ts";
+import { rewriteTemplates } from "./survey.ts";
+
+type Rendered = Output & { readonly probe?: KubeObject[] };
+
+const LOOKUP = new Map([["lookup", { call: "list", through: 'include "kubegraft.lookup" | fromJson' }]]);
+
+interface Choice {
+  readonly from: Rendered;
+  readonly index: number;
+  /** The one occasion that a hook is left with. */
+  readonly only: string | undefined;
+}
+
+function canBeFound({ apiVersion, kind }: KubeObject): boolean {
+  return apiVersion === "v1" && ["Secret", "ConfigMap"].includes(kind);
+}
+
+/**
+ * Lets `lookup` find the Secrets and ConfigMaps of the install, without which many charts refuse to upgrade. Objects of
+ * other kinds are looked up for fields that only a cluster fills in.
+ */
+export function withInstalled(chart: Tree, installed: readonly KubeObject[], namespace: string): Tree {
+  const found = installed.filter(canBeFound).map(({ apiVersion, kind, metadata, data, stringData }) => {
+    const encoded = Object.entries(isFields(stringData) ? stringData : {}).map(([key, value]) => [
+      key,
+      Buffer.from(String(value)).toString("base64"),
+    ]);
+    const stored = {
+      apiVersion,
+      kind,
+      metadata,
+      data: { ...(isFields(data) && data), ...Object.fromEntries(encoded) },
+    };
+    return [[apiVersion, kind, metadata.namespace ?? namespace, metadata.name].join("/"), stored];
+  });
+  const json = JSON.stringify(Object.fromEntries(found), (_, value) =>
+    typeof value === "bigint" ? `${value}` : value,
+  );
+  const all = `"${Buffer.from(json).toString("base64")}" | b64dec | fromJson`;
+  const helper = `{{- define "kubegraft.lookup" }}{{ get (${all}) (join "/" .) | default dict | toJson }}{{ end }}`;
+  const rewritten = rewriteTemplates(chart, LOOKUP);
+  return rewritten ? new Map(rewritten).set("templates/_kubegraft-lookup.tpl", textFile(helper)) : chart;
+}
+
+/**
+ * The upgrade's objects, and those of the install that a cluster may still lack: its hooks and, where the chart `looksUp`
+ * anything, what it may have left out only because it found it.
+ */
+export function withInstallOnly(upgrade: Rendered, install: Rendered, looksUp: boolean): Rendered {
+  const steady = (render: Rendered): KubeObject[] => render.probe ?? render.objects;
+  const twinOf = (object: KubeObject, render: Rendered): KubeObject | undefined =>
+    steady(render).find((each) => identityOf(each) === identityOf(object) && isAtInstall(each));
+  const isAtInstall = (object: KubeObject): boolean => occasionsOf(object).includes("install");
+  const differsIn = (render: Rendered, object: KubeObject): boolean =>
+    differences(object, twinOf(object, render)).length > 0;
+
+  // A Job that differs between the two renders becomes two Jobs. Any other object is wanted as the upgrade has it.
+  const picks = [
+    ...steady(upgrade).flatMap((object, index) => {
+      const splits = isJob(object) && isAtInstall(object) && differsIn(install, object);
+      if (splits && isOnlyFor("install", object)) return [];
+      return [{ from: upgrade, index, only: splits ? "upgrade" : undefined }];
+    }),
+    ...steady(install).flatMap((object, index): Choice[] => {
+      const isWanted = isAtInstall(object) && (isJob(object) ? differsIn(upgrade, object) : !twinOf(object, upgrade));
+      if (isWanted) return [{ from: install, index, only: "install" }];
+      const isGone = looksUp && canBeFound(object) && !steady(upgrade).map(identityOf).includes(identityOf(object));
+      return isGone ? [{ from: install, index, only: undefined }] : [];
+    }),
+  ];
+  const pick = (listOf: (render: Rendered) => KubeObject[]): KubeObject[] =>
+    picks.map(({ from, index, only }) => {
+      const object = listOf(from)[index] as KubeObject;
+      return only ? withEvents(object, (event) => event.endsWith(only)) : object;
+    });
+  return {
+    ...upgrade,
+    objects: pick(({ objects }) => objects),
+    origins: picks.map(({ from, index }) => from.origins[index] ?? ""),
+    ...((upgrade.probe ?? install.probe) && { probe: pick(steady) }),
+  };
+}

@@ -1,0 +1,134 @@
+// Writes what tells Flux and Argo CD how to sync a cluster, from all that stands once this render is written.
+
+import { compareText } from "../../base/text.ts";
+import { argoWiring } from "../../gitops/argo/wiring.ts";
+import { fluxWiring } from "../../gitops/flux/wiring.ts";
+import { buildGraph, describeDeadlock } from "../../gitops/graph.ts";
+import { MOVED_FILE, type Owner } from "../../gitops/handover.ts";
+import { isRetired } from "../../gitops/marks.ts";
+import type { Overlay, PlannedPackage, SyncPlan, Wiring } from "../../gitops/plan.ts";
+import { leavingOperators } from "../../gitops/removal.ts";
+import { unitsOf } from "../../gitops/units.ts";
+import { identityOf, type KubeObject, valueAt } from "../../objects/object.ts";
+import { ownChartRelease } from "../../project/clusters.ts";
+import { WIRING_FOLDERS, type WiringFolder } from "../../project/layout.ts";
+import { repoPathOf } from "../../project/repo-path.ts";
+import type { Changes } from "../../project/transaction.ts";
+import type { Attempt } from "../attempt.ts";
+import { KUSTOMIZATION_FILE, kustomizationFile, markedText } from "./rendered-folder.ts";
+import { type ObjectFile, revisionOf } from "./stored.ts";
+import { assertNamespacesStay, standingOwners } from "./stored-owners.ts";
+
+type Contents = Map<string, Buffer>;
+
+/** `files` and `dependsOn` are by package. */
+export async function wiringChanges(
+  attempt: Attempt,
+  files: ReadonlyMap<string, readonly ObjectFile[]>,
+  dependsOn: ReadonlyMap<string, readonly string[]>,
+): Promise<Changes> {
+  const { standing, scope } = attempt;
+  // An engine takes a missing folder for an error, so a cluster that was emptied keeps its own.
+  if (files.size === 0 && standing.wiringFolder("flux").ownFiles.length === 0) return new Map();
+
+  const fileOf = new Map([...files.values()].flat().map((file) => [file.object, file]));
+  const filesOf = (objects: readonly KubeObject[]): ObjectFile[] => objects.flatMap((each) => fileOf.get(each) ?? []);
+  const plan = await planSync(attempt, files, dependsOn, filesOf);
+  const wanted = new Set([...fileOf.keys()].map(identityOf));
+  const before = standingOwners(standing, scope.finishHandovers);
+  await assertNamespacesStay(scope.project, before);
+  const operators = operatorsLeaving(attempt, plan, before.flux, wanted);
+  const flux = fluxWiring(plan, before.flux, wanted, operators);
+  const argo = argoWiring(plan, before.argo, wanted, operators);
+
+  // A package that has left the settings and is not removed yet keeps the units that its settings gave it.
+  const asBefore = (wiring: Wiring, owners: readonly Owner[]): Wiring => {
+    const left = owners.filter(({ package: name = "" }) => files.has(name) && !dependsOn.has(name));
+    const units = new Map(left.map(({ unit }) => [identityOf(unit), unit]));
+    return { ...wiring, objects: wiring.objects.map((object) => units.get(identityOf(object)) ?? object) };
+  };
+  const roots = Object.entries({ ...flux.root, ...argo.root });
+  const overlays = [...flux.overlays, ...argo.overlays];
+  const contents: Record<WiringFolder, Contents> = {
+    root: new Map(roots.map(([name, root]) => [name, Buffer.from(markedText(name, root))])),
+    flux: engineFiles(asBefore(flux, before.flux)),
+    argo: plan.config.argo || argo.objects.length > 0 ? engineFiles(asBefore(argo, before.argo)) : new Map(),
+    overlays: new Map(overlays.flatMap(([name, overlay]) => overlayFiles(name, overlay, filesOf))),
+  };
+  if (!hasHandover(before.flux) && !hasHandover(before.argo) && [flux, argo].some(startsHandover)) {
+    const message = `cluster ${plan.cluster.name} has a hand-over, which keeps objects safe while they move or go; once it has synced, \`kubegraft render --finish-handovers\` tidies up`;
+    attempt.notify({ level: "notice", message });
+  }
+  return new Map(WIRING_FOLDERS.flatMap((name) => [...standing.wiringFolder(name).replaceWith(contents[name])]));
+}
+
+function hasHandover(owners: readonly Owner[]): boolean {
+  return owners.some(({ unit, moved }) => isRetired(unit) || moved.length > 0);
+}
+
+function startsHandover({ objects, overlays }: Wiring): boolean {
+  return objects.some(isRetired) || [...overlays.values()].some((overlay) => overlay.objects?.[MOVED_FILE]?.length);
+}
+
+async function planSync(
+  { scope, cluster, notify }: Attempt,
+  files: ReadonlyMap<string, readonly ObjectFile[]>,
+  dependsOn: ReadonlyMap<string, readonly string[]>,
+  filesOf: (objects: readonly KubeObject[]) => ObjectFile[],
+): Promise<SyncPlan> {
+  const packages = new Map<string, PlannedPackage>();
+  for (const name of [...files.keys()].sort(compareText)) {
+    packages.set(name, {
+      release: cluster.releases.find((each) => each.name === name) ?? ownChartRelease(cluster, name, name),
+      units: unitsOf(name, files.get(name) ?? []),
+      dependsOn: dependsOn.get(name) ?? [],
+      revisionOf: (objects) => revisionOf(filesOf(objects)),
+    });
+    for (const absent of (dependsOn.get(name) ?? []).filter((dependency) => !files.has(dependency)))
+      notify({ level: "warning", package: name, message: `does not wait for ${absent}, which is not rendered yet` });
+  }
+  const graph = buildGraph(packages);
+  for (const wait of graph.deadlocks) {
+    const message = `a first sync cannot finish: ${describeDeadlock(wait)}`;
+    notify({ level: "warning", package: wait.unit.package, message });
+  }
+  const { root, config } = scope.project;
+  return { config, cluster, repoPath: await repoPathOf(root, config), packages, graph };
+}
+
+function operatorsLeaving(
+  { standing }: Attempt,
+  plan: SyncPlan,
+  owners: readonly Owner[],
+  wanted: ReadonlySet<string>,
+): Set<string> {
+  const pruning = owners.filter(({ unit }) => valueAt(unit.spec, "prune") && !valueAt(unit.spec, "suspend"));
+  const names = [...new Set(pruning.flatMap((owner) => owner.package ?? []))];
+  const removed = names.filter((name) => !plan.packages.has(name));
+  if (removed.length === 0) return new Set();
+  const units = names.flatMap((name) => unitsOf(name, standing.package(name).prunable));
+  return leavingOperators(units, new Map(removed.map((name) => [name, standing.package(name).kinds])), wanted);
+}
+
+function engineFiles({ objects, includes = [] }: Wiring): Contents {
+  const contents: Contents = new Map();
+  for (const object of objects) {
+    const name = `${object.kind.toLowerCase()}_${object.metadata.name}.yaml`;
+    contents.set(name, Buffer.from(markedText(name, object)));
+  }
+  const resources = [...includes.map((name) => `../overlays/${name}`), ...[...contents.keys()].sort()];
+  return contents.set(KUSTOMIZATION_FILE, kustomizationFile({ resources }));
+}
+
+function overlayFiles(
+  folder: string,
+  { kustomization, objects = {}, copies = [] }: Overlay,
+  filesOf: (objects: readonly KubeObject[]) => ObjectFile[],
+): [string, Buffer][] {
+  const contents: Contents = new Map(filesOf(copies).map(({ name, data }) => [name, data]));
+  for (const [name, documents] of Object.entries(objects))
+    if (documents.length > 0) contents.set(name, Buffer.from(markedText(name, documents)));
+  const resources = [...(kustomization?.resources ?? []), ...contents.keys()];
+  contents.set(KUSTOMIZATION_FILE, kustomizationFile({ ...kustomization, resources }));
+  return [...contents].map(([name, data]) => [`${folder}/${name}`, data]);
+}

@@ -1,0 +1,124 @@
+import { posix } from "node:path";
+import { buffer } from "node:stream/consumers";
+import { createGunzip } from "node:zlib";
+import { Parser, type ReadEntry } from "tar";
+import yauzl from "yauzl";
+import { KubegraftError, messageOf } from "../base/errors.ts";
+import { meter } from "../base/limits.ts";
+import { safePath } from "../base/tree.ts";
+import { assertNotWebPage } from "./http/request.ts";
+
+export type Entry =
+  | { readonly kind: "file"; readonly size: number; readonly executable: boolean }
+  /** `target` is relative to the link's folder, and is not checked until the link is used. */
+  | { readonly kind: "link"; readonly target: string };
+
+/** An archive or a commit: listed whole, but read only in the parts that are wanted. */
+export interface Snapshot {
+  readonly entries: ReadonlyMap<string, Entry>;
+  read(paths: ReadonlySet<string>): Promise<Map<string, Buffer>>;
+}
+
+/** Sees each member in turn. Returning a function asks for the member's content. */
+type Visit = (name: string, entry: Entry | undefined) => ((data: Buffer) => void) | undefined;
+
+/** Packed by accident: a checkout's `.git`, and the resource forks that macOS adds. */
+const STOWAWAY = /(^|\/)(\.git|__MACOSX|\._[^/]*)(\/|$)/;
+export const MAX_LINK_BYTES = 4096;
+
+/** Lists a tar, gzipped tar or zip archive, told apart by its bytes. Nothing touches the disk. */
+export async function openArchive(data: Buffer, origin: string): Promise<Snapshot> {
+  assertNotWebPage(data, origin);
+  const walk = async (visit: (path: string, entry: Entry) => ReturnType<Visit>): Promise<void> => {
+    const countFiles = meter("archiveFiles", origin);
+    const countBytes = meter("unpackedBytes", origin);
+    const check: Visit = (name, entry) => {
+      countFiles(1);
+      countBytes(entry?.kind === "file" ? entry.size : 0);
+      const stowaway = STOWAWAY.exec(name);
+      const path = safePath(name.slice(0, stowaway?.index), origin);
+      return entry && !stowaway && path !== "" ? visit(path, entry) : undefined;
+    };
+    try {
+      await (data.toString("latin1", 0, 4) === "PK\x03\x04" ? walkZip(data, check) : walkTar(data, origin, check));
+    } catch (error) {
+      if (error instanceof KubegraftError) throw error;
+      throw new KubegraftError("bad-archive", `${origin} is not a whole tar, tar.gz or zip file: ${messageOf(error)}`, {
+        hint: "Check the URL. A single manifest is a `url` source.",
+      });
+    }
+  };
+
+  const entries = new Map<string, Entry>();
+  await walk((path, entry) => void entries.set(path, entry));
+  return {
+    entries,
+    async read(paths) {
+      const contents = new Map<string, Buffer>();
+      await walk((path) => (paths.has(path) ? (content) => contents.set(path, content) : undefined));
+      return contents;
+    },
+  };
+}
+
+async function walkTar(data: Buffer, origin: string, visit: Visit): Promise<void> {
+  const parser = new Parser({ strict: true });
+  let finished = false;
+  // The parser is synchronous, so an error in it or in `visit` comes out of `write` or `end`.
+  parser.on("error", (error) => {
+    throw error;
+  });
+  parser.on("eof", () => {
+    finished = true;
+  });
+  parser.on("entry", (member: ReadEntry) => {
+    const take = visit(member.path, tarEntry(member, origin));
+    if (take) {
+      const chunks: Buffer[] = [];
+      member.on("end", () => take(Buffer.concat(chunks)));
+      member.on("data", (chunk) => chunks.push(chunk));
+    } else member.resume();
+  });
+
+  // Padding and headers count too: they belong to no member, and compress as well as anything.
+  const count = meter("unpackedBytes", origin);
+  const gzipped = data[0] === 0x1f && data[1] === 0x8b;
+  for await (const chunk of gzipped ? createGunzip({ chunkSize: 2 ** 18 }).end(data) : [data]) {
+    count(chunk.length);
+    if (!finished) parser.write(chunk);
+  }
+  parser.end();
+}
+
+function tarEntry(member: ReadEntry, origin: string): Entry | undefined {
+  const target = member.linkpath ?? "";
+  switch (member.type) {
+    case "File":
+    case "OldFile":
+    case "ContiguousFile":
+      return { kind: "file", size: member.size, executable: ((member.mode ?? 0) & 0o100) !== 0 };
+    case "SymbolicLink":
+      return { kind: "link", target };
+    case "Link":
+      // A hard link names its target from the archive's top.
+      return { kind: "link", target: posix.relative(posix.dirname(`/${member.path}`), `/${safePath(target, origin)}`) };
+    default:
+      return undefined;
+  }
+}
+
+async function walkZip(data: Buffer, visit: Visit): Promise<void> {
+  // Undecoded names reach `visit` unchecked, so that an unsafe one gets the same error as in a tar file.
+  const zip = await yauzl.fromBufferPromise(data, { lazyEntries: true, decodeStrings: false });
+  const contentOf = async (member: yauzl.Entry): Promise<Buffer> => buffer(await zip.openReadStreamPromise(member));
+
+  for await (const member of zip.eachEntry()) {
+    const name = String(member.fileName).replaceAll("\\", "/");
+    const mode = member.externalFileAttributes >>> 16;
+    const size = member.uncompressedSize;
+    if (name.endsWith("/")) visit(name, undefined);
+    else if ((mode & 0o170000) === 0o120000)
+      visit(name, { kind: "link", target: size > MAX_LINK_BYTES ? "" : String(await contentOf(member)) });
+    else visit(name, { kind: "file", size, executable: (mode & 0o100) !== 0 })?.(await contentOf(member));
+  }
+}

@@ -1,0 +1,126 @@
+import { randomBytes } from "node:crypto";
+import {
+  appendFileSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { deserialize, serialize } from "node:v8";
+import { checksum, SECRET_BYTES, treeChecksum } from "../base/checksum.ts";
+import { systemCode } from "../base/errors.ts";
+import { sha256, type Tree } from "../base/tree.ts";
+import { ifExists, listFolder, writeAtomically } from "./files.ts";
+import { ownDigest } from "./installation.ts";
+
+/** Holds installed programs and finished work. Deleting it costs time and changes no result. */
+export function cacheFolder(): string {
+  const { KUBEGRAFT_CACHE, XDG_CACHE_HOME } = process.env;
+  return KUBEGRAFT_CACHE ? resolve(KUBEGRAFT_CACHE) : join(XDG_CACHE_HOME || join(homedir(), ".cache"), "kubegraft");
+}
+
+const MAX_BYTES = 2 ** 30;
+/** How much may be written between two trims, which have to look at every entry. */
+const SLACK_BYTES = 2 ** 26;
+const BLOCK_BYTES = 4096;
+const SEAL_LENGTH = checksum([]).length;
+
+/** The key for one kind of work. Our own code is among the inputs of all of it. */
+export function cacheKey(work: string, inputs: unknown): string {
+  return JSON.stringify([work, ownDigest(), inputs]);
+}
+
+/** The result of a pure function of `inputs`. A failure is not kept. */
+export function memoized<T extends object>(work: string, inputs: unknown, compute: () => T): T {
+  const key = cacheKey(work, inputs);
+  const known = cacheGet<T>(key);
+  if (known) return known;
+  const result = compute();
+  cachePut(key, result);
+  return result;
+}
+
+let secret: Buffer | undefined;
+
+/**
+ * Stands for a tree in a key, and must go nowhere else. The secret is the cache's own, so that the author of a chart or
+ * of a pull request cannot make one tree pass for another.
+ */
+export function fingerprint(tree: Tree): string {
+  secret ??= memoized("secret", null, () => randomBytes(SECRET_BYTES));
+  return treeChecksum(tree, secret);
+}
+
+function entryPath(key: string): string {
+  // The serialised form belongs to one version of V8.
+  return join(cacheFolder(), "entries", sha256(`${process.versions.v8}\0${key}`).slice("sha256:".length));
+}
+
+/** It covers the key too, so that an entry under another's name is a miss. */
+function seal(key: string, body: Buffer): string {
+  return checksum([Buffer.from(JSON.stringify(key)), body]);
+}
+
+/** What was stored under a key that names all of its inputs. A damaged or unreadable entry is a miss. */
+export function cacheGet<T>(key: string): T | undefined {
+  return attempt(() => {
+    const path = entryPath(key);
+    const entry = readFileSync(path);
+    const body = entry.subarray(SEAL_LENGTH);
+    if (entry.toString("latin1", 0, SEAL_LENGTH) !== seal(key, body)) return undefined;
+    attempt(() => utimesSync(path, new Date(), new Date()));
+    return deserialize(body) as T;
+  });
+}
+
+export function cachePut(key: string, value: unknown): void {
+  attempt(() => {
+    const path = entryPath(key);
+    const body = serialize(value);
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    makeRoom(SEAL_LENGTH + body.length);
+    writeAtomically(path, Buffer.concat([Buffer.from(seal(key, body)), body]));
+  });
+}
+
+/** The tally has a byte for each block written since the last trim. Appending lets several runs share it. */
+function makeRoom(bytes: number): void {
+  const tally = join(cacheFolder(), "written");
+  const blocks = Math.ceil(bytes / BLOCK_BYTES);
+  const before = ifExists(() => statSync(tally).size) ?? Infinity;
+  if ((before + blocks) * BLOCK_BYTES > SLACK_BYTES) {
+    trimCache(MAX_BYTES - Math.max(SLACK_BYTES, bytes));
+    writeFileSync(tally, "");
+  }
+  appendFileSync(tally, ".".repeat(blocks));
+}
+
+/** Removes the entries that were used longest ago. */
+export function trimCache(maxBytes: number): void {
+  const folder = join(cacheFolder(), "entries");
+  const entries = listFolder(folder).flatMap(({ name }) => {
+    // Another run may be trimming too.
+    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    return stats ? [{ name, stats }] : [];
+  });
+  let total = 0;
+  for (const { name, stats } of entries.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
+    total += stats.size;
+    if (total > maxBytes) rmSync(join(folder, name), { recursive: true, force: true });
+  }
+}
+
+/** A cache that cannot be read or written only makes us slower. */
+function attempt<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (systemCode(error) === undefined) throw error;
+    return undefined;
+  }
+}

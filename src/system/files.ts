@@ -1,0 +1,213 @@
+import * as fs from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, isAbsolute, join, relative, sep } from "node:path";
+import { explainSystemError, failedPath, KubegraftError, systemCode } from "../base/errors.ts";
+import { assertWithin, type Limit, meter } from "../base/limits.ts";
+import { compareText } from "../base/text.ts";
+import type { Tree, TreeFile } from "../base/tree.ts";
+
+/** Left by git and file managers; never part of a package. */
+const CLUTTER = new Set([".git", ".DS_Store"]);
+
+/** Runs a file operation, giving `undefined` where the path does not exist. */
+export function ifExists<T>(operation: () => T): T | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (systemCode(error) === "ENOENT" || systemCode(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}
+
+/** The size is judged before anything is read. */
+export function readIfExists(path: string, limit: Limit = "fileBytes"): Buffer | undefined {
+  return ifExists(() => readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)).data);
+}
+
+/** An error costs ten times the system call, and most paths of a first render are new. */
+export function statOf(path: string, stat = fs.statSync): fs.Stats | undefined {
+  return ifExists(() => stat(path, { throwIfNoEntry: false }));
+}
+
+export function readTreeFile(path: string, limit: Limit = "fileBytes"): TreeFile | undefined {
+  const stats = statOf(path);
+  return stats?.isFile() ? readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)) : undefined;
+}
+
+/** For a path that is known to be a plain file. With thousands to read, each system call counts. */
+function readPlainFile(path: string, judgeSize: (size: number) => void): TreeFile {
+  const descriptor = fs.openSync(path, "r");
+  try {
+    const stats = fs.fstatSync(descriptor);
+    const { size, mode } = stats;
+    judgeSize(size);
+    assertWithin("fileBytes", size, "the file", path);
+    const data = Buffer.allocUnsafe(size);
+    // A read may come up short, on a network or after an edit. A pipe tells no size, and a device may have no end.
+    const isWhole = size === 0 ? stats.isCharacterDevice() : fs.readSync(descriptor, data, 0, size, 0) === size;
+    return { data: isWhole ? data : fs.readFileSync(descriptor), executable: (mode & 0o100) !== 0 };
+  } catch (error) {
+    throw withPath(error, path);
+  } finally {
+    fs.closeSync(descriptor);
+  }
+}
+
+/** A folder's entries in name order; none where it does not exist. */
+export function listFolder(folder: string): fs.Dirent[] {
+  return (ifExists(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []).sort((a, b) =>
+    compareText(a.name, b.name),
+  );
+}
+
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+/** From here on, the rest of a folder is measured before it is read. Smaller ones save the system calls. */
+const MEASURE_FROM_BYTES = 2 ** 25;
+
+/**
+ * Reads a folder into memory, within the limits for a `folder` or a `package`. A link becomes a copy of its target,
+ * which must be inside the folder.
+ */
+export function readTree(folder: string, kind: "folder" | "package" = "folder", subject = folder): Tree {
+  return readFiles(listTree(folder, meter(`${kind}Files`, subject)), subject, `${kind}Bytes`);
+}
+
+/** Whether another program finds in this folder just what `readTree` does: no clutter, and no links. */
+export function isPlainFolder(folder: string): boolean {
+  return listFolder(folder).every(
+    (entry) =>
+      !CLUTTER.has(entry.name) && (entry.isFile() || (entry.isDirectory() && isPlainFolder(folder + sep + entry.name))),
+  );
+}
+
+/** Of the plain files in a folder, without reading them. */
+export function bytesIn(folder: string): number {
+  const sizeOf = (entry: fs.Dirent): number =>
+    entry.isDirectory()
+      ? bytesIn(folder + sep + entry.name)
+      : (statOf(folder + sep + entry.name, fs.lstatSync)?.size ?? 0);
+  return listFolder(folder).reduce((sum, entry) => sum + sizeOf(entry), 0);
+}
+
+/** `paths` are plain files, by their names in the tree. */
+export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
+  let total = 0;
+  const judgeSize = (size: number): void => {
+    const wasSmall = total <= MEASURE_FROM_BYTES;
+    total += size;
+    if (!wasSmall || total <= MEASURE_FROM_BYTES) return;
+    const countBytes = meter(limit, subject);
+    for (const path of paths.values()) countBytes(statOf(path)?.size ?? 0);
+  };
+  const tree = new Map<string, TreeFile>();
+  for (const [name, path] of paths) {
+    const file = ifExists(() => readPlainFile(path, judgeSize));
+    if (file) tree.set(name, file);
+  }
+  return tree;
+}
+
+/** Where each file is, by its name in the tree. */
+function listTree(folder: string, count: (files: number) => void): Map<string, string> {
+  const paths = new Map<string, string>();
+  const top = ifExists(() => fs.realpathSync(folder));
+  if (top === undefined) return paths;
+
+  const walk = (current: string, prefix: string, ancestors: readonly string[]): void => {
+    for (const entry of listFolder(current)) {
+      if (CLUTTER.has(entry.name)) continue;
+      const name = prefix + entry.name;
+      const isLink = entry.isSymbolicLink();
+      const path = isLink ? ifExists(() => fs.realpathSync(join(current, entry.name))) : current + sep + entry.name;
+      if (path === undefined || (isLink && !isInside(top, path)) || ancestors.includes(path)) {
+        throw new KubegraftError("unsafe-path", `the link ${name} is broken, loops or reaches outside its package`, {
+          place: folder,
+          hint: "Replace the link with a copy of its target.",
+        });
+      }
+      const target = isLink ? fs.statSync(path) : entry;
+      // Links to folders count too, as they can multiply with no file below them.
+      if (isLink || target.isFile()) count(1);
+      if (target.isFile()) paths.set(name, path);
+      else if (target.isDirectory()) walk(path, `${name}/`, [...ancestors, path]);
+    }
+  };
+  walk(top, "", [top]);
+  return paths;
+}
+
+/** Node names no file when a read or write fails after it was opened, as on a full disk. */
+export function withPath(error: unknown, path: string): unknown {
+  return systemCode(error) === undefined ? error : Object.assign(error as Error, { path });
+}
+
+export function makeFolder(path: string): void {
+  try {
+    fs.mkdirSync(path, { recursive: true });
+  } catch (error) {
+    if (systemCode(error) !== "ENOENT" || dirname(path) === path) throw error;
+    // Node says ENOENT for a full or read-only disk too. One level at a time, it tells the cause.
+    makeFolder(dirname(path));
+    if (!statOf(path)) fs.mkdirSync(path);
+  }
+}
+
+export function writeFile(path: string, data: Buffer | string, mode = 0o666): void {
+  try {
+    fs.writeFileSync(path, data, { mode });
+  } catch (error) {
+    throw withPath(error, path);
+  }
+}
+
+export function writeTreeFile(path: string, file: TreeFile): void {
+  makeFolder(dirname(path));
+  writeFile(path, file.data, file.executable ? 0o777 : 0o666);
+}
+
+/** Writes a tree into a new folder. Files of the project go through a `Transaction` instead. */
+export function writeTree(folder: string, tree: Tree): void {
+  makeFolder(folder);
+  for (const [path, file] of tree) writeTreeFile(join(folder, path), file);
+}
+
+/** Replaces a file so that no reader sees half of it. */
+export function writeAtomically(path: string, data: Buffer | string): void {
+  const draft = `${path}.${process.pid}.tmp`;
+  makeFolder(dirname(path));
+  try {
+    writeFile(draft, data);
+    fs.renameSync(draft, path);
+  } finally {
+    fs.rmSync(draft, { force: true });
+  }
+}
+
+export function removeFolder(folder: string): void {
+  fs.rmSync(folder, { recursive: true, force: true });
+}
+
+export const ANOTHER_TEMP_FOLDER = "TMPDIR can name another folder for temporary files.";
+
+const lent = new Set<string>();
+// `finally` does not run on `process.exit`, which is how Ctrl-C ends.
+process.on("exit", () => lent.forEach(removeFolder));
+
+/** Lends a private temporary folder, and removes it whatever happens. */
+export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
+  let folder: string | undefined;
+  try {
+    folder = fs.mkdtempSync(join(tmpdir(), "kubegraft-"));
+    lent.add(folder);
+    return await use(folder);
+  } catch (error) {
+    const isOurs = folder === undefined || isInside(folder, failedPath(error) ?? "");
+    throw isOurs ? explainSystemError(error, ANOTHER_TEMP_FOLDER) : error;
+  } finally {
+    if (folder !== undefined && lent.delete(folder)) removeFolder(folder);
+  }
+}

@@ -1,0 +1,58 @@
+import { spawn } from "node:child_process";
+import { basename } from "node:path";
+import { KubegraftError } from "../base/errors.ts";
+
+export interface RunOptions {
+  readonly cwd?: string;
+  /** The whole environment. Default: ours. */
+  readonly env?: NodeJS.ProcessEnv;
+  readonly input?: Buffer | string;
+  readonly timeoutSeconds: number;
+}
+
+export interface RunResult {
+  readonly ok: boolean;
+  readonly stdout: Buffer;
+  readonly stderr: string;
+}
+
+const MAX_OUTPUT_MIB = 256;
+
+/** Runs a program with no shell. A non-zero exit is a result; failing to start or to finish is an error. */
+export function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, { cwd: options.cwd, env: options.env });
+    const stdout: Buffer[] = [];
+    const stderr: Buffer[] = [];
+    let size = 0;
+
+    const fail = (code: string, reason: string): void => {
+      clearTimeout(timer);
+      child.kill("SIGKILL");
+      // A grandchild may hold the pipes open.
+      child.stdout.destroy();
+      child.stderr.destroy();
+      reject(new KubegraftError(code, `${basename(program)} ${reason}`));
+    };
+    const collect = (chunks: Buffer[]) => (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > MAX_OUTPUT_MIB * 2 ** 20) fail("limit", `printed more than ${MAX_OUTPUT_MIB} MiB`);
+      else chunks.push(chunk);
+    };
+    const timer = setTimeout(
+      () => fail("timeout", `did not finish in ${options.timeoutSeconds} s`),
+      options.timeoutSeconds * 1000,
+    );
+
+    child.stdout.on("data", collect(stdout));
+    child.stderr.on("data", collect(stderr));
+    child.on("error", (error) => fail("missing-program", `could not be started: ${error.message}`));
+    child.on("close", (code) => {
+      clearTimeout(timer);
+      resolve({ ok: code === 0, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
+    });
+    // A program may exit without reading its input; its exit code tells the rest.
+    child.stdin.on("error", () => {});
+    child.stdin.end(options.input);
+  });
+}

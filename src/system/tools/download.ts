@@ -1,0 +1,26 @@
+import { posix } from "node:path";
+import { KubegraftError } from "../../base/errors.ts";
+import { sha256 } from "../../base/tree.ts";
+import { openArchive } from "../archive.ts";
+import { download } from "../http/request.ts";
+import type { ToolRelease } from "./pins.ts";
+
+/** The program in a release, once the download matches its published checksum. */
+export async function downloadProgram({ url, checksums, member }: ToolRelease): Promise<Buffer> {
+  const published = checksumOf(posix.basename(url), (await download(checksums)).toString());
+  if (published === undefined) throw new KubegraftError("install-failed", `${checksums} has no checksum for ${url}`);
+  const data = await download(url);
+  if (sha256(data) !== published)
+    throw new KubegraftError("digest-mismatch", `${url} does not match its published checksum`);
+  if (member === undefined) return data;
+
+  const program = (await (await openArchive(data, url)).read(new Set([member]))).get(member);
+  if (program === undefined) throw new KubegraftError("install-failed", `${url} holds no ${member}`);
+  return program;
+}
+
+function checksumOf(file: string, list: string): string | undefined {
+  const lines = [...list.matchAll(/^([0-9a-f]{64})(?:[ \t]+\*?(\S+))?[ \t]*$/gim)];
+  const hex = lines.find(([, , name = file]) => posix.basename(name) === file)?.[1];
+  return hex && `sha256:${hex.toLowerCase()}`;
+}

@@ -1,0 +1,85 @@
+import type { ToolName } from "./find.ts";
+
+/** Where a program's maker publishes it for one platform. */
+export interface ToolRelease {
+  readonly url: string;
+  /** Lines of `DIGEST  FILE`, or one bare digest. */
+  readonly checksums: string;
+  /** The program's path in the archive. Absent when the download is the program. */
+  readonly member?: string;
+}
+
+/** In Node's words. */
+export interface Platform {
+  readonly platform: string;
+  readonly arch: string;
+}
+
+const GO_SYSTEMS: Record<string, string> = { linux: "linux", darwin: "darwin", win32: "windows" };
+const GO_ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
+
+/** Gives nothing where the maker has no build, or publishes no checksum for it. */
+export function releaseOf(name: ToolName, version: string, host: Platform): ToolRelease | undefined {
+  const os = GO_SYSTEMS[host.platform];
+  const arch = GO_ARCHITECTURES[host.arch];
+  if (os === undefined || arch === undefined) return undefined;
+  const windows = os === "windows";
+  const program = windows ? `${name}.exe` : name;
+  const extension = windows ? "zip" : "tar.gz";
+  const onGitHub = (repository: string, tag: string, file: string, checksums: string): ToolRelease => {
+    const folder = `https://github.com/${repository}/releases/download/${tag}`;
+    return { url: `${folder}/${file}`, checksums: `${folder}/${checksums}` };
+  };
+
+  switch (name) {
+    case "helm": {
+      const url = `https://get.helm.sh/helm-v${version}-${os}-${arch}.${extension}`;
+      return { url, checksums: `${url}.sha256sum`, member: `${os}-${arch}/${program}` };
+    }
+    case "kustomize": {
+      const file = `kustomize_v${version}_${os}_${arch}.${extension}`;
+      const release = onGitHub("kubernetes-sigs/kustomize", `kustomize%2Fv${version}`, file, "checksums.txt");
+      return { ...release, member: program };
+    }
+    case "crane": {
+      const system = os.charAt(0).toUpperCase() + os.slice(1);
+      const file = `go-containerregistry_${system}_${arch === "amd64" ? "x86_64" : arch}.tar.gz`;
+      return { ...onGitHub("google/go-containerregistry", `v${version}`, file, "checksums.txt"), member: program };
+    }
+    case "actionlint": {
+      const file = `actionlint_${version}_${os}_${arch}.${extension}`;
+      return {
+        ...onGitHub("rhysd/actionlint", `v${version}`, file, `actionlint_${version}_checksums.txt`),
+        member: program,
+      };
+    }
+    case "helmfile": {
+      const file = `helmfile_${version}_${os}_${arch}.tar.gz`;
+      return {
+        ...onGitHub("helmfile/helmfile", `v${version}`, file, `helmfile_${version}_checksums.txt`),
+        member: program,
+      };
+    }
+    case "coredns": {
+      const file = `coredns_${version}_${os}_${arch}.tgz`;
+      return { ...onGitHub("coredns/coredns", `v${version}`, file, `${file}.sha256`), member: program };
+    }
+    case "sops": {
+      const file = windows ? `sops-v${version}.${arch}.exe` : `sops-v${version}.${os}.${arch}`;
+      return onGitHub("getsops/sops", `v${version}`, file, `sops-v${version}.checksums.txt`);
+    }
+    case "etcd": {
+      if (os !== "linux" && arch !== "amd64") return undefined;
+      const folder = `etcd-v${version}-${os}-${arch}`;
+      const file = `${folder}.${os === "linux" ? "tar.gz" : "zip"}`;
+      return { ...onGitHub("etcd-io/etcd", `v${version}`, file, "SHA256SUMS"), member: `${folder}/${program}` };
+    }
+    case "kube-apiserver":
+    case "kube-controller-manager":
+    case "kube-scheduler":
+    case "kubelet": {
+      const url = `https://dl.k8s.io/release/v${version}/bin/linux/${arch}/${name}`;
+      return os === "linux" ? { url, checksums: `${url}.sha256` } : undefined;
+    }
+  }
+}

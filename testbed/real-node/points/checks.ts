@@ -1,0 +1,37 @@
+// What the points that run checks have in common.
+
+import type { z } from "zod";
+import type { checkSchema } from "../../../src/api/check.ts";
+import { CheckRun, type CheckRunStatus, isFinished } from "../../../src/api/check-run.ts";
+import { objectOf } from "../../cluster/apply.ts";
+import { until } from "../../cluster/until.ts";
+import { IMAGES } from "../images.ts";
+import type { Site } from "../site.ts";
+
+type WrittenCheck = z.input<typeof checkSchema>;
+
+/** Only the image, the sizes and the pass mark are set: how it is launched is left to the defaults. */
+export const ALL_REDUCE = {
+  name: "all-reduce",
+  type: "nccl-all-reduce",
+  scope: "Group",
+  image: IMAGES.mpi,
+  nccl: { minBytes: "8K", maxBytes: "64K", iterations: 2 },
+  thresholds: [{ statistic: "largestSize", min: 0.00001 }],
+} satisfies WrittenCheck;
+
+export async function runCheck(site: Site, check: WrittenCheck, nodes: readonly string[]): Promise<CheckRunStatus> {
+  await site.apply([objectOf(CheckRun, check.name, { check, nodes })]);
+  let status: CheckRunStatus | undefined;
+  return until(
+    async () => {
+      status = (await site.client.get(CheckRun, { name: check.name }))?.status;
+      return isFinished({ status }) && status;
+    },
+    { what: `the CheckRun ${check.name} to finish`, seconds: 900, context: () => describeRun(status) },
+  );
+}
+
+export function describeRun({ phase, reason, message, failureLog }: CheckRunStatus = {}): string {
+  return `${phase}, ${reason}: ${message}\n${failureLog?.tail ?? ""}`;
+}
