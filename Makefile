@@ -4,7 +4,7 @@ INSTALLED := node_modules/.package-lock.json
 
 .PHONY: update render check diff image build test fuzz test-engines test-node lint bench dev
 
-# ARGS reaches the command: `make update ARGS=--locked`, `make test ARGS=test/patch`.
+# ARGS reaches the command: `make update ARGS=--locked`, `make test ARGS=test/unit/patch`.
 update render check diff image: build
 	$(KUBEGRAFT) $@ $(ARGS)
 
@@ -18,7 +18,7 @@ test-engines: build
 	node --import tsx testbed/engines/main.ts $(ARGS)
 
 # The property tests of our own parsers, for longer and from a new seed. FUZZ_SEED repeats a run.
-FUZZED := test/patch/properties test/patch/meaning test/objects/yaml test/api/logs/properties
+FUZZED := $(addprefix test/unit/,patch/properties patch/meaning objects/yaml gpu/logs/properties)
 FUZZ_SEED ?= $(shell date +%s)
 FUZZ_TIMES ?= 5
 fuzz: build

@@ -3,9 +3,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, it } from "vitest";
-import { dcgmTable, ncclLog } from "../api/logs/samples.ts";
 import { tempFolder } from "../support/folders.ts";
 import { CLI } from "../support/project.ts";
+import { dcgmTable, ncclLog } from "../unit/gpu/logs/samples.ts";
 
 const folder = tempFolder({ "nccl.log": ncclLog(), "dcgm.log": dcgmTable() });
 const readLog = (args: string[], input?) =>

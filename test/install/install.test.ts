@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { build } from "esbuild";
 import { beforeAll, describe, expect, it } from "vitest";
 import { ownVersion } from "../../src/system/installation.ts";
-import { baseLayout, imageIn } from "../image/bases.ts";
+import { baseLayout, imageIn } from "../cli/image/bases.ts";
 import { helmRepository } from "../support/archives.ts";
 import { tempFolder } from "../support/folders.ts";
 import { gitRepository, type TestRepository } from "../support/git.ts";

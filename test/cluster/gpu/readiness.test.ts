@@ -1,0 +1,85 @@
+// The built bundle under its rendered RBAC. One control plane serves every suite, since starting one is most of the cost.
+
+import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { CONTROLLER, RUNTIME_NAMESPACE as namespace } from "../../../src/api/names.ts";
+import { LEASES } from "../../../src/kube/resources.ts";
+import { NCCL } from "../../unit/gpu/runs/samples.ts";
+import {
+  addNodes,
+  cluster,
+  ENV,
+  fleet,
+  gpu,
+  hold,
+  jobsMade,
+  leader,
+  poolNamed,
+  proxy,
+  reasonIs,
+  result,
+  start,
+  startBed,
+} from "./bed.ts";
+import { checkRunSuites } from "./check-runs.ts";
+import { policySuites } from "./policies.ts";
+import { FABRIC, HEALTH } from "./pool.ts";
+
+vi.setConfig({ maxConcurrency: 30 });
+
+beforeAll(startBed);
+afterAll(() => cluster?.stop());
+
+describe("CheckRuns", checkRunSuites);
+describe("policies and Certifications", policySuites);
+
+// Before the restart below: a starting API server refuses everyone until it has read the roles.
+test("the rendered rights were enough", () => {
+  expect(cluster.audit.forbidden(CONTROLLER)).toEqual([]);
+});
+
+describe("no result is lost, and no run or Job is doubled", () => {
+  /** Two runs across nodes and a Certification are under way. The outage is given what lets their programs end. */
+  async function across(name, outage) {
+    const pool = poolNamed(name);
+    await pool.setPolicy({ checks: [HEALTH, { ...FABRIC, name: `${name}-fabric` }], gatherFor: "1h" });
+    await pool.add({ a: "good", b: "good", c: "ecc" });
+    const health = pool.holdChecks();
+    const certifying = gpu("certify", "--policy", name, "--wait", "--format", "json");
+
+    const names = [`good-${name}`, `bad-${name}`];
+    const releases = [health, ...names.map(hold)];
+    fleet.inject(`bad-${name}-0`, "cross-node-error");
+    for (const each of names) await start(each, NCCL, await addNodes(each));
+    for (const each of names) await reasonIs(each, "Running");
+    await cluster.until(() => health.held.length === 3);
+
+    await outage(() => releases.map((release) => release()));
+    expect(await Promise.all(names.map(result))).toMatchObject([
+      { verdict: "Passed", attempts: 1 },
+      { reason: "NcclError", attempts: 1, failureLog: { tail: expect.stringContaining("Test NCCL failure") } },
+    ]);
+    const [report] = JSON.parse((await certifying).stdout).certifications;
+    expect(report).toMatchObject({ phase: "Failed", passed: 2, failed: 1, rounds: 2, runs: 4 });
+    await pool.reaches({ a: "passed", b: "passed", c: "failed, tainted" });
+    expect((await pool.runs()).map(({ status }) => status.attempts)).toEqual([1, 1, 1, 1]);
+    for (const each of [...names, `${name}-fabric`]) expect(jobsMade(each)).toEqual(["1-worker", "1-launcher"]);
+  }
+
+  test("when the API server restarts", async () => {
+    await across("restart", (finish) => Promise.all([cluster.restartApiServer(), finish()]));
+  });
+
+  test("when the leader is killed, even between a run's two Jobs", async () => {
+    await across("killed", async (finish) => {
+      proxy.fail({ method: "POST", path: /\/jobs\?/, body: "wait-for-workers", times: Infinity });
+      await start("half", NCCL, await addNodes("half"));
+      await reasonIs("half", "CreateFailed");
+      await leader.kill();
+      finish();
+      // Only so that the test need not wait for the whole Lease.
+      await cluster.client.patch(LEASES, { name: CONTROLLER, namespace }, { spec: { leaseDurationSeconds: 1 } });
+      await cluster.runtime.startController({ env: { ...ENV, LEASE_SECONDS: "9" } });
+    });
+    expect([(await result("half")).verdict, jobsMade("half")]).toEqual(["Passed", ["1-worker", "1-launcher"]]);
+  });
+});

@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { clip, withCondition } from "../../../src/api/conditions.ts";
+import { selects } from "../../../src/api/selector.ts";
+import { describeDuration, millisecondsOf } from "../../../src/base/duration.ts";
+
+test.each([
+  ["In", ["a"], [true, false, false]],
+  ["NotIn", ["a"], [false, true, true]],
+  ["Exists", undefined, [true, true, false]],
+  ["DoesNotExist", undefined, [false, false, true]],
+])("%s selects as Kubernetes does", (operator, values, expected) => {
+  // A key that every object inherits must not count as a label.
+  const selector = { matchExpressions: [{ key: "constructor", operator, values }] };
+  expect([{ constructor: "a" }, { constructor: "b" }, {}].map((labels) => selects(selector, labels))).toEqual(expected);
+});
+
+test("an empty selector selects all, and labels must all match", () => {
+  expect(selects({}, undefined)).toBe(true);
+  expect(selects({ matchLabels: { a: "1", b: "" } }, { a: "1" })).toBe(false);
+  expect(selects({ matchLabels: { a: "1", b: "" } }, { a: "1", b: "", c: "3" })).toBe(true);
+});
+
+test("reads and shows durations", () => {
+  expect(["250ms", "1h30m", "7d"].map(millisecondsOf)).toEqual([250, 5_400_000, 604_800_000]);
+  expect([-5, 90_000, 5_400_000, 604_800_000].map(describeDuration)).toEqual(["0s", "90s", "90m", "7d"]);
+});
+
+test("a condition's time moves only with its status", () => {
+  const ready = { type: "Ready", status: "True", reason: "Fine", message: "" };
+  const first = withCondition([], ready, 0);
+  expect(withCondition(first, ready, 60_000)).toEqual(first);
+  expect(withCondition(first, { ...ready, status: "False" }, 60_000)).toMatchObject([
+    { lastTransitionTime: "1970-01-01T00:01:00Z" },
+  ]);
+});
+
+test("clips text between characters", () => {
+  expect(clip("a😀😀😀", 5)).toBe("a...");
+});

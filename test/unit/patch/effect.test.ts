@@ -1,0 +1,288 @@
+import { readFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import type { Fields, KubeObject } from "../../../src/objects/object.ts";
+import { readDocuments } from "../../../src/objects/read-yaml.ts";
+import { compareEffects, type Rendering } from "../../../src/patch/effect/compare.ts";
+import { describeShared, shared } from "../../support/shared.ts";
+
+type Objects = KubeObject | KubeObject[];
+type Renders = [without: Objects, patched: Objects];
+
+const render = (objects: Objects, duplicateKeys: Rendering["duplicateKeys"] = []): Rendering => ({
+  objects: [objects].flat(),
+  duplicateKeys,
+});
+const pair = ([without, patched]: Renders) => ({ without: render(without), with: render(patched) });
+const judge = (before: Renders, after: Renders) => compareEffects({ before: pair(before), after: pair(after) });
+
+const SILENT = { stops: [], warnings: [] };
+const stop = (pattern: RegExp) => ({ stops: [expect.stringMatching(pattern)], warnings: [] });
+const warning = (pattern: RegExp) => ({ stops: [], warnings: [expect.stringMatching(pattern)] });
+
+const object = (kind: string, name: string, fields: Fields = {}, metadata: Fields = {}): KubeObject => ({
+  apiVersion: kind === "Deployment" ? "apps/v1" : "v1",
+  kind,
+  metadata: { name, namespace: "shop", ...metadata },
+  ...fields,
+});
+const container = (name: string, fields: Fields = {}) => ({ name, image: `${name}:1.0.0`, ...fields });
+const deployment = (name: string, ...containers: Fields[]) =>
+  object("Deployment", name, { spec: { template: { spec: { containers } } } });
+const web = (fields: Fields = {}) => deployment("web", container("manager", fields));
+
+const PROBE = { startupProbe: { httpGet: { path: "/healthz", port: 8081 }, failureThreshold: 30 } };
+const ADDS_PROBE: Renders = [web(), web(PROBE)];
+const adding = (base: Fields, added: Fields): Renders => [web(base), web({ ...base, ...added })];
+
+describe("where the patch lands", () => {
+  test("the same container, behind a new one", () => {
+    const proxy = container("proxy");
+    const upgraded = (fields?: Fields) => deployment("web", proxy, container("manager", fields));
+    expect(judge(ADDS_PROBE, [upgraded(), upgraded(PROBE)])).toEqual(SILENT);
+  });
+
+  test("another container", () => {
+    const upgraded = (fields?: Fields) => deployment("web", container("manager"), container("proxy", fields));
+    expect(judge(ADDS_PROBE, [upgraded(), upgraded(PROBE)]).stops).toEqual([
+      "the patch now changes spec.template.spec.containers[name=proxy].startupProbe of Deployment shop/web " +
+        "instead of spec.template.spec.containers[name=manager].startupProbe of Deployment shop/web",
+    ]);
+  });
+
+  test("another object", () => {
+    const hook = (fields?: Fields) => deployment("hook", container("manager", fields));
+    const after: Renders = [
+      [web(), hook()],
+      [web(), hook(PROBE)],
+    ];
+    expect(judge(ADDS_PROBE, after)).toEqual(stop(/of Deployment shop\/hook instead of .* of Deployment shop\/web/));
+  });
+
+  test("another field", () => {
+    expect(judge(ADDS_PROBE, adding({}, { livenessProbe: PROBE.startupProbe }))).toEqual(
+      stop(/livenessProbe.*instead/),
+    );
+  });
+
+  test("another rule of a list without keys, but not the same rule moved or edited", () => {
+    const rule = (resource: string, ...verbs: string[]) => ({ resources: [resource], verbs: ["get", ...verbs] });
+    const role = (...rules: Fields[]) => object("Role", "web", { rules });
+    const before: Renders = [role(rule("pods")), role(rule("pods", "delete"))];
+    const upstream = role(rule("secrets"), rule("pods"));
+    expect(judge(before, [upstream, role(rule("secrets"), rule("pods", "delete"))])).toEqual(SILENT);
+    expect(judge(before, [role(rule("pods", "list")), role(rule("pods", "list", "delete"))])).toEqual(SILENT);
+    expect(judge(before, [upstream, role(rule("secrets", "delete"), rule("pods"))])).toEqual(stop(/rules of Role/));
+  });
+});
+
+describe("renames", () => {
+  test("of the sole container", () => {
+    const upgraded = (fields?: Fields) => deployment("web", container("operator", fields));
+    expect(judge(ADDS_PROBE, [upgraded(), upgraded(PROBE)])).toEqual(SILENT);
+  });
+
+  test("of a container, as a sidecar arrives", () => {
+    const upgraded = (operator?: Fields, proxy?: Fields) =>
+      deployment("web", container("proxy", proxy), container("operator", { image: "manager:2.0.0", ...operator }));
+    expect(judge(ADDS_PROBE, [upgraded(), upgraded(PROBE)])).toEqual(SILENT);
+    expect(judge(ADDS_PROBE, [upgraded(), upgraded({}, PROBE)])).toEqual(stop(/name=proxy.*instead of.*name=operator/));
+  });
+
+  test("of the object, but not its replacement by an unrelated one", () => {
+    const renamed = (fields?: Fields) => deployment("web-controller", container("manager", fields));
+    const unrelated = (fields?: Fields) => deployment("cache", container("redis", fields));
+    expect(judge(ADDS_PROBE, [renamed(), renamed(PROBE)])).toEqual(SILENT);
+    expect(judge(ADDS_PROBE, [unrelated(), unrelated(PROBE)])).toEqual(stop(/shop\/cache instead of/));
+  });
+
+  test("of the API group and version", () => {
+    const old = (fields?: Fields) => ({ ...web(fields), apiVersion: "extensions/v1beta1" });
+    expect(judge([old(), old(PROBE)], ADDS_PROBE)).toEqual(SILENT);
+  });
+
+  test("by the patch itself, through a hash of the content", () => {
+    const map = (hash: string, level: string) =>
+      object("ConfigMap", `web-${hash}`, { data: { a: "1", b: "2", level } });
+    const before: Renders = [map("aa", "info"), map("bb", "debug")];
+    expect(judge(before, [map("cc", "info"), map("dd", "debug")]).stops).toEqual([]);
+  });
+});
+
+describe("upstream sets the same thing", () => {
+  const THEIRS = { startupProbe: { ...PROBE.startupProbe, failureThreshold: 3 } };
+
+  test("a new duplicate key stops, unlike upstream's own or an old one", () => {
+    const twice = [{ object: "Deployment.apps/shop/web", key: "startupProbe" }];
+    const renders = (without: typeof twice, patched: typeof twice) => ({
+      without: render(web(), without),
+      with: render(web(PROBE), patched),
+    });
+    const verdict = (before: ReturnType<typeof renders>, after: typeof before) => compareEffects({ before, after });
+    expect(verdict(renders([], []), renders([], twice))).toEqual(stop(/"startupProbe" in Deployment shop\/web/));
+    expect(verdict(renders([], []), renders(twice, twice))).toEqual(SILENT);
+    expect(verdict(renders([], twice), renders([], twice))).toEqual(warning(/as it did before/));
+  });
+
+  test("overriding a new value stops, but not one that the patch always overrode", () => {
+    expect(judge(ADDS_PROBE, adding(THEIRS, PROBE))).toEqual(stop(/now sets .*startupProbe.failureThreshold of/));
+    expect(judge(adding({ tty: 1 }, { tty: 3 }), adding({ tty: 2 }, { tty: 3 }))).toEqual(SILENT);
+  });
+
+  test("repeating an env name stops", () => {
+    const [ours, other] = [
+      { name: "LOG", value: "debug" },
+      { name: "OTHER", value: "info" },
+    ];
+    const appending = (theirs: Fields) => adding({ env: [theirs] }, { env: [theirs, ours] });
+    expect(judge(appending(other), appending({ ...ours, value: "info" }))).toEqual(stop(/env\[name=LOG\] of/));
+    expect(judge(appending(other), appending({ ...other, value: "warn" }))).toEqual(SILENT);
+  });
+
+  test("repeating a flag stops, and shifted arguments do not", () => {
+    const appending = (...args: string[]) => adding({ args }, { args: [...args, "--qps=50"] });
+    expect(judge(appending("--a"), appending("--qps=5", "--a"))).toEqual(stop(/now sets .*args of/));
+    expect(judge(appending("--a"), appending("--burst=5", "--b", "--a"))).toEqual(SILENT);
+  });
+
+  test("taking over all of the patch is a warning, and part of it is silent", () => {
+    expect(judge(ADDS_PROBE, adding(PROBE, {}))).toEqual(warning(/upstream now gives the same/));
+    expect(judge(adding({}, { ...PROBE, tty: true }), adding(PROBE, { tty: true }))).toEqual(SILENT);
+  });
+
+  test("no message holds a value", () => {
+    const secret = (stringData: Fields) => object("Secret", "login", { stringData });
+    const patched = secret({ password: "hunter2" });
+    const verdict = judge([secret({}), patched], [secret({ password: "hunter3" }), patched]);
+    expect(verdict).toEqual(stop(/stringData.password of Secret shop\/login/));
+    expect(JSON.stringify(verdict)).not.toContain("hunter");
+  });
+});
+
+describe("a shrinking effect", () => {
+  const BOTH = adding({}, { ...PROBE, tty: true });
+
+  test("losing a part stops, and losing all warns", () => {
+    expect(judge(BOTH, adding({}, { tty: true }))).toEqual(stop(/no longer makes its change to .*startupProbe of/));
+    expect(judge(BOTH, adding({}, {}))).toEqual(warning(/no longer changes anything: it used to change/));
+  });
+
+  test("a value that now renders empty is lost, and one that differs is a warning", () => {
+    const setting = (workingDir: string | null) => adding({}, { workingDir, tty: true });
+    expect(judge(setting("/a"), setting(null))).toEqual(stop(/workingDir/));
+    expect(judge(setting("/a"), setting(""))).toEqual(stop(/workingDir/));
+    expect(judge(setting("/a"), setting("/b"))).toEqual(warning(/workingDir .* another value/));
+  });
+
+  test("a removed field that comes back stops, unless upstream dropped it too", () => {
+    const before: Renders = [web(PROBE), web({ tty: true })];
+    expect(judge(before, adding(PROBE, { tty: true }))).toEqual(stop(/startupProbe/));
+    expect(judge(before, adding({}, { tty: true }))).toEqual(SILENT);
+  });
+
+  test("a removed block may grow", () => {
+    const longer = { startupProbe: { ...PROBE.startupProbe, periodSeconds: 1 } };
+    expect(judge([web(PROBE), web()], [web(longer), web()])).toEqual(SILENT);
+  });
+
+  test("no effect before or after is silent, and a first effect on an old object stops", () => {
+    expect(judge(adding({}, {}), adding({ tty: true }, {}))).toEqual(SILENT);
+    expect(judge(adding({}, {}), ADDS_PROBE)).toEqual(stop(/used to leave alone/));
+    expect(judge([[], []], ADDS_PROBE)).toEqual(warning(/new in this version/));
+  });
+});
+
+describe("what follows the version", () => {
+  test("image tags", () => {
+    const mirroring = (tag: string) => adding({ image: `hub/web:${tag}` }, { image: `mirror/web:${tag}` });
+    expect(judge(mirroring("1.0.0"), mirroring("v2.1.0-rc.1"))).toEqual(SILENT);
+    expect(judge(mirroring("alpha"), mirroring("beta"))).toEqual(SILENT);
+    const flag = (tag: string) => adding({ args: [] }, { args: [`--helper=web:${tag}`] });
+    expect(judge(flag("1.0.0"), flag("1.1.0"))).toEqual(SILENT);
+  });
+
+  test("a checksum that upstream adds", () => {
+    const objects = (level: string, annotations?: Fields) => [
+      object("ConfigMap", "web", { data: { level } }),
+      object("Pod", "web", {}, { annotations }),
+    ];
+    const before: Renders = [objects("info"), objects("debug")];
+    const upgraded = (key: string): Renders => [objects("info", { [key]: "a" }), objects("debug", { [key]: "b" })];
+    expect(judge(before, upgraded("checksum/config"))).toEqual(SILENT);
+    expect(judge(before, upgraded("owner"))).toEqual(stop(/annotations.owner of Pod/));
+  });
+
+  test("the text around a patched line", () => {
+    const map = (...lines: string[]) => object("ConfigMap", "web", { data: { "app.ini": `${lines.join("\n")}\n` } });
+    const before: Renders = [map("a=1", "b=1"), map("a=1", "b=2", "c=1")];
+    expect(judge(before, [map("z=0", "  b=1"), map("z=0", "  b=2", "  c=1")])).toEqual(SILENT);
+    expect(judge(before, [map("z=0", "b=1"), map("z=0", "b=1", "c=1")])).toEqual(stop(/data\["app.ini"\]/));
+  });
+
+  test("a sidecar that the patch adds from upstream's helpers", () => {
+    const withSidecar = (fields?: Fields) => deployment("web", container("manager"), container("ours", fields));
+    expect(judge([web(), withSidecar()], [web(), withSidecar({ securityContext: { runAsUser: 1 } })])).toEqual(SILENT);
+  });
+});
+
+describe("whole objects", () => {
+  const budget = (fields?: Fields) => object("PodDisruptionBudget", "web", { spec: { minAvailable: 1, ...fields } });
+  const ADDS: Renders = [web(), [web(PROBE), budget()]];
+  const REMOVES: Renders = [[web(), budget()], web(PROBE)];
+
+  test("that the patch adds", () => {
+    expect(judge(ADDS, [web(), [web(PROBE), budget({ chart: "web-2" })]])).toEqual(SILENT);
+    expect(
+      judge(ADDS, [
+        [web(), budget()],
+        [web(PROBE), budget()],
+      ]),
+    ).toEqual(SILENT);
+    expect(judge(ADDS, ADDS_PROBE)).toEqual(stop(/no longer .* PodDisruptionBudget shop\/web/));
+    expect(
+      judge(ADDS, [
+        [web(), budget()],
+        [web(PROBE), budget(), budget()],
+      ]),
+    ).toEqual(stop(/now sets PodDisruption/));
+  });
+
+  test("that the patch removes", () => {
+    expect(judge(REMOVES, [[web(), budget({ chart: "web-2" })], web(PROBE)])).toEqual(SILENT);
+    expect(judge(REMOVES, ADDS_PROBE)).toEqual(SILENT);
+    expect(
+      judge(REMOVES, [
+        [web(), budget()],
+        [web(PROBE), budget()],
+      ]),
+    ).toEqual(stop(/no longer .* PodDisruption/));
+  });
+
+  test("that a patched helper reaches", () => {
+    const labelled = (...kinds: string[]): [KubeObject[], KubeObject[]] => [
+      kinds.map((kind) => object(kind, kind.toLowerCase())),
+      kinds.map((kind) => object(kind, kind.toLowerCase(), {}, { labels: { team: "shop" } })),
+    ];
+    expect(judge(labelled("Pod"), labelled("Pod", "Role"))).toEqual(warning(/also changes .*team of Role/));
+    expect(judge(labelled("Pod", "Role"), labelled("Pod"))).toEqual(warning(/upstream removed .* Role/));
+    const [without, patched] = labelled("Pod");
+    const otherWay: Renders = [
+      [...without, web()],
+      [...patched, web(PROBE)],
+    ];
+    expect(judge(labelled("Pod"), otherWay)).toEqual(stop(/startupProbe/));
+  });
+});
+
+describeShared("a real upgrade", () => {
+  const cdi = (tree: string) => {
+    const path = shared("operators/kubevirt-cdi-operator", tree, "templates/cdi-operator.yaml");
+    return readDocuments(readFileSync(path, "utf8"), tree).map(({ value }) => value as KubeObject);
+  };
+
+  test("CDI's probe goes from v1.64.0 to v1.66.0, but not with more than it had", () => {
+    const before: Renders = [cdi("upstream/v1.64.0"), cdi("expected/v1.64.0")];
+    const upstream = cdi("upstream/v1.66.0");
+    expect(judge(before, [upstream, cdi("expected/v1.66.0")])).toEqual(SILENT);
+    expect(judge(before, [upstream, cdi("expected/v1.66.0-with-tolerations")])).toEqual(stop(/tolerations/));
+  });
+});

@@ -1,0 +1,19 @@
+import { KubegraftError } from "../../../src/base/errors.ts";
+import { prepareTree } from "../../../src/prepare/index.ts";
+import type { Step } from "../../../src/project/config/upstream.ts";
+import { textsOf, treeOf } from "../../support/folders.ts";
+
+export function prepared(files: Record<string, string>, ...steps: Step[]): Record<string, string> {
+  return textsOf(prepareTree(treeOf(files), steps, { version: "1.2.3" }));
+}
+
+/** The message and hint of the error that the steps stop with. */
+export function refusal(files: Record<string, string>, ...steps: Step[]): string {
+  try {
+    prepared(files, ...steps);
+  } catch (error) {
+    if (error instanceof KubegraftError) return `${error.message}\n${error.hint}`;
+    throw error;
+  }
+  throw new Error("the steps did not fail");
+}

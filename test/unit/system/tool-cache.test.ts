@@ -1,0 +1,40 @@
+import { writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { afterEach, expect, test, vi } from "vitest";
+import { run } from "../../../src/system/process.ts";
+import { tempFolder } from "../../support/folders.ts";
+import { tool } from "../../support/readers.ts";
+
+afterEach(() => vi.unstubAllEnvs());
+
+/** Finds helm as a new process would, with a micromamba that installs `program` after running `first`. */
+async function findHelm(cache: string, program: string, first = "") {
+  const micromamba = join(tempFolder(), "micromamba");
+  const install = `/bin/mkdir -p "$5/bin" && /bin/cp '${program}' "$5/bin/helm"`;
+  writeFileSync(micromamba, `#!/bin/sh\n${first}\n[ "$1" != create ] || { ${install}; }\n`, { mode: 0o755 });
+  vi.stubEnv("PATH", dirname(micromamba));
+  vi.stubEnv("KUBEGRAFT_CACHE", cache);
+  vi.resetModules();
+  const { findTool } = await import("../../../src/system/tools/find.ts");
+  const notify = vi.fn();
+  return { ...(await findTool("helm", notify)), installs: notify.mock.calls.length };
+}
+
+test("a program in the cache is installed again once it is damaged, and only then", async () => {
+  const [cache, helm] = [tempFolder(), await tool("helm")];
+  const { path } = await findHelm(cache, helm);
+  expect((await findHelm(cache, helm)).installs).toBe(0);
+  writeFileSync(path, "");
+  expect((await findHelm(cache, helm)).installs).toBe(1);
+  expect(String((await run(path, ["version"], { timeoutSeconds: 30 })).stdout)).toContain("v4.");
+});
+
+test("an install that fails is tried once more", async () => {
+  const failOnce = '[ -e "$0.failed" ] || { : > "$0.failed"; exit 1; }';
+  expect((await findHelm(tempFolder(), await tool("helm"), failOnce)).version).toMatch(/^4\./);
+  await expect(findHelm(tempFolder(), "/dev/null", "echo no mirror >&2; exit 1")).rejects.toThrow("no mirror");
+});
+
+test("an installed program that does not run is an error", async () => {
+  await expect(findHelm(tempFolder(), "/dev/null")).rejects.toThrow("does not run as helm");
+});
