@@ -8,7 +8,7 @@ import { objectsIn } from "../../src/objects/documents.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { readProjectText } from "../../src/project/project.ts";
-import { StandingCluster } from "../../src/render/output/stored.ts";
+import { RenderedCluster } from "../../src/render/output/rendered-cluster.ts";
 import { listFolder } from "../../src/system/files.ts";
 import { report } from "./report.ts";
 
@@ -19,7 +19,7 @@ const CLUSTER = "default";
 
 /** In an order that they can be applied in. */
 export function renderedObjects(): KubeObject[] {
-  const standing = new StandingCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
+  const standing = new RenderedCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
   return STAGES.flatMap((stage) => standing.filter(({ part }) => stageOf(part) === stage).map(({ object }) => object));
 }
 

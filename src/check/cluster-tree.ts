@@ -12,16 +12,16 @@ import { writtenLineOf } from "../objects/written-line.ts";
 import type { Cluster } from "../project/clusters.ts";
 import { clusterFolder } from "../project/layout.ts";
 import { SettingsFile } from "../project/settings-file.ts";
-import { parseRecords, type RenderedObject } from "../render/generated/fields.ts";
+import { parseRecords, type TrackedObject } from "../render/generated/fields.ts";
+import { RenderedCluster } from "../render/output/rendered-cluster.ts";
 import type { RenderedFolder } from "../render/output/rendered-folder.ts";
-import { StandingCluster } from "../render/output/stored.ts";
 import { memoized } from "../system/cache.ts";
 import { listFolder } from "../system/files.ts";
 import { type Finding, failureFinding, type Verdict } from "./finding.ts";
 import { builtinViolations } from "./schema/builtin.ts";
 
 /** An object in `rendered/`. */
-export interface Entry extends RenderedObject {
+export interface Entry extends TrackedObject {
   /** `null` for the objects that tell Flux and Argo CD how to sync. */
   readonly package: string | null;
   /** Its file, in the project. */
@@ -52,7 +52,7 @@ export class ClusterTree {
 
   constructor(root: string, cluster: Cluster) {
     this.cluster = cluster;
-    const standing = new StandingCluster(root, cluster.name);
+    const standing = new RenderedCluster(root, cluster.name);
     const packages = `${clusterFolder(cluster.name)}/packages`;
     for (const { name } of this.reading(null, packages, () => listFolder(join(root, packages)))) {
       const placed = this.readFolder(name, standing.package(name).folder, isPart).map(({ object, path }) => ({

@@ -10,7 +10,7 @@ import { type Project, readProject } from "../project/project.ts";
 import { appInput } from "../render/app/edits.ts";
 import type { Attempt } from "../render/attempt.ts";
 import { Drafter } from "../render/drafts.ts";
-import { StandingCluster } from "../render/output/stored.ts";
+import { RenderedCluster } from "../render/output/rendered-cluster.ts";
 import { Renderer, renderPlatform } from "../render/platform.ts";
 import { isInside, writeTree } from "../system/files.ts";
 
@@ -36,7 +36,7 @@ async function write(project: Project, outdir: string): Promise<void> {
   for (const error of failures.values()) throw error;
   const files = new Map<string, TreeFile>();
   const inside = (path: string): string => path.slice("rendered/".length);
-  for (const folder of project.clusters.flatMap(({ name }) => new StandingCluster(project.root, name).folders))
+  for (const folder of project.clusters.flatMap(({ name }) => new RenderedCluster(project.root, name).folders))
     for (const [path, data] of folder.ownFiles)
       files.set(inside(`${folder.path}/${path}`), { data, executable: false });
   for (const [path, file] of changes) {

@@ -37,16 +37,16 @@ export function runsAtUpgrades(object: KubeObject): boolean {
   return isHookJob(object) && !runsOnce(object);
 }
 
-/** Makes an upgrade hook run again whenever the package changes. `standing` is the same Job as last rendered. */
-export function withRevision(job: KubeObject, revision: string, standing: KubeObject | undefined): KubeObject {
+/** Makes an upgrade hook run again whenever the package changes. `previous` is the same Job as last rendered. */
+export function withRevision(job: KubeObject, revision: string, previous: KubeObject | undefined): KubeObject {
   const repeats = runsAtUpgrades(job);
   const marked = repeats ? withAnnotations(job, { [REVISION]: revision }) : job;
   const isSameRun =
-    standing !== undefined &&
-    writeYaml(standing.spec ?? null) === writeYaml(job.spec ?? null) &&
-    (!repeats || (annotationOf(standing, REVISION) ?? revision) === revision);
+    previous !== undefined &&
+    writeYaml(previous.spec ?? null) === writeYaml(job.spec ?? null) &&
+    (!repeats || (annotationOf(previous, REVISION) ?? revision) === revision);
   // Argo CD obeys the `Replace` that stands on the live Job, so it must not apply that Job at all.
-  if (isSameRun && (hasSyncOption(standing, "Replace=true") || annotationOf(standing, INHERITED)))
+  if (isSameRun && (hasSyncOption(previous, "Replace=true") || annotationOf(previous, INHERITED)))
     return withAnnotations(marked, { [INHERITED]: "true", [ARGO_HOOK]: "Skip" });
   return repeats ? withField(marked, ["spec", "template", "metadata", "annotations", REVISION], revision) : marked;
 }

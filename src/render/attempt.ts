@@ -6,10 +6,11 @@ import type { Project } from "../project/project.ts";
 import type { AppRunner } from "./app/process.ts";
 import type { Builder } from "./builder.ts";
 import { type FirstRender, firstRenderOf } from "./first-render.ts";
-import type { RenderedObject } from "./generated/fields.ts";
+import type { TrackedObject } from "./generated/fields.ts";
 import type { GeneratedChoice } from "./generated/keep.ts";
 import { fileNameOf } from "./output/file-names.ts";
-import type { StandingCluster, StandingPackage } from "./output/stored.ts";
+import type { RenderedCluster } from "./output/rendered-cluster.ts";
+import type { RenderedPackage } from "./output/rendered-package.ts";
 
 /** What one render asks for. Packages are named as they are vendored. */
 export interface Scope {
@@ -51,14 +52,14 @@ export interface Failure {
 export class Attempt {
   readonly scope: Scope;
   readonly cluster: Cluster;
-  readonly standing: StandingCluster;
+  readonly standing: RenderedCluster;
   readonly notices: Notice[] = [];
   readonly failures = new Map<Release, KubegraftError>();
   /** Set once a chart is rendered. */
   helmVersion: string | undefined;
-  private left: StandingPackage[] | undefined;
+  private left: RenderedPackage[] | undefined;
 
-  constructor(scope: Scope, cluster: Cluster, standing: StandingCluster) {
+  constructor(scope: Scope, cluster: Cluster, standing: RenderedCluster) {
     this.scope = scope;
     this.cluster = cluster;
     this.standing = standing;
@@ -69,7 +70,7 @@ export class Attempt {
   /**
    * What stands of a package's generated values, for these objects to take over. Nothing when they are to be replaced.
    */
-  committed(release: Release, fresh: readonly RenderedObject[]): RenderedObject[] {
+  committed(release: Release, fresh: readonly TrackedObject[]): TrackedObject[] {
     if (this.scope.generated(release) === "regenerate") return [];
     const own = this.standing.package(release.name);
     const files = new Set(
@@ -83,7 +84,7 @@ export class Attempt {
   }
 
   /** The package as it was last rendered, under its own name or under the one that it had before a rename. */
-  formerSelf(release: Release, objects: readonly KubeObject[]): StandingPackage | undefined {
+  formerSelf(release: Release, objects: readonly KubeObject[]): RenderedPackage | undefined {
     const own = this.standing.package(release.name);
     if (own.exists) return own;
     const placeOf = ({ kind, metadata }: KubeObject): string =>
@@ -98,7 +99,7 @@ export class Attempt {
     return firstRenderOf(this.scope.project.root, now, earlier);
   }
 
-  private get undeclared(): StandingPackage[] {
+  private get undeclared(): RenderedPackage[] {
     this.left ??= this.standing.packages.filter(
       ({ name }) => !this.cluster.releases.some((each) => each.name === name),
     );

@@ -12,8 +12,8 @@ import { Attempt, type Failure, type Scope } from "./attempt.ts";
 import { Builder, type Trees } from "./builder.ts";
 import { Drafter } from "./drafts.ts";
 import type { GeneratedChoice } from "./generated/keep.ts";
-import { StandingCluster } from "./output/stored.ts";
-import { type RenderedCluster, renderCluster } from "./render.ts";
+import { RenderedCluster } from "./output/rendered-cluster.ts";
+import { type ClusterResult, renderCluster } from "./render.ts";
 
 export interface RenderRequest extends Trees {
   /** Default: all. */
@@ -25,7 +25,7 @@ export interface RenderRequest extends Trees {
   readonly finishHandovers?: boolean | undefined;
 }
 
-export interface RenderResult extends RenderedCluster {
+export interface RenderResult extends ClusterResult {
   /** By vendored package. None of their files are among the changes. */
   readonly failures: ReadonlyMap<string, KubegraftError>;
   readonly notices: readonly Notice[];
@@ -105,7 +105,7 @@ export class Renderer {
   private readonly project: Project;
   private readonly request: RenderRequest;
   private readonly builder: Builder;
-  private readonly standing = new Map<string, StandingCluster>();
+  private readonly standing = new Map<string, RenderedCluster>();
 
   constructor(project: Project, request: RenderRequest) {
     this.project = project;
@@ -116,10 +116,10 @@ export class Renderer {
   async pass(
     held: ReadonlySet<string>,
     alsoSelected?: string,
-  ): Promise<RenderedCluster & { failures: Map<string, Failure>; notices: Notice[] }> {
+  ): Promise<ClusterResult & { failures: Map<string, Failure>; notices: Notice[] }> {
     const attempts = this.attempts(held, alsoSelected);
     const failures = new Map<string, Failure>();
-    const clusters: RenderedCluster[] = [];
+    const clusters: ClusterResult[] = [];
     for (const attempt of attempts) {
       const drafter = new Drafter(attempt);
       const result = await renderCluster(attempt, drafter);
@@ -157,8 +157,8 @@ export class Renderer {
     return project.clusters.map((cluster) => new Attempt(scope, cluster, this.standingOf(cluster.name)));
   }
 
-  private standingOf(cluster: string): StandingCluster {
-    return remember(this.standing, cluster, () => new StandingCluster(this.project.root, cluster));
+  private standingOf(cluster: string): RenderedCluster {
+    return remember(this.standing, cluster, () => new RenderedCluster(this.project.root, cluster));
   }
 
   private withCluster(error: KubegraftError, { cluster }: Release): KubegraftError {

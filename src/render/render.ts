@@ -8,10 +8,10 @@ import type { Drafter } from "./drafts.ts";
 import { finishPackage } from "./output/object-files.ts";
 import { checkOwners, namespacesToCreate } from "./output/ownership.ts";
 import { packageFolder } from "./output/package-folder.ts";
-import type { StandingPackage } from "./output/stored.ts";
+import type { RenderedPackage } from "./output/rendered-package.ts";
 import { wiringChanges } from "./output/wiring.ts";
 
-export interface RenderedCluster {
+export interface ClusterResult {
   /** Only the files that differ from those that stand. */
   readonly changes: Changes;
   /** The packages that were rendered, and how many objects each has. */
@@ -19,7 +19,7 @@ export interface RenderedCluster {
 }
 
 /** Stops, with `undefined`, after the first step in which any package fails. */
-export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise<RenderedCluster | undefined> {
+export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise<ClusterResult | undefined> {
   const { scope, cluster, standing, failures } = attempt;
   const { project } = scope;
 
@@ -70,7 +70,7 @@ export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise
 }
 
 /** The wiring is written for the whole cluster, and would run the Jobs in the files of an earlier release again. */
-function needsFullRender(cluster: string, untouched: readonly StandingPackage[]): KubegraftError {
+function needsFullRender(cluster: string, untouched: readonly RenderedPackage[]): KubegraftError {
   const names = abbreviate(untouched.map(({ name }) => name));
   const message = `an earlier kubegraft rendered cluster ${cluster}, and this run would leave out ${names}`;
   return new KubegraftError("needs-full-render", message, {

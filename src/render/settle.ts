@@ -15,10 +15,10 @@ import { withPlainAnnotations } from "../gitops/rules.ts";
 import { differences } from "../objects/differences.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import type { Draft } from "./attempt.ts";
-import { findGenerated, type RenderedObject } from "./generated/fields.ts";
+import { findGenerated, type TrackedObject } from "./generated/fields.ts";
 
 /** The objects that a package syncs, each once, with their generated fields found. */
-export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion, notify: Notify): RenderedObject[] {
+export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion, notify: Notify): TrackedObject[] {
   const syncable = (given: readonly KubeObject[]): KubeObject[] =>
     withHookJobs(given.map(withPlainAnnotations).map(withoutPlaceholders), draft.release.retryJobs);
   const [objects, probe] = [syncable(draft.objects), draft.probe && syncable(draft.probe)];
@@ -28,7 +28,7 @@ export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion,
     });
   }
   reportHooks(objects, notify);
-  const settled = new Map<string, RenderedObject>();
+  const settled = new Map<string, TrackedObject>();
   for (const entry of findGenerated(objects, probe ?? [])) {
     if (whyLeftOut(entry.object, objects) || (occasion === "install" && isOnlyFor("upgrade", entry.object))) continue;
     const twin = settled.get(identityOf(entry.object));
@@ -37,12 +37,12 @@ export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion,
   return [...settled.values()];
 }
 
-function rank({ object }: RenderedObject): number {
+function rank({ object }: TrackedObject): number {
   return ["pre", undefined, "post"].indexOf(hookPhase(object));
 }
 
 /** Of a hook and its equal twin, the one that syncs first serves both. Where they differ, Helm leaves the last. */
-function oneOf(a: RenderedObject, b: RenderedObject, originsOf: Draft["originsOf"]): RenderedObject {
+function oneOf(a: TrackedObject, b: TrackedObject, originsOf: Draft["originsOf"]): TrackedObject {
   const [first, last] = rank(b) < rank(a) ? [b, a] : [a, b];
   const [difference] = differences(withoutHookAnnotations(a.object), withoutHookAnnotations(b.object));
   if (difference === undefined) return first;

@@ -8,7 +8,7 @@ import type { Release } from "../project/clusters.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { loadPackage } from "../render/load/load.ts";
-import { StandingPackage } from "../render/output/stored.ts";
+import { RenderedPackage } from "../render/output/rendered-package.ts";
 import type { Side, Step } from "./series.ts";
 
 export interface EffectFinding {
@@ -76,7 +76,7 @@ async function judge(render: Preview, before: Side, after: Side): Promise<{ stop
 
 function previewer(project: Project, release: Release): Preview {
   const apis = apiVersionsOf(
-    release.dependsOn.flatMap((name) => new StandingPackage(project.root, release.cluster, name).kinds),
+    release.dependsOn.flatMap((name) => new RenderedPackage(project.root, release.cluster, name).kinds),
   );
   const previews = new Map<Tree, ReturnType<Preview>>();
   return (tree) =>

@@ -7,7 +7,7 @@ import { declaredNames, unknownPackage, type WritableProject } from "../project/
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
 import { editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import type { GeneratedChoice } from "../render/generated/keep.ts";
-import { StandingCluster } from "../render/output/stored.ts";
+import { RenderedCluster } from "../render/output/rendered-cluster.ts";
 import { fingerprint, memoized } from "../system/cache.ts";
 import { applyPlans } from "./apply.ts";
 import { warnOfEditedFolders } from "./own-folders.ts";
@@ -23,7 +23,7 @@ export async function render(
   const declared = declaredNames(project);
   const isRendered = (name: string): boolean =>
     project.clusters.some((cluster) =>
-      new StandingCluster(project.root, cluster.name).packages.some((each) => each.name === name),
+      new RenderedCluster(project.root, cluster.name).packages.some((each) => each.name === name),
     );
   const unknown = packages?.find((name) => !declared.includes(name) && !isRendered(name));
   if (unknown !== undefined) throw unknownPackage(unknown, declared);

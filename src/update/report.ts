@@ -2,7 +2,7 @@ import type { KubegraftError } from "../base/errors.ts";
 import { renderedFolder } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import type { Lock } from "../project/lock-schema.ts";
-import type { RenderedCluster } from "../render/render.ts";
+import type { ClusterResult } from "../render/render.ts";
 import type { Plan } from "./plan.ts";
 import { type PatchReport, reportOf } from "./series.ts";
 
@@ -21,7 +21,7 @@ export interface PackageReport {
   readonly error?: KubegraftError | undefined;
 }
 
-interface Outcome extends Pick<RenderedCluster, "rendered"> {
+interface Outcome extends Pick<ClusterResult, "rendered"> {
   readonly plans: readonly Plan[];
   readonly errors: ReadonlyMap<string, KubegraftError>;
   readonly removed: ReadonlySet<string>;

@@ -24,7 +24,7 @@ export interface GeneratedField {
   readonly coarseInputs?: string;
 }
 
-export interface RenderedObject {
+export interface TrackedObject {
   readonly object: KubeObject;
   readonly generated: readonly GeneratedField[];
   /** The object with stand-ins, while it is fresh from its chart. */
@@ -47,7 +47,7 @@ function withoutDetails(text: string): string {
 }
 
 /** Pairs each object with its probe, and finds what differs. */
-export function findGenerated(objects: readonly KubeObject[], probes: readonly KubeObject[]): RenderedObject[] {
+export function findGenerated(objects: readonly KubeObject[], probes: readonly KubeObject[]): TrackedObject[] {
   const seen = new Map<string, number>();
   return objects.map((object, index) => {
     const probe = probes[index] ?? object;
@@ -81,7 +81,7 @@ export function isSecretData(object: KubeObject, { path }: GeneratedField): bool
   return isSecret(object) && SECRET_MAPS.some((map) => map === path[0]);
 }
 
-export function holdsGeneratedSecret({ object, generated }: RenderedObject): boolean {
+export function holdsGeneratedSecret({ object, generated }: TrackedObject): boolean {
   return generated.some((field) => isSecretData(object, field));
 }
 

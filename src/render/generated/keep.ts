@@ -8,8 +8,8 @@ import {
   describeField,
   type GeneratedField,
   holdsGeneratedSecret,
-  type RenderedObject,
   SECRET_MAPS,
+  type TrackedObject,
   withCiphertext,
 } from "./fields.ts";
 import { applySecretsSetting, assertOmittedAreSpared } from "./secrets.ts";
@@ -36,11 +36,11 @@ interface Doubt {
  */
 export function keepGenerated(
   release: Release,
-  fresh: readonly RenderedObject[],
-  standing: readonly RenderedObject[],
+  fresh: readonly TrackedObject[],
+  standing: readonly TrackedObject[],
   choice: GeneratedChoice,
   notify: Notify,
-): RenderedObject[] {
+): TrackedObject[] {
   const written = applySecretsSetting(release, fresh, notify);
   if (release.secrets === "omit") assertOmittedAreSpared(release, fresh, standing);
   const committed = committedFields(written, standing);
@@ -57,10 +57,7 @@ export function keepGenerated(
 /**
  * The same with no questions asked, so that the app reads the values that will be written. Ciphertext is no use to it.
  */
-export function withCommittedValues(
-  fresh: readonly RenderedObject[],
-  standing: readonly RenderedObject[],
-): KubeObject[] {
+export function withCommittedValues(fresh: readonly TrackedObject[], standing: readonly TrackedObject[]): KubeObject[] {
   const committed = committedFields(
     fresh,
     standing.filter(({ object }) => !isEncrypted(object)),
@@ -71,10 +68,7 @@ export function withCommittedValues(
 /**
  * By id. A value that stands in a generated field counts even with no record, as after a formatter took the comments.
  */
-function committedFields(
-  fresh: readonly RenderedObject[],
-  standing: readonly RenderedObject[],
-): Map<string, Committed> {
+function committedFields(fresh: readonly TrackedObject[], standing: readonly TrackedObject[]): Map<string, Committed> {
   const byIdentity = new Map(standing.map(({ object }) => [identityOf(object), object]));
   const unrecorded = fresh.flatMap((entry) => {
     const object = byIdentity.get(identityOf(entry.object));
@@ -103,14 +97,11 @@ function isFedAlike({ inputs, coarseInputs = inputs }: GeneratedField, before: G
 }
 
 /** The committed ciphertext of a Secret, found by any of its fields. */
-function ciphertextOf(
-  { generated }: RenderedObject,
-  committed: ReadonlyMap<string, Committed>,
-): KubeObject | undefined {
+function ciphertextOf({ generated }: TrackedObject, committed: ReadonlyMap<string, Committed>): KubeObject | undefined {
   return generated.map(({ id }) => committed.get(id)?.object).find((object) => object && isEncrypted(object));
 }
 
-function doubtsAbout(entry: RenderedObject, committed: ReadonlyMap<string, Committed>, { secrets }: Release): Doubt[] {
+function doubtsAbout(entry: TrackedObject, committed: ReadonlyMap<string, Committed>, { secrets }: Release): Doubt[] {
   const ciphertext = ciphertextOf(entry, committed);
   if (ciphertext && secrets !== "sops")
     return [{ reason: `${describeObject(entry.object)} is committed encrypted`, sealed: true }];
@@ -138,7 +129,7 @@ function doubtsAbout(entry: RenderedObject, committed: ReadonlyMap<string, Commi
   return doubts;
 }
 
-function newlyClear(written: readonly RenderedObject[], standing: readonly RenderedObject[]): Doubt[] {
+function newlyClear(written: readonly TrackedObject[], standing: readonly TrackedObject[]): Doubt[] {
   const encrypted = new Set(
     standing.filter(({ object }) => isEncrypted(object)).map(({ object }) => identityOf(object)),
   );
@@ -160,7 +151,7 @@ function stale(name: string, doubts: readonly Doubt[]): KubegraftError {
   });
 }
 
-function restore(entry: RenderedObject, committed: ReadonlyMap<string, Committed>): RenderedObject {
+function restore(entry: TrackedObject, committed: ReadonlyMap<string, Committed>): TrackedObject {
   if (entry.generated.length === 0) return entry;
   const object = structuredClone(entry.object);
   for (const field of entry.generated) {

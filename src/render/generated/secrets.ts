@@ -9,15 +9,15 @@ import {
   type GeneratedField,
   holdsGeneratedSecret,
   isSecretData,
-  type RenderedObject,
+  type TrackedObject,
 } from "./fields.ts";
 
 /** The objects that may be written, by the package's `secrets`. */
 export function applySecretsSetting(
   { name, secrets }: Release,
-  fresh: readonly RenderedObject[],
+  fresh: readonly TrackedObject[],
   notify: Notify,
-): RenderedObject[] {
+): TrackedObject[] {
   const secret = fresh.filter(holdsGeneratedSecret);
   if (secret.length > 0 && secrets === undefined) throw undecided(name, secret);
   if (secrets !== "plain") warnOfCopies(fresh, notify);
@@ -37,8 +37,8 @@ export function applySecretsSetting(
 /** The engines go by the annotations of the live Secret, so those must be in the cluster before the Secret leaves git. */
 export function assertOmittedAreSpared(
   { name }: Release,
-  fresh: readonly RenderedObject[],
-  standing: readonly RenderedObject[],
+  fresh: readonly TrackedObject[],
+  standing: readonly TrackedObject[],
 ): void {
   const omitted = new Set(fresh.filter(holdsGeneratedSecret).map(({ object }) => identityOf(object)));
   const exposed = standing.find(({ object }) => omitted.has(identityOf(object)) && !isSpared(object));
@@ -48,7 +48,7 @@ export function assertOmittedAreSpared(
   });
 }
 
-function undecided(name: string, secrets: readonly RenderedObject[]): KubegraftError {
+function undecided(name: string, secrets: readonly TrackedObject[]): KubegraftError {
   const lines = secrets.map(({ object, generated }) => {
     const keys = generated.filter((field) => isSecretData(object, field)).map(({ path }) => String(path.at(-1)));
     return `${describeObject(object)}: ${abbreviate(keys, 10)}`;
@@ -62,7 +62,7 @@ function undecided(name: string, secrets: readonly RenderedObject[]): KubegraftE
 }
 
 /** Hiding a Secret is no use when the chart also writes its value elsewhere. */
-function warnOfCopies(fresh: readonly RenderedObject[], notify: Notify): void {
+function warnOfCopies(fresh: readonly TrackedObject[], notify: Notify): void {
   const secrets = fresh.flatMap((entry) =>
     entry.generated.filter((field) => isSecretData(entry.object, field)).flatMap((field) => secretWords(entry, field)),
   );
@@ -79,7 +79,7 @@ function warnOfCopies(fresh: readonly RenderedObject[], notify: Notify): void {
 }
 
 /** The generated parts of a value, such as the password in a URL. Certificates are public. */
-function secretWords({ object, probe = object }: RenderedObject, { path }: GeneratedField): string[] {
+function secretWords({ object, probe = object }: TrackedObject, { path }: GeneratedField): string[] {
   const clear = (secret: KubeObject): string => {
     const value = String(valueAt(secret, ...path));
     return path[0] === "data" ? Buffer.from(value, "base64").toString() : value;

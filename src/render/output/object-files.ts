@@ -14,13 +14,13 @@ import type { Release } from "../../project/clusters.ts";
 import type { Attempt, Draft } from "../attempt.ts";
 import type { Facts } from "../cache.ts";
 import { digestOf, type FirstRender, PAST } from "../first-render.ts";
-import { formatRecord, holdsGeneratedSecret, type RenderedObject } from "../generated/fields.ts";
+import { formatRecord, holdsGeneratedSecret, type TrackedObject } from "../generated/fields.ts";
 import { keepGenerated } from "../generated/keep.ts";
 import { encryptSecret, warnOfOtherRecipients } from "../generated/sops.ts";
 import { settleObjects } from "../settle.ts";
 import { fileNamesOf } from "./file-names.ts";
 import { markedText } from "./rendered-folder.ts";
-import { type ObjectFile, revisionOf, type StandingPackage } from "./stored.ts";
+import { type ObjectFile, type RenderedPackage, revisionOf } from "./rendered-package.ts";
 
 /** A package with a file for each object. The objects themselves are no longer needed. */
 export interface Finished {
@@ -56,9 +56,9 @@ export async function finishPackage(
 export async function objectFiles(
   attempt: Attempt,
   release: Release,
-  entries: readonly RenderedObject[],
+  entries: readonly TrackedObject[],
   notify: Notify,
-  { former, chartVersion }: { former?: StandingPackage | undefined; chartVersion?: string | undefined } = {},
+  { former, chartVersion }: { former?: RenderedPackage | undefined; chartVersion?: string | undefined } = {},
 ): Promise<ObjectFile[]> {
   const { project } = attempt.scope;
   const { folder } = attempt.standing.package(release.name);
@@ -74,7 +74,7 @@ export async function objectFiles(
     ).flatMap((unit) => idleClaims(unit.objects)),
   );
 
-  const fileOf = ({ object: given, generated }: RenderedObject, object: KubeObject): ObjectFile => {
+  const fileOf = ({ object: given, generated }: TrackedObject, object: KubeObject): ObjectFile => {
     const name = names.get(given) ?? "";
     const data = Buffer.from(markedText(name, object, generated.map(formatRecord).join("")));
     // The copy lets go of the text that the object was parsed from.
@@ -103,6 +103,6 @@ export async function objectFiles(
   return files.map((file, index) => {
     if (!isJob(file.object)) return file;
     const [standing] = former?.outlinesNamed(file.name) ?? [];
-    return fileOf(entries[index] as RenderedObject, withRevision(file.object, revision, standing));
+    return fileOf(entries[index] as TrackedObject, withRevision(file.object, revision, standing));
   });
 }

@@ -6,12 +6,12 @@ import type { Release } from "../../project/clusters.ts";
 import type { Attempt } from "../attempt.ts";
 import { fileNameOf } from "./file-names.ts";
 import type { Finished } from "./object-files.ts";
-import type { StandingPackage } from "./stored.ts";
+import type { RenderedPackage } from "./rendered-package.ts";
 
 type Written = ReadonlyMap<Release, Finished>;
 
 /** Two owners would take turns at the object's labels, and either could prune it. The newcomer fails. */
-export function checkOwners(attempt: Attempt, written: Written, untouched: readonly StandingPackage[]): void {
+export function checkOwners(attempt: Attempt, written: Written, untouched: readonly RenderedPackage[]): void {
   const owners = new Map<string, { name: string; release?: Release }>();
   for (const { name, outlines } of untouched) {
     for (const { object } of outlines) owners.set(identityOf(object), { name });
@@ -41,7 +41,7 @@ function hadObject({ standing }: Attempt, release: Release, object: KubeObject):
 export function namespacesToCreate(
   attempt: Attempt,
   written: Written,
-  untouched: readonly StandingPackage[],
+  untouched: readonly RenderedPackage[],
 ): Map<string, KubeObject[]> {
   const namespaceNamed = (name: string): KubeObject => {
     const labels = Object.assign(

@@ -10,7 +10,7 @@ import { formatFirstRender } from "../first-render.ts";
 import { assertValuesAreCommitted } from "../generated/sops.ts";
 import { type Finished, objectFiles } from "./object-files.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile } from "./rendered-folder.ts";
-import { type ObjectFile, pathOf, saveOutlines } from "./stored.ts";
+import { type ObjectFile, pathOf, saveOutlines } from "./rendered-package.ts";
 
 /** Completes a package's folder with the namespaces that it is to create, and with its kustomizations. */
 export async function packageFolder(

@@ -15,9 +15,9 @@ import { WIRING_FOLDERS, type WiringFolder } from "../../project/layout.ts";
 import { repoPathOf } from "../../project/repo-path.ts";
 import type { Changes } from "../../project/transaction.ts";
 import type { Attempt } from "../attempt.ts";
+import { assertNamespacesStay, standingOwners } from "./previous-owners.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile, markedText } from "./rendered-folder.ts";
-import { type ObjectFile, revisionOf } from "./stored.ts";
-import { assertNamespacesStay, standingOwners } from "./stored-owners.ts";
+import { type ObjectFile, revisionOf } from "./rendered-package.ts";
 
 type Contents = Map<string, Buffer>;
 

@@ -10,13 +10,14 @@ import { describeObject, type KubeObject } from "../../objects/object.ts";
 import { readDocuments } from "../../objects/read-yaml.ts";
 import type { Project } from "../../project/project.ts";
 import { isMissingFromHead } from "../../system/git.ts";
+import type { RenderedCluster } from "./rendered-cluster.ts";
 import type { RenderedFolder } from "./rendered-folder.ts";
-import { type ObjectFile, type StandingCluster, unlessDamaged } from "./stored.ts";
+import { type ObjectFile, unlessDamaged } from "./rendered-package.ts";
 
 const THEIR_SIDE = /^<{7} .*\n|^(\|{7} |={7}$)[\s\S]*?^>{7} .*\n/gm;
 
 /** The Kustomizations and Applications of the last render. `finished` leaves out what is left of earlier hand-overs. */
-export function standingOwners(standing: StandingCluster, finished: boolean): Record<Engine, Owner[]> {
+export function standingOwners(standing: RenderedCluster, finished: boolean): Record<Engine, Owner[]> {
   const overlays = standing.wiringFolder("overlays");
   const files = new Map<string, ObjectFile[]>();
   const ownersIn = (engine: Engine, overlayOf: (name: string) => string): Owner[] =>

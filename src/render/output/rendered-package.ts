@@ -1,24 +1,20 @@
-import { join, posix } from "node:path";
+import { posix } from "node:path";
 import { KubegraftError } from "../../base/errors.ts";
 import { remember } from "../../base/parallel.ts";
 import { sha256 } from "../../base/tree.ts";
-import { MOVED_FILE } from "../../gitops/handover.ts";
-import { INHERITED } from "../../gitops/job-runs.ts";
-import { RETIRED } from "../../gitops/marks.ts";
 import { outlineOf } from "../../gitops/outline.ts";
 import { isPart, type Part, type Stage, stageOf } from "../../gitops/units.ts";
 import { type CustomKind, customKinds } from "../../objects/crds.ts";
 import { objectsIn } from "../../objects/documents.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { readDocuments } from "../../objects/read-yaml.ts";
-import { clusterFolder, renderedFolder, WIRING_FOLDERS, type WiringFolder } from "../../project/layout.ts";
+import { renderedFolder } from "../../project/layout.ts";
 import { cacheGet, cacheKey, cachePut } from "../../system/cache.ts";
-import { listFolder } from "../../system/files.ts";
 import { type FirstRender, parseFirstRender } from "../first-render.ts";
-import { parseRecords, type RenderedObject } from "../generated/fields.ts";
+import { parseRecords, type TrackedObject } from "../generated/fields.ts";
 import { KUSTOMIZATION_FILE, RenderedFolder } from "./rendered-folder.ts";
 
-export interface StandingObject extends RenderedObject {
+export interface RenderedObject extends TrackedObject {
   readonly part: Part;
   /** In the project. */
   readonly path: string;
@@ -32,8 +28,6 @@ export interface ObjectFile {
   /** Only its outline. */
   readonly object: KubeObject;
 }
-
-const HISTORY = ["\n# kept: ", "\n# first render: ", INHERITED, RETIRED];
 
 /** By path in a package's folder. */
 type Outlines = Map<string, KubeObject[]>;
@@ -71,10 +65,10 @@ export function saveOutlines(fingerprint: string, files: readonly ObjectFile[]):
 }
 
 /** A package as the last render left it. Files are parsed only when asked for. */
-export class StandingPackage {
+export class RenderedPackage {
   readonly name: string;
   readonly folder: RenderedFolder;
-  private readonly parsed = new Map<string, StandingObject[]>();
+  private readonly parsed = new Map<string, RenderedObject[]>();
   private outlined: { readonly byPath: Outlines; saved: boolean } | undefined;
   private staged: Map<string, Stage> | undefined;
   private synced: string[] | undefined;
@@ -88,7 +82,7 @@ export class StandingPackage {
     return this.folder.ownFiles.length > 0;
   }
 
-  get objects(): StandingObject[] {
+  get objects(): RenderedObject[] {
     return this.paths.flatMap((path) => this.read(path));
   }
 
@@ -120,12 +114,12 @@ export class StandingPackage {
   }
 
   /** The objects that hold generated values. */
-  get generated(): StandingObject[] {
+  get generated(): RenderedObject[] {
     return this.paths.filter((path) => holdsGenerated(this.folder.files.get(path))).flatMap((path) => this.read(path));
   }
 
   /** The objects in the files of these names. */
-  named(files: ReadonlySet<string>): StandingObject[] {
+  named(files: ReadonlySet<string>): RenderedObject[] {
     return this.paths.filter((path) => files.has(posix.basename(path))).flatMap((path) => this.read(path));
   }
 
@@ -146,7 +140,7 @@ export class StandingPackage {
     });
   }
 
-  private get known(): NonNullable<StandingPackage["outlined"]> {
+  private get known(): NonNullable<RenderedPackage["outlined"]> {
     if (this.outlined === undefined) {
       const cached = cacheGet<Outlines>(cacheKey("outlines", this.folder.fingerprint));
       this.outlined = { byPath: cached ?? new Map(), saved: cached !== undefined };
@@ -159,56 +153,15 @@ export class StandingPackage {
     return this.synced;
   }
 
-  private read(file: string): StandingObject[] {
+  private read(file: string): RenderedObject[] {
     return remember(this.parsed, file, () => this.parse(file));
   }
 
-  private parse(file: string): StandingObject[] {
+  private parse(file: string): RenderedObject[] {
     const path = `${this.folder.path}/${file}`;
     const text = this.folder.files.get(file)?.toString() ?? "";
     return readDocuments(text, path)
       .flatMap(({ value }) => objectsIn(value, path, []))
       .map((object) => ({ object, generated: parseRecords(text), part: posix.dirname(file) as Part, path }));
-  }
-}
-
-/** The packages of one cluster under `rendered/`. */
-export class StandingCluster {
-  private readonly root: string;
-  private readonly cluster: string;
-  private readonly known = new Map<string, StandingPackage>();
-
-  constructor(root: string, cluster: string) {
-    this.root = root;
-    this.cluster = cluster;
-  }
-
-  package(name: string): StandingPackage {
-    return remember(this.known, name, () => new StandingPackage(this.root, this.cluster, name));
-  }
-
-  get packages(): StandingPackage[] {
-    return listFolder(join(this.root, clusterFolder(this.cluster), "packages"))
-      .map(({ name }) => this.package(name))
-      .filter(({ exists }) => exists);
-  }
-
-  /** Whether it holds anything that the inputs alone would not give again. */
-  get holdsHistory(): boolean {
-    const files = this.folders.flatMap(({ ownFiles }) => ownFiles);
-    return files.some(([path, data]) => path.endsWith(`/${MOVED_FILE}`) || HISTORY.some((mark) => data.includes(mark)));
-  }
-
-  /** Whether it was rendered by a release that wrote no root. */
-  get predatesRoots(): boolean {
-    return this.wiringFolder("root").ownFiles.length === 0 && this.wiringFolder("flux").ownFiles.length > 0;
-  }
-
-  get folders(): RenderedFolder[] {
-    return [...this.packages.map(({ folder }) => folder), ...WIRING_FOLDERS.map((name) => this.wiringFolder(name))];
-  }
-
-  wiringFolder(name: WiringFolder): RenderedFolder {
-    return new RenderedFolder(this.root, `${clusterFolder(this.cluster)}/${name}`);
   }
 }
