@@ -4,7 +4,6 @@ import { immutable, objectName, timestamp, unique, withRules } from "./fields.ts
 import { checks, isolationSchema, policyName } from "./gpu-readiness-policy.ts";
 import { defineKind } from "./kind.ts";
 import { GROUP } from "./names.ts";
-import type { NodeRecord } from "./node-readiness.ts";
 import type { ObjectOf } from "./resource.ts";
 import { labelSelector } from "./selector.ts";
 
@@ -118,19 +117,4 @@ export type Round = z.output<typeof round>;
 
 export function isConcluded({ status }: Pick<Certification, "status">): boolean {
   return status?.finishedAt !== undefined;
-}
-
-/** A link fault stands until both its nodes have a later result. */
-export function standingLinks(
-  { metadata, status }: Certification,
-  recordOf: (node: string) => NodeRecord | undefined,
-): Link[] {
-  return (status?.links ?? []).filter(({ nodes }) =>
-    nodes.some((node) => recordOf(node)?.certification === metadata.name),
-  );
-}
-
-export function describeLink({ groups, nodes }: Pick<Link, "groups" | "nodes">): string {
-  const pair = nodes.join(" and ");
-  return groups.length === 2 ? `between the groups ${groups.join(" and ")} (seen from ${pair})` : `between ${pair}`;
 }

@@ -1,11 +1,10 @@
 import { z } from "zod";
-import { compareText } from "../base/text.ts";
 import { checkSchema } from "./check.ts";
 import { conditions } from "./conditions.ts";
 import { countOrShare, duration, keyedBy, withRules } from "./fields.ts";
 import { defineKind } from "./kind.ts";
-import type { Labels, ObjectOf, Stored } from "./resource.ts";
-import { labelSelector, selects } from "./selector.ts";
+import type { ObjectOf } from "./resource.ts";
+import { labelSelector } from "./selector.ts";
 
 /** Leaves room for a Certification's number in a label value. */
 export const policyName = z.string().min(1).max(50);
@@ -107,18 +106,3 @@ export type GpuReadinessPolicy = ObjectOf<typeof GpuReadinessPolicy>;
 export type PolicySpec = z.output<typeof spec>;
 export type PolicyStatus = z.output<typeof status>;
 export type Isolation = z.output<typeof isolationSchema>;
-
-/** The policies that select a node. The first looks after it. */
-export function policiesSelecting(policies: readonly GpuReadinessPolicy[], labels?: Labels): GpuReadinessPolicy[] {
-  return policies
-    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && selects(spec.nodeSelector, labels))
-    .sort(
-      ({ metadata: a }, { metadata: b }) =>
-        compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name),
-    );
-}
-
-/** Nodes without the label make one group. */
-export function groupOf(node: Stored | undefined, { topologyKey }: Isolation): string {
-  return (topologyKey && node?.metadata.labels?.[topologyKey]) || "(none)";
-}

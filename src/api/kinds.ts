@@ -1,5 +1,16 @@
-import { GPU_KINDS } from "./gpu-kinds.ts";
+import { Certification } from "./certification.ts";
+import { CheckRun } from "./check-run.ts";
+import { GpuReadinessPolicy } from "./gpu-readiness-policy.ts";
 import type { Kind } from "./kind.ts";
-import { NODE_KINDS } from "./node-kinds.ts";
+import { NodeConfig } from "./node-config.ts";
+import { NodeDisruptionPolicy } from "./node-disruption-policy.ts";
+import { NodeState } from "./node-state.ts";
 
-export const KINDS: readonly Kind[] = [...GPU_KINDS, ...NODE_KINDS];
+export const KINDS: readonly Kind[] = [
+  GpuReadinessPolicy,
+  Certification,
+  CheckRun,
+  NodeConfig,
+  NodeDisruptionPolicy,
+  NodeState,
+];

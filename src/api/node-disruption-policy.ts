@@ -19,7 +19,7 @@ const maintenanceWindow = z.strictObject({
   timeZone: z.string().max(64).default("UTC").describe("An IANA name, such as `Europe/Berlin`."),
 });
 
-const rollout = z.strictObject({
+export const rolloutSchema = z.strictObject({
   maxUnavailable: countOrShare
     .default(1)
     .describe("How many configured nodes may be changing, cordoned or not ready. A share rounds down, to at least 1."),
@@ -38,7 +38,7 @@ const rollout = z.strictObject({
 
 const spec = z.strictObject({
   ...writtenEntries,
-  rollout: rollout.optional().describe("How changes move through the nodes."),
+  rollout: rolloutSchema.optional().describe("How changes move through the nodes."),
 });
 
 const progress = z.strictObject({
@@ -88,10 +88,5 @@ export const NodeDisruptionPolicy = defineKind({
 export type NodeDisruptionPolicy = ObjectOf<typeof NodeDisruptionPolicy>;
 /** As written or as stored. */
 export type PolicySpec = z.input<typeof spec>;
-export type RolloutSettings = z.output<typeof rollout>;
+export type RolloutSettings = z.output<typeof rolloutSchema>;
 export type MaintenanceWindow = z.output<typeof maintenanceWindow>;
-
-/** With the defaults, which also hold where there is no policy. */
-export function rolloutSettings(policy: PolicySpec | undefined): RolloutSettings {
-  return rollout.parse(policy?.rollout ?? {});
-}

@@ -2,7 +2,6 @@
 
 import { z } from "zod";
 import { GROUP, UNPROVEN_TAINT } from "./names.ts";
-import type { Stored } from "./resource.ts";
 
 /** Names the GpuReadinessPolicy that looks after the node. */
 export const POLICY_LABEL = `${GROUP}/gpu-policy`;
@@ -21,16 +20,10 @@ export const REQUEST_ANNOTATION = `${GROUP}/certify`;
 /** The last request that got a result. It changes in the same write as the label. */
 export const ANSWER_ANNOTATION = `${GROUP}/certified`;
 
-/** The result of that request: `pending` until there is one, and `undefined` if no policy looks after the node. */
-export function answerTo(request: string, { metadata: { labels, annotations } }: Stored): Readiness | undefined {
-  if (labels?.[POLICY_LABEL] === undefined) return undefined;
-  return annotations?.[ANSWER_ANNOTATION] === request ? (labels[READINESS_LABEL] as Readiness) : "pending";
-}
-
 /** The controller's memory of the node, as JSON. The label, the condition and the taint all follow from it. */
 export const RECORD_ANNOTATION = `${GROUP}/gpu-record`;
 
-const nodeRecord = z.object({
+export const nodeRecordSchema = z.object({
   policy: z.string(),
   state: z.enum(READINESS),
   reason: z.string(),
@@ -63,16 +56,7 @@ const nodeRecord = z.object({
   overdue: z.boolean().optional(),
 });
 
-export type NodeRecord = z.output<typeof nodeRecord>;
-
-/** A record that cannot be read counts as none. */
-export function readRecord({ metadata }: Stored): NodeRecord | undefined {
-  try {
-    return nodeRecord.parse(JSON.parse(metadata.annotations?.[RECORD_ANNOTATION] ?? ""));
-  } catch {
-    return undefined;
-  }
-}
+export type NodeRecord = z.output<typeof nodeRecordSchema>;
 
 export function isUnprovenTaint({ key, effect }: { key: string; effect: string }): boolean {
   return key === UNPROVEN_TAINT.key && effect === UNPROVEN_TAINT.effect;

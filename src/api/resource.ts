@@ -42,11 +42,6 @@ export interface Resource<T extends Stored = Stored> {
 
 export type ObjectOf<R extends Resource> = NonNullable<R["_object"]>;
 
-/** The owner may delete the object by going away, and is told of its changes. */
-export function controlledBy({ apiVersion, kind, metadata }: Stored): OwnerReference {
-  return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true };
-}
-
 export function controllerOf({ metadata }: Stored): OwnerReference | undefined {
   return metadata.ownerReferences?.find(({ controller }) => controller);
 }

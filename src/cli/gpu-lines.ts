@@ -1,11 +1,12 @@
 // The text form of what the gpu commands find.
 
-import { describeLink, type Link } from "../api/certification.ts";
+import type { Link } from "../api/certification.ts";
 import { describeDuration } from "../base/duration.ts";
 import { indent, plural } from "../base/text.ts";
 import type { Release } from "../gpu/commands/release.ts";
 import type { Figure, Report } from "../gpu/commands/report.ts";
 import type { FleetStatus, NodeStatus } from "../gpu/commands/status.ts";
+import { describeLink } from "../gpu/rules/links.ts";
 import { table } from "./terminal.ts";
 
 const COUNTS = ["nodes", "passed", "failed", "inconclusive", "pending", "released", "tainted"] as const;

@@ -1,7 +1,7 @@
-import { clip, timestampOf } from "../api/conditions.ts";
 import type { Stored } from "../api/resource.ts";
 import { limiter } from "../base/parallel.ts";
 import type { KubeClient } from "./client.ts";
+import { clip, timestampOf } from "./format.ts";
 import type { Log } from "./log.ts";
 import { EVENTS } from "./resources.ts";
 

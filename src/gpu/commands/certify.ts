@@ -1,14 +1,16 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../api/certification.ts";
-import { GpuReadinessPolicy, groupOf, policiesSelecting } from "../../api/gpu-readiness-policy.ts";
-import { POLICY_LABEL, readRecord } from "../../api/node-readiness.ts";
-import { controlledBy } from "../../api/resource.ts";
+import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
+import { POLICY_LABEL } from "../../api/node-readiness.ts";
 import { KubegraftError, UsageError } from "../../base/errors.ts";
 import { splitToFit } from "../../base/lists.ts";
 import { compareText, didYouMean } from "../../base/text.ts";
 import { ApiError } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { controlledBy } from "../../kube/owners.ts";
 import type { Node } from "../../kube/resources.ts";
+import { readRecord } from "../rules/node-record.ts";
+import { groupOf, policiesSelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
 
 const POLL_MILLISECONDS = 500;

@@ -1,7 +1,8 @@
-import { isTainted, isUnprovenTaint, RELEASE_ANNOTATION, readRecord } from "../../api/node-readiness.ts";
+import { isTainted, isUnprovenTaint, RELEASE_ANNOTATION } from "../../api/node-readiness.ts";
 import { isRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { NODES, type Node, pathOf } from "../../kube/resources.ts";
+import { readRecord } from "../rules/node-record.ts";
 
 const MOST_TRIES = 10;
 

@@ -1,14 +1,12 @@
-import { Certification, isConcluded, type Link, standingLinks } from "../../api/certification.ts";
+import { Certification, isConcluded, type Link } from "../../api/certification.ts";
 import { CheckRun, type FailureLog } from "../../api/check-run.ts";
-import {
-  GpuReadinessPolicy,
-  type PolicyStatus,
-  PROVEN_CONDITION,
-  policiesSelecting,
-} from "../../api/gpu-readiness-policy.ts";
-import { isTainted, type NodeRecord, type Readiness, readRecord } from "../../api/node-readiness.ts";
+import { GpuReadinessPolicy, type PolicyStatus, PROVEN_CONDITION } from "../../api/gpu-readiness-policy.ts";
+import { isTainted, type NodeRecord, type Readiness } from "../../api/node-readiness.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Node } from "../../kube/resources.ts";
+import { standingLinks } from "../rules/links.ts";
+import { readRecord } from "../rules/node-record.ts";
+import { policiesSelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
 
 type Recorded = "policy" | "reason" | "message" | "since" | "certification" | "check" | "run" | "waiting" | "overdue";

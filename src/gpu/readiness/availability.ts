@@ -1,8 +1,9 @@
 import { limiter } from "../../base/parallel.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { livePodsOn, PODS, type Pod, pathOf } from "../../kube/resources.ts";
+import { holdsGpus } from "../rules/pods.ts";
 import type { Fleet } from "./fleet.ts";
-import { BUSY, GONE, holdsGpus, type Needs, type Obstacle, obstacleOn } from "./obstacles.ts";
+import { BUSY, GONE, type Needs, type Obstacle, obstacleOn } from "./obstacles.ts";
 
 /** Long enough to share one look between planning a run and creating it. */
 const FRESH_MILLISECONDS = 1000;

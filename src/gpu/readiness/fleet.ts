@@ -1,11 +1,13 @@
 import { CERTIFICATION_LABEL, Certification, isConcluded, type Member } from "../../api/certification.ts";
-import { GpuReadinessPolicy, policiesSelecting } from "../../api/gpu-readiness-policy.ts";
-import { type NodeRecord, readRecord } from "../../api/node-readiness.ts";
+import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
+import type { NodeRecord } from "../../api/node-readiness.ts";
 import { selects } from "../../api/selector.ts";
 import { remember } from "../../base/parallel.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import type { Node } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
+import { readRecord } from "../rules/node-record.ts";
+import { policiesSelecting } from "../rules/selection.ts";
 import { RUNS, type Run, trimRun } from "./certifications/run.ts";
 
 /** A node as a Certification holds it. */

@@ -1,8 +1,8 @@
 import { Counter, Gauge } from "prom-client";
-import { standingLinks } from "../../api/certification.ts";
 import type { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import { READINESS } from "../../api/node-readiness.ts";
 import type { Context } from "../../kube/context.ts";
+import { standingLinks } from "../rules/links.ts";
 import type { Fleet } from "./fleet.ts";
 import { countOf } from "./settings.ts";
 

@@ -2,12 +2,10 @@
 
 import type { V1Toleration } from "@kubernetes/client-node";
 import type { Check } from "../../api/check.ts";
-import { CONTROLLER, GPU_RESOURCE, UNPROVEN_TAINT } from "../../api/names.ts";
-import { CORDON_TAINT, isNodeReady, type Node, type Pod } from "../../kube/resources.ts";
-import { allocatableGpus } from "./hardware.ts";
-
-/** The keys of the taints that every check tolerates. */
-export const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, CORDON_TAINT, GPU_RESOURCE];
+import { GPU_RESOURCE } from "../../api/names.ts";
+import { isNodeReady, type Node } from "../../kube/resources.ts";
+import { allocatableGpus } from "../rules/hardware.ts";
+import { ALWAYS_TOLERATED } from "../rules/pods.ts";
 
 export interface Obstacle {
   readonly reason: string;
@@ -45,15 +43,4 @@ function tolerates(
 ): boolean {
   if ((key && key !== taint.key) || (effect && effect !== taint.effect)) return false;
   return operator === "Exists" || value === (taint.value ?? "");
-}
-
-/** A DRA claim may be for anything, so it counts. Our own pods do not: those of the last run may still be stopping. */
-export function holdsGpus({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
-  if (metadata.namespace === runtimeNamespace && metadata.labels?.["app.kubernetes.io/managed-by"] === CONTROLLER)
-    return false;
-  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(
-    ({ resources: { limits = {}, claims = [] } = {} }) =>
-      claims.length > 0 ||
-      Object.entries(limits).some(([name, count]) => /^nvidia\.com\/(gpu|mig-)/.test(name) && count !== "0"),
-  );
 }

@@ -3,7 +3,7 @@ import { groupBy, lowest } from "../../base/lists.ts";
 import { abbreviate } from "../../base/text.ts";
 import { isNodeReady, type Node } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
-import { allocatableGpus, gpuLabel, installedGpus } from "../readiness/hardware.ts";
+import { allocatableGpus, gpuLabel, installedGpus } from "../rules/hardware.ts";
 import { badSetup, notRun, type Outcome } from "./outcome.ts";
 import type { Attempt } from "./workload/attempt.ts";
 

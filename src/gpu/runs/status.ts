@@ -1,8 +1,9 @@
 // Each change of a run's status. One write carries a whole change, so a killed leader leaves none half made.
 
 import type { CheckRun, CheckRunStatus, FailureLog } from "../../api/check-run.ts";
-import { clip, finalConditions, timestampOf } from "../../api/conditions.ts";
 import { plural } from "../../base/text.ts";
+import { finalConditions } from "../../kube/conditions.ts";
+import { clip, timestampOf } from "../../kube/format.ts";
 import type { Pod } from "../../kube/resources.ts";
 import { keptRecord, tailOf } from "./failure-log.ts";
 import { notRun, type Outcome } from "./outcome.ts";

@@ -1,6 +1,7 @@
-import { clip, type Said, withCondition } from "../../api/conditions.ts";
 import type { NodeState } from "../../api/node-state.ts";
 import { abbreviate } from "../../base/text.ts";
+import { type Said, withCondition } from "../../kube/conditions.ts";
+import { clip } from "../../kube/format.ts";
 import type { Assessment } from "./assess.ts";
 import type { Outcome } from "./state/format.ts";
 

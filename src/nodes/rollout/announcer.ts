@@ -2,7 +2,7 @@ import { Counter } from "prom-client";
 import { GROUP } from "../../api/names.ts";
 import type { Turn } from "../../api/node-state.ts";
 import { abbreviate } from "../../base/text.ts";
-import { holdsGpus } from "../../gpu/readiness/obstacles.ts";
+import { holdsGpus } from "../../gpu/rules/pods.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { reloadsUnderWorkloads } from "../rules/actions.ts";
 import { describePlan } from "../rules/plan.ts";

@@ -1,6 +1,6 @@
 import type { EffectivePolicy } from "../../api/disruption-fields.ts";
 import type { NodeConfig } from "../../api/node-config.ts";
-import { type NodeDisruptionPolicy, type RolloutSettings, rolloutSettings } from "../../api/node-disruption-policy.ts";
+import type { NodeDisruptionPolicy, RolloutSettings } from "../../api/node-disruption-policy.ts";
 import type { Labels, Stored } from "../../api/resource.ts";
 import { selects } from "../../api/selector.ts";
 import { digestOf } from "../../base/digest.ts";
@@ -8,7 +8,7 @@ import { remember } from "../../base/parallel.ts";
 import { compareText } from "../../base/text.ts";
 import type { Conflict } from "../rules/conflicts.ts";
 import { mergeConfigs } from "../rules/merge.ts";
-import { poolOf, publishedPolicy, rulesFor } from "../rules/policy.ts";
+import { poolOf, publishedPolicy, rolloutSettings, rulesFor } from "../rules/policy.ts";
 import { problemsOf } from "../rules/validate.ts";
 
 /** What is declared for one node. Its agent must come to the same digests before a plan counts. */

@@ -1,9 +1,10 @@
 // The life of a turn. Every move follows from stored objects alone, so any controller can make the next one.
 
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
-import { answerTo, isTainted, REQUEST_ANNOTATION, readRecord } from "../../api/node-readiness.ts";
+import { isTainted, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
 import { type Plan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { millisecondsOf } from "../../base/duration.ts";
+import { answerTo, readRecord } from "../../gpu/rules/node-record.ts";
 import { describePlan } from "../rules/plan.ts";
 import type { Hold } from "./hold.ts";
 import { haltsRollout, isReady, isSkipped, type Member } from "./member.ts";

@@ -1,7 +1,8 @@
-import { type Condition, withCondition } from "../../api/conditions.ts";
+import type { Condition } from "../../api/conditions.ts";
 import type { NodeConfig } from "../../api/node-config.ts";
 import type { NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
 import { abbreviate, plural } from "../../base/text.ts";
+import { withCondition } from "../../kube/conditions.ts";
 import { describeConflict } from "../rules/conflicts.ts";
 import { effectivePolicy } from "../rules/policy.ts";
 import { problemsOf } from "../rules/validate.ts";

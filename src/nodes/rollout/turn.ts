@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
-import { clip, timestampOf } from "../../api/conditions.ts";
 import { isTainted } from "../../api/node-readiness.ts";
 import type { Plan, Turn } from "../../api/node-state.ts";
+import { clip, timestampOf } from "../../kube/format.ts";
 import { needsDrain } from "../rules/actions.ts";
 import { hasFailedChecks, type Member } from "./member.ts";
 

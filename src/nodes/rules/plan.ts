@@ -1,6 +1,6 @@
-import { clip } from "../../api/conditions.ts";
 import type { Plan } from "../../api/node-state.ts";
 import { digestOf } from "../../base/digest.ts";
+import { clip } from "../../kube/format.ts";
 import { actionName } from "./actions.ts";
 import type { Decision } from "./decide.ts";
 import type { Rules } from "./policy.ts";

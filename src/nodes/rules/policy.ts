@@ -1,5 +1,6 @@
 import type { EffectivePolicy, PolicyAction } from "../../api/disruption-fields.ts";
 import type { NodeDisruptionPolicy, PolicySpec } from "../../api/node-disruption-policy.ts";
+import { type RolloutSettings, rolloutSchema } from "../../api/node-disruption-policy.ts";
 import type { Labels } from "../../api/resource.ts";
 import { selects } from "../../api/selector.ts";
 
@@ -79,4 +80,9 @@ function overlay(under: SomeEntries, over: SomeEntries): Entries {
     units: replacing(({ name }) => name, under.units, over.units),
     sshkey: over.sshkey ?? under.sshkey,
   };
+}
+
+/** With the defaults, which also hold where there is no policy. */
+export function rolloutSettings(policy: PolicySpec | undefined): RolloutSettings {
+  return rolloutSchema.parse(policy?.rollout ?? {});
 }

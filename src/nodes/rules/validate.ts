@@ -1,6 +1,7 @@
 import type { PolicyAction } from "../../api/disruption-fields.ts";
-import { type PolicySpec, rolloutSettings } from "../../api/node-disruption-policy.ts";
+import type { PolicySpec } from "../../api/node-disruption-policy.ts";
 import { millisecondsOf } from "../../base/duration.ts";
+import { rolloutSettings } from "./policy.ts";
 import { isTimeZone } from "./window.ts";
 
 /** What is wrong with a spec that admission lets through, each with the path of its field. */

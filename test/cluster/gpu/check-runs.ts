@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { CONTROLLER, RUNTIME_NAMESPACE as namespace, UNPROVEN_TAINT } from "../../../src/api/names.ts";
-import { controlledBy } from "../../../src/api/resource.ts";
 import { Attempt, RUN_LABEL } from "../../../src/gpu/runs/workload/attempt.ts";
+import { controlledBy } from "../../../src/kube/owners.ts";
 import { CONFIG_MAPS, EVENTS, JOBS, PODS, pathOf, SECRETS, SERVICES } from "../../../src/kube/resources.ts";
 import { CUSTOM, NCCL } from "../../unit/gpu/runs/samples.ts";
 import {

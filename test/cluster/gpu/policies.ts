@@ -3,7 +3,7 @@ import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../../sr
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { UNPROVEN_TAINT } from "../../../src/api/names.ts";
-import { answerTo, REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
+import { REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
 import { UsageError } from "../../../src/base/errors.ts";
 import { certify } from "../../../src/gpu/commands/certify.ts";
 import { withCluster } from "../../../src/gpu/commands/cluster.ts";
@@ -14,6 +14,7 @@ import {
   withDoubts,
   withRound,
 } from "../../../src/gpu/readiness/certifications/status.ts";
+import { answerTo } from "../../../src/gpu/rules/node-record.ts";
 import { PODS } from "../../../src/kube/resources.ts";
 import { TOPOLOGY_LABEL } from "../../../testbed/cluster/gpu-fleet.ts";
 import { cluster, fleet, gpu, leader, poolNamed, proxy } from "./bed.ts";

@@ -1,7 +1,8 @@
 import { Certification, isConcluded } from "../../../src/api/certification.ts";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
-import { isTainted, POLICY_LABEL, READINESS_LABEL, readRecord } from "../../../src/api/node-readiness.ts";
+import { isTainted, POLICY_LABEL, READINESS_LABEL } from "../../../src/api/node-readiness.ts";
+import { readRecord } from "../../../src/gpu/rules/node-record.ts";
 import { Log } from "../../../src/kube/log.ts";
 import { EVENTS, NODES, PODS } from "../../../src/kube/resources.ts";
 import { Store } from "../../../src/kube/store.ts";

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
-import { clip, withCondition } from "../../../src/api/conditions.ts";
 import { selects } from "../../../src/api/selector.ts";
 import { describeDuration, millisecondsOf } from "../../../src/base/duration.ts";
+import { withCondition } from "../../../src/kube/conditions.ts";
+import { clip } from "../../../src/kube/format.ts";
 
 test.each([
   ["In", ["a"], [true, false, false]],

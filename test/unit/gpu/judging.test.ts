@@ -3,7 +3,7 @@ import { across } from "../../../src/gpu/readiness/certifications/across.ts";
 import { alone } from "../../../src/gpu/readiness/certifications/alone.ts";
 import { Peers } from "../../../src/gpu/readiness/certifications/peers.ts";
 import { doubtedHelpers } from "../../../src/gpu/readiness/certifications/stage.ts";
-import { hardwareOf } from "../../../src/gpu/readiness/hardware.ts";
+import { hardwareOf } from "../../../src/gpu/rules/hardware.ts";
 
 const PASSED = { verdict: "Passed", reason: "Passed" };
 const TIMEOUT = { verdict: "Suspect", reason: "Timeout" };

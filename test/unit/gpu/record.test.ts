@@ -1,18 +1,15 @@
 import { describe, expect, it } from "vitest";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { UNPROVEN_TAINT } from "../../../src/api/names.ts";
-import {
-  RECORD_ANNOTATION,
-  RELEASE_ANNOTATION,
-  REQUEST_ANNOTATION,
-  readRecord,
-} from "../../../src/api/node-readiness.ts";
+import { RECORD_ANNOTATION, RELEASE_ANNOTATION, REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
 import { conditionPatch, marksPatch } from "../../../src/gpu/readiness/nodes/marks.ts";
 import { dueAt, leavesAt, nextRecord } from "../../../src/gpu/readiness/nodes/record.ts";
-import { holdsGpus, obstacleOn } from "../../../src/gpu/readiness/obstacles.ts";
+import { obstacleOn } from "../../../src/gpu/readiness/obstacles.ts";
 import { dueInOrder, roomFor } from "../../../src/gpu/readiness/policies/batch.ts";
 import { expired } from "../../../src/gpu/readiness/policies/history.ts";
 import { checksDigestOf } from "../../../src/gpu/readiness/settings.ts";
+import { readRecord } from "../../../src/gpu/rules/node-record.ts";
+import { holdsGpus } from "../../../src/gpu/rules/pods.ts";
 
 const MINUTE = 60_000;
 const NOW = Date.parse("2026-03-01T00:00:00Z");

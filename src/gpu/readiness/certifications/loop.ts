@@ -1,7 +1,6 @@
 import {
   Certification,
   type CertificationStatus,
-  describeLink,
   isConcluded,
   MAX_CERTIFICATION_NODES,
 } from "../../../api/certification.ts";
@@ -9,6 +8,7 @@ import { CheckRun, isFinished } from "../../../api/check-run.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { abbreviate } from "../../../base/text.ts";
 import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";
+import { describeLink } from "../../rules/links.ts";
 import type { Parts } from "../parts.ts";
 import { across } from "./across.ts";
 import { alone } from "./alone.ts";

@@ -1,8 +1,8 @@
 // Which nodes a Certification takes, and when it must let go of one.
 
 import type { Member } from "../../../api/certification.ts";
+import { bootOf } from "../../rules/hardware.ts";
 import type { Fleet } from "../fleet.ts";
-import { bootOf } from "../hardware.ts";
 import { nextRecord } from "../nodes/record.ts";
 import { GONE } from "../obstacles.ts";
 import { type Finding, skipped } from "./stage.ts";

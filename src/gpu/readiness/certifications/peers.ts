@@ -1,9 +1,10 @@
 // Judging a run against the median of like runs. Pure.
 
 import type { Check } from "../../../api/check.ts";
-import { measurementName, type Threshold, thresholdsFor } from "../../../api/threshold.ts";
+import type { Threshold } from "../../../api/threshold.ts";
 import { median } from "../../../base/lists.ts";
 import { compareText } from "../../../base/text.ts";
+import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
 import type { Run } from "./run.ts";
 import { OUTLIER, type Result } from "./stage.ts";
 

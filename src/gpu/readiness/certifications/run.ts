@@ -5,9 +5,10 @@ import type { Check } from "../../../api/check.ts";
 import { CheckRun, type CheckRunStatus } from "../../../api/check-run.ts";
 import { GROUP, MANAGED_BY } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
-import { controlledBy, type Resource, type Stored } from "../../../api/resource.ts";
+import type { Resource, Stored } from "../../../api/resource.ts";
 import { digestOf } from "../../../base/digest.ts";
 import type { Draft } from "../../../kube/client.ts";
+import { controlledBy } from "../../../kube/owners.ts";
 
 const ROUND_LABEL = `${GROUP}/round`;
 /** Runs that share it did the same work, so their figures can be compared. */

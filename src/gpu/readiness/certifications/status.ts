@@ -2,15 +2,16 @@
 
 import {
   type CertificationStatus,
-  describeLink,
   MAX_DOUBTED_HELPERS,
   MAX_LINKS,
   MAX_RESULT_MESSAGE,
   type Member,
 } from "../../../api/certification.ts";
-import { clip, finalConditions, timestampOf } from "../../../api/conditions.ts";
 import { abbreviate, plural } from "../../../base/text.ts";
+import { finalConditions } from "../../../kube/conditions.ts";
+import { clip, timestampOf } from "../../../kube/format.ts";
 import type { Runs } from "../../isolation/problem.ts";
+import { describeLink } from "../../rules/links.ts";
 import type { Finding, Findings } from "./stage.ts";
 
 const REASON_CHARACTERS = 64;

@@ -1,11 +1,11 @@
 import type { Certification, CertificationStatus } from "../../../api/certification.ts";
 import type { Check } from "../../../api/check.ts";
 import { isFinished } from "../../../api/check-run.ts";
-import { groupOf } from "../../../api/gpu-readiness-policy.ts";
 import { groupBy } from "../../../base/lists.ts";
 import { compareText } from "../../../base/text.ts";
 import type { Node } from "../../../kube/resources.ts";
-import { hardwareOf } from "../hardware.ts";
+import { hardwareOf } from "../../rules/hardware.ts";
+import { groupOf } from "../../rules/selection.ts";
 import type { Obstacle } from "../obstacles.ts";
 import type { Parts } from "../parts.ts";
 import { Peers } from "./peers.ts";

@@ -1,6 +1,5 @@
 // The patches that make a Node show its record. Each is `undefined` when there is nothing to change.
 
-import { timestampOf } from "../../../api/conditions.ts";
 import { UNPROVEN_TAINT } from "../../../api/names.ts";
 import {
   ANSWER_ANNOTATION,
@@ -15,6 +14,7 @@ import {
   REQUEST_ANNOTATION,
   type Readiness,
 } from "../../../api/node-readiness.ts";
+import { timestampOf } from "../../../kube/format.ts";
 import type { Node } from "../../../kube/resources.ts";
 
 const CONDITION_STATUS: Record<Readiness, string> = {

@@ -1,7 +1,6 @@
 // The life of a node's record. Pure.
 
 import { MAX_RESULT_MESSAGE } from "../../../api/certification.ts";
-import { clip } from "../../../api/conditions.ts";
 import type { GpuReadinessPolicy, PolicySpec } from "../../../api/gpu-readiness-policy.ts";
 import {
   ANSWER_ANNOTATION,
@@ -13,9 +12,10 @@ import {
 import { selects } from "../../../api/selector.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
+import { clip } from "../../../kube/format.ts";
 import type { Node } from "../../../kube/resources.ts";
+import { bootOf, driverOf } from "../../rules/hardware.ts";
 import type { Entry } from "../fleet.ts";
-import { bootOf, driverOf } from "../hardware.ts";
 import { checksDigestOf } from "../settings.ts";
 
 /** The reason of a node that was in service before its policy came, until its first result. */

@@ -1,6 +1,7 @@
-import { type Certification, isConcluded, standingLinks } from "../../../api/certification.ts";
+import { type Certification, isConcluded } from "../../../api/certification.ts";
 import type { NodeRecord } from "../../../api/node-readiness.ts";
 import { compareText } from "../../../base/text.ts";
+import { standingLinks } from "../../rules/links.ts";
 
 /** Those of a policy's Certifications that are past its history limit, and that nothing depends on. Pure. */
 export function expired(

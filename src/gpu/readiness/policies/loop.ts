@@ -1,13 +1,15 @@
 import { Certification, isConcluded } from "../../../api/certification.ts";
-import { GpuReadinessPolicy, groupOf, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
+import { GpuReadinessPolicy, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { GROUP } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
-import { controlledBy, controllerOf } from "../../../api/resource.ts";
+import { controllerOf } from "../../../api/resource.ts";
 import { selects } from "../../../api/selector.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { ignoring } from "../../../kube/api-error.ts";
+import { controlledBy } from "../../../kube/owners.ts";
 import type { Node } from "../../../kube/resources.ts";
+import { groupOf } from "../../rules/selection.ts";
 import type { Parts } from "../parts.ts";
 import { companionsOf, dueInOrder, type Free, roomFor, startAt } from "./batch.ts";
 import { expired } from "./history.ts";

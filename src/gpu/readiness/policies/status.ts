@@ -1,7 +1,7 @@
-import { type Said, withCondition } from "../../../api/conditions.ts";
 import { type GpuReadinessPolicy, type PolicyStatus, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { type NodeRecord, READINESS } from "../../../api/node-readiness.ts";
 import { abbreviate, plural } from "../../../base/text.ts";
+import { type Said, withCondition } from "../../../kube/conditions.ts";
 
 export interface Census {
   /** By name. A node that the policy has only just got has no record yet. */

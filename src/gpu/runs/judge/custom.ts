@@ -1,9 +1,10 @@
 import type { Measurement } from "../../../api/check-run.ts";
 import type { Metric } from "../../../api/check-settings.ts";
-import { clip } from "../../../api/conditions.ts";
-import { CUSTOM_STATISTICS, measurementName } from "../../../api/threshold.ts";
+import { CUSTOM_STATISTICS } from "../../../api/threshold.ts";
 import { median } from "../../../base/lists.ts";
+import { clip } from "../../../kube/format.ts";
 import { oversize } from "../../logs/lines.ts";
+import { measurementName } from "../../rules/thresholds.ts";
 import { badSetup, type Outcome, suspect } from "../outcome.ts";
 import { matchesIn } from "../patterns.ts";
 import type { Attempt } from "../workload/attempt.ts";

@@ -1,6 +1,7 @@
 import type { Measurement } from "../../../api/check-run.ts";
-import { measurementName, type Threshold, thresholdsFor } from "../../../api/threshold.ts";
+import type { Threshold } from "../../../api/threshold.ts";
 import { plural } from "../../../base/text.ts";
+import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
 import { badSetup, type Outcome, suspect } from "../outcome.ts";
 import type { Attempt } from "../workload/attempt.ts";
 

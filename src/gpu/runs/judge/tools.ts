@@ -1,13 +1,14 @@
 // The checks whose logs `api/logs` can read.
 
 import type { Measurement } from "../../../api/check-run.ts";
-import { BUS_BANDWIDTH, measurementName, type Threshold } from "../../../api/threshold.ts";
+import { BUS_BANDWIDTH, type Threshold } from "../../../api/threshold.ts";
 import { busBandwidth, type Statistic } from "../../logs/bandwidth.ts";
 import { judgeDcgm } from "../../logs/dcgm.ts";
 import { judgeNccl, type NcclReport } from "../../logs/nccl.ts";
 import { parseSize } from "../../logs/sizes.ts";
 import { judgeSmi } from "../../logs/smi.ts";
 import type { Judgement } from "../../logs/verdict.ts";
+import { measurementName } from "../../rules/thresholds.ts";
 import { badSetup, type Outcome, suspect } from "../outcome.ts";
 import { type Attempt, collectiveOf, isNccl } from "../workload/attempt.ts";
 import { judgeResult, type Result } from "./thresholds.ts";

@@ -2,7 +2,8 @@ import { createHash } from "node:crypto";
 import type { Check } from "../../../api/check.ts";
 import type { CheckRun } from "../../../api/check-run.ts";
 import { GROUP, MANAGED_BY } from "../../../api/names.ts";
-import { controlledBy, type ObjectMeta, type Stored } from "../../../api/resource.ts";
+import type { ObjectMeta, Stored } from "../../../api/resource.ts";
+import { controlledBy } from "../../../kube/owners.ts";
 
 /** The CheckRun's uid. Its name may be too long for a label, and is in the annotation. */
 export const RUN_LABEL = `${GROUP}/check-run`;

@@ -3,7 +3,7 @@ import { CHECK_PRIORITY_CLASS, GPU_RESOURCE } from "../../../api/names.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import type { Draft } from "../../../kube/client.ts";
 import type { Job, Json } from "../../../kube/resources.ts";
-import { ALWAYS_TOLERATED } from "../../readiness/obstacles.ts";
+import { ALWAYS_TOLERATED } from "../../rules/pods.ts";
 import type { Attempt, Role } from "./attempt.ts";
 import { mpirun, sshServer, waitForWorkers } from "./mpi.ts";
 import { imageOf, type Program, programOf } from "./programs.ts";

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { clip } from "../../../api/conditions.ts";
 import { describeDuration } from "../../../base/duration.ts";
 import { KubegraftError } from "../../../base/errors.ts";
+import { clip } from "../../../kube/format.ts";
 
 export const PROGRAM_FOLDERS = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 

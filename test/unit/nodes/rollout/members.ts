@@ -1,5 +1,5 @@
-import { rolloutSettings } from "../../../../src/api/node-disruption-policy.ts";
 import { memberOf } from "../../../../src/nodes/rollout/member.ts";
+import { rolloutSettings } from "../../../../src/nodes/rules/policy.ts";
 
 const TARGET = { configs: ["app"], revision: "new", conflicts: [], pool: undefined, rules: "rules" };
 export const PLAN = { id: "plan", revision: "new", rules: "rules", actions: ["Reboot"], reasons: [], configs: ["app"] };

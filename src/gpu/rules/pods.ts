@@ -1,0 +1,16 @@
+import { CONTROLLER, GPU_RESOURCE, UNPROVEN_TAINT } from "../../api/names.ts";
+import { CORDON_TAINT, type Pod } from "../../kube/resources.ts";
+
+/** The keys of the taints that every check tolerates. */
+export const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, CORDON_TAINT, GPU_RESOURCE];
+
+/** A DRA claim may be for anything, so it counts. Our own pods do not: those of the last run may still be stopping. */
+export function holdsGpus({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
+  if (metadata.namespace === runtimeNamespace && metadata.labels?.["app.kubernetes.io/managed-by"] === CONTROLLER)
+    return false;
+  return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(
+    ({ resources: { limits = {}, claims = [] } = {} }) =>
+      claims.length > 0 ||
+      Object.entries(limits).some(([name, count]) => /^nvidia\.com\/(gpu|mig-)/.test(name) && count !== "0"),
+  );
+}
