@@ -1,13 +1,13 @@
 # yaml-language-server: $schema=node_modules/kubegraft/dist/kubegraft.schema.json
-# NVIDIA's GPU operator, and a policy that keeps workloads off each GPU node until it has passed its checks.
-# `npx kubegraft image --push REGISTRY/NAME` builds the controller's image and pins it here. Then `make update`.
+# This project installs NVIDIA's GPU operator, and a policy that keeps workloads off a GPU node until it passes checks.
+# Run `npx kubegraft image --push REGISTRY/NAME` to build the controller's image and pin it here, then `make update`.
 runtime: true
 
-# A node cannot pass without its driver and device plugin, so the taint must not keep those off it.
-# The operator and feature discovery tolerate it too, for a cluster that has only GPU nodes.
+# A new GPU node is tainted until it passes. It needs its driver and device plugin to pass, so they tolerate the taint.
+# The operator and feature discovery tolerate the taint too, in case the cluster has only GPU nodes.
 x-tolerations:
   - &unproven { key: kubegraft.dev/gpu-unproven, operator: Exists, effect: NoSchedule }
-  # A list replaces the chart's own, so its entries are repeated.
+  # A list in `values` replaces the chart's default list, so the chart's own tolerations are repeated here.
   - &gpu { key: nvidia.com/gpu, operator: Exists, effect: NoSchedule }
   - &control-plane { key: node-role.kubernetes.io/control-plane, operator: Exists, effect: NoSchedule }
 
@@ -20,7 +20,7 @@ packages:
       daemonsets:
         tolerations: [*gpu, *unproven]
       operator:
-        # The CRDs sync with the rest, so no hook has to upgrade them.
+        # Flux or Argo CD upgrades the CRDs with the other objects, so the chart's upgrade hook is not needed.
         upgradeCRD: false
         tolerations: [*control-plane, *unproven]
       node-feature-discovery:

@@ -7,13 +7,13 @@ spec:
   # The GPU operator sets this label.
   nodeSelector:
     matchLabels: { nvidia.com/gpu.present: "true" }
-  # `ReportOnly` tries new thresholds, and taints nothing.
+  # Use `ReportOnly` to try new thresholds without tainting any node.
   mode: Enforce
   interval: 7d
-  # However wrong a threshold is, most nodes stay in service.
+  # Failed checks take at most this share of the nodes out of service, even if a threshold is wrong.
   maxQuarantined: 10%
 
-  # The quick checks come first: a node that fails one is spared the rest.
+  # The quick checks come first, because a node stops at the first check that it fails.
   checks:
     - name: health
       type: gpu-health
@@ -22,8 +22,8 @@ spec:
       type: dcgm-diag
       dcgm: { level: 2 }
 
-    # Between the GPUs of one node, in GB/s. The floors are about a fifth below healthy eight-GPU NVLink boards.
-    # Lower them for nodes with two or four GPUs, and remove this check if your nodes have one each.
+    # This check measures the bandwidth between the GPUs of one node, in GB/s. Each `min` is about a fifth below a
+    # healthy eight-GPU NVLink board. Lower it for nodes with two or four GPUs, and remove the check for nodes with one.
     - name: in-node
       type: nccl-all-reduce
       thresholds:
@@ -31,7 +31,7 @@ spec:
         - { statistic: largestSize, gpuModel: A100 SXM4, min: 185 }
         - { statistic: largestSize, gpuModel: H100 80GB HBM3, min: 370 }
 
-    # Across nodes, once you have named your fabric: without it NCCL falls back to TCP.
+    # To check across nodes, uncomment this and name your fabric in `resources`. Otherwise NCCL falls back to TCP.
     # - name: fabric
     #   type: nccl-all-reduce
     #   scope: Group
@@ -39,5 +39,5 @@ spec:
     #   thresholds:
     #     - { statistic: largestSize, min: 100, minPercentOfPeers: 80 }
 
-  # The node label that names a rack or a block, for the checks across nodes.
+  # Checks across nodes group the nodes by this label, which should name a rack or a block.
   # isolation: { topologyKey: example.com/rack }
