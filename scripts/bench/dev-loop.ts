@@ -1,4 +1,4 @@
-// Times `make dev` from the save of a schema to a ready controller, against doing its unavoidable parts by hand.
+// Times `make dev` from saving a schema until the controller is ready, and compares that with the unavoidable steps.
 import { execFile } from "node:child_process";
 import { once } from "node:events";
 import { dirname, join } from "node:path";
@@ -66,7 +66,7 @@ async function save(path: string, from: string, to: string): Promise<number> {
   return wall;
 }
 
-/** It starts as a standby, beside the loop's controller. */
+/** Times a cold bundle and start of a controller, which becomes a standby beside the dev loop's controller. */
 async function coldStart(KUBECONFIG: string): Promise<number> {
   let controller: RuntimeProcess | undefined;
   const { wall } = await timed(async () => {
@@ -79,7 +79,7 @@ async function coldStart(KUBECONFIG: string): Promise<number> {
   return wall;
 }
 
-/** From applying a CRD with one more field until that field is accepted. */
+/** Returns the seconds from applying a CRD with one more field until the API server accepts that field. */
 async function crdDelay(client: KubeClient, fields: number): Promise<number> {
   const wait = await prepareWait(client, SCRATCH_KIND, scratchSchema(fields - 1), scratchSchema(fields));
   const { wall } = await timed(() => applyObject(client, scratchCrd(fields)).then(() => wait(scratchSchema(fields))));

@@ -15,7 +15,7 @@ import {
   wasCarried,
 } from "../../test/support/drift.ts";
 
-/** Gives the patched new version, or nothing if the tool stops. */
+/** Returns the patched new version, or undefined if the tool reports a conflict. */
 type Tool = (drift: DriftCase) => Promise<Tree | undefined>;
 
 const GNU_PATCH = ["patch", "-p1", "--forward", "--batch", "--no-backup-if-mismatch"] as const;

@@ -1,4 +1,4 @@
-// The controller's memory while it certifies 1,000 nodes beside 10,000 unrelated pods, and its writes afterwards.
+// Measures the controller's memory while it certifies 1,000 nodes beside 10,000 pods, and then its writes at rest.
 
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
@@ -12,10 +12,10 @@ import { benchmark, POLICY } from "./gpu/bed.ts";
 
 const NODE_COUNT = 1000;
 const PODS_PER_NODE = 10;
-/** Their GPUs are in use, so they stay due and are polled for as long as it runs. */
+/** This many nodes have a GPU in use, so the controller keeps polling them for the whole benchmark. */
 const BUSY = 100;
 const MOST_MEGABYTES = 150;
-/** Past two polls of the busy nodes. */
+/** The time at rest covers two polls of the busy nodes. */
 const REST_SECONDS = 65;
 
 const names = Array.from({ length: NODE_COUNT }, (_, index) => `gpu-${String(index).padStart(4, "0")}`);
@@ -27,7 +27,7 @@ const images = fifty.map((index) => ({
   sizeBytes: 1e9,
 }));
 
-/** Linux keeps the peak, which sampling could miss. */
+/** Reads a process's memory from /proc. Linux records the peak, which sampling could miss. */
 function megabytes(pid: number, field: "VmHWM" | "VmRSS"): number {
   const kibibytes = new RegExp(`${field}:\\s*(\\d+)`).exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1];
   return Math.round((Number(kibibytes) * 1024) / 1e6);
@@ -54,11 +54,11 @@ await benchmark(
     await until(
       async () => (await counts())?.pending === BUSY && (await client.list(Certification)).every(isConcluded),
     );
-    // The last Jobs, Events and old Certifications are still being dealt with.
+    // The controller is still cleaning up the last Jobs and Certifications, and writing Events.
     await sleep(20_000);
 
     const before = audit.writes(CONTROLLER).length;
-    // A kubelet reports every five minutes, with no change. Here all of them do so at once.
+    // A kubelet reports its status every five minutes even if nothing changed. Here all kubelets report at once.
     const heartbeat = { conditions: [{ type: "Ready", lastHeartbeatTime: new Date().toISOString() }] };
     await Promise.all([sleep(REST_SECONDS * 1000), ...names.map((name) => kubelets.patchStatus(name, heartbeat))]);
     const writes = audit.writes(CONTROLLER).slice(before);

@@ -1,4 +1,4 @@
-// Finds five bad nodes and a bad link among 256, through the real controller. `SEED=7` places the faults elsewhere.
+// Has the real controller find five bad nodes and a bad link among 256 nodes. `SEED=7` places the faults elsewhere.
 
 import { createHash } from "node:crypto";
 import { Certification, isConcluded } from "../../src/api/certification.ts";

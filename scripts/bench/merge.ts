@@ -1,4 +1,4 @@
-// Times a patch's trip across upgrades of a 100,000-line CRD that is full of repeated lines.
+// Times how long it takes to carry a patch across upgrades of a 100,000-line CRD that is full of repeated lines.
 
 import { type Tree, textFile } from "../../src/base/tree.ts";
 import { carryPatch, createPatch } from "../../src/patch/index.ts";

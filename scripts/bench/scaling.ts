@@ -1,5 +1,5 @@
-// Shows how CPU time grows with the input: 2 for each doubling is linear, and 4 is quadratic.
-// Arguments: a pattern that picks rows, and a factor for their sizes.
+// Shows how CPU time grows with the input. A factor of 2 for each doubling is linear, and 4 is quadratic.
+// The optional arguments are a pattern that selects rows, and a factor for their sizes.
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { textFile } from "../../src/base/tree.ts";
@@ -16,7 +16,7 @@ const STEPS = ["update", "patch save", "upgrade", "check", "diff"] as const;
 type Seconds = Partial<Record<(typeof STEPS)[number], number>>;
 
 const WORST_GROWTH = 3;
-/** Below this, a step's time is mostly noise. */
+/** A step that takes less time than this is mostly noise, so its growth is not judged. */
 const LEAST_SECONDS = 0.5;
 
 const quiet = (): void => {};

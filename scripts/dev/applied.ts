@@ -9,10 +9,10 @@ import { installCrd } from "./crds.ts";
 import { byIdentity } from "./preview.ts";
 import { report } from "./report.ts";
 
-/** CRDs are served before their objects are tried, so a kind that is not there now is mistyped. */
+/** CRDs are served before their objects are applied, so a kind that is still unknown after this wait is a typo. */
 const DISCOVERY_SECONDS = 2;
 
-/** A set of objects that the loop keeps in the cluster. */
+/** A set of objects that the dev loop keeps applied in the cluster. */
 export class Applied {
   readonly #client: KubeClient;
   readonly #topic: string;
@@ -23,7 +23,7 @@ export class Applied {
     this.#topic = topic;
   }
 
-  /** The CRDs whose schemas differ from those that were applied. */
+  /** Returns the CRDs whose specs differ from the specs that were last applied. */
   staleCrds(objects: readonly KubeObject[]): KubeObject[] {
     return objects.filter(
       (object) => isCrd(object) && !isDeepStrictEqual(object.spec, this.#objects.get(identityOf(object))?.spec),
@@ -33,7 +33,7 @@ export class Applied {
   async installCrds(crds: readonly KubeObject[], mayBreak: boolean): Promise<void> {
     const results = await Promise.allSettled(
       crds.map(async (crd) => {
-        // After a failure, the server may hold either.
+        // If the install fails, the server may hold the old or the new schema, so the CRD must count as stale.
         this.#objects.delete(identityOf(crd));
         await installCrd(this.#client, crd, mayBreak);
         this.#objects.set(identityOf(crd), crd);
@@ -42,7 +42,10 @@ export class Applied {
     for (const result of results) if (result.status === "rejected") throw result.reason;
   }
 
-  /** Applies what differs and deletes what is gone, but for CRDs and Namespaces. A refusal holds back no other. */
+  /**
+   * Applies changed objects and deletes removed ones, except that it never deletes a CRD or a Namespace.
+   * An object that the API server refuses does not hold back the others.
+   */
   async sync(objects: readonly KubeObject[], { again = false } = {}): Promise<void> {
     const wanted = byIdentity([...objects.filter(isFoundation), ...objects]);
     const due = [...wanted].filter(

@@ -5,7 +5,7 @@ import { RUNTIME_BUNDLE } from "../bundle-runtime.mjs";
 export const ROLES = ["controller", "agent"] as const;
 export type Role = (typeof ROLES)[number];
 
-/** The module that starts each role, as `main.ts` imports it, and its export. */
+/** The import path in `src/runtime/main.ts` and the export name of the function that starts each role. */
 const ENTRIES: Record<Role, readonly [string, string]> = {
   controller: ["./controller.ts", "runController"],
   agent: ["./agent/index.ts", "runAgent"],
@@ -17,20 +17,20 @@ export class CompileError extends Error {}
 export class Bundle {
   readonly #context: BuildContext;
   #inputs = new Set<string>();
-  /** Undefined while it is out of date. */
+  /** The built code, or undefined while it is out of date. */
   #code: string | undefined;
 
   private constructor(built: BuildContext) {
     this.#context = built;
   }
 
-  /** The shipped bundle less the other role, so that its bytes change only when this role does. */
+  /** Builds the runtime's bundle without the other role, so that the code changes only when this role changes. */
   static ofRole(role: Role): Promise<Bundle> {
     const plugins = ROLES.filter((other) => other !== role).map((other) => leaveOut(...ENTRIES[other]));
     return Bundle.#of({ ...RUNTIME_BUNDLE, plugins });
   }
 
-  /** CommonJS, to be run in this process. The libraries are left to `require`, which loads them only once. */
+  /** Builds a module as CommonJS, to run in this process. Libraries stay external, so `require` loads them once. */
   static ofModule(entry: string): Promise<Bundle> {
     const { absWorkingDir, platform } = RUNTIME_BUNDLE;
     const define = { "import.meta.filename": "__filename", "import.meta.dirname": "__dirname" };

@@ -17,7 +17,7 @@ export const SAMPLES = "examples/samples";
 export const GENERATOR = "scripts/dev/generate.ts";
 const CLUSTER = "default";
 
-/** In an order that they can be applied in. */
+/** Returns the checkout's rendered objects, in an order in which they can be applied. */
 export function renderedObjects(): KubeObject[] {
   const standing = new RenderedCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
   return STAGES.flatMap((stage) => standing.filter(({ part }) => stageOf(part) === stage).map(({ object }) => object));
@@ -31,18 +31,21 @@ export function sampleObjects(): KubeObject[] {
   });
 }
 
-/** Runs the bundle of `GENERATOR`. */
+/** Runs the bundled code of `GENERATOR`, and returns the runtime's objects. */
 export function generatedObjects(code: string): KubeObject[] {
-  // The one module of it that asks where it is.
+  // installation.ts is the only module in the bundle that reads its own path, so the bundle runs under that path.
   const file = join(ROOT, "src/system/installation.ts");
   const module = { exports: {} as typeof import("./generate.ts") };
   const scope = { module, require: createRequire(file), __filename: file, __dirname: dirname(file) };
   compileFunction(code, Object.keys(scope))(...Object.values(scope));
-  // As a render would write and read them, with no undefined field.
+  // The trip through JSON drops undefined fields, as writing and reading a render would.
   return JSON.parse(JSON.stringify(module.exports.generate(ROOT, CLUSTER)));
 }
 
-/** Runs a Node program of the checkout, and reports what it printed. Nothing that it starts outlives `signal` or us. */
+/**
+ * Runs a Node program of the checkout, reports its output, and returns whether it succeeded.
+ * The program and its children are killed when `signal` aborts or this process exits.
+ */
 export async function runNode(topic: string, args: readonly string[], signal: AbortSignal): Promise<boolean> {
   if (signal.aborted) return false;
   const child = spawn(process.execPath, args, { cwd: ROOT, detached: true, stdio: ["ignore", "pipe", "pipe"] });

@@ -10,7 +10,10 @@ import { prepareWait } from "./served.ts";
 
 const CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
-/** Resolves when requests meet the new schema. A CRD stays `Established` through an update, so that proves nothing. */
+/**
+ * Applies a CRD, and resolves when the API server validates requests against the new schema.
+ * The `Established` condition cannot show that, because it stays true during an update.
+ */
 export async function installCrd(client: KubeClient, crd: KubeObject, mayBreak: boolean): Promise<void> {
   const { name } = crd.metadata;
   const before = await client.request<KubeObject>("GET", `${CRDS}/${name}`).catch(ignoring("NotFound"));

@@ -8,11 +8,11 @@ import type { Target } from "./target.ts";
 export interface Wanted {
   readonly platform: readonly KubeObject[];
   readonly code: Readonly<Record<Role, string>>;
-  /** Read last, so that a broken sample holds back nothing. */
+  /** Reads the samples. It is called last, so that a broken sample does not hold back the platform or the code. */
   readonly samples: () => readonly KubeObject[];
 }
 
-/** What runs in the target. Every change goes through `bringTo`, so the order there is the only one. */
+/** The objects and processes that the dev loop runs in a cluster. `bringTo` makes every change, in a fixed order. */
 export class Deployment {
   readonly #platform: Applied;
   readonly #samples: Applied;
@@ -34,7 +34,7 @@ export class Deployment {
     const crds = this.#platform.staleCrds(platform);
     if (crds.some((crd) => textAt(crd, "spec", "group") === GROUP)) {
       this.#processes.controller.outdate();
-      // The old schema may have refused or pruned them.
+      // The old schema may have refused the samples or pruned their fields.
       this.#samplesOutdated = true;
     }
     await this.#platform.installCrds(crds, this.#mayBreak);
@@ -45,7 +45,7 @@ export class Deployment {
   }
 }
 
-/** Their pods are processes of this machine. */
+/** Whether the object is the controller's or the agent's workload, which the dev loop replaces by local processes. */
 function runsHere({ kind, metadata }: KubeObject): boolean {
   return (kind === "Deployment" && metadata.name === CONTROLLER) || (kind === "DaemonSet" && metadata.name === AGENT);
 }

@@ -1,4 +1,4 @@
-// Bundled and run anew after each save, so all that it imports is the code as just saved.
+// The dev loop bundles and runs this file after each save, so its imports are always the code as just saved.
 
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
@@ -6,7 +6,7 @@ import { loadProject } from "../../src/project/project.ts";
 import { shapeObjects } from "../../src/render/patch.ts";
 import { Placer } from "../../src/render/scope.ts";
 
-/** The runtime's objects with their object patches: the part of a render that the controller has to wait for. */
+/** Returns the runtime's objects with their object patches applied. The controller needs only this part of a render. */
 export function generate(root: string, cluster: string): KubeObject[] {
   const quiet = (): void => {};
   const releases = loadProject(root, quiet).clusters.find(({ name }) => name === cluster)?.releases;

@@ -9,10 +9,10 @@ import type { Deployment } from "./deployment.ts";
 import { preview } from "./preview.ts";
 import { report } from "./report.ts";
 
-/** Each stays due until it has succeeded, so a pass that a new save cuts short loses nothing. */
+/** A step stays due until it succeeds, so nothing is lost when a new save interrupts a pass. */
 type Step = "generate" | "typecheck" | "build" | "render";
 
-/** Programs and the objects that they were written for. One is never deployed without the other. */
+/** The runtime's code and the objects that it was written for, which are always deployed together. */
 interface Release {
   readonly code: Readonly<Record<Role, string>>;
   readonly generated: readonly KubeObject[];
@@ -23,7 +23,7 @@ type Bundles = Readonly<Record<Role | "generator", Bundle>>;
 
 function stepsFor(path: string): Step[] {
   if (path.startsWith(`${SAMPLES}/`)) return [];
-  // The render reads the rights of the runtime, and none of its other code.
+  // A render reads the runtime's permissions, but no other code in these folders.
   if (/^src\/(gpu|nodes|kube|runtime)\//.test(path) && !path.endsWith("permissions.ts")) return ["typecheck"];
   return path.startsWith("src/") ? ["generate", "build", "render", "typecheck"] : ["generate", "render"];
 }
@@ -45,7 +45,7 @@ export async function runLoop(watcher: Watcher, deployment: Deployment): Promise
   }
 }
 
-/** A build and a render take seconds, so a preview of their result goes first, and they follow to confirm it. */
+/** Deploys each save. A build and a render take seconds, so the loop deploys a preview of their result first. */
 class Loop {
   readonly #watcher: Watcher;
   readonly #deployment: Deployment;
@@ -70,7 +70,7 @@ class Loop {
     const previewed = last && preview(last.platform, last.generated, next.generated);
     if (previewed) await this.#deploy({ ...next, platform: previewed });
     else this.#due.add("render");
-    // With a compile error in the generator, a render would be of the old schemas.
+    // After a compile error, a render would use the old schemas.
     if (next === last && this.#due.has("build")) return;
     if (await this.#render()) await this.#deploy({ ...next, platform: renderedObjects() });
     await this.#run("typecheck", "node_modules/typescript/bin/tsc", "--noEmit");
@@ -78,7 +78,7 @@ class Loop {
 
   async #compile(): Promise<Omit<Release, "platform"> | undefined> {
     const bundles = this.#bundles;
-    // All must end before the next save marks them as out of date.
+    // Every build must end, even if one fails, before the next save marks the bundles as out of date.
     const builds = [bundles.controller.code(), bundles.agent.code(), bundles.generator.code()] as const;
     await Promise.allSettled(builds);
     try {
@@ -98,7 +98,7 @@ class Loop {
     await this.#deployment.bringTo({ ...release, samples: sampleObjects });
   }
 
-  /** Whether there is a new render, of what is saved now. */
+  /** Builds and renders if a render is due. Returns whether that produced a render of the latest save. */
   async #render(): Promise<boolean> {
     if (!this.#due.has("render") || !(await this.#run("build", "scripts/build.mjs"))) return false;
     const { outdated } = this.#watcher;
@@ -108,7 +108,7 @@ class Loop {
     return this.#due.delete("render");
   }
 
-  /** Whether the step is now done. */
+  /** Runs the step if it is due, and returns whether the step is now done. */
   async #run(step: Step, ...args: string[]): Promise<boolean> {
     if (this.#due.has(step) && (await runNode(step, args, this.#watcher.outdated))) this.#due.delete(step);
     return !this.#due.has(step);

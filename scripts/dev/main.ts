@@ -9,7 +9,7 @@ import { runLoop } from "./loop.ts";
 import { report } from "./report.ts";
 import { localTarget, namedTarget } from "./target.ts";
 
-// Exiting runs the hooks that end every child.
+// `process.exit` runs the exit hooks that end every child process, which dying of a signal would not.
 for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit(130));
 
 const flags = new Command("make dev ARGS=")
@@ -34,7 +34,7 @@ try {
   process.exit(error.exitCode);
 }
 
-/** An unset shell variable must not choose a cluster. */
+/** Refuses an empty context name, so that an unset shell variable cannot select the current cluster. */
 function named(text: string): string {
   if (text === "") throw new InvalidArgumentError("Name a context.");
   return text;

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import { identityOf, type KubeObject } from "../../src/objects/object.ts";
 
 /**
- * What the next render will give, worked out from the last one and from how the generated objects changed since.
- * Undefined where the render changed more than an object's metadata, as `charts/main.ts` may: only it can tell then.
+ * Predicts the next render from the previous render and from the changes to the generated objects.
+ * Returns undefined if the previous render edited more than the metadata of a changed object, as `charts/main.ts` may.
  */
 export function preview(
   rendered: readonly KubeObject[],

@@ -6,7 +6,7 @@ import { report } from "./report.ts";
 
 const STOP_MS = 5000;
 
-/** One process that the loop keeps on the latest good build. */
+/** One controller or agent process, which the dev loop restarts with each good build. */
 export class Slot {
   readonly name: string;
   readonly #start: (program: string, onLog: (line: LogLine) => void) => Promise<RuntimeProcess>;
@@ -19,7 +19,7 @@ export class Slot {
     this.#start = start;
   }
 
-  /** `between` runs while there is no process. Resolves when the new one is ready. */
+  /** Restarts the process, and resolves when the new process is ready. `between` runs while there is no process. */
   restart(program?: string, between?: () => Promise<void>): Promise<void> {
     const next = this.#last.then(async () => {
       this.#program = program ?? this.#program;
@@ -37,7 +37,7 @@ export class Slot {
     return next;
   }
 
-  /** Gently first, so that a controller hands its Lease back. */
+  /** Sends SIGTERM before SIGKILL, so that a controller can release its Lease. */
   async #stop(): Promise<void> {
     const old = this.#running;
     this.#running = undefined;
@@ -58,7 +58,7 @@ export class RoleProcesses {
     this.#slots = slots;
   }
 
-  /** The next `run` restarts them, whatever its code. */
+  /** Makes the next `run` restart the processes, even if the code is unchanged. */
   outdate(): void {
     this.#code = undefined;
   }

@@ -1,6 +1,6 @@
 import { indent } from "../../src/base/text.ts";
 
-/** One step of the loop. Further lines stand below the first. */
+/** Prints a message of the dev loop after the time and a topic. Further lines are indented below the first. */
 export function report(topic: string, text: string): void {
   const time = new Date().toTimeString().slice(0, 8);
   const heading = `${time} ${topic.padEnd(10)} `;

@@ -6,7 +6,7 @@ export interface Probe {
   readonly body: Value;
 }
 
-/** One probe for each topmost field that `schema` has, and that the API server refuses under `other`. */
+/** Returns a test fragment for each topmost field that `schema` has and that the schema `other` would refuse. */
 export function fieldsOnlyIn(schema: Value | undefined, other: Value | undefined, path = ""): Probe[] {
   if (!isFields(schema) || !isFields(other) || other["x-kubernetes-preserve-unknown-fields"]) return [];
   const within = (step: string, wrap: (body: Value) => Value, ...keys: string[]): Probe[] =>

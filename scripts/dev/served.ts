@@ -11,8 +11,9 @@ import { fieldsOnlyIn, type Probe } from "./schema-probe.ts";
 type Type = Pick<Resource, "apiVersion" | "kind">;
 
 /**
- * Call it before a CRD is applied, and its result with the schema as then stored, which the server normalises.
- * That resolves, with what it saw, when the schema is in force.
+ * Prepares to wait for a CRD's new schema to take effect, and must be called before the CRD is applied.
+ * Call the returned function afterwards with the stored schema, which the API server has normalised.
+ * That function resolves with a description of the changes that it saw take effect.
  */
 export async function prepareWait(
   client: KubeClient,
@@ -23,7 +24,8 @@ export async function prepareWait(
   const wait = (what: string, condition: () => Promise<unknown>): Promise<unknown> =>
     until(condition, { what: `the API server to ${what} of ${type.kind}`, seconds: 30 });
   const [added, removed] = [fieldsOnlyIn(after, before), fieldsOnlyIn(before, after)];
-  // A changed rule or default has no field to try. The published schema follows the same update, and later.
+  // A changed rule or default adds no field to test. The wait then uses the published OpenAPI schema, which the API
+  // server updates after the new schema takes effect.
   const onlyRules = before !== undefined && added.length + removed.length === 0 && !isDeepStrictEqual(before, after);
   const published = onlyRules && (await publishedSchema(client, type));
 
@@ -44,7 +46,10 @@ export async function prepareWait(
   };
 }
 
-/** An unknown field is refused before anything is validated, so the rest of the object need not be valid. */
+/**
+ * Tests by a dry run whether the API server knows a field. The server refuses unknown fields before it validates
+ * anything else, so the rest of the object need not be valid.
+ */
 async function knows(client: KubeClient, resource: Resource, probe: Probe): Promise<boolean> {
   const { apiVersion, kind } = resource;
   const body = { ...(probe.body as Fields), apiVersion, kind, metadata: { generateName: "probe-" } };

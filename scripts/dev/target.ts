@@ -17,20 +17,20 @@ import { renderedObjects } from "./checkout.ts";
 import { Slot } from "./processes.ts";
 import { report } from "./report.ts";
 
-/** The samples select nothing else, so they leave the nodes of a named cluster alone. */
+/** The samples select only nodes with this label, so they leave the real nodes of a named cluster alone. */
 const SIMULATED = { "kubegraft.dev/simulated": "true" };
 
-/** The cluster that the loop works on. */
+/** The cluster that the dev loop works on. */
 export interface Target {
   readonly client: KubeClient;
-  /** Private, and gone with this process. */
+  /** A private temporary folder, which is removed when this process ends. */
   readonly folder: string;
   readonly slots: Readonly<Record<Role, readonly Slot[]>>;
-  /** How a person reaches it. */
+  /** The text that tells the developer how to reach the cluster. */
   readonly directions: string;
 }
 
-/** A control plane on loopback. The processes have the rendered RBAC, and each agent has a folder for a root. */
+/** Starts a control plane on loopback. The runtime has its rendered RBAC, and each agent has a folder as its root. */
 export async function localTarget(nodeCount: number): Promise<Target> {
   const cluster = await startCluster({ objects: renderedObjects().filter(isCrd) });
   const runtime = new Runtime(cluster);
@@ -59,11 +59,11 @@ function agentOn(node: string, { plane, kubelets }: Cluster, runtime: Runtime): 
   return slot;
 }
 
-/** The controller runs here with the context's credentials. No agent runs: it belongs on a node. */
+/** Uses an existing cluster. The controller runs locally with the context's credentials, and no agent runs. */
 export function namedTarget(context: string): Target {
   const connection = new Connection({ context });
   const workspace = new Workspace();
-  // The first file decides the context, so no credentials are copied and a later `use-context` moves nothing.
+  // The first file in KUBECONFIG sets the context, so no credentials are copied and `use-context` cannot change it.
   const choice = join(workspace.folder, "context.kubeconfig");
   writeFileSync(
     choice,

@@ -12,7 +12,7 @@ interface Served {
   readonly namespaced: boolean;
 }
 
-/** Other objects need these to exist. */
+/** Whether the object is a CRD or a Namespace, which must exist before other objects can be applied. */
 export function isFoundation(object: KubeObject): boolean {
   return isCrd(object) || object.kind === "Namespace";
 }
@@ -25,12 +25,12 @@ export async function applyObjects(client: KubeClient, objects: readonly KubeObj
     for (const version of servedVersions) await discover(client, `${group}/${version}`, kind);
 }
 
-/** A cluster-wide object of one of our kinds. */
+/** Builds a cluster-scoped object of one of the runtime's kinds. */
 export function objectOf({ apiVersion, kind }: Resource, name: string, spec: object): KubeObject {
   return { apiVersion, kind, metadata: { name }, spec: spec as Fields };
 }
 
-/** Returns it as stored. */
+/** Applies one object, and returns it as the API server stored it. */
 export async function applyObject(client: KubeClient, object: KubeObject, seconds?: number): Promise<KubeObject> {
   const { name, namespace = "default" } = object.metadata;
   const path = pathOf(await discover(client, object.apiVersion, object.kind, seconds), { name, namespace });
@@ -42,7 +42,7 @@ export async function applyObject(client: KubeClient, object: KubeObject, second
     });
 }
 
-/** A kind is listed once its CRD is established. */
+/** Waits until the API server serves the kind, which for a custom kind means that its CRD is established. */
 export async function discover(client: KubeClient, apiVersion: string, kind: string, seconds = 30): Promise<Resource> {
   const { name, namespaced } = await until(
     async () => {

@@ -6,7 +6,7 @@ export interface AuditedRequest {
   /** The ServiceAccount's name. */
   readonly account: string;
   readonly verb: string;
-  /** Such as `nodes` or `nodes/status`. */
+  /** The resource, with any subresource, such as `nodes` or `nodes/status`. */
   readonly resource: string;
   /** The core group is the empty string. */
   readonly group: string;
@@ -14,7 +14,7 @@ export interface AuditedRequest {
   readonly name: string | undefined;
   readonly uri: string;
   readonly status: number;
-  /** Why it was refused. */
+  /** The API server's message, if it refused the request. */
   readonly message: string | undefined;
 }
 
@@ -61,7 +61,7 @@ export class Audit {
     return this.#requests.filter((request) => account === undefined || request.account === account);
   }
 
-  /** Refused ones count too. */
+  /** Returns the write requests, including those that the API server refused. */
   writes(account?: string): AuditedRequest[] {
     return this.requests(account).filter(({ verb }) => WRITES.includes(verb));
   }

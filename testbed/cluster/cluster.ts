@@ -18,7 +18,7 @@ import { listenBeside } from "./listen.ts";
 
 const API_SERVER_FLAGS = [
   "--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-  // It would taint each new node as not ready for a moment, ready or not.
+  // This plugin would briefly taint every new node as not ready, even a node that is ready.
   "--disable-admission-plugins=TaintNodesByCondition",
   "--enable-priority-and-fairness=false",
   "--kubelet-preferred-address-types=InternalIP",
@@ -27,9 +27,9 @@ const API_SERVER_FLAGS = [
 const printNotice: Notify = (notice) => console.error(describeNotice(notice));
 
 export interface ClusterOptions {
-  /** Applied before the controllers start. The garbage collector takes up to 40 s to notice a CRD that comes later. */
+  /** Objects to apply before the controllers start. The garbage collector takes up to 40 s to notice a later CRD. */
   readonly objects?: readonly KubeObject[];
-  /** Follow our own flags, so they can override them. */
+  /** Extra flags for the servers. They come after the testbed's own flags, and so override them. */
   readonly apiServerFlags?: readonly string[];
   readonly controllerManagerFlags?: readonly string[];
   /** These files are written, by name, to the folder that the servers run in. */
@@ -37,33 +37,33 @@ export interface ClusterOptions {
 }
 
 export interface Identity {
-  /** The ServiceAccount's. Default: the runtime's. */
+  /** The ServiceAccount's namespace. The default is the runtime's namespace. */
   readonly namespace?: string | undefined;
-  /** Binds the token to a node, as a pod's is. */
+  /** The node to bind the token to, as the token of a pod on that node would be. */
   readonly node?: string | undefined;
-  /** Default: straight to the API server. */
+  /** A proxy to send requests through. By default they go straight to the API server. */
   readonly through?: FaultProxy | undefined;
 }
 
 export interface Cluster {
   readonly plane: ControlPlane;
-  /** An administrator's. */
+  /** A client with an administrator's rights. */
   readonly client: KubeClient;
-  /** The path of an administrator's. */
+  /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
   readonly kubelets: Kubelets;
   readonly audit: Audit;
   /** Aborts when the cluster stops. */
   readonly signal: AbortSignal;
   apply(objects: readonly KubeObject[]): Promise<void>;
-  /** The path of a kubeconfig that holds a real token of the ServiceAccount. */
+  /** Writes a kubeconfig that holds a real token of the ServiceAccount, and returns its path. */
   kubeconfigFor(serviceAccount: string, identity?: Identity): Promise<string>;
   startProxy(): Promise<FaultProxy>;
   restartApiServer(): Promise<void>;
   stop(): Promise<void>;
 }
 
-/** A real control plane on loopback, with stand-in kubelets and no nodes yet. Nothing of it outlives this process. */
+/** Starts a real control plane on loopback, with stand-in kubelets and no nodes. It ends when this process ends. */
 export async function startCluster(options: ClusterOptions = {}): Promise<Cluster> {
   const plane = await startControlPlane(printNotice, {
     apiServerFlags: [...API_SERVER_FLAGS, ...AUDIT_FLAGS, ...(options.apiServerFlags ?? [])],

@@ -11,7 +11,7 @@ export class ContainerLog {
     }
   }
 
-  /** In the kubelet's order: the tail first, then the time, then the bytes from the start of what is left. */
+  /** Filters the log in a real kubelet's order: by `tailLines`, then by time, then by `limitBytes` from the start. */
   read(query: URLSearchParams): Buffer {
     const number = (name: string): number => Number(query.get(name) ?? Number.POSITIVE_INFINITY);
     const sinceTime = query.get("sinceTime");

@@ -6,11 +6,11 @@ import { ContainerLog } from "./container-log.ts";
 export type BoundPod = Pod & Required<Pick<Pod, "spec">>;
 export type ContainerSpec = BoundPod["spec"]["containers"][number];
 
-/** An exit code, or one with a reason such as `OOMKilled`. Nothing means 0. */
+/** An exit code, alone or with a reason such as `OOMKilled`. Returning nothing means exit code 0. */
 // biome-ignore lint/suspicious/noConfusingVoidType: a program need not return anything
 export type Exit = void | number | { readonly exitCode: number; readonly reason: string };
 
-/** Stands in for what a container's image would do. The container runs until it returns. */
+/** A function that simulates a container's image. The container runs until the function returns. */
 export type Program = (container: Container) => Exit | Promise<Exit>;
 
 interface Terminated {
@@ -26,7 +26,7 @@ interface State {
   readonly terminated?: Terminated;
 }
 
-/** One run of one container. It is running and ready from the start, unless its program says otherwise at once. */
+/** One run of one container. It starts out running and ready, unless its program calls `wait` at once. */
 export class Container {
   readonly pod: BoundPod;
   readonly spec: ContainerSpec;
@@ -36,7 +36,7 @@ export class Container {
   readonly output = new ContainerLog();
   /** While true, the kubelet answers a request for its log with an error. */
   logFails = false;
-  /** How long it takes to end when its pod is deleted, within the grace period. */
+  /** How long the container takes to end when its pod is deleted. The grace period limits this time. */
   stopMs = 0;
   state: State = { running: { startedAt: new Date().toISOString() } };
   readonly #ended = new AbortController();
@@ -71,12 +71,12 @@ export class Container {
     return this.#ended.signal;
   }
 
-  /** Appends the text as it is: end lines with a newline. */
+  /** Appends the text to the container's log without adding a newline. */
   log(text: string): void {
     if (!this.signal.aborted) this.output.append(text);
   }
 
-  /** Shows it as not yet started, for a reason such as `ImagePullBackOff`, until `start`. */
+  /** Reports the container as waiting, with a reason such as `ImagePullBackOff`, until `start` is called. */
   wait(reason: string, message?: string): void {
     this.#enter({ waiting: { reason, message } });
   }
@@ -85,12 +85,12 @@ export class Container {
     this.#enter({ running: { startedAt: new Date().toISOString() } });
   }
 
-  /** Throws when the container is killed, which ends the program. */
+  /** Sleeps, and throws if the container is killed meanwhile, which ends the program. */
   sleep(ms: number): Promise<void> {
     return sleep(ms, undefined, { signal: this.signal, ref: false });
   }
 
-  /** Runs until it is killed. */
+  /** Blocks the program until the container is killed. */
   hang(): Promise<never> {
     return new Promise((_, reject) => {
       this.signal.throwIfAborted();
@@ -98,7 +98,7 @@ export class Container {
     });
   }
 
-  /** Ends it now, whatever its program is doing. Only the first end counts. */
+  /** Ends the container now, whatever its program is doing. Only the first call has an effect. */
   exit(exitCode: number, reason = exitCode === 0 ? "Completed" : "Error"): void {
     const finishedAt = new Date().toISOString();
     this.#enter({

@@ -27,7 +27,7 @@ export async function startControllers(
   managerFlags: readonly string[],
   notify: Notify,
 ): Promise<void> {
-  // In turn, so that micromamba downloads their one package once.
+  // These lookups run one after the other, so that micromamba downloads the programs' shared package only once.
   const manager = await findTool("kube-controller-manager", notify);
   const scheduler = await findTool("kube-scheduler", notify);
   const common = [

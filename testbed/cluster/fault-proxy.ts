@@ -9,22 +9,22 @@ import { listenBeside } from "./listen.ts";
 /** Which requests fail, and how. */
 export interface Fault {
   readonly method?: string;
-  /** Tested against the decoded path and query. */
+  /** A pattern that the request's decoded path and query must match. */
   readonly path?: RegExp;
   /** Text that the request's body must hold. */
   readonly body?: string;
-  /** Default: 1. */
+  /** How many requests fail. The default is 1. */
   readonly times?: number;
-  /** Default: 500. */
+  /** The HTTP status of the failure. The default is 500. */
   readonly status?: number;
-  /** The reason given. */
+  /** The message in the failure's response. */
   readonly message?: string;
-  /** The request takes effect, and only its answer is lost. */
+  /** If true, the API server carries out the request, and only its response is replaced by the failure. */
   readonly afterEffect?: boolean;
 }
 
 export interface ActiveFault {
-  /** How many requests it has failed. */
+  /** How many requests have failed because of this fault. */
   hits: number;
   clear(): void;
 }
@@ -35,7 +35,7 @@ export interface FaultProxy {
   close(): void;
 }
 
-/** Stands before the API server and passes every request on, with its credentials, except those told to fail. */
+/** Starts a proxy that forwards requests and their credentials to the API server, unless they match a fault. */
 export async function startFaultProxy(plane: ControlPlane): Promise<FaultProxy> {
   const agent = new Agent({ keepAlive: true, ca: readFileSync(plane.tls.cert) });
   const faults = new Map<ActiveFault, Fault>();

@@ -1,7 +1,7 @@
 // Made-up output in the layouts of nccl-tests, dcgmi and nvidia-smi.
 
 export interface NcclRun {
-  /** Such as `all_reduce`. */
+  /** The collective's name, such as `all_reduce`. */
   readonly collective: string;
   readonly hosts: readonly string[];
   readonly gpusPerHost: number;
@@ -10,7 +10,7 @@ export interface NcclRun {
   readonly maxBytes: number;
 }
 
-/** The size at which half of the bandwidth is reached. */
+/** The message size at which a run reaches half of its full bandwidth. */
 const HALF_SPEED_BYTES = 16 * 2 ** 20;
 
 export function ncclHeader({ collective, hosts, gpusPerHost, product, minBytes, maxBytes }: NcclRun): string {
@@ -27,7 +27,7 @@ export function ncclHeader({ collective, hosts, gpusPerHost, product, minBytes, 
   ]);
 }
 
-/** The rows and the footer. `limit` is in GB/s. With `corrupt`, one size in the middle has wrong values. */
+/** Returns a run's rows and footer. `limit` is in GB/s. With `corrupt`, one size in the middle has wrong values. */
 export function ncclResults(run: NcclRun, limit: number, corrupt = false): string {
   const { collective, hosts, gpusPerHost, minBytes, maxBytes } = run;
   const ranks = hosts.length * gpusPerHost;
@@ -62,7 +62,7 @@ export function ncclFailure(host: string, library: "CUDA" | "NCCL", error: strin
   ]);
 }
 
-/** Any errors are the last GPU's. */
+/** Returns an `nvidia-smi -q` report in which the last GPU has `uncorrectable` ECC errors. */
 export function smiReport(product: string, gpus: number, uncorrectable: number): string {
   const field = (depth: number, key: string, value: string | number): string =>
     `${`${"    ".repeat(depth)}${key}`.padEnd(42)}: ${value}`;
@@ -84,7 +84,7 @@ export function smiReport(product: string, gpus: number, uncorrectable: number):
   ]);
 }
 
-/** With `badMemory`, the last GPU fails the memory test. */
+/** Returns a `dcgmi diag` report. With `badMemory`, the last GPU fails the memory test. */
 export function dcgmReport(gpus: number, badMemory: boolean): string {
   const test = (name: string, fails: boolean): object => ({
     name,

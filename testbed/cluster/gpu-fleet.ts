@@ -9,35 +9,35 @@ import type { Kubelets, NodeOptions } from "./kubelets.ts";
 
 export const TOPOLOGY_LABEL = "topology.example.com/block";
 
-/** Bus bandwidth in GB/s at large sizes. Each set of nodes is up to 2% slower, the same every time. */
+/** The bus bandwidth in GB/s at large sizes. Each set of nodes is slower by a fixed amount of up to 2%. */
 const BANDWIDTH = { oneNode: 480, acrossNodes: 360, slow: 40 } as const;
 
-/** What goes wrong in a collective. `error` is reported by a node that need not be its cause. */
+/** How a collective goes wrong. With `error`, the node that reports the error need not be the faulty node. */
 export type Symptom = "slow" | "error" | "wrong-values" | "hang";
 
 export type GpuFault =
-  /** Shows in NCCL and custom checks, on the node alone and across nodes. */
+  /** A plain symptom shows in NCCL and custom checks, both on the node alone and across nodes. */
   | Symptom
-  /** Shows only when the node runs with others. */
+  /** A cross-node symptom shows only when the node runs with other nodes. */
   | `cross-node-${Symptom}`
-  /** Shows in `gpu-health` and `dcgm-diag`. */
+  /** An ECC error shows in `gpu-health` and `dcgm-diag`. */
   | "ecc"
-  /** Shows in `gpu-health`, while the Node still offers all its GPUs. */
+  /** A lost GPU shows in `gpu-health`, although the Node still offers all its GPUs. */
   | "lost-gpu"
-  /** A bad set-up, which shows in every built-in check. */
+  /** A driver mismatch is a fault of the set-up, and shows in every built-in check. */
   | "driver-mismatch";
 
 export interface GpuNodeOptions extends NodeOptions {
   /** The value of `TOPOLOGY_LABEL`. */
   readonly group?: string;
-  /** Default: an H100. */
+  /** The GPU model. The default is an H100. */
   readonly product?: string;
 }
 
 const H100 = "NVIDIA H100 80GB HBM3";
 const POLL_MS = 20;
 
-/** Plays the programs of every check on the stand-in kubelets. Every node is healthy until it is given a fault. */
+/** Simulates every check's programs on the stand-in kubelets. A node is healthy until a test injects a fault. */
 export class GpuFleet {
   /** How long each program takes. */
   runMs = 0;
@@ -54,7 +54,7 @@ export class GpuFleet {
     );
   }
 
-  /** With 8 GPUs unless told otherwise, and the labels of GPU Feature Discovery. */
+  /** Adds a node that has the labels of GPU Feature Discovery and, by default, 8 GPUs. */
   async addNode(options: GpuNodeOptions): Promise<void> {
     const { name, group, gpus = 8, product = H100 } = options;
     this.#nodes.set(name, options);
@@ -69,7 +69,7 @@ export class GpuFleet {
     await this.#kubelets.addNode({ ...options, gpus, labels });
   }
 
-  /** It holds for programs that start from now on, and replaces the node's earlier fault. */
+  /** Gives the node a fault, in place of any earlier fault. Only programs that start from now on show it. */
   inject(node: string, fault: GpuFault): void {
     this.#faults.set(node, fault);
   }
@@ -78,14 +78,14 @@ export class GpuFleet {
     this.#faults.delete(node);
   }
 
-  /** Each end is a group or a node. A run that holds both ends shows the symptom. Returns the repair. */
+  /** Breaks the link between two groups or nodes, so runs with both show the symptom. Returns a repair function. */
   breakLink(one: string, other: string, symptom: Symptom = "slow"): () => void {
     const link = { ends: [one, other], symptom };
     this.#links.add(link);
     return () => void this.#links.delete(link);
   }
 
-  /** What the container does. A test's own program may end by calling it. */
+  /** Simulates the container's program. A test's own program can call this method to continue normally. */
   async play(container: Container): Promise<Exit> {
     const words = wordsOf(container);
     if (container.isInit) return this.#waitForWorkers(container);
@@ -141,7 +141,7 @@ export class GpuFleet {
     return symptoms.has("wrong-values") ? 7 : 0;
   }
 
-  /** Prints three lines such as `step 1 loss 2.500 tflops 612.0`. */
+  /** Simulates a custom check, which prints three lines such as `step 1 loss 2.500 tflops 612.0`. */
   async #train(container: Container): Promise<Exit> {
     const workers = await this.#allWorkers(container, Number(variableOf(container, "KUBEGRAFT_NODE_COUNT")));
     const symptoms = this.#symptomsOf(workers);
@@ -168,7 +168,7 @@ export class GpuFleet {
     }
   }
 
-  /** Those of the same attempt that have started, by index. */
+  /** Returns the started workers of the container's attempt, sorted by index. */
   #workersBeside({ pod: own }: Container): Container[] {
     const isPeer = ({ pod: { metadata }, state }: Container): boolean =>
       metadata.labels?.[ROLE_LABEL] === "worker" &&

@@ -1,5 +1,5 @@
-// Stand-ins for the programs that the agent runs on a node. They are shell because twenty agents start them at once.
-// Each lives in HOST/bin, works on HOST/root, and appends its command line to HOST/commands.
+// Stand-ins for the programs that the agent runs on a node. They are shell scripts, which start quickly enough for
+// twenty agents at once. Each script lives in HOST/bin, works on HOST/root, and logs its command line to HOST/commands.
 
 const RECORD = `#!/bin/sh
 host=\${0%/bin/*}
@@ -40,7 +40,7 @@ case $1 in
 esac
 `;
 
-/** Reads the drop-ins as shell, as GRUB does. */
+/** The stand-in for update-grub sources the drop-ins as shell scripts, as the real program does. */
 export const UPDATE_GRUB = `${RECORD}
 for file in "$root/etc/default/grub" "$root"/etc/default/grub.d/*.cfg; do
   if [ -f "$file" ]; then . "$file"; fi
@@ -49,7 +49,7 @@ set -f
 echo $GRUB_CMDLINE_LINUX $GRUB_CMDLINE_LINUX_DEFAULT > "$root/boot/arguments"
 `;
 
-/** As in the real one, an added argument replaces those of the same name. */
+/** The stand-in for grubby lets an added argument replace others of the same name, as the real program does. */
 export const GRUBBY = `${RECORD}
 set -f
 read -r current < "$root/boot/arguments"

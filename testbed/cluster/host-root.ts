@@ -4,9 +4,9 @@ import { dirname, join } from "node:path";
 import { GETENT, GRUBBY, ONLY_RECORDED, SYSTEMCTL, UPDATE_GRUB } from "./host-commands.ts";
 
 export interface HostOptions {
-  /** Default: `grub`. */
+  /** The node's boot loader. The default is `grub`. */
   readonly bootLoader?: "grub" | "grubby" | "none";
-  /** What is on the disk before the agent, by absolute path. */
+  /** The files that exist before the agent first runs, keyed by absolute path. */
   readonly files?: Readonly<Record<string, string>>;
 }
 
@@ -15,16 +15,16 @@ const BOOT_ID = "/proc/sys/kernel/random/boot_id";
 const QUERY = /^(getent|grubby --info|systemctl (is-|show))/;
 const isRoot = process.getuid?.() === 0;
 
-/** A node's disk and programs, in a folder. It has the users `root` and `core`. */
+/** A simulated node's disk and programs, kept in a folder. The node has the users `root` and `core`. */
 export class StandInHost {
   readonly folder: string;
   readonly root: string;
-  /** The settings that point an agent here. */
+  /** The environment variables that make an agent work on this host. */
   readonly env: Readonly<Record<string, string>>;
-  /** The ids of `core`. Only root can give a file away, so for anyone else they are their own. */
+  /** The IDs of the user `core`. Only root can change a file's owner, so other users get their own IDs here. */
   readonly user = isRoot ? { uid: 1000, gid: 1000 } : { uid: process.getuid?.(), gid: process.getgid?.() };
 
-  /** `folder` is new or empty, and the caller's to remove. */
+  /** `folder` must be new or empty, and the caller must remove it afterwards. */
   constructor(folder: string, { bootLoader = "grub", files = {} }: HostOptions = {}) {
     this.folder = folder;
     this.root = join(folder, "root");
@@ -66,7 +66,7 @@ export class StandInHost {
     writeFileSync(this.path(path), text, { mode: 0o644 });
   }
 
-  /** The commands that changed something, such as `systemctl restart app.service`, oldest first. */
+  /** Returns the commands that ran, such as `systemctl restart app.service`, oldest first and without mere queries. */
   commands(): string[] {
     const lines = readFileSync(join(this.folder, "commands"), "utf8").split("\n");
     return lines.filter((line) => line && !QUERY.test(line));
@@ -76,13 +76,13 @@ export class StandInHost {
     writeFileSync(join(this.folder, "commands"), "");
   }
 
-  /** Makes a command line fail: always, or while a file on the host holds the word `BROKEN`. */
+  /** Makes a command line fail, either always or while the host's file `whileBroken` holds the word `BROKEN`. */
   fail(command: string, whileBroken?: string): void {
     const when = whileBroken === undefined ? "true" : `grep -qs BROKEN "$root"'${whileBroken}'`;
     this.intercept(command, `if ${when}; then echo "it was told to fail" >&2; exit 1; fi`);
   }
 
-  /** Runs shell code before a command line does its work. `""` ends that. */
+  /** Runs shell code before a command line does its work. Pass an empty string to remove the code. */
   intercept(command: string, code: string): void {
     writeFileSync(join(this.folder, "faults", command), `${code}\n`);
   }
@@ -100,7 +100,7 @@ export class StandInHost {
     rmSync(join(this.folder, "reboot-requested"), { force: true });
   }
 
-  /** Starts the kernel with what the boot loader holds, and returns the new boot id. Stop the agent first. */
+  /** Simulates a boot with the boot loader's arguments, and returns the new boot ID. Stop the agent first. */
   boot(): string {
     this.ignoreReboot();
     this.write("/proc/cmdline", `BOOT_IMAGE=/vmlinuz ${this.read("/boot/arguments")}`);
@@ -108,7 +108,10 @@ export class StandInHost {
     return this.bootId;
   }
 
-  /** `restart` stops the agent, calls `boot` and starts the agent again. Returns a function that ends the watch. */
+  /**
+   * Calls `restart` whenever the agent requests a reboot, and returns a function that stops watching.
+   * `restart` must stop the agent, call `boot` and start the agent again.
+   */
   onReboot(restart: () => Promise<void>): () => void {
     let last = Promise.resolve();
     const watcher = watch(this.folder, (_, name) => {

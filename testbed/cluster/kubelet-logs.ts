@@ -1,7 +1,7 @@
 import type { RequestListener } from "node:http";
 import type { Kubelets } from "./kubelets.ts";
 
-/** The kubelet's `/containerLogs/NAMESPACE/POD/CONTAINER`, without `follow`. */
+/** Serves the kubelet's endpoint `/containerLogs/NAMESPACE/POD/CONTAINER`. It does not support `follow`. */
 export function serveLogs(kubelets: Kubelets): RequestListener {
   return (request, response) => {
     const { pathname, searchParams } = new URL(request.url ?? "", "https://kubelet");

@@ -18,35 +18,35 @@ export const SILENT = new Log({}, () => {});
 export interface NodeOptions {
   readonly name: string;
   readonly labels?: Labels;
-  /** Default: none. */
+  /** The number of GPUs. The default is 0. */
   readonly gpus?: number;
   readonly taints?: readonly { key: string; value?: string; effect: string }[];
-  /** Other resources, such as a fabric's. */
+  /** Other resources that the node offers, such as `rdma/ib`. */
   readonly capacity?: Readonly<Record<string, string>>;
 }
 
 export interface RebootOptions {
-  /** How long the node is not ready. Default: no time at all. */
+  /** How long the node is not ready. By default the node never shows as not ready. */
   readonly downMs?: number;
-  /** Default: a random one. */
+  /** The new boot ID. The default is a random ID. */
   readonly bootId?: string;
 }
 
 interface Outage {
   readonly over: Promise<void>;
   readonly end: () => void;
-  /** The dead kubelet has not heard of these changes to its pods. */
+  /** The changes to the node's pods that its kubelet missed during the outage, keyed by pod UID. */
   readonly missed: Map<string, { pod: BoundPod; gone: boolean }>;
 }
 
-/** Unless told otherwise, init containers succeed and the others run until they are stopped. */
+/** The default program lets init containers succeed, and keeps other containers running until they are stopped. */
 const IDLE: Program = (container) => (container.isInit ? 0 : container.hang());
 
-/** Stands in for the kubelets of any number of nodes. It runs programs of this process in place of containers. */
+/** Stands in for the kubelets of any number of nodes, and runs functions of this process in place of containers. */
 export class Kubelets {
-  /** Where every node says that its logs are served. */
+  /** The port of the log server, which every node reports as its kubelet's port. */
   port = 0;
-  /** Nothing listens on a pod's address, so only a cluster in a network namespace of its own may set this. */
+  /** Whether pods get IP addresses. Nothing here serves them, so set this only in a private network namespace. */
   givesPodAddresses = false;
   #addressed = 0;
   readonly #client: KubeClient;
@@ -65,7 +65,7 @@ export class Kubelets {
     });
   }
 
-  /** A Store keeps objects by name alone, so each namespace gets its own. */
+  /** Starts watching pods. A Store keys objects by name alone, so each namespace needs its own Store. */
   async start(): Promise<void> {
     const watched = new Set<string>();
     const namespaces = await new Store(this.#client, NAMESPACES).start(this.#signal, SILENT);
@@ -78,14 +78,17 @@ export class Kubelets {
     });
   }
 
-  /** Containers that start from now on run the program if `when` holds. The latest match wins. Returns its undoing. */
+  /**
+   * Makes new containers that match `when` run the program, and returns a function that undoes this.
+   * If several programs match a container, the program that was added last wins.
+   */
   run(when: (container: Container) => unknown, program: Program): () => void {
     const entry = { when, program };
     this.#programs.unshift(entry);
     return () => void this.#programs.splice(0, Infinity, ...this.#programs.filter((other) => other !== entry));
   }
 
-  /** The latest run of each container whose pod still exists. */
+  /** Returns the latest run of each container whose pod still exists. */
   containers(): Container[] {
     return [...this.#workers.values()].flatMap(({ run }) => [...run.containers.values()]);
   }
@@ -94,7 +97,7 @@ export class Kubelets {
     return this.#workers.get(`${namespace}/${pod}`)?.run.containers.get(name);
   }
 
-  /** The node is ready when it appears. */
+  /** Creates a Node that is ready from the start. */
   addNode({ name, labels, gpus = 0, taints = [], capacity: extra }: NodeOptions): Promise<Node> {
     const capacity = {
       cpu: "96",
@@ -119,7 +122,7 @@ export class Kubelets {
     return this.#gate(() => this.#client.request<Node>("POST", "/api/v1/nodes", { body: node }));
   }
 
-  /** Kills its containers, which start again if their pod's policy says so. Resolves when the node is back. */
+  /** Reboots the node, and resolves when it is back. Its containers are killed, and restart if their pods allow it. */
   async reboot(name: string, { downMs = 0, bootId = randomUUID() }: RebootOptions = {}): Promise<void> {
     const cycle = async (): Promise<void> => {
       if (downMs > 0) await this.setReady(name, false).then(() => pause(downMs, this.#signal));
@@ -130,7 +133,7 @@ export class Kubelets {
     await back;
   }
 
-  /** The node stops answering. Its pods turn unready, new ones never start and deleted ones stay, until `revive`. */
+  /** Takes the node down until `revive`. Its pods turn unready, new pods never start, and deleted pods remain. */
   async kill(name: string): Promise<void> {
     if (this.#dead.has(name)) return;
     let end = (): void => {};
@@ -138,7 +141,7 @@ export class Kubelets {
       end = resolve;
     });
     this.#dead.set(name, { over, end, missed: new Map() });
-    // The controller manager would write both conditions after a grace period, but stand-in nodes have no heartbeat.
+    // The controller manager would mark the node and its pods after missed heartbeats, but stand-in nodes send none.
     const unknown = { ...readyCondition(false), status: "Unknown", reason: "NodeStatusUnknown" };
     await this.patchStatus(name, { conditions: [unknown] });
     const unready = { status: { conditions: [{ type: "Ready", status: "False" }] } };
@@ -160,11 +163,11 @@ export class Kubelets {
 
   async setReady(name: string, ready: boolean): Promise<void> {
     await this.patchStatus(name, { conditions: [readyCondition(ready)] });
-    // The controller manager marks the pods of an unready node as unready, and leaves it to us to say otherwise.
+    // The controller manager marks the pods of an unready node as unready, and the kubelet must mark them ready again.
     if (ready) for (const worker of this.#workersOn(name)) worker.report();
   }
 
-  /** A strategic merge, for such things as a GPU that drops out of `allocatable`. It waits out an outage. */
+  /** Patches the node's status by strategic merge, as when a GPU is lost. Retries while the API server is down. */
   async patchStatus(name: string, status: object): Promise<void> {
     const patch = (): Promise<Node> =>
       this.#client.patch(NODES, { name }, { status }, { type: "strategic", subresource: "status" });

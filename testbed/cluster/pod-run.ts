@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type BoundPod, Container, type ContainerSpec, type Program } from "./container.ts";
 
-/** A kubelet waits 10 s and more. */
+/** The delay before a container restarts. A real kubelet waits 10 s or more. */
 const RESTART_MS = 200;
 
-/** The life of one pod on its node: init containers in turn, then the rest, restarted as its policy says. */
+/** Runs one pod: first its init containers in order, then the others. Containers restart by the pod's policy. */
 export class PodRun {
   readonly pod: BoundPod;
   /** The latest run of each container that has started. */
@@ -32,7 +32,7 @@ export class PodRun {
     this.#changed();
   }
 
-  /** SIGTERM, then SIGKILL after the grace period. */
+  /** Stops the containers as if by SIGTERM, and as if by SIGKILL once the grace period is over. */
   async stop(graceSeconds: number): Promise<void> {
     this.#stopping = true;
     const graceMs = graceSeconds * 1000;
@@ -43,7 +43,7 @@ export class PodRun {
     await Promise.all(stopping);
   }
 
-  /** Its node went down, and is back when the promise resolves. */
+  /** Kills the containers because their node went down. None restarts until `back` resolves. */
   powerOff(back: Promise<unknown>): void {
     this.#powered = back;
     for (const container of this.containers.values()) container.exit(255, "Unknown");
@@ -89,7 +89,7 @@ export class PodRun {
     };
   }
 
-  /** Whether the container's last run succeeded. */
+  /** Runs a container and restarts it by the pod's policy. Returns whether its last run succeeded. */
   async #keep(spec: ContainerSpec): Promise<boolean> {
     const { restartPolicy } = this.pod.spec;
     while (!this.#stopping) {

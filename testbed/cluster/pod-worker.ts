@@ -8,14 +8,14 @@ import { PodRun } from "./pod-run.ts";
 export interface PodWorkerOptions {
   readonly client: KubeClient;
   readonly signal: AbortSignal;
-  /** Shared by all workers, so that a thousand pods do not open a thousand connections. */
+  /** A concurrency limit that all workers share, so that a thousand pods do not open a thousand connections. */
   readonly gate: <T>(task: () => Promise<T>) => Promise<T>;
   readonly programOf: (container: Container) => Program;
   /** A pod with an address becomes an endpoint of its Services. */
   readonly podIP?: string | undefined;
 }
 
-/** Joins one pod's run to the API server: reports its status, and finishes its deletion. */
+/** Connects one simulated pod to the API server: it reports the pod's status and completes the pod's deletion. */
 export class PodWorker {
   readonly run: PodRun;
   readonly #options: PodWorkerOptions;
@@ -38,13 +38,13 @@ export class PodWorker {
     else this.#running ??= this.run.run();
   }
 
-  /** Changes that come in a burst are reported as one. */
+  /** Writes the pod's status. A burst of changes causes only one write. */
   report(): void {
     if (this.#reportQueued) return;
     this.#reportQueued = true;
     this.#write(async () => {
       this.#reportQueued = false;
-      // The API server would let a finished pod be brought back to life.
+      // The API server would accept a status that revives a finished pod, so this code must not send one.
       if (hasFinished(this.#latest)) return;
       const { metadata } = this.#latest;
       const patch = { metadata: { uid: metadata.uid }, status: { ...this.run.status(), podIP: this.#options.podIP } };
@@ -62,7 +62,10 @@ export class PodWorker {
     this.#write(() => this.#options.client.request("DELETE", pathOf(PODS, metadata), { body }));
   }
 
-  /** In order, and through an outage. A refusal means that the pod is gone or is another one by now. */
+  /**
+   * Queues a write, and retries it while the API server is down.
+   * A write that the server refuses is dropped, because the pod has been deleted or replaced.
+   */
   #write(request: () => Promise<unknown>): void {
     const { gate, signal } = this.#options;
     this.#writes = this.#writes.then(async () => {

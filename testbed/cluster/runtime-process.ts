@@ -3,7 +3,7 @@ import { createInterface } from "node:readline";
 import type { Workspace } from "../../src/system/control-plane/workspace.ts";
 import { until } from "./until.ts";
 
-/** A line of JSON. Any other line, such as a stack trace, has only `msg`. */
+/** A parsed line of the runtime's JSON log. A line that is not JSON, such as a stack trace, has only `msg`. */
 export type LogLine = { readonly msg: string; readonly [field: string]: unknown };
 
 export interface Ending {
@@ -49,7 +49,7 @@ export class RuntimeProcess {
     return this.exited;
   }
 
-  /** Asks its health server. */
+  /** Sends a GET request to the process's health server. */
   async get(path: string): Promise<Response> {
     const { port } = await this.#until(() => this.logs.find(({ msg }) => msg === "listening"), "listen");
     return fetch(`http://127.0.0.1:${port}${path}`);
@@ -60,20 +60,20 @@ export class RuntimeProcess {
     return this;
   }
 
-  /** Keyed as Prometheus prints a series: `name` or `name{label="value"}`. */
+  /** Returns the process's metrics, keyed as Prometheus prints a series: `name` or `name{label="value"}`. */
   async metrics(): Promise<Record<string, number>> {
     const text = await (await this.get("/metrics")).text();
     return Object.fromEntries([...text.matchAll(/^([^#].*) (\S+)$/gm)].map(([, key, value]) => [key, Number(value)]));
   }
 
-  /** For the message of a failure. */
+  /** Returns the process's state and last log lines, for the message of a failed test. */
   describe(lines = 15): string {
     const state = this.ending ? `ended with ${this.ending.signal ?? this.ending.code}` : "running";
     const last = this.logs.slice(-lines).map((line) => `  ${JSON.stringify(line).slice(0, 600)}`);
     return [`${this.name} (${state}):`, ...last].join("\n");
   }
 
-  /** Gives up at once when the process ends. */
+  /** Waits for the condition, but fails at once if the process ends. */
   async #until<T>(condition: () => T | false | undefined | Promise<T | false>, what: string): Promise<T> {
     const result = await until(async () => this.ending ?? (await condition()), {
       what: `${this.name} to ${what}`,

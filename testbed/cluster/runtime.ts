@@ -8,22 +8,22 @@ import { type LogLine, RuntimeProcess } from "./runtime-process.ts";
 const BUNDLE = fileURLToPath(new URL("../../dist/runtime.mjs", import.meta.url));
 
 export interface ProcessOptions {
-  /** Added last, so it can override ours. */
+  /** Extra environment variables, which override the testbed's own. */
   readonly env?: Readonly<Record<string, string>>;
   readonly through?: FaultProxy;
-  /** Node's arguments before the role. Default: the built bundle. */
+  /** The arguments for Node that come before the role. The default is the path of the built bundle. */
   readonly program?: readonly string[];
   readonly onLog?: (line: LogLine) => void;
 }
 
-/** The rendered runtime less its Deployment and DaemonSet, whose pods `Runtime` runs as processes. */
+/** Removes the Deployment and the DaemonSet from the runtime's objects, because `Runtime` runs them as processes. */
 export function withoutWorkloads(objects: readonly KubeObject[]): KubeObject[] {
   return objects.filter(({ kind }) => kind !== "Deployment" && kind !== "DaemonSet");
 }
 
-/** Runs the built bundle under the rendered ServiceAccounts, which must be installed. It ends with the cluster. */
+/** Runs controllers and agents as processes that end with the cluster. Their ServiceAccounts must be installed. */
 export class Runtime {
-  /** All that were ever started, oldest first. */
+  /** Every process that was started, oldest first, including those that have ended. */
   readonly processes: RuntimeProcess[] = [];
   readonly #cluster: Cluster;
 
@@ -35,7 +35,7 @@ export class Runtime {
     return this.#start("controller", CONTROLLER, undefined, options);
   }
 
-  /** The node must exist. Give the agent a temporary root and stand-in commands in `env`. */
+  /** Starts an agent for a node that must exist. Pass a temporary root and stand-in commands in `options.env`. */
   startAgent(node: string, options: ProcessOptions = {}): Promise<RuntimeProcess> {
     return this.#start("agent", AGENT, node, options);
   }

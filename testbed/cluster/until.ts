@@ -2,17 +2,17 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../src/base/errors.ts";
 
 export interface UntilOptions {
-  /** Default: the condition's source text. */
+  /** What the failure message says was awaited. The default is the condition's source text. */
   readonly what?: string;
-  /** Default: 90. It catches hangs and measures nothing. */
+  /** The time limit, 90 by default. The limit exists to catch hangs, not to test speed. */
   readonly seconds?: number;
-  /** More for the failure's message. */
+  /** Returns more text for the failure message. */
   readonly context?: () => string;
 }
 
 type Falsy = false | undefined | null | 0 | "";
 
-/** Polls until the condition gives something truthy, and returns that. Throwing counts as "not yet". */
+/** Polls until the condition returns a truthy value, and returns that value. An exception counts as "not yet". */
 export async function until<T>(
   condition: () => T | Falsy | Promise<T | Falsy>,
   options: UntilOptions = {},

@@ -1,6 +1,6 @@
 import type { KubeObject } from "../../src/objects/object.ts";
 
-/** Each program that writes has a ServiceAccount of its own, so the audit log tells who wrote. */
+/** Each program that writes has a ServiceAccount of its own, so the audit log shows which program wrote. */
 export const ACCOUNTS = ["flux", "argo", "helm"] as const;
 export type Account = (typeof ACCOUNTS)[number];
 

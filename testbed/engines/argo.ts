@@ -17,7 +17,7 @@ const DECRYPT = `set -e
 for file in $(grep -rl '^sops:' .); do sops decrypt --in-place "$file"; done
 kustomize build .`;
 
-/** These settings are the part of a stock install's that bears on the tests. A stock install has no health script. */
+/** The settings of a stock Argo CD install that matter to the tests. A stock install has no health script. */
 const SETTINGS = {
   "resource.customizations.ignoreResourceUpdates.all": JSON.stringify({ jsonPointers: ["/status"] }),
   "resource.customizations.ignoreResourceUpdates.argoproj.io_Application": JSON.stringify({
@@ -31,7 +31,7 @@ const SETTINGS = {
   ]),
 };
 
-/** These objects must exist before Argo CD starts. */
+/** Returns the objects that must exist before Argo CD starts. */
 export function argoObjects(crdFolder: string): KubeObject[] {
   const metadata = (name: string) => ({
     name,
@@ -121,7 +121,7 @@ export async function startArgo(processes: Processes, kubeconfig: string, ageKey
         `--namespace=${ARGO_NAMESPACE}`,
         // Tests share a bed by keeping their Applications in namespaces of their own.
         "--application-namespaces=*",
-        // Argo CD can miss that a new CRD is established, and sees it only at its next round.
+        // Argo CD can miss that a new CRD is established, and then notices only at its next resync.
         "--app-resync=20",
         "--app-resync-jitter=0",
         `--redis=${HOST}:${redis}`,

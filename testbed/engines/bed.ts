@@ -21,7 +21,7 @@ export const NODES = ["node-1", "node-2"] as const;
 
 const CAPACITY = { pods: "250", "ephemeral-storage": "1Ti" };
 
-/** CronJobs start nothing, so that the Jobs that run do not depend on the time of day. */
+/** The CronJob controller is left out, so that the Jobs that run do not depend on the time of day. */
 const MORE_CONTROLLERS = [
   "endpoint",
   "persistentvolume-binder",
@@ -32,9 +32,9 @@ const MORE_CONTROLLERS = [
 ];
 
 export interface BedOptions extends Tuning, StandInOptions {
-  /** A bed with no engine serves Helm alone. */
+  /** The engines to start. With an empty list, the bed is only for tests of Helm. */
   readonly engines: readonly Engine[];
-  /** The folder holds the CRDs of Flux and Argo CD. */
+  /** The folder that holds the CRDs of Flux and Argo CD. */
   readonly crdFolder: string;
   /** Argo CD's sops plugin decrypts with this key. */
   readonly ageKey: string;
@@ -51,7 +51,7 @@ export interface Bed extends StandIns {
   helm(...args: string[]): Promise<string>;
 }
 
-/** Starts a control plane with two stand-in nodes, a git server and the real engines. All of them stop with `cluster`. */
+/** Starts a bed: a control plane, two stand-in nodes, a git server and the real engines. All stop with `cluster`. */
 export async function startBed(options: BedOptions): Promise<Bed> {
   requireLoopbackOnly();
   const { engines, crdFolder, ageKey, objects = [], nodeLabels = {} } = options;

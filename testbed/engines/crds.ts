@@ -9,7 +9,7 @@ export function readCrds(folder: string, files: readonly string[]): KubeObject[]
     .map(({ value }) => value as KubeObject);
 }
 
-/** The CRD accepts any fields. It serves a kind that a controller watches and no test uses. */
+/** Returns a CRD that accepts any fields, for a kind that a controller watches and no test uses. */
 export function schemalessCrd(group: string, kind: string, plural: string): KubeObject {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
   return {

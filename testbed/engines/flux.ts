@@ -9,7 +9,7 @@ export const FLUX_NAMESPACE = "flux-system";
 
 const SOURCE_GROUP = "source.toolkit.fluxcd.io";
 
-/** These objects must exist before Flux starts. */
+/** Returns the objects that must exist before Flux starts. */
 export function fluxObjects(crdFolder: string): KubeObject[] {
   return [
     ...readCrds(crdFolder, [
@@ -26,7 +26,7 @@ export function fluxObjects(crdFolder: string): KubeObject[] {
   ];
 }
 
-/** Starts source-controller and kustomize-controller. The flags change only their pace, and every feature gate is stock. */
+/** Starts source-controller and kustomize-controller with stock feature gates. The flags mainly speed them up. */
 export async function startFlux(processes: Processes, kubeconfig: string): Promise<void> {
   const start = async (name: "source-controller" | "kustomize-controller", args: string[]): Promise<void> => {
     const health = await freePort();
@@ -46,7 +46,7 @@ export async function startFlux(processes: Processes, kubeconfig: string): Promi
       `--storage-adv-addr=${storage}`,
       "--concurrent=4",
     ]),
-    // A unit that waits for its health check holds a worker.
+    // Each sync unit occupies a worker while it waits for its health check.
     start("kustomize-controller", ["--no-remote-bases", "--concurrent=32"]),
   ]);
 }

@@ -38,7 +38,7 @@ export async function startGitServer(processes: Processes, signal: AbortSignal):
   };
 }
 
-/** `git http-backend` is a CGI program: it reads the request from its environment, and prints headers before the body. */
+/** `git http-backend` is a CGI program: it reads the request from its environment, and prints headers first. */
 async function answer(env: NodeJS.ProcessEnv, request: IncomingMessage, response: ServerResponse): Promise<void> {
   const { pathname, search } = new URL(request.url ?? "/", `http://${HOST}`);
   const backend = spawn("git", ["http-backend"], {

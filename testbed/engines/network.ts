@@ -7,9 +7,12 @@ export const HOST = "127.0.0.1";
 
 const taken = new Set<number>();
 
-/** Argo CD listens on every interface, and an API server calls the addresses that charts give it. */
+/**
+ * Throws unless loopback is the only network interface.
+ * Argo CD listens on every interface, and an API server calls the addresses that charts give it.
+ */
 export function requireLoopbackOnly(): void {
-  // Node's own list leaves out interfaces that have no address yet.
+  // `os.networkInterfaces` would leave out interfaces that have no address yet.
   const names = [...readFileSync("/proc/self/net/dev", "utf8").matchAll(/^\s*(\S+):/gm)].map(([, name]) => name);
   const others = names.filter((name) => name !== "lo" && !isFallbackTunnel(name ?? ""));
   if (others.length === 0) return;
@@ -24,7 +27,7 @@ function isFallbackTunnel(name: string): boolean {
   return /^(tunl|sit|gre|gretap|erspan|ip_vti|ip6_vti|ip6tnl|ip6gre)0$/.test(name);
 }
 
-/** The port is below the kernel's own range, so no outgoing connection takes it while a program starts. */
+/** Returns a free port below the kernel's ephemeral range, so no outgoing connection takes it before it is used. */
 export async function freePort(): Promise<number> {
   for (;;) {
     const port = randomInt(10_000, 30_000);

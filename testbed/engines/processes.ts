@@ -14,7 +14,7 @@ export interface Launch {
   readonly listensOn: number | string;
 }
 
-/** These settings are given by the name of the process, and override ours. */
+/** Extra flags and environment variables, keyed by process name. They override the testbed's own. */
 export interface Tuning {
   readonly flags?: Readonly<Record<string, readonly string[]>>;
   readonly env?: Readonly<Record<string, Readonly<Record<string, string>>>>;
@@ -38,7 +38,7 @@ export class Processes {
     return path;
   }
 
-  /** The process inherits only PATH, so that it finds no login, proxy or cluster of the person who runs the tests. */
+  /** Returns an environment that inherits only PATH, which hides the developer's logins, proxies and clusters. */
   environment(name: string): Record<string, string> {
     return {
       PATH: process.env.PATH ?? "",

@@ -4,7 +4,7 @@ import { delimiter, resolve } from "node:path";
 
 interface Needed {
   readonly version: string;
-  /** A program without these arguments cannot tell its version. */
+  /** The arguments that make the program print its version, if it can. */
   readonly versionArgs?: readonly string[];
 }
 

@@ -18,7 +18,7 @@ struct timing {
 
 static int rank, ranks;
 
-// A flag's value, which may end in K, M or G.
+// Returns a flag's numeric value, which may end in K, M or G.
 static long flag(int argc, char **argv, const char *name, long fallback) {
   for (int i = argc - 2; i > 0; i--) {
     if (strcmp(argv[i], name) != 0) continue;

@@ -25,7 +25,7 @@ const PACKAGES = {
     "qemu-guest-agent",
   ],
   mpi: ["openmpi-bin", "openssh-client", "openssh-server", "busybox-static"],
-  // debootstrap cannot tell that automake provides what libopenmpi-dev needs.
+  // automake is listed because debootstrap cannot tell that it provides a dependency of libopenmpi-dev.
   compiler: ["gcc", "libc6-dev", "libopenmpi-dev", "automake"],
 };
 
@@ -33,7 +33,7 @@ export function realNodeCache(...path: string[]): string {
   return join(cacheFolder(), "real-node", ...path);
 }
 
-/** A cached Debian system, as a folder. Making it needs the network. */
+/** Returns the root folder of a cached Debian system. The first call installs the system, which needs the network. */
 export async function debianRoot(name: keyof typeof PACKAGES): Promise<string> {
   const include = PACKAGES[name].join(",");
   const root = realNodeCache(`${name}-${sha256(`${SUITE} ${include}`).slice(-12)}`);
@@ -45,7 +45,7 @@ export async function debianRoot(name: keyof typeof PACKAGES): Promise<string> {
   mkdirSync(downloads, { recursive: true });
   rmSync(partial, { recursive: true, force: true });
   const flags = ["--variant=minbase", `--include=${include}`, `--cache-dir=${downloads}`];
-  // Its mounts then end with it, however it ends.
+  // In a mount namespace of its own, debootstrap leaves no mounts behind, even if it is killed.
   await must("unshare", ["--mount", "nice", "debootstrap", ...flags, SUITE, partial]);
   for (const unused of ["var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale", "usr/share/man"]) {
     rmSync(join(partial, unused), { recursive: true, force: true });

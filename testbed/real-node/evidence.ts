@@ -11,7 +11,7 @@ async function logOf({ client }: Site, { metadata }: Pod, container?: string): P
   return text(await client.stream("GET", pathOf(PODS, metadata, "log"), { query: { container } }));
 }
 
-/** Saves what one would want to look at after a failure, since the cluster is about to go. */
+/** Saves the cluster's objects, container logs and guest journals, so a failure can be studied after the test ends. */
 export async function saveEvidence(site: Site, folder: string): Promise<void> {
   mkdirSync(folder);
   const save = async (name: string, content: Promise<string>): Promise<void> =>

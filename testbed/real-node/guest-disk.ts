@@ -11,16 +11,16 @@ const GRUB_MODULES = "usr/lib/grub/i386-pc";
 
 export interface Disk {
   readonly image: string;
-  /** GRUB, for QEMU to start in place of a boot sector. It then reads the disk's own `grub.cfg`. */
+  /** A GRUB image that QEMU starts in place of a boot sector. GRUB then reads the disk's own `grub.cfg`. */
   readonly bootLoader: string;
 }
 
-/** A fresh disk from the cached system. Nothing is mounted. */
+/** Builds a guest's disk image from the cached Debian system, without mounting anything. */
 export async function makeDisk(place: Place, plane: ControlPlane, parts: Parts): Promise<Disk> {
   const root = realNodeCache(`staging-${place.name}-${process.pid}`);
   const image = join(plane.workspace.folder, `${place.name}.img`);
   const bootLoader = join(plane.workspace.folder, `${place.name}.grub`);
-  // The copy is of hard links, so a file must be unlinked before it is written.
+  // The copy consists of hard links into the cache, so a file must be unlinked before it is written.
   const fresh = (path: string): string => {
     const target = join(root, path);
     mkdirSync(dirname(target), { recursive: true });

@@ -3,7 +3,7 @@ import type { ControlPlane } from "../../src/system/control-plane/control-plane.
 import { IMAGES } from "./images.ts";
 import { HOST_FROM_GUEST, KUBERNETES_SERVICE, type Place, peerOf, REGISTRY_PORT } from "./network.ts";
 
-/** A unit of the node's own, for a NodeConfig to restart. It copies its setting when it starts, and may die of it. */
+/** A service for a NodeConfig to restart. It copies its setting at each start, and fails if the setting is `fatal`. */
 export const SAMPLE_SERVICE = {
   unit: "greeter.service",
   setting: "/etc/greeter.conf",
@@ -11,16 +11,16 @@ export const SAMPLE_SERVICE = {
   fatal: "die",
 };
 
-/** It is disabled, and has an init script too, as many of Debian's units do. */
+/** A disabled unit that also has an init script, as many of Debian's units do. */
 export const QUIET_UNIT = "quiet.service";
 
 export const ENABLED_UNITS = ["kubelet.service", SAMPLE_SERVICE.unit];
 
-/** QEMU translates code again for each address that it is loaded at, and every safeguard costs emulated time. */
+/** These arguments speed up emulation. QEMU translates code again for each load address, and safeguards cost time. */
 const FOR_SPEED = "nokaslr norandmaps mitigations=off init_on_alloc=0 preempt=none nowatchdog audit=0";
 const KERNEL_ARGUMENTS = `console=ttyS0 net.ifnames=0 ${FOR_SPEED}`;
 
-/** What makes a plain Debian system this node, by path. */
+/** Returns the files, keyed by path, that turn a plain Debian system into this node. */
 export function guestFiles(place: Place, plane: ControlPlane): Record<string, string> {
   return { ...systemFiles(place), ...networkFiles(place), ...containerFiles(place), ...kubeletFiles(place, plane) };
 }
@@ -37,7 +37,7 @@ function systemFiles({ name }: Place): Record<string, string> {
     "/etc/systemd/system.conf.d/go.conf": lines("[Manager]", "DefaultEnvironment=GOGC=400"),
     "/etc/fstab": lines("/dev/vda / ext4 defaults 0 0"),
     "/etc/default/grub": lines("GRUB_TIMEOUT=0", "GRUB_TERMINAL=console", `GRUB_CMDLINE_LINUX="${KERNEL_ARGUMENTS}"`),
-    // For the first boots. `update-grub` replaces it with the real thing.
+    // This minimal file boots the guest until `update-grub` first replaces it.
     "/boot/grub/grub.cfg": lines(`linux /vmlinuz root=/dev/vda rw ${KERNEL_ARGUMENTS}`, "initrd /initrd.img", "boot"),
     [SAMPLE_SERVICE.setting]: lines("hello"),
     [`/etc/systemd/system/${SAMPLE_SERVICE.unit}`]: lines(
@@ -129,7 +129,7 @@ function kubeletFiles({ address }: Place, { url, token, tls }: ControlPlane): Re
       clusterDNS: [HOST_FROM_GUEST],
       clusterDomain: "cluster.local",
       localStorageCapacityIsolation: false,
-      // A slow guest that gives up on a sandbox and starts another only gets slower.
+      // With a short limit, a slow guest would abandon a sandbox and start another, which slows it down further.
       runtimeRequestTimeout: "15m",
     }),
     "/etc/systemd/system/kubelet.service": lines(

@@ -8,7 +8,7 @@ import { until } from "../cluster/until.ts";
 import type { Disk } from "./guest-disk.ts";
 import { KUBELET_PORT, type Place, peerOf } from "./network.ts";
 
-/** Some hosts have a /dev/kvm that cannot run an ordinary kernel; they lack these processor flags. */
+/** KVM is used only with these processor flags, because some hosts have a /dev/kvm that cannot run a normal kernel. */
 export const ACCELERATOR =
   existsSync("/dev/kvm") && /\b(vmx|svm)\b/.test(readFileSync("/proc/cpuinfo", "utf8")) ? "kvm" : "tcg";
 
@@ -48,11 +48,11 @@ export class Guest {
       ["-device", "virtio-serial-pci"],
       ["-device", "virtserialport,chardev=agent,name=org.qemu.guest_agent.0"],
     ];
-    // Linux shares processors between sessions first. In ours, both guests and the control plane would get one share.
+    // Linux divides CPU time between sessions first. Without setsid, both guests and the control plane get one share.
     this.qemu = workspace.start("setsid", ["qemu-system-x86_64", "-nodefaults", ...options.flat()]);
   }
 
-  /** Runs a program on the node itself, past Kubernetes, and gives what it printed. */
+  /** Runs a program directly on the guest, without Kubernetes, and returns its output. */
   async run(path: string, ...arg: string[]): Promise<string> {
     const { pid } = await this.#ask<{ pid: number }>("guest-exec", { path, arg, "capture-output": true });
     const ended = await until(

@@ -5,21 +5,21 @@ import { REGISTRY_PORT } from "./network.ts";
 import type { Parts } from "./parts.ts";
 import { must } from "./programs.ts";
 
-/** The guests ask our registry for every image, whatever registry its name gives. */
+/** The guests pull every image from the test's registry, whichever registry the image's name specifies. */
 export const IMAGES = {
   pause: "registry.example.com/pause:1",
   nodeBase: "registry.example.com/node-base:1",
   mpi: "registry.example.com/mpi:1",
 };
 
-/** Longer than the 30 s that a default liveness probe allows and the 30 s of grace after it. */
+/** The start takes longer than the 30 s that a default liveness probe allows plus the 30 s grace period. */
 export const OPERATOR_START_SECONDS = 75;
 
 const OPERATOR = `/busybox sleep ${OPERATOR_START_SECONDS}; /busybox httpd -h /www -p 8444; exec /busybox httpd -f -h /www -p 8081`;
 
 interface Image {
   readonly names: readonly string[];
-  /** Folders. */
+  /** The folders that become the image's layers. */
   readonly layers: readonly string[];
   readonly entrypoint?: readonly string[];
   readonly user?: string;
@@ -40,7 +40,7 @@ export async function pushImages(parts: Parts, folder: string, operators: readon
   ];
   await Promise.all(images.map((image, index) => push(parts.crane, image, join(folder, `image-${index}`))));
 
-  // The committed tree names the placeholder, so that is where the image goes.
+  // The committed render names the placeholder image, so the runtime's image is pushed under that name.
   const flags = `--base ${inOurRegistry(IMAGES.nodeBase)} --push ${inOurRegistry(PLACEHOLDER_IMAGE)} --no-pin`;
   await must("make", ["image", `ARGS=${flags}`]);
 }
@@ -50,7 +50,7 @@ async function push(crane: string, { names, layers, entrypoint = [], user }: Ima
   const appended: string[] = [];
   for (const [index, layer] of layers.entries()) {
     const archive = `${scratch}-${index}.tar`;
-    // An image has no devices, and no host keys that all its containers would share.
+    // The layer leaves out device files, and SSH host keys, which all containers of the image would share.
     await must("tar", [
       "--create",
       `--file=${archive}`,
@@ -84,7 +84,7 @@ function busyboxLayer(parts: Parts, layer: string): string {
   return layer;
 }
 
-/** Like the default base: this machine's Node with its libraries, on no PATH, and no shell. */
+/** Builds a layer like the default base image: this machine's Node and its libraries, off the PATH, and no shell. */
 async function nodeLayer(layer: string): Promise<string> {
   copyFileSync(process.execPath, at(layer, "nodejs/bin/node"));
   for (const library of (await must("ldd", [process.execPath])).match(/\/\S+/g) ?? [])

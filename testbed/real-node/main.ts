@@ -1,4 +1,4 @@
-// `make test-node`: gathers what needs the network, then runs the test where there is none.
+// `make test-node` runs this file. It downloads what the test needs, then runs test.ts without a network.
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";

@@ -1,17 +1,17 @@
 import { readFileSync } from "node:fs";
 import { must } from "./programs.ts";
 
-/** In QEMU's user network, a guest reaches our loopback at this address. */
+/** In QEMU's user network, a guest reaches the host's loopback at this address. */
 export const HOST_FROM_GUEST = "10.0.2.2";
 export const KUBERNETES_SERVICE = "10.96.0.1";
 export const KUBELET_PORT = 10250;
-/** Ports can be fixed, because the network namespace is ours alone. */
+/** Ports can be fixed, because the test has its network namespace to itself. */
 export const REGISTRY_PORT = 5000;
 
-/** Two guests, joined by a cable of their own. */
+/** The name and addresses of one guest. A virtual cable joins the two guests. */
 export interface Place {
   readonly name: string;
-  /** On the cable. It is also an address of our loopback, where QEMU passes the kubelet's port on. */
+  /** The guest's address on the cable. The host's loopback has it too, and QEMU forwards the kubelet's port there. */
   readonly address: string;
   readonly pods: string;
   readonly cablePort: number;
@@ -46,7 +46,7 @@ export async function setUpLoopback(): Promise<void> {
   await must("ip", ["link", "set", "lo", "up"]);
   for (const { address } of PLACES) {
     await must("ip", ["address", "add", `${address}/32`, "dev", "lo"]);
-    // QEMU keeps any other source, and a guest drops what comes from its own address.
+    // QEMU rewrites only the source 127.0.0.1, and a guest drops packets that come from its own address.
     await must("ip", ["route", "replace", "local", address, "dev", "lo", "src", "127.0.0.1", "table", "local"]);
   }
 }

@@ -3,7 +3,7 @@ import { KubegraftError } from "../../src/base/errors.ts";
 import { POINTS } from "./points/index.ts";
 import type { Point } from "./points/point.ts";
 
-/** `[--keep] [POINT...]` */
+/** Parses the command line, `[--keep] [POINT...]`. */
 export function readOptions(): { keep: boolean; points: Point[] } {
   const { positionals: names, values } = parseArgs({ strict: false });
   const known = POINTS.map(({ name }) => name);

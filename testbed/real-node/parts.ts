@@ -3,10 +3,10 @@ import { findTool, type ToolName } from "../../src/system/tools/find.ts";
 import { debianRoot } from "./debian.ts";
 import { progress } from "./progress.ts";
 
-/** Paths: of three Debian systems, and of programs. */
+/** The paths of the three Debian systems and of the programs that the test needs. */
 export type Parts = Readonly<Record<"guest" | "mpi" | "compiler" | "kubelet" | "coredns" | "crane", string>>;
 
-/** All that needs the network. Once it is cached, this needs none. */
+/** Downloads everything that the test needs. Once all of it is cached, this function needs no network. */
 export async function gatherParts(): Promise<Parts> {
   const tool = async (name: ToolName): Promise<string> =>
     (await findTool(name, (notice) => progress(describeNotice(notice)))).path;

@@ -28,7 +28,7 @@ export async function requireMachine(): Promise<void> {
   });
 }
 
-/** What a program printed. Its failure is an error. */
+/** Runs a program and returns its output. Throws if the program fails. */
 export async function must(
   program: string,
   args: readonly string[],

@@ -3,7 +3,7 @@ import { basename, join } from "node:path";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 
-/** A repository's rendered packages, without the objects that tell Flux of them. */
+/** Returns the objects of a repository's rendered packages, without the Flux objects that sync them. */
 export function renderedObjects(repository: string): KubeObject[] {
   const folder = join(repository, "rendered/default/packages");
   return readdirSync(folder, { recursive: true, encoding: "utf8" })

@@ -17,7 +17,7 @@ import { renderedObjects } from "./rendered.ts";
 
 export const GPUS_PER_NODE = 2;
 
-/** A control plane, a registry, DNS and two real nodes, with our rendered tree applied. */
+/** A control plane, a registry, DNS and two real nodes, with this repository's rendered tree applied. */
 export interface Site extends Cluster {
   readonly guests: readonly [Guest, Guest];
   guestOf(pod: Pod): Guest;
@@ -82,7 +82,7 @@ function sampleImages(objects: readonly KubeObject[]): string[] {
   return containers.map((container) => textAt(container, "image") ?? "").filter((image) => image !== PLACEHOLDER_IMAGE);
 }
 
-/** As a device plug-in would, again and again: a kubelet that starts anew sets the count to 0. */
+/** Keeps writing the GPU count to each Node, as a device plug-in would. A restarted kubelet resets the count to 0. */
 async function advertiseGpus({ client, signal }: Cluster): Promise<void> {
   const count = { [GPU_RESOURCE]: `${GPUS_PER_NODE}` };
   const advertise = async (node: Node): Promise<void> => {

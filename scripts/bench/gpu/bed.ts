@@ -13,16 +13,16 @@ export const POLICY = "bench";
 export interface Bed {
   readonly cluster: Cluster;
   readonly gpus: GpuFleet;
-  /** Applies a policy for every GPU node, then starts the built bundle under its rendered RBAC. */
+  /** Applies a policy for every GPU node, then starts the built controller with its rendered RBAC. */
   start(policy: Omit<SpecOf<typeof GpuReadinessPolicy>, "nodeSelector">): Promise<RuntimeProcess>;
-  /** With a limit that fits a whole fleet on two cores. */
+  /** Polls a condition, with a time limit that is long enough for a whole fleet on two cores. */
   until: typeof until;
 }
 
 /** A figure, and whether it meets its target. */
 export type Row = readonly [what: string, found: string | number, target?: string, met?: boolean];
 
-/** Measures on a real control plane with simulated GPU nodes, prints the table, and exits with 1 on a miss. */
+/** Runs `measure` on a real control plane with simulated GPU nodes, prints its rows, and exits with 1 on a miss. */
 export async function benchmark(title: string, measure: (bed: Bed) => Promise<Row[]>): Promise<void> {
   const cluster = await startCluster({ objects: withoutWorkloads(runtimeObjects({ agent: false })) });
   const runtime = new Runtime(cluster);

@@ -1,17 +1,17 @@
-// Projects that are large in one way each.
+// The projects that the scaling benchmark measures. Each project is large in one way.
 
 type Files = Record<string, string>;
 
 export interface Shape {
   /** The larger of the two sizes that are measured. The other is a quarter of it. */
   readonly size: number;
-  /** The project's files. `version` is upstream's, and goes from 1 to 2. */
+  /** Returns the project's files. `version` is the upstream version, which is 1 before the upgrade and 2 after it. */
   readonly files: (size: number, version: number) => Files;
   /** An edit of every file in `vendor/a`, to be saved as a patch. */
   readonly edit?: (text: string) => string;
-  /** The update is meant to stop. */
+  /** Whether the upgrade is expected to stop with a conflict. */
   readonly conflicts?: boolean;
-  /** Two things grow at once, and the work is known to be their product. */
+  /** Whether two things grow at once, so that the work is expected to grow as their product. */
   readonly isProduct?: boolean;
 }
 
@@ -121,7 +121,7 @@ export const SHAPES: Record<string, Shape> = {
   },
   "renamed files": {
     isProduct: true,
-    // The most that docs/limits.md says are followed.
+    // This is the most renamed files that an update follows, as docs/limits.md says.
     size: 500,
     edit,
     files: (size, version) => ({

@@ -12,7 +12,7 @@ export const addressLoadBalancers: StandIn = (world) =>
     .filter(({ spec, status }) => spec?.type === "LoadBalancer" && !status?.loadBalancer?.ingress)
     .map((service) => world.patch(MANAGER, world.services.resource, service, ADDRESSED, "status"));
 
-/** An Ingress gets its address only while an ingress controller is ready. */
+/** Gives each Ingress an address, but only while an ingress controller is ready. */
 export const addressIngresses: StandIn = (world) => {
   const waiting = world.ingresses.list().filter(({ status }) => !status?.loadBalancer?.ingress);
   if (waiting.length === 0 || !world.readyPods().some(isIngressController)) return [];

@@ -10,7 +10,7 @@ const CERT_MANAGER = "stand-in-cert-manager";
 const OPERATOR = "stand-in-operator";
 const BUNDLE = btoa(AUTHORITY);
 
-/** An object has one of these for each Service that it tells the API server to call. */
+/** A reference from an object to a Service that the API server calls, such as a webhook. */
 export interface Call {
   readonly namespace: string;
   readonly service: string;
@@ -42,7 +42,7 @@ export function callsOf({ spec, webhooks = [] }: Loose): Call[] {
 export const readyIssuers: StandIn = (world) =>
   world.issuers.flatMap((mirror) => mirror.list().flatMap((issuer) => markReady(world, mirror, issuer)));
 
-/** A Certificate is issued once its issuer exists. */
+/** Issues each Certificate once its issuer exists. */
 export const issueCertificates: StandIn = (world) =>
   world.certificates.list().flatMap((certificate) => {
     const { metadata, spec } = certificate;
@@ -76,7 +76,7 @@ export const injectBundles: StandIn = (world) =>
     }),
   );
 
-/** A kube-webhook-certgen Job, as ingress-nginx has, creates the Secret that the webhook's pod mounts. */
+/** Simulates a kube-webhook-certgen Job, as in ingress-nginx, which creates the Secret that a webhook's pod mounts. */
 export async function runCertgen(world: World, { pod, spec }: Container): Promise<void> {
   const { image = "", args = [] } = spec;
   const flag = (name: string): string | undefined =>
@@ -97,11 +97,11 @@ function certManagerBundle(world: World, annotations: Record<string, string>): s
   const [namespace, name = ""] = (fromSecret ?? annotations["cert-manager.io/inject-ca-from"] ?? "").split("/");
   const secretName = fromSecret ? name : textAt(world.certificates.get(namespace, name)?.spec, "secretName");
   const bundle = world.secrets.get(namespace, secretName ?? "")?.data?.["ca.crt"];
-  // cert-manager's own webhook writes the Secret that it names here.
+  // In a real cluster, cert-manager's webhook creates the Secret that its own annotation names.
   return bundle ?? (fromSecret ? BUNDLE : undefined);
 }
 
-/** An operator fills in an empty bundle or a placeholder once it runs. A chart's own authority stays. */
+/** Returns the CA bundle that a running operator would write over an empty one or a placeholder, but not a real CA. */
 function operatorBundle(world: World, { namespace, service, caBundle }: Call): string | undefined {
   if (atob(caBundle).includes("BEGIN CERTIFICATE")) return undefined;
   const found = world.services.get(namespace, service);

@@ -11,7 +11,7 @@ const RETRY_MS = 500;
 
 type Data = Record<string, Record<string, string>>;
 
-/** One container of a Job, or of a Pod that runs once, has run or is running. */
+/** The record of one container that has started, in a Job or in a Pod that runs once. */
 export interface Run {
   readonly job: string | undefined;
   readonly jobUid: string | undefined;
@@ -23,7 +23,7 @@ export interface Run {
   readonly args: readonly string[];
   /** Only variables with a literal value are listed. */
   readonly env: Readonly<Record<string, string>>;
-  /** The container could read this data when it started. */
+  /** The ConfigMaps and Secrets that the container could read when it started. */
   readonly configMaps: Data;
   readonly secrets: Data;
   /** One counter numbers all starts and ends, so two runs can be put in order. */
@@ -41,8 +41,8 @@ interface Input {
 }
 
 /**
- * Returns the program of every container, which adds to `runs`. Words in the image choose what it does: `fail` exits
- * with 1 or never becomes ready, `slow` takes three seconds, and `hang` never ends.
+ * Returns the program that every container runs, which records its runs in `runs`. Words in the image name control it:
+ * `fail` exits with 1 or never becomes ready, `slow` takes three seconds, and `hang` never ends.
  */
 export function containerProgram(client: KubeClient, world: World, runs: Run[], strict: boolean): Program {
   let counter = 0;
@@ -90,7 +90,7 @@ async function serve(container: Container): Promise<never> {
   return container.hang();
 }
 
-/** A kubelet starts no container until the ConfigMaps and Secrets that it needs exist. */
+/** Reads the container's ConfigMaps and Secrets. With `strict`, it waits until they exist, as a kubelet does. */
 async function awaitInputs(
   client: KubeClient,
   container: Container,

@@ -23,18 +23,18 @@ const STAND_INS: readonly StandIn[] = [
 export interface StandInOptions {
   /** If false, a pod starts without its ConfigMaps and Secrets, and a Service answers with no ready pod. */
   readonly strict?: boolean;
-  /** An operator or a Job creates these Secrets as it runs. Each is given as `namespace/name`. */
+  /** The Secrets, each as `namespace/name`, that an operator or a Job would create when it runs. */
   readonly operatorSecrets?: readonly string[];
-  /** Argo CD has health scripts for some custom kinds, which wait for an operator to report. */
+  /** The statuses that operators would write. Argo CD's health scripts wait for them on some custom kinds. */
   readonly operatorStatuses?: readonly OperatorStatus[];
 }
 
 export interface StandIns {
-  /** The runs are in the order of their starts, and the list only grows. */
+  /** Every container run, in the order in which they started. The list only grows. */
   readonly runs: readonly Run[];
 }
 
-/** Starts what stands in for containers, for a cloud and for the operators that charts install. */
+/** Starts the stand-ins for containers, for a cloud provider and for the operators that charts install. */
 export async function startStandIns(cluster: Cluster, options: StandInOptions): Promise<StandIns> {
   const { strict = true, operatorSecrets = [], operatorStatuses = [] } = options;
   const world = new World(cluster, strict);

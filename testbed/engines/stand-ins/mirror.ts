@@ -7,7 +7,7 @@ import type { Cluster } from "../../cluster/cluster.ts";
 const WATCH_SECONDS = 24 * 3600;
 const RETRY_MS = 500;
 
-/** A watch keeps this copy of one kind fresh, in all namespaces. The copy is empty while the kind is not served. */
+/** A copy of all objects of one kind, which a watch keeps current. The copy is empty while the kind is not served. */
 export class Mirror<T extends Stored> {
   readonly resource: Resource<T>;
   readonly #objects = new Map<string, T>();
@@ -34,7 +34,7 @@ export class Mirror<T extends Stored> {
     }
   }
 
-  /** A watch from version 0 begins with every object. One that names no version times out on the pinned etcd. */
+  /** A watch from version 0 first sends every object. A watch that names no version times out on the pinned etcd. */
   async #watch({ client }: Cluster, trim: (object: T) => T): Promise<void> {
     const query = { watch: true, resourceVersion: 0, timeoutSeconds: WATCH_SECONDS };
     const input = await client.stream("GET", pathOf(this.resource, {}), { query, timeoutSeconds: WATCH_SECONDS });

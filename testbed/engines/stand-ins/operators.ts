@@ -1,4 +1,4 @@
-// A test names what a chart's operator would write, where the platform cannot become ready without it.
+// These stand-ins write what a chart's operator would write. A test lists what its platform needs to become ready.
 
 import type { Resource } from "../../../src/api/resource.ts";
 import type { Cluster } from "../../cluster/cluster.ts";
@@ -12,7 +12,7 @@ export interface OperatorStatus {
   readonly status: object;
 }
 
-/** Each Secret appears, empty, once some pod of its namespace has run. */
+/** Creates each Secret, with no data, once some pod in its namespace has run. */
 export function createSecrets(paths: readonly string[]): StandIn {
   return (world) =>
     paths.flatMap((path) => {
@@ -24,7 +24,7 @@ export function createSecrets(paths: readonly string[]): StandIn {
     });
 }
 
-/** Each object of the kind gets the status, for each of its generations. */
+/** Writes the status to every object of the kind, and again whenever an object's generation changes. */
 export function reportStatus(cluster: Cluster, { resource, status }: OperatorStatus): StandIn {
   const mirror = new Mirror<Loose>(cluster, resource);
   return (world) =>

@@ -69,7 +69,7 @@ async function answer(request: IncomingMessage, response: ServerResponse): Promi
   send(200, { apiVersion: "v1", kind: "APIResourceList", groupVersion, resources });
 }
 
-/** Where a chart brings its own authority, the responder shows the certificate from the chart's Secret, as the pod would. */
+/** Returns the Service's certificate and key. If the chart has its own CA, they come from the chart's Secret. */
 function keyPairOf(world: World, { metadata: { name, namespace } }: Service): KeyPair {
   const host = `${name}.${namespace}.svc`;
   const hasOwnAuthority = world.callers

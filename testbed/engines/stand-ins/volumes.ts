@@ -13,7 +13,7 @@ export const STORAGE_CLASS: KubeObject = {
   volumeBindingMode: "WaitForFirstConsumer",
 };
 
-/** Stands in for the provisioner of every StorageClass. The real binder says when a claim is due, and binds it. */
+/** Stands in for the provisioner of every StorageClass. The real binder marks a claim for provisioning and binds it. */
 export const provisionVolumes: StandIn = (world) =>
   world.claims.list().flatMap(({ metadata: { name, namespace, uid, annotations }, spec }) => {
     const provisioner = annotations?.[PROVISIONER];

@@ -18,7 +18,7 @@ import { Mirror } from "./mirror.ts";
 type Builtin<T> = Omit<Json<T>, keyof Stored> & Stored;
 export type Loose = Stored & { spec?: Fields; status?: Fields; webhooks?: Fields[] };
 
-/** A stand-in looks at the world, and returns the writes that are due. A write that fails is due again next time. */
+/** A stand-in reads the cluster's state and starts the needed writes. The next sweep retries a failed write. */
 export type StandIn = (world: World) => Promise<unknown>[];
 
 const CONTENT_TYPES = { merge: "application/merge-patch+json", json: "application/json-patch+json" };
@@ -74,7 +74,7 @@ export class World {
       .filter(({ status }) => status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"));
   }
 
-  /** A Service answers while it selects a ready pod. */
+  /** Whether calls to the Service succeed. In strict mode, the Service must select a ready pod. */
   answers({ metadata, spec }: Service): boolean {
     const selector = Object.entries(spec?.selector ?? {});
     const selects = (pod: Pod): boolean => selector.every(([key, value]) => pod.metadata.labels?.[key] === value);

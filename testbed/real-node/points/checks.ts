@@ -1,4 +1,4 @@
-// What the points that run checks have in common.
+// Helpers for the points that run GPU checks.
 
 import type { z } from "zod";
 import type { checkSchema } from "../../../src/api/check.ts";
@@ -10,7 +10,7 @@ import type { Site } from "../site.ts";
 
 type WrittenCheck = z.input<typeof checkSchema>;
 
-/** Only the image, the sizes and the pass mark are set: how it is launched is left to the defaults. */
+/** This check sets only the image, the sizes and a threshold, so that the default MPI settings are tested. */
 export const ALL_REDUCE = {
   name: "all-reduce",
   type: "nccl-all-reduce",

@@ -6,7 +6,7 @@ import { noReload, restart, rollback } from "./restart.ts";
 import { runtimeStarts } from "./runtime-starts.ts";
 import { startupProbe } from "./startup-probe.ts";
 
-/** Any of them can run alone. Those that count restarts come before those that reboot. */
+/** Each point can run alone. The points that count restarts come before the points that reboot a node. */
 export const POINTS: readonly Point[] = [
   runtimeStarts,
   startupProbe,

@@ -6,9 +6,9 @@ import { describeRun, runCheck } from "./checks.ts";
 import type { Point } from "./point.ts";
 
 const BYTES = 200 * 1024;
-/** With what the kubelet or a shell might take for syntax. */
+/** This line holds characters that the kubelet or a shell might mistake for syntax. */
 const LINE = `$(HOME) $$ "é" 'x' \\ \t\r\n`;
-/** Linux takes 131,072 bytes, counting the name, `=` and the terminator. */
+/** Linux accepts a variable of 131,072 bytes, counting the name, `=` and the terminator. */
 const LONGEST_THAT_FITS = 131_072 - "EDGE=\0".length;
 
 const SCRIPT = `

@@ -1,4 +1,4 @@
-// What the points that change a node have in common.
+// Helpers for the points that change a node.
 
 import assert from "node:assert/strict";
 import { NodeConfig, type NodeConfigSpec } from "../../../src/api/node-config.ts";
@@ -20,14 +20,14 @@ const POLICY = objectOf(NodeDisruptionPolicy, POLICY_NAME, {
 });
 
 export interface Change {
-  /** Of its turn, in order. */
+  /** The phases of the change's turn, in order. */
   readonly phases: string[];
   readonly actions: string[] | undefined;
-  /** What the agent last said. */
+  /** The agent's last message about the execution. */
   readonly message: string | undefined;
 }
 
-/** Sets a NodeConfig of one node, and follows the turn that it causes until that ends as expected. */
+/** Applies a NodeConfig to one node, waits for the resulting turn to end, and asserts the expected result. */
 export async function change(
   site: Site,
   guest: Guest,

@@ -1,10 +1,10 @@
 import type { Site } from "../site.ts";
 
-/** One thing that only a real node can show. */
+/** One test case of `make test-node`: a claim that only a real node can prove. */
 export interface Point {
-  /** For the command line. */
+  /** The name that selects the point on the command line. */
   readonly name: string;
   readonly claim: string;
-  /** Throws unless the claim holds. Gives what it saw, a line each. */
+  /** Throws unless the claim is true, and returns lines that describe what was observed. */
   prove(site: Site): Promise<string[]>;
 }

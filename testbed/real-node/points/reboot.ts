@@ -22,7 +22,7 @@ export const reboot: Point = {
   claim: "an uncovered change drains, really reboots, certifies and uncordons",
   async prove(site) {
     await certifyAll(site);
-    // The hardest case: the controller that grants the turn goes down with the node.
+    // This is the hardest case, because the controller that grants the turn goes down with the node.
     const guest = site.guestOf(await leaderOf(site));
     const nodes = await history(site, NODES, { fieldSelector: `metadata.name=${guest.name}` });
     const oldBoot = await bootIdOf(guest);

@@ -53,7 +53,7 @@ export const startupProbe: Point = {
   },
 };
 
-/** Rendered from a copy of our repository in which the patch is dropped, and renamed to run beside the patched one. */
+/** Renders the operator without its patch, in a copy of the repository, and renames it to run beside the original. */
 async function unpatchedDeployment({ plane }: Site): Promise<KubeObject> {
   const copy = join(plane.workspace.folder, UNPATCHED);
   for (const path of ["kubegraft.yaml", "kubegraft.lock", "vendor", "patches", "examples/upstreams"]) {
