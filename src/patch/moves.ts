@@ -1,5 +1,5 @@
 import { changedPaths, type Tree } from "../base/tree.ts";
-import { isYaml, type Node, Outline } from "./merge/outline.ts";
+import { isYaml, type Node, Outline } from "./merge/yaml-structure.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import { type Application, appliedWhole, sitesIn } from "./strict/apply.ts";
 import { splitLines } from "./text/lines.ts";

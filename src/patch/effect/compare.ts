@@ -2,9 +2,9 @@ import { isDeepStrictEqual } from "node:util";
 import { remember } from "../../base/parallel.ts";
 import { abbreviate } from "../../base/text.ts";
 import { describeObject, identityOf, type KubeObject } from "../../objects/object.ts";
-import { ANY_ITEM } from "./facts.ts";
-import { type Finding, findingsOf, type Outcome } from "./rules.ts";
-import { type Pair, subjectsOf } from "./subjects.ts";
+import { ANY_ITEM } from "./flatten.ts";
+import { type Finding, findingsOf, type Outcome } from "./fates.ts";
+import { type Pair, subjectsOf } from "./histories.ts";
 import type { Inventory } from "./successors.ts";
 
 /** It must hold no random value. */

@@ -2,7 +2,7 @@ import { distance } from "fastest-levenshtein";
 import { remember } from "../../base/parallel.ts";
 import { itemKeyOf, type Shape } from "../../objects/merge-keys.ts";
 import { type Fields, isFields, type KubeObject, listAt, setField, type Value, valueAt } from "../../objects/object.ts";
-import { ANY_ITEM, type Facts, factsOf, isKeyedItem, minus, stepTo, withoutVersions } from "./facts.ts";
+import { ANY_ITEM, type Facts, factsOf, isKeyedItem, minus, stepTo, withoutVersions } from "./flatten.ts";
 
 /** The objects of one render by identity. */
 export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;

@@ -2,7 +2,7 @@ import { diffLines } from "../text/diff.ts";
 import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
 import { type Edit, editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
 import { isContent, isTelling, keyAndValue } from "../text/syntax.ts";
-import type { Outline } from "./outline.ts";
+import type { Outline } from "./yaml-structure.ts";
 
 /** One side of a merge, and which of its lines each line of the base became. A matched line may have been edited. */
 export interface Side {

@@ -5,9 +5,9 @@ import { findChunks, type Sides } from "./chunks.ts";
 import { disputesOf, explain, type FileConflict, withMarkers } from "./disputes.ts";
 import { mergeForms, restoreForm, separateForm } from "./form.ts";
 import { addedTwice, checkText, type Draft, type Resolved } from "./guards.ts";
-import { isYaml, Outline } from "./outline.ts";
+import { isYaml, Outline } from "./yaml-structure.ts";
 import { type MergedLine, type Note, resolveChunk } from "./resolve.ts";
-import { checkStructure } from "./structure.ts";
+import { checkStructure } from "./structure-guards.ts";
 
 export interface FileMerge {
   readonly data: Buffer;

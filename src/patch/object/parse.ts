@@ -1,7 +1,7 @@
 import { didYouMean } from "../../base/text.ts";
 import { type Fields, isFields, type KubeObject, textAt } from "../../objects/object.ts";
 import type { Operation } from "./json-patch.ts";
-import { Source } from "./source.ts";
+import { Source } from "./patch-node.ts";
 import { parseCondition, TARGET_KEYS, type Target, targetNamedBy } from "./target.ts";
 
 export interface PatchOptions {

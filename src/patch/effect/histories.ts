@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { describeObject, type KubeObject } from "../../objects/object.ts";
-import { type Facts, factsOf } from "./facts.ts";
+import { type Facts, factsOf } from "./flatten.ts";
 import { followRenames, type Inventory, matchObjects } from "./successors.ts";
 
 /** Something as upstream renders it, and as it renders with the patch. */

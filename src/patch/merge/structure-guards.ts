@@ -4,7 +4,7 @@ import { GONE } from "../text/match.ts";
 import { isContent } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 import { addedTwice, type Draft, type Finding, otherThan, type Resolved } from "./guards.ts";
-import { type Node, Outline } from "./outline.ts";
+import { type Node, Outline } from "./yaml-structure.ts";
 
 type Outlines = Readonly<Record<Who | "base" | "merged", Outline>>;
 

@@ -1,5 +1,5 @@
-import { ANY_ITEM, type Facts, isKeyedItem, minus, valuesIn, withoutVersions } from "./facts.ts";
-import type { Pair, Subject } from "./subjects.ts";
+import { ANY_ITEM, type Facts, isKeyedItem, minus, valuesIn, withoutVersions } from "./flatten.ts";
+import type { Pair, Subject } from "./histories.ts";
 
 /** What became of one part of a patch's effect in the upgrade. */
 export type Outcome =
