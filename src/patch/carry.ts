@@ -1,6 +1,6 @@
 import { changedPaths, sameFile, type Tree } from "../base/tree.ts";
 import { createPatch } from "./create.ts";
-import { type FileChange, pathsOf, withPaths } from "./format/model.ts";
+import { type FileDiff, pathsOf, withPaths } from "./format/model.ts";
 import { parsePatch } from "./format/parse.ts";
 import { rewritePaths } from "./format/write.ts";
 import { mergeChanges, type TreeConflict } from "./merge/trees.ts";
@@ -10,19 +10,19 @@ import {
   contextReasons,
   fewReasons,
   offsetReasons,
-  type Problem,
+  type PatchProblem,
   presentReasons,
   renameReasons,
 } from "./report.ts";
 import { findPrefix, stripPrefix } from "./root.ts";
-import { type Application, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
-import type { Carried, Conflict, Labels, PatchFile } from "./types.ts";
+import { type AppliedPatch, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
+import type { Carried, Conflict, PatchFile, SideLabels } from "./types.ts";
 
 /** A patch, read and made relative to its package. */
-interface Job {
+interface LoadedPatch {
   readonly patch: PatchFile;
-  readonly changes: readonly FileChange[];
-  readonly labels: Labels;
+  readonly changes: readonly FileDiff[];
+  readonly labels: SideLabels;
   /** The patch file with its paths passed through `move`, and nothing else changed. */
   readonly withPathsMoved: (move: (path: string) => string) => Buffer;
   /** A patch file with the same preamble and other changes. */
@@ -38,12 +38,12 @@ export function carryPatch(
   before: Tree | undefined,
   after: Tree,
 ): { result: Carried | Conflict; patchedBefore: Tree | undefined } {
-  const { job, prefix } = prepare(patch, before ? [before, after] : [after]);
-  const old = before && applyChanges(job.changes, before, "stated", job.labels);
+  const { loaded, prefix } = loadPatch(patch, before ? [before, after] : [after]);
+  const old = before && applyChanges(loaded.changes, before, "stated", loaded.labels);
   const isKnown = before !== undefined && old !== undefined && appliedWhole(old);
-  let result = isKnown ? rebase(job, before, old, after) : applyAfresh(job, after);
+  let result = isKnown ? rebase(loaded, before, old, after) : applyAfresh(loaded, after);
   if (prefix !== "" && result.verdict !== "conflict" && result.verdict !== "upstream") {
-    result = { ...result, rerooted: prefix, rewritten: result.rewritten ?? job.withPathsMoved((path) => path) };
+    result = { ...result, rerooted: prefix, rewritten: result.rewritten ?? loaded.withPathsMoved((path) => path) };
   }
   return { result, patchedBefore: isKnown ? old.tree : undefined };
 }
@@ -53,54 +53,59 @@ export function applyPatch(patch: PatchFile, tree: Tree): Carried | Conflict {
   return carryPatch(patch, undefined, tree).result;
 }
 
-function prepare(patch: PatchFile, trees: readonly Tree[]): { job: Job; prefix: string } {
+function loadPatch(patch: PatchFile, trees: readonly Tree[]): { loaded: LoadedPatch; prefix: string } {
   const parsed = parsePatch(patch);
-  const labels: Labels = { ours: patch.name, base: "old upstream", theirs: "upstream" };
-  const changesBelow = (prefix: string): FileChange[] =>
+  const labels: SideLabels = { ours: patch.name, base: "old upstream", theirs: "upstream" };
+  const changesBelow = (prefix: string): FileDiff[] =>
     parsed.sections.map((section) => withPaths(section, (path) => stripPrefix(path, prefix)));
   const prefix = findPrefix(parsed, patch.place, trees, (candidate) =>
     trees.some((tree) => appliedWhole(applyChanges(changesBelow(candidate), tree, "none", labels))),
   );
-  const job: Job = {
+  const loaded: LoadedPatch = {
     patch,
     labels,
     changes: changesBelow(prefix),
     withPathsMoved: (move) => rewritePaths(parsed, (path) => move(stripPrefix(path, prefix))),
     remade: (before, after) => createPatch(before, after, parsed.preamble),
   };
-  return { job, prefix };
+  return { loaded, prefix };
 }
 
 function sameTree(a: Tree, b: Tree): boolean {
   return changedPaths(a, b).length === 0;
 }
 
-function applyAfresh(job: Job, after: Tree): Carried | Conflict {
-  const { tree, steps } = applyChanges(job.changes, after, "none", job.labels);
-  const failures = steps.filter((step) => step.kind === "failed");
-  if (failures.length > 0) return conflictOf(job.patch, failures, tree);
+function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | Conflict {
+  const { tree, results } = applyChanges(loaded.changes, after, "none", loaded.labels);
+  const failures = results.filter((result) => result.kind === "failed");
+  if (failures.length > 0) return conflictOf(loaded.patch, failures, tree);
 
-  const [present, offsets] = [presentReasons(steps), offsetReasons(steps)];
+  const [present, offsets] = [presentReasons(results), offsetReasons(results)];
   if (present.length === 0)
     return { verdict: offsets.length > 0 ? "moved" : "applied", tree, reasons: fewReasons(offsets) };
   if (sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(present) };
-  return { verdict: "merged", tree, reasons: fewReasons([...present, ...offsets]), rewritten: job.remade(after, tree) };
+  return {
+    verdict: "merged",
+    tree,
+    reasons: fewReasons([...present, ...offsets]),
+    rewritten: loaded.remade(after, tree),
+  };
 }
 
 /** The merge decides the result. The patch as written only decides the verdict, and whether it must be rewritten. */
-function rebase(job: Job, before: Tree, old: Application, after: Tree): Carried | Conflict {
-  const merge = mergeChanges(before, old.tree, after, job.labels);
+function rebase(loaded: LoadedPatch, before: Tree, old: AppliedPatch, after: Tree): Carried | Conflict {
+  const merge = mergeChanges(before, old.tree, after, loaded.labels);
   const follow = (path: string): string => merge.renames.get(path) ?? path;
-  const changes = job.changes.map((change) => withPaths(change, follow));
-  const fresh = applyChanges(changes, after, "none", job.labels);
+  const changes = loaded.changes.map((change) => withPaths(change, follow));
+  const fresh = applyChanges(changes, after, "none", loaded.labels);
 
   const isClean = merge.conflicts.length === 0;
   if (!isClean && !followsMovedBlocks(merge, before, old, after, fresh)) {
-    return conflictOf(job.patch, withHunks(merge.conflicts, old), merge.tree);
+    return conflictOf(loaded.patch, withHunks(merge.conflicts, old), merge.tree);
   }
 
   const tree = isClean ? merge.tree : fresh.tree;
-  const isUntouched = job.changes.flatMap(pathsOf).every((path) => sameFile(before.get(path), after.get(path)));
+  const isUntouched = loaded.changes.flatMap(pathsOf).every((path) => sameFile(before.get(path), after.get(path)));
   if (!isUntouched && sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(merge.notes) };
 
   const carried = (verdict: Carried["verdict"], reasons: readonly string[], rewritten?: Buffer): Carried => ({
@@ -110,21 +115,21 @@ function rebase(job: Job, before: Tree, old: Application, after: Tree): Carried 
     ...(rewritten && { rewritten }),
   });
   if (!appliedWhole(fresh) || !sameTree(fresh.tree, tree)) {
-    const remade = job.remade(after, tree);
+    const remade = loaded.remade(after, tree);
     if (isUntouched) return carried("applied", ["its context was widened to fit one place only"], remade);
     const why = [...merge.doubts, ...merge.notes];
-    return carried("merged", why.length > 0 ? why : contextReasons(fresh.steps), remade);
+    return carried("merged", why.length > 0 ? why : contextReasons(fresh.results), remade);
   }
   if (isUntouched) return carried("applied", []);
 
-  const renamed = merge.renames.size > 0 ? job.withPathsMoved(follow) : undefined;
-  const offsets = offsetReasons(fresh.steps);
+  const renamed = merge.renames.size > 0 ? loaded.withPathsMoved(follow) : undefined;
+  const offsets = offsetReasons(fresh.results);
   if (merge.doubts.length > 0) return carried("merged", [...merge.doubts, ...offsets], renamed);
   return carried(renamed || offsets.length > 0 ? "moved" : "applied", offsets, renamed);
 }
 
 /** Names the hunk that each conflict comes from. */
-function withHunks(conflicts: readonly TreeConflict[], old: Application): Problem[] {
+function withHunks(conflicts: readonly TreeConflict[], old: AppliedPatch): PatchProblem[] {
   const paths = [...new Set(conflicts.map(({ ourPath }) => ourPath))];
   const sites = new Map(paths.map((path) => [path, sitesIn(old, path).sort((a, b) => a.start - b.start)]));
   return conflicts.map((conflict) => {

@@ -38,7 +38,7 @@ export function createPatch(before: Tree, after: Tree, preamble: string | Buffer
 }
 
 /** Edits that share one hunk. */
-interface Group {
+interface EditGroup {
   readonly first: number;
   readonly last: number;
   readonly context: number;
@@ -51,9 +51,9 @@ function hunksBetween(before: Lines, after: Lines): Hunk[] {
   const gapAbove = (edit: number): number =>
     (edits[edit]?.start ?? Number.POSITIVE_INFINITY) - (edits[edit - 1]?.end ?? Number.NEGATIVE_INFINITY);
 
-  const done: (Group & { hunk: Hunk })[] = [];
+  const done: (EditGroup & { hunk: Hunk })[] = [];
   for (let next = 0; next < edits.length; next = (done.at(-1)?.last ?? next) + 1) {
-    let { first, last, context }: Group = { first: next, last: next, context: USUAL_CONTEXT };
+    let { first, last, context }: EditGroup = { first: next, last: next, context: USUAL_CONTEXT };
     for (; ; context += Math.ceil(context / 2)) {
       for (let above = done.at(-1); above && gapAbove(first) <= above.context + context; above = done.at(-1)) {
         [first, context] = [above.first, Math.max(context, above.context)];

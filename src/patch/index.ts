@@ -1,15 +1,16 @@
 // Text patches: read, apply, carry across upgrades and create. Nothing here touches a disk. See docs/merging.md.
+import { groupBy } from "../base/lists.ts";
 import type { Tree } from "../base/tree.ts";
 import { pathOf } from "./format/model.ts";
 import { parsePatch } from "./format/parse.ts";
 import { mergeChanges } from "./merge/trees.ts";
 import { fewReasons, renameReasons } from "./report.ts";
-import type { Labels, PatchFile } from "./types.ts";
+import type { PatchFile, SideLabels } from "./types.ts";
 
 export { applyPatch, carryPatch } from "./carry.ts";
 export { createPatch } from "./create.ts";
 export { hasConflictMarkers } from "./markers.ts";
-export type { Carried, Conflict, Labels, PatchFile, Verdict } from "./types.ts";
+export type { Carried, Conflict, PatchFile, SideLabels, Verdict } from "./types.ts";
 
 export interface MergedTrees {
   /** Conflicted files hold markers. */
@@ -24,7 +25,7 @@ export interface PatchSummary {
 }
 
 /** The three-way merge. Our lines adapt to their indentation, and follow theirs where both add at one point. */
-export function mergeTrees(base: Tree, ours: Tree, theirs: Tree, labels: Labels): MergedTrees {
+export function mergeTrees(base: Tree, ours: Tree, theirs: Tree, labels: SideLabels): MergedTrees {
   const merge = mergeChanges(base, ours, theirs, labels);
   return {
     tree: merge.tree,
@@ -35,15 +36,10 @@ export function mergeTrees(base: Tree, ours: Tree, theirs: Tree, labels: Labels)
 
 export function describePatch(patch: PatchFile): PatchSummary {
   const { preamble, sections } = parsePatch(patch);
-  const files = new Map<string, { path: string; added: number; removed: number }>();
-  for (const section of sections) {
-    const path = pathOf(section);
-    const file = files.get(path) ?? { path, added: 0, removed: 0 };
-    files.set(path, file);
-    for (const { sign } of section.hunks.flatMap((hunk) => hunk.lines)) {
-      if (sign === "+") file.added++;
-      if (sign === "-") file.removed++;
-    }
-  }
-  return { preamble: preamble.toString(), files: [...files.values()] };
+  const files = [...groupBy(sections, pathOf)].map(([path, diffs]) => {
+    const lines = diffs.flatMap(({ hunks }) => hunks).flatMap((hunk) => hunk.lines);
+    const count = (wanted: string): number => lines.filter(({ sign }) => sign === wanted).length;
+    return { path, added: count("+"), removed: count("-") };
+  });
+  return { preamble: preamble.toString(), files };
 }

@@ -1,8 +1,8 @@
 import { indent, plural } from "../base/text.ts";
 import { isBinary, type Lines, lineEnd, readable, splitLines, withoutEnd } from "./text/lines.ts";
-import type { Labels } from "./types.ts";
+import type { SideLabels } from "./types.ts";
 
-export type Versions = Readonly<Record<keyof Labels, Lines>>;
+export type SideLines = Readonly<Record<keyof SideLabels, Lines>>;
 
 const LONGEST_EXCERPT = 14;
 
@@ -18,17 +18,17 @@ export function showable(data: Buffer | undefined): Lines {
 }
 
 /** A conflict as `git merge-file --diff3` writes it. */
-export function markConflict(versions: Versions, labels: Labels, end = "\n"): string[] {
+export function markConflict(sides: SideLines, labels: SideLabels, end = "\n"): string[] {
   const marker = (sign: string, label: string): string =>
     `${sign.repeat(7)} ${Buffer.from(label).toString("latin1")}${end}`;
   const ended = (lines: Lines): string[] => lines.map((line) => (lineEnd(line) ? line : line + end));
   return [
     marker("<", labels.ours),
-    ...ended(versions.ours),
+    ...ended(sides.ours),
     marker("|", labels.base),
-    ...ended(versions.base),
+    ...ended(sides.base),
     `=======${end}`,
-    ...ended(versions.theirs),
+    ...ended(sides.theirs),
     marker(">", labels.theirs),
   ];
 }

@@ -1,7 +1,7 @@
 import { changedPaths, type Tree } from "../base/tree.ts";
-import { isYaml, type Node, Outline } from "./merge/yaml-structure.ts";
 import type { TreeMerge } from "./merge/trees.ts";
-import { type Application, appliedWhole, sitesIn } from "./strict/apply.ts";
+import { isYaml, type StructureNode, YamlStructure } from "./merge/yaml-structure.ts";
+import { type AppliedPatch, appliedWhole, sitesIn } from "./strict/apply.ts";
 import { splitLines } from "./text/lines.ts";
 
 /**
@@ -11,9 +11,9 @@ import { splitLines } from "./text/lines.ts";
 export function followsMovedBlocks(
   merge: TreeMerge,
   before: Tree,
-  old: Application,
+  old: AppliedPatch,
   after: Tree,
-  fresh: Application,
+  fresh: AppliedPatch,
 ): boolean {
   const paths = new Set(merge.conflicts.map(({ path }) => path));
   if (!appliedWhole(fresh) || !merge.conflicts.every(({ displaced, path }) => displaced && isYaml(path))) return false;
@@ -22,7 +22,7 @@ export function followsMovedBlocks(
   return [...paths].every((path) => {
     const [oldFile, newFile] = [before.get(path), after.get(path)];
     if (!oldFile || !newFile) return false;
-    const [was, is] = [new Outline(splitLines(oldFile.data)), new Outline(splitLines(newFile.data))];
+    const [was, is] = [new YamlStructure(splitLines(oldFile.data)), new YamlStructure(splitLines(newFile.data))];
     const newSites = sitesIn(fresh, path);
     const pairs = sitesIn(old, path).flatMap(({ start, end }, hunk) =>
       Array.from({ length: end - start }, (_, step) => ({
@@ -42,6 +42,6 @@ export function followsMovedBlocks(
   });
 }
 
-function childLabels(node: Node | undefined): string {
+function childLabels(node: StructureNode | undefined): string {
   return JSON.stringify(node?.children.map(({ label }) => label).sort());
 }

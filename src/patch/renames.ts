@@ -8,7 +8,7 @@ const CLEAR_LEAD = 0.1;
 const SAME_NAME_BONUS = 0.2;
 const MOST_COMPARISONS = 250_000;
 
-interface Candidate {
+interface RenameCandidate {
   readonly path: string;
   readonly data: Buffer;
   readonly lines: ReadonlySet<string>;
@@ -35,11 +35,11 @@ export function findRenames(
   return renames;
 }
 
-function candidateOf([path, { data }]: [string, TreeFile]): Candidate {
+function candidateOf([path, { data }]: [string, TreeFile]): RenameCandidate {
   return { path, data, lines: new Set(isBinary(data) ? [] : splitLines(data).map(squeeze).filter(Boolean)) };
 }
 
-function clearBest(file: Candidate, others: readonly Candidate[]): Candidate | undefined {
+function clearBest(file: RenameCandidate, others: readonly RenameCandidate[]): RenameCandidate | undefined {
   const [best, second] = others
     .map((other) => ({ other, score: scoreOf(file, other) }))
     .filter(({ score }) => score > 0)
@@ -47,8 +47,8 @@ function clearBest(file: Candidate, others: readonly Candidate[]): Candidate | u
   return best && best.score - (second?.score ?? 0) >= CLEAR_LEAD ? best.other : undefined;
 }
 
-function scoreOf(a: Candidate, b: Candidate): number {
-  const stem = ({ path }: Candidate): string => basename(path).replace(/\.[^.]*$/, "");
+function scoreOf(a: RenameCandidate, b: RenameCandidate): number {
+  const stem = ({ path }: RenameCandidate): string => basename(path).replace(/\.[^.]*$/, "");
   const bonus = stem(a) === stem(b) ? SAME_NAME_BONUS : 0;
   if (a.data.equals(b.data)) return 2 + bonus;
   let shared = 0;

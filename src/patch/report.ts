@@ -1,18 +1,18 @@
 import { plural } from "../base/text.ts";
 import type { TreeMerge } from "./merge/trees.ts";
-import type { FileStep } from "./strict/apply.ts";
+import type { FileHunkResult } from "./strict/apply.ts";
 import type { Conflict, PatchFile } from "./types.ts";
 
 const MOST_REASONS = 8;
 const MOST_PROBLEMS = 5;
 
-export interface Problem {
+export interface PatchProblem {
   readonly path: string;
   readonly hunk?: number | undefined;
   readonly problem: string;
 }
 
-export function conflictOf(patch: PatchFile, problems: readonly Problem[], marked: Conflict["marked"]): Conflict {
+export function conflictOf(patch: PatchFile, problems: readonly PatchProblem[], marked: Conflict["marked"]): Conflict {
   const messages = problems.map(
     ({ path, hunk, problem }) => `${patch.name}: ${path}${hunk === undefined ? "" : `, hunk ${hunk}`}: ${problem}`,
   );
@@ -28,24 +28,24 @@ export function fewReasons(reasons: readonly string[]): string[] {
   return shorten([...new Set(reasons)], MOST_REASONS, "more note");
 }
 
-export function offsetReasons(steps: readonly FileStep[]): string[] {
-  return steps.flatMap((step) => {
-    if (step.kind !== "applied" || !step.site?.offset) return [];
-    const { start, offset } = step.site;
+export function offsetReasons(results: readonly FileHunkResult[]): string[] {
+  return results.flatMap((result) => {
+    if (result.kind !== "applied" || !result.site?.offset) return [];
+    const { start, offset } = result.site;
     const distance = `${offset > 0 ? "+" : "-"}${plural(Math.abs(offset), "line")}`;
-    return `${step.path}: hunk ${step.hunk} is at line ${start + 1} (offset ${distance})`;
+    return `${result.path}: hunk ${result.hunk} is at line ${start + 1} (offset ${distance})`;
   });
 }
 
-export function presentReasons(steps: readonly FileStep[]): string[] {
-  return steps
+export function presentReasons(results: readonly FileHunkResult[]): string[] {
+  return results
     .filter(({ kind }) => kind === "present")
     .map(({ path, hunk }) => `${path}: upstream already has ${hunk === undefined ? "this change" : `hunk ${hunk}`}`);
 }
 
 /** Why a patch needed a merge that had nothing of its own to report. */
-export function contextReasons(steps: readonly FileStep[]): string[] {
-  const reasons = steps
+export function contextReasons(results: readonly FileHunkResult[]): string[] {
+  const reasons = results
     .filter(({ kind }) => kind !== "applied")
     .map(({ path, hunk }) => `${path}: upstream changed or repeated the context${hunk ? ` of hunk ${hunk}` : ""}`);
   return reasons.length > 0 ? reasons : ["its context alone would now give another result"];

@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path/posix";
 import { KubegraftError } from "../base/errors.ts";
 import type { Tree } from "../base/tree.ts";
-import { type FileChange, PACKAGE_RELATIVE, pathsOf } from "./format/model.ts";
+import { type FileDiff, PACKAGE_RELATIVE, pathsOf } from "./format/model.ts";
 import type { ParsedPatch } from "./format/parse.ts";
 
 /**
@@ -68,7 +68,7 @@ export function couldSeemPrefixed(paths: readonly string[], tree: Tree): boolean
 }
 
 /** The files that must exist before the patch. */
-function neededFiles(changes: readonly FileChange[]): string[] {
+function neededFiles(changes: readonly FileDiff[]): string[] {
   const made = new Set<string | undefined>([undefined]);
   const needed: string[] = [];
   for (const { source, target } of changes) {

@@ -33,7 +33,7 @@ export interface Conflict {
 }
 
 /** What conflict markers and messages call the three sides. `theirs` plays upstream's part. */
-export interface Labels {
+export interface SideLabels {
   readonly ours: string;
   readonly base: string;
   readonly theirs: string;

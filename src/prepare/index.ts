@@ -5,13 +5,11 @@ import { configuredPath } from "../sources/addresses.ts";
 import { editManifests } from "./manifests.ts";
 import { isObjectStep, needsRendering } from "./object-steps.ts";
 import { removePaths, removeSubcharts } from "./remove.ts";
-import { patternOf, replaceText, type Variables } from "./replace.ts";
+import { patternOf, type ReplaceVariables, replaceText } from "./replace.ts";
 import { transfer } from "./transfer.ts";
 
-export { applyObjectStep, objectSteps } from "./object-steps.ts";
-
 /** Runs the steps in order. For a chart or a kustomization, `objectSteps` are left for render time. */
-export function prepareTree(tree: Tree, steps: readonly Step[], variables: Variables, renderPath = ""): Tree {
+export function prepareTree(tree: Tree, steps: readonly Step[], variables: ReplaceVariables, renderPath = ""): Tree {
   const run = (wanted: (step: Step) => boolean): Tree =>
     steps.reduce((current, step, index) => {
       try {
@@ -44,7 +42,7 @@ function pathsOf(step: Step): readonly string[] {
   return "replace" in step ? step.replace.files : [];
 }
 
-function applyStep(tree: Tree, step: Step, variables: Variables): Tree {
+function applyStep(tree: Tree, step: Step, variables: ReplaceVariables): Tree {
   if ("remove" in step) return removePaths(tree, step.remove);
   if ("removeSubchart" in step) return removeSubcharts(tree, step.removeSubchart);
   if ("move" in step) return transfer(tree, step.move, "move");

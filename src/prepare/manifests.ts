@@ -4,9 +4,9 @@ import type { Tree } from "../base/tree.ts";
 import { type FieldPath, isFields, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
 import { dropsObject, matchedNoObject, namespaceEdits, type ObjectStep } from "./object-steps.ts";
-import { type Origin, readDocument, removeItems, setScalars } from "./yaml-text.ts";
+import { type DocumentOrigin, readDocument, removeItems, setScalars } from "./yaml-text.ts";
 
-interface Found {
+interface ManifestObject {
   readonly object: KubeObject;
   /** Empty, or its place in a `List`. */
   readonly path: FieldPath;
@@ -44,18 +44,22 @@ export function editManifests(tree: Tree, step: ObjectStep): Tree {
   return result;
 }
 
-function objectsIn(value: Value | undefined, path: FieldPath): Found[] {
+function objectsIn(value: Value | undefined, path: FieldPath): ManifestObject[] {
   if (!isFields(value) || typeof value.kind !== "string" || typeof value.apiVersion !== "string") return [];
   if (path.length === 0 && value.kind.endsWith("List") && Array.isArray(value.items))
     return listAt(value, "items").flatMap((item, index) => objectsIn(item, ["items", index]));
   return textAt(value, "metadata", "name") === undefined ? [] : [{ object: value as KubeObject, path }];
 }
 
-function editDocument(text: string, found: readonly Found[], step: ObjectStep, origin: Origin): string {
+function editDocument(
+  text: string,
+  found: readonly ManifestObject[],
+  step: ObjectStep,
+  origin: DocumentOrigin,
+): string {
   if ("moveNamespace" in step) {
-    const { from, to } = step.moveNamespace;
     const edits = found.flatMap(({ object, path }) =>
-      namespaceEdits(object, from, to).map((edit) => ({ ...edit, path: [...path, ...edit.path] })),
+      namespaceEdits(object, step).map((edit) => ({ ...edit, path: [...path, ...edit.path] })),
     );
     return edits.length === 0 ? text : setScalars(text, edits, origin);
   }

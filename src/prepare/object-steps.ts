@@ -46,14 +46,13 @@ export function applyObjectStep(objects: KubeObject[], step: Step): KubeObject[]
   const result =
     "dropObjects" in step
       ? objects.filter((object) => !dropsObject(step, object))
-      : objects.map((object) => movedToNamespace(object, step.moveNamespace.from, step.moveNamespace.to));
+      : objects.map((object) => withEdits(object, namespaceEdits(object, step)));
   if (objects.every((object, index) => object === result[index])) throw matchedNoObject(step, objects);
   return result;
 }
 
 /** `kind` may carry its group, as in `Certificate.cert-manager.io`. */
-export function dropsObject(step: Step, object: KubeObject): boolean {
-  if (!("dropObjects" in step)) return false;
+export function dropsObject(step: StepOf<"dropObjects">, object: KubeObject): boolean {
   const { kind, name, namespace } = step.dropObjects;
   return (
     (kind === undefined || kind === object.kind || kind === groupKindOf(object)) &&
@@ -62,13 +61,9 @@ export function dropsObject(step: Step, object: KubeObject): boolean {
   );
 }
 
-/** The same reference when nothing changes. */
-function movedToNamespace(object: KubeObject, from: string, to: string): KubeObject {
-  return withEdits(object, namespaceEdits(object, from, to));
-}
-
 /** The fields that name a namespace. This one decision serves both rendered objects and manifest text. */
-export function namespaceEdits(object: KubeObject, from: string, to: string): FieldEdit[] {
+export function namespaceEdits(object: KubeObject, step: StepOf<"moveNamespace">): FieldEdit[] {
+  const { from, to } = step.moveNamespace;
   const edits: FieldEdit[] = [];
   // A namespace is a DNS label, so it is safe in a pattern.
   const rewrite = (before: string, after: string, ...path: FieldPath): void => {

@@ -6,7 +6,7 @@ import type { StepOf } from "../project/config/upstream.ts";
 import { readChartFile } from "../sources/chart.ts";
 import { matchFiles } from "./paths.ts";
 
-export interface Variables {
+export interface ReplaceVariables {
   /** The source's version. Default: the chart's. */
   readonly version?: string | undefined;
 }
@@ -16,7 +16,7 @@ type Replace = StepOf<"replace">["replace"];
 const VARIABLE = /\$(?<escaped>\$?)\{(?<variable>version|appVersion)\}/;
 const VARIABLE_OR_GROUP = new RegExp(`${VARIABLE.source}|\\$(?<group>[$&]|\\d+|\\{\\d+\\}|<\\w+>)`);
 
-export function replaceText(tree: Tree, step: Replace, variables: Variables): Tree {
+export function replaceText(tree: Tree, step: Replace, variables: ReplaceVariables): Tree {
   const pattern = patternOf(step);
   const variable = (name: string): string => valueOfVariable(name, tree, variables);
   const paths = [...new Set(step.files.flatMap((files) => matchFiles(tree, files)))].sort();
@@ -72,7 +72,7 @@ function expand(step: Replace, match: RegExpMatchArray | undefined, variable: (n
   });
 }
 
-function valueOfVariable(name: string, tree: Tree, { version }: Variables): string {
+function valueOfVariable(name: string, tree: Tree, { version }: ReplaceVariables): string {
   if (name === "version" && version !== undefined) return version;
   const chart = readChartFile(tree, "Chart.yaml");
   const value = name === "version" ? chart?.version : chart?.appVersion;

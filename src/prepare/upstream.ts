@@ -3,7 +3,7 @@ import { assertPortable, type Tree, treeDigest } from "../base/tree.ts";
 import type { PackageConfig } from "../project/config/schema.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
 import type { Subchart } from "../sources/chart.ts";
-import { type FetchOptions, fetchSources, isDroppedFile, type SourceContext } from "../sources/index.ts";
+import { type FetchOptions, fetchSources, type SourceContext, withoutDropped } from "../sources/index.ts";
 import { prepareTree } from "./index.ts";
 import { discardsSubchart } from "./remove.ts";
 
@@ -18,7 +18,7 @@ export async function fetchPackage(
   const fetched = await fetchSources(config.source, previous, { ...options, skip }, context);
   const prepared = prepareTree(fetched.tree, config.prepare, { version: fetched.version }, config.renderPath);
   // A step can give a file one of the dropped names.
-  const tree = new Map([...prepared].filter(([path]) => !isDroppedFile(path)));
+  const tree = withoutDropped(prepared);
   if (tree.size === 0) throw new KubegraftError("empty-source", "the `prepare` steps leave no files");
   assertPortable(tree);
   return { tree, locked: { ...fetched.pins, tree: treeDigest(tree) } };

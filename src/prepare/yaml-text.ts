@@ -9,20 +9,24 @@ import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
 import { type FieldEdit, withEdits } from "./object-steps.ts";
 
 /** Edits to one YAML document's text that keep every other byte. */
-interface Splice {
+interface TextSplice {
   readonly start: number;
   readonly end: number;
   readonly text: string;
 }
 
 /** Where a document starts, for errors. */
-export interface Origin {
+export interface DocumentOrigin {
   readonly path: string;
   readonly line: number;
 }
 
 /** The value of one document. js-yaml does this bulk work; the slower `yaml` sees only what is to be edited. */
-export function readDocument(text: string, { path, line }: Origin, budget = new YamlBudget()): Value | undefined {
+export function readDocument(
+  text: string,
+  { path, line }: DocumentOrigin,
+  budget = new YamlBudget(),
+): Value | undefined {
   const place = `${path}:${line}`;
   assertWithin("documentBytes", text.length, "this document", place);
   try {
@@ -38,9 +42,9 @@ export function readDocument(text: string, { path, line }: Origin, budget = new 
   }
 }
 
-export function setScalars(text: string, edits: readonly FieldEdit[], origin: Origin): string {
+export function setScalars(text: string, edits: readonly FieldEdit[], origin: DocumentOrigin): string {
   const document = parseText(text);
-  const splices = edits.flatMap(({ path, value }): Splice[] => {
+  const splices = edits.flatMap(({ path, value }): TextSplice[] => {
     const node = nodeAt(document, path);
     if (!node?.range) return [];
     const [start, end] = node.range;
@@ -57,7 +61,7 @@ export function setScalars(text: string, edits: readonly FieldEdit[], origin: Or
 }
 
 /** Removes the chosen items of the list under a top-level key. */
-export function removeItems(text: string, key: string, indexes: ReadonlySet<number>, origin: Origin): string {
+export function removeItems(text: string, key: string, indexes: ReadonlySet<number>, origin: DocumentOrigin): string {
   const list = nodeAt(parseText(text), [key]);
   const ranges = isSeq(list) ? (list.flow ? flowItems(list.items, indexes) : blockItems(text, list, indexes)) : [];
   const result = spliced(
@@ -124,7 +128,7 @@ function flowItems(items: readonly unknown[], indexes: ReadonlySet<number>): [nu
   });
 }
 
-function spliced(text: string, splices: readonly Splice[]): string {
+function spliced(text: string, splices: readonly TextSplice[]): string {
   // Two paths can lead to one node, through an alias.
   const ordered = [...new Map(splices.map((splice) => [splice.start, splice])).values()];
   const pieces: string[] = [];
@@ -137,7 +141,7 @@ function spliced(text: string, splices: readonly Splice[]): string {
 }
 
 /** Anchors and merge keys let one edit reach further than it should, so the result is read back. */
-function verified(text: string, origin: Origin, isRight: (value: Value | undefined) => boolean): string {
+function verified(text: string, origin: DocumentOrigin, isRight: (value: Value | undefined) => boolean): string {
   try {
     if (isRight(readDocument(text, origin))) return text;
   } catch (error) {

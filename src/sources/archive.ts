@@ -22,7 +22,7 @@ export function archiveSource(spec: SourceOf<"archive">): Source {
       const snapshot = withoutTopFolder(await openArchive(data, publicUrl(url)));
       return {
         ...(await readPath(snapshot, path, publicUrl(url))),
-        release: { version, archive: sha256(data) },
+        resolved: { version, archive: sha256(data) },
         moves,
       };
     },

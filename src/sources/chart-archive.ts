@@ -1,9 +1,9 @@
 import { KubegraftError } from "../base/errors.ts";
 import { openArchive } from "../system/archive.ts";
 import { readPath, withoutTopFolder } from "./snapshot.ts";
-import type { Files } from "./source.ts";
+import type { SourceFiles } from "./source.ts";
 
-export async function unpackChart(data: Buffer, origin: string): Promise<Files> {
+export async function unpackChart(data: Buffer, origin: string): Promise<SourceFiles> {
   const files = await readPath(withoutTopFolder(await openArchive(data, origin)), "", origin);
   if (files.tree.has("Chart.yaml")) return files;
   throw new KubegraftError("not-a-chart", `${origin} holds no Chart.yaml`);

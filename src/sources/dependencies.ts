@@ -16,11 +16,11 @@ import { helmSource } from "./helm.ts";
 import { repositoryNamed } from "./helm-settings.ts";
 import { ociSource } from "./oci.ts";
 import { fetchPinned } from "./pinning.ts";
-import type { FetchContext, FetchOptions, Files, Source } from "./source.ts";
+import type { FetchContext, FetchOptions, Source, SourceFiles } from "./source.ts";
 import { admits } from "./versions.ts";
 
 /** Files that fill one folder of a package. */
-export interface Part extends Files {
+export interface PackagePart extends SourceFiles {
   readonly folder: string;
   readonly plainHttp: boolean | undefined;
 }
@@ -34,7 +34,7 @@ const MAX_NESTING = 10;
 
 /** Unpacks into `charts/` each dependency that a chart or its subcharts declare and do not bundle. */
 export async function addDependencies(
-  start: { readonly tree: Tree; readonly parts: readonly Part[] },
+  start: { readonly tree: Tree; readonly parts: readonly PackagePart[] },
   previous: Readonly<Record<string, Pin>>,
   options: DependencyOptions,
   context: FetchContext,
@@ -46,12 +46,12 @@ export async function addDependencies(
   async function add({ dependency, parent }: Subchart, folder: string): Promise<void> {
     const owner = ownerOf(parts, parent);
     const source = sourceFor(dependency, listedIn(tree, parent, LOCK_FILES), parent, owner);
-    const { pin, tree: files, reach } = await fetchPinned(source, previous[folder], options, context);
+    const { pin, tree: files, readRelative } = await fetchPinned(source, previous[folder], options, context);
     const ancestors = parts.filter((part) => part.folder === "" || folder.startsWith(`${part.folder}/`));
     if (ancestors.length > MAX_NESTING || ancestors.some((part) => treeDigest(part.tree) === pin.tree))
       throw new KubegraftError("dependency-cycle", `it depends on itself, or is nested over ${MAX_NESTING} deep`);
     for (const [path, file] of files) tree.set(`${folder}/${path}`, file);
-    parts.push({ folder, tree: files, reach, plainHttp: owner?.plainHttp });
+    parts.push({ folder, tree: files, readRelative, plainHttp: owner?.plainHttp });
     pins[folder] = pin;
   }
 
@@ -89,7 +89,7 @@ export async function addDependencies(
 }
 
 /** The part that gave a chart its `Chart.yaml`. */
-function ownerOf(parts: readonly Part[], chart: string): Part | undefined {
+function ownerOf(parts: readonly PackagePart[], chart: string): PackagePart | undefined {
   return parts.findLast(({ folder, tree }) => tree.has(posix.join(between(folder, chart), "Chart.yaml")));
 }
 
@@ -97,7 +97,7 @@ function between(from: string, to: string): string {
   return posix.relative(`/${from}`, `/${to}`);
 }
 
-function sourceFor(dependency: Dependency, locks: readonly Dependency[], parent: string, owner?: Part): Source {
+function sourceFor(dependency: Dependency, locks: readonly Dependency[], parent: string, owner?: PackagePart): Source {
   const { name, repository: declared = "" } = dependency;
   if (declared.startsWith("file://")) return siblingSource(declared.slice("file://".length), parent, owner);
 
@@ -116,18 +116,18 @@ function sourceFor(dependency: Dependency, locks: readonly Dependency[], parent:
 }
 
 /** A `file://` dependency: another folder of the repository, archive or disk that its parent came from. */
-function siblingSource(path: string, parent: string, owner: Part | undefined): Source {
+function siblingSource(path: string, parent: string, owner: PackagePart | undefined): Source {
   return {
     identity: { origin: `file://${folderOrigin(path)}` },
     admits: () => true,
     versions: async () => ({}),
     async fetch() {
-      if (owner?.reach === undefined || posix.isAbsolute(path))
+      if (owner?.readRelative === undefined || posix.isAbsolute(path))
         throw new KubegraftError("unsafe-path", `file://${path} reaches outside its package`);
-      const files = await owner.reach(posix.join(between(owner.folder, parent), path));
+      const files = await owner.readRelative(posix.join(between(owner.folder, parent), path));
       const chart = readChartFile(files.tree, "Chart.yaml");
       if (chart === undefined) throw new KubegraftError("not-a-chart", `file://${path} holds no Chart.yaml`);
-      return { ...files, release: { version: chart.version }, moves: "freely" };
+      return { ...files, resolved: { version: chart.version }, moves: "freely" };
     },
   };
 }

@@ -5,12 +5,12 @@ import type { SourceSpec } from "../project/config/upstream.ts";
 import type { LockedPackage, Pin } from "../project/lock-schema.ts";
 import { withTempFolder } from "../system/files.ts";
 import { configuredPath } from "./addresses.ts";
-import { addDependencies, type DependencyOptions, type Part } from "./dependencies.ts";
+import { addDependencies, type DependencyOptions, type PackagePart } from "./dependencies.ts";
 import { sourceOf } from "./kinds.ts";
-import { fetchPinned, type Pinned, sameIdentity } from "./pinning.ts";
+import { fetchPinned, type PinnedDownload, sameIdentity } from "./pinning.ts";
 import type { Source, SourceContext } from "./source.ts";
 
-export interface Fetched {
+export interface FetchedSources {
   readonly tree: Tree;
   readonly pins: Omit<LockedPackage, "tree">;
   /** Of the first source that has one, without its `tagPrefix`. */
@@ -23,11 +23,11 @@ export function fetchSources(
   previous: LockedPackage | undefined,
   options: DependencyOptions,
   outerContext: SourceContext,
-): Promise<Fetched> {
+): Promise<FetchedSources> {
   return withTempFolder(async (scratch) => {
     const context = { ...outerContext, scratch };
     const unclaimed = [...(previous?.sources ?? [])];
-    const parts: (Part & Pinned)[] = [];
+    const parts: (PackagePart & PinnedDownload)[] = [];
     for (const spec of specs) {
       const source = sourceOf(spec);
       parts.push({
@@ -42,7 +42,7 @@ export function fetchSources(
     return {
       tree,
       pins: { sources: parts.map(({ pin }) => pin), ...(Object.keys(pins).length > 0 && { dependencies: pins }) },
-      version: parts.map(({ version, release }) => version ?? release.version).find(Boolean),
+      version: parts.map(({ unprefixedVersion, resolved }) => unprefixedVersion ?? resolved.version).find(Boolean),
     };
   });
 }
@@ -55,19 +55,14 @@ function claimPin(pins: Pin[], source: Source): Pin | undefined {
   return pin;
 }
 
-function merge(parts: readonly Part[]): Tree {
+function merge(parts: readonly PackagePart[]): Tree {
   const merged = new Map<string, TreeFile>();
   parts.forEach(({ folder, tree }, index) => {
     for (const [inside, file] of tree) {
       const path = posix.join(folder, inside);
       if (!sameFile(merged.get(path) ?? file, file)) {
-        throw new KubegraftError(
-          "source-clash",
-          `source ${index + 1} and an earlier one each give a different ${path}`,
-          {
-            hint: "Give one of them its own folder with `into`.",
-          },
-        );
+        const message = `source ${index + 1} and an earlier one each give a different ${path}`;
+        throw new KubegraftError("source-clash", message, { hint: "Give one of them its own folder with `into`." });
       }
       merged.set(path, file);
     }

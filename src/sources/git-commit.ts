@@ -4,7 +4,7 @@ import { KubegraftError } from "../base/errors.ts";
 import { assertWithin } from "../base/limits.ts";
 import { type Entry, MAX_LINK_BYTES, type Snapshot } from "../system/archive.ts";
 import { publicUrl } from "../system/http/url.ts";
-import { git, gitOnline, isTransient, outputOf, type Remote } from "./git-program.ts";
+import { type GitRemote, git, gitOnline, isTransient, outputOf } from "./git-program.ts";
 
 export interface Commit extends Snapshot {
   readonly id: string;
@@ -12,7 +12,7 @@ export interface Commit extends Snapshot {
   readonly submodules: readonly string[];
 }
 
-interface Blob {
+interface GitBlob {
   readonly mode: string;
   readonly id: string;
   readonly size: number;
@@ -29,7 +29,7 @@ export function isCommitId(text: string): boolean {
  * Fetches a full ref name or a commit id into a new bare repository. Files are read as blobs and never checked out, so
  * no line-ending setting, filter or `export-ignore` can change them.
  */
-export async function fetchCommit(remote: Remote, revision: string, scratch: string): Promise<Commit> {
+export async function fetchCommit(remote: GitRemote, revision: string, scratch: string): Promise<Commit> {
   const folder = mkdtempSync(join(scratch, "git-"));
   const inFolder = ["--git-dir", folder];
   const read = async (args: readonly string[], input?: string): Promise<Buffer> =>
@@ -55,10 +55,10 @@ export async function fetchCommit(remote: Remote, revision: string, scratch: str
   const blobs = parseListing(await read(["ls-tree", "-r", "-l", "-z", id]));
   assertWithin("archiveFiles", blobs.length, publicUrl(remote.address));
 
-  const contentsOf = async (wanted: readonly Blob[]): Promise<Map<string, Buffer>> =>
+  const contentsOf = async (wanted: readonly GitBlob[]): Promise<Map<string, Buffer>> =>
     splitBatch(wanted, await read(["cat-file", "--batch"], wanted.map((blob) => `${blob.id}\n`).join("")));
   const targets = await contentsOf(blobs.filter(({ mode, size }) => mode === MODES.link && size <= MAX_LINK_BYTES));
-  const entryOf = ({ mode, size, path }: Blob): Entry =>
+  const entryOf = ({ mode, size, path }: GitBlob): Entry =>
     mode === MODES.link
       ? { kind: "link", target: targets.get(path)?.toString() ?? "" }
       : { kind: "file", size, executable: mode === MODES.executable };
@@ -72,14 +72,14 @@ export async function fetchCommit(remote: Remote, revision: string, scratch: str
 }
 
 /** Each record is `MODE TYPE ID SIZE`, a tab, the path and a NUL. */
-function parseListing(listing: Buffer): Blob[] {
+function parseListing(listing: Buffer): GitBlob[] {
   return [...listing.toString().matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g)].map(
     ([, mode = "", id = "", size, path = ""]) => ({ mode, id, size: Number(size), path }),
   );
 }
 
 /** Each blob comes as a header line, its bytes and a newline. */
-function splitBatch(blobs: readonly Blob[], batch: Buffer): Map<string, Buffer> {
+function splitBatch(blobs: readonly GitBlob[], batch: Buffer): Map<string, Buffer> {
   const contents = new Map<string, Buffer>();
   let offset = 0;
   for (const { path, size } of blobs) {

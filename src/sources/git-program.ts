@@ -5,7 +5,7 @@ import { withRetries } from "../system/http/retry.ts";
 import { assertEncrypted, isLoopback, publicUrl, redactUrls } from "../system/http/url.ts";
 import { type RunResult, run } from "../system/process.ts";
 
-export interface Remote {
+export interface GitRemote {
   /** After mirrors, and absolute if it is a folder. */
   readonly address: string;
   readonly plainHttp: boolean | undefined;
@@ -35,7 +35,7 @@ export function git(args: readonly string[], input?: string): Promise<RunResult>
 }
 
 /** Runs a command that talks to a remote, again if the network fails it. */
-export function gitOnline({ address, plainHttp }: Remote, args: readonly string[]): Promise<RunResult> {
+export function gitOnline({ address, plainHttp }: GitRemote, args: readonly string[]): Promise<RunResult> {
   const settings = ["http.lowSpeedLimit=1", "http.lowSpeedTime=30", "gc.auto=0", "maintenance.auto=false"];
   if (URL.canParse(address)) {
     const url = new URL(address);
@@ -55,7 +55,7 @@ export function isTransient(result: RunResult): boolean {
 }
 
 /** The output of a command that had to succeed. */
-export function outputOf(result: RunResult, { address }: Remote): Buffer {
+export function outputOf(result: RunResult, { address }: GitRemote): Buffer {
   if (result.ok) return result.stdout;
   const reason = indent(redactUrls(result.stderr).trim());
   throw new KubegraftError("git-failed", `git could not read ${publicUrl(address)}\n${reason}`, {

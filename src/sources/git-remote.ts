@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { UsageError } from "../base/errors.ts";
 import { decodeUrlPart, publicUrl } from "../system/http/url.ts";
 import { folderOrigin, mirrored, withoutTrailingSlash } from "./addresses.ts";
-import { gitOnline, outputOf, type Remote } from "./git-program.ts";
+import { type GitRemote, gitOnline, outputOf } from "./git-program.ts";
 import type { SourceContext } from "./source.ts";
 
 /** As git decides: a colon before any slash makes a URL or `host:path`. */
@@ -23,14 +23,14 @@ export function gitOrigin(address: string): string {
   return isFolder(address) ? folderOrigin(address) : withoutTrailingSlash(publicUrl(address));
 }
 
-export function remoteOf(configured: string, plainHttp: boolean | undefined, context: SourceContext): Remote {
+export function remoteOf(configured: string, plainHttp: boolean | undefined, context: SourceContext): GitRemote {
   const address = mirrored(configured, context.mirrors);
   validateGitAddress("mirrors", address);
   return { address: isFolder(address) ? resolve(context.root, address) : address, plainHttp };
 }
 
 /** The full names of a remote's refs that match any of the patterns. */
-export async function listRefs(remote: Remote, patterns: readonly string[]): Promise<string[]> {
+export async function listRefs(remote: GitRemote, patterns: readonly string[]): Promise<string[]> {
   // The flags make the server leave out pull requests' refs, which can be most of them.
   const wide = patterns.some((pattern) => !/^refs\/(heads|tags)\//.test(pattern));
   const args = ["ls-remote", "--refs", ...(wide ? [] : ["--heads", "--tags"]), "--", remote.address, ...patterns];
@@ -39,7 +39,7 @@ export async function listRefs(remote: Remote, patterns: readonly string[]): Pro
 }
 
 /** The tags that start with `prefix`, without it. */
-export async function listTags(remote: Remote, prefix = ""): Promise<string[]> {
+export async function listTags(remote: GitRemote, prefix = ""): Promise<string[]> {
   const start = `refs/tags/${prefix}`;
   const refs = await listRefs(remote, ["refs/tags/*"]);
   return refs.filter((ref) => ref.startsWith(start)).map((ref) => ref.slice(start.length));

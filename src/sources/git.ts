@@ -3,7 +3,7 @@ import { didYouMean } from "../base/text.ts";
 import type { SourceOf } from "../project/config/upstream.ts";
 import { configuredPath } from "./addresses.ts";
 import { fetchCommit, isCommitId } from "./git-commit.ts";
-import type { Remote } from "./git-program.ts";
+import type { GitRemote } from "./git-program.ts";
 import { gitOrigin, listRefs, listTags, remoteOf, validateGitAddress } from "./git-remote.ts";
 import { readPath } from "./snapshot.ts";
 import type { Source } from "./source.ts";
@@ -18,7 +18,7 @@ export function gitSource(spec: SourceOf<"git">): Source {
     tag?.startsWith(tagPrefix) ? tag.slice(tagPrefix.length) : undefined;
 
   /** What to fetch, and the name that the lock gives it. */
-  async function resolve(remote: Remote): Promise<{ revision: string; name?: string }> {
+  async function resolve(remote: GitRemote): Promise<{ revision: string; name?: string }> {
     if (version !== undefined) {
       const name = tagPrefix + chooseVersion(version, await listTags(remote, tagPrefix), origin);
       return { revision: `refs/tags/${name}`, name };
@@ -30,10 +30,10 @@ export function gitSource(spec: SourceOf<"git">): Source {
   return {
     identity: { origin, path: path || undefined },
 
-    admits(release) {
-      if (release.commit === undefined) return false;
-      if (version !== undefined) return admits(version, unprefixed(release.version));
-      return ref !== undefined && isCommitId(ref) ? release.commit === ref.toLowerCase() : release.version === ref;
+    admits(locked) {
+      if (locked.commit === undefined) return false;
+      if (version !== undefined) return admits(version, unprefixed(locked.version));
+      return ref !== undefined && isCommitId(ref) ? locked.commit === ref.toLowerCase() : locked.version === ref;
     },
 
     async fetch(locked, context) {
@@ -48,8 +48,8 @@ export function gitSource(spec: SourceOf<"git">): Source {
       }
       return {
         ...(await readPath(commit, path, `${origin} at ${name ?? commit.id.slice(0, 12)}`)),
-        release: { version: name, commit: commit.id },
-        version: unprefixed(name),
+        resolved: { version: name, commit: commit.id },
+        unprefixedVersion: unprefixed(name),
         moves: revision.startsWith("refs/tags/") ? "never" : "freely",
       };
     },
@@ -78,7 +78,7 @@ function validate({ git, ref, version }: SourceOf<"git">): void {
 }
 
 /** A tag wins over a branch of the same name, as it does in git. */
-async function findRef(remote: Remote, ref: string, origin: string): Promise<string> {
+async function findRef(remote: GitRemote, ref: string, origin: string): Promise<string> {
   const isFull = ref.startsWith("refs/");
   const refs = await listRefs(remote, isFull ? [ref] : ["refs/tags/*", "refs/heads/*"]);
   const found = [ref, `refs/tags/${ref}`, `refs/heads/${ref}`].find((name) => refs.includes(name));

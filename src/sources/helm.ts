@@ -58,7 +58,7 @@ export function helmSource(spec: SourceOf<"helm">): Source {
 
   return {
     identity: { origin, chart },
-    admits: (release) => admits(spec.version, release.version),
+    admits: (locked) => admits(spec.version, locked.version),
     versions: async (context) => summarize(spec.version, (await entries(context)).map(versionOf)),
 
     async fetch(locked, context) {
@@ -75,7 +75,7 @@ export function helmSource(spec: SourceOf<"helm">): Source {
       // For a chart in a registry, some indexes give the manifest's digest.
       if (entry.digest !== undefined && entry.digest !== archive && entry.digest !== manifest)
         throw digestMismatch(`${chart} ${version}`, entry.digest, archive);
-      return { ...(await unpackChart(data, `${chart} ${version}`)), release: { version, archive }, moves: "never" };
+      return { ...(await unpackChart(data, `${chart} ${version}`)), resolved: { version, archive }, moves: "never" };
     },
   };
 }

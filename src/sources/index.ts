@@ -1,11 +1,12 @@
 import type { SourceSpec } from "../project/config/upstream.ts";
 import { configuredPath } from "./addresses.ts";
 import { sourceOf } from "./kinds.ts";
-import type { SourceContext, Versions } from "./source.ts";
+import type { AvailableVersions, SourceContext } from "./source.ts";
 
 export { fetchSources } from "./fetch.ts";
-export { isDroppedFile } from "./pinning.ts";
-export type { FetchOptions, SourceContext, Versions } from "./source.ts";
+export { atVersion } from "./kinds.ts";
+export { withoutDropped } from "./pinning.ts";
+export type { FetchOptions, SourceContext } from "./source.ts";
 
 /** Throws a `UsageError` for settings that cannot work. Does no I/O. */
 export function validateSource(spec: SourceSpec): void {
@@ -14,13 +15,6 @@ export function validateSource(spec: SourceSpec): void {
 }
 
 /** The newest version that a source allows, and the newest of all. Empty where it has no versions. */
-export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<Versions> {
+export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<AvailableVersions> {
   return sourceOf(spec).versions(context);
-}
-
-/** The same source, set to a version that `listVersions` gave. */
-export function atVersion(spec: SourceSpec, version: string): SourceSpec {
-  if ("local" in spec) return spec;
-  if ("git" in spec) return { ...spec, ref: undefined, version: version.slice(spec.tagPrefix?.length) };
-  return "oci" in spec ? { ...spec, digest: undefined, version } : { ...spec, version };
 }

@@ -15,3 +15,10 @@ export function sourceOf(spec: SourceSpec): Source {
   if ("url" in spec) return urlSource(spec);
   return localSource(spec);
 }
+
+/** The same source, set to a version that `listVersions` gave. */
+export function atVersion(spec: SourceSpec, version: string): SourceSpec {
+  if ("local" in spec) return spec;
+  if ("git" in spec) return { ...spec, ref: undefined, version: version.slice(spec.tagPrefix?.length) };
+  return "oci" in spec ? { ...spec, digest: undefined, version } : { ...spec, version };
+}

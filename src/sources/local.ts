@@ -8,7 +8,7 @@ import type { Pin } from "../project/lock-schema.ts";
 import { isInside, listFolder, readTree, readTreeFile } from "../system/files.ts";
 import { folderOrigin } from "./addresses.ts";
 import { withoutDropped } from "./pinning.ts";
-import type { Files, Source } from "./source.ts";
+import type { Source, SourceFiles } from "./source.ts";
 
 export function localSource(spec: SourceOf<"local">): Source {
   if (/^[a-z]+:\/\/|\0/i.test(spec.local))
@@ -17,7 +17,7 @@ export function localSource(spec: SourceOf<"local">): Source {
     identity: { origin: folderOrigin(spec.local) },
     admits: () => true,
     versions: async () => ({}),
-    fetch: async (_locked, { root }) => ({ ...readLocal(root, spec.local), release: {}, moves: "freely" }),
+    fetch: async (_locked, { root }) => ({ ...readLocal(root, spec.local), resolved: {}, moves: "freely" }),
   };
 }
 
@@ -31,7 +31,7 @@ export function differsFromLock(root: string, { local }: SourceOf<"local">, pins
   }
 }
 
-function readLocal(root: string, name: string): Files {
+function readLocal(root: string, name: string): SourceFiles {
   const path = resolve(root, name);
   if (!existsSync(path)) {
     const siblings = listFolder(dirname(path)).map((entry) => entry.name);
@@ -58,7 +58,7 @@ function readLocal(root: string, name: string): Files {
   return {
     tree,
     // The path comes from a chart rather than from the user, so it may name nothing but another chart.
-    async reach(other) {
+    async readRelative(other) {
       if (existsSync(join(path, other, "Chart.yaml"))) return readLocal(root, posix.join(name, other));
       throw new KubegraftError("missing-path", `there is no chart in ${posix.join(name, other)}`);
     },

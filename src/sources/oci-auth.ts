@@ -5,7 +5,7 @@ import { parseUrl, publicUrl } from "../system/http/url.ts";
 import type { Login } from "./oci-credentials.ts";
 import { readData } from "./remote-data.ts";
 
-export interface Challenge {
+export interface AuthChallenge {
   /** The `WWW-Authenticate` header. */
   readonly header: string;
   readonly registry: URL;
@@ -20,7 +20,7 @@ export function loginHint(host: string): string {
 }
 
 /** The `Authorization` header that answers a registry's 401, if there is one to give. */
-export async function answer(challenge: Challenge, login: Login | undefined): Promise<string | undefined> {
+export async function answerChallenge(challenge: AuthChallenge, login: Login | undefined): Promise<string | undefined> {
   const { registry, repository, plainHttp } = challenge;
   const basic = login && "password" in login ? basicAuthorization(login.username, login.password) : undefined;
   const bearer = bearerParameters(challenge.header);

@@ -5,13 +5,13 @@ import { assertNotWebPage, bodyOf, type HttpResponse, send } from "../system/htt
 import { decodeUrlPart, isLoopback, parseUrl, publicUrl } from "../system/http/url.ts";
 import { mirrored, withoutTrailingSlash } from "./addresses.ts";
 import { digestMismatch } from "./chart-archive.ts";
-import { answer, loginHint } from "./oci-auth.ts";
+import { answerChallenge, loginHint } from "./oci-auth.ts";
 import { DOCKER_HUB, findLogin } from "./oci-credentials.ts";
 import { readData } from "./remote-data.ts";
 import type { SourceContext } from "./source.ts";
 
 /** One chart's repository in a registry. */
-export interface Registry {
+export interface OciRepository {
   tags(): Promise<string[]>;
   /** The chart archive under a tag or digest, verified, with its manifest's digest. */
   pullChart(reference: string): Promise<{ data: Buffer; manifest: string }>;
@@ -33,6 +33,8 @@ const manifestSchema = z.object({
   manifests: z.array(descriptorSchema).default([]),
 });
 
+type OciManifest = z.output<typeof manifestSchema> & { readonly subject: string; readonly digest: string };
+
 /** A tag cannot hold `+`, so Helm stores it as `_`. */
 export function tagOf(version: string): string {
   return version.replaceAll("+", "_");
@@ -49,7 +51,7 @@ export async function connect(
   address: string,
   plainHttp: boolean | undefined,
   { mirrors, notify }: SourceContext,
-): Promise<Registry> {
+): Promise<OciRepository> {
   const target = await locate(mirrored(address, mirrors), plainHttp);
   const registry = new URL(target.origin);
   const repository = withoutTrailingSlash(target.pathname.slice(1));
@@ -66,14 +68,14 @@ export async function connect(
         ? { username: decodeUrlPart(target.username), password: decodeUrlPart(target.password) }
         : await findLogin(registry.host, notify);
       const header = response.header("www-authenticate") ?? "";
-      authorization = await answer({ header, registry, repository, plainHttp }, login);
+      authorization = await answerChallenge({ header, registry, repository, plainHttp }, login);
       if (authorization !== undefined) response = await send(url, { accept, authorization, plainHttp });
     }
     assertNotWebPage(bodyOf(response, url, loginHint(registry.host)), publicUrl(url));
     return response;
   }
 
-  async function manifestAt(reference: string) {
+  async function manifestAt(reference: string): Promise<OciManifest> {
     const byDigest = reference.includes(":");
     const subject = `${name}${byDigest ? "@" : ":"}${reference}`;
     const response = await get(`manifests/${reference}`, MANIFEST_TYPES);

@@ -5,11 +5,11 @@ import { publicUrl } from "../system/http/url.ts";
 import { withoutTrailingSlash } from "./addresses.ts";
 import { readChartFile } from "./chart.ts";
 import { unpackChart } from "./chart-archive.ts";
-import { connect, type Registry, splitReference, tagOf } from "./oci-registry.ts";
-import type { Release, Source } from "./source.ts";
+import { connect, type OciRepository, splitReference, tagOf } from "./oci-registry.ts";
+import type { ResolvedVersion, Source } from "./source.ts";
 import { admits, chooseVersion, isExact, summarize, validateVersion } from "./versions.ts";
 
-type Pulled = Awaited<ReturnType<Registry["pullChart"]>> & { readonly version?: string | undefined };
+type PulledChart = Awaited<ReturnType<OciRepository["pullChart"]>> & { readonly version?: string | undefined };
 
 export function ociSource(spec: SourceOf<"oci">): Source {
   validate(spec);
@@ -17,22 +17,22 @@ export function ociSource(spec: SourceOf<"oci">): Source {
   const wanted = spec.version && versionOf(spec.version);
   const origin = withoutTrailingSlash(publicUrl(spec.oci));
 
-  async function pull(registry: Registry, locked: Release | undefined): Promise<Pulled> {
-    if (digest !== undefined) return registry.pullChart(digest);
-    const at = async (version: string | undefined, reference = tagOf(version ?? "")): Promise<Pulled> => ({
-      ...(await registry.pullChart(reference)),
+  async function pull(repository: OciRepository, locked: ResolvedVersion | undefined): Promise<PulledChart> {
+    if (digest !== undefined) return repository.pullChart(digest);
+    const at = async (version: string | undefined, reference = tagOf(version ?? "")): Promise<PulledChart> => ({
+      ...(await repository.pullChart(reference)),
       version,
     });
     // A registry may collect a manifest once its tag is pushed again. The tree's digest still decides.
     if (locked) return (await unlessMissing(at(locked.version, locked.manifest))) ?? at(locked.version);
     // Some registries let anyone pull but not list.
     const exact = wanted !== undefined && isExact(wanted) ? await unlessMissing(at(wanted)) : undefined;
-    return exact ?? at(chooseVersion(wanted, (await registry.tags()).map(versionOf), origin));
+    return exact ?? at(chooseVersion(wanted, (await repository.tags()).map(versionOf), origin));
   }
 
   return {
     identity: { origin },
-    admits: (release) => admits(wanted, release.version) && (digest === undefined || digest === release.manifest),
+    admits: (locked) => admits(wanted, locked.version) && (digest === undefined || digest === locked.manifest),
 
     async fetch(locked, context) {
       const { data, manifest, version: tagged } = await pull(await connect(spec.oci, plainHttp, context), locked);
@@ -43,7 +43,7 @@ export function ociSource(spec: SourceOf<"oci">): Source {
           hint: "Correct `digest` or `version`, or keep only one of them.",
         });
       }
-      return { ...files, release: { version, manifest, archive: sha256(data) }, moves: digest ? "freely" : "never" };
+      return { ...files, resolved: { version, manifest, archive: sha256(data) }, moves: digest ? "freely" : "never" };
     },
 
     async versions(context) {

@@ -3,24 +3,20 @@ import { KubegraftError } from "../base/errors.ts";
 import type { Notify } from "../base/notice.ts";
 import { type Tree, treeDigest } from "../base/tree.ts";
 import type { Pin } from "../project/lock-schema.ts";
-import type { Download, FetchContext, FetchOptions, Identity, Source } from "./source.ts";
+import type { Download, FetchContext, FetchOptions, Source, SourceIdentity } from "./source.ts";
 
-export interface Pinned extends Download {
+export interface PinnedDownload extends Download {
   readonly pin: Pin;
 }
 
 const DROPPED_NAMES = new Set([".gitignore", ".gitattributes", ".sourceignore", ".DS_Store"]);
 
 /** Whether a path is left out of every package, as it would change what git commits or Flux reads. */
-export function isDroppedFile(path: string): boolean {
-  return DROPPED_NAMES.has(posix.basename(path));
-}
-
 export function withoutDropped(tree: Tree): Tree {
-  return new Map([...tree].filter(([path]) => !isDroppedFile(path)));
+  return new Map([...tree].filter(([path]) => !DROPPED_NAMES.has(posix.basename(path))));
 }
 
-export function sameIdentity(a: Identity, b: Identity): boolean {
+export function sameIdentity(a: SourceIdentity, b: SourceIdentity): boolean {
   return a.origin === b.origin && a.chart === b.chart && a.path === b.path;
 }
 
@@ -30,12 +26,12 @@ export async function fetchPinned(
   previous: Pin | undefined,
   options: FetchOptions,
   context: FetchContext,
-): Promise<Pinned> {
+): Promise<PinnedDownload> {
   const known = previous && sameIdentity(previous, source.identity) ? previous : undefined;
   const locked = options.mode === "locked" ? requireFit(source, known) : undefined;
   const download = await source.fetch(locked, context);
   const tree = withoutDropped(download.tree);
-  const found = withoutBlanks({ ...source.identity, ...download.release, tree: treeDigest(tree) });
+  const found = withoutBlanks({ ...source.identity, ...download.resolved, tree: treeDigest(tree) });
   if (tree.size === 0) {
     const dropped = [...download.tree.keys()].join(", ");
     throw new KubegraftError("empty-source", `${describe(found)} holds no files${dropped && ` but ${dropped}`}`);
@@ -90,7 +86,7 @@ function changed(old: Pin, found: Pin, moves: Download["moves"]): KubegraftError
   });
 }
 
-function describe({ origin, chart, version }: Identity & { version?: string | undefined }): string {
+function describe({ origin, chart, version }: SourceIdentity & { version?: string | undefined }): string {
   return [chart ?? origin, version, chart && `from ${origin}`].filter(Boolean).join(" ");
 }
 

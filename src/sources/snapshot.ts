@@ -4,15 +4,15 @@ import { meter } from "../base/limits.ts";
 import { abbreviate, didYouMean } from "../base/text.ts";
 import { safePath } from "../base/tree.ts";
 import type { Entry, Snapshot } from "../system/archive.ts";
-import type { Files } from "./source.ts";
+import type { SourceFiles } from "./source.ts";
 
-type Folder = Map<string, Folder | Entry>;
+type SnapshotFolder = Map<string, SnapshotFolder | Entry>;
 type FileEntry = Extract<Entry, { kind: "file" }>;
 
 /** Somewhere in a snapshot, by a path that holds no link. */
-interface Place {
+interface SnapshotPosition {
   readonly parts: readonly string[];
-  readonly node: Folder | FileEntry;
+  readonly node: SnapshotFolder | FileEntry;
 }
 
 const MAX_LINKS_IN_A_PATH = 40;
@@ -32,7 +32,7 @@ export function withoutTopFolder(snapshot: Snapshot): Snapshot {
 }
 
 /** Reads one folder or file of a snapshot. A link becomes a copy of its target, which must be in the snapshot. */
-export async function readPath(snapshot: Snapshot, path: string, origin: string): Promise<Files> {
+export async function readPath(snapshot: Snapshot, path: string, origin: string): Promise<SourceFiles> {
   const selected = select(foldersOf(snapshot.entries, origin), path, origin);
   const contents = await snapshot.read(new Set(selected.map(({ from }) => from)));
   const tree = new Map(
@@ -42,15 +42,15 @@ export async function readPath(snapshot: Snapshot, path: string, origin: string)
       return [to, { data, executable }];
     }),
   );
-  return { tree, reach: async (other) => readPath(snapshot, safePath(posix.join(path, other), origin), origin) };
+  return { tree, readRelative: async (other) => readPath(snapshot, safePath(posix.join(path, other), origin), origin) };
 }
 
-function isLink(node: Folder | Entry): node is Exclude<Entry, FileEntry> {
+function isLink(node: SnapshotFolder | Entry): node is Exclude<Entry, FileEntry> {
   return !(node instanceof Map) && node.kind === "link";
 }
 
-function foldersOf(entries: Snapshot["entries"], origin: string): Folder {
-  const top: Folder = new Map();
+function foldersOf(entries: Snapshot["entries"], origin: string): SnapshotFolder {
+  const top: SnapshotFolder = new Map();
   for (const [path, entry] of entries) {
     const parts = path.split("/");
     let folder = top;
@@ -59,7 +59,7 @@ function foldersOf(entries: Snapshot["entries"], origin: string): Folder {
       const existing = folder.get(part);
       if (existing !== undefined && (last || !(existing instanceof Map)))
         throw new KubegraftError("unsafe-path", `${origin} puts a folder and a file or link in one place: ${path}`);
-      const node = last ? entry : (existing ?? (new Map() satisfies Folder));
+      const node = last ? entry : (existing ?? (new Map() satisfies SnapshotFolder));
       folder.set(part, node);
       if (node instanceof Map) folder = node;
     });
@@ -68,9 +68,9 @@ function foldersOf(entries: Snapshot["entries"], origin: string): Folder {
 }
 
 /** Follows a path as a file system would. Gives nothing when it is missing, loops or leaves the top. */
-function locate(top: Folder, path: string): Place | undefined {
+function locate(top: SnapshotFolder, path: string): SnapshotPosition | undefined {
   const pending = path.split("/");
-  const trail: { name: string; node: Place["node"] }[] = [];
+  const trail: { name: string; node: SnapshotPosition["node"] }[] = [];
   let links = 0;
   for (let name = pending.shift(); name !== undefined; name = pending.shift()) {
     if (name === "" || name === ".") continue;
@@ -88,13 +88,21 @@ function locate(top: Folder, path: string): Place | undefined {
   return { parts: trail.map(({ name }) => name), node: trail.at(-1)?.node ?? top };
 }
 
-function select(top: Folder, path: string, origin: string): { from: string; to: string; executable: boolean }[] {
+function select(
+  top: SnapshotFolder,
+  path: string,
+  origin: string,
+): { from: string; to: string; executable: boolean }[] {
   const start = locate(top, path);
   if (start === undefined) throw explainMissing(top, path, origin);
   const countFiles = meter("packageFiles", origin);
   const countBytes = meter("packageBytes", origin);
 
-  const collect = ({ parts, node }: Place, to: string, ancestors: readonly Folder[]): ReturnType<typeof select> => {
+  const collect = (
+    { parts, node }: SnapshotPosition,
+    to: string,
+    ancestors: readonly SnapshotFolder[],
+  ): ReturnType<typeof select> => {
     const from = parts.join("/");
     if (!(node instanceof Map)) {
       countFiles(1);
@@ -105,27 +113,24 @@ function select(top: Folder, path: string, origin: string): { from: string; to: 
       throw new KubegraftError("limit", `${origin} has folders nested more than ${MAX_DEPTH} deep`);
     const within = [...ancestors, node];
     return [...node].flatMap(([name, child]) => {
-      const place = isLink(child) ? locate(top, posix.join(from, name)) : { parts: [...parts, name], node: child };
-      if (place === undefined || within.some((folder) => folder === place.node))
+      const position = isLink(child) ? locate(top, posix.join(from, name)) : { parts: [...parts, name], node: child };
+      if (position === undefined || within.some((folder) => folder === position.node))
         throw badLink(posix.join(from, name), origin);
-      return collect(place, posix.join(to, name), within);
+      return collect(position, posix.join(to, name), within);
     });
   };
   return collect(start, "", []);
 }
 
 function badLink(path: string, origin: string): KubegraftError {
-  return new KubegraftError(
-    "unsafe-path",
-    `${origin}: the link ${path} is broken, loops or reaches outside its package`,
-    {
-      hint: "Select a `path` that does not hold it, or report it upstream.",
-    },
-  );
+  const message = `${origin}: the link ${path} is broken, loops or reaches outside its package`;
+  return new KubegraftError("unsafe-path", message, {
+    hint: "Select a `path` that does not hold it, or report it upstream.",
+  });
 }
 
 /** Shows what is in the deepest folder of the path that does exist. */
-function explainMissing(top: Folder, path: string, origin: string): KubegraftError {
+function explainMissing(top: SnapshotFolder, path: string, origin: string): KubegraftError {
   const parent = posix.dirname(path);
   const name = posix.basename(path);
   const folder = locate(top, parent)?.node;

@@ -24,37 +24,37 @@ export interface FetchOptions {
 }
 
 /** What stays the same from one version to the next. Pins with different identities are never compared. */
-export type Identity = Pick<Pin, "origin" | "chart" | "path">;
+export type SourceIdentity = Pick<Pin, "origin" | "chart" | "path">;
 
 /** What tells one version from the next. */
-export type Release = Pick<Pin, "version" | "commit" | "manifest" | "archive">;
+export type ResolvedVersion = Pick<Pin, "version" | "commit" | "manifest" | "archive">;
 
-export interface Files {
+export interface SourceFiles {
   readonly tree: Tree;
   /** Reads another folder of the same archive, commit or disk, by its path from this one. */
-  readonly reach?: (path: string) => Promise<Files>;
+  readonly readRelative?: (path: string) => Promise<SourceFiles>;
 }
 
-export interface Download extends Files {
-  readonly release: Release;
+export interface Download extends SourceFiles {
+  readonly resolved: ResolvedVersion;
   /** The release's version without its `tagPrefix`, where that differs. */
-  readonly version?: string | undefined;
+  readonly unprefixedVersion?: string | undefined;
   /** Whether the same version may give other files next time. */
   readonly moves: "never" | "freely" | "with-notice";
 }
 
 /** Written as a pin's `version` would be. */
-export interface Versions {
+export interface AvailableVersions {
   allowed?: string;
   newest?: string;
 }
 
 /** One configured place to get files from. Making one validates its settings and does no I/O. */
 export interface Source {
-  readonly identity: Identity;
+  readonly identity: SourceIdentity;
   /** Whether the configured version, ref or digest still admits a locked release. */
-  admits(release: Release): boolean;
+  admits(locked: ResolvedVersion): boolean;
   /** Fetches exactly `locked`, or without it the newest that the settings allow. */
-  fetch(locked: Release | undefined, context: FetchContext): Promise<Download>;
-  versions(context: SourceContext): Promise<Versions>;
+  fetch(locked: ResolvedVersion | undefined, context: FetchContext): Promise<Download>;
+  versions(context: SourceContext): Promise<AvailableVersions>;
 }

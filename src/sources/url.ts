@@ -36,7 +36,7 @@ export function urlSource(spec: SourceOf<"url">): Source {
         if (!/\.(html?|md|xml|svg)$/.test(name)) assertNotWebPage(data, publicUrl(url));
         tree.set(name, { data, executable: false });
       }
-      return { tree, release: { version }, moves };
+      return { tree, resolved: { version }, moves };
     },
   };
 }

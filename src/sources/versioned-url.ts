@@ -2,16 +2,16 @@ import { UsageError } from "../base/errors.ts";
 import type { SourceOf } from "../project/config/upstream.ts";
 import { validateHttpUrl } from "./addresses.ts";
 import { gitOrigin, listTags, remoteOf, validateGitAddress } from "./git-remote.ts";
-import type { Download, Release, Source, SourceContext } from "./source.ts";
+import type { Download, ResolvedVersion, Source, SourceContext } from "./source.ts";
 import { admits, chooseVersion, isExact, isLiteral, summarize, validateVersion } from "./versions.ts";
 
 /** What `archive` and `url` sources share: URLs with `{version}` in them. */
 export interface VersionedUrls extends Pick<Source, "admits" | "versions"> {
   readonly moves: Download["moves"];
-  resolve(locked: Release | undefined, context: SourceContext): Promise<string | undefined>;
+  resolve(locked: ResolvedVersion | undefined, context: SourceContext): Promise<string | undefined>;
 }
 
-type Settings = Pick<SourceOf<"url">, "version" | "tags" | "tagPrefix" | "plainHttp">;
+type UrlVersionSettings = Pick<SourceOf<"url">, "version" | "tags" | "tagPrefix" | "plainHttp">;
 
 const PLACEHOLDER = "{version}";
 const VERSION_OR_COMMIT = /\d\.\d|(?<![a-z\d])(?=[a-f]*\d)[\da-f]{7,64}(?![a-z\d])/;
@@ -20,7 +20,7 @@ export function fillVersion(url: string, version: string | undefined): string {
   return url.replaceAll(PLACEHOLDER, () => version ?? "");
 }
 
-export function versionedUrls(key: string, urls: readonly string[], settings: Settings): VersionedUrls {
+export function versionedUrls(key: string, urls: readonly string[], settings: UrlVersionSettings): VersionedUrls {
   validate(key, urls, settings);
   const { version, tags, tagPrefix, plainHttp } = settings;
   const isFixed = version !== undefined || urls.every((url) => VERSION_OR_COMMIT.test(new URL(url).pathname));
@@ -30,9 +30,9 @@ export function versionedUrls(key: string, urls: readonly string[], settings: Se
   return {
     moves: isFixed ? "never" : "with-notice",
 
-    admits(release) {
+    admits(locked) {
       const isRange = version !== undefined && tags !== undefined && !isExact(version);
-      return isRange ? admits(version, release.version) : release.version === version;
+      return isRange ? admits(version, locked.version) : locked.version === version;
     },
 
     async resolve(locked, context) {
@@ -55,7 +55,7 @@ export function versionedUrls(key: string, urls: readonly string[], settings: Se
   };
 }
 
-function validate(key: string, urls: readonly string[], { version, tags, tagPrefix }: Settings): void {
+function validate(key: string, urls: readonly string[], { version, tags, tagPrefix }: UrlVersionSettings): void {
   const fail = (message: string, hint: string): never => {
     throw new UsageError("bad-source", message, { hint });
   };

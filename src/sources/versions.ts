@@ -1,7 +1,7 @@
 import semver, { type SemVer } from "semver";
 import { KubegraftError, UsageError } from "../base/errors.ts";
 import { abbreviate, compareText } from "../base/text.ts";
-import type { Versions } from "./source.ts";
+import type { AvailableVersions } from "./source.ts";
 
 /** Reads a published version as leniently as Helm does: `v1.2.3`, `1.10` and `2024.01.02` all count. */
 export function parseVersion(text: string): SemVer | undefined {
@@ -75,7 +75,7 @@ export function chooseVersion(wanted: string | undefined, published: readonly st
 }
 
 /** The newest allowed version and the newest of all, each with `prefix` in front. */
-export function summarize(wanted: string | undefined, published: readonly string[], prefix = ""): Versions {
+export function summarize(wanted: string | undefined, published: readonly string[], prefix = ""): AvailableVersions {
   const allowed = pick(wanted, published);
   const [newest = allowed] = newestFirst([pick(undefined, published) ?? "", allowed ?? ""]);
   return { ...(allowed && { allowed: prefix + allowed }), ...(newest && { newest: prefix + newest }) };

@@ -1,8 +1,8 @@
-import { ANY_ITEM, type Facts, isKeyedItem, minus, valuesIn, withoutVersions } from "./flatten.ts";
-import type { Pair, Subject } from "./histories.ts";
+import { ANY_ITEM, type FlatObject, isKeyedItem, minus, valuesIn, withoutVersions } from "./flatten.ts";
+import type { ObjectHistory, WithAndWithout } from "./histories.ts";
 
 /** What became of one part of a patch's effect in the upgrade. */
-export type Outcome =
+export type EffectFate =
   /** The patch does what it did. */
   | "kept"
   /** It sets the same field, but to something else, and upstream's value does not explain it. */
@@ -20,8 +20,8 @@ export type Outcome =
   /** It now changes an object or list item that only the new version has. */
   | "spread";
 
-export interface Finding {
-  readonly outcome: Outcome;
+export interface EffectPart {
+  readonly fate: EffectFate;
   readonly object: string;
   /** Empty for the object as a whole. */
   readonly steps: readonly string[];
@@ -35,36 +35,36 @@ export interface Finding {
 }
 
 /** What a patch does to one slot. */
-interface Edit {
+interface SlotEdit {
   readonly gained: readonly string[];
   readonly dropped: readonly string[];
 }
 
-export function findingsOf(subject: Subject): Finding[] {
-  if (existenceEdit(subject.before) || existenceEdit(subject.after)) return [judgeExistence(subject)];
-  const { before, after } = subject;
+export function effectPartsOf(history: ObjectHistory): EffectPart[] {
+  if (existenceEdit(history.before) || existenceEdit(history.after)) return [judgeExistence(history)];
+  const { before, after } = history;
   const slots = new Map([...before.without, ...before.with, ...after.without, ...after.with]);
   return [...slots].flatMap(([name, { steps }]) => {
     const [was, is] = [editOf(before, name), editOf(after, name)];
-    const outcome = leavesEntryAlone(subject, name) ? "lost" : judgeSlot(subject, steps, was, is);
-    if (outcome === undefined) return [];
+    const fate = leavesEntryAlone(history, name) ? "lost" : judgeSlot(history, steps, was, is);
+    if (fate === undefined) return [];
     const { gained = [] } = is ?? was ?? {};
     const signature = `${steps.at(-1)} ${gained.map(withoutVersions).sort()}`;
     const depth = depthOf(was ? before : after, steps);
-    return [{ outcome, object: subject.name, steps, depth, signature, before: !!was, after: !!is }];
+    return [{ fate, object: history.name, steps, depth, signature, before: !!was, after: !!is }];
   });
 }
 
-function existenceEdit({ without, with: patched }: Pair<Facts>): "adds" | "removes" | undefined {
+function existenceEdit({ without, with: patched }: WithAndWithout<FlatObject>): "adds" | "removes" | undefined {
   if (without.has("") === patched.has("")) return undefined;
   return patched.has("") ? "adds" : "removes";
 }
 
 /** The fields of an object that the patch adds or removes follow upstream's helpers, so only its presence counts. */
-function judgeExistence({ name, before, after }: Subject): Finding {
+function judgeExistence({ name, before, after }: ObjectHistory): EffectPart {
   const [was, is] = [existenceEdit(before), existenceEdit(after)];
   const changesFields = [...after.with.keys()].some((slot) => editOf(after, slot));
-  const judge = (): Outcome => {
+  const judge = (): EffectFate => {
     if (was === is) return "kept";
     if (was === undefined) return before.without.has("") ? "strayed" : "spread";
     if (was === "removes") return after.with.has("") ? "lost" : "absorbed";
@@ -73,7 +73,7 @@ function judgeExistence({ name, before, after }: Subject): Finding {
   };
   const signature = is ?? was ?? "";
   return {
-    outcome: judge(),
+    fate: judge(),
     object: name,
     steps: [],
     depth: 0,
@@ -83,8 +83,8 @@ function judgeExistence({ name, before, after }: Subject): Finding {
   };
 }
 
-function editOf(facts: Pair<Facts>, name: string): Edit | undefined {
-  const [without, patched] = [valuesIn(facts.without, name), valuesIn(facts.with, name)];
+function editOf(flat: WithAndWithout<FlatObject>, name: string): SlotEdit | undefined {
+  const [without, patched] = [valuesIn(flat.without, name), valuesIn(flat.with, name)];
   // A checksum only echoes a change made elsewhere.
   if (/\.annotations[.[].*(checksum|hash)/i.test(name) && without.length === patched.length) return undefined;
   const edit = { gained: minus(patched, without), dropped: minus(without, patched) };
@@ -94,21 +94,26 @@ function editOf(facts: Pair<Facts>, name: string): Edit | undefined {
 /**
  * Slots do not tell one RBAC rule from the next. This does: an entry that the patch used to change is back as it was.
  */
-function leavesEntryAlone({ before, after }: Subject, name: string): boolean {
-  const entriesIn = (facts: Facts): string[] => facts.get(name)?.entries ?? [];
+function leavesEntryAlone({ before, after }: ObjectHistory, name: string): boolean {
+  const entriesIn = (flat: FlatObject): string[] => flat.get(name)?.entries ?? [];
   const changed = new Set(minus(entriesIn(before.without), entriesIn(before.with)));
   return minus(entriesIn(after.with), entriesIn(before.with)).some((entry) => changed.has(entry));
 }
 
-function judgeSlot(subject: Subject, steps: readonly string[], was?: Edit, is?: Edit): Outcome | undefined {
-  if (was === undefined) return is && judgeNewEdit(subject, steps);
-  if (is && overrides(subject, steps, was, is)) return "overriding";
-  if (!is && ownersOf(steps).some((owner) => subject.before.without.has(owner) && !subject.after.without.has(owner))) {
+function judgeSlot(
+  history: ObjectHistory,
+  steps: readonly string[],
+  was?: SlotEdit,
+  is?: SlotEdit,
+): EffectFate | undefined {
+  if (was === undefined) return is && judgeNewEdit(history, steps);
+  if (is && overrides(history, steps, was, is)) return "overriding";
+  if (!is && ownersOf(steps).some((owner) => history.before.without.has(owner) && !history.after.without.has(owner))) {
     return was.gained.length > 0 ? "orphaned" : "absorbed";
   }
 
   const name = steps.join("");
-  const { before, after } = subject;
+  const { before, after } = history;
   const general = (values: readonly string[] = []): string[] => values.map(withoutVersions);
   // A pinned version is an edit that only the exact text shows.
   const pinsVersion = minus(general(was.gained), general(was.dropped)).length === 0 && was.gained.length > 0;
@@ -125,7 +130,7 @@ function judgeSlot(subject: Subject, steps: readonly string[], was?: Edit, is?: 
   return missing.length > 0 && minus(view(is.dropped), view(was.dropped)).length === 0 ? "altered" : "kept";
 }
 
-function judgeNewEdit({ before, after }: Subject, steps: readonly string[]): Outcome {
+function judgeNewEdit({ before, after }: ObjectHistory, steps: readonly string[]): EffectFate {
   // What the patch adds or removes whole may gain fields: a sidecar that uses upstream's helpers, a deleted probe.
   const whole = prefixesOf(steps).some(
     (prefix) =>
@@ -137,7 +142,7 @@ function judgeNewEdit({ before, after }: Subject, steps: readonly string[]): Out
   return ownersOf(steps).some((owner) => after.without.has(owner) && !before.with.has(owner)) ? "spread" : "strayed";
 }
 
-function overrides({ before, after }: Subject, steps: readonly string[], was: Edit, is: Edit): boolean {
+function overrides({ before, after }: ObjectHistory, steps: readonly string[], was: SlotEdit, is: SlotEdit): boolean {
   if (was.dropped.length > 0) return false;
   if (is.dropped.length > 0) return true;
   const [old, current] = [valuesIn(before.without, steps.join("")), valuesIn(after.without, steps.join(""))];
@@ -161,8 +166,8 @@ function ownersOf(steps: readonly string[]): string[] {
   return prefixesOf(steps).filter((_, length) => length === 0 || isKeyedItem(steps[length - 1] ?? ""));
 }
 
-function depthOf(facts: Pair<Facts>, steps: readonly string[]): number {
-  const depth = prefixesOf(steps).findIndex((prefix) => facts.without.has(prefix) !== facts.with.has(prefix));
+function depthOf(flat: WithAndWithout<FlatObject>, steps: readonly string[]): number {
+  const depth = prefixesOf(steps).findIndex((prefix) => flat.without.has(prefix) !== flat.with.has(prefix));
   const list = steps.indexOf(ANY_ITEM);
   return Math.min(depth < 0 ? steps.length : depth, list < 0 ? steps.length : list);
 }

@@ -7,7 +7,7 @@ import { writeYaml } from "../../objects/write-yaml.ts";
 export const ANY_ITEM = "[]";
 
 /** Everything that an object holds at one path. */
-export interface Slot {
+export interface FieldSlot {
   /** Formatted steps; joined, they are the slot's name. */
   readonly steps: readonly string[];
   /** Scalars and lines of text, in no particular order. */
@@ -17,16 +17,16 @@ export interface Slot {
 }
 
 /** An object flattened so that positions play no part. Null is the same as absent; maps and lists have no values. */
-export type Facts = ReadonlyMap<string, Slot>;
+export type FlatObject = ReadonlyMap<string, FieldSlot>;
 
 /** Several objects are several only when they share an identity. */
-export function factsOf(objects: readonly Value[], shape: Shape = shapeOf(objects[0])): Facts {
-  const facts = new Map<string, Slot>();
+export function flatten(objects: readonly Value[], shape: Shape = shapeOf(objects[0])): FlatObject {
+  const flat = new Map<string, FieldSlot>();
   const visit = (value: Value | undefined, shape: Shape, steps: readonly string[]): void => {
     if (value === undefined || value === null) return;
     const name = steps.join("");
-    const slot = facts.get(name) ?? { steps, values: [], entries: [] };
-    facts.set(name, slot);
+    const slot = flat.get(name) ?? { steps, values: [], entries: [] };
+    flat.set(name, slot);
     if (Array.isArray(value)) {
       for (const item of value) visit(item, shape.item(), [...steps, stepTo(itemKeyOf(item, shape))]);
     } else if (isFields(value)) {
@@ -35,7 +35,7 @@ export function factsOf(objects: readonly Value[], shape: Shape = shapeOf(object
     } else for (const line of linesOf(String(value))) slot.values.push(line);
   };
   for (const object of objects) visit(object, shape, []);
-  return facts;
+  return flat;
 }
 
 export function stepTo(key: ItemKey | undefined): string {
@@ -54,8 +54,8 @@ function linesOf(text: string): string[] {
     .filter((line) => line !== "");
 }
 
-export function valuesIn(facts: Facts, name: string): readonly string[] {
-  return facts.get(name)?.values ?? [];
+export function valuesIn(flat: FlatObject, name: string): readonly string[] {
+  return flat.get(name)?.values ?? [];
 }
 
 /** What is left of `values` when each of `taken` cancels one equal value. */

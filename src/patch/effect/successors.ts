@@ -1,8 +1,8 @@
 import { distance } from "fastest-levenshtein";
-import { remember } from "../../base/parallel.ts";
+import { groupBy } from "../../base/lists.ts";
 import { itemKeyOf, type Shape } from "../../objects/merge-keys.ts";
 import { type Fields, isFields, type KubeObject, listAt, setField, type Value, valueAt } from "../../objects/object.ts";
-import { ANY_ITEM, type Facts, factsOf, isKeyedItem, minus, stepTo, withoutVersions } from "./flatten.ts";
+import { ANY_ITEM, type FlatObject, flatten, isKeyedItem, minus, stepTo, withoutVersions } from "./flatten.ts";
 
 /** The objects of one render by identity. */
 export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;
@@ -12,7 +12,7 @@ const ALIKE = 0.4;
 /** Beyond this, only things of one name are compared. */
 const MOST_COMPARISONS = 250_000;
 
-interface Candidate {
+interface SuccessorCandidate {
   readonly id: string;
   readonly name: string;
   /** Only candidates of one family, or of one name, can succeed each other. */
@@ -22,21 +22,21 @@ interface Candidate {
 
 /** For each object of `from` that has one, its identity in `to`: the same, or that of its evident successor. */
 export function matchObjects(from: Inventory, to: Inventory): Map<string, string> {
-  const leftIn = (inventory: Inventory, other: Inventory): Candidate[] =>
+  const leftIn = (inventory: Inventory, other: Inventory): SuccessorCandidate[] =>
     [...inventory].flatMap(([id, [object]]) => (object && !other.has(id) ? [objectCandidate(id, object)] : []));
   const same = [...from.keys()].filter((id) => to.has(id)).map((id) => [id, id] as const);
   return new Map([...same, ...pairUp(leftIn(from, to), leftIn(to, from))]);
 }
 
-function objectCandidate(id: string, object: KubeObject): Candidate {
+function objectCandidate(id: string, object: KubeObject): SuccessorCandidate {
   const { name } = object.metadata;
   const identity = [".apiVersion", ".kind", ".metadata.name", ".metadata.namespace"];
-  return { id, name, family: object.kind, traits: traitsOf(factsOf([object]), name, identity) };
+  return { id, name, family: object.kind, traits: traitsOf(flatten([object]), name, identity) };
 }
 
 /** What stays the same when a thing, and whatever is named after it, gets a new name and version. */
-function traitsOf(facts: Facts, ownName: string, ignored: readonly string[]): string[] {
-  return [...facts].flatMap(([name, { steps, values }]) => {
+function traitsOf(flat: FlatObject, ownName: string, ignored: readonly string[]): string[] {
+  return [...flat].flatMap(([name, { steps, values }]) => {
     if (ignored.includes(name)) return [];
     const place = steps.map((step) => (isKeyedItem(step) ? ANY_ITEM : step)).join("");
     return values.map((value) => `${place} ${value === ownName ? "" : withoutVersions(value)}`);
@@ -44,12 +44,11 @@ function traitsOf(facts: Facts, ownName: string, ignored: readonly string[]): st
 }
 
 /** Pairs those that are each other's best fit, with no tie. */
-function pairUp(gone: readonly Candidate[], arrived: readonly Candidate[]): Map<string, string> {
-  const byName = new Map<string, Candidate[]>();
-  for (const to of arrived) remember(byName, to.name, () => []).push(to);
+function pairUp(gone: readonly SuccessorCandidate[], arrived: readonly SuccessorCandidate[]): Map<string, string> {
+  const byName = groupBy(arrived, ({ name }) => name);
   const isCrowded = gone.length * arrived.length > MOST_COMPARISONS;
-  const best = new Map<Candidate, { score: number; partner: Candidate | undefined }>();
-  const offer = (candidate: Candidate, partner: Candidate, score: number): void => {
+  const best = new Map<SuccessorCandidate, { score: number; partner: SuccessorCandidate | undefined }>();
+  const offer = (candidate: SuccessorCandidate, partner: SuccessorCandidate, score: number): void => {
     const leading = best.get(candidate)?.score ?? 0;
     if (score >= leading) best.set(candidate, { score, partner: score > leading ? partner : undefined });
   };
@@ -69,7 +68,7 @@ function pairUp(gone: readonly Candidate[], arrived: readonly Candidate[]): Map<
 }
 
 /** 0 for no fit. Likeness of names only settles ties. */
-function scoreOf(from: Candidate, to: Candidate): number {
+function scoreOf(from: SuccessorCandidate, to: SuccessorCandidate): number {
   const sameName = from.name === to.name;
   if (from.family === to.family && sameName) return 2;
   if (from.family !== to.family && !sameName) return 0;
@@ -122,14 +121,14 @@ function followItems(items: readonly Value[], lineage: Lineage, shape: Shape): V
   });
 }
 
-type KeyedItems = ReadonlyMap<string, Value>;
+type ItemsByKey = ReadonlyMap<string, Value>;
 
-function keyedItems(list: Value | undefined, shape: Shape): KeyedItems {
+function keyedItems(list: Value | undefined, shape: Shape): ItemsByKey {
   const all = listAt(list).map((item) => [stepTo(itemKeyOf(item, shape)), item] as const);
   return new Map(all.filter(([id]) => id !== ANY_ITEM));
 }
 
-function itemCandidate(id: string, item: Value, shape: Shape): Candidate {
+function itemCandidate(id: string, item: Value, shape: Shape): SuccessorCandidate {
   const keys = Object.keys(itemKeyOf(item, shape) ?? {}).map((field) => `.${field}`);
-  return { id, name: id, family: "", traits: traitsOf(factsOf([item], shape.item()), id, keys) };
+  return { id, name: id, family: "", traits: traitsOf(flatten([item], shape.item()), id, keys) };
 }

@@ -1,11 +1,11 @@
 import { messageOf } from "../../base/errors.ts";
 import { safePath } from "../../base/tree.ts";
-import type { FileChange } from "./model.ts";
+import type { FileDiff } from "./model.ts";
 import { commonName, readGitNames, readLabel, unquote } from "./names.ts";
 import type { PatchReader } from "./reader.ts";
 import { REMAKE } from "./unified.ts";
 
-export interface Header extends Omit<FileChange, "hunks" | "binary"> {
+export interface SectionHeader extends Omit<FileDiff, "hunks" | "binary"> {
   readonly style: "unified" | "context";
   /** The file's names as written; one only where the other is `/dev/null`. */
   readonly names: readonly string[];
@@ -17,7 +17,7 @@ const GIT_FIELD =
   /^((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|(?:dis)?similarity index|index) (.+)$/;
 
 /** Reads the lines that name a section's file: git's extended header, the two labels, or both. */
-export function readHeader(reader: PatchReader): Header {
+export function readHeader(reader: PatchReader): SectionHeader {
   const headerAt = reader.at;
   const gitLine = reader.accept(/^diff --git (.*)/)?.[1];
   const git = gitLine === undefined ? new Map<string, string>() : readGitFields(reader);

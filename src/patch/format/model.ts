@@ -21,7 +21,7 @@ export interface BinaryChange {
 }
 
 /** One section of a patch. */
-export interface FileChange {
+export interface FileDiff {
   /** The file that is read; none for a new file. */
   readonly source: string | undefined;
   /** The file that is written; none for a deleted file. */
@@ -53,15 +53,15 @@ export function contextOf(lines: readonly HunkLine[]): { leading: number; traili
   return { leading: lines.findIndex(isChange), trailing: lines.length - 1 - lines.findLastIndex(isChange) };
 }
 
-export function pathsOf({ source, target }: FileChange): string[] {
+export function pathsOf({ source, target }: FileDiff): string[] {
   return [...new Set([source, target])].filter((path) => path !== undefined);
 }
 
-export function pathOf(change: FileChange): string {
+export function pathOf(change: FileDiff): string {
   return change.target ?? change.source ?? "";
 }
 
-export function withPaths(change: FileChange, move: (path: string) => string): FileChange {
+export function withPaths(change: FileDiff, move: (path: string) => string): FileDiff {
   return { ...change, source: change.source && move(change.source), target: change.target && move(change.target) };
 }
 

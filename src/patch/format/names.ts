@@ -22,7 +22,7 @@ export function unquote(text: string): string {
   return readable(quoted.slice(1, -1).replace(/\\([0-3][0-7]{2}|.)/g, decode));
 }
 
-export interface Label {
+export interface FileLabel {
   /** None for `/dev/null`. */
   readonly name: string | undefined;
   /** `diff -N` dates a missing file to 1970. */
@@ -32,7 +32,7 @@ export interface Label {
 }
 
 /** Reads what follows `--- `, `+++ ` or `*** `. */
-export function readLabel(text: string): Label {
+export function readLabel(text: string): FileLabel {
   const written =
     QUOTED.exec(text)?.[0] ?? text.split(text.includes("\t") ? "\t" : DATE)[0]?.replace(/(?<! ) +$/, "") ?? "";
   const rest = text.slice(written.length);

@@ -3,11 +3,11 @@ import type { PatchFile } from "../types.ts";
 import { REMAKE_BINARY, readBinary } from "./binary.ts";
 import { readContextHunk } from "./context.ts";
 import { readHeader } from "./header.ts";
-import { type FileChange, type Hunk, newSide, oldSide, PACKAGE_RELATIVE, pathOf, withPaths } from "./model.ts";
+import { type FileDiff, type Hunk, newSide, oldSide, PACKAGE_RELATIVE, pathOf, withPaths } from "./model.ts";
 import { PatchReader } from "./reader.ts";
 import { HUNK_HEADER, REMAKE, readUnifiedHunk } from "./unified.ts";
 
-export interface Section extends FileChange {
+export interface ParsedSection extends FileDiff {
   readonly names: readonly string[];
   /** The lines of the patch that hold this section's header. */
   readonly header: { readonly start: number; readonly end: number };
@@ -15,7 +15,7 @@ export interface Section extends FileChange {
 
 export interface ParsedPatch {
   readonly preamble: Buffer;
-  readonly sections: readonly Section[];
+  readonly sections: readonly ParsedSection[];
   /** The patch says that its paths are relative to the package. */
   readonly rooted: boolean;
   readonly written: Lines;
@@ -49,7 +49,7 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
 
   const above = reader.written.slice(0, reader.at).map((line, at) => (at === 0 ? withoutBom(line) : line));
   const prose = above.filter((line) => withoutEnd(line) !== PACKAGE_RELATIVE);
-  const sections: Section[] = [];
+  const sections: ParsedSection[] = [];
   while (!reader.done) sections.push(readSection(reader));
   return {
     preamble: joinLines(prose.slice(0, prose.findLastIndex((line) => !LEAD_IN.test(line)) + 1)),
@@ -60,7 +60,7 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
 }
 
 /** Where other headers compare `old/x` with `new/x`, a lone `new/y` beside `/dev/null` means `y`. */
-function withoutSideFolders(sections: readonly Section[]): Section[] {
+function withoutSideFolders(sections: readonly ParsedSection[]): ParsedSection[] {
   const folders = sections.flatMap((section) => {
     const path = pathOf(section);
     return section.names.filter((name) => name.endsWith(`/${path}`)).map((name) => name.slice(0, -path.length));
@@ -73,7 +73,7 @@ function withoutSideFolders(sections: readonly Section[]): Section[] {
   });
 }
 
-function readSection(reader: PatchReader): Section {
+function readSection(reader: PatchReader): ParsedSection {
   const start = reader.at;
   const { style, epoch, ...header } = readHeader(reader);
   const end = reader.at;

@@ -5,7 +5,7 @@ export const HUNK_HEADER = /^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @
 export const REMAKE = "Correct the patch, or make it again with `kubegraft patch save`.";
 
 /** How many lines of each side the header still promises. */
-interface Owed {
+interface RemainingLines {
   old: number;
   new: number;
 }
@@ -16,26 +16,26 @@ export function readUnifiedHunk(reader: PatchReader): Hunk {
   const [, first, oldCount = "1", newCount = "1"] = reader.accept(HUNK_HEADER) ?? [];
   if (first === undefined) throw reader.error("a hunk's header must look like `@@ -12,6 +12,8 @@`", REMAKE);
 
-  const owed: Owed = { old: Number(oldCount), new: Number(newCount) };
+  const remaining: RemainingLines = { old: Number(oldCount), new: Number(newCount) };
   const lines: HunkLine[] = [];
   const takeLines = (count: number): void => {
     for (const end = reader.at + count; reader.at < end; ) {
       const line = reader.take();
       const sign = line.startsWith("+") ? "+" : line.startsWith("-") ? "-" : " ";
       lines.push({ sign, text: line.slice(1) + (reader.accept(/^\\/) ? "" : "\n") });
-      if (sign !== "+") owed.old--;
-      if (sign !== "-") owed.new--;
+      if (sign !== "+") remaining.old--;
+      if (sign !== "-") remaining.new--;
     }
   };
 
-  const counted = countedLength(reader, owed);
+  const counted = countedLength(reader, remaining);
   takeLines(counted ?? 0);
   takeLines(counted === undefined ? bodyLength(reader) : uncountedLength(reader));
 
-  if (owed.old > 0 || owed.new > 0) refuseBrokenOff(reader, lines, owed, headerAt);
+  if (remaining.old > 0 || remaining.new > 0) refuseBrokenOff(reader, lines, remaining, headerAt);
   if (lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   const start = Math.max(0, Number(first) - (Number(oldCount) === 0 ? 0 : 1));
-  return checkLineEnds(reader, { start, lines, clipped: owed.old > 0 && owed.new > 0 }, headerAt);
+  return checkLineEnds(reader, { start, lines, clipped: remaining.old > 0 && remaining.new > 0 }, headerAt);
 }
 
 export function checkLineEnds(reader: PatchReader, hunk: Hunk, headerAt: number): Hunk {
@@ -54,8 +54,8 @@ function isBody(reader: PatchReader, ahead: number): boolean {
 }
 
 /** The body's length if the header's counts are met exactly. */
-function countedLength(reader: PatchReader, owed: Owed): number | undefined {
-  const left = { ...owed };
+function countedLength(reader: PatchReader, remaining: RemainingLines): number | undefined {
+  const left = { ...remaining };
   let length = 0;
   for (; left.old > 0 || left.new > 0; length++) {
     if (!isBody(reader, length)) return undefined;
@@ -87,7 +87,12 @@ function uncountedLength(reader: PatchReader): number {
 }
 
 /** A hunk shorter than its header says may have lost changes, to a cut or to a damaged line. */
-function refuseBrokenOff(reader: PatchReader, lines: readonly HunkLine[], owed: Owed, headerAt: number): void {
+function refuseBrokenOff(
+  reader: PatchReader,
+  lines: readonly HunkLine[],
+  remaining: RemainingLines,
+  headerAt: number,
+): void {
   let ahead = 0;
   const endsHere = (line: string | undefined): boolean =>
     line === undefined || line.startsWith("@@") || /^-- ?$/.test(line) || reader.seesHeader(ahead);
@@ -97,7 +102,7 @@ function refuseBrokenOff(reader: PatchReader, lines: readonly HunkLine[], owed: 
     }
   }
   const { leading, trailing } = contextOf(lines);
-  const lacksOnlyContext = owed.old === owed.new && owed.old <= 3;
+  const lacksOnlyContext = remaining.old === remaining.new && remaining.old <= 3;
   const looksWhole = reader.peek(ahead) !== undefined || trailing >= Math.max(1, Math.min(leading, 3));
   if (!lacksOnlyContext && !looksWhole) {
     throw reader.error("the patch ends inside this hunk: its header counts more lines than follow", REMAKE, headerAt);

@@ -1,7 +1,7 @@
 import type { TreeFile } from "../../base/tree.ts";
 import { isBinary, joinLines } from "../text/lines.ts";
 import { writeLiteral } from "./binary.ts";
-import { blobId, type FileChange, type Hunk, newSide, oldSide, pathOf, withPaths } from "./model.ts";
+import { blobId, type FileDiff, type Hunk, newSide, oldSide, pathOf, withPaths } from "./model.ts";
 import { quote, readLabel } from "./names.ts";
 import type { ParsedPatch } from "./parse.ts";
 
@@ -13,7 +13,7 @@ const EMPTY = Buffer.alloc(0);
 
 /** One section in git's format, one character per byte. */
 export function writeSection(old: NamedFile | undefined, fresh: NamedFile | undefined, hunks: readonly Hunk[]): string {
-  const change: FileChange = { source: old?.path, target: fresh?.path, hunks };
+  const change: FileDiff = { source: old?.path, target: fresh?.path, hunks };
   const mode = (file: TreeFile): string => (file.executable ? "100755" : "100644");
   const header = [gitLine(change)];
   if (old && fresh) {
@@ -53,7 +53,7 @@ export function rewritePaths(patch: ParsedPatch, move: (path: string) => string)
   return joinLines(lines);
 }
 
-function gitLine(change: FileChange): string {
+function gitLine(change: FileDiff): string {
   return `diff --git ${label("a", change.source ?? pathOf(change))} ${label("b", pathOf(change))}`;
 }
 

@@ -1,25 +1,25 @@
 import { diffLines } from "../text/diff.ts";
 import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
 import { type Edit, editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
-import { isContent, isTelling, keyAndValue } from "../text/syntax.ts";
-import type { Outline } from "./yaml-structure.ts";
+import { isContent, isDistinctive, keyAndValue } from "../text/syntax.ts";
+import type { YamlStructure } from "./yaml-structure.ts";
 
 /** One side of a merge, and which of its lines each line of the base became. A matched line may have been edited. */
-export interface Side {
+export interface AlignedSide {
   readonly lines: Lines;
   readonly matching: Matching;
 }
 
 /** `outlines`, of the base and of this side, are given for YAML. */
-export function align(base: Lines, lines: Lines, outlines?: readonly [Outline, Outline]): Side {
-  if (!outlines) return { lines, matching: matchText(base, lines) };
+export function align(base: Lines, lines: Lines, structures?: readonly [YamlStructure, YamlStructure]): AlignedSide {
+  if (!structures) return { lines, matching: matchText(base, lines) };
   // A line under the same keys and names is the same line. That keeps look-alike containers and objects apart.
-  const addressed = (text: Lines, outline: Outline): (string | undefined)[] =>
+  const addressed = (text: Lines, structure: YamlStructure): (string | undefined)[] =>
     text.map((line, at) => {
-      const parent = outline.at(at).at(-1)?.parent;
+      const parent = structure.at(at).at(-1)?.parent;
       return parent && isContent(line) ? `${parent.address}\n${squeeze(line)}` : undefined;
     });
-  const anchors = matchUnique(addressed(base, outlines[0]), addressed(lines, outlines[1]));
+  const anchors = matchUnique(addressed(base, structures[0]), addressed(lines, structures[1]));
   return { lines, matching: refine(anchors, base, lines, matchText) };
 }
 
@@ -41,7 +41,7 @@ function pairEdited(coarse: Matching, base: Lines, lines: Lines): Matching {
   const stretches: Edit[] = [];
   for (const edit of editsOf(coarse, lines.length)) {
     const last = stretches.at(-1);
-    if (!last || base.slice(last.end, edit.start).some(isTelling)) stretches.push(edit);
+    if (!last || base.slice(last.end, edit.start).some(isDistinctive)) stretches.push(edit);
     else stretches[stretches.length - 1] = { ...last, end: edit.end, to: edit.to };
   }
   const matched = (part: Matching): number => part.filter((image) => image !== GONE).length;
@@ -97,7 +97,7 @@ function matchUnique(old: readonly (string | undefined)[], fresh: readonly (stri
 }
 
 function stemOf(line: string): string | undefined {
-  if (!isTelling(line)) return undefined;
+  if (!isDistinctive(line)) return undefined;
   const [margin = ""] = /^[ \t]*(- +)?/.exec(line) ?? [];
   const key = keyAndValue(line.slice(margin.length))?.key;
   return key === undefined ? `${margin} ${wordsOf(line).slice(0, 3).join(" ")}` : `${margin}${key}:`;

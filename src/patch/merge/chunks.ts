@@ -1,29 +1,29 @@
 import { type Lines, squeeze } from "../text/lines.ts";
 import { type Edit, editsOf, GONE } from "../text/match.ts";
-import type { Side } from "./align.ts";
+import type { AlignedSide } from "./align.ts";
 
 export type Who = "ours" | "theirs";
 
-export interface Sides extends Readonly<Record<Who, Side>> {
+export interface AlignedSides extends Readonly<Record<Who, AlignedSide>> {
   readonly base: Lines;
 }
 
-export interface Change extends Edit {
+export interface SideEdit extends Edit {
   readonly who: Who;
 }
 
 /** A stretch of the base and the changes to it. Only changes that overlap, or insert at one point, share a chunk. */
-export interface Chunk {
+export interface MergeChunk {
   readonly start: number;
   readonly end: number;
-  readonly ours: readonly Change[];
-  readonly theirs: readonly Change[];
+  readonly ours: readonly SideEdit[];
+  readonly theirs: readonly SideEdit[];
 }
 
 /** Cuts the base into chunks, leaving out the lines that neither side changed. */
-export function findChunks(sides: Sides): Chunk[] {
+export function findChunks(sides: AlignedSides): MergeChunk[] {
   const changes = [...changesOf(sides, "ours"), ...changesOf(sides, "theirs")];
-  const chunks: { start: number; end: number; ours: Change[]; theirs: Change[] }[] = [];
+  const chunks: { start: number; end: number; ours: SideEdit[]; theirs: SideEdit[] }[] = [];
   for (const change of changes.sort((a, b) => a.start - b.start || a.end - b.end)) {
     let chunk = chunks.at(-1);
     if (!chunk || (change.start >= chunk.end && change.end > chunk.start)) {
@@ -36,9 +36,9 @@ export function findChunks(sides: Sides): Chunk[] {
   return chunks;
 }
 
-function changesOf(sides: Sides, who: Who): Change[] {
+function changesOf(sides: AlignedSides, who: Who): SideEdit[] {
   const { lines, matching } = sides[who];
-  const changes = editsOf(matching, lines.length).map((edit): Change => ({ ...edit, who }));
+  const changes = editsOf(matching, lines.length).map((edit): SideEdit => ({ ...edit, who }));
   for (const [at, image] of matching.entries()) {
     if (image === GONE || lines[image] === sides.base[at]) continue;
     // Their new spacing is a background that our changes adapt to, unless spacing is what we changed too.
@@ -48,19 +48,19 @@ function changesOf(sides: Sides, who: Who): Change[] {
   return changes;
 }
 
-function isRespaced(sides: Sides, who: Who, at: number): boolean {
+function isRespaced(sides: AlignedSides, who: Who, at: number): boolean {
   const [line = "", image] = [sides.base[at], sides[who].lines[sides[who].matching[at] ?? GONE]];
   return image !== undefined && image !== line && squeeze(image) === squeeze(line);
 }
 
 /** The indexes of a side's lines that stand for the chunk. */
-export function rangeOf(chunk: Chunk, sides: Sides, who: Who): number[] {
+export function rangeOf(chunk: MergeChunk, sides: AlignedSides, who: Who): number[] {
   const indexes = new Set<number>(sides[who].matching.subarray(chunk.start, chunk.end));
   for (const { from, to } of chunk[who]) for (let at = from; at < to; at++) indexes.add(at);
   indexes.delete(GONE);
   return [...indexes].sort((a, b) => a - b);
 }
 
-export function linesOf(chunk: Chunk, sides: Sides, who: Who): Lines {
+export function linesOf(chunk: MergeChunk, sides: AlignedSides, who: Who): Lines {
   return rangeOf(chunk, sides, who).map((at) => sides[who].lines[at] ?? "");
 }

@@ -1,9 +1,10 @@
+import { groupBy } from "../../base/lists.ts";
 import { indent } from "../../base/text.ts";
-import { excerpt, expectedAndFound, markConflict } from "../markers.ts";
-import type { Lines } from "../text/lines.ts";
-import type { Labels } from "../types.ts";
+import { excerpt, expectedAndFound, markConflict, type SideLines } from "../markers.ts";
+import { type Lines, spliceLines } from "../text/lines.ts";
+import type { SideLabels } from "../types.ts";
 import { linesOf } from "./chunks.ts";
-import type { Draft, Finding, Resolved } from "./guards.ts";
+import type { Objection, ProposedMerge, ResolvedChunk } from "./guards.ts";
 
 export interface FileConflict {
   /** The line of the base, from 0. */
@@ -15,8 +16,8 @@ export interface FileConflict {
 
 /** Touching chunks, of which at least one stops the merge. They share one set of markers. */
 export interface Dispute {
-  readonly chunks: readonly Resolved[];
-  readonly findings: readonly Finding[];
+  readonly chunks: readonly ResolvedChunk[];
+  readonly objections: readonly Objection[];
   readonly start: number;
   readonly end: number;
   /** Its lines in the draft. */
@@ -24,15 +25,11 @@ export interface Dispute {
   readonly to: number;
 }
 
-export function disputesOf(draft: Draft, findings: readonly Finding[]): Dispute[] {
-  const stops = new Map<Resolved, Finding[]>();
-  for (const finding of findings.filter(({ level }) => level !== "look")) {
-    const known = stops.get(finding.chunk);
-    if (known) known.push(finding);
-    else stops.set(finding.chunk, [finding]);
-  }
-  const runs: Resolved[][] = [];
-  for (const chunk of draft.chunks) {
+export function disputesOf(proposal: ProposedMerge, objections: readonly Objection[]): Dispute[] {
+  const stopping = objections.filter(({ level }) => level !== "look");
+  const stops = groupBy(stopping, ({ chunk }) => chunk);
+  const runs: ResolvedChunk[][] = [];
+  for (const chunk of proposal.chunks) {
     if (runs.at(-1)?.at(-1)?.end === chunk.start) runs.at(-1)?.push(chunk);
     else runs.push([chunk]);
   }
@@ -42,7 +39,7 @@ export function disputesOf(draft: Draft, findings: readonly Finding[]): Dispute[
     if (!first || !last || found.length === 0) return [];
     return {
       chunks,
-      findings: found,
+      objections: found,
       start: first.start,
       end: last.end,
       from: first.at,
@@ -51,38 +48,37 @@ export function disputesOf(draft: Draft, findings: readonly Finding[]): Dispute[
   });
 }
 
-function versionsOf({ chunks, start, end }: Dispute, draft: Draft): Record<keyof Labels, Lines> {
+function sideLinesOf({ chunks, start, end }: Dispute, proposal: ProposedMerge): SideLines {
   return {
-    ours: chunks.flatMap((chunk) => linesOf(chunk, draft, "ours")),
-    base: draft.base.slice(start, end),
-    theirs: chunks.flatMap((chunk) => linesOf(chunk, draft, "theirs")),
+    ours: chunks.flatMap((chunk) => linesOf(chunk, proposal, "ours")),
+    base: proposal.base.slice(start, end),
+    theirs: chunks.flatMap((chunk) => linesOf(chunk, proposal, "theirs")),
   };
 }
 
-export function withMarkers(draft: Draft, disputes: readonly Dispute[], labels: Labels): Lines {
-  const lines = draft.merged.map(({ text }) => text);
-  const parts: Lines[] = [];
-  let next = 0;
-  for (const dispute of disputes) {
-    parts.push(lines.slice(next, dispute.from), markConflict(versionsOf(dispute, draft), labels));
-    next = dispute.to;
-  }
-  return [...parts, lines.slice(next)].flat();
+export function withMarkers(proposal: ProposedMerge, disputes: readonly Dispute[], labels: SideLabels): Lines {
+  const lines = proposal.merged.map(({ text }) => text);
+  const splices = disputes.map((dispute) => ({
+    start: dispute.from,
+    end: dispute.to,
+    lines: markConflict(sideLinesOf(dispute, proposal), labels),
+  }));
+  return spliceLines(lines, splices);
 }
 
-export function explain(dispute: Dispute, draft: Draft, labels: Labels): FileConflict {
-  const { ours, base, theirs } = versionsOf(dispute, draft);
+export function explain(dispute: Dispute, proposal: ProposedMerge, labels: SideLabels): FileConflict {
+  const { ours, base, theirs } = sideLinesOf(dispute, proposal);
   // The lines next to a dispute are unchanged, so both sides have them.
   const [above, below] = [
-    draft.base.slice(Math.max(0, dispute.start - 1), dispute.start),
-    draft.base.slice(dispute.end, dispute.end + 1),
+    proposal.base.slice(Math.max(0, dispute.start - 1), dispute.start),
+    proposal.base.slice(dispute.end, dispute.end + 1),
   ];
   const framed = (lines: Lines): Lines => [...above, ...lines, ...below];
-  const shown = expectedAndFound(framed(base), framed(theirs), draft.theirs.matching[dispute.start - 1] ?? 0);
+  const shown = expectedAndFound(framed(base), framed(theirs), proposal.theirs.matching[dispute.start - 1] ?? 0);
   const wanted = indent(`wanted by ${labels.ours}:\n${excerpt(framed(ours), framed(base))}`);
   return {
     line: dispute.chunks.find((chunk) => chunk.ours.length > 0)?.start ?? dispute.start,
-    problem: `${dispute.findings[0]?.message}\n${shown}\n${wanted}`,
-    displaced: dispute.findings.every(({ level }) => level === "displaced"),
+    problem: `${dispute.objections[0]?.message}\n${shown}\n${wanted}`,
+    displaced: dispute.objections.every(({ level }) => level === "displaced"),
   };
 }

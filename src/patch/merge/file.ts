@@ -1,13 +1,13 @@
 import { GONE } from "../text/match.ts";
-import type { Labels } from "../types.ts";
+import type { SideLabels } from "../types.ts";
 import { align } from "./align.ts";
-import { findChunks, type Sides } from "./chunks.ts";
+import { type AlignedSides, findChunks } from "./chunks.ts";
 import { disputesOf, explain, type FileConflict, withMarkers } from "./disputes.ts";
 import { mergeForms, restoreForm, separateForm } from "./form.ts";
-import { addedTwice, checkText, type Draft, type Resolved } from "./guards.ts";
-import { isYaml, Outline } from "./yaml-structure.ts";
-import { type MergedLine, type Note, resolveChunk } from "./resolve.ts";
+import { addedTwice, checkText, type ProposedMerge, type ResolvedChunk } from "./guards.ts";
+import { type MergedLine, type MergeNote, resolveChunk } from "./resolve.ts";
 import { checkStructure } from "./structure-guards.ts";
+import { isYaml, YamlStructure } from "./yaml-structure.ts";
 
 export interface FileMerge {
   readonly data: Buffer;
@@ -19,32 +19,40 @@ export interface FileMerge {
 }
 
 /** Aligns each side with the base, decides each changed chunk on its text, and then lets the guards object. */
-export function mergeFile(path: string, data: Readonly<Record<keyof Labels, Buffer>>, labels: Labels): FileMerge {
+export function mergeFile(
+  path: string,
+  data: Readonly<Record<keyof SideLabels, Buffer>>,
+  labels: SideLabels,
+): FileMerge {
   const [base, ours, theirs] = [separateForm(data.base), separateForm(data.ours), separateForm(data.theirs)];
-  const outlines = isYaml(path)
-    ? { base: new Outline(base.lines), ours: new Outline(ours.lines), theirs: new Outline(theirs.lines) }
+  const structures = isYaml(path)
+    ? {
+        base: new YamlStructure(base.lines),
+        ours: new YamlStructure(ours.lines),
+        theirs: new YamlStructure(theirs.lines),
+      }
     : undefined;
-  const draft = draftMerge({
+  const proposal = proposeMerge({
     base: base.lines,
-    ours: align(base.lines, ours.lines, outlines && [outlines.base, outlines.ours]),
-    theirs: align(base.lines, theirs.lines, outlines && [outlines.base, outlines.theirs]),
+    ours: align(base.lines, ours.lines, structures && [structures.base, structures.ours]),
+    theirs: align(base.lines, theirs.lines, structures && [structures.base, structures.theirs]),
   });
-  const findings = [
-    ...checkText(draft),
-    ...(outlines ? checkStructure(draft, outlines) : addedTwice(draft, () => path)),
+  const objections = [
+    ...checkText(proposal),
+    ...(structures ? checkStructure(proposal, structures) : addedTwice(proposal, () => path)),
   ];
-  const disputes = disputesOf(draft, findings);
+  const disputes = disputesOf(proposal, objections);
   const form = mergeForms(base.form, ours.form, theirs.form);
   const finalNewline = form.finalNewline || disputes.length > 0;
   return {
-    data: restoreForm(withMarkers(draft, disputes, labels), { ...form, finalNewline }),
-    notes: notesOf(path, draft, labels),
-    doubts: findings.filter(({ level }) => level === "look").map(({ message }) => `${path}: ${message}`),
-    conflicts: disputes.map((dispute) => explain(dispute, draft, labels)),
+    data: restoreForm(withMarkers(proposal, disputes, labels), { ...form, finalNewline }),
+    notes: notesOf(path, proposal, labels),
+    doubts: objections.filter(({ level }) => level === "look").map(({ message }) => `${path}: ${message}`),
+    conflicts: disputes.map((dispute) => explain(dispute, proposal, labels)),
   };
 }
 
-function draftMerge(sides: Sides): Draft {
+function proposeMerge(sides: AlignedSides): ProposedMerge {
   const merged: MergedLine[] = [];
   let next = 0;
   const copyUpTo = (end: number): void => {
@@ -53,7 +61,7 @@ function draftMerge(sides: Sides): Draft {
       merged.push({ text: sides.theirs.lines[theirs] ?? "", ours, theirs });
     }
   };
-  const chunks = findChunks(sides).map((chunk): Resolved => {
+  const chunks = findChunks(sides).map((chunk): ResolvedChunk => {
     copyUpTo(chunk.start);
     const resolved = { ...chunk, ...resolveChunk(chunk, sides), at: merged.length };
     for (const line of resolved.lines) merged.push(line);
@@ -64,8 +72,8 @@ function draftMerge(sides: Sides): Draft {
   return { ...sides, chunks, merged };
 }
 
-function notesOf(path: string, draft: Draft, { theirs }: Labels): string[] {
-  const words: Record<Note | "adjacent", string> = {
+function notesOf(path: string, proposal: ProposedMerge, { theirs }: SideLabels): string[] {
+  const words: Record<MergeNote | "adjacent", string> = {
     adjacent: `${theirs} changed the lines beside it`,
     shared: `${theirs} has made this change too`,
     partlyShared: `${theirs} has made part of this change too`,
@@ -73,13 +81,13 @@ function notesOf(path: string, draft: Draft, { theirs }: Labels): string[] {
     oursFirst: `both sides add lines here; those of ${theirs} come last, to keep each in its block`,
     respaced: `re-indented or re-padded to match ${theirs}`,
   };
-  return draft.chunks.flatMap((chunk, at) => {
-    const note = chunk.note ?? (isBesideTheirs(draft, at) ? "adjacent" : undefined);
+  return proposal.chunks.flatMap((chunk, at) => {
+    const note = chunk.note ?? (isBesideTheirs(proposal, at) ? "adjacent" : undefined);
     return note ? `${path}:${chunk.at + 1}: ${words[note]}` : [];
   });
 }
 
-function isBesideTheirs({ chunks }: Draft, at: number): boolean {
+function isBesideTheirs({ chunks }: ProposedMerge, at: number): boolean {
   const [above, chunk, below] = [chunks[at - 1], chunks[at], chunks[at + 1]];
   if (!chunk?.ours.length) return false;
   return (

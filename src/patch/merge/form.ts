@@ -1,7 +1,7 @@
 import { BOM, joinLines, type Lines, lineEnd, splitLines, withoutBom, withoutEnd } from "../text/lines.ts";
 
 /** How a file is saved, as against what it says. Each part merges on its own, so it never makes lines conflict. */
-export interface Form {
+export interface FileForm {
   readonly bom: boolean;
   /** Most lines end in CRLF. */
   readonly crlf: boolean;
@@ -13,7 +13,7 @@ export function pick<T>(base: T, ours: T, theirs: T): T {
   return ours === base ? theirs : ours;
 }
 
-export function mergeForms(base: Form, ours: Form, theirs: Form): Form {
+export function mergeForms(base: FileForm, ours: FileForm, theirs: FileForm): FileForm {
   return {
     bom: pick(base.bom, ours.bom, theirs.bom),
     crlf: pick(base.crlf, ours.crlf, theirs.crlf),
@@ -27,7 +27,7 @@ function swapEnd(line: string): string {
 }
 
 /** Lines that all have an end, which for most of them is LF. */
-export function separateForm(data: Buffer): { form: Form; lines: Lines } {
+export function separateForm(data: Buffer): { form: FileForm; lines: Lines } {
   const lines = splitLines(data);
   const bom = lines[0]?.startsWith(BOM) ?? false;
   if (bom) lines[0] = withoutBom(lines[0] ?? "");
@@ -38,7 +38,7 @@ export function separateForm(data: Buffer): { form: Form; lines: Lines } {
   return { form: { bom, crlf, finalNewline }, lines: lines.map(normal) };
 }
 
-export function restoreForm(lines: Lines, { bom, crlf, finalNewline }: Form): Buffer {
+export function restoreForm(lines: Lines, { bom, crlf, finalNewline }: FileForm): Buffer {
   const saved = (line: string, at: number): string =>
     !finalNewline && at === lines.length - 1 && line !== "\n" ? line.slice(0, -1) : crlf ? swapEnd(line) : line;
   return joinLines([bom ? BOM : "", ...lines.map(saved)]);

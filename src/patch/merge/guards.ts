@@ -1,22 +1,23 @@
 // Text that merges can still be wrong. These checks stop a merge whose lines would mean something else in the result.
+import { groupBy } from "../../base/lists.ts";
 import { readable, squeeze } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
-import { isContent, isTelling, nestingOf } from "../text/syntax.ts";
-import type { Chunk, Sides, Who } from "./chunks.ts";
-import type { MergedLine, Resolution } from "./resolve.ts";
+import { isContent, isDistinctive, nestingOf } from "../text/syntax.ts";
+import type { AlignedSides, MergeChunk, Who } from "./chunks.ts";
+import type { ChunkResolution, MergedLine } from "./resolve.ts";
 
-export interface Resolved extends Chunk, Resolution {
+export interface ResolvedChunk extends MergeChunk, ChunkResolution {
   /** Where its lines start in the result. */
   readonly at: number;
 }
 
-export interface Draft extends Sides {
-  readonly chunks: readonly Resolved[];
+export interface ProposedMerge extends AlignedSides {
+  readonly chunks: readonly ResolvedChunk[];
   readonly merged: readonly MergedLine[];
 }
 
-export interface Finding {
-  readonly chunk: Resolved;
+export interface Objection {
+  readonly chunk: ResolvedChunk;
   readonly message: string;
   /** `displaced` is a stop that a move of the whole block would explain. */
   readonly level: "stop" | "displaced" | "look";
@@ -29,19 +30,19 @@ export function otherThan(who: Who): Who {
   return who === "ours" ? "theirs" : "ours";
 }
 
-export function* checkText(draft: Draft): Generator<Finding> {
-  for (const chunk of draft.chunks) {
+export function* checkText(proposal: ProposedMerge): Generator<Objection> {
+  for (const chunk of proposal.chunks) {
     if (chunk.problem === undefined) continue;
     yield { chunk, level: chunk.start < chunk.end ? "displaced" : "stop", message: chunk.problem };
   }
-  yield* lostAnchors(draft);
-  yield* deletedButMoved(draft, "ours");
-  yield* deletedButMoved(draft, "theirs");
-  yield* unbalancedTemplate(draft);
+  yield* lostAnchors(proposal);
+  yield* deletedButMoved(proposal, "ours");
+  yield* deletedButMoved(proposal, "theirs");
+  yield* unbalancedTemplate(proposal);
 }
 
 /** An insert below a block that they removed most likely went with that block. */
-function* lostAnchors({ chunks }: Draft): Generator<Finding> {
+function* lostAnchors({ chunks }: ProposedMerge): Generator<Objection> {
   for (const [at, chunk] of chunks.entries()) {
     const above = chunks[at - 1];
     if (chunk.start < chunk.end || chunk.theirs.length > 0 || above?.end !== chunk.start) continue;
@@ -52,15 +53,15 @@ function* lostAnchors({ chunks }: Draft): Generator<Finding> {
 }
 
 /** Both sides deleting a line is no agreement if one of them put it back elsewhere. */
-function* deletedButMoved(draft: Draft, mover: Who): Generator<Finding> {
+function* deletedButMoved(proposal: ProposedMerge, mover: Who): Generator<Objection> {
   const added = new Set(
-    draft.merged.filter((line) => line[otherThan(mover)] === GONE).map(({ text }) => squeeze(text)),
+    proposal.merged.filter((line) => line[otherThan(mover)] === GONE).map(({ text }) => squeeze(text)),
   );
-  for (const chunk of draft.chunks) {
+  for (const chunk of proposal.chunks) {
     if (chunk.ours.length === 0 || chunk.theirs.length === 0) continue;
-    const deletedByBoth = draft.base.slice(chunk.start, chunk.end).filter((line, offset) => {
+    const deletedByBoth = proposal.base.slice(chunk.start, chunk.end).filter((line, offset) => {
       const at = chunk.start + offset;
-      return draft.ours.matching[at] === GONE && draft.theirs.matching[at] === GONE && isTelling(line);
+      return proposal.ours.matching[at] === GONE && proposal.theirs.matching[at] === GONE && isDistinctive(line);
     });
     const moved = deletedByBoth.map(squeeze).filter((line) => added.has(line));
     if (moved.length > 0 && moved.length * 2 >= deletedByBoth.length) {
@@ -73,30 +74,28 @@ function* deletedButMoved(draft: Draft, mover: Who): Generator<Finding> {
   }
 }
 
-function* unbalancedTemplate(draft: Draft): Generator<Finding> {
+function* unbalancedTemplate(proposal: ProposedMerge): Generator<Objection> {
   const isBalanced = (lines: Iterable<string>): boolean => {
     const { opens, closes } = nestingOf(lines);
     return opens + closes === 0;
   };
-  if (draft.chunks.some(({ problem }) => problem !== undefined)) return;
-  if (isBalanced(draft.merged.map(({ text }) => text))) return;
-  if (!isBalanced(draft.ours.lines) || !isBalanced(draft.theirs.lines)) return;
-  const ours = draft.chunks.filter((chunk) => chunk.ours.length > 0);
+  if (proposal.chunks.some(({ problem }) => problem !== undefined)) return;
+  if (isBalanced(proposal.merged.map(({ text }) => text))) return;
+  if (!isBalanced(proposal.ours.lines) || !isBalanced(proposal.theirs.lines)) return;
+  const ours = proposal.chunks.filter((chunk) => chunk.ours.length > 0);
   const chunk = ours.findLast(({ theirs }) => theirs.length > 0) ?? ours.at(-1);
   if (chunk) yield { chunk, level: "stop", message: "together, the changes leave a template block unbalanced" };
 }
 
 /** The same lines, added by each side at its own point of one block. `blockOf` identifies a result line's block. */
-export function* addedTwice({ chunks, merged }: Draft, blockOf: (line: number) => unknown): Generator<Finding> {
-  const theirAdditions = new Map<string, number[]>();
-  for (const [at, { text, ours }] of merged.entries()) {
-    if (ours !== GONE) continue;
-    const places = theirAdditions.get(text) ?? [];
-    places.push(at);
-    theirAdditions.set(text, places);
-  }
+export function* addedTwice(
+  { chunks, merged }: ProposedMerge,
+  blockOf: (line: number) => unknown,
+): Generator<Objection> {
+  const theirLines = [...merged.keys()].filter((at) => merged[at]?.ours === GONE);
+  const theirAdditions = groupBy(theirLines, (at) => merged[at]?.text ?? "");
   for (const chunk of chunks) {
-    const isOurs = ({ text, theirs }: MergedLine): boolean => theirs === GONE && isTelling(text);
+    const isOurs = ({ text, theirs }: MergedLine): boolean => theirs === GONE && isDistinctive(text);
     const first = chunk.lines.findIndex(isOurs);
     const run = chunk.lines.slice(first, chunk.lines.findLastIndex(isOurs) + 1);
     if (first < 0) continue;

@@ -1,6 +1,6 @@
 import { type Lines, squeeze } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
-import { columnOf, definedName, isTelling, nestingOf, startsDocument } from "../text/syntax.ts";
+import { columnOf, definedName, isDistinctive, nestingOf, startsDocument } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 
 export type Arrangement =
@@ -30,7 +30,7 @@ export function arrangeInserts(ours: Lines, theirs: Lines): Arrangement {
 
 /** Where `whole` holds `part` with the same meaning: under no other key or condition, and with no more children. */
 function offsetOfBlock(whole: Lines, part: Lines): number | undefined {
-  if (!part.some(isTelling)) return undefined;
+  if (!part.some(isDistinctive)) return undefined;
   return new LineIndex(whole)
     .find(part, 10)
     .find((offset) => !captures(whole.slice(0, offset), part) && !continues(whole.slice(offset + part.length), part));
@@ -64,6 +64,7 @@ function shallowest(lines: Lines): number {
 function headsOf(lines: Lines): string[] {
   const defines = lines.filter((line) => definedName(line) !== undefined);
   const depth = shallowest(lines);
-  const heads = defines.length > 0 ? defines : lines.filter((line) => isTelling(line) && shallowest([line]) === depth);
+  const heads =
+    defines.length > 0 ? defines : lines.filter((line) => isDistinctive(line) && shallowest([line]) === depth);
   return heads.map(squeeze);
 }

@@ -1,6 +1,6 @@
 import { sameLines } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
-import { type Chunk, linesOf, rangeOf, type Sides } from "./chunks.ts";
+import { type AlignedSides, linesOf, type MergeChunk, rangeOf } from "./chunks.ts";
 import { arrangeInserts } from "./inserts.ts";
 import { respace } from "./respace.ts";
 
@@ -11,17 +11,17 @@ export interface MergedLine {
   readonly theirs: number;
 }
 
-export type Note = "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced";
+export type MergeNote = "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced";
 
-export interface Resolution {
+export interface ChunkResolution {
   /** After a conflict, their lines. */
   readonly lines: readonly MergedLine[];
-  readonly note?: Note | undefined;
+  readonly note?: MergeNote | undefined;
   readonly problem?: string;
 }
 
 /** Decides one chunk on its text alone. */
-export function resolveChunk(chunk: Chunk, sides: Sides): Resolution {
+export function resolveChunk(chunk: MergeChunk, sides: AlignedSides): ChunkResolution {
   const [ourRange, theirRange] = [rangeOf(chunk, sides, "ours"), rangeOf(chunk, sides, "theirs")];
   const [written, theirs] = [linesOf(chunk, sides, "ours"), linesOf(chunk, sides, "theirs")];
   // An edited line is still the line that the other side knows.
@@ -33,7 +33,7 @@ export function resolveChunk(chunk: Chunk, sides: Sides): Resolution {
     theirs: theirRange[isOneLine ? 0 : inTheirs] ?? GONE,
   });
   const fromTheirs = theirs.map((text, at) => lineOf(text, GONE, at));
-  const conflict = (problem: string): Resolution => ({ lines: fromTheirs, problem });
+  const conflict = (problem: string): ChunkResolution => ({ lines: fromTheirs, problem });
   const [change] = chunk.ours;
   if (change === undefined) return { lines: fromTheirs };
 

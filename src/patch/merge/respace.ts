@@ -1,8 +1,8 @@
 import { indentOf, isBlank, type Lines, lineEnd, squeeze, withoutEnd, wordsOf } from "../text/lines.ts";
 import { GONE, matchLines } from "../text/match.ts";
 import { fixedIndentOf, isContent } from "../text/syntax.ts";
-import type { Side } from "./align.ts";
-import type { Change } from "./chunks.ts";
+import type { AlignedSide } from "./align.ts";
+import type { SideEdit } from "./chunks.ts";
 
 const FURTHEST_REFERENCE = 2000;
 
@@ -10,7 +10,7 @@ const FURTHEST_REFERENCE = 2000;
  * Our lines, spaced as they would have been written on top of their side. Gives nothing where a moved block has a
  * template's `indent 8` in it: that number would have to change too.
  */
-export function respace(change: Change, base: Lines, ours: Side, theirs: Side): Lines | undefined {
+export function respace(change: SideEdit, base: Lines, ours: AlignedSide, theirs: AlignedSide): Lines | undefined {
   const lines = ours.lines.slice(change.from, change.to);
   const blockShift = shiftNear(change, Number.POSITIVE_INFINITY, base, theirs);
   const enclosing: { indent: number; shift: number }[] = [];
@@ -40,7 +40,7 @@ export function respace(change: Change, base: Lines, ours: Side, theirs: Side): 
 }
 
 /** How far their side moved the sibling, or else the parent, of a line of ours at `indent`. */
-function shiftNear({ start }: Change, indent: number, base: Lines, theirs: Side): number {
+function shiftNear({ start }: SideEdit, indent: number, base: Lines, theirs: AlignedSide): number {
   const scan = (from: number, step: number): { shift: number; isSibling: boolean } | undefined => {
     for (let at = from; at >= 0 && at < base.length && Math.abs(at - from) < FURTHEST_REFERENCE; at += step) {
       const [line = "", image] = [base[at], theirs.lines[theirs.matching[at] ?? GONE]];

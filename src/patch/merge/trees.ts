@@ -2,7 +2,7 @@ import { changedPaths, sameFile, type Tree, type TreeFile } from "../../base/tre
 import { expectedAndFound, markConflict, showable } from "../markers.ts";
 import { findRenames } from "../renames.ts";
 import { isBinary, joinLines } from "../text/lines.ts";
-import type { Labels } from "../types.ts";
+import type { SideLabels } from "../types.ts";
 import type { FileConflict } from "./disputes.ts";
 import { type FileMerge, mergeFile } from "./file.ts";
 import { pick } from "./form.ts";
@@ -23,53 +23,53 @@ export interface TreeMerge {
   readonly conflicts: readonly TreeConflict[];
 }
 
-type Files = Readonly<Record<keyof Labels, TreeFile | undefined>>;
-type Outcome = Omit<FileMerge, "data"> & { readonly file: TreeFile | undefined };
+type SideFiles = Readonly<Record<keyof SideLabels, TreeFile | undefined>>;
+type PathMerge = Omit<FileMerge, "data"> & { readonly file: TreeFile | undefined };
 
 /** Makes our changes to `base` on top of theirs. */
-export function mergeChanges(base: Tree, ours: Tree, theirs: Tree, labels: Labels): TreeMerge {
+export function mergeChanges(base: Tree, ours: Tree, theirs: Tree, labels: SideLabels): TreeMerge {
   const changed = new Set(changedPaths(base, ours));
   const ourRenames = findRenames(base, ours);
   const renames = findRenames(base, theirs, (path) => changed.has(path));
   const arrivals = new Set(ourRenames.values());
 
   const tree = new Map(theirs);
-  const outcomes: (Outcome & { path: string; ourPath: string })[] = [];
+  const merges: (PathMerge & { path: string; ourPath: string })[] = [];
   for (const basePath of changed) {
     if (arrivals.has(basePath)) continue;
     const [ourPath, theirPath] = [ourRenames.get(basePath) ?? basePath, renames.get(basePath) ?? basePath];
     const path = pick(basePath, ourPath, theirPath);
-    const files: Files = { base: base.get(basePath), ours: ours.get(ourPath), theirs: theirs.get(theirPath) };
+    const files: SideFiles = { base: base.get(basePath), ours: ours.get(ourPath), theirs: theirs.get(theirPath) };
 
-    let outcome: Outcome;
+    let merge: PathMerge;
     if (path !== theirPath && theirPath !== basePath) {
-      outcome = conflictOver(files, `one side renames ${basePath} to ${ourPath} and the other to ${theirPath}`, labels);
+      merge = conflictOver(files, `one side renames ${basePath} to ${ourPath} and the other to ${theirPath}`, labels);
     } else if (path !== theirPath && theirs.has(path)) {
-      outcome = conflictOver({ ...files, theirs: theirs.get(path) }, `both sides put a file at ${path}`, labels);
+      merge = conflictOver({ ...files, theirs: theirs.get(path) }, `both sides put a file at ${path}`, labels);
     } else if (path !== ourPath && ours.has(path)) {
-      outcome = conflictOver(files, `both sides put a file at ${path}`, labels);
+      merge = conflictOver(files, `both sides put a file at ${path}`, labels);
     } else {
-      outcome = mergeVersions(path, files, labels);
+      merge = mergePath(path, files, labels);
     }
     tree.delete(theirPath);
-    outcomes.push({ ...outcome, path, ourPath });
+    merges.push({ ...merge, path, ourPath });
   }
   // Conflicts go in last, so that nothing overwrites their markers.
-  for (const { path, file } of outcomes.toSorted((a, b) => a.conflicts.length - b.conflicts.length)) {
+  for (const { path, file } of merges.toSorted((a, b) => a.conflicts.length - b.conflicts.length)) {
     if (file) tree.set(path, file);
   }
   return {
     tree,
     renames,
-    notes: outcomes.flatMap(({ notes }) => notes),
-    doubts: outcomes.flatMap(({ doubts }) => doubts),
-    conflicts: outcomes.flatMap(({ conflicts, path, ourPath }) => conflicts.map((one) => ({ ...one, path, ourPath }))),
+    notes: merges.flatMap(({ notes }) => notes),
+    doubts: merges.flatMap(({ doubts }) => doubts),
+    conflicts: merges.flatMap(({ conflicts, path, ourPath }) => conflicts.map((one) => ({ ...one, path, ourPath }))),
   };
 }
 
-function mergeVersions(path: string, files: Files, labels: Labels): Outcome {
+function mergePath(path: string, files: SideFiles, labels: SideLabels): PathMerge {
   const { base, ours, theirs } = files;
-  const clean = (file: TreeFile | undefined, ...notes: string[]): Outcome => ({
+  const clean = (file: TreeFile | undefined, ...notes: string[]): PathMerge => ({
     file,
     notes,
     doubts: [],
@@ -92,7 +92,7 @@ function mergeVersions(path: string, files: Files, labels: Labels): Outcome {
 }
 
 /** A conflict over a whole file. */
-function conflictOver(files: Files, problem: string, labels: Labels): Outcome {
+function conflictOver(files: SideFiles, problem: string, labels: SideLabels): PathMerge {
   const [base, ours, theirs] = [showable(files.base?.data), showable(files.ours?.data), showable(files.theirs?.data)];
   return {
     file: {

@@ -1,7 +1,7 @@
 import { indentOf, type Lines, squeeze } from "../text/lines.ts";
 import { columnOf, definedName, keyAndValue, startsDocument } from "../text/syntax.ts";
 
-export interface Node {
+export interface StructureNode {
   /** A `define` counts as a document. `- name: x` is an item and, inside it, a key. */
   readonly kind: "file" | "document" | "item" | "key" | "text";
   /** The first line, or -1 for the file and for a document with no `---`. */
@@ -13,16 +13,16 @@ export interface Node {
   address: string;
   /** A key's value on its own line. */
   readonly value: string;
-  readonly parent: Node | undefined;
-  readonly children: Node[];
+  readonly parent: StructureNode | undefined;
+  readonly children: StructureNode[];
   /** Its place among its parent's children. */
   readonly rank: number;
 }
 
 /** The block structure of YAML, read from indentation alone so that it works on templates. */
-export class Outline {
-  readonly #nodes: Node[] = [];
-  readonly #byLine = new Map<number, Node[]>();
+export class YamlStructure {
+  readonly #nodes: StructureNode[] = [];
+  readonly #byLine = new Map<number, StructureNode[]>();
   #addresses: Map<string, number> | undefined;
 
   constructor(lines: Lines) {
@@ -45,7 +45,7 @@ export class Outline {
   }
 
   /** The nodes that start on a line, outermost first. */
-  at(line: number): readonly Node[] {
+  at(line: number): readonly StructureNode[] {
     return this.#byLine.get(line) ?? [];
   }
 
@@ -61,13 +61,13 @@ export class Outline {
     return this.#addresses.get(address) ?? 0;
   }
 
-  #addContent(line: number, text: string, open: Node): Node {
+  #addContent(line: number, text: string, open: StructureNode): StructureNode {
     const column = columnOf(text);
     if (column === undefined) return open;
     const content = text.slice(indentOf(text));
     const [dash = ""] = /^-(?: +|\r?\n|$)/.exec(content) ?? [];
     // A list may stand at its key's own column.
-    const holds = (node: Node): boolean =>
+    const holds = (node: StructureNode): boolean =>
       node.column < column || (node.column === column && dash !== "" && node.kind === "key");
     let parent = open;
     while (parent.parent && !holds(parent)) parent = parent.parent;
@@ -83,9 +83,16 @@ export class Outline {
     return this.#add(entry ? "key" : "text", line, column + dash.length, parent, entry?.key, entry?.value);
   }
 
-  #add(kind: Node["kind"], line: number, column: number, parent: Node | undefined, label = "", value = ""): Node {
+  #add(
+    kind: StructureNode["kind"],
+    line: number,
+    column: number,
+    parent: StructureNode | undefined,
+    label = "",
+    value = "",
+  ): StructureNode {
     const rank = parent?.children.length ?? 0;
-    const node: Node = { kind, line, column, label, address: "", value, parent, children: [], rank };
+    const node: StructureNode = { kind, line, column, label, address: "", value, parent, children: [], rank };
     parent?.children.push(node);
     this.#nodes.push(node);
     if (line >= 0) this.#byLine.set(line, [...this.at(line), node]);
@@ -93,15 +100,15 @@ export class Outline {
   }
 }
 
-function identityOf(node: Node): string {
-  const child = (parent: Node | undefined, key: string): Node | undefined =>
+function identityOf(node: StructureNode): string {
+  const child = (parent: StructureNode | undefined, key: string): StructureNode | undefined =>
     parent?.children.find(({ kind, label }) => kind === "key" && label === key);
   if (node.kind === "item") return child(node, "name")?.value ?? "";
   if (node.kind !== "document") return "";
   return [child(node, "kind")?.value, child(child(node, "metadata"), "name")?.value].filter(Boolean).join(" ");
 }
 
-function addressOf({ kind, label, parent }: Node): string {
+function addressOf({ kind, label, parent }: StructureNode): string {
   const above = parent?.address ?? "";
   if (kind === "key") return above === "" ? label : `${above}.${label}`;
   return kind === "item" || label !== "" ? `${above}[${label}]` : above;

@@ -13,7 +13,7 @@ import {
   valueAt,
 } from "../../objects/object.ts";
 import { applyOperations } from "./json-patch.ts";
-import type { ObjectPatch, PatchOptions } from "./parse.ts";
+import type { IdentityOptions, ObjectPatch } from "./parse.ts";
 import { PatchFault } from "./patch-fault.ts";
 import { strategicMerge } from "./strategic-merge.ts";
 import { describeTarget, matches, nearMatches } from "./target.ts";
@@ -35,16 +35,13 @@ export function applyObjectPatch(
 ): (KubeObject | undefined)[] {
   const selected = new Set(select(patch, objects, context.namespace));
   const results = objects.map((object) => (selected.has(object) ? patchObject(patch, object, objects) : object));
-  const onlyAsserts = patch.type === "json-patch" && patch.operations.length > 0 && patch.operations.every(isTest);
+  const operations = patch.type === "json-patch" ? patch.operations : [];
+  const onlyAsserts = operations.length > 0 && operations.every(({ op }) => op === "test");
   if (!onlyAsserts && results.every((result, index) => result === objects[index])) {
     const names = abbreviate([...selected].map(describeObject), 3);
     context.notify({ level: "warning", message: `${patch.place}: the patch changes nothing in ${names}` });
   }
   return results;
-}
-
-function isTest({ op }: { op: string }): boolean {
-  return op === "test";
 }
 
 function select({ target, place }: ObjectPatch, objects: readonly KubeObject[], namespace: string): KubeObject[] {
@@ -84,7 +81,7 @@ function patchObject(patch: ObjectPatch, object: KubeObject, all: readonly KubeO
 }
 
 /** Beside a `target`, the name and kind in a patch are placeholders unless an option says otherwise. */
-function withIdentity(patch: Fields, object: KubeObject, options: PatchOptions): Fields {
+function withIdentity(patch: Fields, object: KubeObject, options: IdentityOptions): Fields {
   const metadata = valueAt(patch, "metadata") ?? {};
   if (!isFields(metadata)) throw new PatchFault("the patch's metadata must be a map");
   return {

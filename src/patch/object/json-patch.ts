@@ -5,13 +5,13 @@ import { YamlBudget } from "../../objects/yaml-budget.ts";
 import { PatchFault } from "./patch-fault.ts";
 
 /** One step of an RFC 6902 JSON Patch. */
-export type Operation =
+export type JsonPatchOperation =
   | { readonly op: "add" | "replace" | "test"; readonly path: string; readonly value: Value }
   | { readonly op: "move" | "copy"; readonly path: string; readonly from: string }
   | { readonly op: "remove"; readonly path: string };
 
 /** Returns a patched copy. Faults name paths and keys but no values, which may be a Secret's. */
-export function applyOperations(document: Value, operations: readonly Operation[], place: string): Value {
+export function applyOperations(document: Value, operations: readonly JsonPatchOperation[], place: string): Value {
   // A holder gives the top of the document a parent, like every other place.
   const holder: Fields = { "": structuredClone(document) };
   // Each `copy` can double the object, as an alias can.
@@ -28,7 +28,7 @@ export function applyOperations(document: Value, operations: readonly Operation[
   return holder[""] ?? null;
 }
 
-function perform(holder: Fields, operation: Operation, copies: YamlBudget): void {
+function perform(holder: Fields, operation: JsonPatchOperation, copies: YamlBudget): void {
   const { path } = operation;
   switch (operation.op) {
     case "add":

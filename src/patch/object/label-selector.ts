@@ -1,7 +1,7 @@
 import { type Value, valueAt } from "../../objects/object.ts";
 
 /** Tests an object's labels or annotations. */
-export type Selector = (labels: Value | undefined) => boolean;
+export type LabelMatcher = (labels: Value | undefined) => boolean;
 
 const KEY = String.raw`(?<key>[\w./-]+)`;
 const REQUIREMENTS = [
@@ -11,13 +11,13 @@ const REQUIREMENTS = [
 ].map((pattern) => new RegExp(`^${pattern}$`));
 
 /** Reads kubectl's `-l` syntax, such as `app=web,tier in (a,b),!canary`. `undefined` where the text is not that. */
-export function parseSelector(text: string): Selector | undefined {
+export function parseSelector(text: string): LabelMatcher | undefined {
   const requirements = text.split(/,(?![^(]*\))/).map((part) => parseRequirement(part.trim()));
   if (!requirements.every((requirement) => requirement !== undefined)) return undefined;
   return (labels) => requirements.every((requirement) => requirement(labels));
 }
 
-function parseRequirement(text: string): Selector | undefined {
+function parseRequirement(text: string): LabelMatcher | undefined {
   const { key, operator = "", values } = REQUIREMENTS.map((form) => form.exec(text)).find(Boolean)?.groups ?? {};
   if (key === undefined) return undefined;
   const allowed = values?.split(",").map((value) => value.trim());

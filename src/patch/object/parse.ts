@@ -1,10 +1,10 @@
 import { didYouMean } from "../../base/text.ts";
 import { type Fields, isFields, type KubeObject, textAt } from "../../objects/object.ts";
-import type { Operation } from "./json-patch.ts";
-import { Source } from "./patch-node.ts";
-import { parseCondition, TARGET_KEYS, type Target, targetNamedBy } from "./target.ts";
+import type { JsonPatchOperation } from "./json-patch.ts";
+import { PatchNode } from "./patch-node.ts";
+import { type PatchTarget, parseCondition, TARGET_KEYS, targetNamedBy } from "./target.ts";
 
-export interface PatchOptions {
+export interface IdentityOptions {
   readonly allowNameChange: boolean;
   readonly allowKindChange: boolean;
 }
@@ -12,19 +12,19 @@ export interface PatchOptions {
 export type ObjectPatch = {
   /** `file:line`. */
   readonly place: string;
-  readonly target: Target;
+  readonly target: PatchTarget;
 } & (
-  | { readonly type: "strategic-merge"; readonly fields: Fields; readonly options: PatchOptions }
-  | { readonly type: "json-patch"; readonly operations: readonly Operation[] }
+  | { readonly type: "strategic-merge"; readonly fields: Fields; readonly options: IdentityOptions }
+  | { readonly type: "json-patch"; readonly operations: readonly JsonPatchOperation[] }
 );
 
-const NO_OPTIONS: PatchOptions = { allowNameChange: false, allowKindChange: false };
+const NO_OPTIONS: IdentityOptions = { allowNameChange: false, allowKindChange: false };
 const OPS = ["add", "remove", "replace", "move", "copy", "test"] as const;
 const SPELL_OUT_ALL = "Give a kind or a name. To patch every object, write `name: .*`.";
 
 /** Reads one patch file, in any of kustomize's shapes. `place` is its path, for errors. */
 export function parseObjectPatches(text: string, place: string): ObjectPatch[] {
-  return Source.read(text, (line) => `${place}:${line}`).flatMap((document) => {
+  return PatchNode.read(text, (line) => `${place}:${line}`).flatMap((document) => {
     if (Array.isArray(document.value)) return document.items("a list of patches").flatMap(parseEntry);
     if (!isKustomization(document)) return parseEntry(document);
     document.fields("a list of patches", ["apiVersion", "kind", "patches"]);
@@ -32,12 +32,12 @@ export function parseObjectPatches(text: string, place: string): ObjectPatch[] {
   });
 }
 
-function isKustomization(document: Source): boolean {
+function isKustomization(document: PatchNode): boolean {
   const apiVersion = textAt(document.value, "apiVersion");
   return apiVersion === undefined ? document.has("patches") : apiVersion.startsWith("kustomize.config.k8s.io/");
 }
 
-function parseEntry(entry: Source): ObjectPatch[] {
+function parseEntry(entry: PatchNode): ObjectPatch[] {
   const fields = entry.fields("a patch");
   if (entry.has("op")) throw lacksTarget(entry);
   if (["apiVersion", "kind", "metadata", "spec"].some((key) => entry.has(key))) {
@@ -63,7 +63,7 @@ function parseEntry(entry: Source): ObjectPatch[] {
 }
 
 /** A `patch` is inline YAML, or text that holds one or more documents. */
-function bodiesOf(patch: Source): Source[] {
+function bodiesOf(patch: PatchNode): PatchNode[] {
   const bodies = typeof patch.value === "string" ? patch.embedded(patch.value) : [patch];
   if (bodies.length === 0 || patch.value === undefined || patch.value === null) {
     throw patch.error("`patch` is missing or empty");
@@ -71,25 +71,25 @@ function bodiesOf(patch: Source): Source[] {
   return bodies;
 }
 
-function lacksTarget(entry: Source): Error {
+function lacksTarget(entry: PatchNode): Error {
   return entry.error(
     "a JSON Patch does not say which object it is for",
     "Write `target: { kind: Deployment, name: NAME }`, and put the operations under `patch:` beside it.",
   );
 }
 
-function ownTarget(patch: Source): Target {
+function ownTarget(patch: PatchNode): PatchTarget {
   const metadata = patch.at("metadata");
   const identity = { apiVersion: patch.at("apiVersion"), kind: patch.at("kind"), "metadata.name": metadata.at("name") };
-  for (const [what, source] of Object.entries(identity)) {
-    if (!source.value) {
+  for (const [what, node] of Object.entries(identity)) {
+    if (!node.value) {
       const key = what === "metadata.name" ? "metadata" : what;
       if (!patch.has(key)) patch.refuseSlipFor(key);
       else if (key === "metadata") metadata.refuseSlipFor("name");
       const hint = "Give apiVersion, kind and metadata.name, or put the patch under `patch:` beside a `target:`.";
-      throw source.error(`the patch has no ${what}, so it names no object`, hint);
+      throw node.error(`the patch has no ${what}, so it names no object`, hint);
     }
-    source.text(what);
+    node.text(what);
   }
   if (metadata.at("namespace").value) metadata.at("namespace").text("metadata.namespace");
   if (patch.has("target") && patch.has("patch")) {
@@ -98,7 +98,7 @@ function ownTarget(patch: Source): Target {
   return targetNamedBy(patch.value as KubeObject);
 }
 
-function parseTarget(target: Source): Target {
+function parseTarget(target: PatchNode): PatchTarget {
   const fields = target.value === null ? {} : target.fields("`target`", TARGET_KEYS);
   // As in kustomize, an empty string sets no condition.
   const conditions = TARGET_KEYS.filter((key) => fields[key] !== undefined && fields[key] !== "").map((key) => {
@@ -113,7 +113,7 @@ function parseTarget(target: Source): Target {
   return { conditions, single: false };
 }
 
-function parseOptions(options: Source): PatchOptions {
+function parseOptions(options: PatchNode): IdentityOptions {
   const fields = options.fields("`options`", Object.keys(NO_OPTIONS));
   for (const [key, value] of Object.entries(fields)) {
     if (typeof value !== "boolean") throw options.at(key).error(`options.${key} must be true or false`);
@@ -121,7 +121,7 @@ function parseOptions(options: Source): PatchOptions {
   return { ...NO_OPTIONS, ...fields };
 }
 
-function parseOperation(operation: Source): Operation {
+function parseOperation(operation: PatchNode): JsonPatchOperation {
   const { value } = operation.fields("a JSON Patch operation", ["op", "path", "from", "value"]);
   const written = operation.at("op").text("`op`");
   const op = OPS.find((name) => name === written);
@@ -133,7 +133,7 @@ function parseOperation(operation: Source): Operation {
   return { op, path, value };
 }
 
-function parsePointer(operation: Source, key: "path" | "from"): string {
+function parsePointer(operation: PatchNode, key: "path" | "from"): string {
   const pointer = operation.at(key).text(`\`${key}\``);
   if (/^(\/|$)/.test(pointer) && !/~(?![01])/.test(pointer)) return pointer;
   const hint = "Write it like /spec/replicas. Inside a key, / is ~1 and ~ is ~0.";

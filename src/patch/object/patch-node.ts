@@ -6,7 +6,7 @@ import { readChunk, splitDocuments } from "../../objects/read-yaml.ts";
 import { YamlBudget } from "../../objects/yaml-budget.ts";
 
 /** A value in a patch file that knows where it was written, for errors. */
-export class Source {
+export class PatchNode {
   readonly value: Value | undefined;
   readonly #placeOf: (path: FieldPath) => string;
   readonly #budget: YamlBudget;
@@ -18,8 +18,8 @@ export class Source {
   }
 
   /** One for each document of a YAML stream. `placeOfLine` turns a line of the text into `file:line`. */
-  static read(text: string, placeOfLine: (line: number) => string, budget = new YamlBudget()): Source[] {
-    const sources: Source[] = [];
+  static read(text: string, placeOfLine: (line: number) => string, budget = new YamlBudget()): PatchNode[] {
+    const nodes: PatchNode[] = [];
     for (const chunk of splitDocuments(text)) {
       const placeInChunk = (line: number): string => placeOfLine(chunk.line + line - 1);
       let positions: PositionedYaml | undefined;
@@ -28,21 +28,21 @@ export class Source {
         return placeInChunk(positions.lineOf(path, positions.document.contents?.range[0]));
       };
       for (const { value, duplicateKey } of readChunk(chunk, placeOfLine, budget)) {
-        const source = new Source(value, placeOf, budget);
+        const node = new PatchNode(value, placeOf, budget);
         if (duplicateKey !== undefined) {
           const hint = "Join the two, or start the second patch with a `---` line.";
-          throw source.error(`the key "${duplicateKey}" is written twice, so the first would be lost`, hint);
+          throw node.error(`the key "${duplicateKey}" is written twice, so the first would be lost`, hint);
         }
-        sources.push(source);
+        nodes.push(node);
       }
     }
-    return sources;
+    return nodes;
   }
 
   /** The documents in this value's own text. Text of several lines is taken to be a `|` block below its key. */
-  embedded(text: string): Source[] {
+  embedded(text: string): PatchNode[] {
     const shifted = (line: number): string => this.place.replace(/\d+$/, (start) => String(Number(start) + line));
-    return Source.read(text, (line) => shifted(text.includes("\n") ? line : 0), this.#budget);
+    return PatchNode.read(text, (line) => shifted(text.includes("\n") ? line : 0), this.#budget);
   }
 
   get place(): string {
@@ -53,11 +53,11 @@ export class Source {
     return valueAt(this.value, key) !== undefined;
   }
 
-  at(step: string | number): Source {
-    return new Source(valueAt(this.value, step), (path) => this.#placeOf([step, ...path]), this.#budget);
+  at(step: string | number): PatchNode {
+    return new PatchNode(valueAt(this.value, step), (path) => this.#placeOf([step, ...path]), this.#budget);
   }
 
-  items(what: string): Source[] {
+  items(what: string): PatchNode[] {
     if (!Array.isArray(this.value)) throw this.error(`${what} must be a list`);
     return this.value.map((_, index) => this.at(index));
   }

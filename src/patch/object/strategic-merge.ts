@@ -10,7 +10,7 @@ const STRATEGIES = ["merge", "replace", "delete"] as const;
 const LIST_DIRECTIVE = /^\$(deleteFromPrimitiveList|setElementOrder)\/(.+)$/;
 
 /** Where a merge has got to. */
-interface Place {
+interface MergePosition {
   readonly shape: Shape;
   readonly path: KeyedPath;
 }
@@ -20,29 +20,29 @@ export function strategicMerge(base: Fields, patch: Fields, shape: Shape): Field
   return mergeFields(base, patch, { shape, path: [] });
 }
 
-function below(place: Place, key: string): Place {
-  return { shape: place.shape.field(key), path: [...place.path, key] };
+function below(position: MergePosition, key: string): MergePosition {
+  return { shape: position.shape.field(key), path: [...position.path, key] };
 }
 
-function fault(place: Place, message: string, hint?: string): PatchFault {
-  return new PatchFault(place.path.length > 0 ? `${formatPath(place.path)}: ${message}` : message, hint);
+function fault(position: MergePosition, message: string, hint?: string): PatchFault {
+  return new PatchFault(position.path.length > 0 ? `${formatPath(position.path)}: ${message}` : message, hint);
 }
 
-function strategyOf(patch: Value, place: Place): (typeof STRATEGIES)[number] {
+function strategyOf(patch: Value, position: MergePosition): (typeof STRATEGIES)[number] {
   const written = valueAt(patch, "$patch") ?? "merge";
   const strategy = STRATEGIES.find((name) => name === written);
   if (strategy) return strategy;
-  throw fault(place, "$patch must be merge, replace or delete", didYouMean(String(written), STRATEGIES));
+  throw fault(position, "$patch must be merge, replace or delete", didYouMean(String(written), STRATEGIES));
 }
 
-function mergeValue(base: Value | undefined, patch: Value, place: Place): Value | undefined {
+function mergeValue(base: Value | undefined, patch: Value, position: MergePosition): Value | undefined {
   if (typeof patch !== "object" || patch === null) return patch ?? undefined;
-  if (isFields(patch) && Array.isArray(base) && strategyOf(patch, place) === "merge") {
-    throw fault(place, "the object has a list here, and the patch a map", "Start each item with `- `.");
+  if (isFields(patch) && Array.isArray(base) && strategyOf(patch, position) === "merge") {
+    throw fault(position, "the object has a list here, and the patch a map", "Start each item with `- `.");
   }
   const merged = Array.isArray(patch)
-    ? mergeList(Array.isArray(base) ? base : [], patch, place)
-    : mergeFields(isFields(base) ? base : {}, patch, place);
+    ? mergeList(Array.isArray(base) ? base : [], patch, position)
+    : mergeFields(isFields(base) ? base : {}, patch, position);
   // Deleting from something that is not there must not create it.
   const onlyDeletes = merged !== undefined && isEmpty(merged) && !isEmpty(patch) && !asksToReplace(patch);
   return onlyDeletes && (base === undefined || base === null) ? base : merged;
@@ -56,41 +56,41 @@ function asksToReplace(patch: Fields | Value[]): boolean {
   return [patch].flat().some((part) => textAt(part, "$patch") === "replace");
 }
 
-function mergeFields(base: Fields, patch: Fields, place: Place): Fields | undefined {
-  const strategy = strategyOf(patch, place);
+function mergeFields(base: Fields, patch: Fields, position: MergePosition): Fields | undefined {
+  const strategy = strategyOf(patch, position);
   if (strategy === "delete") return undefined;
   const merged: Fields = strategy === "replace" ? {} : { ...base };
 
   for (const [key, value] of Object.entries(patch)) {
     if (value === undefined || key === "$patch" || key === "$retainKeys" || LIST_DIRECTIVE.test(key)) continue;
-    const result = mergeValue(valueAt(merged, key), value, below(place, key));
+    const result = mergeValue(valueAt(merged, key), value, below(position, key));
     if (result === undefined) delete merged[key];
     else setField(merged, key, result);
   }
-  applyListDirectives(merged, patch, place);
-  if (Object.hasOwn(patch, "$retainKeys")) retainKeys(merged, patch, place);
+  applyListDirectives(merged, patch, position);
+  if (Object.hasOwn(patch, "$retainKeys")) retainKeys(merged, patch, position);
   return merged;
 }
 
-function directiveList(patch: Fields, key: string, place: Place): Value[] {
+function directiveList(patch: Fields, key: string, position: MergePosition): Value[] {
   const list = patch[key];
-  if (!Array.isArray(list)) throw fault(place, `${key} must be a list`);
+  if (!Array.isArray(list)) throw fault(position, `${key} must be a list`);
   return list;
 }
 
-function retainKeys(merged: Fields, patch: Fields, place: Place): void {
-  const retained = new Set(directiveList(patch, "$retainKeys", place));
+function retainKeys(merged: Fields, patch: Fields, position: MergePosition): void {
+  const retained = new Set(directiveList(patch, "$retainKeys", position));
   for (const key of Object.keys(merged).filter((key) => !retained.has(key))) {
-    if (Object.hasOwn(patch, key)) throw fault(place, `the patch sets ${key}, which its $retainKeys leaves out`);
+    if (Object.hasOwn(patch, key)) throw fault(position, `the patch sets ${key}, which its $retainKeys leaves out`);
     delete merged[key];
   }
 }
 
-function applyListDirectives(merged: Fields, patch: Fields, place: Place): void {
+function applyListDirectives(merged: Fields, patch: Fields, position: MergePosition): void {
   for (const key of Object.keys(patch)) {
     const [, directive, field] = LIST_DIRECTIVE.exec(key) ?? [];
     if (field === undefined) continue;
-    const named = directiveList(patch, key, place);
+    const named = directiveList(patch, key, position);
     const items = valueAt(merged, field);
     if (!Array.isArray(items)) continue;
     const rank = rankerOf(named);
@@ -113,38 +113,41 @@ function isMarker(item: Value): boolean {
   return isFields(item) && isDeepStrictEqual(Object.keys(item), ["$patch"]);
 }
 
-function mergeList(base: readonly Value[], patch: readonly Value[], place: Place): Value[] | undefined {
+function mergeList(base: readonly Value[], patch: readonly Value[], position: MergePosition): Value[] | undefined {
   const marker = patch.find(isMarker);
-  const strategy = marker === undefined ? undefined : strategyOf(marker, place);
+  const strategy = marker === undefined ? undefined : strategyOf(marker, position);
   if (strategy === "delete") return undefined;
   const items = patch.filter((item) => !isMarker(item));
   const start = strategy === "replace" ? [] : [...base];
-  const keys = place.shape.keys([...start, ...items]);
+  const keys = position.shape.keys([...start, ...items]);
 
-  if (!keys?.merges) return replaceList(items, strategy === "merge", place);
+  if (!keys?.merges) return replaceList(items, strategy === "merge", position);
   if (keys.fields.length === 0) return [...new Set([...start, ...items])];
   const list = new KeyedList(start, keys);
-  for (const item of items) mergeItem(list, item, keys, place);
+  for (const item of items) mergeItem(list, item, keys, position);
   return list.items;
 }
 
-function replaceList(items: readonly Value[], asksToMerge: boolean, place: Place): Value[] {
-  if (asksToMerge || items.some((item) => strategyOf(item, place) === "delete")) {
+function replaceList(items: readonly Value[], asksToMerge: boolean, position: MergePosition): Value[] {
+  if (asksToMerge || items.some((item) => strategyOf(item, position) === "delete")) {
     const hint = "Write out the whole list, or change one item with a JSON Patch.";
-    throw fault(place, "this list has no merge key, so a patch can only replace it", hint);
+    throw fault(position, "this list has no merge key, so a patch can only replace it", hint);
   }
-  const shape = place.shape.item();
-  return items.map((item, index) => mergeValue(undefined, item, { shape, path: [...place.path, index] }) ?? null);
+  const shape = position.shape.item();
+  return items.map((item, index) => mergeValue(undefined, item, { shape, path: [...position.path, index] }) ?? null);
 }
 
 /** Items keep their order and a new one goes last, because `$(VAR)` sees only the variables before it. */
-function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, place: Place): void {
+function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, position: MergePosition): void {
   const needed = keys.fields.filter((field) => !keys.defaults.has(field));
   if (!isFields(patch) || (needed.length > 0 && needed.every((field) => keyText(patch, field) === undefined))) {
     const hint = "Add that key to the item, or replace the whole list by adding the item `- $patch: replace`.";
-    throw fault(place, `items merge by ${keys.fields.join(" and ")}, which an item of the patch lacks`, hint);
+    throw fault(position, `items merge by ${keys.fields.join(" and ")}, which an item of the patch lacks`, hint);
   }
-  const inItem = { shape: place.shape.item(), path: [...place.path, itemKeyOf(patch, place.shape) ?? list.length] };
+  const inItem = {
+    shape: position.shape.item(),
+    path: [...position.path, itemKeyOf(patch, position.shape) ?? list.length],
+  };
   const candidates = list.candidatesFor(patch);
   const matches = new Set(matchingItems([...candidates.values()], patch, keys, inItem));
   for (const [slot, item] of candidates) {
@@ -152,12 +155,12 @@ function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, place: Place):
   }
   const added = matches.size === 0 && mergeFields({}, patch, inItem);
   if (!added) return;
-  refuseContainerWithoutImage(added, list, place);
+  refuseContainerWithoutImage(added, list, position);
   list.append(added);
 }
 
 /** Several match where upstream repeats a key, as charts do with `env`. */
-function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, place: Place): Value[] {
+function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, position: MergePosition): Value[] {
   const keyOf = (item: Value, field: string): string | undefined => keyText(item, field) ?? keys.defaults.get(field);
   const agreeingOn = (fields: readonly string[]): Value[] =>
     list.filter((item) => fields.every((field) => keyOf(item, field) === keyOf(patch, field)));
@@ -169,15 +172,15 @@ function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, pl
   const name = textAt(patch, "name");
   const loose = agreeingOn(given).filter((item) => name === undefined || (textAt(item, "name") ?? name) === name);
   if (loose.length <= 1) return loose;
-  throw fault(place, `${loose.length} items match`, `Give each of ${keys.fields.join(", ")}.`);
+  throw fault(position, `${loose.length} items match`, `Give each of ${keys.fields.join(", ")}.`);
 }
 
-function refuseContainerWithoutImage(item: Fields, list: KeyedList, place: Place): void {
+function refuseContainerWithoutImage(item: Fields, list: KeyedList, position: MergePosition): void {
   const hasImage = (container: Value): boolean => Boolean(valueAt(container, "image"));
-  if (!/^(c|initC|ephemeralC)ontainers$/.test(String(place.path.at(-1))) || hasImage(item)) return;
+  if (!/^(c|initC|ephemeralC)ontainers$/.test(String(position.path.at(-1))) || hasImage(item)) return;
   const siblings = list.items;
   // Operators take partial containers in their custom resources, and merge them into their own.
-  if (place.shape.type === undefined && !(siblings.length > 0 && siblings.every(hasImage))) return;
+  if (position.shape.type === undefined && !(siblings.length > 0 && siblings.every(hasImage))) return;
 
   const name = textAt(item, "name") ?? "";
   const names = nearest(
@@ -186,5 +189,5 @@ function refuseContainerWithoutImage(item: Fields, list: KeyedList, place: Place
   );
   const advice = "To add a container, give it an image.";
   const hint = names.length > 0 ? `Nearest: ${names.join(", ")}. ${advice}` : advice;
-  throw fault(place, `there is no container "${name}"`, hint);
+  throw fault(position, `there is no container "${name}"`, hint);
 }

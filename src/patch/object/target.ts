@@ -15,21 +15,21 @@ const SELECTORS = { labelSelector: "labels", annotationSelector: "annotations" }
 export type TargetKey = keyof typeof PROPERTIES | keyof typeof SELECTORS;
 export const TARGET_KEYS = [...Object.keys(PROPERTIES), ...Object.keys(SELECTORS)] as readonly TargetKey[];
 
-export interface Condition {
+export interface TargetCondition {
   readonly key: TargetKey | "apiVersion";
   /** As the user wrote it. */
   readonly text: string;
   holds(object: KubeObject): boolean;
 }
 
-export interface Target {
-  readonly conditions: readonly Condition[];
+export interface PatchTarget {
+  readonly conditions: readonly TargetCondition[];
   /** A patch that names its own object means one; a `target` means all that it matches. */
   readonly single: boolean;
 }
 
 /** One key of a `target`. `undefined` where the text is no regular expression, or no selector. */
-export function parseCondition(key: TargetKey, text: string): Condition | undefined {
+export function parseCondition(key: TargetKey, text: string): TargetCondition | undefined {
   if (key === "labelSelector" || key === "annotationSelector") {
     const selector = parseSelector(text);
     return selector && { key, text, holds: (object) => selector(valueAt(object.metadata, SELECTORS[key])) };
@@ -48,8 +48,8 @@ function anchored(pattern: string): RegExp | undefined {
 }
 
 /** The target of a strategic merge patch that has none: the object that it names. */
-export function targetNamedBy({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): Target {
-  const conditions: Condition[] = [
+export function targetNamedBy({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): PatchTarget {
+  const conditions: TargetCondition[] = [
     { key: "apiVersion", text: apiVersion, holds: (object) => object.apiVersion === apiVersion },
     { key: "kind", text: kind, holds: (object) => object.kind === kind },
     { key: "name", text: name, holds: (object) => object.metadata.name === name },
@@ -62,16 +62,16 @@ export function targetNamedBy({ apiVersion, kind, metadata: { name, namespace } 
   return { conditions, single: true };
 }
 
-export function matches(target: Target, object: KubeObject): boolean {
+export function matches(target: PatchTarget, object: KubeObject): boolean {
   return target.conditions.every((condition) => condition.holds(object));
 }
 
-export function describeTarget(target: Target): string {
+export function describeTarget(target: PatchTarget): string {
   return target.conditions.map(({ key, text }) => `${key}: ${text}`).join(", ");
 }
 
 /** The objects that come closest to matching, each with what keeps it out. */
-export function nearMatches(target: Target, objects: readonly KubeObject[], most = 3): string[] {
+export function nearMatches(target: PatchTarget, objects: readonly KubeObject[], most = 3): string[] {
   return objects
     .map((object) => {
       const failed = target.conditions.filter((condition) => !condition.holds(object));
@@ -88,7 +88,7 @@ export function nearMatches(target: Target, objects: readonly KubeObject[], most
 }
 
 /** From 1 for a slip of the finger to 2 for nothing alike. */
-function gapTo({ key, text }: Condition, object: KubeObject): number {
+function gapTo({ key, text }: TargetCondition, object: KubeObject): number {
   if (key !== "kind" && key !== "name") return 1;
   const actual = PROPERTIES[key](object);
   return 1 + distance(text, actual) / Math.max(text.length, actual.length);

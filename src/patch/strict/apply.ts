@@ -2,41 +2,41 @@ import { meter } from "../../base/limits.ts";
 import { nearest } from "../../base/text.ts";
 import type { Tree, TreeFile } from "../../base/tree.ts";
 import { applyDelta } from "../format/binary.ts";
-import { type FileChange, hasBlobId, newSide, oldSide, pathOf } from "../format/model.ts";
+import { type FileDiff, hasBlobId, newSide, oldSide, pathOf } from "../format/model.ts";
 import { expectedAndFound, markConflict, showable } from "../markers.ts";
 import { joinLines, type Lines, sameLines, splitLines, withoutEnd } from "../text/lines.ts";
-import type { Labels } from "../types.ts";
-import { applyHunks, type Site, type Step } from "./hunks.ts";
-import type { Trust } from "./place.ts";
+import type { SideLabels } from "../types.ts";
+import { applyHunks, type HunkResult, type HunkSite } from "./hunks.ts";
+import type { LineNumberTrust } from "./place.ts";
 
-export type FileStep = Step & { readonly path: string };
+export type FileHunkResult = HunkResult & { readonly path: string };
 
-export interface Application {
+export interface AppliedPatch {
   /** It holds conflict markers where a step failed. */
   readonly tree: Tree;
-  readonly steps: readonly FileStep[];
+  readonly results: readonly FileHunkResult[];
 }
 
-interface Outcome {
+interface PatchedFile {
   readonly data: Buffer | undefined;
-  readonly steps: readonly Step[];
+  readonly results: readonly HunkResult[];
 }
 
 /** Each looks at every path, and a report shows only the first conflicts. */
 const MOST_SUGGESTIONS = 5;
 const EMPTY = Buffer.alloc(0);
-const APPLIED: Step = { kind: "applied" };
-const PRESENT: Step = { kind: "present" };
+const APPLIED: HunkResult = { kind: "applied" };
+const PRESENT: HunkResult = { kind: "present" };
 
 /** Applies a patch's sections in turn, with no knowledge of an older version. */
 export function applyChanges(
-  changes: readonly FileChange[],
+  changes: readonly FileDiff[],
   original: Tree,
-  trust: Trust,
-  labels: Labels,
-): Application {
+  trust: LineNumberTrust,
+  labels: SideLabels,
+): AppliedPatch {
   const tree = new Map(original);
-  const steps: FileStep[] = [];
+  const results: FileHunkResult[] = [];
   const countBytes = meter("patchedBytes", labels.ours);
   let suggestions = MOST_SUGGESTIONS;
   const similarTo = (path: string): string | undefined =>
@@ -47,51 +47,51 @@ export function applyChanges(
     // git copies a file as it was before the patch.
     const file = source === undefined ? undefined : (copy ? original : tree).get(source);
     const occupant = path === source ? undefined : tree.get(path);
-    const outcome = changeFile(change, file, occupant, similarTo, trust, labels);
-    countBytes(outcome.data?.length ?? 0);
+    const patched = changeFile(change, file, occupant, similarTo, trust, labels);
+    countBytes(patched.data?.length ?? 0);
 
     const wasExecutable = (occupant ?? file)?.executable ?? false;
     const executable = change.executable ?? wasExecutable;
     const isRename = source !== undefined && source !== path && !copy;
-    if (isRename || executable !== wasExecutable) steps.push({ ...APPLIED, path });
-    else if (outcome.steps.length === 0) steps.push({ ...(source === path ? PRESENT : APPLIED), path });
-    for (const step of outcome.steps) steps.push({ ...step, path });
+    if (isRename || executable !== wasExecutable) results.push({ ...APPLIED, path });
+    else if (patched.results.length === 0) results.push({ ...(source === path ? PRESENT : APPLIED), path });
+    for (const result of patched.results) results.push({ ...result, path });
 
     if (isRename) tree.delete(source);
-    if (outcome.data) tree.set(path, { data: outcome.data, executable });
+    if (patched.data) tree.set(path, { data: patched.data, executable });
     else tree.delete(path);
   }
-  return { tree, steps };
+  return { tree, results };
 }
 
-export function appliedWhole({ steps }: Application): boolean {
-  return steps.every(({ kind }) => kind === "applied");
+export function appliedWhole({ results }: AppliedPatch): boolean {
+  return results.every(({ kind }) => kind === "applied");
 }
 
 /** Where the hunks went that applied to a file, in the patch's order. */
-export function sitesIn({ steps }: Application, path: string): (Site & { hunk: number | undefined })[] {
-  return steps.flatMap((step) =>
-    step.path === path && step.kind === "applied" && step.site ? { ...step.site, hunk: step.hunk } : [],
+export function sitesIn({ results }: AppliedPatch, path: string): (HunkSite & { hunk: number | undefined })[] {
+  return results.flatMap((result) =>
+    result.path === path && result.kind === "applied" && result.site ? { ...result.site, hunk: result.hunk } : [],
   );
 }
 
 /** `file` is what the change reads, and `occupant` another file that stands where it writes. */
 function changeFile(
-  change: FileChange,
+  change: FileDiff,
   file: TreeFile | undefined,
   occupant: TreeFile | undefined,
   similarTo: (path: string) => string | undefined,
-  trust: Trust,
-  labels: Labels,
-): Outcome {
+  trust: LineNumberTrust,
+  labels: SideLabels,
+): PatchedFile {
   const expected = change.hunks.flatMap(oldSide);
   const wanted = change.hunks.flatMap(newSide);
-  const fail = (problem: string, found: TreeFile | undefined, ours: Lines = wanted): Outcome => {
+  const fail = (problem: string, found: TreeFile | undefined, ours: Lines = wanted): PatchedFile => {
     const theirs = showable(found?.data);
     const shown = expectedAndFound(expected, theirs, 0);
     return {
       data: joinLines(markConflict({ ours, base: expected, theirs }, labels)),
-      steps: [{ kind: "failed", problem: `${problem}\n${shown}`, ...(change.hunks.length > 0 && { hunk: 1 }) }],
+      results: [{ kind: "failed", problem: `${problem}\n${shown}`, ...(change.hunks.length > 0 && { hunk: 1 }) }],
     };
   };
 
@@ -107,23 +107,23 @@ function changeFile(
   if (change.target === undefined) {
     const isWhole =
       isProven || (!change.binary && sameLines(splitLines(data).map(withoutEnd), expected.map(withoutEnd)));
-    return isWhole ? { data: undefined, steps: [APPLIED] } : fail("deletes a file that has other content", file);
+    return isWhole ? { data: undefined, results: [APPLIED] } : fail("deletes a file that has other content", file);
   }
 
-  let outcome: Outcome;
+  let patched: PatchedFile;
   if (!change.binary) {
-    const { lines, steps } = applyHunks(change.hunks, splitLines(data), isProven ? "proven" : trust, labels);
-    outcome = { data: joinLines(lines), steps };
+    const { lines, results } = applyHunks(change.hunks, splitLines(data), isProven ? "proven" : trust, labels);
+    patched = { data: joinLines(lines), results };
   } else if (file && hasBlobId(data, change.targetId)) {
-    outcome = { data, steps: [PRESENT] };
+    patched = { data, results: [PRESENT] };
   } else {
-    const result = change.binary.kind === "literal" ? change.binary.data : applyDelta(data, change.binary.data);
-    if (!result || (file && !isProven))
-      return fail("changes a binary file that has other content", file, showable(result));
-    outcome = { data: result, steps: [APPLIED] };
+    const content = change.binary.kind === "literal" ? change.binary.data : applyDelta(data, change.binary.data);
+    if (!content || (file && !isProven))
+      return fail("changes a binary file that has other content", file, showable(content));
+    patched = { data: content, results: [APPLIED] };
   }
 
-  if (!occupant) return file ? outcome : { ...outcome, steps: [APPLIED] };
-  if (outcome.data?.equals(occupant.data)) return { data: occupant.data, steps: [PRESENT] };
-  return fail("creates a file that already exists with other content", occupant, showable(outcome.data));
+  if (!occupant) return file ? patched : { ...patched, results: [APPLIED] };
+  if (patched.data?.equals(occupant.data)) return { data: occupant.data, results: [PRESENT] };
+  return fail("creates a file that already exists with other content", occupant, showable(patched.data));
 }

@@ -1,48 +1,53 @@
 import { abbreviate, plural } from "../../base/text.ts";
 import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
 import { expectedAndFound, markConflict } from "../markers.ts";
-import { BOM, type Lines, lineEnd, lineEndOf, squeeze, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";
+import {
+  BOM,
+  type LineSplice,
+  type Lines,
+  lineEnd,
+  lineEndOf,
+  spliceLines,
+  squeeze,
+  withoutBom,
+  withoutEnd,
+  withoutPadding,
+} from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
-import type { Labels } from "../types.ts";
-import { type Placement, placeHunks, type Trust } from "./place.ts";
+import type { SideLabels } from "../types.ts";
+import { type HunkPlacement, type LineNumberTrust, placeHunks } from "./place.ts";
 
 /** What became of one hunk, or of a change to a whole file. */
-export type Step = { readonly hunk?: number } & (
-  | { readonly kind: "applied"; readonly site?: Site }
+export type HunkResult = { readonly hunk?: number } & (
+  | { readonly kind: "applied"; readonly site?: HunkSite }
   | { readonly kind: "present" }
   | { readonly kind: "failed"; readonly problem: string }
 );
 
 /** The lines that a hunk covers, and how far they are from where its header says. */
-export interface Site {
+export interface HunkSite {
   readonly start: number;
   readonly end: number;
   readonly offset: number;
-}
-
-interface Splice {
-  readonly start: number;
-  readonly end: number;
-  readonly lines: Lines;
 }
 
 /** Applies the hunks that have a place, and leaves conflict markers for the others. */
 export function applyHunks(
   hunks: readonly Hunk[],
   lines: Lines,
-  trust: Trust,
-  labels: Labels,
-): { lines: Lines; steps: Step[] } {
+  trust: LineNumberTrust,
+  labels: SideLabels,
+): { lines: Lines; results: HunkResult[] } {
   const placements = placeHunks(hunks, lines, trust);
   const splices = new Splices(lines.length);
-  const steps: Step[] = [];
-  const unplaced: [number, Hunk, Placement][] = [];
+  const results: HunkResult[] = [];
+  const unplaced: [number, Hunk, HunkPlacement][] = [];
   for (const [at, hunk] of hunks.entries()) {
     const placement = placements[at] ?? { kind: "missing" };
-    if (placement.kind === "present") steps[at] = { kind: "present", hunk: at + 1 };
+    if (placement.kind === "present") results[at] = { kind: "present", hunk: at + 1 };
     else if (placement.kind === "fits" && splices.add(spliceOf(hunk, lines, placement))) {
       const site = { start: placement.at, end: placement.at + oldSide(hunk).length, offset: placement.at - hunk.start };
-      steps[at] = { kind: "applied", hunk: at + 1, site };
+      results[at] = { kind: "applied", hunk: at + 1, site };
     } else unplaced.push([at, hunk, placement]);
   }
 
@@ -55,12 +60,12 @@ export function applyHunks(
       markConflict({ ours: newSide(hunk), base, theirs }, labels, lineEndOf(lines));
     if (!splices.add({ start, end: start + found.length, lines: marked(found) })) splices.append(marked([]));
     const problem = `${whyNot(hunk, placement, start, index)}\n${expectedAndFound(base, found, start)}`;
-    steps[at] = { kind: "failed", hunk: at + 1, problem };
+    results[at] = { kind: "failed", hunk: at + 1, problem };
   }
-  return { lines: splices.applyTo(lines), steps };
+  return { lines: splices.applyTo(lines), results };
 }
 
-function whyNot(hunk: Hunk, placement: Placement, closest: number, index: LineIndex): string {
+function whyNot(hunk: Hunk, placement: HunkPlacement, closest: number, index: LineIndex): string {
   if (placement.kind === "fits") return "overlaps another hunk";
   const expected = oldSide(hunk).map(squeeze);
   if (expected.length === 0) return "has no context, so nothing shows where it belongs";
@@ -80,7 +85,7 @@ function whyNot(hunk: Hunk, placement: Placement, closest: number, index: LineIn
 }
 
 /** The hunk without its outer context, which neighbouring hunks may share. Context keeps the file's own bytes. */
-function spliceOf(hunk: Hunk, lines: Lines, { at, exact }: { at: number; exact: boolean }): Splice {
+function spliceOf(hunk: Hunk, lines: Lines, { at, exact }: { at: number; exact: boolean }): LineSplice {
   const { leading, trailing } = contextOf(hunk.lines);
   const end = lineEnd(lines[at] ?? "") || lineEndOf(lines);
   // Spaces at the end of every line are an editor's, not the author's.
@@ -101,7 +106,7 @@ function spliceOf(hunk: Hunk, lines: Lines, { at, exact }: { at: number; exact: 
 
 /** Replacements in one text, no two of which overlap. */
 class Splices {
-  readonly #all: Splice[] = [];
+  readonly #all: LineSplice[] = [];
   readonly #appended: Lines[] = [];
   /** Line `n` is at `2n + 1`, and the gap above it at `2n`. */
   readonly #taken: Uint8Array;
@@ -110,7 +115,7 @@ class Splices {
     this.#taken = new Uint8Array(2 * length + 1);
   }
 
-  add(splice: Splice): boolean {
+  add(splice: LineSplice): boolean {
     const inset = splice.start < splice.end ? 1 : 0;
     const span = this.#taken.subarray(2 * splice.start + inset, 2 * splice.end + 1 - inset);
     if (span.includes(1)) return false;
@@ -124,13 +129,7 @@ class Splices {
   }
 
   applyTo(lines: Lines): Lines {
-    const parts: Lines[] = [];
-    let next = 0;
-    for (const splice of this.#all.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-      parts.push(lines.slice(next, splice.start), splice.lines);
-      next = splice.end;
-    }
-    const result = [...parts, lines.slice(next), ...this.#appended].flat();
+    const result = [spliceLines(lines, this.#all), ...this.#appended].flat();
     // A line that was the last may not be any more, and must not run into the next.
     return result.map((line, at) => (at === result.length - 1 || lineEnd(line) ? line : line + lineEndOf(lines)));
   }

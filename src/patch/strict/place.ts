@@ -1,8 +1,8 @@
 import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
-import { type Lines, sameLines, standsAt, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";
+import { type Lines, occursAt, sameLines, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
 
-export type Placement =
+export type HunkPlacement =
   /** `exact` is false where line ends or trailing spaces had to be overlooked. */
   | { readonly kind: "fits"; readonly at: number; readonly exact: boolean }
   /** The file already reads as the hunk would leave it. */
@@ -14,7 +14,7 @@ export type Placement =
  * How far line numbers are believed. `proven`: this is the very file that the patch was made from. `stated`: it is
  * the file that the patch was last applied to. `none`: only the context counts.
  */
-export type Trust = "proven" | "stated" | "none";
+export type LineNumberTrust = "proven" | "stated" | "none";
 
 const MOST_PLACES = 500;
 
@@ -27,12 +27,12 @@ function unpadded(lines: Lines): Lines {
 }
 
 /** Decides where each hunk goes. There is no fuzz: every line of a hunk must be there, bar how it ends. */
-export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: Trust): Placement[] {
+export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: LineNumberTrust): HunkPlacement[] {
   const exact = new LineIndex(lines);
   let loose: LineIndex | undefined;
   let loosest: LineIndex | undefined;
-  const placements = hunks.map((hunk): Placement => {
-    if (trust === "proven" && standsAt(lines, oldSide(hunk), hunk.start)) {
+  const placements = hunks.map((hunk): HunkPlacement => {
+    if (trust === "proven" && occursAt(lines, oldSide(hunk), hunk.start)) {
       return { kind: "fits", at: hunk.start, exact: true };
     }
     const placement = placeHunk(hunk, exact, trust);
@@ -54,11 +54,16 @@ export function fitsOnlyWhereStated(hunk: Hunk, index: LineIndex): boolean {
   return placement.kind === "fits" && placement.at === hunk.start;
 }
 
-function placeHunk(hunk: Hunk, index: LineIndex, trust: Trust, loosen?: (lines: Lines) => Lines): Placement {
+function placeHunk(
+  hunk: Hunk,
+  index: LineIndex,
+  trust: LineNumberTrust,
+  loosen?: (lines: Lines) => Lines,
+): HunkPlacement {
   const [before = [], after = []] = [oldSide(hunk), newSide(hunk)].map((side) => loosen?.(side) ?? side);
   const fits = placesOf(hunk, before, index);
   const done = after.length > 0 ? placesOf(hunk, after, index) : [];
-  const fitting = (at: number): Placement => ({ kind: "fits", at, exact: loosen === undefined });
+  const fitting = (at: number): HunkPlacement => ({ kind: "fits", at, exact: loosen === undefined });
 
   // Old text inside the new, as `a` is inside `a, b`, is no place to apply the hunk again.
   const isInsideDone = (at: number): boolean =>
@@ -89,17 +94,17 @@ function placesOf(hunk: Hunk, side: Lines, index: LineIndex): number[] {
   const atEnd = lacksNewline || (trailing === 0 && leading > 0 && !hunk.clipped);
   if (atStart || atEnd) {
     const edge = atEnd ? index.lines.length - side.length : 0;
-    if (standsAt(index.lines, side, edge) && !(atStart && edge > 0)) return [edge];
+    if (occursAt(index.lines, side, edge) && !(atStart && edge > 0)) return [edge];
     // Lines that are only replaced vouch for their own place. Added lines have nothing but the edge.
     if (lacksNewline || newSide(hunk).length !== oldSide(hunk).length) return [];
   }
   const places = index.find(side, MOST_PLACES);
   const isCutOff = places.length === MOST_PLACES && !places.includes(hunk.start);
-  return isCutOff && standsAt(index.lines, side, hunk.start) ? [...places, hunk.start] : places;
+  return isCutOff && occursAt(index.lines, side, hunk.start) ? [...places, hunk.start] : places;
 }
 
 /** Hunks come in the file's order, so a hunk has one place if its earliest and latest in that order are the same. */
-function settleByOrder(hunks: readonly Hunk[], placements: Placement[], lines: Lines): Placement[] {
+function settleByOrder(hunks: readonly Hunk[], placements: HunkPlacement[], lines: Lines): HunkPlacement[] {
   const isOrdered = hunks.every((hunk, at) => hunk.start > (hunks[at - 1]?.start ?? -1));
   if (!isOrdered || !placements.some(({ kind }) => kind === "ambiguous")) return placements;
   const choices = placements.map((placement) =>
@@ -116,7 +121,7 @@ function settleByOrder(hunks: readonly Hunk[], placements: Placement[], lines: L
   latest.reverse();
   return placements.map((placement, number) => {
     const [hunk, at] = [hunks[number], earliest[number]];
-    const isSettled = hunk && at !== undefined && at === latest[number] && standsAt(lines, oldSide(hunk), at);
+    const isSettled = hunk && at !== undefined && at === latest[number] && occursAt(lines, oldSide(hunk), at);
     return placement.kind === "ambiguous" && isSettled ? { kind: "fits", at, exact: true } : placement;
   });
 }

@@ -72,9 +72,27 @@ export function isBlank(line: string): boolean {
 }
 
 export function sameLines(a: Lines, b: Lines): boolean {
-  return a.length === b.length && standsAt(a, b, 0);
+  return a.length === b.length && occursAt(a, b, 0);
 }
 
-export function standsAt(lines: Lines, run: Lines, start: number): boolean {
+export function occursAt(lines: Lines, run: Lines, start: number): boolean {
   return start >= 0 && start + run.length <= lines.length && run.every((line, at) => lines[start + at] === line);
+}
+
+/** Replaces the lines from `start` up to, but not including, `end`. */
+export interface LineSplice {
+  readonly start: number;
+  readonly end: number;
+  readonly lines: Lines;
+}
+
+/** Applies splices that do not overlap. They may come in any order. */
+export function spliceLines(lines: Lines, splices: readonly LineSplice[]): Lines {
+  const parts: Lines[] = [];
+  let next = 0;
+  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    parts.push(lines.slice(next, splice.start), splice.lines);
+    next = splice.end;
+  }
+  return [...parts, lines.slice(next)].flat();
 }

@@ -13,7 +13,7 @@ export interface Edit {
   readonly to: number;
 }
 
-type Pair = readonly [before: number, after: number];
+type IndexPair = readonly [before: number, after: number];
 
 /** Myers' algorithm is quadratic in the number of differences, so it only gets this many. */
 const MOST_DIFFERENCES = 600;
@@ -62,7 +62,7 @@ function intern<Key>(ids: Map<Key, number>, key: Key): number {
   return id;
 }
 
-function commonPairs(a: number[], b: number[], depth: number): Pair[] {
+function commonPairs(a: number[], b: number[], depth: number): IndexPair[] {
   const shorter = Math.min(a.length, b.length);
   let [head, tail] = [0, 0];
   while (head < shorter && a[head] === b[head]) head++;
@@ -74,7 +74,7 @@ function commonPairs(a: number[], b: number[], depth: number): Pair[] {
   const middle = myers(x.ids, y.ids) ?? splitAtAnchors(x.ids, y.ids, depth) ?? windowByWindow(x.ids, y.ids);
   return [
     ...diagonal(0, 0, head),
-    ...middle.map(([i, j]): Pair => [head + (x.places[i] ?? 0), head + (y.places[j] ?? 0)]),
+    ...middle.map(([i, j]): IndexPair => [head + (x.places[i] ?? 0), head + (y.places[j] ?? 0)]),
     ...diagonal(a.length - tail, b.length - tail, tail),
   ];
 }
@@ -87,11 +87,11 @@ function sharedWith(lines: number[], other: number[]): { ids: number[]; places: 
   };
 }
 
-function diagonal(i: number, j: number, length: number): Pair[] {
+function diagonal(i: number, j: number, length: number): IndexPair[] {
   return Array.from({ length }, (_, step) => [i + step, j + step]);
 }
 
-function myers(a: number[], b: number[]): Pair[] | undefined {
+function myers(a: number[], b: number[]): IndexPair[] | undefined {
   if (a.length === 0 || b.length === 0) return [];
   if (Math.abs(a.length - b.length) > MOST_DIFFERENCES) return undefined;
   let [i, j] = [0, 0];
@@ -103,10 +103,10 @@ function myers(a: number[], b: number[]): Pair[] | undefined {
   });
 }
 
-function splitAtAnchors(a: number[], b: number[], depth: number): Pair[] | undefined {
+function splitAtAnchors(a: number[], b: number[], depth: number): IndexPair[] | undefined {
   const anchors = depth < DEEPEST_SPLIT ? findAnchors(a, b) : [];
   if (anchors.length === 0) return undefined;
-  const pairs: Pair[] = [];
+  const pairs: IndexPair[] = [];
   let [start, from] = [0, 0];
   for (const [end, to] of [...anchors, [a.length, b.length] as const]) {
     if (end > start && to > from) {
@@ -121,8 +121,8 @@ function splitAtAnchors(a: number[], b: number[], depth: number): Pair[] | undef
 }
 
 /** Patience anchors. A CRD has few unique lines but many unique runs, so runs of 1, 2, 4... lines are tried. */
-function findAnchors(a: number[], b: number[]): Pair[] {
-  let best: Pair[] = [];
+function findAnchors(a: number[], b: number[]): IndexPair[] {
+  let best: IndexPair[] = [];
   let runs = [a, b] as const;
   for (let length = 1; length <= LONGEST_ANCHOR; length *= 2) {
     const chain = longestAscending(uniquePairs(...runs));
@@ -136,19 +136,21 @@ function findAnchors(a: number[], b: number[]): Pair[] {
   return best;
 }
 
-function uniquePairs(a: number[], b: number[]): Pair[] {
+function uniquePairs(a: number[], b: number[]): IndexPair[] {
   const onlyPlaces = (ids: number[]): Map<number, number> => {
     const places = new Map<number, number>();
     for (const [place, id] of ids.entries()) places.set(id, places.has(id) ? GONE : place);
     return places;
   };
   const inB = onlyPlaces(b);
-  return [...onlyPlaces(a)].map(([id, i]): Pair => [i, inB.get(id) ?? GONE]).filter((pair) => !pair.includes(GONE));
+  return [...onlyPlaces(a)]
+    .map(([id, i]): IndexPair => [i, inB.get(id) ?? GONE])
+    .filter((pair) => !pair.includes(GONE));
 }
 
-function longestAscending(pairs: Pair[]): Pair[] {
+function longestAscending(pairs: IndexPair[]): IndexPair[] {
   interface Link {
-    readonly pair: Pair;
+    readonly pair: IndexPair;
     readonly previous: Link | undefined;
   }
   const piles: Link[] = [];
@@ -161,14 +163,14 @@ function longestAscending(pairs: Pair[]): Pair[] {
     }
     piles[low] = { pair, previous: piles[low - 1] };
   }
-  const chain: Pair[] = [];
+  const chain: IndexPair[] = [];
   for (let link = piles.at(-1); link; link = link.previous) chain.push(link.pair);
   return chain.reverse();
 }
 
 /** The last resort, for text with nothing unique in it. Only the first half of each window's answer is trusted. */
-function windowByWindow(a: number[], b: number[]): Pair[] {
-  const pairs: Pair[] = [];
+function windowByWindow(a: number[], b: number[]): IndexPair[] {
+  const pairs: IndexPair[] = [];
   let [start, from] = [0, 0];
   while (start < a.length && from < b.length) {
     const found = myers(a.slice(start, start + WINDOW), b.slice(from, from + WINDOW)) ?? [];

@@ -1,4 +1,5 @@
-import { type Lines, standsAt } from "./lines.ts";
+import { groupBy } from "../../base/lists.ts";
+import { type Lines, occursAt } from "./lines.ts";
 
 const LONG_RUN = 16;
 const BASE = 0x01000193;
@@ -6,17 +7,13 @@ const BASE = 0x01000193;
 /** Finds runs of lines in one text. A search starts from the run's rarest line, so repetitive files stay cheap. */
 export class LineIndex {
   readonly lines: Lines;
-  readonly #places = new Map<string, number[]>();
+  readonly #places: ReadonlyMap<string, readonly number[]>;
   /** Of the first 0, 1, 2 and more lines. Filled on first use. */
   readonly #hashes = [0];
 
   constructor(lines: Lines) {
     this.lines = lines;
-    for (const [at, line] of lines.entries()) {
-      const places = this.#places.get(line);
-      if (places) places.push(at);
-      else this.#places.set(line, [at]);
-    }
+    this.#places = groupBy(lines.keys(), (at) => lines[at] ?? "");
   }
 
   /** The first `most` places where `run` starts. An empty run starts everywhere. */
@@ -26,12 +23,12 @@ export class LineIndex {
       .map((line, offset) => ({ offset, places: this.#placesOf(line) }))
       .reduce((a, b) => (b.places.length < a.places.length ? b : a));
     // In a text that repeats itself, a long run matches nearly to its end in many places.
-    const mayStandAt = run.length > LONG_RUN && rarest.places.length > LONG_RUN ? this.#hashTest(run) : () => true;
+    const mayOccurAt = run.length > LONG_RUN && rarest.places.length > LONG_RUN ? this.#hashTest(run) : () => true;
     const found: number[] = [];
     for (const place of rarest.places) {
       if (found.length === most) break;
       const start = place - rarest.offset;
-      if (mayStandAt(start) && standsAt(this.lines, run, start)) found.push(start);
+      if (mayOccurAt(start) && occursAt(this.lines, run, start)) found.push(start);
     }
     return found;
   }

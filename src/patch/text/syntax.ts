@@ -20,7 +20,7 @@ export function fixedIndentOf(line: string): number | undefined {
 }
 
 /** Whether two copies of the line are more than chance, unlike two blank lines or two `{{ end }}`. */
-export function isTelling(line: string): boolean {
+export function isDistinctive(line: string): boolean {
   return /[\w\x80-\xff]/.test(line) && !/^\{\{-? ?(end|else) ?-?\}\}$/.test(squeeze(line));
 }
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
 import type { KubeObject } from "../../../src/objects/object.ts";
-import { applyObjectStep, objectSteps } from "../../../src/prepare/index.ts";
+import { applyObjectStep, objectSteps } from "../../../src/prepare/object-steps.ts";
 import type { Step } from "../../../src/project/config/upstream.ts";
 import { treeOf } from "../../support/folders.ts";
 import { describeShared, shared } from "../../support/shared.ts";
@@ -151,9 +151,9 @@ describeShared("real manifests", () => {
     const path = shared("operators/kubevirt-cdi-operator/upstream/v1.64.0/templates/cdi-operator.yaml");
     // The recipe's sed also hits an example in a description, which is not ours to change.
     const expected = `---\n${readFileSync(path, "utf8")}`.replaceAll("cozy-kubevirt-cdi\\ndata:", "cdi\\ndata:");
-    const release = object("Namespace", "cdi") + expected.replaceAll("cozy-kubevirt-cdi", "cdi");
+    const published = object("Namespace", "cdi") + expected.replaceAll("cozy-kubevirt-cdi", "cdi");
     const steps = [{ dropObjects: { kind: "Namespace" } }, move("cdi", "cozy-kubevirt-cdi")];
-    expect(prepared({ "cdi.yaml": release }, ...steps)["cdi.yaml"]).toBe(expected);
+    expect(prepared({ "cdi.yaml": published }, ...steps)["cdi.yaml"]).toBe(expected);
   });
 
   test("each moves as its objects do, and back to the same bytes", () => {
