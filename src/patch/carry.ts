@@ -18,20 +18,20 @@ import { findPrefix, stripPrefix } from "./root.ts";
 import { type AppliedPatch, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
 import type { Carried, Conflict, PatchFile, SideLabels } from "./types.ts";
 
-/** A patch, read and made relative to its package. */
+/** A parsed patch whose paths have been made relative to its package. */
 interface LoadedPatch {
   readonly patch: PatchFile;
   readonly changes: readonly FileDiff[];
   readonly labels: SideLabels;
-  /** The patch file with its paths passed through `move`, and nothing else changed. */
+  /** Returns the patch file with its paths passed through `move`, and nothing else changed. */
   readonly withPathsMoved: (move: (path: string) => string) => Buffer;
-  /** A patch file with the same preamble and other changes. */
+  /** Returns a new patch file from `before` to `after` that keeps this patch's preamble. */
   readonly remade: (before: Tree, after: Tree) => Buffer;
 }
 
 /**
- * Takes a patch from the old upstream, `before`, to the new one, `after`; both have the series' earlier patches.
- * `patchedBefore` is the next patch's `before`. It is unknown if this patch does not apply to the old side.
+ * Carries a patch from the old upstream, `before`, to the new one, `after`. Both include the series' earlier patches.
+ * `patchedBefore` is the next patch's `before`, and is undefined if this patch does not apply to the old upstream.
  */
 export function carryPatch(
   patch: PatchFile,
@@ -75,6 +75,7 @@ function sameTree(a: Tree, b: Tree): boolean {
   return changedPaths(a, b).length === 0;
 }
 
+/** Applies a patch when there is no old upstream to merge from. */
 function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | Conflict {
   const { tree, results } = applyChanges(loaded.changes, after, "none", loaded.labels);
   const failures = results.filter((result) => result.kind === "failed");
@@ -92,7 +93,10 @@ function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | Conflict {
   };
 }
 
-/** The merge decides the result. The patch as written only decides the verdict, and whether it must be rewritten. */
+/**
+ * Carries a patch by a three-way merge, which decides the resulting files. The patch is also applied as written, to
+ * choose the verdict, to see whether it must be rewritten, and to follow blocks that upstream moved.
+ */
 function rebase(loaded: LoadedPatch, before: Tree, old: AppliedPatch, after: Tree): Carried | Conflict {
   const merge = mergeChanges(before, old.tree, after, loaded.labels);
   const follow = (path: string): string => merge.renames.get(path) ?? path;
@@ -128,7 +132,7 @@ function rebase(loaded: LoadedPatch, before: Tree, old: AppliedPatch, after: Tre
   return carried(renamed || offsets.length > 0 ? "moved" : "applied", offsets, renamed);
 }
 
-/** Names the hunk that each conflict comes from. */
+/** Adds to each conflict the number of the hunk that it comes from. */
 function withHunks(conflicts: readonly TreeConflict[], old: AppliedPatch): PatchProblem[] {
   const paths = [...new Set(conflicts.map(({ ourPath }) => ourPath))];
   const sites = new Map(paths.map((path) => [path, sitesIn(old, path).sort((a, b) => a.start - b.start)]));

@@ -12,7 +12,7 @@ import { LineIndex } from "./text/search.ts";
 const USUAL_CONTEXT = 3;
 const MANY_EDITS = 64;
 
-/** A package-relative patch in git's format that turns `before` into exactly `after`. */
+/** Creates a patch in git's format, with package-relative paths, that turns `before` into exactly `after`. */
 export function createPatch(before: Tree, after: Tree, preamble: string | Buffer = ""): Buffer {
   const named = (tree: Tree, path: string): NamedFile | undefined => {
     const file = tree.get(path);
@@ -37,14 +37,14 @@ export function createPatch(before: Tree, after: Tree, preamble: string | Buffer
   ]);
 }
 
-/** Edits that share one hunk. */
+/** The edits that share one hunk, by index, and the number of context lines around them. */
 interface EditGroup {
   readonly first: number;
   readonly last: number;
   readonly context: number;
 }
 
-/** Hunks that each fit one place only: context grows until they do, and hunks that then touch become one. */
+/** Builds hunks that each fit only one place. Context grows until they do, and hunks that then touch are joined. */
 function hunksBetween(before: Lines, after: Lines): Hunk[] {
   const edits = diffLines(before, after);
   const index = new LineIndex(before);

@@ -1,4 +1,6 @@
 // Text patches: read, apply, carry across upgrades and create. Nothing here touches a disk. See docs/merging.md.
+// carry.ts is the entry point. It uses format/ to parse a patch, strict/ to apply it by its context, and merge/ to
+// rebase it. effect/ compares what a patch does to the rendered objects, and object/ applies kustomize-style patches.
 import { groupBy } from "../base/lists.ts";
 import type { Tree } from "../base/tree.ts";
 import { pathOf } from "./format/model.ts";
@@ -13,7 +15,7 @@ export { hasConflictMarkers } from "./markers.ts";
 export type { Carried, Conflict, PatchFile, SideLabels, Verdict } from "./types.ts";
 
 export interface MergedTrees {
-  /** Conflicted files hold markers. */
+  /** The merged files. A file with a conflict contains conflict markers. */
   readonly tree: Tree;
   readonly reasons: string[];
   readonly conflicts: { readonly path: string; readonly message: string }[];
@@ -24,7 +26,7 @@ export interface PatchSummary {
   readonly files: { readonly path: string; readonly added: number; readonly removed: number }[];
 }
 
-/** The three-way merge. Our lines adapt to their indentation, and follow theirs where both add at one point. */
+/** Merges three ways. Our lines adapt to their indentation, and follow their lines where both add at one point. */
 export function mergeTrees(base: Tree, ours: Tree, theirs: Tree, labels: SideLabels): MergedTrees {
   const merge = mergeChanges(base, ours, theirs, labels);
   return {
@@ -34,6 +36,7 @@ export function mergeTrees(base: Tree, ours: Tree, theirs: Tree, labels: SideLab
   };
 }
 
+/** Returns a patch's preamble, and how many lines it adds and removes in each file. */
 export function describePatch(patch: PatchFile): PatchSummary {
   const { preamble, sections } = parsePatch(patch);
   const files = [...groupBy(sections, pathOf)].map(([path, diffs]) => {

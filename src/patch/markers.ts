@@ -1,3 +1,4 @@
+// Shows a conflict in two ways: as markers in a file, and as excerpts in a message.
 import { indent, plural } from "../base/text.ts";
 import { isBinary, type Lines, lineEnd, readable, splitLines, withoutEnd } from "./text/lines.ts";
 import type { SideLabels } from "./types.ts";
@@ -6,18 +7,18 @@ export type SideLines = Readonly<Record<keyof SideLabels, Lines>>;
 
 const LONGEST_EXCERPT = 14;
 
-/** `=======` alone does not count: Markdown underlines headings with it. */
+/** Whether a file has conflict markers. `=======` alone does not count, as Markdown underlines headings with it. */
 export function hasConflictMarkers(data: Buffer): boolean {
   return /^(\xef\xbb\xbf)?(<{7}|\|{7}|>{7})( |$)/m.test(data.toString("latin1"));
 }
 
-/** A whole file as it can stand between markers. */
+/** Returns a file's lines for use between conflict markers. A binary file becomes a one-line description. */
 export function showable(data: Buffer | undefined): Lines {
   if (data === undefined) return [];
   return isBinary(data) ? [`(a binary file of ${plural(data.length, "byte")})\n`] : splitLines(data);
 }
 
-/** A conflict as `git merge-file --diff3` writes it. */
+/** Formats a conflict as `git merge-file --diff3` does. */
 export function markConflict(sides: SideLines, labels: SideLabels, end = "\n"): string[] {
   const marker = (sign: string, label: string): string =>
     `${sign.repeat(7)} ${Buffer.from(label).toString("latin1")}${end}`;
@@ -33,9 +34,7 @@ export function markConflict(sides: SideLines, labels: SideLabels, end = "\n"): 
   ];
 }
 
-/**
- * Shows two texts for a message, with `!` on the lines that the other lacks. `line` is where `found` starts, from 0.
- */
+/** Shows two texts, with `!` on each line that the other lacks. `line` is the 0-based start of `found`. */
 export function expectedAndFound(expected: Lines, found: Lines, line: number): string {
   return indent(`expected:\n${excerpt(expected, found)}\nfound at line ${line + 1}:\n${excerpt(found, expected)}`);
 }

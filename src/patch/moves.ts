@@ -5,8 +5,9 @@ import { type AppliedPatch, appliedWhole, sitesIn } from "./strict/apply.ts";
 import { splitLines } from "./text/lines.ts";
 
 /**
- * To a merge, reordered objects or containers look removed and added again. The patch may follow them where it still
- * fits exactly, and each of its lines is in the one block of the same address, with the same keys around it.
+ * Whether a merge's conflicts come only from reordered blocks, such as objects or containers, which a merge sees as
+ * removed and added again. That is so if the patch still applies exactly (`fresh`), and each of its lines lands in a
+ * block with the same unique address and the same keys as before (`old`).
  */
 export function followsMovedBlocks(
   merge: TreeMerge,

@@ -14,7 +14,10 @@ interface RenameCandidate {
   readonly lines: ReadonlySet<string>;
 }
 
-/** The new paths of the files that left `before`, as far as `wanted` asks and their content shows beyond doubt. */
+/**
+ * Maps the old path of each renamed file to its new path, where the content leaves no doubt. `wanted` limits which old
+ * paths are looked for.
+ */
 export function findRenames(
   before: Tree,
   after: Tree,

@@ -1,3 +1,4 @@
+// Words the reasons and conflicts that the user sees for a patch.
 import { plural } from "../base/text.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import type { FileHunkResult } from "./strict/apply.ts";
@@ -43,7 +44,7 @@ export function presentReasons(results: readonly FileHunkResult[]): string[] {
     .map(({ path, hunk }) => `${path}: upstream already has ${hunk === undefined ? "this change" : `hunk ${hunk}`}`);
 }
 
-/** Why a patch needed a merge that had nothing of its own to report. */
+/** Explains why a patch no longer applies as written, for a merge that has no notes of its own. */
 export function contextReasons(results: readonly FileHunkResult[]): string[] {
   const reasons = results
     .filter(({ kind }) => kind !== "applied")

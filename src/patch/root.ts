@@ -1,3 +1,4 @@
+// A patch made in another repository has paths such as `packages/web/templates/x.yaml`. This file finds that prefix.
 import { basename, dirname } from "node:path/posix";
 import { KubegraftError } from "../base/errors.ts";
 import type { Tree } from "../base/tree.ts";
@@ -5,8 +6,8 @@ import { type FileDiff, PACKAGE_RELATIVE, pathsOf } from "./format/model.ts";
 import type { ParsedPatch } from "./format/parse.ts";
 
 /**
- * The folder that a patch's paths start with because it was made outside the package, or `""`.
- * `trees` are the versions that it may be meant for, and `fits` tries it without a prefix.
+ * Returns the prefix to strip from a patch's paths, or `""`. `trees` are the versions that the patch may be meant for,
+ * and `fits` tests whether it applies with a given prefix stripped.
  */
 export function findPrefix(
   patch: ParsedPatch,
@@ -78,12 +79,12 @@ function neededFiles(changes: readonly FileDiff[]): string[] {
   return needed;
 }
 
-/** `a` and `a/b` for `a/b/c`. */
+/** Returns `a` and `a/b` for `a/b/c`. */
 function foldersOf(path: string): string[] {
   return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
 }
 
-/** `a/b` and `b` for `a/b`. */
+/** Returns `a/b` and `b` for `a/b`. */
 function tailsOf(path: string): string[] {
   return [path, ...foldersOf(path).map((folder) => stripPrefix(path, folder))];
 }

@@ -1,22 +1,23 @@
 import type { Tree } from "../base/tree.ts";
 
 export interface PatchFile {
-  /** Such as `startupProbe.diff`. */
+  /** The file's name, such as `startupProbe.diff`. */
   readonly name: string;
-  /** Such as `patches/grafana-operator/startupProbe.diff`, for messages. */
+  /** The file's path for messages, such as `patches/grafana-operator/startupProbe.diff`. */
   readonly place: string;
   readonly data: Buffer;
 }
 
+/** What happened to a patch on the new upstream. docs/merging.md defines each verdict. */
 export type Verdict = "applied" | "moved" | "merged" | "upstream" | "conflict";
 
 export interface Carried {
   readonly verdict: Exclude<Verdict, "conflict">;
-  /** The new side with the patch. */
+  /** The new upstream with the patch applied. */
   readonly tree: Tree;
-  /** Short notes: an offset, a rename, why a merge is worth a look, what shrank. */
+  /** Short notes for the user, such as an offset, a rename, or why a merge is worth a look. */
   readonly reasons: string[];
-  /** The patch file's new content, only when it must change. */
+  /** The patch file's new content. It is set only when the file must change. */
   readonly rewritten?: Buffer;
   /** The prefix that was taken off the patch's paths. */
   readonly rerooted?: string;
@@ -24,15 +25,18 @@ export interface Carried {
 
 export interface Conflict {
   readonly verdict: "conflict";
-  /** Names the patch, file and hunk, and shows what was expected and what was found. */
+  /** A message that names the patch, file and hunk, and shows what was expected and what was found. */
   readonly message: string;
-  /** The new side with all that could be carried, and conflict markers in the rest. */
+  /** The new upstream with the changes that could be carried, and conflict markers for the others. */
   readonly marked: Tree;
   /** The files that hold markers. */
   readonly paths: string[];
 }
 
-/** What conflict markers and messages call the three sides. `theirs` plays upstream's part. */
+/**
+ * The names of a merge's three sides in markers and messages. In an upgrade, `base` is the old upstream, `ours` is the
+ * old upstream with the patch, and `theirs` is the new upstream.
+ */
 export interface SideLabels {
   readonly ours: string;
   readonly base: string;

@@ -1,3 +1,4 @@
+// Runs a package's `prepare` steps, which reshape the fetched files before patches apply.
 import { KubegraftError, placedMessage, UsageError } from "../base/errors.ts";
 import type { Tree } from "../base/tree.ts";
 import type { Step } from "../project/config/upstream.ts";
@@ -8,7 +9,7 @@ import { removePaths, removeSubcharts } from "./remove.ts";
 import { patternOf, type ReplaceVariables, replaceText } from "./replace.ts";
 import { transfer } from "./transfer.ts";
 
-/** Runs the steps in order. For a chart or a kustomization, `objectSteps` are left for render time. */
+/** Runs the steps in order. In a chart or a kustomization, object steps are skipped here and run at render time. */
 export function prepareTree(tree: Tree, steps: readonly Step[], variables: ReplaceVariables, renderPath = ""): Tree {
   const run = (wanted: (step: Step) => boolean): Tree =>
     steps.reduce((current, step, index) => {
@@ -19,7 +20,8 @@ export function prepareTree(tree: Tree, steps: readonly Step[], variables: Repla
       }
     }, tree);
 
-  // The finished tree decides, and a later step may yet move a Chart.yaml in or out.
+  // Whether the package needs rendering depends on the finished tree, because a later step can move a Chart.yaml in or
+  // out. A trial run of the steps that change paths finds that out.
   const deferred =
     steps.some(isObjectStep) &&
     needsRendering(

@@ -8,11 +8,11 @@ import { type DocumentOrigin, readDocument, removeItems, setScalars } from "./ya
 
 interface ManifestObject {
   readonly object: KubeObject;
-  /** Empty, or its place in a `List`. */
+  /** The object's path within a `List`, or empty if the object is the whole document. */
   readonly path: FieldPath;
 }
 
-/** Before each `---` line, and after each `...` line. */
+/** Matches before each `---` line and after each `...` line. */
 const DOCUMENT_BOUNDARY = /(?<=\n)(?=---(?:\s|$))|(?<=\n\.\.\.\r?\n)/;
 
 /** Applies an object step to the text of plain manifests, so that text patches still fit afterwards. */
@@ -26,7 +26,7 @@ export function editManifests(tree: Tree, step: ObjectStep): Tree {
     const source = /\.(ya?ml|json)$/i.test(path) ? openText(file) : undefined;
     if (source === undefined) continue;
     let line = 1;
-    // The budget refuses the last piece of a file that has more.
+    // The split stops one piece beyond the limit, so the budget refuses a file with too many documents.
     const documents = source.text.split(DOCUMENT_BOUNDARY, LIMITS.yamlDocuments + 1).map((document) => {
       const origin = { path, line };
       line += document.split("\n").length - 1;
@@ -67,7 +67,7 @@ function editDocument(
   if (dropped.length === 0) return text;
   if (dropped.length < found.length)
     return removeItems(text, "items", new Set(dropped.map(({ path }) => Number(path[1]))), origin);
-  // Comments at the very top of a file are about the file: most often its licence.
+  // Comments at the very top are kept, because they are about the whole file: most often its licence.
   return origin.line === 1 ? (/^([ \t\r]*(#.*\r?)?\n)*/.exec(text)?.[0] ?? "") : "";
 }
 

@@ -1,3 +1,4 @@
+// The object steps, `dropObjects` and `moveNamespace`, act on Kubernetes objects rather than on files.
 import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { abbreviate, nearest } from "../base/text.ts";
@@ -17,7 +18,7 @@ import type { Step, StepOf } from "../project/config/upstream.ts";
 
 export type ObjectStep = StepOf<"dropObjects" | "moveNamespace">;
 
-/** New text for one field. */
+/** A new string value for one field. */
 export interface FieldEdit {
   readonly path: FieldPath;
   readonly value: string;
@@ -35,12 +36,12 @@ export function needsRendering(tree: { has(path: string): boolean }, renderPath 
   return ["Chart.yaml", ...KUSTOMIZATION_FILES].some((name) => tree.has(posix.join(renderPath, name)));
 }
 
-/** The steps that are left for render time. Those of plain manifests are already in the tree. */
+/** Returns the steps to run at render time. Plain manifests have none, as `prepareTree` has edited their text. */
 export function objectSteps(tree: { has(path: string): boolean }, steps: readonly Step[], renderPath = ""): Step[] {
   return needsRendering(tree, renderPath) ? steps.filter(isObjectStep) : [];
 }
 
-/** Keeps the order, and the identity of objects that it leaves alone. Matching nothing is an error. */
+/** Applies a step to rendered objects. Untouched objects keep their order and reference. Throws if nothing matches. */
 export function applyObjectStep(objects: KubeObject[], step: Step): KubeObject[] {
   if (!isObjectStep(step)) return objects;
   const result =
@@ -51,7 +52,7 @@ export function applyObjectStep(objects: KubeObject[], step: Step): KubeObject[]
   return result;
 }
 
-/** `kind` may carry its group, as in `Certificate.cert-manager.io`. */
+/** Whether the step matches the object. Its `kind` may include the group, as in `Certificate.cert-manager.io`. */
 export function dropsObject(step: StepOf<"dropObjects">, object: KubeObject): boolean {
   const { kind, name, namespace } = step.dropObjects;
   return (
@@ -61,7 +62,7 @@ export function dropsObject(step: StepOf<"dropObjects">, object: KubeObject): bo
   );
 }
 
-/** The fields that name a namespace. This one decision serves both rendered objects and manifest text. */
+/** Lists the edits that move an object to another namespace. Rendered objects and manifest text both use it. */
 export function namespaceEdits(object: KubeObject, step: StepOf<"moveNamespace">): FieldEdit[] {
   const { from, to } = step.moveNamespace;
   const edits: FieldEdit[] = [];
@@ -108,7 +109,7 @@ export function namespaceEdits(object: KubeObject, step: StepOf<"moveNamespace">
   return edits;
 }
 
-/** Copies only what lies on the way to an edit. */
+/** Returns the value with the edits applied. Only the maps and lists on the path to an edit are copied. */
 export function withEdits<T extends Value>(value: T, edits: readonly FieldEdit[]): T {
   // Each map or list on the way is copied once, however many edits lie below it.
   const copies = new Set<Value | undefined>();

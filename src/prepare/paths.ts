@@ -4,7 +4,7 @@ import { KubegraftError } from "../base/errors.ts";
 import { nearest } from "../base/text.ts";
 import { safePath, type Tree } from "../base/tree.ts";
 
-/** A path and the folders that it is in. */
+/** Returns `a`, `a/b` and `a/b/c` for `a/b/c`. */
 function withFolders(path: string): string[] {
   return path.split("/").map((_, index, parts) => parts.slice(0, index + 1).join("/"));
 }
@@ -17,7 +17,7 @@ export function pathMatcher(pattern: string): (path: string) => boolean {
   return (path) => withFolders(path).some((part) => part === literal || glob(part));
 }
 
-/** The files that a pattern matches. Matching none is an error. */
+/** Lists the files that a pattern matches, and throws if there are none. */
 export function matchFiles(tree: Tree, pattern: string): string[] {
   const paths = [...tree.keys()].filter(pathMatcher(pattern));
   if (paths.length === 0) throw matchedNoPath(tree, pattern);
@@ -26,7 +26,7 @@ export function matchFiles(tree: Tree, pattern: string): string[] {
 
 export function matchedNoPath(tree: Tree, pattern: string): KubegraftError {
   const paths = [...new Set([...tree.keys()].flatMap(withFolders))];
-  // The usual slip is the right name in the wrong folder.
+  // The usual mistake is the right name in the wrong folder.
   const hasName = picomatch(`**/${posix.basename(pattern)}`, { dot: true });
   const elsewhere = paths.filter((path) => hasName(path));
   const near = nearest(pattern, elsewhere.length > 0 ? elsewhere : paths);

@@ -16,7 +16,7 @@ import {
 import { globBase, matchedNoPath, pathMatcher } from "./paths.ts";
 import { readDocument, removeItems } from "./yaml-text.ts";
 
-/** Whether the steps remove a subchart before they take anything from it, so that fetching it would be waste. */
+/** Whether the steps remove a subchart before they move or copy anything out of it, so it need not be fetched. */
 export function discardsSubchart(steps: readonly Step[], subchart: Subchart): boolean {
   for (const step of steps) {
     if ("remove" in step && step.remove.some((pattern) => pathMatcher(pattern)(subchart.folder))) return true;
@@ -31,7 +31,7 @@ function overlap(a: string, b: string): boolean {
   return a === "" || `${a}/`.startsWith(`${b}/`) || b.startsWith(`${a}/`);
 }
 
-/** Removes files and folders. A subchart that goes with them is no longer declared either. */
+/** Removes files and folders. A subchart that is removed whole is also taken out of the dependency lists. */
 export function removePaths(tree: Tree, patterns: readonly string[]): Tree {
   const declared = chartFolders(tree).flatMap((folder) => declaredSubcharts(tree, folder));
   const absent = declared.filter((subchart) => copiesOf(tree, subchart).length === 0);
@@ -88,7 +88,7 @@ function copiesOf(tree: Tree, { parent, dependency }: Subchart): string[] {
   return bundledCharts(tree, parent).flatMap(({ name, path }) => (name === dependency.name ? [path] : []));
 }
 
-/** Lock files list no aliases, so an entry there goes only when the chart is `unused`. */
+/** Removes subcharts from the dependency lists. Lock files have no aliases, so they lose only `unused` charts. */
 function undeclare(tree: Map<string, TreeFile>, gone: readonly Subchart[], unused = gone): Tree {
   const dropEntries = (path: string, matches: (name?: string, alias?: string) => boolean): void => {
     const file = tree.get(path);

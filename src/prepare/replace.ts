@@ -7,7 +7,7 @@ import { readChartFile } from "../sources/chart.ts";
 import { matchFiles } from "./paths.ts";
 
 export interface ReplaceVariables {
-  /** The source's version. Default: the chart's. */
+  /** The value of `${version}`, taken from the source. Without it, the version in Chart.yaml is used. */
   readonly version?: string | undefined;
 }
 
@@ -48,7 +48,7 @@ export function replaceText(tree: Tree, step: Replace, variables: ReplaceVariabl
   return result;
 }
 
-/** Throws a `UsageError` for a bad regular expression. */
+/** Compiles the step's `text` or `regex`, and throws a `UsageError` for a bad regular expression. */
 export function patternOf({ text = "", regex }: Replace): RegExp {
   try {
     return new RegExp(regex ?? text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "gm");
@@ -57,7 +57,7 @@ export function patternOf({ text = "", regex }: Replace): RegExp {
   }
 }
 
-/** One pass over the template, so that a version after `$1` is not read as more digits of the group. */
+/** Fills in `with` for one match. It takes one pass, so a version after `$1` is not read as more digits of `$1`. */
 function expand(step: Replace, match: RegExpMatchArray | undefined, variable: (name: string) => string): string {
   const tokens = new RegExp(step.regex === undefined ? VARIABLE : VARIABLE_OR_GROUP, "g");
   return step.with.replace(tokens, (token: string, escaped: string, name: string | undefined, group: string) => {

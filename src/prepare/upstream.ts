@@ -7,7 +7,7 @@ import { type FetchOptions, fetchSources, type SourceContext, withoutDropped } f
 import { prepareTree } from "./index.ts";
 import { discardsSubchart } from "./remove.ts";
 
-/** A package as it stands before its patches: fetched, with its chart dependencies, and prepared. Writes nothing. */
+/** Fetches a package and its chart dependencies and runs its `prepare` steps, but no patches. Writes nothing. */
 export async function fetchPackage(
   config: Pick<PackageConfig, "source" | "prepare" | "renderPath">,
   previous: LockedPackage | undefined,
@@ -17,7 +17,7 @@ export async function fetchPackage(
   const skip = (subchart: Subchart): boolean => discardsSubchart(config.prepare, subchart);
   const fetched = await fetchSources(config.source, previous, { ...options, skip }, context);
   const prepared = prepareTree(fetched.tree, config.prepare, { version: fetched.version }, config.renderPath);
-  // A step can give a file one of the dropped names.
+  // Fetching has already dropped files such as .gitignore, but a step can give another file such a name.
   const tree = withoutDropped(prepared);
   if (tree.size === 0) throw new KubegraftError("empty-source", "the `prepare` steps leave no files");
   assertPortable(tree);

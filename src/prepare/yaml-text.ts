@@ -1,3 +1,4 @@
+// Edits the text of one YAML document and keeps every other byte, including comments and formatting.
 import { isDeepStrictEqual } from "node:util";
 import yaml from "js-yaml";
 import { type Document, isAlias, isCollection, isNode, isScalar, isSeq, type Node, parse, parseDocument } from "yaml";
@@ -8,7 +9,6 @@ import { pasteHint } from "../objects/paste-hint.ts";
 import { loadWithin, YamlBudget } from "../objects/yaml-budget.ts";
 import { type FieldEdit, withEdits } from "./object-steps.ts";
 
-/** Edits to one YAML document's text that keep every other byte. */
 interface TextSplice {
   readonly start: number;
   readonly end: number;
@@ -21,7 +21,7 @@ export interface DocumentOrigin {
   readonly line: number;
 }
 
-/** The value of one document. js-yaml does this bulk work; the slower `yaml` sees only what is to be edited. */
+/** Parses one document with js-yaml. The slower `yaml` library parses only the documents that are edited. */
 export function readDocument(
   text: string,
   { path, line }: DocumentOrigin,
@@ -30,7 +30,7 @@ export function readDocument(
   const place = `${path}:${line}`;
   assertWithin("documentBytes", text.length, "this document", place);
   try {
-    // A directive was split from the document that it belongs to, and means nothing alone.
+    // A `%` directive is dropped: splitting has parted it from its document, and it does not parse alone.
     return loadWithin(budget, text.replace(/^%.*/gm, ""), place, { json: true }) as Value | undefined;
   } catch (error) {
     if (error instanceof KubegraftError) throw error;
@@ -50,7 +50,7 @@ export function setScalars(text: string, edits: readonly FieldEdit[], origin: Do
     const [start, end] = node.range;
     const source = text.slice(start, end);
     const old = isScalar(node) ? String(node.value) : undefined;
-    // A namespace such as `123` or `no` needs quotes that the old one did without.
+    // A new value such as `123` or `no` needs quotes, even if the old value had none.
     const keepsStyle = (isScalar(node) && node.type !== "PLAIN") || readsAsText(value);
     const inPlace = old !== undefined && source.includes(old) && keepsStyle;
     return [{ start, end, text: inPlace ? source.replace(old, () => value) : JSON.stringify(value) }];
@@ -88,7 +88,7 @@ function readsAsText(value: string): boolean {
   return (["1.1", "1.2"] as const).every((version) => parse(value, { version }) === value);
 }
 
-/** Follows aliases on the way, but gives an alias at the end as it is. */
+/** Finds the node at a path. Aliases along the path are followed, but an alias at its end is returned as it is. */
 function nodeAt(document: Document, path: FieldPath): Node | undefined {
   let node: unknown = document.contents;
   for (const key of path) {
@@ -98,7 +98,7 @@ function nodeAt(document: Document, path: FieldPath): Node | undefined {
   return isNode(node) ? node : undefined;
 }
 
-/** Whole lines, from an item's dash to its last line. Comments and blank lines between items stay. */
+/** Returns each item's range: whole lines, from its dash on. Comments and blank lines between items are left out. */
 function blockItems(text: string, list: Node, indexes: ReadonlySet<number>): [number, number][] {
   const items = list.srcToken?.type === "block-seq" ? list.srcToken.items : [];
   const dashes = items.flatMap(({ start }) => start.filter(({ type }) => type === "seq-item-ind"));
@@ -118,7 +118,7 @@ function blockItems(text: string, list: Node, indexes: ReadonlySet<number>): [nu
   });
 }
 
-/** An item goes with the comma after it, or with the one before it when no item is left to follow. */
+/** Returns each item's range with the comma after it, or with the comma before it if no kept item follows. */
 function flowItems(items: readonly unknown[], indexes: ReadonlySet<number>): [number, number][] {
   const ranges = items.map((item) => (isNode(item) && item.range) || [0, 0]);
   const lastKept = ranges.findLastIndex((_, index) => !indexes.has(index));
@@ -140,7 +140,7 @@ function spliced(text: string, splices: readonly TextSplice[]): string {
   return pieces.join("") + text.slice(position);
 }
 
-/** Anchors and merge keys let one edit reach further than it should, so the result is read back. */
+/** Parses the edited text again and checks it, because anchors and merge keys can spread an edit to other values. */
 function verified(text: string, origin: DocumentOrigin, isRight: (value: Value | undefined) => boolean): string {
   try {
     if (isRight(readDocument(text, origin))) return text;

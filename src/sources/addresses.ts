@@ -5,7 +5,7 @@ import { publicUrl, withoutUserInfo } from "../system/http/url.ts";
 
 const SECRET_PARAMETER = /token|sig|key|auth|pass|secret|credential|^x-amz-|^x-goog-/i;
 
-/** Rewrites an address by the longest matching prefix. Credentials for the original do not go to its mirror. */
+/** Replaces the longest prefix of an address that has a mirror. The original's credentials are left out. */
 export function mirrored(address: string, mirrors: Readonly<Record<string, string>>): string {
   const bare = withoutUserInfo(address);
   const [match] = Object.entries(mirrors)
@@ -28,7 +28,7 @@ export function validateHttpUrl(key: string, url: string): void {
   });
 }
 
-/** Normalises a configured `path` or `into`. The top is `""`. */
+/** Normalises a path from kubegraft.yaml, and throws a `UsageError` if it is unsafe. The top folder is `""`. */
 export function configuredPath(key: string, path = ""): string {
   try {
     return safePath(path, `\`${key}\``);
@@ -37,7 +37,7 @@ export function configuredPath(key: string, path = ""): string {
   }
 }
 
-/** How the lock names a folder on this machine: an absolute path would mean nothing on the next one. */
+/** Returns a local folder's name for the lock. An absolute path is shortened, as it differs between machines. */
 export function folderOrigin(path: string): string {
   const normal = posix.normalize(path.replaceAll("\\", "/")).replace(/(?<=.)\/$/, "");
   return isAbsolute(path) ? `.../${posix.basename(normal)}` : normal;

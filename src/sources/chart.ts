@@ -1,8 +1,10 @@
+// Reads a Helm chart's metadata, and finds its subcharts.
 import { posix } from "node:path";
 import { z } from "zod";
 import type { Tree } from "../base/tree.ts";
 import { readData } from "./remote-data.ts";
 
+/** `readData` keeps every YAML scalar as text, so a null can arrive as "null" or "~". */
 const optionalText = z.coerce
   .string()
   .nullish()
@@ -26,16 +28,16 @@ const chartSchema = z.object({
 export type Dependency = z.output<typeof dependencySchema>;
 export type ChartFile = z.output<typeof chartSchema>;
 
-/** Where a chart lists its dependencies. Charts of `apiVersion: v1` use the `requirements` pair. */
+/** The files in which a chart lists its dependencies. Charts of `apiVersion: v1` use the `requirements` files. */
 export const DECLARATION_FILES = ["Chart.yaml", "requirements.yaml"];
 export const LOCK_FILES = ["Chart.lock", "requirements.lock"];
 
 /** A dependency of the chart in some folder of a package. */
 export interface Subchart {
   readonly dependency: Dependency;
-  /** The folder of the chart that declares it. */
+  /** The folder of the chart that declares the dependency. */
   readonly parent: string;
-  /** Where it is or would be when unpacked. */
+  /** The folder that the subchart has, or would have, when unpacked. */
   readonly folder: string;
 }
 
@@ -46,7 +48,8 @@ export function readChartFile(tree: Tree, path: string): ChartFile | undefined {
 }
 
 export function listedIn(tree: Tree, folder: string, files: readonly string[]): Dependency[] {
-  // Only files that can list any are parsed: a Chart.yaml from git may not be YAML until a step fills in its version.
+  // Only files that mention dependencies are parsed, because a Chart.yaml from git may not be valid YAML until a
+  // `prepare` step fills in its version.
   return files
     .map((file) => posix.join(folder, file))
     .filter((path) => tree.get(path)?.data.includes("dependencies"))
@@ -61,7 +64,7 @@ export function declaredSubcharts(tree: Tree, parent: string): Subchart[] {
   }));
 }
 
-/** The folders and archives in a chart's `charts/`, each with the name of the chart in it. */
+/** Lists the folders and archives in a chart's `charts/`, each with the name of the chart that it holds. */
 export function bundledCharts(tree: Tree, parent: string): { path: string; name: string }[] {
   const prefix = `${posix.join(parent, "charts")}/`;
   return [...tree.keys()].flatMap((path) => {
@@ -73,7 +76,7 @@ export function bundledCharts(tree: Tree, parent: string): { path: string; name:
   });
 }
 
-/** The top, if it is a chart, and every unpacked subchart below it. */
+/** Lists `folder` and the folders of all its unpacked subcharts, or nothing if `folder` is not a chart. */
 export function chartFolders(tree: Tree, folder = ""): string[] {
   if (!tree.has(posix.join(folder, "Chart.yaml"))) return [];
   return [folder, ...bundledCharts(tree, folder).flatMap(({ path }) => chartFolders(tree, path))];

@@ -19,7 +19,7 @@ import { fetchPinned } from "./pinning.ts";
 import type { FetchContext, FetchOptions, Source, SourceFiles } from "./source.ts";
 import { admits } from "./versions.ts";
 
-/** Files that fill one folder of a package. */
+/** The files that one source or dependency contributes to a package, and the folder that they go into. */
 export interface PackagePart extends SourceFiles {
   readonly folder: string;
   readonly plainHttp: boolean | undefined;
@@ -63,7 +63,8 @@ export async function addDependencies(
 
     for (const subchart of declared.filter((candidate) => !skipped.includes(candidate))) {
       const { name, version, alias, repository } = subchart.dependency;
-      // With no repository there is nowhere to look. A `prepare` step may yet supply it, and helm says so if not.
+      // A dependency without a repository cannot be fetched. A `prepare` step may still supply it, and otherwise helm
+      // reports that it is missing.
       if (bundled.has(name) || repository === undefined) continue;
       // Aliases share one copy unless they need different versions.
       const first = pins[subchart.folder];
@@ -88,7 +89,7 @@ export async function addDependencies(
   return { tree, pins };
 }
 
-/** The part that gave a chart its `Chart.yaml`. */
+/** Finds the part that supplied the `Chart.yaml` of the folder `chart`. */
 function ownerOf(parts: readonly PackagePart[], chart: string): PackagePart | undefined {
   return parts.findLast(({ folder, tree }) => tree.has(posix.join(between(folder, chart), "Chart.yaml")));
 }
@@ -115,7 +116,7 @@ function sourceFor(dependency: Dependency, locks: readonly Dependency[], parent:
     : helmSource({ helm: repository, chart: name, ...settings });
 }
 
-/** A `file://` dependency: another folder of the repository, archive or disk that its parent came from. */
+/** The source of a `file://` dependency: another folder of the commit, archive or disk that its parent came from. */
 function siblingSource(path: string, parent: string, owner: PackagePart | undefined): Source {
   return {
     identity: { origin: `file://${folderOrigin(path)}` },
@@ -132,7 +133,7 @@ function siblingSource(path: string, parent: string, owner: PackagePart | undefi
   };
 }
 
-/** Also turns a usage error into an ordinary one: upstream wrote that dependency, not the user. */
+/** Adds the dependency's name to an error. The result is never a `UsageError`: upstream wrote that dependency. */
 function aboutDependency(error: KubegraftError, { dependency, parent }: Subchart): KubegraftError {
   const of = parent === "" ? "" : ` of ${parent}`;
   const wayOut = "If you do not need this subchart, remove it with a `removeSubchart` step.";

@@ -13,7 +13,7 @@ import type { Source, SourceContext } from "./source.ts";
 export interface FetchedSources {
   readonly tree: Tree;
   readonly pins: Omit<LockedPackage, "tree">;
-  /** Of the first source that has one, without its `tagPrefix`. */
+  /** The version of the first source that has one, without its `tagPrefix`. */
   readonly version: string | undefined;
 }
 
@@ -47,7 +47,7 @@ export function fetchSources(
   });
 }
 
-/** Takes a source's pin from the list by what it is, so that reordering sources loses no check. */
+/** Removes and returns a source's pin. It is found by identity, so reordered sources are still checked. */
 function claimPin(pins: Pin[], source: Source): Pin | undefined {
   const same = pins.filter((pin) => sameIdentity(pin, source.identity));
   const pin = same.find(source.admits) ?? same[0];

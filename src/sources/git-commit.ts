@@ -8,7 +8,7 @@ import { type GitRemote, git, gitOnline, isTransient, outputOf } from "./git-pro
 
 export interface Commit extends Snapshot {
   readonly id: string;
-  /** Their files are in other repositories. */
+  /** The paths of the submodules, whose files are not part of this commit. */
   readonly submodules: readonly string[];
 }
 
@@ -40,7 +40,7 @@ export async function fetchCommit(remote: GitRemote, revision: string, scratch: 
   await read(["init", "--quiet", "--bare", "--template="]);
   const byId = isCommitId(revision);
   let fetched = await fetch(["--depth=1"], [revision]);
-  // Static servers cannot fetch shallowly, and old ones give no commit by its id.
+  // A static HTTP server cannot serve a shallow fetch, and an old server refuses to fetch a commit by its id.
   if (!fetched.ok && !isTransient(fetched) && (byId || fetched.stderr.includes("shallow")))
     fetched = await fetch([], byId ? ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"] : [revision]);
   outputOf(fetched, remote);
@@ -71,14 +71,14 @@ export async function fetchCommit(remote: GitRemote, revision: string, scratch: 
   };
 }
 
-/** Each record is `MODE TYPE ID SIZE`, a tab, the path and a NUL. */
+/** Parses `git ls-tree -l -z`. Each record is `MODE TYPE ID SIZE`, a tab, the path and a NUL. */
 function parseListing(listing: Buffer): GitBlob[] {
   return [...listing.toString().matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]*)\0/g)].map(
     ([, mode = "", id = "", size, path = ""]) => ({ mode, id, size: Number(size), path }),
   );
 }
 
-/** Each blob comes as a header line, its bytes and a newline. */
+/** Splits the output of `git cat-file --batch`. Each blob is a header line, its bytes and a newline. */
 function splitBatch(blobs: readonly GitBlob[], batch: Buffer): Map<string, Buffer> {
   const contents = new Map<string, Buffer>();
   let offset = 0;

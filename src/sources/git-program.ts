@@ -6,14 +6,14 @@ import { assertEncrypted, isLoopback, publicUrl, redactUrls } from "../system/ht
 import { type RunResult, run } from "../system/process.ts";
 
 export interface GitRemote {
-  /** After mirrors, and absolute if it is a folder. */
+  /** The URL with mirrors applied, or the absolute path of a folder. */
   readonly address: string;
   readonly plainHttp: boolean | undefined;
 }
 
 const TIMEOUT_SECONDS = 900;
 
-/** Set when we run from a git hook. They would point git at the user's repository instead of ours. */
+/** git sets these variables for a hook. If inherited, they would point our git commands at the user's repository. */
 const REPOSITORY_VARIABLES =
   /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|NAMESPACE|SHALLOW_FILE|QUARANTINE_PATH|(ALTERNATE_)?OBJECT_DIRECTOR\w+)$/;
 
@@ -34,14 +34,14 @@ export function git(args: readonly string[], input?: string): Promise<RunResult>
   return run("git", args, { env, input, timeoutSeconds: TIMEOUT_SECONDS });
 }
 
-/** Runs a command that talks to a remote, again if the network fails it. */
+/** Runs a git command that contacts a remote, and retries it after a network failure. */
 export function gitOnline({ address, plainHttp }: GitRemote, args: readonly string[]): Promise<RunResult> {
   const settings = ["http.lowSpeedLimit=1", "http.lowSpeedTime=30", "gc.auto=0", "maintenance.auto=false"];
   if (URL.canParse(address)) {
     const url = new URL(address);
     assertEncrypted(url, plainHttp);
     if (isLoopback(url)) settings.push("http.proxy=");
-    // "user" bars a redirect to plain HTTP.
+    // The value "user" forbids a redirect to plain HTTP.
     if (url.protocol === "https:") settings.push("protocol.http.allow=user");
   }
   return withRetries(async () => {
@@ -54,7 +54,7 @@ export function isTransient(result: RunResult): boolean {
   return TRANSIENT.test(result.stderr);
 }
 
-/** The output of a command that had to succeed. */
+/** Returns a git command's output, or throws if the command failed. */
 export function outputOf(result: RunResult, { address }: GitRemote): Buffer {
   if (result.ok) return result.stdout;
   const reason = indent(redactUrls(result.stderr).trim());

@@ -5,7 +5,7 @@ import { folderOrigin, mirrored, withoutTrailingSlash } from "./addresses.ts";
 import { type GitRemote, gitOnline, outputOf } from "./git-program.ts";
 import type { SourceContext } from "./source.ts";
 
-/** As git decides: a colon before any slash makes a URL or `host:path`. */
+/** Follows git's rule: an address with a colon before any slash is a URL or `host:path`, not a folder. */
 function isFolder(address: string): boolean {
   return !/^[^/\\]{2,}:/.test(address);
 }
@@ -29,16 +29,16 @@ export function remoteOf(configured: string, plainHttp: boolean | undefined, con
   return { address: isFolder(address) ? resolve(context.root, address) : address, plainHttp };
 }
 
-/** The full names of a remote's refs that match any of the patterns. */
+/** Lists the full names of a remote's refs that match any of the patterns. */
 export async function listRefs(remote: GitRemote, patterns: readonly string[]): Promise<string[]> {
-  // The flags make the server leave out pull requests' refs, which can be most of them.
+  // With `--heads --tags` the server leaves out the refs of pull requests, which can outnumber all others.
   const wide = patterns.some((pattern) => !/^refs\/(heads|tags)\//.test(pattern));
   const args = ["ls-remote", "--refs", ...(wide ? [] : ["--heads", "--tags"]), "--", remote.address, ...patterns];
   const lines = outputOf(await gitOnline(remote, args), remote).toString();
   return lines.split("\n").flatMap((line) => line.split("\t").slice(1));
 }
 
-/** The tags that start with `prefix`, without it. */
+/** Lists the tags that start with `prefix`, with the prefix removed. */
 export async function listTags(remote: GitRemote, prefix = ""): Promise<string[]> {
   const start = `refs/tags/${prefix}`;
   const refs = await listRefs(remote, ["refs/tags/*"]);

@@ -17,7 +17,7 @@ export function gitSource(spec: SourceOf<"git">): Source {
   const unprefixed = (tag: string | undefined): string | undefined =>
     tag?.startsWith(tagPrefix) ? tag.slice(tagPrefix.length) : undefined;
 
-  /** What to fetch, and the name that the lock gives it. */
+  /** Returns the revision to fetch, and the branch or tag name that the lock records for it. */
   async function resolve(remote: GitRemote): Promise<{ revision: string; name?: string }> {
     if (version !== undefined) {
       const name = tagPrefix + chooseVersion(version, await listTags(remote, tagPrefix), origin);

@@ -5,11 +5,11 @@ import { readData } from "./remote-data.ts";
 export interface IndexEntry {
   readonly version: string;
   readonly url: string;
-  /** With its `sha256:`. */
+  /** The digest that the index publishes, including the `sha256:` prefix. */
   readonly digest: string | undefined;
 }
 
-/** By chart name. */
+/** The published versions of each chart in a repository, by the chart's name. */
 export type ChartIndex = ReadonlyMap<string, readonly IndexEntry[]>;
 
 const indexSchema = z.object({ entries: z.record(z.string(), z.array(z.unknown()).catch([])).nullable() });
@@ -19,7 +19,7 @@ const entrySchema = z.object({
   digest: z.string().catch(""),
 });
 
-/** Skips entries that cannot be used, as Helm does, and keeps only the little that fetching needs. */
+/** Parses `index.yaml`, keeping only the fields that a fetch needs. Like Helm, it skips unusable entries. */
 export function parseIndex(data: Buffer, origin: string): ChartIndex {
   assertNotWebPage(data, origin);
   const { entries } = readData(data, indexSchema, origin);

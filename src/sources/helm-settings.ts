@@ -1,3 +1,4 @@
+// Reads the user's own helm configuration, so that a repository set up for helm also works here.
 import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
@@ -32,7 +33,7 @@ export function helmConfigFolder(): string {
   return HELM_CONFIG_HOME || join(XDG_CONFIG_HOME || (process.platform === "win32" && APPDATA) || usual, "helm");
 }
 
-/** What `helm repo add` has stored. */
+/** Reads the repositories that `helm repo add` has stored. */
 function knownRepositories(): z.output<typeof repositorySchema>[] {
   const path = process.env.HELM_REPOSITORY_CONFIG || join(helmConfigFolder(), "repositories.yaml");
   const file = readIfExists(path);
@@ -47,7 +48,10 @@ export function repositoryNamed(name: string): string {
   });
 }
 
-/** What helm would send to `target`, a file of `repository`: credentials stay on the repository's origin. */
+/**
+ * Returns the credentials and TLS settings that helm would use to download `target` for `repository`. Credentials go to
+ * another origin only with `pass_credentials_all`.
+ */
 export function accessTo(target: URL, repository: URL): Pick<HttpOptions, "authorization" | "tls"> {
   const key = (url: string): string => withoutTrailingSlash(publicUrl(URL.canParse(url) ? new URL(url) : url));
   const matches = knownRepositories().filter(({ url }) => key(url) === key(repository.href));

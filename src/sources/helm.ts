@@ -22,7 +22,7 @@ export function helmSource(spec: SourceOf<"helm">): Source {
   const origin = withoutTrailingSlash(publicUrl(spec.helm));
   const subject = `${chart} in ${origin}`;
 
-  /** After mirrors, and ending in a slash so that relative URLs resolve inside it. */
+  /** Returns the URL with mirrors applied. It ends in a slash so that relative URLs resolve inside it. */
   function repositoryUrl({ mirrors }: SourceContext): URL {
     return parseUrl(mirrored(spec.helm.replace(/\/*(?=\?|$)/, "/"), mirrors));
   }
@@ -84,7 +84,10 @@ function versionOf(entry: IndexEntry): string {
   return entry.version;
 }
 
-/** As in Helm, a relative URL takes over the repository's query. The repository's login stays on its origin. */
+/**
+ * Resolves an address against the repository's URL. As in Helm, a relative address inherits the repository's query. The
+ * repository's login is added only on the same origin.
+ */
 function inRepository(address: string, repository: URL): URL {
   const url = parseUrl(address, repository);
   if (url.origin !== repository.origin) return url;

@@ -1,3 +1,4 @@
+// Sources fetch a package's upstream files and pin them for the lock. Start with source.ts and kinds.ts.
 import type { SourceSpec } from "../project/config/upstream.ts";
 import { configuredPath } from "./addresses.ts";
 import { sourceOf } from "./kinds.ts";
@@ -14,7 +15,7 @@ export function validateSource(spec: SourceSpec): void {
   sourceOf(spec);
 }
 
-/** The newest version that a source allows, and the newest of all. Empty where it has no versions. */
+/** Returns the newest allowed version and the newest of all, or `{}` for a source without versions. */
 export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<AvailableVersions> {
   return sourceOf(spec).versions(context);
 }

@@ -1,3 +1,8 @@
+// The list of source kinds. To add a kind:
+// 1. Add the schema of its settings to `sourceSchemas` in project/config/upstream.ts, under the key that names it.
+// 2. Write a function from those settings to a `Source` (source.ts). archive.ts is a short example.
+// 3. Add a line to `sourceOf`, and to `atVersion` unless setting `version` is enough to select a version.
+// 4. Add its flags to cli/add.ts, and its row to docs/sources.md.
 import type { SourceSpec } from "../project/config/upstream.ts";
 import { archiveSource } from "./archive.ts";
 import { gitSource } from "./git.ts";
@@ -7,6 +12,7 @@ import { ociSource } from "./oci.ts";
 import type { Source } from "./source.ts";
 import { urlSource } from "./url.ts";
 
+/** Creates the source for `spec`. Each kind throws a `UsageError` for bad settings here, and does no I/O yet. */
 export function sourceOf(spec: SourceSpec): Source {
   if ("helm" in spec) return helmSource(spec);
   if ("oci" in spec) return ociSource(spec);
@@ -16,7 +22,7 @@ export function sourceOf(spec: SourceSpec): Source {
   return localSource(spec);
 }
 
-/** The same source, set to a version that `listVersions` gave. */
+/** Returns the settings changed to select exactly `version`, which comes from `listVersions`. */
 export function atVersion(spec: SourceSpec, version: string): SourceSpec {
   if ("local" in spec) return spec;
   if ("git" in spec) return { ...spec, ref: undefined, version: version.slice(spec.tagPrefix?.length) };

@@ -21,7 +21,10 @@ export function localSource(spec: SourceOf<"local">): Source {
   };
 }
 
-/** False where the folder is not locked or cannot be read, both of which `update` reports. */
+/**
+ * Whether a local folder has changed since it was locked. A folder that is unreadable or not in the lock counts as
+ * unchanged, because `update` reports both of those.
+ */
 export function differsFromLock(root: string, { local }: SourceOf<"local">, pins: readonly Pin[]): boolean {
   const pin = pins.find(({ origin }) => origin === folderOrigin(local));
   try {
@@ -45,7 +48,7 @@ function readLocal(root: string, name: string): SourceFiles {
     });
   }
   if (["vendor", "rendered"].some((folder) => isInside(join(root, folder), path))) {
-    // Its own patches would look like upstream's, and be retired.
+    // These folders hold patched files, so the patches would seem to be adopted upstream and be retired.
     throw new UsageError("bad-source", `the folder ${name} is one that kubegraft writes`, {
       hint: "Move the files elsewhere. To take over an edited copy, name its upstream and use `kubegraft adopt`.",
     });
@@ -57,7 +60,7 @@ function readLocal(root: string, name: string): SourceFiles {
 
   return {
     tree,
-    // The path comes from a chart rather than from the user, so it may name nothing but another chart.
+    // The path comes from a chart rather than from the user, so it may only name another chart.
     async readRelative(other) {
       if (existsSync(join(path, other, "Chart.yaml"))) return readLocal(root, posix.join(name, other));
       throw new KubegraftError("missing-path", `there is no chart in ${posix.join(name, other)}`);

@@ -19,7 +19,7 @@ export function loginHint(host: string): string {
   return `Check the chart's path. If it is private, run \`helm registry login ${host}\`.`;
 }
 
-/** The `Authorization` header that answers a registry's 401, if there is one to give. */
+/** Returns the `Authorization` header for a retry after a 401: a bearer token, the basic login, or nothing. */
 export async function answerChallenge(challenge: AuthChallenge, login: Login | undefined): Promise<string | undefined> {
   const { registry, repository, plainHttp } = challenge;
   const basic = login && "password" in login ? basicAuthorization(login.username, login.password) : undefined;
@@ -30,7 +30,7 @@ export async function answerChallenge(challenge: AuthChallenge, login: Login | u
   const realm = parseUrl(address, registry);
   if (registry.protocol === "https:" && realm.protocol !== "https:")
     throw new KubegraftError("plain-http", `${registry.host} asks for a login at unencrypted ${publicUrl(realm)}`);
-  // The scope in a challenge can be a placeholder, so we ask for our own.
+  // The challenge's `scope` parameter can be a placeholder, so we name the repository ourselves.
   const request = { service: bearer.get("service") ?? registry.host, scope: `repository:${repository}:pull` };
   let form: URLSearchParams | undefined;
   if (login && "refreshToken" in login) {
@@ -43,7 +43,7 @@ export async function answerChallenge(challenge: AuthChallenge, login: Login | u
   return `Bearer ${tokens.token || tokens.access_token}`;
 }
 
-/** One header can hold several challenges: a word with no `=` starts the next. */
+/** Reads the Bearer challenge's parameters. A header can hold several challenges; a word with no `=` starts each. */
 function bearerParameters(header: string): Map<string, string> {
   const parameters = new Map<string, string>();
   let scheme = "";

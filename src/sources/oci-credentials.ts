@@ -20,14 +20,14 @@ const helperAnswerSchema = z.object({ Username: text, Secret: text });
 
 export const DOCKER_HUB = "registry-1.docker.io";
 
-/** What `helm registry login` or `docker login` stored for a host, in Helm's order. */
+/** Finds the login that `helm registry login` or `docker login` stored for a host, in the order that Helm uses. */
 export async function findLogin(host: string, notify: Notify): Promise<Login | undefined> {
   const { HELM_REGISTRY_CONFIG, DOCKER_CONFIG } = process.env;
   const paths = [
     HELM_REGISTRY_CONFIG || join(helmConfigFolder(), "registry", "config.json"),
     join(DOCKER_CONFIG || join(homedir(), ".docker"), "config.json"),
   ];
-  // Docker Hub's login is filed under its first address.
+  // Docker stores the login for Docker Hub under that registry's original address.
   const names = host === DOCKER_HUB ? ["https://index.docker.io/v1/", "docker.io", host] : [host];
   for (const path of paths) {
     const file = readIfExists(path);
@@ -54,7 +54,7 @@ function decode({ auth, username, password, identitytoken }: z.output<typeof sto
   return password ? { username, password } : undefined;
 }
 
-/** A helper that is not installed must not block a public chart. */
+/** Asks a Docker credential helper. A missing helper only warns, so that it cannot block a public chart. */
 async function askHelper(helper: string, server: string, notify: Notify): Promise<Login | undefined> {
   const program = `docker-credential-${helper}`;
   const result = await run(program, ["get"], { input: server, timeoutSeconds: 60 }).catch(() => undefined);

@@ -1,3 +1,8 @@
+// A small read-only client for OCI registries. It exists because neither pinned program can do the whole job:
+// - helm has no command that lists a repository's tags, and `outdated` needs that list.
+// - crane lists tags, but does not look where `helm registry login` stores logins. It also falls back to plain HTTP
+//   at a private address without being asked (see image/crane.ts).
+// With this client, a chart from a registry also gets the size limits, retries and error codes of system/http/.
 import { z } from "zod";
 import { KubegraftError } from "../base/errors.ts";
 import { sha256 } from "../base/tree.ts";
@@ -13,7 +18,7 @@ import type { SourceContext } from "./source.ts";
 /** One chart's repository in a registry. */
 export interface OciRepository {
   tags(): Promise<string[]>;
-  /** The chart archive under a tag or digest, verified, with its manifest's digest. */
+  /** Downloads and verifies the chart archive at a tag or digest. `manifest` is the digest of its manifest. */
   pullChart(reference: string): Promise<{ data: Buffer; manifest: string }>;
 }
 
@@ -62,7 +67,7 @@ export async function connect(
   async function get(path: string, accept?: string): Promise<HttpResponse> {
     const url = new URL(path, base).href;
     let response = await send(url, { accept, authorization, plainHttp });
-    // A challenge from wherever a redirect led gets no credentials.
+    // Only the registry itself gets credentials, never a host that it redirects to.
     if (response.status === 401 && response.url.origin === registry.origin) {
       const login = target.password
         ? { username: decodeUrlPart(target.username), password: decodeUrlPart(target.password) }
@@ -94,7 +99,7 @@ export async function connect(
         if (page === MAX_TAG_PAGES) throw new KubegraftError("limit", `${name} has over ${page} pages of tags`);
         const response: HttpResponse = await get(`tags/list${query}`);
         tags.push(...(readData(response.body, tagsSchema, `the tag list of ${name}`).tags ?? []));
-        // Only the link's query is taken: some registries get its path wrong, and its host must stay ours.
+        // Only the link's query is used: some registries get its path wrong, and the host must not change.
         query = /<[^>?]*(\?[^>]*)>\s*;[^,]*rel="?next/.exec(response.header("link") ?? "")?.[1];
       }
       return tags;
@@ -102,7 +107,7 @@ export async function connect(
 
     async pullChart(reference) {
       const { subject, digest: manifest, layers, manifests } = await manifestAt(reference);
-      // An index can put a chart beside the images of each platform.
+      // An index can list a chart beside container images. The images are the members that name a platform.
       const members = manifests.filter(({ platform }) => (platform?.os ?? "unknown") === "unknown");
       if (members.length > MAX_INDEX_MEMBERS)
         throw new KubegraftError("limit", `${subject} is an index of over ${MAX_INDEX_MEMBERS} artifacts`);
@@ -128,7 +133,7 @@ export async function connect(
   };
 }
 
-/** Gives an `oci://` address its scheme. A mirror may have named one already. */
+/** Turns an `oci://` address into an HTTPS or HTTP URL. A mirror may already have made it one. */
 async function locate(address: string, plainHttp: boolean | undefined): Promise<URL> {
   if (!address.startsWith("oci://")) return parseUrl(address);
   const [secure, plain] = [parseUrl(address.replace("oci", "https")), parseUrl(address.replace("oci", "http"))];

@@ -23,9 +23,10 @@ export function ociSource(spec: SourceOf<"oci">): Source {
       ...(await repository.pullChart(reference)),
       version,
     });
-    // A registry may collect a manifest once its tag is pushed again. The tree's digest still decides.
+    // A registry may delete a manifest once its tag is pushed again, so the tag is the fallback. The caller still
+    // checks the files against the locked digest.
     if (locked) return (await unlessMissing(at(locked.version, locked.manifest))) ?? at(locked.version);
-    // Some registries let anyone pull but not list.
+    // An exact version is tried directly, because some registries let anyone pull but not list tags.
     const exact = wanted !== undefined && isExact(wanted) ? await unlessMissing(at(wanted)) : undefined;
     return exact ?? at(chooseVersion(wanted, (await repository.tags()).map(versionOf), origin));
   }
@@ -54,6 +55,7 @@ export function ociSource(spec: SourceOf<"oci">): Source {
   };
 }
 
+/** Undoes `tagOf` for a tag that looks like a version. */
 function versionOf(tag: string): string {
   return /^v?\d+\.\d/.test(tag) ? tag.replaceAll("_", "+") : tag;
 }

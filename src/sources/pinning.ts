@@ -11,7 +11,7 @@ export interface PinnedDownload extends Download {
 
 const DROPPED_NAMES = new Set([".gitignore", ".gitattributes", ".sourceignore", ".DS_Store"]);
 
-/** Whether a path is left out of every package, as it would change what git commits or Flux reads. */
+/** Removes the files that no package keeps, because they would change what git commits or Flux reads. */
 export function withoutDropped(tree: Tree): Tree {
   return new Map([...tree].filter(([path]) => !DROPPED_NAMES.has(posix.basename(path))));
 }
@@ -20,7 +20,7 @@ export function sameIdentity(a: SourceIdentity, b: SourceIdentity): boolean {
   return a.origin === b.origin && a.chart === b.chart && a.path === b.path;
 }
 
-/** Fetches one source and holds it to what the lock says. */
+/** Fetches one source, checks its files against the previous pin, and returns them with the pin to store. */
 export async function fetchPinned(
   source: Source,
   previous: Pin | undefined,
@@ -50,7 +50,7 @@ function requireFit(source: Source, pin: Pin | undefined): Pin {
   throw new KubegraftError("lock-outdated", message, { hint: "Run `kubegraft update` without --locked." });
 }
 
-/** Decides what the lock holds next, given what it held and what upstream gives now. */
+/** Chooses between the old pin and the one just fetched. Throws if a fixed version has changed its files. */
 function reconcile(
   old: Pin | undefined,
   found: Pin,
@@ -90,7 +90,7 @@ function describe({ origin, chart, version }: SourceIdentity & { version?: strin
   return [chart ?? origin, version, chart && `from ${origin}`].filter(Boolean).join(" ");
 }
 
-/** A pin read back from the lock has no `undefined` in it, and must compare equal to a new one. */
+/** Drops `undefined` fields. A pin read from the lock has none, and a new pin must compare equal to it. */
 function withoutBlanks(pin: Pin): Pin {
   return Object.fromEntries(Object.entries(pin).filter(([, value]) => value !== undefined)) as Pin;
 }

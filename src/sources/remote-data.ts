@@ -18,10 +18,10 @@ export function readData<Schema extends z.ZodType>(data: Buffer, schema: Schema,
 
 function parse(text: string, subject: string): unknown {
   try {
-    // Only the YAML parser can be stopped half-way.
+    // JSON.parse cannot be stopped at a limit, so a large document goes to the YAML parser, which can.
     if (text.startsWith("{") && text.length <= LIMITS.documentBytes) return JSON.parse(text);
   } catch {
-    // YAML's flow style starts the same way.
+    // The text may still be YAML, whose flow style also starts with a brace.
   }
   try {
     return loadWithin(new YamlBudget(), text, subject, { schema: yaml.FAILSAFE_SCHEMA, json: true });

@@ -1,3 +1,4 @@
+// Reads files from a snapshot (an archive or a git commit) and resolves its links in memory, never on disk.
 import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { meter } from "../base/limits.ts";
@@ -9,7 +10,7 @@ import type { SourceFiles } from "./source.ts";
 type SnapshotFolder = Map<string, SnapshotFolder | Entry>;
 type FileEntry = Extract<Entry, { kind: "file" }>;
 
-/** Somewhere in a snapshot, by a path that holds no link. */
+/** A file or folder of a snapshot. `parts` is its path with every link resolved. */
 interface SnapshotPosition {
   readonly parts: readonly string[];
   readonly node: SnapshotFolder | FileEntry;
@@ -18,7 +19,7 @@ interface SnapshotPosition {
 const MAX_LINKS_IN_A_PATH = 40;
 const MAX_DEPTH = 100;
 
-/** Drops the folder that everything is in, if there is just one. */
+/** Strips the top folder from every path, if all entries share one. */
 export function withoutTopFolder(snapshot: Snapshot): Snapshot {
   const [first = ""] = snapshot.entries.keys();
   const top = first.slice(0, first.indexOf("/") + 1);
@@ -67,7 +68,7 @@ function foldersOf(entries: Snapshot["entries"], origin: string): SnapshotFolder
   return top;
 }
 
-/** Follows a path as a file system would. Gives nothing when it is missing, loops or leaves the top. */
+/** Follows a path as a file system would. Returns nothing if it is missing, loops or leaves the snapshot. */
 function locate(top: SnapshotFolder, path: string): SnapshotPosition | undefined {
   const pending = path.split("/");
   const trail: { name: string; node: SnapshotPosition["node"] }[] = [];
@@ -88,6 +89,7 @@ function locate(top: SnapshotFolder, path: string): SnapshotPosition | undefined
   return { parts: trail.map(({ name }) => name), node: trail.at(-1)?.node ?? top };
 }
 
+/** Lists the files at or below `path`. `from` is a file's path in the snapshot, and `to` its path in the result. */
 function select(
   top: SnapshotFolder,
   path: string,
@@ -129,7 +131,7 @@ function badLink(path: string, origin: string): KubegraftError {
   });
 }
 
-/** Shows what is in the deepest folder of the path that does exist. */
+/** Builds the error for a missing path. Its hint lists the deepest folder of the path that does exist. */
 function explainMissing(top: SnapshotFolder, path: string, origin: string): KubegraftError {
   const parent = posix.dirname(path);
   const name = posix.basename(path);

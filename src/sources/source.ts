@@ -1,3 +1,6 @@
+// The interface that every source kind implements. A kind only finds a version and returns its files. The rest is
+// shared: pinning.ts checks the files against the lock, fetch.ts merges a package's sources, and dependencies.ts adds
+// missing subcharts. kinds.ts lists the steps for adding a kind.
 import type { Notify } from "../base/notice.ts";
 import type { Tree } from "../base/tree.ts";
 import type { Pin } from "../project/lock-schema.ts";
@@ -6,55 +9,61 @@ import type { ChartIndex } from "./helm-index.ts";
 export interface SourceContext {
   /** The folder of `kubegraft.yaml`. */
   readonly root: string;
+  /** Address prefixes and their replacements. A kind passes every address through `mirrored` before it connects. */
   readonly mirrors: Readonly<Record<string, string>>;
   readonly notify: Notify;
-  /** Pass one empty map for a whole run, and each Helm repository's index is read only once. */
+  /** A cache of Helm repository indexes. Share one map across a run to download each index only once. */
   readonly indexes?: Map<string, Promise<ChartIndex>>;
 }
 
 export interface FetchContext extends SourceContext {
-  /** A folder that lasts until the package and its dependencies are fetched. */
+  /** A temporary folder that exists until the package and its dependencies are fetched. */
   readonly scratch: string;
 }
 
 export interface FetchOptions {
+  /** `newest` fetches the newest version that the settings allow, and `locked` exactly what the lock records. */
   readonly mode: "newest" | "locked";
-  /** Takes a version whose content changed upstream. */
+  /** Accepts a published version whose files have changed since it was locked, instead of failing. */
   readonly acceptChanged?: boolean;
 }
 
-/** What stays the same from one version to the next. Pins with different identities are never compared. */
+/** The fields of a pin that stay the same across versions. Pins with different identities are never compared. */
 export type SourceIdentity = Pick<Pin, "origin" | "chart" | "path">;
 
-/** What tells one version from the next. */
+/** The fields of a pin that identify one version. Each kind fills in the fields that apply to it. */
 export type ResolvedVersion = Pick<Pin, "version" | "commit" | "manifest" | "archive">;
 
 export interface SourceFiles {
   readonly tree: Tree;
-  /** Reads another folder of the same archive, commit or disk, by its path from this one. */
+  /** Reads another folder of the same archive, commit or disk, for a chart's `file://` dependencies. */
   readonly readRelative?: (path: string) => Promise<SourceFiles>;
 }
 
 export interface Download extends SourceFiles {
   readonly resolved: ResolvedVersion;
-  /** The release's version without its `tagPrefix`, where that differs. */
+  /** The version without the source's `tagPrefix`. It is needed only if `resolved.version` includes that prefix. */
   readonly unprefixedVersion?: string | undefined;
-  /** Whether the same version may give other files next time. */
+  /**
+   * Whether this version may have other files at the next fetch. `never` makes a change an error (a published chart),
+   * `freely` accepts it (a branch), and `with-notice` accepts and reports it (a URL that names no version).
+   */
   readonly moves: "never" | "freely" | "with-notice";
 }
 
-/** Written as a pin's `version` would be. */
+/** The newest version that the settings allow, and the newest of all. Both are written as in a pin's `version`. */
 export interface AvailableVersions {
   allowed?: string;
   newest?: string;
 }
 
-/** One configured place to get files from. Making one validates its settings and does no I/O. */
+/** One entry of a package's `source` setting. */
 export interface Source {
   readonly identity: SourceIdentity;
-  /** Whether the configured version, ref or digest still admits a locked release. */
+  /** Whether the configured version, ref or digest still allows the locked version. */
   admits(locked: ResolvedVersion): boolean;
-  /** Fetches exactly `locked`, or without it the newest that the settings allow. */
+  /** Fetches exactly the version `locked` if it is given, and otherwise the newest version that the settings allow. */
   fetch(locked: ResolvedVersion | undefined, context: FetchContext): Promise<Download>;
+  /** Looks up the published versions, for `kubegraft outdated`. A source without versions returns `{}`. */
   versions(context: SourceContext): Promise<AvailableVersions>;
 }

@@ -5,7 +5,7 @@ import { gitOrigin, listTags, remoteOf, validateGitAddress } from "./git-remote.
 import type { Download, ResolvedVersion, Source, SourceContext } from "./source.ts";
 import { admits, chooseVersion, isExact, isLiteral, summarize, validateVersion } from "./versions.ts";
 
-/** What `archive` and `url` sources share: URLs with `{version}` in them. */
+/** The version handling that `archive` and `url` sources share. Their URLs may contain `{version}`. */
 export interface VersionedUrls extends Pick<Source, "admits" | "versions"> {
   readonly moves: Download["moves"];
   resolve(locked: ResolvedVersion | undefined, context: SourceContext): Promise<string | undefined>;
@@ -46,7 +46,8 @@ export function versionedUrls(key: string, urls: readonly string[], settings: Ur
       if (tags === undefined) return { allowed: version };
       const summary = summarize(version, await published(tags, context));
       if (!isExact(version)) return summary;
-      // An exact version is locked as it was written, whether or not its tag has a `v`. The URL needs the newest alike.
+      // An exact version is locked as the user wrote it, whether or not its tag has a leading `v`. The newest version
+      // must be spelt the same way to work in the URL.
       const { allowed: tag = version, newest } = summary;
       const lead = (text: string): string => (text.startsWith("v") ? "v" : "");
       const spelt = lead(tag) === lead(version) ? newest : newest?.replace(/^v?/, lead(version));

@@ -1,3 +1,4 @@
+// Chooses among published versions by Helm's rules. `wanted` is always the version or range that was configured.
 import semver, { type SemVer } from "semver";
 import { KubegraftError, UsageError } from "../base/errors.ts";
 import { abbreviate, compareText } from "../base/text.ts";
@@ -9,13 +10,13 @@ export function parseVersion(text: string): SemVer | undefined {
 }
 
 function parseRange(text: string): semver.Range | undefined {
-  // Helm's dialect separates by commas too, and takes any pre-release in a range as leave to match them all.
+  // In Helm, commas also separate constraints, and a range that names any pre-release matches all pre-releases.
   const range = text.replaceAll(",", " ");
   const options = { includePrerelease: /[\dx*]-\w/.test(range) };
   return semver.validRange(range, options) === null ? undefined : new semver.Range(range, options);
 }
 
-/** Whether the text can be taken as it stands, with no operator or wildcard. */
+/** Whether the text is a plain name or version, with no operator or wildcard. */
 export function isLiteral(wanted: string): boolean {
   return /^\w[\w.+-]*$/.test(wanted) && !/(^|\.)x(\.|-|$)/i.test(wanted);
 }
@@ -25,7 +26,7 @@ export function isExact(wanted: string): boolean {
   return isLiteral(wanted) && !/^v?\d+(\.\d+)?$/.test(wanted);
 }
 
-/** `anyName` admits names that are not versions, such as `nightly`. */
+/** Throws unless `wanted` is a version or a range. `anyName` also allows names such as `nightly`. */
 export function validateVersion(wanted: string | undefined, { anyName = false } = {}): void {
   if (wanted === undefined || parseRange(wanted)) return;
   if (isLiteral(wanted) && (anyName || parseVersion(wanted))) return;
@@ -34,7 +35,7 @@ export function validateVersion(wanted: string | undefined, { anyName = false } 
   });
 }
 
-/** Whether `wanted` admits a published version. Wanting nothing admits any. */
+/** Whether `wanted` allows a published version. If `wanted` is undefined, every version is allowed. */
 export function admits(wanted: string | undefined, published: string | undefined): boolean {
   if (published === undefined) return false;
   return wanted === undefined || wanted === published || matcher(wanted)(published);
@@ -58,7 +59,7 @@ function newestFirst(published: readonly string[]): string[] {
     .map(({ text }) => text);
 }
 
-/** As Helm chooses: the very text if it is published, else the highest match. Pre-releases only when asked for. */
+/** Picks `wanted` if it is published verbatim, else the highest match. Pre-releases match only when asked for. */
 function pick(wanted: string | undefined, published: readonly string[]): string | undefined {
   if (wanted !== undefined && published.includes(wanted)) return wanted;
   return newestFirst(published).find(matcher(wanted ?? "*"));
@@ -74,7 +75,7 @@ export function chooseVersion(wanted: string | undefined, published: readonly st
   });
 }
 
-/** The newest allowed version and the newest of all, each with `prefix` in front. */
+/** Returns the newest allowed version and the newest of all, each with `prefix` in front. */
 export function summarize(wanted: string | undefined, published: readonly string[], prefix = ""): AvailableVersions {
   const allowed = pick(wanted, published);
   const [newest = allowed] = newestFirst([pick(undefined, published) ?? "", allowed ?? ""]);

@@ -17,7 +17,7 @@ export async function downloadWithLogin(address: string, options: HttpOptions, h
   return bodyOf(await send(url.href, { ...options, authorization, tls }), address, hint);
 }
 
-/** The `default` entry is ignored: it would hand a password to any server that asks. */
+/** Looks up a host's login in `.netrc`. The `default` entry is ignored: it would give a password to any server. */
 function fromNetrc(url: URL): string | undefined {
   const file = readIfExists(process.env.NETRC || join(homedir(), ".netrc"));
   const text = file ? decodeText(file).replace(/^[ \t]*#.*/gm, "") : "";
@@ -35,7 +35,7 @@ function fromNetrc(url: URL): string | undefined {
 
 async function fromGit(url: URL): Promise<string | undefined> {
   const question = `protocol=${url.protocol.slice(0, -1)}\nhost=${url.host}\npath=${url.pathname.slice(1)}\n\n`;
-  // Without git there are no credentials of git's, which is no error here.
+  // If git is not installed it has no credentials to offer, which is not an error.
   const result = await git(["credential", "fill"], question).catch(() => undefined);
   const answer = result?.ok ? result.stdout.toString() : "";
   const password = /^password=(.*)$/m.exec(answer)?.[1];

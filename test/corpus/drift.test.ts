@@ -8,13 +8,13 @@ import { textsOf } from "../support/folders.ts";
 import { describeShared, shared } from "../support/shared.ts";
 import { carried, carryAndCheck, conflict, patchOf } from "../unit/patch/support.ts";
 
-/** A tree's lines, whatever their order and spacing. */
+/** Returns a tree's lines in a form that ignores their order and spacing. */
 const wordsOf = (tree: Tree) =>
   Object.entries(textsOf(tree))
     .flatMap(([path, text]) => text.split("\n").map((line) => `${path} ${line.replace(/\s/g, "")}`))
     .sort();
 
-/** How many more times each line occurs in `after` than in `before`. */
+/** Counts how many more times each line occurs in `after` than in `before`. */
 function growth(before: Tree, after: Tree) {
   const counts = new Map<string, number>();
   for (const [tree, step] of [[before, -1] as const, [after, 1] as const]) {

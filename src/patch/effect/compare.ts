@@ -1,3 +1,5 @@
+// Text that merges cleanly can still change other objects or fields than before. To catch that, this folder compares
+// four renders: the old and the new upstream, each without and with the patch.
 import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../../base/lists.ts";
 import { abbreviate } from "../../base/text.ts";
@@ -7,10 +9,10 @@ import { ANY_ITEM } from "./flatten.ts";
 import { historiesOf, type WithAndWithout } from "./histories.ts";
 import type { Inventory } from "./successors.ts";
 
-/** It must hold no random value. */
+/** The objects of one render. It must be a steady render, so that every difference is a real change. */
 export interface Rendering {
   readonly objects: readonly KubeObject[];
-  /** `object` is in the form of `identityOf`. */
+  /** The keys that an object's YAML repeats. `object` is that object's `identityOf`. */
   readonly duplicateKeys: readonly { readonly object: string; readonly key: string }[];
 }
 
@@ -21,7 +23,7 @@ export interface UpgradeRenders {
   readonly after: WithAndWithout<Rendering>;
 }
 
-/** Sentences that name objects and fields but never a value, which may be a Secret's. */
+/** Messages for the user. They name objects and fields but never a value, which could come from a Secret. */
 export interface EffectVerdict {
   readonly stops: string[];
   readonly warnings: string[];
@@ -65,8 +67,8 @@ function judgeNoEffect(parts: readonly EffectPart[]): EffectVerdict {
 }
 
 function judgeEffect(parts: readonly EffectPart[]): EffectVerdict {
-  // A patched helper template reaches upstream's new objects as it reaches the old ones. So does a patched template
-  // that upstream has only now switched on.
+  // A change to an object that is new upstream is expected in two cases. A patched helper template changes new objects
+  // just as it changes the old ones. Or the patch had no effect before, and upstream has now switched its template on.
   const patterns = new Set(withFate(parts, "kept", "altered").flatMap(patternsOf));
   const wasIdle = !parts.some((part) => part.before);
   const isExpected = (part: EffectPart): boolean =>
@@ -100,13 +102,17 @@ function withFate(parts: readonly EffectPart[], ...fates: EffectFate[]): EffectP
 }
 
 /**
- * Two findings show one habit when they set the same value, or the same field to a value made from the object's name.
+ * Returns keys that are equal for two parts that do the same thing: they set the same value, or they set the same
+ * field, whose value may be made from the object's name.
  */
 function patternsOf({ signature, steps }: EffectPart): string[] {
   return steps.length === 0 ? [signature] : [signature, steps.slice(-2).join("")];
 }
 
-/** `spec.replicas of Deployment shop/web`, once for each subtree, as deep as its findings agree. */
+/**
+ * Describes where the parts are, as in `spec.replicas of Deployment shop/web`. Parts in one subtree are described once,
+ * by the longest path that they share.
+ */
 function placesOf(parts: readonly EffectPart[]): string[] {
   const subtrees = new Map<string, Pick<EffectPart, "object" | "steps">>();
   for (const { object, steps, depth } of parts) {

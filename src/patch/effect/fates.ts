@@ -3,31 +3,32 @@ import type { ObjectHistory, WithAndWithout } from "./histories.ts";
 
 /** What became of one part of a patch's effect in the upgrade. */
 export type EffectFate =
-  /** The patch does what it did. */
+  /** The patch makes the same change as before. */
   | "kept"
-  /** It sets the same field, but to something else, and upstream's value does not explain it. */
+  /** The patch sets the same field to another value, and no change in upstream's own value explains that. */
   | "altered"
-  /** Upstream now does this itself. */
+  /** Upstream now makes this change itself. */
   | "absorbed"
-  /** Upstream removed the object or list item that it changed. */
+  /** Upstream removed the object or list item that the patch changed. */
   | "orphaned"
-  /** It no longer does this, and nor does upstream. */
+  /** The patch no longer makes this change, and neither does upstream. */
   | "lost"
-  /** It used to add a value, and now overrides or repeats one of upstream's. */
+  /** The patch used to add a value, and now overrides or repeats a value of upstream's. */
   | "overriding"
-  /** It now changes something that both versions have, and that it used to leave alone. */
+  /** The patch now changes something that both versions have, and that it used to leave alone. */
   | "strayed"
-  /** It now changes an object or list item that only the new version has. */
+  /** The patch now changes an object or list item that only the new version has. */
   | "spread";
 
+/** One thing that a patch does, or used to do, to a field or to a whole object. */
 export interface EffectPart {
   readonly fate: EffectFate;
   readonly object: string;
-  /** Empty for the object as a whole. */
+  /** The path to the field, or empty if the patch adds or removes the whole object. */
   readonly steps: readonly string[];
-  /** How many steps lead to the subtree that the patch adds or removes. Findings in one subtree are told as one. */
+  /** How many steps lead to the subtree that the patch adds or removes. Parts in one subtree are reported together. */
   readonly depth: number;
-  /** Equal where the patch does the same thing in two places. */
+  /** A key that is equal for two parts in which the patch does the same thing. */
   readonly signature: string;
   /** Whether the patch does this to the old version, and to the new. */
   readonly before: boolean;
@@ -60,7 +61,7 @@ function existenceEdit({ without, with: patched }: WithAndWithout<FlatObject>): 
   return patched.has("") ? "adds" : "removes";
 }
 
-/** The fields of an object that the patch adds or removes follow upstream's helpers, so only its presence counts. */
+/** Judges an object that the patch adds or removes by its presence alone, as its fields follow upstream's helpers. */
 function judgeExistence({ name, before, after }: ObjectHistory): EffectPart {
   const [was, is] = [existenceEdit(before), existenceEdit(after)];
   const changesFields = [...after.with.keys()].some((slot) => editOf(after, slot));
@@ -85,14 +86,15 @@ function judgeExistence({ name, before, after }: ObjectHistory): EffectPart {
 
 function editOf(flat: WithAndWithout<FlatObject>, name: string): SlotEdit | undefined {
   const [without, patched] = [valuesIn(flat.without, name), valuesIn(flat.with, name)];
-  // A checksum only echoes a change made elsewhere.
+  // A checksum annotation only echoes a change made elsewhere.
   if (/\.annotations[.[].*(checksum|hash)/i.test(name) && without.length === patched.length) return undefined;
   const edit = { gained: minus(patched, without), dropped: minus(without, patched) };
   return edit.gained.length + edit.dropped.length > 0 ? edit : undefined;
 }
 
 /**
- * Slots do not tell one RBAC rule from the next. This does: an entry that the patch used to change is back as it was.
+ * Whether a list entry that the patch used to change is now rendered unchanged. A slot's values cannot show that,
+ * because they pool all items of a list without keys, such as a Role's `rules`.
  */
 function leavesEntryAlone({ before, after }: ObjectHistory, name: string): boolean {
   const entriesIn = (flat: FlatObject): string[] => flat.get(name)?.entries ?? [];
@@ -115,7 +117,7 @@ function judgeSlot(
   const name = steps.join("");
   const { before, after } = history;
   const general = (values: readonly string[] = []): string[] => values.map(withoutVersions);
-  // A pinned version is an edit that only the exact text shows.
+  // Versions are normally masked, which would hide an edit that only pins a version.
   const pinsVersion = minus(general(was.gained), general(was.dropped)).length === 0 && was.gained.length > 0;
   const view = pinsVersion && !is ? (values: readonly string[] = []) => [...values] : general;
 
@@ -131,7 +133,7 @@ function judgeSlot(
 }
 
 function judgeNewEdit({ before, after }: ObjectHistory, steps: readonly string[]): EffectFate {
-  // What the patch adds or removes whole may gain fields: a sidecar that uses upstream's helpers, a deleted probe.
+  // A block that the patch adds or removes whole may gain fields, such as a sidecar that uses upstream's helpers.
   const whole = prefixesOf(steps).some(
     (prefix) =>
       before.without.has(prefix) !== before.with.has(prefix) &&
@@ -146,7 +148,7 @@ function overrides({ before, after }: ObjectHistory, steps: readonly string[], w
   if (was.dropped.length > 0) return false;
   if (is.dropped.length > 0) return true;
   const [old, current] = [valuesIn(before.without, steps.join("")), valuesIn(after.without, steps.join(""))];
-  // Nothing is dropped where the patch repeats an `env` name or a command-line flag, yet the last one wins.
+  // A repeated `env` name or command-line flag drops no value, but still overrides, because the last one wins.
   if (!steps.includes(ANY_ITEM)) return old.length === 0 && current.length > 0;
   const [oldFlags, flags] = [new Set(flagsIn(old)), new Set(flagsIn(current))];
   return flagsIn(is.gained).some((flag) => flags.has(flag) && !oldFlags.has(flag));
@@ -156,12 +158,12 @@ function flagsIn(values: readonly string[]): string[] {
   return values.flatMap((value) => /^--?[a-z][\w.-]*(?==|$)/i.exec(value)?.[0] ?? []);
 }
 
-/** The names of the slots from the top of the object down to this one. */
+/** Lists the names of the slots from the top of the object down to the slot at `steps`. */
 function prefixesOf(steps: readonly string[]): string[] {
   return ["", ...steps.map((_, index) => steps.slice(0, index + 1).join(""))];
 }
 
-/** The object, and each named list item, that a slot lies in. */
+/** Lists the names of the object's own slot and of each keyed list item that contains the slot at `steps`. */
 function ownersOf(steps: readonly string[]): string[] {
   return prefixesOf(steps).filter((_, length) => length === 0 || isKeyedItem(steps[length - 1] ?? ""));
 }

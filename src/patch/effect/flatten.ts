@@ -3,23 +3,26 @@ import { itemKeyOf, type Shape, shapeOf } from "../../objects/merge-keys.ts";
 import { isFields, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 
-/** The step to an item of a list without keys. Indexes shift from one version to the next, so all items share it. */
+/** The path step for every item of a list without keys. Indexes are not used, as they shift between versions. */
 export const ANY_ITEM = "[]";
 
 /** Everything that an object holds at one path. */
 export interface FieldSlot {
-  /** Formatted steps; joined, they are the slot's name. */
+  /** The formatted steps of the path. Joined, they are the slot's name. */
   readonly steps: readonly string[];
-  /** Scalars and lines of text, in no particular order. */
+  /** The scalars at this path, in no particular order. A multi-line string counts as one value per line. */
   readonly values: string[];
-  /** The maps found here as items of a list without keys, each as canonical text. */
+  /** The maps at this path that are items of a list without keys, each as canonical text. */
   readonly entries: string[];
 }
 
-/** An object flattened so that positions play no part. Null is the same as absent; maps and lists have no values. */
+/**
+ * An object's slots by name, which makes list positions irrelevant. The object itself is the slot `""`. Null counts as
+ * absent, and a map or list has a slot with no values.
+ */
 export type FlatObject = ReadonlyMap<string, FieldSlot>;
 
-/** Several objects are several only when they share an identity. */
+/** Flattens an object. `objects` has more than one member only when a render repeats an identity. */
 export function flatten(objects: readonly Value[], shape: Shape = shapeOf(objects[0])): FlatObject {
   const flat = new Map<string, FieldSlot>();
   const visit = (value: Value | undefined, shape: Shape, steps: readonly string[]): void => {
@@ -58,7 +61,7 @@ export function valuesIn(flat: FlatObject, name: string): readonly string[] {
   return flat.get(name)?.values ?? [];
 }
 
-/** What is left of `values` when each of `taken` cancels one equal value. */
+/** Returns what is left of `values` when each of `taken` cancels one equal value. */
 export function minus(values: readonly string[], taken: readonly string[]): string[] {
   const counts = new Map<string, number>();
   for (const value of taken) counts.set(value, (counts.get(value) ?? 0) + 1);
@@ -71,7 +74,7 @@ export function minus(values: readonly string[], taken: readonly string[]): stri
 
 const VERSION = /(?<![\d.])v?\d+\.\d+\.\d+(?!\.?\d)([-+_][\w.-]+)?|(?<=:)v\d+(\.\d+)?\b|\b[0-9a-f]{32,}\b/g;
 
-/** Blanks versions and digests, which differ between releases by design. */
+/** Masks version numbers and hashes, which are expected to change in an upgrade. */
 export function withoutVersions(value: string): string {
   return value.replace(VERSION, "*");
 }

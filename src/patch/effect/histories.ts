@@ -4,26 +4,26 @@ import { describeObject, type KubeObject } from "../../objects/object.ts";
 import { type FlatObject, flatten } from "./flatten.ts";
 import { followRenames, type Inventory, matchObjects } from "./successors.ts";
 
-/** Something as upstream renders it, and as it renders with the patch. */
+/** A value taken from two renders of one upstream version: without the patch and with it. */
 export interface WithAndWithout<T> {
   readonly without: T;
   readonly with: T;
 }
 
-/** One object through all four renders, under its newest names. It has no facts in a render that lacks it. */
+/** One object in all four renders, under its newest names. It has no slots in a render that lacks it. */
 export interface ObjectHistory {
-  /** For messages. */
+  /** The object's kind and name, for messages. */
   readonly name: string;
   readonly before: WithAndWithout<FlatObject>;
   readonly after: WithAndWithout<FlatObject>;
 }
 
-/** One object in one version of upstream, by the identity that upstream gives it. */
+/** One object in one upstream version. A list is empty if the render lacks the object. */
 type ObjectPair = WithAndWithout<readonly KubeObject[]>;
 
 const ABSENT: ObjectPair = { without: [], with: [] };
 
-/** The objects that the patch touches in either version. */
+/** Returns the history of each object that the patch changes in either version. */
 export function historiesOf(before: WithAndWithout<Inventory>, after: WithAndWithout<Inventory>): ObjectHistory[] {
   const [old, current] = [pairsOf(before), pairsOf(after)];
   const successors = matchObjects(asUpstreamHasThem(old), asUpstreamHasThem(current));
@@ -37,7 +37,7 @@ export function historiesOf(before: WithAndWithout<Inventory>, after: WithAndWit
     .map(([was, is]) => historyOf(was, is));
 }
 
-/** A patch may rename an object, directly or through a hash of its content. */
+/** Pairs each object with its patched form. A patch may rename an object, directly or through a content hash. */
 function pairsOf(renders: WithAndWithout<Inventory>): Map<string, ObjectPair> {
   const patchedIds = matchObjects(renders.without, renders.with);
   const pairs = new Map<string, ObjectPair>();
@@ -52,7 +52,7 @@ function pairsOf(renders: WithAndWithout<Inventory>): Map<string, ObjectPair> {
   return pairs;
 }
 
-/** An object that the patch adds stands for itself. */
+/** Takes the unpatched form of each object, or the patched form if the patch adds the object. */
 function asUpstreamHasThem(all: ReadonlyMap<string, ObjectPair>): Inventory {
   return new Map([...all].map(([id, { without, with: patched }]) => [id, without.length > 0 ? without : patched]));
 }

@@ -1,3 +1,4 @@
+// Recognises an object or list item that has been renamed, so that a rename does not look like a lost change.
 import { distance } from "fastest-levenshtein";
 import { groupBy } from "../../base/lists.ts";
 import { itemKeyOf, type Shape } from "../../objects/merge-keys.ts";
@@ -9,18 +10,18 @@ export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;
 
 /** The share of their values that two things must have in common for one to be the other renamed. */
 const ALIKE = 0.4;
-/** Beyond this, only things of one name are compared. */
+/** When there are more pairs than this, only candidates with the same name are compared. */
 const MOST_COMPARISONS = 250_000;
 
 interface SuccessorCandidate {
   readonly id: string;
   readonly name: string;
-  /** Only candidates of one family, or of one name, can succeed each other. */
+  /** An object's kind, or empty for a list item. A candidate's successor must have the same family or the same name. */
   readonly family: string;
   readonly traits: readonly string[];
 }
 
-/** For each object of `from` that has one, its identity in `to`: the same, or that of its evident successor. */
+/** Maps identities in `from` to the same object, or its clear successor, in `to`. Others are left out. */
 export function matchObjects(from: Inventory, to: Inventory): Map<string, string> {
   const leftIn = (inventory: Inventory, other: Inventory): SuccessorCandidate[] =>
     [...inventory].flatMap(([id, [object]]) => (object && !other.has(id) ? [objectCandidate(id, object)] : []));
@@ -34,7 +35,7 @@ function objectCandidate(id: string, object: KubeObject): SuccessorCandidate {
   return { id, name, family: object.kind, traits: traitsOf(flatten([object]), name, identity) };
 }
 
-/** What stays the same when a thing, and whatever is named after it, gets a new name and version. */
+/** Lists the values that survive a rename and an upgrade. The own name, list keys and versions are masked. */
 function traitsOf(flat: FlatObject, ownName: string, ignored: readonly string[]): string[] {
   return [...flat].flatMap(([name, { steps, values }]) => {
     if (ignored.includes(name)) return [];
@@ -43,7 +44,7 @@ function traitsOf(flat: FlatObject, ownName: string, ignored: readonly string[])
   });
 }
 
-/** Pairs those that are each other's best fit, with no tie. */
+/** Pairs the candidates that are each other's best match. A tie pairs nothing. */
 function pairUp(gone: readonly SuccessorCandidate[], arrived: readonly SuccessorCandidate[]): Map<string, string> {
   const byName = groupBy(arrived, ({ name }) => name);
   const isCrowded = gone.length * arrived.length > MOST_COMPARISONS;
@@ -67,7 +68,7 @@ function pairUp(gone: readonly SuccessorCandidate[], arrived: readonly Successor
   );
 }
 
-/** 0 for no fit. Likeness of names only settles ties. */
+/** Scores a match, with 0 for none. Similar names only break ties. */
 function scoreOf(from: SuccessorCandidate, to: SuccessorCandidate): number {
   const sameName = from.name === to.name;
   if (from.family === to.family && sameName) return 2;
@@ -78,7 +79,7 @@ function scoreOf(from: SuccessorCandidate, to: SuccessorCandidate): number {
   return likeness < ALIKE ? 0 : likeness + 0.01 / (1 + distance(from.name, to.name));
 }
 
-/** One place in the old upstream, in the old upstream with the patch, and in the new upstream. */
+/** The value at one path in the old upstream, the patched old upstream and the new upstream. */
 export type Lineage = Readonly<Record<"old" | "patched" | "current", Value | undefined>>;
 
 /** Gives the list items of an old value the keys that upstream has since given them. */
@@ -100,11 +101,11 @@ function followItems(items: readonly Value[], lineage: Lineage, shape: Shape): V
   const patched = keyedItems(lineage.patched, shape);
   const current = keyedItems(lineage.current, shape);
   const gone = [...old].filter(([id]) => !current.has(id)).map(([id, item]) => itemCandidate(id, item, shape));
-  // An item that the patch used to add is upstream catching up, not a new name for another.
+  // If upstream now has an item that the patch used to add, it has adopted that item and not renamed another.
   const arrived = [...current]
     .filter(([id]) => !old.has(id) && !patched.has(id))
     .map(([id, item]) => itemCandidate(id, item, shape));
-  // The only item of a list succeeds the only item, whatever else changed.
+  // If the list has one item before and after, they are the same item, whatever else changed.
   const sole = old.size === 1 && current.size === 1 ? arrived[0]?.id : undefined;
   const successors = pairUp(gone, arrived);
 

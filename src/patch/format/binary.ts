@@ -1,15 +1,16 @@
+// Reads and writes git's binary patches: deflated data in base 85.
 import { deflateSync, inflateSync } from "node:zlib";
 import { LIMITS } from "../../base/limits.ts";
 import type { BinaryChange } from "./model.ts";
 import type { PatchReader } from "./reader.ts";
 
 const DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";
-/** The letter that starts a line says how many bytes it holds. */
+/** Each line starts with one of these letters, which encodes how many bytes the line holds. */
 const LENGTHS = DIGITS.slice(10, 62);
 
 export const REMAKE_BINARY = "Make the patch again with `git diff --binary` or `kubegraft patch save`.";
 
-/** One block of a `GIT binary patch`, holding a whole file. */
+/** Writes one `literal` block of a `GIT binary patch`, which holds a whole file. */
 export function writeLiteral(data: Buffer): string {
   const packed = deflateSync(data);
   let text = `literal ${data.length}\n`;
@@ -28,7 +29,7 @@ export function writeLiteral(data: Buffer): string {
 
 export function readBinary(reader: PatchReader): BinaryChange {
   const change = readBlock(reader);
-  // The second block undoes the first.
+  // The optional second block is the reverse patch. It is checked but not used.
   if (/^(literal|delta) \d+$/.test(reader.peek() ?? "")) readBlock(reader);
   return change;
 }
@@ -61,7 +62,7 @@ function decodeLine(line: string): Buffer {
   return bytes.subarray(0, LENGTHS.indexOf(line.charAt(0)) + 1);
 }
 
-/** Runs git's copy-and-insert instructions. Gives nothing if they do not suit `source`. */
+/** Runs git's copy-and-insert instructions. Returns nothing if they do not fit `source`. */
 export function applyDelta(source: Buffer, delta: Buffer): Buffer | undefined {
   let at = 0;
   const next = (): number => delta[at++] ?? 0;

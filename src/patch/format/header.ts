@@ -7,9 +7,9 @@ import { REMAKE } from "./unified.ts";
 
 export interface SectionHeader extends Omit<FileDiff, "hunks" | "binary"> {
   readonly style: "unified" | "context";
-  /** The file's names as written; one only where the other is `/dev/null`. */
+  /** The file's two names as written, or one name if the other is `/dev/null`. */
   readonly names: readonly string[];
-  /** The sides that are dated 1970, which means a missing file if they have no lines. */
+  /** Which sides are dated 1970. Such a side is a missing file if it has no lines. */
   readonly epoch: { readonly old: boolean; readonly new: boolean };
 }
 

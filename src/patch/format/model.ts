@@ -3,15 +3,15 @@ import type { Lines } from "../text/lines.ts";
 
 export interface HunkLine {
   readonly sign: " " | "-" | "+";
-  /** With its line end, unless the patch says that it has none. */
+  /** The line with its line end, unless the patch marks it as having none. */
   readonly text: string;
 }
 
 export interface Hunk {
-  /** How many lines of the old file the header puts above the hunk. */
+  /** The 0-based line of the old file at which the hunk starts, according to its header. */
   readonly start: number;
   readonly lines: readonly HunkLine[];
-  /** The header counts context that is missing, so a lack of context does not mean the end of the file. */
+  /** The header counts more context than the hunk has, so missing context does not mean the end of the file. */
   readonly clipped: boolean;
 }
 
@@ -20,23 +20,23 @@ export interface BinaryChange {
   readonly data: Buffer;
 }
 
-/** One section of a patch. */
+/** One section of a patch: the changes to one file. */
 export interface FileDiff {
-  /** The file that is read; none for a new file. */
+  /** The file that is read, or undefined for a new file. */
   readonly source: string | undefined;
-  /** The file that is written; none for a deleted file. */
+  /** The file that is written, or undefined for a deleted file. */
   readonly target: string | undefined;
-  /** The source stays although the target is another file. */
+  /** Whether the target is a copy of the source, rather than a rename. */
   readonly copy?: boolean | undefined;
   readonly executable?: boolean | undefined;
-  /** The start of the source's git blob id. */
+  /** The source's git blob id from the `index` line. It may be abbreviated. */
   readonly sourceId?: string | undefined;
   readonly targetId?: string | undefined;
   readonly hunks: readonly Hunk[];
   readonly binary?: BinaryChange | undefined;
 }
 
-/** Says that a patch's paths need no guessing. It is written where they could be taken for a repository's. */
+/** A preamble line that turns prefix detection off. It is written when the paths could seem to have a prefix. */
 export const PACKAGE_RELATIVE = "# Paths are relative to the package.";
 
 export function oldSide(hunk: Hunk): Lines {
@@ -47,7 +47,7 @@ export function newSide(hunk: Hunk): Lines {
   return hunk.lines.filter(({ sign }) => sign !== "-").map(({ text }) => text);
 }
 
-/** How many lines of context stand above the first change and below the last. */
+/** Counts the lines of context above the first change and below the last. */
 export function contextOf(lines: readonly HunkLine[]): { leading: number; trailing: number } {
   const isChange = ({ sign }: HunkLine): boolean => sign !== " ";
   return { leading: lines.findIndex(isChange), trailing: lines.length - 1 - lines.findLastIndex(isChange) };

@@ -5,7 +5,7 @@ const QUOTED = /^"(?:[^"\\]|\\.)*"/;
 const DATE = /(?<! ) +(?=\d{4}-\d\d-\d\d \d\d:|[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d \d\d:)/;
 const BACKUP = /(\.(orig|original|old|bak|new|patched|modified)|~)$/;
 
-/** Quotes a path as git does, and for a space too: GNU patch needs that. */
+/** Quotes a path as git does. It also quotes a path with a space, because GNU patch needs that. */
 export function quote(path: string): string {
   const bytes = Buffer.from(path).toString("latin1");
   const escaped = bytes
@@ -23,9 +23,9 @@ export function unquote(text: string): string {
 }
 
 export interface FileLabel {
-  /** None for `/dev/null`. */
+  /** The file's name, or undefined for `/dev/null`. */
   readonly name: string | undefined;
-  /** `diff -N` dates a missing file to 1970. */
+  /** Whether the date is the start of 1970, which is how `diff -N` marks a missing file. */
   readonly epoch: boolean;
   /** The date or remark after the name, as written. */
   readonly rest: string;
@@ -47,7 +47,7 @@ function isEpoch(date: string): boolean {
   return Date.parse(`${day}T${time}${zone.slice(0, 3)}:${zone.slice(3)}`) === 0;
 }
 
-/** Splits what follows `diff --git `. git does not quote spaces, but two names of one file are equally long. */
+/** Splits what follows `diff --git `. git does not quote spaces, but both names of one file are equally long. */
 export function readGitNames(text: string): [string, string] {
   const gap = [QUOTED.exec(text)?.[0].length, text.indexOf(' "'), (text.length - 1) / 2, text.indexOf(" b/")].find(
     (at) => at !== undefined && text[at] === " ",
@@ -56,7 +56,7 @@ export function readGitNames(text: string): [string, string] {
   return [unquote(text.slice(0, at)), unquote(text.slice(at + 1))];
 }
 
-/** The one file that a header's two names mean, or none if they name two. */
+/** Returns the path that a header's two names both refer to, or nothing if they name different files. */
 export function commonName(oldName: string, newName: string): string | undefined {
   if (oldName === newName) return oldName;
   const hasSides = oldName.startsWith("a/") && newName.startsWith("b/");

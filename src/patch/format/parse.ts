@@ -16,19 +16,19 @@ export interface ParsedSection extends FileDiff {
 export interface ParsedPatch {
   readonly preamble: Buffer;
   readonly sections: readonly ParsedSection[];
-  /** The patch says that its paths are relative to the package. */
+  /** Whether the patch has the `PACKAGE_RELATIVE` line. */
   readonly rooted: boolean;
   readonly written: Lines;
 }
 
-/** What diff, quilt, Subversion and we put above a header. It is no part of the author's preamble. */
+/** Lines that diff, quilt and Subversion put above a header. They are not part of the author's preamble. */
 const LEAD_IN = /^[ \t]*(diff -|Index: |={20,}\s*$|Only in .*: )/;
 const HUNK_STYLES = {
   unified: { opening: /^@@/, read: readUnifiedHunk },
   context: { opening: /^\*{8}/, read: readContextHunk },
 } as const;
 
-/** Reads a patch. Prose may stand anywhere outside a hunk, but nothing that looks like a change is ever skipped. */
+/** Reads a patch. Prose may appear anywhere outside a hunk, but nothing that looks like a change is ever skipped. */
 export function parsePatch(patch: PatchFile): ParsedPatch {
   const reader = new PatchReader(patch);
   while (!reader.done && !reader.seesHeader()) {
@@ -39,7 +39,7 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
   }
   if (reader.done) {
     const [first = ""] = reader.written;
-    // git refuses both too. A CR may belong to the patched file, so no line end can be guessed.
+    // git refuses both of these cases too. A CR may belong to the patched file, so the line ends cannot be guessed.
     if (/\r(@@ |--- )/.test(first))
       throw reader.error("its lines end in CR alone", "Save it with LF or CRLF line ends.", 0);
     if (first.includes("\0"))
@@ -59,7 +59,7 @@ export function parsePatch(patch: PatchFile): ParsedPatch {
   };
 }
 
-/** Where other headers compare `old/x` with `new/x`, a lone `new/y` beside `/dev/null` means `y`. */
+/** If other headers compare `old/x` with `new/x`, strips `new/` from a `new/y` that is compared with `/dev/null`. */
 function withoutSideFolders(sections: readonly ParsedSection[]): ParsedSection[] {
   const folders = sections.flatMap((section) => {
     const path = pathOf(section);

@@ -4,7 +4,7 @@ import { decodeText, isUtf16 } from "../../base/text.ts";
 import { indentOf, type Lines, splitLines, withoutBom } from "../text/lines.ts";
 import type { PatchFile } from "../types.ts";
 
-/** What copying leaves in a patch. It cannot be seen, and explains any error. Lines are bytes. */
+/** Invisible damage from copy and paste, as byte patterns. If a patch has any, its hint replaces the error's own. */
 const PASTE_DAMAGE: readonly (readonly [RegExp, string])[] = [
   [/^(---|@@)?\xc2\xa0/, "Replace its no-break spaces (U+00A0) with plain ones."],
   // biome-ignore lint/suspicious/noControlCharactersInRegex: finding it is the point
@@ -38,7 +38,7 @@ export class PatchReader {
     const lines = this.written.map((line, at) => (at === 0 ? withoutBom(line) : line).replace(/\n$/, ""));
     const header = outermostHeader(lines);
     const margin = indentOf(header);
-    // A CR after a header was added to every line. Any other CR belongs to the patched file.
+    // If the header ends in CR, the whole patch was saved with CRLF. Any other CR belongs to the patched file.
     const ending = header.endsWith("\r") ? /\r$/ : "";
     this.#lines = lines.map((line) => line.slice(Math.min(margin, indentOf(line))).replace(ending, ""));
   }
@@ -47,7 +47,7 @@ export class PatchReader {
     return this.at >= this.#lines.length;
   }
 
-  /** A line without its line end. */
+  /** Returns the next line, or a later one, without its line end and without consuming it. */
   peek(ahead = 0): string | undefined {
     return this.#lines[this.at + ahead];
   }
@@ -67,7 +67,7 @@ export class PatchReader {
     return isHeader(this.peek(ahead), this.peek(ahead + 1), this.peek(ahead + 2));
   }
 
-  /** For the binary block whose header was just taken. */
+  /** Counts the binary block whose header was just read against the size limit. */
   countUnpacked(bytes: number): void {
     this.#unpacked += bytes;
     assertWithin("patchedBytes", this.#unpacked, "its binary content", `${this.#place}:${this.at}`);
@@ -80,7 +80,7 @@ export class PatchReader {
   }
 }
 
-/** The first of the least indented headers. Deeper ones are quoted in the preamble, or are a hunk's content. */
+/** Finds the first of the least indented headers. A deeper header is quoted in the preamble or is a hunk's content. */
 function outermostHeader(lines: Lines): string {
   let outermost: string | undefined;
   for (const [at, line] of lines.entries()) {

@@ -4,13 +4,13 @@ import type { PatchReader } from "./reader.ts";
 export const HUNK_HEADER = /^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @@/;
 export const REMAKE = "Correct the patch, or make it again with `kubegraft patch save`.";
 
-/** How many lines of each side the header still promises. */
+/** How many lines of each side the hunk's header counts that have not been read yet. */
 interface RemainingLines {
   old: number;
   new: number;
 }
 
-/** Reads one hunk. People edit hunks and forget the counts, so the body wins wherever it has only one reading. */
+/** Reads one hunk. People edit hunks and forget the counts, so an unambiguous body overrides the header's counts. */
 export function readUnifiedHunk(reader: PatchReader): Hunk {
   const headerAt = reader.at;
   const [, first, oldCount = "1", newCount = "1"] = reader.accept(HUNK_HEADER) ?? [];
@@ -45,7 +45,7 @@ export function checkLineEnds(reader: PatchReader, hunk: Hunk, headerAt: number)
   return hunk;
 }
 
-/** An empty line is blank context whose space an editor stripped. */
+/** Whether a line can belong to a hunk's body. An empty line is blank context whose space an editor stripped. */
 function isBody(reader: PatchReader, ahead: number): boolean {
   const line = reader.peek(ahead);
   if (line === undefined || reader.seesHeader(ahead)) return false;
@@ -53,7 +53,7 @@ function isBody(reader: PatchReader, ahead: number): boolean {
   return !isSignature && /^([ +\-\\]|$)/.test(line);
 }
 
-/** The body's length if the header's counts are met exactly. */
+/** Returns the body's length if the header's counts are met exactly. */
 function countedLength(reader: PatchReader, remaining: RemainingLines): number | undefined {
   const left = { ...remaining };
   let length = 0;
@@ -73,7 +73,7 @@ function bodyLength(reader: PatchReader): number {
   return length;
 }
 
-/** The length of what directly follows a complete hunk and plainly belongs to it. */
+/** Counts the lines that directly follow a complete hunk and clearly belong to it, although its header omits them. */
 function uncountedLength(reader: PatchReader): number {
   const rest = Array.from({ length: bodyLength(reader) }, (_, ahead) => reader.peek(ahead) ?? "");
   const change = rest.findIndex((line) => /^[+-]/.test(line));
@@ -86,7 +86,7 @@ function uncountedLength(reader: PatchReader): number {
   );
 }
 
-/** A hunk shorter than its header says may have lost changes, to a cut or to a damaged line. */
+/** Throws if a hunk that is shorter than its header says may have lost changes, by truncation or a damaged line. */
 function refuseBrokenOff(
   reader: PatchReader,
   lines: readonly HunkLine[],

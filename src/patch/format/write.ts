@@ -11,7 +11,7 @@ export interface NamedFile extends TreeFile {
 
 const EMPTY = Buffer.alloc(0);
 
-/** One section in git's format, one character per byte. */
+/** Writes one section in git's format, as a string with one character per byte. */
 export function writeSection(old: NamedFile | undefined, fresh: NamedFile | undefined, hunks: readonly Hunk[]): string {
   const change: FileDiff = { source: old?.path, target: fresh?.path, hunks };
   const mode = (file: TreeFile): string => (file.executable ? "100755" : "100644");
@@ -34,7 +34,7 @@ export function writeSection(old: NamedFile | undefined, fresh: NamedFile | unde
   return `${header.join("\n")}\n${writeHunks(hunks)}`;
 }
 
-/** The patch as written, but with every path in its headers passed through `move`. */
+/** Returns the patch as written, but with every path in its headers passed through `move`. */
 export function rewritePaths(patch: ParsedPatch, move: (path: string) => string): Buffer {
   const lines = [...patch.written];
   for (const section of patch.sections) {

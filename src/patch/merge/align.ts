@@ -10,10 +10,10 @@ export interface AlignedSide {
   readonly matching: Matching;
 }
 
-/** `outlines`, of the base and of this side, are given for YAML. */
+/** Matches one side's lines to the base. For YAML, `structures` holds the base's structure and this side's. */
 export function align(base: Lines, lines: Lines, structures?: readonly [YamlStructure, YamlStructure]): AlignedSide {
   if (!structures) return { lines, matching: matchText(base, lines) };
-  // A line under the same keys and names is the same line. That keeps look-alike containers and objects apart.
+  // Equal lines at the same address are matched first. That keeps look-alike containers and objects apart.
   const addressed = (text: Lines, structure: YamlStructure): (string | undefined)[] =>
     text.map((line, at) => {
       const parent = structure.at(at).at(-1)?.parent;
@@ -27,7 +27,8 @@ function matchText(base: Lines, lines: Lines): Matching {
   const exact = matchingOf(diffLines(base, lines), base.length);
   let matching = exact;
   if (exact.includes(GONE)) {
-    // After a re-indent, equal lines are at other depths and mislead. Otherwise depth tells repeated lines apart.
+    // After a re-indent, exact matches are misleading, because they pair lines of different depths. Without a
+    // re-indent, indentation tells repeated lines apart. So both ways are tried, and the cheaper matching wins.
     const refined = refine(exact, base, lines, (old, fresh) => matchLines(old.map(squeeze), fresh.map(squeeze)));
     const loose = matchingOf(diffLines(base, lines, squeeze), base.length);
     matching = costOf(loose, base, lines) < costOf(refined, base, lines) ? loose : refined;
@@ -35,7 +36,7 @@ function matchText(base: Lines, lines: Lines): Matching {
   return pairEdited(matching, base, lines);
 }
 
-/** Adds the edited lines to a matching. One may lie beyond a chance match, such as the end of another comment. */
+/** Adds edited lines to a matching. It also looks past chance matches, such as the end of an unrelated comment. */
 function pairEdited(coarse: Matching, base: Lines, lines: Lines): Matching {
   const matching = refine(coarse, base, lines, matchEdited);
   const stretches: Edit[] = [];
@@ -67,7 +68,7 @@ function refine(coarse: Matching, base: Lines, lines: Lines, match: (old: Lines,
   return matching;
 }
 
-/** The number of lost lines, plus the number of times that the change in indentation changes. */
+/** Scores a matching: one point for each unmatched line, and one each time the indentation shift changes. */
 function costOf(matching: Matching, base: Lines, lines: Lines): number {
   let [cost, shift] = [0, 0];
   for (const [at, line] of base.entries()) {
@@ -81,7 +82,7 @@ function costOf(matching: Matching, base: Lines, lines: Lines): number {
   return cost;
 }
 
-/** Pairs a line with its edited self: the only one on each side with its YAML key or its first words. */
+/** Pairs a line with its edited form, if only one line on each side has that YAML key or those first words. */
 function matchEdited(old: Lines, fresh: Lines): Matching {
   return matchUnique(old.map(stemOf), fresh.map(stemOf));
 }

@@ -2,6 +2,7 @@ import { type Lines, squeeze } from "../text/lines.ts";
 import { type Edit, editsOf, GONE } from "../text/match.ts";
 import type { AlignedSide } from "./align.ts";
 
+/** One of the two changed sides. In an upgrade, ours is the patch and theirs is the new upstream. */
 export type Who = "ours" | "theirs";
 
 export interface AlignedSides extends Readonly<Record<Who, AlignedSide>> {
@@ -41,7 +42,8 @@ function changesOf(sides: AlignedSides, who: Who): SideEdit[] {
   const changes = editsOf(matching, lines.length).map((edit): SideEdit => ({ ...edit, who }));
   for (const [at, image] of matching.entries()) {
     if (image === GONE || lines[image] === sides.base[at]) continue;
-    // Their new spacing is a background that our changes adapt to, unless spacing is what we changed too.
+    // Their change of spacing alone is not an edit, because our lines adapt to it. It is one if we respaced the line
+    // too.
     if (who === "theirs" && isRespaced(sides, "theirs", at) && !isRespaced(sides, "ours", at)) continue;
     changes.push({ start: at, end: at + 1, from: image, to: image + 1, who });
   }
@@ -53,7 +55,7 @@ function isRespaced(sides: AlignedSides, who: Who, at: number): boolean {
   return image !== undefined && image !== line && squeeze(image) === squeeze(line);
 }
 
-/** The indexes of a side's lines that stand for the chunk. */
+/** Returns the indexes of the lines that one side has in place of the chunk. */
 export function rangeOf(chunk: MergeChunk, sides: AlignedSides, who: Who): number[] {
   const indexes = new Set<number>(sides[who].matching.subarray(chunk.start, chunk.end));
   for (const { from, to } of chunk[who]) for (let at = from; at < to; at++) indexes.add(at);

@@ -7,20 +7,20 @@ import { linesOf } from "./chunks.ts";
 import type { Objection, ProposedMerge, ResolvedChunk } from "./guards.ts";
 
 export interface FileConflict {
-  /** The line of the base, from 0. */
+  /** The 0-based line of the base. */
   readonly line: number;
   readonly problem: string;
-  /** A move of the whole block would explain it. */
+  /** Whether a move of the whole block would explain the conflict. See `followsMovedBlocks`. */
   readonly displaced: boolean;
 }
 
-/** Touching chunks, of which at least one stops the merge. They share one set of markers. */
+/** A run of adjacent chunks, at least one of which stops the merge. They share one set of conflict markers. */
 export interface Dispute {
   readonly chunks: readonly ResolvedChunk[];
   readonly objections: readonly Objection[];
   readonly start: number;
   readonly end: number;
-  /** Its lines in the draft. */
+  /** `from` and `to` are the dispute's lines in the proposed merge, as `start` and `end` are in the base. */
   readonly from: number;
   readonly to: number;
 }

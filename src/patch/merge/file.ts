@@ -11,14 +11,14 @@ import { isYaml, YamlStructure } from "./yaml-structure.ts";
 
 export interface FileMerge {
   readonly data: Buffer;
-  /** What the merge did that a plain patch would not. */
+  /** Notes on what the merge did that applying the patch would not have done. */
   readonly notes: readonly string[];
-  /** What deserves a look even if the patch still applies exactly. */
+  /** Warnings that the user should see even if the patch still applies exactly. */
   readonly doubts: readonly string[];
   readonly conflicts: readonly FileConflict[];
 }
 
-/** Aligns each side with the base, decides each changed chunk on its text, and then lets the guards object. */
+/** Merges one text file: aligns each side with the base, resolves each changed chunk, then runs the guards. */
 export function mergeFile(
   path: string,
   data: Readonly<Record<keyof SideLabels, Buffer>>,

@@ -1,14 +1,14 @@
 import { BOM, joinLines, type Lines, lineEnd, splitLines, withoutBom, withoutEnd } from "../text/lines.ts";
 
-/** How a file is saved, as against what it says. Each part merges on its own, so it never makes lines conflict. */
+/** How a file is saved, apart from its text. Each field is merged separately, so it never makes lines conflict. */
 export interface FileForm {
   readonly bom: boolean;
-  /** Most lines end in CRLF. */
+  /** Whether most lines end in CRLF. */
   readonly crlf: boolean;
   readonly finalNewline: boolean;
 }
 
-/** The side that changed a value wins. */
+/** Merges one value: the side that changed it wins, and ours wins if both did. */
 export function pick<T>(base: T, ours: T, theirs: T): T {
   return ours === base ? theirs : ours;
 }
@@ -21,12 +21,12 @@ export function mergeForms(base: FileForm, ours: FileForm, theirs: FileForm): Fi
   };
 }
 
-/** Trades LF for CRLF and back. Doing so to a CRLF file leaves LF, and keeps its odd lines out distinct. */
+/** Swaps LF and CRLF. In a CRLF file most lines then end in LF, and the exceptions can still be restored. */
 function swapEnd(line: string): string {
   return withoutEnd(line) + (lineEnd(line) === "\n" ? "\r\n" : "\n");
 }
 
-/** Lines that all have an end, which for most of them is LF. */
+/** Splits a file into its form and its lines. Every returned line has a line end, and most end in LF. */
 export function separateForm(data: Buffer): { form: FileForm; lines: Lines } {
   const lines = splitLines(data);
   const bom = lines[0]?.startsWith(BOM) ?? false;

@@ -7,23 +7,25 @@ import type { AlignedSides, MergeChunk, Who } from "./chunks.ts";
 import type { ChunkResolution, MergedLine } from "./resolve.ts";
 
 export interface ResolvedChunk extends MergeChunk, ChunkResolution {
-  /** Where its lines start in the result. */
+  /** The index in `merged` at which this chunk's lines start. */
   readonly at: number;
 }
 
+/** The result of merging on text alone, before the guards have checked it. */
 export interface ProposedMerge extends AlignedSides {
   readonly chunks: readonly ResolvedChunk[];
   readonly merged: readonly MergedLine[];
 }
 
+/** A guard's complaint about one chunk. */
 export interface Objection {
   readonly chunk: ResolvedChunk;
   readonly message: string;
-  /** `displaced` is a stop that a move of the whole block would explain. */
+  /** `look` only warns. `stop` is a conflict, and `displaced` a conflict that a moved block would explain. */
   readonly level: "stop" | "displaced" | "look";
 }
 
-/** The lines of context above a hunk. */
+/** Removing this many lines above an insert, a hunk's usual context, counts as removing the insert's anchor. */
 const ANCHOR_LINES = 3;
 
 export function otherThan(who: Who): Who {
@@ -41,7 +43,7 @@ export function* checkText(proposal: ProposedMerge): Generator<Objection> {
   yield* unbalancedTemplate(proposal);
 }
 
-/** An insert below a block that they removed most likely went with that block. */
+/** Objects to our insert directly below a block that they removed, because it most likely belongs to that block. */
 function* lostAnchors({ chunks }: ProposedMerge): Generator<Objection> {
   for (const [at, chunk] of chunks.entries()) {
     const above = chunks[at - 1];
@@ -52,7 +54,7 @@ function* lostAnchors({ chunks }: ProposedMerge): Generator<Objection> {
   }
 }
 
-/** Both sides deleting a line is no agreement if one of them put it back elsewhere. */
+/** Objects when both sides delete lines, but `mover` has put them back elsewhere. */
 function* deletedButMoved(proposal: ProposedMerge, mover: Who): Generator<Objection> {
   const added = new Set(
     proposal.merged.filter((line) => line[otherThan(mover)] === GONE).map(({ text }) => squeeze(text)),
@@ -87,7 +89,7 @@ function* unbalancedTemplate(proposal: ProposedMerge): Generator<Objection> {
   if (chunk) yield { chunk, level: "stop", message: "together, the changes leave a template block unbalanced" };
 }
 
-/** The same lines, added by each side at its own point of one block. `blockOf` identifies a result line's block. */
+/** Objects when both sides add the same lines at different points of one block. `blockOf` finds a line's block. */
 export function* addedTwice(
   { chunks, merged }: ProposedMerge,
   blockOf: (line: number) => unknown,

@@ -4,7 +4,7 @@ import { columnOf, definedName, isDistinctive, nestingOf, startsDocument } from 
 import type { Who } from "./chunks.ts";
 
 export type Arrangement =
-  /** `outer` holds the other side's lines, starting at `offset`. */
+  /** The lines of the side `outer` contain the other side's lines, starting at `offset`. */
   | { readonly kind: "contained"; readonly outer: Who; readonly offset: number }
   | { readonly kind: "both"; readonly first: Who }
   | { readonly kind: "conflict"; readonly problem: string };
@@ -20,7 +20,7 @@ export function arrangeInserts(ours: Lines, theirs: Lines): Arrangement {
   if (headsOf(ours).some((line) => theirHeads.has(line))) {
     return { kind: "conflict", problem: "both sides add different versions of the same lines" };
   }
-  // Nothing says whether their lines belong inside the template block that we end here.
+  // If our lines end a template block, there is no way to know whether their lines belong inside it.
   if (nestingOf(ours).closes === 0) {
     if (!captures(theirs, ours)) return { kind: "both", first: "theirs" };
     if (!captures(ours, theirs) && nestingOf(theirs).closes === 0) return { kind: "both", first: "ours" };
@@ -28,7 +28,7 @@ export function arrangeInserts(ours: Lines, theirs: Lines): Arrangement {
   return { kind: "conflict", problem: "both sides add lines here, and their order decides what they mean" };
 }
 
-/** Where `whole` holds `part` with the same meaning: under no other key or condition, and with no more children. */
+/** Finds `part` in `whole` with the same meaning: under no other key or condition, and with no extra children. */
 function offsetOfBlock(whole: Lines, part: Lines): number | undefined {
   if (!part.some(isDistinctive)) return undefined;
   return new LineIndex(whole)
@@ -47,7 +47,7 @@ function continues(lines: Lines, block: Lines): boolean {
   return head !== undefined && head > shallowest(block);
 }
 
-/** A list item may stand at its parent key's column, so it counts as deeper. */
+/** Returns the depth of each YAML line. A list item may have its parent key's column, so it counts as one deeper. */
 function depthsOf(lines: Lines): number[] {
   return lines.flatMap((line) => {
     const column = columnOf(line);
@@ -60,7 +60,7 @@ function shallowest(lines: Lines): number {
   return depthsOf(lines).reduce((least, depth) => Math.min(least, depth), Number.POSITIVE_INFINITY);
 }
 
-/** The outermost lines. Deeper ones, such as `valueFrom:`, recur in unrelated blocks. */
+/** Returns the `define` lines, or else the outermost lines. Deeper lines, such as `valueFrom:`, recur by chance. */
 function headsOf(lines: Lines): string[] {
   const defines = lines.filter((line) => definedName(line) !== undefined);
   const depth = shallowest(lines);

@@ -4,7 +4,7 @@ import { type AlignedSides, linesOf, type MergeChunk, rangeOf } from "./chunks.t
 import { arrangeInserts } from "./inserts.ts";
 import { respace } from "./respace.ts";
 
-/** A line of the result, and the line of each side that it stands for, or `GONE`. */
+/** A line of the result, with its index in each side, or `GONE` for a side that lacks it. */
 export interface MergedLine {
   readonly text: string;
   readonly ours: number;
@@ -14,17 +14,17 @@ export interface MergedLine {
 export type MergeNote = "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced";
 
 export interface ChunkResolution {
-  /** After a conflict, their lines. */
+  /** The merged lines, or their lines if there is a `problem`. */
   readonly lines: readonly MergedLine[];
   readonly note?: MergeNote | undefined;
   readonly problem?: string;
 }
 
-/** Decides one chunk on its text alone. */
+/** Merges one chunk by its text alone. The guards check the result afterwards. */
 export function resolveChunk(chunk: MergeChunk, sides: AlignedSides): ChunkResolution {
   const [ourRange, theirRange] = [rangeOf(chunk, sides, "ours"), rangeOf(chunk, sides, "theirs")];
   const [written, theirs] = [linesOf(chunk, sides, "ours"), linesOf(chunk, sides, "theirs")];
-  // An edited line is still the line that the other side knows.
+  // A line that was edited in place still corresponds to that line on the other side.
   const isOneLine =
     chunk.end - chunk.start === 1 && [sides.ours, sides.theirs].every(({ matching }) => matching[chunk.start] !== GONE);
   const lineOf = (text: string, inOurs: number, inTheirs: number): MergedLine => ({

@@ -7,8 +7,8 @@ import type { SideEdit } from "./chunks.ts";
 const FURTHEST_REFERENCE = 2000;
 
 /**
- * Our lines, spaced as they would have been written on top of their side. Gives nothing where a moved block has a
- * template's `indent 8` in it: that number would have to change too.
+ * Returns our lines, indented and padded to match their side. Returns nothing if the lines must shift but contain a
+ * fixed width such as `indent 8`, because that number would have to change too.
  */
 export function respace(change: SideEdit, base: Lines, ours: AlignedSide, theirs: AlignedSide): Lines | undefined {
   const lines = ours.lines.slice(change.from, change.to);
@@ -39,7 +39,7 @@ export function respace(change: SideEdit, base: Lines, ours: AlignedSide, theirs
   });
 }
 
-/** How far their side moved the sibling, or else the parent, of a line of ours at `indent`. */
+/** Returns by how many columns their side shifted the sibling, or else the parent, of our line at `indent`. */
 function shiftNear({ start }: SideEdit, indent: number, base: Lines, theirs: AlignedSide): number {
   const scan = (from: number, step: number): { shift: number; isSibling: boolean } | undefined => {
     for (let at = from; at >= 0 && at < base.length && Math.abs(at - from) < FURTHEST_REFERENCE; at += step) {
@@ -54,7 +54,7 @@ function shiftNear({ start }: SideEdit, indent: number, base: Lines, theirs: Ali
   return ([above, below].find((found) => found?.isSibling) ?? above)?.shift ?? 0;
 }
 
-/** Our words with their spacing, for a line of which they changed nothing else. */
+/** Combines our words with their spacing, for a line in which they changed only the spacing. */
 function repad(old: string, ours: string, theirs: string): string {
   const gapsOf = (line: string): string[] => withoutEnd(line).split(/[^ \t\r\n]+/);
   const [oldGaps, ourGaps, theirGaps] = [gapsOf(old), gapsOf(ours), gapsOf(theirs)];

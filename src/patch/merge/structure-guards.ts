@@ -1,4 +1,4 @@
-// The guards that need YAML's block structure.
+// The guards that need YAML's block structure. guards.ts has the guards that work on any text.
 import { readable } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
 import { isContent } from "../text/syntax.ts";
@@ -10,7 +10,7 @@ type Structures = Readonly<Record<Who | "base" | "merged", YamlStructure>>;
 
 interface Addition {
   readonly chunk: ResolvedChunk;
-  /** The node in the result, and in the side that added it. */
+  /** `node` is the added node in the result, and `origin` is the same node in the side that added it. */
   readonly node: StructureNode;
   readonly origin: StructureNode;
 }
@@ -45,7 +45,7 @@ function* survivors({ chunks }: ProposedMerge, structures: Structures): Generato
   }
 }
 
-/** The nodes that only one side has. */
+/** Lists the nodes of the result that only the side `who` has. */
 function additionsOf(proposal: ProposedMerge, structures: Structures, who: Who): Addition[] {
   return proposal.chunks.flatMap((chunk) =>
     chunk.lines.flatMap((line, offset) => {
@@ -64,13 +64,13 @@ function blockAround(structure: YamlStructure, line: number): StructureNode | un
   return undefined;
 }
 
-/** Each side adds a key, a named item or a document that the other adds too. */
+/** Objects when both sides add the same key, named item or document to one parent. */
 function* duplicates(ours: Addition[], theirs: Addition[], structures: Structures): Generator<Objection> {
   const labels = new Map<StructureNode | undefined, Set<string>>();
   for (const { node } of theirs) labels.set(node.parent, (labels.get(node.parent) ?? new Set()).add(node.label));
   for (const { chunk, node, origin } of ours) {
     if (node.label === "" || !labels.get(node.parent)?.has(node.label)) continue;
-    // The branches of an `if` repeat a key with good reason.
+    // The branches of an `if` may repeat a key, so only copies beyond those of our side count.
     const copies = (parent: StructureNode | undefined): number =>
       parent?.children.filter(({ label }) => label === node.label).length ?? 0;
     if (copies(node.parent) > copies(origin.parent) && structures.base.count(origin.address) < copies(origin.parent)) {
@@ -91,7 +91,7 @@ function* orphans(additions: Addition[], proposal: ProposedMerge, who: Who): Gen
   for (const { chunk, node, origin } of additions) {
     const [parent, oldParent] = [node.parent, origin.parent];
     if (!parent || !oldParent || parent.kind === "file") continue;
-    // Of several siblings added together, the first answers for all.
+    // When several siblings are added together, only the first is checked.
     const previous = parent.children[node.rank - 1];
     if (previous && previous.line >= chunk.at && originLine(previous) !== GONE) continue;
 
@@ -115,7 +115,7 @@ function* orphans(additions: Addition[], proposal: ProposedMerge, who: Who): Gen
   }
 }
 
-/** A node's closest siblings, nearest first. */
+/** Lists a node's closest siblings, nearest first. */
 function near(node: StructureNode): StructureNode[] {
   const siblings = node.parent?.children.slice(Math.max(0, node.rank - 20), node.rank + 21) ?? [];
   return siblings
@@ -137,7 +137,7 @@ function* lookAlikes(additions: Addition[], proposal: ProposedMerge, structures:
       yield* compareBlocks(chunk, [structures.ours, addition.origin], [structures.merged, addition.node]);
       continue;
     }
-    // With no node of its own, a change goes by the first line that it touches, or else by the line above.
+    // A change that adds no node is located by the first line that it touches, or else by the line above.
     const touched = proposal.base.slice(chunk.start, chunk.end).findIndex(isContent);
     const anchor = touched < 0 ? chunk.start - 1 : chunk.start + touched;
     const was = structures.base.at(anchor).at(-1);

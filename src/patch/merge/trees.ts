@@ -10,13 +10,13 @@ import { pick } from "./form.ts";
 export interface TreeConflict extends FileConflict {
   /** The file that holds the markers. */
   readonly path: string;
-  /** Its path in our tree. */
+  /** The same file's path in our tree. */
   readonly ourPath: string;
 }
 
 export interface TreeMerge {
   readonly tree: Tree;
-  /** Their new paths for the files that we changed. */
+  /** The files that we changed and they renamed, from old path to new. */
   readonly renames: ReadonlyMap<string, string>;
   readonly notes: readonly string[];
   readonly doubts: readonly string[];
@@ -26,7 +26,7 @@ export interface TreeMerge {
 type SideFiles = Readonly<Record<keyof SideLabels, TreeFile | undefined>>;
 type PathMerge = Omit<FileMerge, "data"> & { readonly file: TreeFile | undefined };
 
-/** Makes our changes to `base` on top of theirs. */
+/** Applies our changes from `base` on top of `theirs`, following renames on both sides. */
 export function mergeChanges(base: Tree, ours: Tree, theirs: Tree, labels: SideLabels): TreeMerge {
   const changed = new Set(changedPaths(base, ours));
   const ourRenames = findRenames(base, ours);
@@ -91,7 +91,7 @@ function mergePath(path: string, files: SideFiles, labels: SideLabels): PathMerg
   return { ...rest, file: { data, executable } };
 }
 
-/** A conflict over a whole file. */
+/** Returns a conflict in which the whole file goes between the markers. */
 function conflictOver(files: SideFiles, problem: string, labels: SideLabels): PathMerge {
   const [base, ours, theirs] = [showable(files.base?.data), showable(files.ours?.data), showable(files.theirs?.data)];
   return {

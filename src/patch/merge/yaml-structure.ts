@@ -4,18 +4,18 @@ import { columnOf, definedName, keyAndValue, startsDocument } from "../text/synt
 export interface StructureNode {
   /** A `define` counts as a document. `- name: x` is an item and, inside it, a key. */
   readonly kind: "file" | "document" | "item" | "key" | "text";
-  /** The first line, or -1 for the file and for a document with no `---`. */
+  /** The node's first line, or -1 for the file and for a document with no `---`. */
   readonly line: number;
   readonly column: number;
-  /** What tells the node from its siblings, if anything does: a key, an item's name, a document's kind and name. */
+  /** What distinguishes the node from its siblings: a key, an item's name, or a document's kind and name. */
   label: string;
-  /** Such as `[Deployment web].spec.template.spec.containers[app]`. */
+  /** The labels from the top down, such as `[Deployment web].spec.template.spec.containers[app]`. */
   address: string;
-  /** A key's value on its own line. */
+  /** The part of a key's value that is on the key's own line. */
   readonly value: string;
   readonly parent: StructureNode | undefined;
   readonly children: StructureNode[];
-  /** Its place among its parent's children. */
+  /** The node's index among its parent's children. */
   readonly rank: number;
 }
 
@@ -44,12 +44,12 @@ export class YamlStructure {
     }
   }
 
-  /** The nodes that start on a line, outermost first. */
+  /** Returns the nodes that start on a line, outermost first. */
   at(line: number): readonly StructureNode[] {
     return this.#byLine.get(line) ?? [];
   }
 
-  /** How many nodes have the address. */
+  /** Counts the nodes at an address. A node without children counts only if it is a key. */
   count(address: string): number {
     if (!this.#addresses) {
       this.#addresses = new Map();
@@ -66,7 +66,7 @@ export class YamlStructure {
     if (column === undefined) return open;
     const content = text.slice(indentOf(text));
     const [dash = ""] = /^-(?: +|\r?\n|$)/.exec(content) ?? [];
-    // A list may stand at its key's own column.
+    // A list's items may have the same column as its key.
     const holds = (node: StructureNode): boolean =>
       node.column < column || (node.column === column && dash !== "" && node.kind === "key");
     let parent = open;
@@ -75,7 +75,7 @@ export class YamlStructure {
     const rest = content.slice(dash.length);
     const entry = keyAndValue(rest);
     if (dash !== "") {
-      // A flag is the same flag whatever its value.
+      // A flag such as `--mtu=1400` is labelled without its value, so that two settings of it are recognised.
       const scalar = entry || /^[|>{[]/.test(rest) ? "" : squeeze(rest).replace(/^["']?(--[\w.-]+)=.*/, "$1");
       parent = this.#add("item", line, column, parent, scalar);
       if (!entry) return parent;

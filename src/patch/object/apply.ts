@@ -19,14 +19,14 @@ import { strategicMerge } from "./strategic-merge.ts";
 import { describeTarget, matches, nearMatches } from "./target.ts";
 
 export interface PatchContext {
-  /** The package's. It decides between objects of one name when a patch gives no namespace. */
+  /** The package's namespace. It decides between objects of one name when a patch gives no namespace. */
   readonly namespace: string;
   readonly notify: Notify;
 }
 
 /**
- * The objects after one patch, index for index; `undefined` stands for a deleted one. An object that the patch leaves
- * as it was keeps its reference, and a changed one shares no memory with the input or with the patch.
+ * Applies one patch and returns the objects in the same order, with `undefined` for a deleted object. An unchanged
+ * object keeps its reference, and a changed one shares no memory with the input or with the patch.
  */
 export function applyObjectPatch(
   patch: ObjectPatch,
@@ -80,7 +80,7 @@ function patchObject(patch: ObjectPatch, object: KubeObject, all: readonly KubeO
   }
 }
 
-/** Beside a `target`, the name and kind in a patch are placeholders unless an option says otherwise. */
+/** Gives the patch the object's identity. With a `target`, its own name and kind count only if an option allows. */
 function withIdentity(patch: Fields, object: KubeObject, options: IdentityOptions): Fields {
   const metadata = valueAt(patch, "metadata") ?? {};
   if (!isFields(metadata)) throw new PatchFault("the patch's metadata must be a map");

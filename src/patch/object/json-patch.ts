@@ -4,17 +4,17 @@ import { type Fields, isFields, setField, type Value, valueAt } from "../../obje
 import { YamlBudget } from "../../objects/yaml-budget.ts";
 import { PatchFault } from "./patch-fault.ts";
 
-/** One step of an RFC 6902 JSON Patch. */
+/** One operation of an RFC 6902 JSON Patch. */
 export type JsonPatchOperation =
   | { readonly op: "add" | "replace" | "test"; readonly path: string; readonly value: Value }
   | { readonly op: "move" | "copy"; readonly path: string; readonly from: string }
   | { readonly op: "remove"; readonly path: string };
 
-/** Returns a patched copy. Faults name paths and keys but no values, which may be a Secret's. */
+/** Returns a patched copy. Errors name paths and keys but never a value, which could come from a Secret. */
 export function applyOperations(document: Value, operations: readonly JsonPatchOperation[], place: string): Value {
-  // A holder gives the top of the document a parent, like every other place.
+  // The document is wrapped in a map so that its top has a parent, like every other location.
   const holder: Fields = { "": structuredClone(document) };
-  // Each `copy` can double the object, as an alias can.
+  // Each `copy` can double the object's size, as a YAML alias can, so copies count against the same limits.
   const copies = new YamlBudget();
   copies.startDocument("", () => place);
   for (const [index, operation] of operations.entries()) {
@@ -60,7 +60,7 @@ function perform(holder: Fields, operation: JsonPatchOperation, copies: YamlBudg
   }
 }
 
-/** A place in a map or list, which need not be filled. */
+/** A key of a map or an index of a list. It need not have a value yet. */
 interface Location {
   readonly parent: Fields | Value[];
   readonly key: string;

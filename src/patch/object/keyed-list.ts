@@ -3,12 +3,12 @@ import { keyText, type ListKeys } from "../../objects/merge-keys.ts";
 import { type Fields, isFields, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 
-/** A list that is being merged, in which an item is found by its keys with no search. */
+/** A list that is being merged. Its items are indexed by their merge keys, so that finding one needs no search. */
 export class KeyedList {
   length = 0;
   /** A deleted item leaves a gap, so that the others keep their slots. */
   readonly #slots: (Value | undefined)[] = [];
-  /** The slots that have, or once had, a value in a key field. */
+  /** For each key field and value, the slots that have or once had that value. */
   readonly #index = new Map<string, Set<number>>();
   readonly #keys: ListKeys;
 
@@ -31,7 +31,7 @@ export class KeyedList {
     if (item !== undefined) for (const field of this.#keys.fields) this.#slotsLike(item, field).add(slot);
   }
 
-  /** By slot. Among them is every item that agrees with `patch` on the key fields that it gives. */
+  /** Returns items by slot. They include every item that agrees with `patch` on the key fields that `patch` sets. */
   candidatesFor(patch: Fields): Map<number, Value> {
     const [fewest = this.#slots.keys()] = this.#keys.fields
       .filter((field) => keyText(patch, field) !== undefined)
@@ -50,7 +50,7 @@ export class KeyedList {
   }
 }
 
-/** Gives the index of the first entry of a directive, such as `{ name: "A" }`, that stands for an item; or -1. */
+/** Returns a function that finds an item's index among a directive's entries, such as `{ name: "A" }`, or -1. */
 export function rankerOf(entries: readonly Value[]): (item: Value) => number {
   const signature = (value: Value, fields: readonly string[] | null): string =>
     fields ? JSON.stringify(fields.map((field) => [field, keyText(value, field)])) : writeYaml(value);

@@ -10,7 +10,7 @@ const REQUIREMENTS = [
   String.raw`${KEY}\s+(?<operator>in|notin)\s*\((?<values>[^()]*)\)`,
 ].map((pattern) => new RegExp(`^${pattern}$`));
 
-/** Reads kubectl's `-l` syntax, such as `app=web,tier in (a,b),!canary`. `undefined` where the text is not that. */
+/** Parses kubectl's `-l` syntax, such as `app=web,tier in (a,b),!canary`. Returns nothing for invalid text. */
 export function parseSelector(text: string): LabelMatcher | undefined {
   const requirements = text.split(/,(?![^(]*\))/).map((part) => parseRequirement(part.trim()));
   if (!requirements.every((requirement) => requirement !== undefined)) return undefined;

@@ -10,7 +10,7 @@ export interface IdentityOptions {
 }
 
 export type ObjectPatch = {
-  /** `file:line`. */
+  /** Where the patch is written, as `file:line`. */
   readonly place: string;
   readonly target: PatchTarget;
 } & (

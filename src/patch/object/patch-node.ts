@@ -17,7 +17,7 @@ export class PatchNode {
     this.#budget = budget;
   }
 
-  /** One for each document of a YAML stream. `placeOfLine` turns a line of the text into `file:line`. */
+  /** Returns a node for each document of a YAML stream. `placeOfLine` turns a line of the text into `file:line`. */
   static read(text: string, placeOfLine: (line: number) => string, budget = new YamlBudget()): PatchNode[] {
     const nodes: PatchNode[] = [];
     for (const chunk of splitDocuments(text)) {
@@ -39,7 +39,7 @@ export class PatchNode {
     return nodes;
   }
 
-  /** The documents in this value's own text. Text of several lines is taken to be a `|` block below its key. */
+  /** Parses the YAML that this string value holds. Multi-line text is assumed to be a `|` block below its key. */
   embedded(text: string): PatchNode[] {
     const shifted = (line: number): string => this.place.replace(/\d+$/, (start) => String(Number(start) + line));
     return PatchNode.read(text, (line) => shifted(text.includes("\n") ? line : 0), this.#budget);
@@ -62,7 +62,7 @@ export class PatchNode {
     return this.value.map((_, index) => this.at(index));
   }
 
-  /** The value as a map. Given `allowed`, it may have no other keys. */
+  /** Returns the value, which must be a map. If `allowed` is given, the map may have no other keys. */
   fields(what: string, allowed?: readonly string[]): Fields {
     if (!isFields(this.value)) throw this.error(`${what} must be a map`);
     const unknown = allowed && Object.keys(this.value).find((key) => !allowed.includes(key));
@@ -72,7 +72,7 @@ export class PatchNode {
     return this.value;
   }
 
-  /** For a map that may have any keys, and lacks `wanted`: refuses one that looks like a slip for it. */
+  /** Throws if a key looks like a misspelling of `wanted`. It is for maps that may have any keys and lack `wanted`. */
   refuseSlipFor(wanted: string): void {
     const slip = Object.keys(isFields(this.value) ? this.value : {}).find(
       (key) => key !== wanted && closeTo(key, [wanted]),

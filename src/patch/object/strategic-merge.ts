@@ -9,13 +9,13 @@ import { PatchFault } from "./patch-fault.ts";
 const STRATEGIES = ["merge", "replace", "delete"] as const;
 const LIST_DIRECTIVE = /^\$(deleteFromPrimitiveList|setElementOrder)\/(.+)$/;
 
-/** Where a merge has got to. */
+/** The path that the merge has reached, and the shape that says how lists merge there. */
 interface MergePosition {
   readonly shape: Shape;
   readonly path: KeyedPath;
 }
 
-/** Applies a strategic merge patch; `undefined` where it deletes the whole value. Neither input is changed. */
+/** Applies a strategic merge patch without changing its inputs. Returns nothing if it deletes the whole value. */
 export function strategicMerge(base: Fields, patch: Fields, shape: Shape): Fields | undefined {
   return mergeFields(base, patch, { shape, path: [] });
 }
@@ -99,7 +99,7 @@ function applyListDirectives(merged: Fields, patch: Fields, position: MergePosit
   }
 }
 
-/** The ranked items trade places; the others stay where they are. */
+/** Sorts the ranked items among their own positions. The other items stay where they are. */
 function reorder(items: readonly Value[], rank: (item: Value) => number): Value[] {
   const ranked = items
     .filter((item) => rank(item) >= 0)
@@ -108,7 +108,7 @@ function reorder(items: readonly Value[], rank: (item: Value) => number): Value[
   return items.map((item) => (rank(item) >= 0 ? (ranked.pop() ?? item) : item));
 }
 
-/** An item that holds only `$patch` speaks for its whole list. */
+/** Whether an item holds only `$patch`, which then applies to the whole list. */
 function isMarker(item: Value): boolean {
   return isFields(item) && isDeepStrictEqual(Object.keys(item), ["$patch"]);
 }
@@ -137,7 +137,7 @@ function replaceList(items: readonly Value[], asksToMerge: boolean, position: Me
   return items.map((item, index) => mergeValue(undefined, item, { shape, path: [...position.path, index] }) ?? null);
 }
 
-/** Items keep their order and a new one goes last, because `$(VAR)` sees only the variables before it. */
+/** Merges one item. Items keep their order and a new one goes last, because `$(VAR)` sees only earlier variables. */
 function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, position: MergePosition): void {
   const needed = keys.fields.filter((field) => !keys.defaults.has(field));
   if (!isFields(patch) || (needed.length > 0 && needed.every((field) => keyText(patch, field) === undefined))) {
@@ -159,7 +159,7 @@ function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, position: Merg
   list.append(added);
 }
 
-/** Several match where upstream repeats a key, as charts do with `env`. */
+/** Finds the items that a patch item refers to. Several match if upstream repeats a key, as charts do in `env`. */
 function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, position: MergePosition): Value[] {
   const keyOf = (item: Value, field: string): string | undefined => keyText(item, field) ?? keys.defaults.get(field);
   const agreeingOn = (fields: readonly string[]): Value[] =>
@@ -167,7 +167,7 @@ function matchingItems(list: readonly Value[], patch: Fields, keys: ListKeys, po
   const exact = agreeingOn(keys.fields);
   if (exact.length > 0) return exact;
 
-  // `port: 53` alone means the one port 53, whatever its protocol, unless a new name says that it is another.
+  // `port: 53` alone matches the only port 53, whatever its protocol, unless the patch gives it a different name.
   const given = keys.fields.filter((field) => keyText(patch, field) !== undefined);
   const name = textAt(patch, "name");
   const loose = agreeingOn(given).filter((item) => name === undefined || (textAt(item, "name") ?? name) === name);

@@ -17,18 +17,18 @@ export const TARGET_KEYS = [...Object.keys(PROPERTIES), ...Object.keys(SELECTORS
 
 export interface TargetCondition {
   readonly key: TargetKey | "apiVersion";
-  /** As the user wrote it. */
+  /** The condition's value as the user wrote it. */
   readonly text: string;
   holds(object: KubeObject): boolean;
 }
 
 export interface PatchTarget {
   readonly conditions: readonly TargetCondition[];
-  /** A patch that names its own object means one; a `target` means all that it matches. */
+  /** True if the patch names its own object, and so means just one. A `target` means every object that it matches. */
   readonly single: boolean;
 }
 
-/** One key of a `target`. `undefined` where the text is no regular expression, or no selector. */
+/** Parses one key of a `target`. Returns nothing if the text is not a valid regular expression or selector. */
 export function parseCondition(key: TargetKey, text: string): TargetCondition | undefined {
   if (key === "labelSelector" || key === "annotationSelector") {
     const selector = parseSelector(text);
@@ -40,14 +40,14 @@ export function parseCondition(key: TargetKey, text: string): TargetCondition | 
 
 function anchored(pattern: string): RegExp | undefined {
   try {
-    // Compiled alone first: `a)|(b` is only valid inside the group.
+    // The pattern is compiled alone first, because `a)|(b` would be accepted once it is wrapped in a group.
     return new RegExp(`^(?:${new RegExp(pattern).source})$`);
   } catch {
     return undefined;
   }
 }
 
-/** The target of a strategic merge patch that has none: the object that it names. */
+/** Builds the target of a strategic merge patch that has no `target`: the object that the patch names. */
 export function targetNamedBy({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): PatchTarget {
   const conditions: TargetCondition[] = [
     { key: "apiVersion", text: apiVersion, holds: (object) => object.apiVersion === apiVersion },
@@ -55,7 +55,7 @@ export function targetNamedBy({ apiVersion, kind, metadata: { name, namespace } 
     { key: "name", text: name, holds: (object) => object.metadata.name === name },
   ];
   if (namespace) {
-    // A cluster-scoped object has none to disagree with.
+    // A cluster-scoped object has no namespace, so it matches any.
     const holds = (object: KubeObject): boolean => (object.metadata.namespace ?? namespace) === namespace;
     conditions.push({ key: "namespace", text: namespace, holds });
   }
@@ -70,7 +70,7 @@ export function describeTarget(target: PatchTarget): string {
   return target.conditions.map(({ key, text }) => `${key}: ${text}`).join(", ");
 }
 
-/** The objects that come closest to matching, each with what keeps it out. */
+/** Describes the objects that come closest to matching, each with the conditions that it fails. */
 export function nearMatches(target: PatchTarget, objects: readonly KubeObject[], most = 3): string[] {
   return objects
     .map((object) => {
@@ -87,7 +87,7 @@ export function nearMatches(target: PatchTarget, objects: readonly KubeObject[],
     });
 }
 
-/** From 1 for a slip of the finger to 2 for nothing alike. */
+/** Scores a failed condition, from 1 for a near miss to 2 for a kind or name that is nothing alike. */
 function gapTo({ key, text }: TargetCondition, object: KubeObject): number {
   if (key !== "kind" && key !== "name") return 1;
   const actual = PROPERTIES[key](object);

@@ -12,7 +12,7 @@ import type { LineNumberTrust } from "./place.ts";
 export type FileHunkResult = HunkResult & { readonly path: string };
 
 export interface AppliedPatch {
-  /** It holds conflict markers where a step failed. */
+  /** The patched files, with conflict markers where a hunk failed. */
   readonly tree: Tree;
   readonly results: readonly FileHunkResult[];
 }
@@ -22,7 +22,7 @@ interface PatchedFile {
   readonly results: readonly HunkResult[];
 }
 
-/** Each looks at every path, and a report shows only the first conflicts. */
+/** Suggestions for a missing file are limited: each one scans every path, and only the first conflicts are shown. */
 const MOST_SUGGESTIONS = 5;
 const EMPTY = Buffer.alloc(0);
 const APPLIED: HunkResult = { kind: "applied" };
@@ -68,14 +68,14 @@ export function appliedWhole({ results }: AppliedPatch): boolean {
   return results.every(({ kind }) => kind === "applied");
 }
 
-/** Where the hunks went that applied to a file, in the patch's order. */
+/** Returns where each applied hunk of a file landed, in the patch's order. */
 export function sitesIn({ results }: AppliedPatch, path: string): (HunkSite & { hunk: number | undefined })[] {
   return results.flatMap((result) =>
     result.path === path && result.kind === "applied" && result.site ? { ...result.site, hunk: result.hunk } : [],
   );
 }
 
-/** `file` is what the change reads, and `occupant` another file that stands where it writes. */
+/** Applies one section. `file` is the file that it reads, and `occupant` is any other file at the path it writes. */
 function changeFile(
   change: FileDiff,
   file: TreeFile | undefined,

@@ -84,11 +84,14 @@ function whyNot(hunk: Hunk, placement: HunkPlacement, closest: number, index: Li
   return "does not fit";
 }
 
-/** The hunk without its outer context, which neighbouring hunks may share. Context keeps the file's own bytes. */
+/**
+ * Turns a hunk into a splice without the outer context, which neighbouring hunks may share. Context between changes
+ * keeps the file's own bytes.
+ */
 function spliceOf(hunk: Hunk, lines: Lines, { at, exact }: { at: number; exact: boolean }): LineSplice {
   const { leading, trailing } = contextOf(hunk.lines);
   const end = lineEnd(lines[at] ?? "") || lineEndOf(lines);
-  // Spaces at the end of every line are an editor's, not the author's.
+  // If every line ends in a space, an editor added those spaces and they are dropped.
   const isPadded = hunk.lines.every(({ text }) => /(^|[ \t])$/.test(withoutEnd(text)));
   const adapted = (text: string): string =>
     (isPadded ? withoutPadding : withoutEnd)(withoutBom(text)) + (lineEnd(text) && end);
@@ -104,11 +107,11 @@ function spliceOf(hunk: Hunk, lines: Lines, { at, exact }: { at: number; exact: 
   return { start, end: next, lines: result };
 }
 
-/** Replacements in one text, no two of which overlap. */
+/** Collects replacements in one text. `add` refuses a replacement that overlaps an earlier one. */
 class Splices {
   readonly #all: LineSplice[] = [];
   readonly #appended: Lines[] = [];
-  /** Line `n` is at `2n + 1`, and the gap above it at `2n`. */
+  /** Marks what is already replaced. Line `n` is at index `2n + 1`, and the gap above it at `2n`. */
   readonly #taken: Uint8Array;
 
   constructor(length: number) {
@@ -130,7 +133,7 @@ class Splices {
 
   applyTo(lines: Lines): Lines {
     const result = [spliceLines(lines, this.#all), ...this.#appended].flat();
-    // A line that was the last may not be any more, and must not run into the next.
+    // The old last line may lack a line end, and needs one if lines now follow it.
     return result.map((line, at) => (at === result.length - 1 || lineEnd(line) ? line : line + lineEndOf(lines)));
   }
 }

@@ -11,8 +11,8 @@ export type HunkPlacement =
   | { readonly kind: "missing" };
 
 /**
- * How far line numbers are believed. `proven`: this is the very file that the patch was made from. `stated`: it is
- * the file that the patch was last applied to. `none`: only the context counts.
+ * How far a hunk's line numbers are trusted. `proven`: the blob id shows that the patch was made from this file.
+ * `stated`: the patch was last applied to this file. `none`: only the context counts.
  */
 export type LineNumberTrust = "proven" | "stated" | "none";
 
@@ -26,7 +26,7 @@ function unpadded(lines: Lines): Lines {
   return lines.map((line) => withoutPadding(withoutBom(line)));
 }
 
-/** Decides where each hunk goes. There is no fuzz: every line of a hunk must be there, bar how it ends. */
+/** Decides where each hunk goes. There is no fuzz: every line of a hunk must match, apart from how it ends. */
 export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: LineNumberTrust): HunkPlacement[] {
   const exact = new LineIndex(lines);
   let loose: LineIndex | undefined;
@@ -47,7 +47,7 @@ export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: LineNumb
   return settleByOrder(hunks, placements, lines);
 }
 
-/** Whether the hunk could go nowhere else in the file, and could not be taken for applied. */
+/** Whether the hunk fits nowhere else in the file, and could not be mistaken for already applied. */
 export function fitsOnlyWhereStated(hunk: Hunk, index: LineIndex): boolean {
   if (index.find(oldSide(hunk), 2).length > 1) return false;
   const placement = placeHunk(hunk, index, "none");
@@ -65,7 +65,7 @@ function placeHunk(
   const done = after.length > 0 ? placesOf(hunk, after, index) : [];
   const fitting = (at: number): HunkPlacement => ({ kind: "fits", at, exact: loosen === undefined });
 
-  // Old text inside the new, as `a` is inside `a, b`, is no place to apply the hunk again.
+  // The old text can occur inside the new, as `a` does in `a, b`. The hunk must not be applied there again.
   const isInsideDone = (at: number): boolean =>
     done.some((start) => start <= at && at + before.length <= start + after.length);
   if (trust !== "none" && fits.includes(hunk.start) && !isInsideDone(hunk.start)) return fitting(hunk.start);
@@ -80,13 +80,16 @@ function placeHunk(
   }
   if (open.length > 1) return { kind: "ambiguous", places: open };
 
-  // One block has the change and its look-alike does not. Only the stated line tells which was meant.
+  // If one block has the change and a look-alike does not, only the stated line shows which was meant.
   const elsewhere = done.filter((start) => start < only || start + after.length > only + before.length);
   if (elsewhere.length === 0 || only === hunk.start) return fitting(only);
   return { kind: "ambiguous", places: [only, ...elsewhere].sort((a, b) => a - b) };
 }
 
-/** The places of one side of a hunk. Context on one side only means that the file starts or ends on the other. */
+/**
+ * Finds where a hunk's old or new lines occur. A hunk with no context below belongs at the end of the file, and a hunk
+ * at line 1 with no context above belongs at the start.
+ */
 function placesOf(hunk: Hunk, side: Lines, index: LineIndex): number[] {
   const { leading, trailing } = contextOf(hunk.lines);
   const lacksNewline = hunk.lines.some(({ text }) => !text.endsWith("\n"));
@@ -95,7 +98,7 @@ function placesOf(hunk: Hunk, side: Lines, index: LineIndex): number[] {
   if (atStart || atEnd) {
     const edge = atEnd ? index.lines.length - side.length : 0;
     if (occursAt(index.lines, side, edge) && !(atStart && edge > 0)) return [edge];
-    // Lines that are only replaced vouch for their own place. Added lines have nothing but the edge.
+    // Replaced lines identify their own place. A hunk that changes the line count can only be placed at the edge.
     if (lacksNewline || newSide(hunk).length !== oldSide(hunk).length) return [];
   }
   const places = index.find(side, MOST_PLACES);
@@ -103,7 +106,10 @@ function placesOf(hunk: Hunk, side: Lines, index: LineIndex): number[] {
   return isCutOff && occursAt(index.lines, side, hunk.start) ? [...places, hunk.start] : places;
 }
 
-/** Hunks come in the file's order, so a hunk has one place if its earliest and latest in that order are the same. */
+/**
+ * Resolves ambiguous hunks by their order. Hunks come in file order, so a hunk has only one place if the earliest and
+ * the latest place that this order allows are the same.
+ */
 function settleByOrder(hunks: readonly Hunk[], placements: HunkPlacement[], lines: Lines): HunkPlacement[] {
   const isOrdered = hunks.every((hunk, at) => hunk.start > (hunks[at - 1]?.start ?? -1));
   if (!isOrdered || !placements.some(({ kind }) => kind === "ambiguous")) return placements;

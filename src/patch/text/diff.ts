@@ -5,9 +5,9 @@ import { isContent, nestingOf, startsDocument } from "./syntax.ts";
 const FURTHEST_SLIDE = 200;
 
 /**
- * The edits that turn `before` into `after`, comparing lines by `key`.
- * A block added beside a look-alike can be cut at several lines to the same effect. A merge needs the cut that its
- * author made, so each such edit slides to where it holds whole blocks.
+ * Returns the edits that turn `before` into `after`, comparing lines by `key`. A block added beside a look-alike can be
+ * cut at several lines with the same result. A merge needs the cut that the author made, so each such edit slides to
+ * where it covers whole blocks.
  */
 export function diffLines(before: Lines, after: Lines, key = (line: string): string => line): Edit[] {
   const [a, b] = [before.map(key), after.map(key)];
@@ -65,7 +65,7 @@ function bestSlide(lines: Lines, first: number, end: number, up: number, down: n
   return best.by;
 }
 
-/** How unnatural it is to cut above line `at`: the deeper in a block, the worse. */
+/** Scores a cut above line `at`. The deeper inside a block, the higher the cost. */
 function cutCost(lines: Lines, at: number): number {
   const next = lines.slice(at, at + 10).find(isContent);
   const depth = next === undefined || startsDocument(next) ? -1 : indentOf(next);

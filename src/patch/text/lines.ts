@@ -38,7 +38,7 @@ export function withoutEnd(line: string): string {
   return line.slice(0, line.length - lineEnd(line).length);
 }
 
-/** Also without its line end. */
+/** Removes trailing spaces and the line end. */
 export function withoutPadding(line: string): string {
   let end = line.length;
   while (end > 0 && " \t\r\n".includes(line.charAt(end - 1))) end--;
@@ -49,7 +49,7 @@ export function withoutBom(line: string): string {
   return line.startsWith(BOM) ? line.slice(BOM.length) : line;
 }
 
-/** The line end that the text begins with. */
+/** Returns the first line's line end, or LF if it has none. */
 export function lineEndOf(lines: Lines): string {
   return lineEnd(lines[0] ?? "") || "\n";
 }
@@ -62,7 +62,7 @@ export function wordsOf(line: string): string[] {
   return line.match(/[^ \t\r\n]+/g) ?? [];
 }
 
-/** Equal for lines that differ only in indentation, padding or line end. */
+/** Normalises whitespace, so that lines are equal if they differ only in indentation, padding or line end. */
 export function squeeze(line: string): string {
   return wordsOf(line).join(" ");
 }

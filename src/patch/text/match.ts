@@ -15,15 +15,13 @@ export interface Edit {
 
 type IndexPair = readonly [before: number, after: number];
 
-/** Myers' algorithm is quadratic in the number of differences, so it only gets this many. */
+/** Myers' algorithm is quadratic in the number of differences, so it gives up beyond this many. */
 const MOST_DIFFERENCES = 600;
 const LONGEST_ANCHOR = 64;
 const DEEPEST_SPLIT = 4;
 const WINDOW = 200;
 
-/**
- * Finds the lines that two texts share: the most possible where they differ little, and fast where they differ much.
- */
+/** Finds the lines that two texts share. The result is optimal if they differ little, and approximate otherwise. */
 export function matchLines(before: Lines, after: Lines): Matching {
   const ids = new Map<string, number>();
   const [a, b] = [before.map((line) => intern(ids, line)), after.map((line) => intern(ids, line))];
@@ -32,7 +30,7 @@ export function matchLines(before: Lines, after: Lines): Matching {
   return matching;
 }
 
-/** The stretches between matched lines. */
+/** Returns the stretches between matched lines. */
 export function editsOf(matching: Matching, newLength: number): Edit[] {
   const edits: Edit[] = [];
   let [start, from] = [0, 0];
@@ -120,7 +118,7 @@ function splitAtAnchors(a: number[], b: number[], depth: number): IndexPair[] | 
   return pairs;
 }
 
-/** Patience anchors. A CRD has few unique lines but many unique runs, so runs of 1, 2, 4... lines are tried. */
+/** Finds anchors as patience diff does. A CRD has few unique lines, so runs of 1, 2, 4... lines are tried too. */
 function findAnchors(a: number[], b: number[]): IndexPair[] {
   let best: IndexPair[] = [];
   let runs = [a, b] as const;
@@ -168,7 +166,7 @@ function longestAscending(pairs: IndexPair[]): IndexPair[] {
   return chain.reverse();
 }
 
-/** The last resort, for text with nothing unique in it. Only the first half of each window's answer is trusted. */
+/** Matches text with nothing unique in it, one window at a time. Only the first half of each result is trusted. */
 function windowByWindow(a: number[], b: number[]): IndexPair[] {
   const pairs: IndexPair[] = [];
   let [start, from] = [0, 0];

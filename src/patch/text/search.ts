@@ -8,7 +8,7 @@ const BASE = 0x01000193;
 export class LineIndex {
   readonly lines: Lines;
   readonly #places: ReadonlyMap<string, readonly number[]>;
-  /** Of the first 0, 1, 2 and more lines. Filled on first use. */
+  /** The rolling hash of each prefix of the text, by its number of lines. It is filled on first use. */
   readonly #hashes = [0];
 
   constructor(lines: Lines) {
@@ -16,13 +16,13 @@ export class LineIndex {
     this.#places = groupBy(lines.keys(), (at) => lines[at] ?? "");
   }
 
-  /** The first `most` places where `run` starts. An empty run starts everywhere. */
+  /** Returns the first `most` places where `run` starts. An empty run starts everywhere. */
   find(run: Lines, most: number): number[] {
     if (run.length === 0) return Array.from({ length: Math.min(most, this.lines.length + 1) }, (_, at) => at);
     const rarest = run
       .map((line, offset) => ({ offset, places: this.#placesOf(line) }))
       .reduce((a, b) => (b.places.length < a.places.length ? b : a));
-    // In a text that repeats itself, a long run matches nearly to its end in many places.
+    // In repetitive text a long run nearly matches in many places, so a hash rules most of them out first.
     const mayOccurAt = run.length > LONG_RUN && rarest.places.length > LONG_RUN ? this.#hashTest(run) : () => true;
     const found: number[] = [];
     for (const place of rarest.places) {
@@ -33,7 +33,7 @@ export class LineIndex {
     return found;
   }
 
-  /** Where the text is most like `run`; rare lines weigh most, and `near` breaks ties. */
+  /** Returns the line at which the text is most like `run`. Rare lines weigh most, and `near` breaks ties. */
   closest(run: Lines, near: number): number {
     const votes = new Map([[near, 0]]);
     for (const [offset, line] of run.entries()) {
@@ -45,7 +45,7 @@ export class LineIndex {
     return Math.max(0, Math.min(best?.[0] ?? near, this.lines.length - 1));
   }
 
-  /** Rules a start out in constant time, by a rolling hash. */
+  /** Returns a test that rules out a start in constant time, by a rolling hash. */
   #hashTest(run: Lines): (start: number) => boolean {
     const extend = (hash: number, line: string): number =>
       (Math.imul(hash, BASE) + (this.#placesOf(line)[0] ?? -1)) | 0;

@@ -1,4 +1,4 @@
-// What one line shows of YAML and Go templates. Charts are neither until rendered, so no parser can be used.
+// Recognises YAML and Go template syntax line by line. A template is not YAML yet, so no parser can be used.
 import { indentOf, squeeze } from "./lines.ts";
 
 const ACTION = /\{\{-?\s*(if|range|with|define|block|end)\b/g;
@@ -9,7 +9,7 @@ export function isContent(line: string): boolean {
   return /^[ \t]*(?!\{\{)[^ \t\r\n#]/.test(line);
 }
 
-/** The column at which a line puts YAML: its own, or the one that `{{ toYaml . | indent 8 }}` names. */
+/** Returns the column of a line's YAML: its own indentation, or the width that `{{ toYaml . | indent 8 }}` names. */
 export function columnOf(line: string): number | undefined {
   return isContent(line) ? indentOf(line) : /^[ \t]*\{\{/.test(line) ? fixedIndentOf(line) : undefined;
 }
@@ -19,7 +19,7 @@ export function fixedIndentOf(line: string): number | undefined {
   return width === undefined ? undefined : Number(width);
 }
 
-/** Whether two copies of the line are more than chance, unlike two blank lines or two `{{ end }}`. */
+/** Whether two copies of the line are likely to be related, unlike two blank lines or two `{{ end }}`. */
 export function isDistinctive(line: string): boolean {
   return /[\w\x80-\xff]/.test(line) && !/^\{\{-? ?(end|else) ?-?\}\}$/.test(squeeze(line));
 }

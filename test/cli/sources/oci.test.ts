@@ -84,7 +84,7 @@ describe("a registry with a login", () => {
     { mediaType: "application/vnd.cncf.helm.chart.content.v1.tar+gzip", digest: sha256(chart) },
   ];
 
-  /** Gives out tokens, pages its tags and keeps its blobs on another server, as the large registries do. */
+  /** Starts a registry that issues tokens, pages its tags and redirects to a blob store, as large registries do. */
   async function guarded(mayPull: (request: IncomingMessage, body: string) => boolean, blob = chart) {
     const storage = await serveFiles({ blob });
     const server = await serve(async (request, response) => {

@@ -7,7 +7,7 @@ const indented = (text: string) => text.replace(/^(?=.)/gm, "  ");
 const LIVENESS = lines("  livenessProbe:", "    httpGet:", "      path: /healthz", "      port: 80");
 const PROBE = lines("  startupProbe:", "    periodSeconds: 5", "    failureThreshold: 30");
 const RESOURCES = lines("  resources:", "    limits:", "      cpu: 1");
-/** With sorted keys, as in release manifests, the name comes last and blocks are easy to confuse. */
+/** The keys are sorted, as in generated manifests, so the name comes last and blocks are easy to confuse. */
 const container = (name: string, extra = "") => `- args: []\n${LIVENESS}${extra}${RESOURCES}  name: ${name}\n`;
 const pod = (...containers: string[]) => `containers:\n${containers.join("")}`;
 const object = (name: string, spec: string) => `---\nkind: Pod\nmetadata:\n  name: ${name}\nspec:\n${indented(spec)}`;

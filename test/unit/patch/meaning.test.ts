@@ -15,7 +15,7 @@ const container = (name: string): Container => ({
   resources: { limits: { cpu: 1 } },
 });
 
-/** Edits of one container; no two touch the same field. */
+/** Edits to one container. No edit in `OURS` touches a field that an edit in `THEIRS` touches. */
 const OURS: ((container: Container) => Container)[] = [
   (old) => ({ ...old, startupProbe: { httpGet: { path: "/healthz", port: 80 } } }),
   (old) => ({ ...old, image: "mirror/operator:1" }),
@@ -30,7 +30,7 @@ const THEIRS: typeof OURS = [
   (old) => ({ ...old, imagePullPolicy: "Always" }),
 ];
 
-/** One step of an upgrade, on the containers of one pod. */
+/** Makes one upstream change to a pod's containers: `kind` selects an insert, a removal, a reversal or an edit. */
 function step(list: Container[], kind: number, at: number, fresh: string): Container[] {
   const place = at % (list.length + 1);
   if (kind === 0) return list.toSpliced(place, 0, container(fresh));
@@ -75,7 +75,7 @@ it("a carried patch does to look-alike containers what its author meant, or stop
           print(next, nameFirst, reindent),
         );
         if (!next.web?.some(({ name }) => name === target)) {
-          // Nothing tells a replaced container from a renamed one, so that much is left to the user.
+          // A replaced container looks like a renamed one, so the patch may apply as long as the user is told.
           const isSilent =
             result.verdict !== "conflict" && result.verdict !== "upstream" && !/ is now /.test(result.reasons.join());
           expect(isSilent).toBe(false);

@@ -30,7 +30,7 @@ const AWKWARD = [
 ];
 const PATHS = ["a.yaml", "t/a.yaml", "x/t/a.yaml", "a/b", "with space.txt", 'é"\\.md'];
 
-/** Pieces, and two edits of them that have much in common. */
+/** Generates three lists of pieces: a base, and two lightly edited copies of it. */
 function versions(pieces: string[]) {
   const piece = fc.constantFrom(...pieces);
   const splices = fc.array(fc.tuple(fc.nat(40), fc.nat(2), fc.array(piece, { maxLength: 3 })), { maxLength: 3 });

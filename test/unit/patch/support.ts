@@ -46,7 +46,7 @@ export function refusal(patch: string | Buffer, files: Record<string, string> = 
   throw new Error("the patch was accepted");
 }
 
-/** Carries a patch, and checks that what would be stored gives the same tree with no knowledge of the old side. */
+/** Carries a patch, and checks that the patch file to be stored gives the same tree without the old upstream. */
 export function carryAndCheck(patch: PatchFile, before: Tree, after: Tree): Carried | Conflict {
   const { result } = carryPatch(patch, before, after);
   if (result.verdict === "conflict" || result.verdict === "upstream") return result;

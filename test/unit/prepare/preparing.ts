@@ -7,7 +7,7 @@ export function prepared(files: Record<string, string>, ...steps: Step[]): Recor
   return textsOf(prepareTree(treeOf(files), steps, { version: "1.2.3" }));
 }
 
-/** The message and hint of the error that the steps stop with. */
+/** Returns the message and hint of the error that the steps fail with. */
 export function refusal(files: Record<string, string>, ...steps: Step[]): string {
   try {
     prepared(files, ...steps);

@@ -52,7 +52,7 @@ export function patched(text: string, objects = objectsOf(SHOP)) {
   return { objects: result, warnings };
 }
 
-/** The error that a file gives, as the user reads it. */
+/** Returns the error that a patch file causes, as the user reads it. */
 export function failure(text: string, objects?: KubeObject[]): string {
   try {
     patched(text, objects);
@@ -63,7 +63,7 @@ export function failure(text: string, objects?: KubeObject[]): string {
   throw new Error("the patch applied");
 }
 
-/** Patch files for the objects of SHOP. */
+/** These functions build patch files for the Deployment in `SHOP`. */
 export const onWeb = (patch: string) => `target: { kind: Deployment }\npatch: ${patch}`;
 export const onPod = (spec: string) => onWeb(`{ spec: { template: { spec: ${spec} } } }`);
 export const onManager = (fields: string) => onPod(`{ containers: [{ name: manager, ${fields} }] }`);

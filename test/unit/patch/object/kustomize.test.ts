@@ -7,7 +7,7 @@ import { findTool } from "../../../../src/system/tools/find.ts";
 import { tempFolder } from "../../../support/folders.ts";
 import { objectsOf, onManager, onPod, onWeb, patched, SHOP } from "./fixtures.ts";
 
-/** kustomize wants the patch as text, and a strategic merge to have a kind and a name. */
+/** Converts a patch file for kustomize, which needs the patch as text, and a kind and name in a strategic merge. */
 function kustomization(text: string): string {
   const entry = readDocuments(text, "p.yaml")[0]?.value as Fields & { patch: Value };
   const body = isFields(entry.patch)
