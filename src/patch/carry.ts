@@ -85,12 +85,8 @@ function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | Conflict {
   if (present.length === 0)
     return { verdict: offsets.length > 0 ? "moved" : "applied", tree, reasons: fewReasons(offsets) };
   if (sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(present) };
-  return {
-    verdict: "merged",
-    tree,
-    reasons: fewReasons([...present, ...offsets]),
-    rewritten: loaded.remade(after, tree),
-  };
+  const reasons = fewReasons([...present, ...offsets]);
+  return { verdict: "merged", tree, reasons, rewritten: loaded.remade(after, tree) };
 }
 
 /**

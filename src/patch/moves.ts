@@ -1,6 +1,6 @@
 import { changedPaths, type Tree } from "../base/tree.ts";
 import type { TreeMerge } from "./merge/trees.ts";
-import { isYaml, type StructureNode, YamlStructure } from "./merge/yaml-structure.ts";
+import { isYaml, type YamlNode, YamlStructure } from "./merge/yaml-structure.ts";
 import { type AppliedPatch, appliedWhole, sitesIn } from "./strict/apply.ts";
 import { splitLines } from "./text/lines.ts";
 
@@ -43,6 +43,6 @@ export function followsMovedBlocks(
   });
 }
 
-function childLabels(node: StructureNode | undefined): string {
+function childLabels(node: YamlNode | undefined): string {
   return JSON.stringify(node?.children.map(({ label }) => label).sort());
 }

@@ -4,7 +4,7 @@ import type { Tree } from "../base/tree.ts";
 import { type FieldPath, isFields, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
 import { dropsObject, matchedNoObject, namespaceEdits, type ObjectStep } from "./object-steps.ts";
-import { type DocumentOrigin, readDocument, removeItems, setScalars } from "./yaml-text.ts";
+import { readDocument, removeItems, setScalars, type YamlOrigin } from "./yaml-text.ts";
 
 interface ManifestObject {
   readonly object: KubeObject;
@@ -51,12 +51,7 @@ function objectsIn(value: Value | undefined, path: FieldPath): ManifestObject[] 
   return textAt(value, "metadata", "name") === undefined ? [] : [{ object: value as KubeObject, path }];
 }
 
-function editDocument(
-  text: string,
-  found: readonly ManifestObject[],
-  step: ObjectStep,
-  origin: DocumentOrigin,
-): string {
+function editDocument(text: string, found: readonly ManifestObject[], step: ObjectStep, origin: YamlOrigin): string {
   if ("moveNamespace" in step) {
     const edits = found.flatMap(({ object, path }) =>
       namespaceEdits(object, step).map((edit) => ({ ...edit, path: [...path, ...edit.path] })),

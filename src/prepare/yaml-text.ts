@@ -16,17 +16,13 @@ interface TextSplice {
 }
 
 /** Where a document starts, for errors. */
-export interface DocumentOrigin {
+export interface YamlOrigin {
   readonly path: string;
   readonly line: number;
 }
 
 /** Parses one document with js-yaml. The slower `yaml` library parses only the documents that are edited. */
-export function readDocument(
-  text: string,
-  { path, line }: DocumentOrigin,
-  budget = new YamlBudget(),
-): Value | undefined {
+export function readDocument(text: string, { path, line }: YamlOrigin, budget = new YamlBudget()): Value | undefined {
   const place = `${path}:${line}`;
   assertWithin("documentBytes", text.length, "this document", place);
   try {
@@ -42,7 +38,7 @@ export function readDocument(
   }
 }
 
-export function setScalars(text: string, edits: readonly FieldEdit[], origin: DocumentOrigin): string {
+export function setScalars(text: string, edits: readonly FieldEdit[], origin: YamlOrigin): string {
   const document = parseText(text);
   const splices = edits.flatMap(({ path, value }): TextSplice[] => {
     const node = nodeAt(document, path);
@@ -61,7 +57,7 @@ export function setScalars(text: string, edits: readonly FieldEdit[], origin: Do
 }
 
 /** Removes the chosen items of the list under a top-level key. */
-export function removeItems(text: string, key: string, indexes: ReadonlySet<number>, origin: DocumentOrigin): string {
+export function removeItems(text: string, key: string, indexes: ReadonlySet<number>, origin: YamlOrigin): string {
   const list = nodeAt(parseText(text), [key]);
   const ranges = isSeq(list) ? (list.flow ? flowItems(list.items, indexes) : blockItems(text, list, indexes)) : [];
   const result = spliced(
@@ -141,7 +137,7 @@ function spliced(text: string, splices: readonly TextSplice[]): string {
 }
 
 /** Parses the edited text again and checks it, because anchors and merge keys can spread an edit to other values. */
-function verified(text: string, origin: DocumentOrigin, isRight: (value: Value | undefined) => boolean): string {
+function verified(text: string, origin: YamlOrigin, isRight: (value: Value | undefined) => boolean): string {
   try {
     if (isRight(readDocument(text, origin))) return text;
   } catch (error) {

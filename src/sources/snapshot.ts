@@ -7,13 +7,16 @@ import { safePath } from "../base/tree.ts";
 import type { Entry, Snapshot } from "../system/archive.ts";
 import type { SourceFiles } from "./source.ts";
 
-type SnapshotFolder = Map<string, SnapshotFolder | Entry>;
+type Folder = Map<string, Folder | Entry>;
 type FileEntry = Extract<Entry, { kind: "file" }>;
+
+/** `from` is the file's path in the snapshot, and `to` its path in the result. */
+type SelectedFile = { readonly from: string; readonly to: string; readonly executable: boolean };
 
 /** A file or folder of a snapshot. `parts` is its path with every link resolved. */
 interface SnapshotPosition {
   readonly parts: readonly string[];
-  readonly node: SnapshotFolder | FileEntry;
+  readonly node: Folder | FileEntry;
 }
 
 const MAX_LINKS_IN_A_PATH = 40;
@@ -46,12 +49,12 @@ export async function readPath(snapshot: Snapshot, path: string, origin: string)
   return { tree, readRelative: async (other) => readPath(snapshot, safePath(posix.join(path, other), origin), origin) };
 }
 
-function isLink(node: SnapshotFolder | Entry): node is Exclude<Entry, FileEntry> {
+function isLink(node: Folder | Entry): node is Exclude<Entry, FileEntry> {
   return !(node instanceof Map) && node.kind === "link";
 }
 
-function foldersOf(entries: Snapshot["entries"], origin: string): SnapshotFolder {
-  const top: SnapshotFolder = new Map();
+function foldersOf(entries: Snapshot["entries"], origin: string): Folder {
+  const top: Folder = new Map();
   for (const [path, entry] of entries) {
     const parts = path.split("/");
     let folder = top;
@@ -60,7 +63,7 @@ function foldersOf(entries: Snapshot["entries"], origin: string): SnapshotFolder
       const existing = folder.get(part);
       if (existing !== undefined && (last || !(existing instanceof Map)))
         throw new KubegraftError("unsafe-path", `${origin} puts a folder and a file or link in one place: ${path}`);
-      const node = last ? entry : (existing ?? (new Map() satisfies SnapshotFolder));
+      const node = last ? entry : (existing ?? (new Map() satisfies Folder));
       folder.set(part, node);
       if (node instanceof Map) folder = node;
     });
@@ -69,7 +72,7 @@ function foldersOf(entries: Snapshot["entries"], origin: string): SnapshotFolder
 }
 
 /** Follows a path as a file system would. Returns nothing if it is missing, loops or leaves the snapshot. */
-function locate(top: SnapshotFolder, path: string): SnapshotPosition | undefined {
+function locate(top: Folder, path: string): SnapshotPosition | undefined {
   const pending = path.split("/");
   const trail: { name: string; node: SnapshotPosition["node"] }[] = [];
   let links = 0;
@@ -89,22 +92,14 @@ function locate(top: SnapshotFolder, path: string): SnapshotPosition | undefined
   return { parts: trail.map(({ name }) => name), node: trail.at(-1)?.node ?? top };
 }
 
-/** Lists the files at or below `path`. `from` is a file's path in the snapshot, and `to` its path in the result. */
-function select(
-  top: SnapshotFolder,
-  path: string,
-  origin: string,
-): { from: string; to: string; executable: boolean }[] {
+/** Lists the files at or below `path`. */
+function select(top: Folder, path: string, origin: string): SelectedFile[] {
   const start = locate(top, path);
   if (start === undefined) throw explainMissing(top, path, origin);
   const countFiles = meter("packageFiles", origin);
   const countBytes = meter("packageBytes", origin);
 
-  const collect = (
-    { parts, node }: SnapshotPosition,
-    to: string,
-    ancestors: readonly SnapshotFolder[],
-  ): ReturnType<typeof select> => {
+  const collect = ({ parts, node }: SnapshotPosition, to: string, ancestors: readonly Folder[]): SelectedFile[] => {
     const from = parts.join("/");
     if (!(node instanceof Map)) {
       countFiles(1);
@@ -132,7 +127,7 @@ function badLink(path: string, origin: string): KubegraftError {
 }
 
 /** Builds the error for a missing path. Its hint lists the deepest folder of the path that does exist. */
-function explainMissing(top: SnapshotFolder, path: string, origin: string): KubegraftError {
+function explainMissing(top: Folder, path: string, origin: string): KubegraftError {
   const parent = posix.dirname(path);
   const name = posix.basename(path);
   const folder = locate(top, parent)?.node;

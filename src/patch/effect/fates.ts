@@ -30,7 +30,7 @@ export interface EffectPart {
   readonly depth: number;
   /** A key that is equal for two parts in which the patch does the same thing. */
   readonly signature: string;
-  /** Whether the patch does this to the old version, and to the new. */
+  /** Whether the patch makes this change to the old version (`before`) and to the new one (`after`). */
   readonly before: boolean;
   readonly after: boolean;
 }
@@ -47,7 +47,7 @@ export function effectPartsOf(history: ObjectHistory): EffectPart[] {
   const slots = new Map([...before.without, ...before.with, ...after.without, ...after.with]);
   return [...slots].flatMap(([name, { steps }]) => {
     const [was, is] = [editOf(before, name), editOf(after, name)];
-    const fate = leavesEntryAlone(history, name) ? "lost" : judgeSlot(history, steps, was, is);
+    const fate = leavesEntryAlone(history, name) ? "lost" : fateOf(history, steps, was, is);
     if (fate === undefined) return [];
     const { gained = [] } = is ?? was ?? {};
     const signature = `${steps.at(-1)} ${gained.map(withoutVersions).sort()}`;
@@ -102,7 +102,7 @@ function leavesEntryAlone({ before, after }: ObjectHistory, name: string): boole
   return minus(entriesIn(after.with), entriesIn(before.with)).some((entry) => changed.has(entry));
 }
 
-function judgeSlot(
+function fateOf(
   history: ObjectHistory,
   steps: readonly string[],
   was?: SlotEdit,

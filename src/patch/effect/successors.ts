@@ -8,7 +8,7 @@ import { ANY_ITEM, type FlatObject, flatten, isKeyedItem, minus, stepTo, without
 /** The objects of one render by identity. */
 export type Inventory = ReadonlyMap<string, readonly KubeObject[]>;
 
-/** The share of their values that two things must have in common for one to be the other renamed. */
+/** The share of their values that two candidates must have in common to count as a rename. */
 const ALIKE = 0.4;
 /** When there are more pairs than this, only candidates with the same name are compared. */
 const MOST_COMPARISONS = 250_000;

@@ -5,7 +5,7 @@ export const HUNK_HEADER = /^@@ -(\d{1,9})(?:,(\d{1,9}))? \+\d+(?:,(\d{1,9}))? @
 export const REMAKE = "Correct the patch, or make it again with `kubegraft patch save`.";
 
 /** How many lines of each side the hunk's header counts that have not been read yet. */
-interface RemainingLines {
+interface LineCounts {
   old: number;
   new: number;
 }
@@ -16,26 +16,26 @@ export function readUnifiedHunk(reader: PatchReader): Hunk {
   const [, first, oldCount = "1", newCount = "1"] = reader.accept(HUNK_HEADER) ?? [];
   if (first === undefined) throw reader.error("a hunk's header must look like `@@ -12,6 +12,8 @@`", REMAKE);
 
-  const remaining: RemainingLines = { old: Number(oldCount), new: Number(newCount) };
+  const unread: LineCounts = { old: Number(oldCount), new: Number(newCount) };
   const lines: HunkLine[] = [];
   const takeLines = (count: number): void => {
     for (const end = reader.at + count; reader.at < end; ) {
       const line = reader.take();
       const sign = line.startsWith("+") ? "+" : line.startsWith("-") ? "-" : " ";
       lines.push({ sign, text: line.slice(1) + (reader.accept(/^\\/) ? "" : "\n") });
-      if (sign !== "+") remaining.old--;
-      if (sign !== "-") remaining.new--;
+      if (sign !== "+") unread.old--;
+      if (sign !== "-") unread.new--;
     }
   };
 
-  const counted = countedLength(reader, remaining);
+  const counted = countedLength(reader, unread);
   takeLines(counted ?? 0);
   takeLines(counted === undefined ? bodyLength(reader) : uncountedLength(reader));
 
-  if (remaining.old > 0 || remaining.new > 0) refuseBrokenOff(reader, lines, remaining, headerAt);
+  if (unread.old > 0 || unread.new > 0) refuseBrokenOff(reader, lines, unread, headerAt);
   if (lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   const start = Math.max(0, Number(first) - (Number(oldCount) === 0 ? 0 : 1));
-  return checkLineEnds(reader, { start, lines, clipped: remaining.old > 0 && remaining.new > 0 }, headerAt);
+  return checkLineEnds(reader, { start, lines, clipped: unread.old > 0 && unread.new > 0 }, headerAt);
 }
 
 export function checkLineEnds(reader: PatchReader, hunk: Hunk, headerAt: number): Hunk {
@@ -54,8 +54,8 @@ function isBody(reader: PatchReader, ahead: number): boolean {
 }
 
 /** Returns the body's length if the header's counts are met exactly. */
-function countedLength(reader: PatchReader, remaining: RemainingLines): number | undefined {
-  const left = { ...remaining };
+function countedLength(reader: PatchReader, unread: LineCounts): number | undefined {
+  const left = { ...unread };
   let length = 0;
   for (; left.old > 0 || left.new > 0; length++) {
     if (!isBody(reader, length)) return undefined;
@@ -87,12 +87,7 @@ function uncountedLength(reader: PatchReader): number {
 }
 
 /** Throws if a hunk that is shorter than its header says may have lost changes, by truncation or a damaged line. */
-function refuseBrokenOff(
-  reader: PatchReader,
-  lines: readonly HunkLine[],
-  remaining: RemainingLines,
-  headerAt: number,
-): void {
+function refuseBrokenOff(reader: PatchReader, lines: readonly HunkLine[], unread: LineCounts, headerAt: number): void {
   let ahead = 0;
   const endsHere = (line: string | undefined): boolean =>
     line === undefined || line.startsWith("@@") || /^-- ?$/.test(line) || reader.seesHeader(ahead);
@@ -102,7 +97,7 @@ function refuseBrokenOff(
     }
   }
   const { leading, trailing } = contextOf(lines);
-  const lacksOnlyContext = remaining.old === remaining.new && remaining.old <= 3;
+  const lacksOnlyContext = unread.old === unread.new && unread.old <= 3;
   const looksWhole = reader.peek(ahead) !== undefined || trailing >= Math.max(1, Math.min(leading, 3));
   if (!lacksOnlyContext && !looksWhole) {
     throw reader.error("the patch ends inside this hunk: its header counts more lines than follow", REMAKE, headerAt);

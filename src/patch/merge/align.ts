@@ -4,7 +4,7 @@ import { type Edit, editsOf, GONE, type Matching, matchingOf, matchLines } from 
 import { isContent, isDistinctive, keyAndValue } from "../text/syntax.ts";
 import type { YamlStructure } from "./yaml-structure.ts";
 
-/** One side of a merge, and which of its lines each line of the base became. A matched line may have been edited. */
+/** One side of a merge, with the base's lines matched to its own. A matched line may have been edited. */
 export interface AlignedSide {
   readonly lines: Lines;
   readonly matching: Matching;

@@ -1,7 +1,7 @@
 import { groupBy } from "../../base/lists.ts";
 import { indent } from "../../base/text.ts";
 import { excerpt, expectedAndFound, markConflict, type SideLines } from "../markers.ts";
-import { type Lines, spliceLines } from "../text/lines.ts";
+import type { Lines } from "../text/lines.ts";
 import type { SideLabels } from "../types.ts";
 import { linesOf } from "./chunks.ts";
 import type { Objection, ProposedMerge, ResolvedChunk } from "./guards.ts";
@@ -58,12 +58,13 @@ function sideLinesOf({ chunks, start, end }: Dispute, proposal: ProposedMerge): 
 
 export function withMarkers(proposal: ProposedMerge, disputes: readonly Dispute[], labels: SideLabels): Lines {
   const lines = proposal.merged.map(({ text }) => text);
-  const splices = disputes.map((dispute) => ({
-    start: dispute.from,
-    end: dispute.to,
-    lines: markConflict(sideLinesOf(dispute, proposal), labels),
-  }));
-  return spliceLines(lines, splices);
+  const parts: Lines[] = [];
+  let next = 0;
+  for (const dispute of disputes) {
+    parts.push(lines.slice(next, dispute.from), markConflict(sideLinesOf(dispute, proposal), labels));
+    next = dispute.to;
+  }
+  return [...parts, lines.slice(next)].flat();
 }
 
 export function explain(dispute: Dispute, proposal: ProposedMerge, labels: SideLabels): FileConflict {

@@ -25,13 +25,8 @@ export function mergeFile(
   labels: SideLabels,
 ): FileMerge {
   const [base, ours, theirs] = [separateForm(data.base), separateForm(data.ours), separateForm(data.theirs)];
-  const structures = isYaml(path)
-    ? {
-        base: new YamlStructure(base.lines),
-        ours: new YamlStructure(ours.lines),
-        theirs: new YamlStructure(theirs.lines),
-      }
-    : undefined;
+  const read = ({ lines }: typeof base): YamlStructure => new YamlStructure(lines);
+  const structures = isYaml(path) ? { base: read(base), ours: read(ours), theirs: read(theirs) } : undefined;
   const proposal = proposeMerge({
     base: base.lines,
     ours: align(base.lines, ours.lines, structures && [structures.base, structures.ours]),

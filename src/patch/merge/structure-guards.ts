@@ -4,15 +4,15 @@ import { GONE } from "../text/match.ts";
 import { isContent } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 import { addedTwice, type Objection, otherThan, type ProposedMerge, type ResolvedChunk } from "./guards.ts";
-import { type StructureNode, YamlStructure } from "./yaml-structure.ts";
+import { type YamlNode, YamlStructure } from "./yaml-structure.ts";
 
 type Structures = Readonly<Record<Who | "base" | "merged", YamlStructure>>;
 
 interface Addition {
   readonly chunk: ResolvedChunk;
   /** `node` is the added node in the result, and `origin` is the same node in the side that added it. */
-  readonly node: StructureNode;
-  readonly origin: StructureNode;
+  readonly node: YamlNode;
+  readonly origin: YamlNode;
 }
 
 export function* checkStructure(proposal: ProposedMerge, sides: Omit<Structures, "merged">): Generator<Objection> {
@@ -32,7 +32,7 @@ function* survivors({ chunks }: ProposedMerge, structures: Structures): Generato
     const keys = Array.from({ length: chunk.end - chunk.start }, (_, step) =>
       structures.base.at(chunk.start + step).at(-1),
     );
-    const survives = ({ kind, address }: StructureNode): boolean =>
+    const survives = ({ kind, address }: YamlNode): boolean =>
       kind === "key" && structures.ours.count(address) === 0 && structures.merged.count(address) > 0;
     const survivor = keys.find((node) => node && survives(node));
     if (survivor && chunk.problem === undefined) {
@@ -56,7 +56,7 @@ function additionsOf(proposal: ProposedMerge, structures: Structures, who: Who):
   );
 }
 
-function blockAround(structure: YamlStructure, line: number): StructureNode | undefined {
+function blockAround(structure: YamlStructure, line: number): YamlNode | undefined {
   for (let at = line; at >= 0; at--) {
     const [node] = structure.at(at);
     if (node) return node.parent;
@@ -66,12 +66,12 @@ function blockAround(structure: YamlStructure, line: number): StructureNode | un
 
 /** Objects when both sides add the same key, named item or document to one parent. */
 function* duplicates(ours: Addition[], theirs: Addition[], structures: Structures): Generator<Objection> {
-  const labels = new Map<StructureNode | undefined, Set<string>>();
+  const labels = new Map<YamlNode | undefined, Set<string>>();
   for (const { node } of theirs) labels.set(node.parent, (labels.get(node.parent) ?? new Set()).add(node.label));
   for (const { chunk, node, origin } of ours) {
     if (node.label === "" || !labels.get(node.parent)?.has(node.label)) continue;
     // The branches of an `if` may repeat a key, so only copies beyond those of our side count.
-    const copies = (parent: StructureNode | undefined): number =>
+    const copies = (parent: YamlNode | undefined): number =>
       parent?.children.filter(({ label }) => label === node.label).length ?? 0;
     if (copies(node.parent) > copies(origin.parent) && structures.base.count(origin.address) < copies(origin.parent)) {
       yield { chunk, level: "stop", message: `both sides add their own ${readable(node.label)}` };
@@ -81,11 +81,11 @@ function* duplicates(ours: Addition[], theirs: Addition[], structures: Structure
 
 /** An added line must keep its parent, or at least stay beside a sibling that both sides know. */
 function* orphans(additions: Addition[], proposal: ProposedMerge, who: Who): Generator<Objection> {
-  const isShared = (node: StructureNode): boolean => {
+  const isShared = (node: YamlNode): boolean => {
     const line = proposal.merged[node.line];
     return line !== undefined && line.ours !== GONE && line.theirs !== GONE;
   };
-  const originLine = (node: StructureNode): number | undefined =>
+  const originLine = (node: YamlNode): number | undefined =>
     node.line < 0 ? node.line : proposal.merged[node.line]?.[who];
 
   for (const { chunk, node, origin } of additions) {
@@ -116,7 +116,7 @@ function* orphans(additions: Addition[], proposal: ProposedMerge, who: Who): Gen
 }
 
 /** Lists a node's closest siblings, nearest first. */
-function near(node: StructureNode): StructureNode[] {
+function near(node: YamlNode): YamlNode[] {
   const siblings = node.parent?.children.slice(Math.max(0, node.rank - 20), node.rank + 21) ?? [];
   return siblings
     .filter((other) => other !== node)
@@ -148,8 +148,8 @@ function* lookAlikes(additions: Addition[], proposal: ProposedMerge, structures:
 
 function* compareBlocks(
   chunk: ResolvedChunk,
-  [before, was]: [YamlStructure, StructureNode],
-  [after, is]: [YamlStructure, StructureNode],
+  [before, was]: [YamlStructure, YamlNode],
+  [after, is]: [YamlStructure, YamlNode],
 ): Generator<Objection> {
   const [old, fresh] = [was.parent?.address ?? "", is.parent?.address ?? ""];
   if (old === fresh) return;

@@ -1,7 +1,7 @@
 import { indentOf, type Lines, squeeze } from "../text/lines.ts";
 import { columnOf, definedName, keyAndValue, startsDocument } from "../text/syntax.ts";
 
-export interface StructureNode {
+export interface YamlNode {
   /** A `define` counts as a document. `- name: x` is an item and, inside it, a key. */
   readonly kind: "file" | "document" | "item" | "key" | "text";
   /** The node's first line, or -1 for the file and for a document with no `---`. */
@@ -13,16 +13,16 @@ export interface StructureNode {
   address: string;
   /** The part of a key's value that is on the key's own line. */
   readonly value: string;
-  readonly parent: StructureNode | undefined;
-  readonly children: StructureNode[];
+  readonly parent: YamlNode | undefined;
+  readonly children: YamlNode[];
   /** The node's index among its parent's children. */
   readonly rank: number;
 }
 
 /** The block structure of YAML, read from indentation alone so that it works on templates. */
 export class YamlStructure {
-  readonly #nodes: StructureNode[] = [];
-  readonly #byLine = new Map<number, StructureNode[]>();
+  readonly #nodes: YamlNode[] = [];
+  readonly #byLine = new Map<number, YamlNode[]>();
   #addresses: Map<string, number> | undefined;
 
   constructor(lines: Lines) {
@@ -45,7 +45,7 @@ export class YamlStructure {
   }
 
   /** Returns the nodes that start on a line, outermost first. */
-  at(line: number): readonly StructureNode[] {
+  at(line: number): readonly YamlNode[] {
     return this.#byLine.get(line) ?? [];
   }
 
@@ -61,13 +61,13 @@ export class YamlStructure {
     return this.#addresses.get(address) ?? 0;
   }
 
-  #addContent(line: number, text: string, open: StructureNode): StructureNode {
+  #addContent(line: number, text: string, open: YamlNode): YamlNode {
     const column = columnOf(text);
     if (column === undefined) return open;
     const content = text.slice(indentOf(text));
     const [dash = ""] = /^-(?: +|\r?\n|$)/.exec(content) ?? [];
     // A list's items may have the same column as its key.
-    const holds = (node: StructureNode): boolean =>
+    const holds = (node: YamlNode): boolean =>
       node.column < column || (node.column === column && dash !== "" && node.kind === "key");
     let parent = open;
     while (parent.parent && !holds(parent)) parent = parent.parent;
@@ -84,15 +84,15 @@ export class YamlStructure {
   }
 
   #add(
-    kind: StructureNode["kind"],
+    kind: YamlNode["kind"],
     line: number,
     column: number,
-    parent: StructureNode | undefined,
+    parent: YamlNode | undefined,
     label = "",
     value = "",
-  ): StructureNode {
+  ): YamlNode {
     const rank = parent?.children.length ?? 0;
-    const node: StructureNode = { kind, line, column, label, address: "", value, parent, children: [], rank };
+    const node: YamlNode = { kind, line, column, label, address: "", value, parent, children: [], rank };
     parent?.children.push(node);
     this.#nodes.push(node);
     if (line >= 0) this.#byLine.set(line, [...this.at(line), node]);
@@ -100,15 +100,15 @@ export class YamlStructure {
   }
 }
 
-function identityOf(node: StructureNode): string {
-  const child = (parent: StructureNode | undefined, key: string): StructureNode | undefined =>
+function identityOf(node: YamlNode): string {
+  const child = (parent: YamlNode | undefined, key: string): YamlNode | undefined =>
     parent?.children.find(({ kind, label }) => kind === "key" && label === key);
   if (node.kind === "item") return child(node, "name")?.value ?? "";
   if (node.kind !== "document") return "";
   return [child(node, "kind")?.value, child(child(node, "metadata"), "name")?.value].filter(Boolean).join(" ");
 }
 
-function addressOf({ kind, label, parent }: StructureNode): string {
+function addressOf({ kind, label, parent }: YamlNode): string {
   const above = parent?.address ?? "";
   if (kind === "key") return above === "" ? label : `${above}.${label}`;
   return kind === "item" || label !== "" ? `${above}[${label}]` : above;

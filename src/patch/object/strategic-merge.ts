@@ -144,10 +144,8 @@ function mergeItem(list: KeyedList, patch: Value, keys: ListKeys, position: Merg
     const hint = "Add that key to the item, or replace the whole list by adding the item `- $patch: replace`.";
     throw fault(position, `items merge by ${keys.fields.join(" and ")}, which an item of the patch lacks`, hint);
   }
-  const inItem = {
-    shape: position.shape.item(),
-    path: [...position.path, itemKeyOf(patch, position.shape) ?? list.length],
-  };
+  const { shape, path } = position;
+  const inItem = { shape: shape.item(), path: [...path, itemKeyOf(patch, shape) ?? list.length] };
   const candidates = list.candidatesFor(patch);
   const matches = new Set(matchingItems([...candidates.values()], patch, keys, inItem));
   for (const [slot, item] of candidates) {

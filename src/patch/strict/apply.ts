@@ -7,7 +7,7 @@ import { expectedAndFound, markConflict, showable } from "../markers.ts";
 import { joinLines, type Lines, sameLines, splitLines, withoutEnd } from "../text/lines.ts";
 import type { SideLabels } from "../types.ts";
 import { applyHunks, type HunkResult, type HunkSite } from "./hunks.ts";
-import type { LineNumberTrust } from "./place.ts";
+import type { LineTrust } from "./place.ts";
 
 export type FileHunkResult = HunkResult & { readonly path: string };
 
@@ -32,7 +32,7 @@ const PRESENT: HunkResult = { kind: "present" };
 export function applyChanges(
   changes: readonly FileDiff[],
   original: Tree,
-  trust: LineNumberTrust,
+  trust: LineTrust,
   labels: SideLabels,
 ): AppliedPatch {
   const tree = new Map(original);
@@ -81,7 +81,7 @@ function changeFile(
   file: TreeFile | undefined,
   occupant: TreeFile | undefined,
   similarTo: (path: string) => string | undefined,
-  trust: LineNumberTrust,
+  trust: LineTrust,
   labels: SideLabels,
 ): PatchedFile {
   const expected = change.hunks.flatMap(oldSide);

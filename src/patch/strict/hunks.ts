@@ -1,21 +1,10 @@
 import { abbreviate, plural } from "../../base/text.ts";
 import { contextOf, type Hunk, newSide, oldSide } from "../format/model.ts";
 import { expectedAndFound, markConflict } from "../markers.ts";
-import {
-  BOM,
-  type LineSplice,
-  type Lines,
-  lineEnd,
-  lineEndOf,
-  spliceLines,
-  squeeze,
-  withoutBom,
-  withoutEnd,
-  withoutPadding,
-} from "../text/lines.ts";
+import { BOM, type Lines, lineEnd, lineEndOf, squeeze, withoutBom, withoutEnd, withoutPadding } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
 import type { SideLabels } from "../types.ts";
-import { type HunkPlacement, type LineNumberTrust, placeHunks } from "./place.ts";
+import { type HunkPlacement, type LineTrust, placeHunks } from "./place.ts";
 
 /** What became of one hunk, or of a change to a whole file. */
 export type HunkResult = { readonly hunk?: number } & (
@@ -31,11 +20,17 @@ export interface HunkSite {
   readonly offset: number;
 }
 
+interface LineSplice {
+  readonly start: number;
+  readonly end: number;
+  readonly lines: Lines;
+}
+
 /** Applies the hunks that have a place, and leaves conflict markers for the others. */
 export function applyHunks(
   hunks: readonly Hunk[],
   lines: Lines,
-  trust: LineNumberTrust,
+  trust: LineTrust,
   labels: SideLabels,
 ): { lines: Lines; results: HunkResult[] } {
   const placements = placeHunks(hunks, lines, trust);
@@ -132,7 +127,13 @@ class Splices {
   }
 
   applyTo(lines: Lines): Lines {
-    const result = [spliceLines(lines, this.#all), ...this.#appended].flat();
+    const parts: Lines[] = [];
+    let next = 0;
+    for (const splice of this.#all.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+      parts.push(lines.slice(next, splice.start), splice.lines);
+      next = splice.end;
+    }
+    const result = [...parts, lines.slice(next), ...this.#appended].flat();
     // The old last line may lack a line end, and needs one if lines now follow it.
     return result.map((line, at) => (at === result.length - 1 || lineEnd(line) ? line : line + lineEndOf(lines)));
   }

@@ -14,7 +14,7 @@ export type HunkPlacement =
  * How far a hunk's line numbers are trusted. `proven`: the blob id shows that the patch was made from this file.
  * `stated`: the patch was last applied to this file. `none`: only the context counts.
  */
-export type LineNumberTrust = "proven" | "stated" | "none";
+export type LineTrust = "proven" | "stated" | "none";
 
 const MOST_PLACES = 500;
 
@@ -27,7 +27,7 @@ function unpadded(lines: Lines): Lines {
 }
 
 /** Decides where each hunk goes. There is no fuzz: every line of a hunk must match, apart from how it ends. */
-export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: LineNumberTrust): HunkPlacement[] {
+export function placeHunks(hunks: readonly Hunk[], lines: Lines, trust: LineTrust): HunkPlacement[] {
   const exact = new LineIndex(lines);
   let loose: LineIndex | undefined;
   let loosest: LineIndex | undefined;
@@ -54,12 +54,7 @@ export function fitsOnlyWhereStated(hunk: Hunk, index: LineIndex): boolean {
   return placement.kind === "fits" && placement.at === hunk.start;
 }
 
-function placeHunk(
-  hunk: Hunk,
-  index: LineIndex,
-  trust: LineNumberTrust,
-  loosen?: (lines: Lines) => Lines,
-): HunkPlacement {
+function placeHunk(hunk: Hunk, index: LineIndex, trust: LineTrust, loosen?: (lines: Lines) => Lines): HunkPlacement {
   const [before = [], after = []] = [oldSide(hunk), newSide(hunk)].map((side) => loosen?.(side) ?? side);
   const fits = placesOf(hunk, before, index);
   const done = after.length > 0 ? placesOf(hunk, after, index) : [];

@@ -21,7 +21,7 @@ export function joinLines(lines: Lines): Buffer {
   return Buffer.from(lines.join(""), "latin1");
 }
 
-/** Turns one-character-per-byte text into text for people. */
+/** Decodes one-character-per-byte text as UTF-8, for use in a message. */
 export function readable(bytes: string): string {
   return Buffer.from(bytes, "latin1").toString();
 }
@@ -77,22 +77,4 @@ export function sameLines(a: Lines, b: Lines): boolean {
 
 export function occursAt(lines: Lines, run: Lines, start: number): boolean {
   return start >= 0 && start + run.length <= lines.length && run.every((line, at) => lines[start + at] === line);
-}
-
-/** Replaces the lines from `start` up to, but not including, `end`. */
-export interface LineSplice {
-  readonly start: number;
-  readonly end: number;
-  readonly lines: Lines;
-}
-
-/** Applies splices that do not overlap. They may come in any order. */
-export function spliceLines(lines: Lines, splices: readonly LineSplice[]): Lines {
-  const parts: Lines[] = [];
-  let next = 0;
-  for (const splice of splices.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
-    parts.push(lines.slice(next, splice.start), splice.lines);
-    next = splice.end;
-  }
-  return [...parts, lines.slice(next)].flat();
 }
