@@ -1,30 +1,32 @@
+// Orders the units of one cluster, from the packages' `dependsOn` and from what their objects need.
+
 import { remember } from "../base/parallel.ts";
 import { describeObject } from "../objects/object.ts";
 import type { Unit } from "./units.ts";
 import { findWaits, type Wait } from "./waits.ts";
 
-/** For each unit, by name, the units that must be ready first. */
+/** Maps the name of each unit to the names of the units that must be ready before it. */
 export type Edges = ReadonlyMap<string, ReadonlySet<string>>;
 
 export interface SyncGraph {
   readonly units: readonly Unit[];
   readonly edges: Edges;
-  /** Waits that no order can satisfy. */
+  /** The waits that no order can satisfy. */
   readonly deadlocks: readonly Wait[];
 }
 
 export interface SyncedPackage {
-  /** In the order that they sync. */
+  /** The package's units, in sync order. */
   readonly units: readonly Unit[];
   readonly dependsOn: readonly string[];
 }
 
-/** One cluster's sync order. `dependsOn` must have no cycle. */
+/** Builds the sync order of one cluster. The packages' `dependsOn` must have no cycle. */
 export function buildGraph(packages: ReadonlyMap<string, SyncedPackage>): SyncGraph {
   const units = [...packages.values()].flatMap((each) => each.units);
   const edges = new Map(units.map((unit) => [unit.name, new Set<string>()]));
   const join = (unit: Unit, on: Unit): void => void edges.get(unit.name)?.add(on.name);
-  // A dependency with no objects stands for its own dependencies.
+  // A dependency that has no objects is replaced by its own dependencies.
   const unitsOf = (name: string): (readonly Unit[])[] => {
     const { units: own = [], dependsOn = [] } = packages.get(name) ?? {};
     return own.length > 0 ? [own] : dependsOn.flatMap(unitsOf);
@@ -49,7 +51,8 @@ export function buildGraph(packages: ReadonlyMap<string, SyncedPackage>): SyncGr
   };
   const waits = findWaits(units);
   const deadlocks = waits.filter((wait) => wait.hard && !satisfy(wait));
-  // A dependency's later units may themselves need the dependant, as a CNI's Certificate needs cert-manager.
+  // Wait for the dependency's last unit too, unless that unit needs the dependant, as a CNI's Certificate needs
+  // cert-manager.
   for (const { first, workloads, last } of declared) {
     if (last !== workloads && satisfy({ unit: first, on: last })) edges.get(first.name)?.delete(workloads.name);
   }
@@ -57,6 +60,7 @@ export function buildGraph(packages: ReadonlyMap<string, SyncedPackage>): SyncGr
   return { units, edges, deadlocks };
 }
 
+/** Whether `unit` waits for `other`, directly or through other units. */
 export function syncsAfter(edges: Edges, unit: string, other: string): boolean {
   const reached = new Set(edges.get(unit));
   for (const name of reached) {
@@ -66,7 +70,7 @@ export function syncsAfter(edges: Edges, unit: string, other: string): boolean {
   return false;
 }
 
-/** For each unit, the length of the longest chain before it. `edges` must have no cycle. */
+/** Returns the length of the longest chain of units before each unit. `edges` must have no cycle. */
 export function wavesOf(edges: Edges): Map<string, number> {
   const waves = new Map<string, number>();
   const waveOf = (name: string): number =>

@@ -1,32 +1,36 @@
-// An engine deletes what leaves a Kustomization or Application, and may do so before the next owner has adopted it. So
-// the old owner keeps a stand-in for each object that moved, which it neither applies nor deletes. That needs no order
-// between the two, and holds however many commits a cluster is behind.
+// An engine deletes an object that leaves a Kustomization or Application, possibly before the next owner has adopted
+// it. So the old owner keeps a stand-in for each moved object: an entry that the engine neither applies nor deletes.
+// This works whichever owner syncs first, and however many commits a cluster is behind.
 
-import { identityOf, type KubeObject, valueAt, withAnnotations } from "../objects/object.ts";
+import { identityOf, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { ARGO_HOOK, FLUX_APPLY, isRetired, isSpared, RETIRED } from "./marks.ts";
+import { deletionCascades, prunes, syncedPath } from "./owners.ts";
 
 /** The file of stand-ins in an owner's overlay. */
 export const MOVED_FILE = "moved.yaml";
 
-/** A Kustomization or an Application, as the last render left it. */
+/** A Kustomization or an Application of the previous render. */
 export interface Owner {
   readonly unit: KubeObject;
-  /** The package that it synced, unless it was retired already. */
+  /** The package that the owner synced. A retired owner has none. */
   readonly package: string | undefined;
-  /** The outlines of what it applied. */
+  /** The outlines of the objects that the owner applied. */
   readonly objects: readonly KubeObject[];
-  /** Its stand-ins. */
+  /** The stand-ins that the owner already has. */
   readonly moved: readonly KubeObject[];
 }
 
 export interface Handover {
-  /** The stand-ins that each owner must have, by its name. */
+  /** The stand-ins that each owner must have, keyed by the owner's name. */
   readonly moved: ReadonlyMap<string, readonly KubeObject[]>;
   /** The owners that no package needs any more. */
   readonly former: readonly Owner[];
 }
 
-/** `owned` has the objects that each owner applies from now on, and `wanted` the identities of all objects. */
+/**
+ * Works out the stand-ins for this render. `owned` maps each owner's name to the objects that it applies from now on,
+ * and `wanted` holds the identity of every object in the cluster's new render.
+ */
 export function planHandover(
   before: readonly Owner[],
   owned: ReadonlyMap<string, readonly KubeObject[]>,
@@ -43,9 +47,10 @@ export function planHandover(
   return { moved, former: before.filter(({ unit }) => !owned.has(unit.metadata.name)) };
 }
 
-/** An owner that a change of the engine's namespace would delete, and its objects with it. */
+/** Finds an owner that would be deleted, along with its objects, if the engine moved to `namespace`. */
 export function strandedOwner(before: readonly Owner[], namespace: string): Owner | undefined {
-  const deletes = ({ metadata, spec }: KubeObject): boolean => Boolean(metadata.finalizers ?? valueAt(spec, "prune"));
+  // A suspended Kustomization that prunes counts too, to be on the safe side.
+  const deletes = (unit: KubeObject): boolean => deletionCascades(unit) || prunes(unit);
   return before.find(({ unit }) => !isRetired(unit) && unit.metadata.namespace !== namespace && deletes(unit));
 }
 
@@ -54,11 +59,15 @@ function standInFor({ apiVersion, kind, metadata: { name, namespace } }: KubeObj
   return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }), annotations } };
 }
 
-/** The former owners that must stay. The others are deleted, and their objects with them. */
+/**
+ * Returns the former owners that must stay as retired owners. The others are deleted along with their objects.
+ * `operators` names the packages that are being removed together with resources of their own kinds.
+ */
 export function lingering({ moved, former }: Handover, operators: ReadonlySet<string>): Owner[] {
-  return former.filter(
-    (owner) => isRetired(owner.unit) || moved.has(owner.unit.metadata.name) || operators.has(owner.package ?? ""),
-  );
+  const mustStay = (owner: Owner): boolean =>
+    isRetired(owner.unit) || moved.has(owner.unit.metadata.name) || operators.has(owner.package ?? "");
+  // The owner of a `crds` folder never prunes, so deleting it is always safe.
+  return former.filter((owner) => mustStay(owner) && !syncedPath(owner.unit).endsWith("/crds"));
 }
 
 export function asRetired(unit: KubeObject): KubeObject {

@@ -3,14 +3,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { KubegraftError } from "../base/errors.ts";
 import { didYouMean } from "../base/text.ts";
-import { sha256 } from "../base/tree.ts";
 import { groupKindOf, identityOf, isFields, type KubeObject, textAt, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
 import { hookPhase, isOnlyFor, occasionsOf, PHASES, withEvents, withoutHookAnnotations } from "./hooks.ts";
 import { RUNS_AT } from "./job-runs.ts";
-
-/** A Job's name becomes a label's value. */
-const MAX_NAME_LENGTH = 63;
+import { shortName, withNameSuffix } from "./names.ts";
 
 /** Gives each run of a hook a Job with a name of its own. `retries` is the package's `retryJobs`. */
 export function withHookJobs(objects: readonly KubeObject[], retries: Readonly<Record<string, number>>): KubeObject[] {
@@ -25,19 +22,18 @@ export function withHookJobs(objects: readonly KubeObject[], retries: Readonly<R
     const { name } = object.metadata;
     if (!isJob(object) || !Object.hasOwn(retries, name)) return object;
     const retried = withSuffix(object, `retry${retries[name]}`);
-    // The install is over, and the user asks for this run all the same.
+    // An install hook would never run again, but the user has asked for this one run.
     return isOnlyFor("install", object) ? withAnnotations(retried, { [RUNS_AT]: "once" }) : retried;
   });
 }
 
-/** A Pod cannot be run again in place, and Flux takes a failed one for ready. */
+/** Turns a hook Pod into a Job, because a Pod cannot run again in place and Flux treats a failed Pod as ready. */
 function podAsJob(object: KubeObject): KubeObject {
   if (groupKindOf(object) !== "Pod" || hookPhase(object) === undefined) return object;
   const { name, labels, annotations } = withoutHookAnnotations(object).metadata;
   const { spec } = object;
   const restarts = textAt(spec, "restartPolicy") !== "Never";
-  const short = name.length <= MAX_NAME_LENGTH ? name : suffixed(name, sha256(name).slice(-8));
-  const metadata = { ...object.metadata, name: short };
+  const metadata = { ...object.metadata, name: shortName(name) };
   const template = {
     metadata: (labels ?? annotations) ? { labels, annotations } : undefined,
     spec: { ...(isFields(spec) && spec), restartPolicy: restarts ? "OnFailure" : "Never" },
@@ -55,7 +51,7 @@ function oneJobPerPhase(object: KubeObject): KubeObject[] {
   return phases.length < 2 ? [object] : phases.map((phase) => withEvents(object, (event) => event.startsWith(phase)));
 }
 
-/** The Job that runs at the install keeps the name, as a first pod may wait for it by that name. */
+/** Renames hook Jobs that share a name. The install's Job keeps the name, because a pod may wait for it by name. */
 function withDistinctNames(objects: readonly KubeObject[]): KubeObject[] {
   const hooks = objects.filter((object) => isJob(object) && hookPhase(object));
   const atUpgrade = hooks.filter((hook) => isOnlyFor("upgrade", hook));
@@ -73,10 +69,6 @@ function withDistinctNames(objects: readonly KubeObject[]): KubeObject[] {
   return objects.map((object) => renamed.get(object) ?? object);
 }
 
-function suffixed(name: string, suffix: string): string {
-  return `${name.slice(0, MAX_NAME_LENGTH - suffix.length - 1).replace(/[-.]+$/, "")}-${suffix}`;
-}
-
 function withSuffix(job: KubeObject, suffix: string): KubeObject {
-  return { ...job, metadata: { ...job.metadata, name: suffixed(job.metadata.name, suffix) } };
+  return { ...job, metadata: { ...job.metadata, name: withNameSuffix(job.metadata.name, suffix) } };
 }

@@ -1,4 +1,4 @@
-// What the hook annotations of Helm and Argo CD say about an object.
+// Reads the hook annotations of Helm and Argo CD.
 
 import type { Notify } from "../base/notice.ts";
 import { abbreviate } from "../base/text.ts";
@@ -11,17 +11,17 @@ const HOOK_WEIGHT = "helm.sh/hook-weight";
 const DELETE_POLICY = "helm.sh/hook-delete-policy";
 
 export const PHASES = ["pre", "post"] as const;
-export type Phase = (typeof PHASES)[number];
+export type HookPhase = (typeof PHASES)[number];
 const OCCASIONS = ["install", "upgrade"] as const;
 export type Occasion = (typeof OCCASIONS)[number];
 
-/** Argo CD reads these, and would delete and recreate the object at every sync. */
+/** Removes the hook annotations, which would make Argo CD delete and recreate the object at every sync. */
 export function withoutHookAnnotations(object: KubeObject): KubeObject {
   const keys = [HOOK, HOOK_WEIGHT, DELETE_POLICY, `${HOOK}-output-log-policy`, ARGO_HOOK, `${ARGO_HOOK}-delete-policy`];
   return withAnnotations(object, Object.fromEntries(keys.map((key) => [key, undefined])));
 }
 
-/** Helm's names for Argo CD's hooks. Its `Sync` is an ordinary object. */
+/** The Helm events that match each Argo CD hook. A `Sync` hook counts as an ordinary object. */
 const ARGO_EVENTS = new Map([
   ["presync", ["pre-install", "pre-upgrade"]],
   ["sync", []],
@@ -41,8 +41,8 @@ function eventsOf(object: KubeObject): string[] {
   return helm.length > 0 ? helm : listed(object, ARGO_HOOK).flatMap((event) => ARGO_EVENTS.get(event) ?? event);
 }
 
-/** The occasions on which the hook runs in one of these phases. An ordinary object has none. */
-export function occasionsOf(object: KubeObject, phases: readonly Phase[] = PHASES): Occasion[] {
+/** Returns the occasions on which the hook runs in any of `phases`. An ordinary object has none. */
+export function occasionsOf(object: KubeObject, phases: readonly HookPhase[] = PHASES): Occasion[] {
   const events = eventsOf(object);
   return OCCASIONS.filter((occasion) => phases.some((phase) => events.includes(`${phase}-${occasion}`)));
 }
@@ -56,13 +56,13 @@ export function awaitsUpgrade(object: KubeObject): boolean {
   return PHASES.some((phase) => occasionsOf(object, [phase]).join() === "upgrade");
 }
 
-/** A copy of the hook without the events that `keep` refuses. */
+/** Returns a copy of the hook that has only the events that `keep` accepts. */
 export function withEvents(hook: KubeObject, keep: (event: string) => boolean): KubeObject {
   return withAnnotations(hook, { [HOOK]: eventsOf(hook).filter(keep).join() });
 }
 
-/** When an install or upgrade hook runs. An object that is wanted at both ends must be there from the first. */
-export function hookPhase(object: KubeObject): Phase | undefined {
+/** Returns the phase of an install or upgrade hook. A hook for both phases counts as `pre`, as it is needed first. */
+export function hookPhase(object: KubeObject): HookPhase | undefined {
   return PHASES.find((phase) => occasionsOf(object, [phase]).length > 0);
 }
 
@@ -70,20 +70,22 @@ export function hookWeight(object: KubeObject): number {
   return Number.parseInt(annotationOf(object, HOOK_WEIGHT) ?? annotationOf(object, ARGO_WAVE) ?? "", 10) || 0;
 }
 
-/** Argo CD starts a `PostSync` hook once the workloads are healthy. Helm starts its own as soon as they exist. */
+/** Whether the hook waits for healthy workloads, as Argo CD's `PostSync` does. Helm's hooks only need them to exist. */
 export function expectsHealth(hook: KubeObject): boolean {
   return listed(hook, ARGO_HOOK).includes("postsync");
 }
 
-/** A workload that Helm deletes again once the hooks of its phase have succeeded. */
+/** Whether the object is a hook workload that Helm deletes once the hooks of its phase have succeeded. */
 function isTemporary(object: KubeObject): boolean {
   const isHookWorkload = hookPhase(object) !== undefined && isWorkload(object) && !isJob(object);
   return isHookWorkload && listed(object, DELETE_POLICY).includes("hook-succeeded");
 }
 
 /**
- * Flux would run an uninstall Job at install, and kustomize drops local configuration without a word. A temporary
- * workload does nothing under Helm either, unless a Job among `all` runs while it exists.
+ * Returns the reason to leave an object out of the render, if there is one.
+ * - kustomize would silently drop local configuration.
+ * - A temporary workload has no effect under Helm either, unless a Job among `all` runs while it exists.
+ * - Flux would run any other hook, such as an uninstall Job, at the install.
  */
 export function whyLeftOut(object: KubeObject, all: readonly KubeObject[]): string | undefined {
   const local = annotationOf(object, "config.kubernetes.io/local-config");
@@ -94,7 +96,7 @@ export function whyLeftOut(object: KubeObject, all: readonly KubeObject[]): stri
   return events.length === 0 || events.includes("crd-install") || phase ? undefined : `${events.join(",")} hook`;
 }
 
-/** Tells of each hook that will not run as it would under Helm. */
+/** Reports each hook that will not run as it would under Helm. */
 export function reportHooks(objects: readonly KubeObject[], notify: Notify): void {
   const reasons = objects.map((object) => whyLeftOut(object, objects));
   for (const reason of new Set(reasons.flatMap((each) => each ?? []))) {

@@ -1,7 +1,8 @@
-// When a Job runs. An engine runs a Job by creating it, and creates it again when its pod template changes.
+// Decides when a Job runs. An engine runs a Job by creating it, and recreates it when its pod template changes.
 //
-// Git cannot tell an install from an upgrade: the same commit upgrades one cluster and installs on a rebuilt one. So each
-// engine keeps a record of the package's first sync, which later commits do not change, and these marks refer to it.
+// Git cannot tell an install from an upgrade, because one commit can upgrade one cluster and install on a rebuilt one.
+// So each engine keeps a record of the package's first sync (`first-sync.ts` in `flux/` and `argo/`), and compares the
+// annotations below with that record.
 
 import { annotationOf, type Fields, isFields, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
@@ -10,12 +11,12 @@ import { isOnlyFor, occasionsOf } from "./hooks.ts";
 import { ARGO_HOOK, hasSyncOption } from "./marks.ts";
 
 export const RUNS_AT = "kubegraft.dev/runs-at";
-/** A digest of the package's files and its chart's version, which stands for Helm's revision. */
+/** The annotation that replaces Helm's revision: a digest of the package's files and its chart's version. */
 export const REVISION = "kubegraft.dev/revision";
-/** Marks a Job that stands as an earlier kubegraft rendered it, and must not run again for that reason alone. */
+/** Marks a Job that an earlier version of kubegraft rendered. The new format alone must not make it run again. */
 export const INHERITED = "kubegraft.dev/inherited";
 
-/** `once` is an install hook that the user retries. A Job that is no hook has no such mark. */
+/** The values of `RUNS_AT`. `once` marks an install hook that the user retries. Only hook Jobs have the annotation. */
 export type RunsAt = "install" | "upgrade" | "always" | "once";
 
 export function runsAt(job: KubeObject): RunsAt | undefined {
@@ -28,7 +29,7 @@ export function isHookJob(object: KubeObject): boolean {
   return isJob(object) && runsAt(object) !== undefined;
 }
 
-/** Such a Job is never changed once it exists. */
+/** Whether the object is a Job that is never changed or recreated once it exists. */
 export function runsOnce(object: KubeObject): boolean {
   return isJob(object) && (runsAt(object) === "install" || runsAt(object) === "once");
 }
@@ -37,7 +38,7 @@ export function runsAtUpgrades(object: KubeObject): boolean {
   return isHookJob(object) && !runsOnce(object);
 }
 
-/** Makes an upgrade hook run again whenever the package changes. `previous` is the same Job as last rendered. */
+/** Makes an upgrade hook run again whenever the package changes. `previous` is the Job in the previous render. */
 export function withRevision(job: KubeObject, revision: string, previous: KubeObject | undefined): KubeObject {
   const repeats = runsAtUpgrades(job);
   const marked = repeats ? withAnnotations(job, { [REVISION]: revision }) : job;
@@ -45,7 +46,7 @@ export function withRevision(job: KubeObject, revision: string, previous: KubeOb
     previous !== undefined &&
     writeYaml(previous.spec ?? null) === writeYaml(job.spec ?? null) &&
     (!repeats || (annotationOf(previous, REVISION) ?? revision) === revision);
-  // Argo CD obeys the `Replace` that stands on the live Job, so it must not apply that Job at all.
+  // Argo CD obeys the `Replace` option on the live Job and would run it again, so Argo CD must skip that Job.
   if (isSameRun && (hasSyncOption(previous, "Replace=true") || annotationOf(previous, INHERITED)))
     return withAnnotations(marked, { [INHERITED]: "true", [ARGO_HOOK]: "Skip" });
   return repeats ? withField(marked, ["spec", "template", "metadata", "annotations", REVISION], revision) : marked;

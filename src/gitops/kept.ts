@@ -1,10 +1,10 @@
-// Which objects outlive their place in git, because deleting them would lose data.
+// Decides which objects stay in the cluster when they leave git, because deleting them would lose data.
 
 import { builtinScope } from "../objects/builtin.ts";
 import { isCrd } from "../objects/crds.ts";
 import { annotationOf, groupKindOf, isFields, type KubeObject, type Value } from "../objects/object.ts";
 
-/** `"true"` or `"false"` overrides what kubegraft would decide. */
+/** With this annotation, `"true"` or `"false"`, the user overrides the decision. */
 const KEEP = "kubegraft.dev/keep";
 
 const KEPT_KINDS = ["Namespace", "PersistentVolumeClaim", "PersistentVolume"];
@@ -17,7 +17,7 @@ export function isKept(object: KubeObject, { holdsPassword }: { holdsPassword: b
   const chosen = annotationOf(object, KEEP);
   if (chosen !== undefined) return chosen !== "false";
   return (
-    // A kept claim is of no use without the password of the data on it.
+    // The data on a kept claim is useless without its password.
     holdsPassword ||
     annotationOf(object, "helm.sh/resource-policy")?.trim().toLowerCase() === "keep" ||
     isCrd(object) ||
@@ -26,7 +26,7 @@ export function isKept(object: KubeObject, { holdsPassword }: { holdsPassword: b
   );
 }
 
-/** No API says which custom resources hold data, so this goes by names, and errs towards keeping. */
+/** Guesses from kind and field names whether a custom resource holds data. No API declares that, so doubt means yes. */
 export function holdsData(object: KubeObject): boolean {
   if (builtinScope(groupKindOf(object)) !== undefined) return false;
   return DATA_KIND.test(object.kind) || asksForStorage(object.spec);

@@ -9,9 +9,12 @@ export const FLUX_APPLY = `${FLUX}/ssa`;
 export const ARGO_OPTIONS = "argocd.argoproj.io/sync-options";
 export const ARGO_COMPARE = "argocd.argoproj.io/compare-options";
 export const ARGO_HOOK = "argocd.argoproj.io/hook";
+/** Argo CD applies the objects of an Application in ascending order of this number. */
 export const ARGO_WAVE = "argocd.argoproj.io/sync-wave";
+/** With this finalizer, deleting an Application deletes its objects. */
+export const ARGO_FINALIZER = "resources-finalizer.argocd.argoproj.io";
 
-/** Users write this name into their clusters, so it must never change. */
+/** The name of the root Kustomization and Application. Users apply it to their clusters, so it must never change. */
 export const ROOT = "kubegraft.root";
 /** Marks a Kustomization or Application that applies nothing any more, and stays only to finish a hand-over. */
 export const RETIRED = "kubegraft.dev/retired";

@@ -6,7 +6,7 @@ export interface NamespaceUser {
   readonly name: string;
   readonly namespace: string;
   readonly objects: readonly KubeObject[];
-  /** Whether the last render had this package create that namespace. */
+  /** Whether this package created the namespace in the previous render. */
   readonly created: (namespace: string) => boolean;
 }
 
@@ -17,8 +17,9 @@ function namespacesOf(objects: readonly KubeObject[]): string[] {
 }
 
 /**
- * For each namespace that is used and that nothing creates, the one package that will: its last owner, else the one
- * that calls it home, else the first. `others` are the objects of the packages that are not being rendered.
+ * Maps each namespace that is used, but that no package ships, to the package that must create it. That is the package
+ * that created it before, else a package whose own namespace it is, else its first user. `others` holds the objects of
+ * the packages that are not being rendered.
  */
 export function missingNamespaces(
   config: Config,
@@ -38,7 +39,7 @@ export function missingNamespaces(
   const wanting = new Map<string, NamespaceUser[]>();
   const ofOthers = namespacesOf(others).filter((namespace) => !present.has(namespace));
   for (const user of users) {
-    // A package that is not being rendered cannot take a namespace over, so its owner keeps it meanwhile.
+    // A package that is not being rendered cannot take over a namespace, so the previous creator keeps it.
     for (const namespace of [...namespacesOf(user.objects), ...ofOthers.filter(user.created)]) {
       if (!present.has(namespace)) remember(wanting, namespace, () => []).push(user);
     }

@@ -1,4 +1,4 @@
-// What must exist before an object can become ready. Things are named by `identityOf`.
+// Works out what must exist before an object can become ready. Objects are named as `identityOf` names them.
 
 import { GROUP } from "../api/names.ts";
 import {
@@ -22,7 +22,7 @@ function named(groupKind: string, namespace: string | undefined, name: string | 
   return name ? [`${groupKind}/${groupKind.startsWith("Cluster") ? "" : (namespace ?? "")}/${name}`] : [];
 }
 
-/** The Secret that a controller makes from this object. */
+/** Returns the identity of the Secret that a controller makes from this object, if there is one. */
 export function secretMadeFrom(object: KubeObject): string | undefined {
   const { spec, metadata } = object;
   switch (groupKindOf(object)) {
@@ -57,7 +57,7 @@ export function neededBy(object: KubeObject): string[] {
       return reference("external-secrets.io", "SecretStore", valueAt(spec, "secretStoreRef"));
     case "PersistentVolumeClaim":
       return [...storageClassOf(spec), ...named("PersistentVolume", "", textAt(spec, "volumeName"))];
-    // It would be ready without, after a reboot that the policy was written to avoid.
+    // Without the policy a NodeConfig still becomes ready, but only after a reboot that the policy may have avoided.
     case NODE_CONFIG:
       return named(DISRUPTION_POLICY, "", "cluster");
     case `RoleBinding.${RBAC}`:
@@ -114,7 +114,7 @@ function neededByPods(object: KubeObject): string[] {
   ];
 }
 
-/** The ServiceAccounts that a binding gives rights to. Pods of theirs start without it, and then fail. */
+/** Returns the ServiceAccounts that a binding grants rights to. Their pods start without the binding, and then fail. */
 export function accountsBoundBy(object: KubeObject): string[] {
   if (!groupKindOf(object).endsWith(`RoleBinding.${RBAC}`)) return [];
   return listAt(object, "subjects")
@@ -124,7 +124,7 @@ export function accountsBoundBy(object: KubeObject): string[] {
     );
 }
 
-/** Claims that no pod among `objects` mounts. With late binding they stay Pending, so nothing may wait for them. */
+/** Returns the claims that no pod among `objects` mounts. They may stay Pending, so nothing may wait for them. */
 export function idleClaims(objects: readonly KubeObject[]): KubeObject[] {
   const running = objects.filter(({ kind, spec }) => kind !== "CronJob" && valueAt(spec, "replicas") !== 0);
   const mounted = new Set(running.flatMap(neededByPods));

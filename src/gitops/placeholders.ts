@@ -39,7 +39,7 @@ function placeholdersOf(object: KubeObject): FieldPath[] {
   return paths.filter((path) => valueAt(object, ...path) !== undefined);
 }
 
-/** Argo CD reads a null as the wish to remove what the cluster has assigned. */
+/** Lists the fields that the cluster assigns. Argo CD would read a null there as a request to remove the value. */
 function assignedFieldsOf(object: KubeObject): FieldPath[] {
   const inSpec = (...keys: string[]): FieldPath[] => keys.map((key) => ["spec", key]);
   if (groupKindOf(object) === "PersistentVolumeClaim") return inSpec("storageClassName", "volumeName");

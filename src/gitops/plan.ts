@@ -1,4 +1,4 @@
-// What the Flux and Argo CD writers are given, and what they give back.
+// The input and the output of `fluxWiring` and `argoWiring`.
 
 import { posix } from "node:path";
 import type { Fields, KubeObject } from "../objects/object.ts";
@@ -10,10 +10,10 @@ import type { Unit } from "./units.ts";
 
 export interface PlannedPackage {
   readonly release: Release;
-  /** In the order that they sync. Their objects are outlines. */
+  /** The package's units, in sync order. Their objects are outlines. */
   readonly units: readonly Unit[];
   readonly dependsOn: readonly string[];
-  /** A digest of the files of these objects. */
+  /** Returns a digest of the files that hold these objects. */
   revisionOf(objects: readonly KubeObject[]): string;
 }
 
@@ -21,33 +21,33 @@ export interface SyncPlan {
   readonly config: Config;
   readonly cluster: Cluster;
   readonly repoPath: string;
-  /** In name order. */
+  /** The cluster's packages, in name order. */
   readonly packages: ReadonlyMap<string, PlannedPackage>;
   readonly graph: SyncGraph;
 }
 
-/** A folder of `overlays/`, which adds to the packages' files what only one engine may see. */
+/** A folder in `overlays/`. It adds to the packages' files whatever only one engine may see. */
 export interface Overlay {
-  /** The fields of its kustomization.yaml. The files below are added to `resources`. */
+  /** The fields of the overlay's kustomization.yaml. The files of `objects` and `copies` are added to `resources`. */
   readonly kustomization?: Fields & { resources?: string[] };
-  /** By file name. */
+  /** The objects to write, keyed by file name. */
   readonly objects?: Readonly<Record<string, readonly KubeObject[]>>;
   /** Objects whose files are copied from their packages. */
   readonly copies?: readonly KubeObject[];
 }
 
-/** All that one engine needs to sync a cluster. */
+/** Everything that one engine needs to sync a cluster. */
 export interface Wiring {
-  /** By file name in `root/`: what the user applies by hand. */
+  /** The files of `root/`, keyed by name. The user applies these by hand. */
   readonly root: Readonly<Record<string, Fields>>;
-  /** What the root applies. */
+  /** The objects that the root applies. */
   readonly objects: readonly KubeObject[];
   /** The overlays that the root applies too. */
   readonly includes?: readonly string[];
   readonly overlays: ReadonlyMap<string, Overlay>;
 }
 
-/** From the top of the repository. */
+/** Returns a path inside the cluster's folder, relative to the top of the repository. */
 export function pathIn({ repoPath, cluster }: SyncPlan, ...below: string[]): string {
   return posix.join(repoPath, clusterFolder(cluster.name), ...below);
 }

@@ -8,8 +8,9 @@ import { isSpared } from "./marks.ts";
 import type { Unit } from "./units.ts";
 
 /**
- * The packages that are being removed along with resources of their own kinds. `before` holds the units that prune,
- * `removed` has the kinds of each package that goes, and `wanted` the identities of all objects that stay.
+ * Returns the packages that are being removed together with resources of their own kinds, and fails if the engines
+ * cannot order that removal. `before` holds the previous units that prune, `removed` holds the kinds of each removed
+ * package, and `wanted` holds the identities of all objects that stay.
  */
 export function leavingOperators(
   before: readonly Unit[],
@@ -28,7 +29,7 @@ export function leavingOperators(
     for (const unit of before) {
       const resource = unit.objects.find(needsOperator);
       if (resource === undefined || (unit.package === name && unit.part !== "resources")) continue;
-      // The engines order deletions only inside one package, and Flux only for a unit that goes whole.
+      // The engines can order deletions only within one package, and Flux only if the whole unit is deleted.
       if (unit.package === name && unit.objects.filter(isPrunable).every(isDeleted)) operators.add(name);
       else throw tooMuchAtOnce(name, unit, resource);
     }

@@ -1,4 +1,4 @@
-// The annotations that syncing from git makes necessary. docs/rendering.md lists them for users; keep the two alike.
+// Adds the annotations that an object needs to be synced from git. Keep the list in docs/rendering.md in step.
 
 import { annotationOf, isFields, type KubeObject, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
@@ -7,10 +7,13 @@ import { RUNS_AT, runsAt, runsOnce } from "./job-runs.ts";
 import { isKept } from "./kept.ts";
 import { ARGO_COMPARE, ARGO_OPTIONS, ARGO_WAVE, FLUX, FLUX_APPLY, FLUX_SUBSTITUTE } from "./marks.ts";
 
-/** Client-side apply keeps a copy of the object in an annotation, and annotations end at 256 KiB. */
+/** Client-side apply keeps a copy of the object in an annotation, and annotations are limited to 256 KiB. */
 const SERVER_SIDE_BYTES = 200_000;
 
-/** kustomize would turn a null into the text "null" and drop an empty map; the API server reads a null as "". */
+/**
+ * Turns annotation values into strings and removes an empty map. kustomize would drop that map, and turn a null into
+ * the text "null", whereas the API server reads a null as "".
+ */
 export function withPlainAnnotations(object: KubeObject): KubeObject {
   const { annotations } = object.metadata;
   if (annotations !== null && !isFields(annotations)) return object;
@@ -18,21 +21,24 @@ export function withPlainAnnotations(object: KubeObject): KubeObject {
   return withAnnotations(object, Object.fromEntries(scalars.map(([key, value]) => [key, String(value ?? "")])));
 }
 
-/** Flux substitutes after it decrypts, and only the render that encrypted a Secret has seen its text. */
+/**
+ * Copies the substitution annotation from the committed Secret. Flux substitutes variables after it decrypts, and only
+ * the render that encrypted the Secret saw whether its text needs the annotation.
+ */
 export function withSubstitutionOf(secret: KubeObject, committed: KubeObject): KubeObject {
   return withAnnotations(secret, {
     [FLUX_SUBSTITUTE]: annotationOf(secret, FLUX_SUBSTITUTE) ?? annotationOf(committed, FLUX_SUBSTITUTE),
   });
 }
 
-/** What the rules must know of an object's place in its package. */
-export interface Surroundings {
+/** What `applySyncRules` must know about an object's role in its package. */
+export interface RoleInPackage {
   readonly idleClaim: boolean;
   readonly holdsPassword: boolean;
   readonly wave: number;
 }
 
-export function applySyncRules(given: KubeObject, surroundings: Surroundings): KubeObject {
+export function applySyncRules(given: KubeObject, surroundings: RoleInPackage): KubeObject {
   const { idleClaim, wave } = surroundings;
   const annotations: Record<string, string | undefined> = { [ARGO_WAVE]: wave === 0 ? undefined : String(wave) };
   const options: string[] = [];
@@ -52,7 +58,7 @@ export function applySyncRules(given: KubeObject, surroundings: Surroundings): K
       annotations[`${FLUX}/force`] = "enabled";
       options.push("Force=true");
     }
-    // With a time to live, the Job would vanish and be run again for ever.
+    // With a time to live, the finished Job would be deleted and then recreated, over and over.
     const { ttlSecondsAfterFinished: _, ...spec } = isFields(object.spec) ? object.spec : {};
     object = { ...object, spec };
   } else if (lastAppliedBytes(json) > SERVER_SIDE_BYTES) options.push("ServerSideApply=true");
@@ -62,12 +68,12 @@ export function applySyncRules(given: KubeObject, surroundings: Surroundings): K
   return withAnnotations(object, annotations);
 }
 
-/** Go writes each of `<`, `>` and `&` as six bytes. */
+/** Estimates the size of the last-applied annotation. Go's JSON writes each of `<`, `>` and `&` as six bytes. */
 function lastAppliedBytes(json: string): number {
   return Buffer.byteLength(json) + 5 * (json.match(/[<>&]/g)?.length ?? 0);
 }
 
-/** 64-bit integers are rounded. They are rare, and a replacer makes all of the rest three times slower. */
+/** Writes JSON, rounding any `bigint`. Those are rare and a replacer is three times slower, so it is the second try. */
 function roughJson(object: KubeObject): string {
   try {
     return JSON.stringify(object);
@@ -76,7 +82,7 @@ function roughJson(object: KubeObject): string {
   }
 }
 
-/** An option that is already set, such as `Prune=confirm`, wins. */
+/** Adds options to a comma-separated list. An option that is already set, such as `Prune=confirm`, wins. */
 function mergeOptions(existing: string | undefined, added: readonly string[]): string {
   const options = (existing ?? "")
     .split(",")

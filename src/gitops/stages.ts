@@ -1,17 +1,19 @@
+// Assigns each object of a package to one of the package's units.
+
 import { KubegraftError } from "../base/errors.ts";
 import { remember } from "../base/parallel.ts";
 import { didYouMean } from "../base/text.ts";
 import { customKinds, isCrd } from "../objects/crds.ts";
 import { annotationOf, describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
-import { hookPhase, hookWeight, PHASES, type Phase } from "./hooks.ts";
+import { type HookPhase, hookPhase, hookWeight, PHASES } from "./hooks.ts";
 import { accountsBoundBy, DISRUPTION_POLICY, NODE_CONFIG, neededBy, providedBy } from "./needs.ts";
 import { compareParts, type Part, STAGES, type Stage } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
 
 const UNIT_ANNOTATION = "kubegraft.dev/unit";
 
-/** Each move leaves a hand-over to finish, and these objects sync as well from where they stand. */
+/** An object without pods skips these moves. It syncs as well where it is, and a move would start a hand-over. */
 const AVOIDABLE_MOVES = new Set(["pre>main", "main>post", "main>resources", "resources>main"]);
 
 /** Within a unit, both engines would apply a NodeConfig before the policy that says what it may disrupt. */
@@ -20,7 +22,7 @@ const FIXED_STAGES = new Map<string, Stage>([
   [NODE_CONFIG, "resources"],
 ]);
 
-/** Decides which unit of its package each object syncs in. `previous` is where the last render put it. */
+/** Decides which unit of its package each object syncs in. `previous` returns its stage in the previous render. */
 export function assignParts(
   objects: readonly KubeObject[],
   previous: (object: KubeObject) => Stage | undefined,
@@ -47,7 +49,7 @@ export function assignParts(
   return parts;
 }
 
-/** For what only the user can know, such as a CNI's Certificate, which must not hold up the CNI. */
+/** Reads the stage that the user chose by annotation, for example so that a CNI does not wait for its Certificate. */
 function chosenStage(object: KubeObject): Stage | undefined {
   const chosen = annotationOf(object, UNIT_ANNOTATION);
   const stage = STAGES.find((each) => each === chosen);
@@ -57,18 +59,18 @@ function chosenStage(object: KubeObject): Stage | undefined {
   });
 }
 
-/** Flux starts all of a unit at once, so each later weight that runs pods gets a unit of its own. */
-function orderHooks(parts: Map<KubeObject, Part>, phase: Phase): void {
+/** Gives the pods of each further hook weight their own unit, because Flux starts everything in a unit at once. */
+function orderHooks(parts: Map<KubeObject, Part>, phase: HookPhase): void {
   const hooks = [...parts].filter(([, part]) => part === phase).map(([object]) => object);
   const weights = [...new Set(hooks.filter(podSpecOf).map(hookWeight))];
   for (const hook of hooks) {
     const earlier = weights.filter((weight) => weight < hookWeight(hook)).length;
-    // What holds state stays in the first, where no change of weights can move it.
+    // Hooks without pods may hold state, so they stay in the first unit, where a change of weights cannot move them.
     if (earlier > 0 && podSpecOf(hook)) parts.set(hook, `${phase}.${earlier + 1}`);
   }
 }
 
-/** No unit may wait for something that a later one creates. */
+/** Moves each needed object into the earliest unit that needs it, so that no unit waits for a later unit. */
 function pullNeedsForward(parts: Map<KubeObject, Part>): void {
   const providers = new Map<string, KubeObject[]>();
   const bindings = new Map<string, KubeObject[]>();
@@ -78,7 +80,7 @@ function pullNeedsForward(parts: Map<KubeObject, Part>): void {
   }
 
   const pull = (object: KubeObject, to: Part, moved: boolean): void => {
-    // An account that moves takes its rights along. One that the chart put here has those it was meant to have.
+    // A ServiceAccount that is moved takes its bindings along. If the chart placed it, the chart placed those too.
     const isUnplaced = (binding: KubeObject): boolean => !hookPhase(binding) && !chosenStage(binding);
     const rights = moved ? (bindings.get(identityOf(object)) ?? []).filter(isUnplaced) : [];
     for (const needed of [...neededBy(object).flatMap((name) => providers.get(name) ?? []), ...rights]) {
@@ -90,7 +92,7 @@ function pullNeedsForward(parts: Map<KubeObject, Part>): void {
   for (const [object, part] of parts) {
     if (part !== "crds") pull(object, part.startsWith("pre") ? "pre" : part, false);
   }
-  // Flux tries a whole unit before it creates any of it, and the API server admits no Pod without these.
+  // Flux dry-runs a whole unit before it creates anything, and the API server admits no Pod until these objects exist.
   for (const pod of [...parts.keys()].filter((object) => groupKindOf(object) === "Pod")) {
     const admitters = neededBy(pod).filter((name) => /^(ServiceAccount|PriorityClass|RuntimeClass)\b/.test(name));
     for (const needed of admitters.flatMap((name) => providers.get(name) ?? []))

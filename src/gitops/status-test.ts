@@ -1,13 +1,13 @@
-/** A health rule's `condition=TYPE` or `status.FIELD=VALUE`, taken apart. */
+/** The parsed form of `condition=TYPE` or `status.FIELD=VALUE` in the `sync.health` setting. */
 export type StatusTest = { readonly condition: string } | { readonly path: readonly string[]; readonly value: string };
 
-/** The schema of `kubegraft.yaml` has checked the form, and lets no quote or backslash through. */
+/** Parses a test. The schema of `kubegraft.yaml` has already checked its form, and allows no quote or backslash. */
 export function parseStatusTest(text: string): StatusTest {
   const [subject = "", value = ""] = text.split("=");
   return subject === "condition" ? { condition: value } : { path: subject.split("."), value };
 }
 
-/** `status`, `status.a` and `status.a.b` for the last of them. */
+/** Returns every prefix of a path: for `status.a.b`, they are `status`, `status.a` and `status.a.b`. */
 export function pathsTo(path: readonly string[]): string[][] {
   return path.map((_, index) => path.slice(0, index + 1));
 }

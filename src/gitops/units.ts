@@ -6,7 +6,7 @@ export type Stage = (typeof STAGES)[number];
 /** A unit's folder in its package: a stage, or `pre.2` for hook Jobs that must follow those of `pre`. */
 export type Part = Stage | `${"pre" | "post"}.${number}`;
 
-/** One step of a package's sync, and one Flux Kustomization. */
+/** One step of a package's sync. Under Flux, each unit is one Kustomization. */
 export interface Unit {
   readonly name: string;
   readonly package: string;
@@ -22,7 +22,7 @@ export function stageOf(part: Part): Stage {
   return part.split(".")[0] as Stage;
 }
 
-/** 1 for `pre`, and 2 for `pre.2`. */
+/** Returns a part's position within its stage: 1 for `pre`, and 2 for `pre.2`. */
 export function stepOf(part: Part): number {
   return Number(part.split(".")[1] ?? 1);
 }
@@ -31,12 +31,17 @@ export function compareParts(a: Part, b: Part): number {
   return STAGES.indexOf(stageOf(a)) - STAGES.indexOf(stageOf(b)) || stepOf(a) - stepOf(b);
 }
 
-/** Clusters know their units by these names, so they must never change. */
+/** Names a unit. Clusters know their units by these names, so the names must never change. */
 export function unitName(name: string, part: Part): string {
   return part === "main" ? name : `${name}.${part}`;
 }
 
-/** A package's units in the order that they sync. */
+/** Returns the package that a unit's name starts with. A package's name holds no dot. */
+export function packageOfUnit(name: string): string {
+  return name.split(".")[0] ?? "";
+}
+
+/** Groups a package's objects into units, in sync order. */
 export function unitsOf(name: string, placed: readonly { readonly part: Part; readonly object: KubeObject }[]): Unit[] {
   return [...new Set(placed.map(({ part }) => part))].sort(compareParts).map((part) => ({
     name: unitName(name, part),

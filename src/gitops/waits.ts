@@ -12,11 +12,11 @@ export interface Wait {
   readonly object: KubeObject;
   /** What the object waits for, such as "Secret shop/tls". */
   readonly what: string;
-  /** The unit can never become ready otherwise. The other waits only save retries. */
+  /** Whether the unit can never become ready without this wait. Any other wait only saves retries. */
   readonly hard: boolean;
 }
 
-/** Everything that the objects of a cluster need from units other than their own. */
+/** Lists everything that the objects of a cluster need from units other than their own. */
 export function findWaits(units: readonly Unit[]): Wait[] {
   const providers = new Map(
     units.flatMap((unit) => unit.objects.flatMap(providedBy).map((name) => [name, unit] as const)),
@@ -43,7 +43,7 @@ export function findWaits(units: readonly Unit[]): Wait[] {
       };
       const { namespace } = object.metadata;
       const definer = definers.get(groupKindOf(object));
-      // Its Secret appears only once the controller runs.
+      // The Secret that is made from this object appears only once its controller runs.
       const needsController = secretMadeFrom(object) !== undefined;
 
       wait(definer, `the CRD of ${groupKindOf(object)}`, true);

@@ -1,4 +1,4 @@
-// The order of a package's objects inside its Argo CD Application. A wave starts once the one before it is healthy.
+// Orders a package's objects inside its Argo CD Application. A wave starts once the wave before it is healthy.
 
 import { identityOf, type KubeObject } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
@@ -9,7 +9,7 @@ import { type Part, stageOf, stepOf } from "./units.ts";
 
 const FIRST_PRE_WAVE = -100;
 
-/** The workloads are in wave 0. So are the first post hooks, unless they are to wait for the workloads' health. */
+/** Gives each object its wave. Wave 0 holds the workloads, and the first post hooks unless they wait for health. */
 export function assignWaves(parts: ReadonlyMap<KubeObject, Part>, { wait }: SyncSettings): Map<KubeObject, number> {
   const postJobs = [...parts].filter(([object, part]) => stageOf(part) === "post" && isJob(object));
   // The workloads may need a Job, such as one that creates their schema, to become healthy at all.
@@ -20,7 +20,7 @@ export function assignWaves(parts: ReadonlyMap<KubeObject, Part>, { wait }: Sync
   };
   const waves = new Map([...parts].map(([object, part]) => [object, waveOf(part)]));
 
-  // A claim may not bind before a pod mounts it, so it goes with the first such pod.
+  // A claim may stay unbound until a pod mounts it, so it joins the wave of the first such pod.
   for (const claim of [...waves.keys()].filter(({ kind }) => kind === "PersistentVolumeClaim")) {
     const users = [...waves].filter(([object]) => neededBy(object).includes(identityOf(claim)));
     waves.set(claim, users.length > 0 ? Math.min(...users.map(([, wave]) => wave)) : 0);

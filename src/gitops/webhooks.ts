@@ -2,11 +2,11 @@ import { builtinPlural } from "../objects/builtin.ts";
 import { groupKindOf, groupOf, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
 import { isWorkload } from "../objects/pods.ts";
 
-/** What a webhook's own server is made of. None of it can wait for that webhook. */
+/** The kinds that a webhook's own server is built from, which therefore cannot wait for that webhook. */
 const FOUNDATION =
   /^(Namespace|Service|ServiceAccount|ConfigMap|Secret|PersistentVolume(Claim)?|NetworkPolicy\.networking\.k8s\.io)$|\.(rbac\.authorization|admissionregistration|apiextensions|apiregistration|scheduling)\.k8s\.io$/;
 
-/** The rules of those webhooks among `objects` that refuse a request while their server is down. */
+/** Returns the rules of the webhooks among `objects` that refuse requests while their server is down. */
 export function blockingRules(objects: readonly KubeObject[]): Value[] {
   return objects
     .filter((object) => groupKindOf(object).endsWith("WebhookConfiguration.admissionregistration.k8s.io"))
@@ -15,7 +15,7 @@ export function blockingRules(objects: readonly KubeObject[]): Value[] {
     .flatMap((webhook) => listAt(webhook, "rules"));
 }
 
-/** The kind decides. Selectors are not evaluated: at worst an object waits when it did not need to. */
+/** Whether one of the rules covers the object's kind. Selectors are ignored, so an object may wait needlessly. */
 export function mustBeAdmitted(object: KubeObject, rules: readonly Value[]): boolean {
   const groupKind = groupKindOf(object);
   if (rules.length === 0 || FOUNDATION.test(groupKind) || isWorkload(object)) return false;

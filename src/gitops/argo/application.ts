@@ -2,16 +2,15 @@ import { KubegraftError } from "../../base/errors.ts";
 import { type Fields, groupOf, type KubeObject, textAt } from "../../objects/object.ts";
 import type { Config } from "../../project/config/schema.ts";
 import type { SyncSettings } from "../../project/config/sync.ts";
-import { ARGO_OPTIONS, ARGO_WAVE, ROOT } from "../marks.ts";
+import { ARGO_FINALIZER, ARGO_OPTIONS, ARGO_WAVE, ROOT } from "../marks.ts";
 import { pathIn, type SyncPlan } from "../plan.ts";
 import { FIRST_SYNC_FIELD } from "./first-sync.ts";
 
 export type ArgoPlan = SyncPlan & { readonly argo: NonNullable<Config["argo"]> };
 
-const FINALIZER = "resources-finalizer.argocd.argoproj.io";
 const PROJECT_PREFIX = "kubegraft.as.";
 const IN_CLUSTER = { server: "https://kubernetes.default.svc" };
-/** What an Application needs may come at any time, so it never gives up. Each retry takes the latest commit. */
+/** An Application retries for ever, because what it needs may arrive at any time. Each retry uses the latest commit. */
 export const RETRY = { limit: -1, refresh: true, backoff: { duration: "5s", factor: 2, maxDuration: "1m" } };
 
 export interface ApplicationOptions {
@@ -20,11 +19,11 @@ export interface ApplicationOptions {
   readonly source?: Fields;
   readonly syncOptions?: readonly string[];
   readonly ignoreDifferences?: readonly Fields[];
-  /** Set where a sync waits for health between waves. It must change with the Application's files. */
+  /** A digest of the Application's files. Set it if a sync waits for health between waves. */
   readonly revision?: string | undefined;
 }
 
-/** One Argo CD may hold the Applications of several clusters, so those of a named destination carry their cluster. */
+/** Adds the cluster's name if it has an `argoDestination`, because one Argo CD may then serve several clusters. */
 export function applicationName({ cluster }: SyncPlan, name: string): string {
   return cluster.argoDestination === undefined ? name : `${name}.${cluster.name}`;
 }
@@ -54,7 +53,7 @@ export function application(plan: ArgoPlan, name: string, options: ApplicationOp
       namespace: argo.namespace,
       // A sync waits for health without a limit, and takes no new commit meanwhile. Replacing the Application ends it.
       annotations: { [ARGO_WAVE]: "0", [ARGO_OPTIONS]: revision && "Replace=true" },
-      finalizers: prune && !sync.suspend ? [FINALIZER] : undefined,
+      finalizers: prune && !sync.suspend ? [ARGO_FINALIZER] : undefined,
     },
     spec: {
       project: sync.serviceAccount ? PROJECT_PREFIX + sync.serviceAccount : argo.project,
@@ -70,7 +69,7 @@ export function application(plan: ArgoPlan, name: string, options: ApplicationOp
   };
 }
 
-/** It has one wave, so it never waits, and no finalizer, so deleting it by mistake deletes nothing else. */
+/** Builds the root. It has one wave, so it never waits, and no finalizer, so deleting it deletes nothing else. */
 export function rootApplication(plan: ArgoPlan): KubeObject {
   const { argo } = plan;
   return {
@@ -91,13 +90,13 @@ export function rootApplication(plan: ArgoPlan): KubeObject {
   };
 }
 
-/** The ServiceAccount that one of our Applications applies as. */
+/** Returns the ServiceAccount that one of kubegraft's Applications impersonates, if any. */
 export function accountOf({ spec }: KubeObject): string | undefined {
   const project = textAt(spec, "project");
   return project?.startsWith(PROJECT_PREFIX) ? project.slice(PROJECT_PREFIX.length) : undefined;
 }
 
-/** Argo CD takes the account from the Application's project, and only if impersonation is turned on. */
+/** Builds the AppProject for an account. Argo CD reads the account from there, and only if impersonation is on. */
 export function projectFor(plan: ArgoPlan, account: string): KubeObject {
   const { argo, cluster } = plan;
   if (!argo.impersonation || argo.project !== "default" || cluster.argoDestination !== undefined) {
@@ -110,8 +109,8 @@ export function projectFor(plan: ArgoPlan, account: string): KubeObject {
   return {
     apiVersion: "argoproj.io/v1alpha1",
     kind: "AppProject",
-    // The finalizer keeps the project until its Applications have gone, which they cannot do without it.
-    metadata: { name: PROJECT_PREFIX + account, namespace: argo.namespace, finalizers: [FINALIZER] },
+    // The finalizer keeps the project until its Applications are gone, because their deletion needs the project.
+    metadata: { name: PROJECT_PREFIX + account, namespace: argo.namespace, finalizers: [ARGO_FINALIZER] },
     spec: {
       sourceRepos: [argo.repo],
       destinations: [everywhere],

@@ -1,18 +1,16 @@
-// Argo CD has no order between Applications, but for waves, where one slow Application holds up all later ones. So an
-// Application that others wait for creates an empty Namespace last, and each of those first creates a ConfigMap in it.
-// That fails, and is retried, until the Namespace exists.
+// Argo CD can order Applications only by waves, where one slow Application holds up all later ones. So an Application
+// that others wait for ends by creating an empty Namespace, its signal. Each waiting Application starts by creating a
+// ConfigMap in that Namespace, its gate. Creating the gate fails, and is retried, until the signal exists.
 
-import { sha256 } from "../../base/tree.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { ARGO_WAVE } from "../marks.ts";
+import { shortName } from "../names.ts";
 
 const GATE_WAVE = -1000;
-const MAX_NAME_LENGTH = 63;
 
-/** Argo CD shows this name in the error of an Application that waits. */
+/** Names a signal. Argo CD shows this name in the error of a waiting Application. */
 export function signalName(subject: string): string {
-  const name = `kubegraft-ready-${subject}`;
-  return name.length <= MAX_NAME_LENGTH ? name : `${name.slice(0, MAX_NAME_LENGTH - 9)}-${sha256(name).slice(-8)}`;
+  return shortName(`kubegraft-ready-${subject}`, { trim: false });
 }
 
 export function signal(name: string, wave: number): KubeObject {

@@ -4,7 +4,7 @@ import type { HealthRule } from "../../project/config/sync.ts";
 import type { SyncPlan } from "../plan.ts";
 import { parseStatusTest, pathsTo } from "../status-test.ts";
 
-/** Argo CD reads health rules only from its own ConfigMap, so they become a merge patch for that. */
+/** Turns the `sync.health` settings into a merge patch for argocd-cm, the only place where Argo CD reads them. */
 export function healthPatch({ packages }: SyncPlan): Fields | undefined {
   const scripts = new Map<string, { script: string; from: string }>();
   for (const [name, { release }] of packages) {

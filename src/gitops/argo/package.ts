@@ -1,6 +1,8 @@
-// Argo CD orders objects at every commit only inside one Application, so a package's units share one. Its CRDs have
-// another, which waits for nothing, and so have its encrypted Secrets, which need a plugin in place of kustomize.
+// Argo CD orders objects at every commit only inside one Application, so a package's units share one Application. There
+// are two exceptions. The CRDs get an Application that waits for nothing, and the encrypted Secrets get one that runs
+// the decrypting plugin in place of kustomize.
 
+import { remember } from "../../base/parallel.ts";
 import { customKinds } from "../../objects/crds.ts";
 import { type Fields, groupKindOf, isEncrypted, type KubeObject, withAnnotations } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
@@ -17,56 +19,160 @@ import { gate, signal, signalName } from "./gates.ts";
 
 export const argoOverlay = (name: string): string => `argo.${name}`;
 
-/** Their health depends on what lies outside the package, such as an ingress controller, so no wave waits for them. */
+/** No wave waits for these kinds. Their health depends on things outside the package, such as an ingress controller. */
 const UNAWAITED_KINDS = ["Ingress.networking.k8s.io", "HorizontalPodAutoscaler.autoscaling", "CronJob.batch"];
 const ONLY_CHANGES = "ApplyOutOfSyncOnly=true";
 
-export interface Synced {
+export interface PlannedApplication {
   readonly application: KubeObject;
-  /** The objects of the package that it applies. */
+  /** The package's objects that the Application applies. */
   readonly objects: readonly KubeObject[];
   readonly overlay?: Overlay;
-  /** The overlays that this one builds on, by name. */
+  /** The overlays that `overlay` builds on, keyed by folder name. */
   readonly bases?: Readonly<Record<string, Overlay>>;
 }
 
-export function packageApplications(plan: ArgoPlan, planned: PlannedPackage): Synced[] {
-  const { name, sync } = planned.release;
-  const synced: Synced[] = [];
-  const crds = planned.units.find(({ part }) => part === "crds");
-  if (crds) {
-    const path = pathIn(plan, "packages", name, "crds");
-    const options = { path, sync: { ...sync, prune: false }, syncOptions: [ONLY_CHANGES, "ServerSideApply=true"] };
-    // The API server drops what it does not know from a schema, so only it can tell whether a CRD has changed.
-    // Its answer is right only for what was applied on its side too.
-    const compared = withAnnotations(application(plan, crds.name, options), { [ARGO_COMPARE]: "ServerSideDiff=true" });
-    synced.push({ application: compared, objects: crds.objects });
-  }
+/** What makes an Application sync in the right order, both internally and relative to other Applications. */
+interface Ordering {
+  readonly patches: readonly Fields[];
+  readonly gatesAndSignal: readonly KubeObject[];
+  /** Whether a sync can pause between two waves. */
+  readonly mayWait: boolean;
+}
 
+/** Plans the Applications of every package in a cluster. */
+export function packageApplications(plan: ArgoPlan): PlannedApplication[] {
+  const awaited = new Map([...plan.packages.values()].map((planned) => [planned, awaitedBy(plan, planned)]));
+  const dependants = new Map<string, PlannedPackage[]>();
+  for (const [planned, names] of awaited) for (const name of names) remember(dependants, name, () => []).push(planned);
+
+  return [...awaited].flatMap(([planned, names]) => {
+    const crds = planned.units.filter(({ part }) => part === "crds");
+    const applications = crds.map((unit) => crdsApplication(plan, planned, unit));
+    if (ownUnits(planned).length === 0) return applications;
+
+    const signals = names.map(signalName);
+    const secrets = objectsOf(ownUnits(planned)).filter(isEncrypted);
+    if (secrets.length > 0) {
+      // The name changes with the Secrets, so the workloads do not restart before their new Secrets exist.
+      const ready = signalName(`${planned.release.name}-${planned.revisionOf(secrets).slice(-6)}`);
+      applications.push(secretsApplication(plan, planned, secrets, ready));
+      signals.push(ready);
+    }
+    const ordering = orderingOf(plan, planned, signals, dependants.get(planned.release.name) ?? []);
+    return [...applications, mainApplication(plan, planned, ordering)];
+  });
+}
+
+function crdsApplication(plan: ArgoPlan, { release }: PlannedPackage, crds: Unit): PlannedApplication {
+  const plain = application(plan, crds.name, {
+    path: pathIn(plan, "packages", release.name, "crds"),
+    sync: { ...release.sync, prune: false },
+    syncOptions: [ONLY_CHANGES, "ServerSideApply=true"],
+  });
+  // The API server drops unknown fields from a schema, so only a server-side diff shows whether a CRD has changed.
+  // That diff is right only for objects that were also applied server-side.
+  return { application: withAnnotations(plain, { [ARGO_COMPARE]: "ServerSideDiff=true" }), objects: crds.objects };
+}
+
+function secretsApplication(
+  plan: ArgoPlan,
+  { release }: PlannedPackage,
+  secrets: readonly KubeObject[],
+  ready: string,
+): PlannedApplication {
+  const name = `${release.name}.secrets`;
+  return {
+    objects: secrets,
+    application: application(plan, name, {
+      path: overlayPath(plan, name),
+      sync: release.sync,
+      source: { plugin: { name: plan.argo.plugin } },
+      syncOptions: [ONLY_CHANGES],
+    }),
+    overlay: { copies: secrets, objects: { "signal.yaml": [signal(ready, Math.max(...secrets.map(waveOf)) + 1)] } },
+  };
+}
+
+function mainApplication(plan: ArgoPlan, planned: PlannedPackage, ordering: Ordering): PlannedApplication {
+  const { name, sync, takeOver } = planned.release;
+  const objects = clearObjects(planned);
+  const jobs = objects.filter(isJob);
+  const atFirstSync = firstSyncPatches(jobs, takeOver);
+  return {
+    objects,
+    application: application(plan, name, {
+      path: overlayPath(plan, name),
+      sync,
+      revision: ordering.mayWait ? planned.revisionOf(objectsOf(ownUnits(planned))) : undefined,
+      source: { kustomize: atFirstSync.length > 0 ? { patches: atFirstSync } : undefined },
+      // A failed hook Job counts as in sync. It must still hold up the later waves, so no sync may skip it.
+      syncOptions: ["SkipDryRunOnMissingResource=true", ...(jobs.some(isHookJob) ? [] : [ONLY_CHANGES])],
+      ignoreDifferences: jobs.filter(runsOnce).map(neverChanged),
+    }),
+    ...mainOverlays(planned, [...defaultPatches(jobs), ...ordering.patches], ordering.gatesAndSignal),
+  };
+}
+
+function mainOverlays(
+  planned: PlannedPackage,
+  patches: Fields[],
+  gatesAndSignal: readonly KubeObject[],
+): Pick<PlannedApplication, "overlay" | "bases"> {
+  const { name } = planned.release;
+  const overlayOn = (resources: string[]): Overlay => ({
+    kustomization: { resources, patches: patches.length > 0 ? patches : undefined },
+    objects: { "order.yaml": gatesAndSignal },
+  });
+  const folders = ownUnits(planned).map(({ part }) => `../../packages/${name}/${part}`);
   const secrets = objectsOf(ownUnits(planned)).filter(isEncrypted);
-  // The workloads must not restart before their new Secrets are there.
-  const secretsSignal = secrets.length > 0 ? [signalName(`${name}-${planned.revisionOf(secrets).slice(-6)}`)] : [];
-  for (const each of secretsSignal) {
-    const path = overlayPath(plan, `${name}.secrets`);
-    const options = { path, sync, source: { plugin: { name: plan.argo.plugin } }, syncOptions: [ONLY_CHANGES] };
-    const last = Math.max(...secrets.map(waveOf)) + 1;
-    const overlay = { copies: secrets, objects: { "signal.yaml": [signal(each, last)] } };
-    synced.push({ application: application(plan, `${name}.secrets`, options), objects: secrets, overlay });
-  }
-  if (ownUnits(planned).length > 0)
-    synced.push(mainApplication(plan, planned, [...awaitedBy(plan, planned).map(signalName), ...secretsSignal]));
-  return synced;
+  if (secrets.length === 0) return { overlay: overlayOn(folders) };
+  // A base overlay removes the encrypted Secrets, so that the main overlay can hold a stand-in for any of them.
+  const clear = { kustomization: { resources: folders, patches: secrets.map(targetOf).map(deleting) } };
+  return { overlay: overlayOn([`../clear.${name}`]), bases: { [`clear.${name}`]: clear } };
+}
+
+/** `signals` names the signals that the package waits for, and `dependants` are the packages that wait for it. */
+function orderingOf(
+  plan: SyncPlan,
+  planned: PlannedPackage,
+  signals: readonly string[],
+  dependants: readonly PlannedPackage[],
+): Ordering {
+  const { name, sync } = planned.release;
+  const waves = clearObjects(planned).map(waveOf);
+  const lastWave = Math.max(0, ...waves) + (dependants.length > 0 && sync.wait !== false ? 1 : 0);
+  const appliedLast = lastWave > 0 ? unawaited(plan, planned, dependants) : [];
+  const deletedLast = operatorKinds(planned);
+  return {
+    patches: [
+      ...appliedLast.map((object) => annotating(targetOf(object), { [ARGO_WAVE]: String(lastWave) })),
+      ...deletedLast.map((kind) =>
+        annotating({ kind, annotationSelector: `!${ARGO_OPTIONS}` }, { [ARGO_OPTIONS]: "PruneLast=true" }),
+      ),
+    ],
+    gatesAndSignal: [
+      ...signals.map((namespace) => gate(name, namespace)),
+      ...(dependants.length > 0 ? [signal(signalName(name), lastWave)] : []),
+    ],
+    mayWait: new Set([...waves, lastWave]).size > 1 || deletedLast.length > 0,
+  };
 }
 
 function overlayPath(plan: SyncPlan, name: string): string {
   return pathIn(plan, "overlays", argoOverlay(applicationName(plan, name)));
 }
 
+/** Returns the units that the package's main Application covers. */
 function ownUnits({ units }: PlannedPackage): Unit[] {
   return units.filter(({ part }) => part !== "crds");
 }
 
-/** A dependency with nothing to wait for stands for its own dependencies. */
+function clearObjects(planned: PlannedPackage): KubeObject[] {
+  return objectsOf(ownUnits(planned)).filter((object) => !isEncrypted(object));
+}
+
+/** Names the packages to wait for. A suspended dependency, or one with only CRDs, is replaced by its dependencies. */
 function awaitedBy(plan: SyncPlan, { dependsOn }: PlannedPackage): string[] {
   const names = dependsOn.flatMap((name) => {
     const other = plan.packages.get(name);
@@ -76,62 +182,14 @@ function awaitedBy(plan: SyncPlan, { dependsOn }: PlannedPackage): string[] {
   return [...new Set(names)].sort();
 }
 
-function mainApplication(plan: ArgoPlan, planned: PlannedPackage, awaited: readonly string[]): Synced {
-  const { name, sync, takeOver } = planned.release;
-  const all = objectsOf(ownUnits(planned));
-  const objects = all.filter((object) => !isEncrypted(object));
-  const jobs = objects.filter(isJob);
-  const dependants = [...plan.packages.values()].filter((other) => awaitedBy(plan, other).includes(name));
-  const waves = objects.map(waveOf);
-  const lastWave = Math.max(0, ...waves) + (dependants.length > 0 && sync.wait !== false ? 1 : 0);
-  const deletedLast = operatorKinds(planned);
-
-  const patches = [
-    ...defaultPatches(jobs),
-    ...(lastWave > 0 ? unawaited(plan, planned, dependants) : []).map((object) =>
-      annotating(targetOf(object), { [ARGO_WAVE]: String(lastWave) }),
-    ),
-    ...deletedLast.map((kind) =>
-      annotating({ kind, annotationSelector: `!${ARGO_OPTIONS}` }, { [ARGO_OPTIONS]: "PruneLast=true" }),
-    ),
-  ];
-  const order = [
-    ...awaited.map((namespace) => gate(name, namespace)),
-    ...(dependants.length > 0 ? [signal(signalName(name), lastWave)] : []),
-  ];
-  const folders = ownUnits(planned).map(({ part }) => `../../packages/${name}/${part}`);
-  // An overlay of its own takes the encrypted Secrets out, so that this one can hold a stand-in for any of them.
-  const deletions = all.filter(isEncrypted).map((secret) => deleting(targetOf(secret)));
-  const clear = deletions.length > 0 ? `clear.${name}` : undefined;
-  const atFirstSync = firstSyncPatches(jobs, takeOver);
-  const mayWait = new Set([...waves, lastWave]).size > 1 || deletedLast.length > 0;
-  return {
-    objects,
-    application: application(plan, name, {
-      path: overlayPath(plan, name),
-      sync,
-      revision: mayWait ? planned.revisionOf(all) : undefined,
-      source: { kustomize: atFirstSync.length > 0 ? { patches: atFirstSync } : undefined },
-      // A hook Job that has failed is in sync, and must hold up the later waves all the same.
-      syncOptions: ["SkipDryRunOnMissingResource=true", ...(jobs.some(isHookJob) ? [] : [ONLY_CHANGES])],
-      ignoreDifferences: jobs.filter(runsOnce).map(neverChanged),
-    }),
-    bases: clear ? { [clear]: { kustomization: { resources: folders, patches: deletions } } } : {},
-    overlay: {
-      kustomization: {
-        resources: clear ? [`../${clear}`] : folders,
-        patches: patches.length > 0 ? patches : undefined,
-      },
-      objects: { "order.yaml": order },
-    },
-  };
-}
-
 function neverChanged({ metadata: { name, namespace } }: KubeObject): Fields {
   return { group: "batch", kind: "Job", name, namespace, jsonPointers: ["/spec"] };
 }
 
-/** A package's resources may themselves need a dependant, as a CNI's Certificate needs cert-manager. */
+/**
+ * Returns the objects that no wave may wait for. They include the package's `resources` unit if that needs a dependant,
+ * as a CNI's Certificate needs cert-manager.
+ */
 function unawaited(plan: SyncPlan, planned: PlannedPackage, dependants: readonly PlannedPackage[]): KubeObject[] {
   const objects = objectsOf(planned.units);
   const resources = planned.units.find(({ part }) => part === "resources");
@@ -145,7 +203,7 @@ function unawaited(plan: SyncPlan, planned: PlannedPackage, dependants: readonly
   ];
 }
 
-/** The kinds that an operator is made of, as one pattern, if its package has resources for it to finalize. */
+/** Returns one pattern for the kinds that make up an operator, if its package has resources for it to finalize. */
 function operatorKinds({ units }: PlannedPackage): string[] {
   const own = new Set(customKinds(objectsOf(units)).map(({ groupKind }) => groupKind));
   const [resources, others] = [true, false].map((isOwn) =>

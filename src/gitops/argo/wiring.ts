@@ -1,3 +1,5 @@
+// Assembles everything that Argo CD needs for one cluster.
+
 import { identityOf, isFields, type KubeObject, valueAt } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
 import { asRetired, type Handover, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
@@ -5,9 +7,9 @@ import { type Overlay, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
 import { accountOf, projectFor, RETRY, rootApplication } from "./application.ts";
 import { withoutFirstSync } from "./first-sync.ts";
 import { healthPatch } from "./health.ts";
-import { argoOverlay, packageApplications, type Synced } from "./package.ts";
+import { argoOverlay, type PlannedApplication, packageApplications } from "./package.ts";
 
-/** Without `argo`, every object has moved to Flux, and only retired Applications are left. */
+/** Without the `argo` setting, every object has moved to Flux, and only retired Applications are left. */
 export function argoWiring(
   plan: SyncPlan,
   before: readonly Owner[],
@@ -15,13 +17,13 @@ export function argoWiring(
   operators: ReadonlySet<string>,
 ): Wiring {
   const { argo } = plan.config;
-  const packages = [...plan.packages.values()];
-  const synced = argo ? packages.flatMap((planned) => packageApplications({ ...plan, argo }, planned)) : [];
+  const synced = argo ? packageApplications({ ...plan, argo }) : [];
   const owned = new Map(synced.map(({ application, objects }) => [application.metadata.name, objects]));
   const handover = planHandover(before, owned, wanted);
-  const retired = lingering(handover, operators)
-    .filter(({ unit }) => !/\/crds$/.test(String(valueAt(unit.spec, "source", "path"))))
-    .map(({ unit }) => ({ application: emptied(plan, unit), overlay: {} as Overlay }));
+  const retired = lingering(handover, operators).map(({ unit }) => ({
+    application: emptied(plan, unit),
+    overlay: {} as Overlay,
+  }));
 
   const overlays = new Map<string, Overlay>(synced.flatMap(({ bases }) => Object.entries(bases ?? {})));
   for (const { application, overlay } of [...synced, ...retired]) {
@@ -45,16 +47,17 @@ export function argoWiring(
 }
 
 /**
- * An Application that takes Jobs over from one with another name is new, but its package is installed. The Applications
- * that an earlier release had for a package's hooks do not count, as they hand over to one that exists.
+ * Whether an Application takes over Jobs from an Application with another name. It is then new, although its package is
+ * already installed. The `.pre` and `.post` Applications that an earlier version of kubegraft wrote do not count,
+ * because they hand over to an Application that already exists.
  */
-function inheritsJobs({ objects }: Synced, { former, moved }: Handover): boolean {
+function inheritsJobs({ objects }: PlannedApplication, { former, moved }: Handover): boolean {
   const jobs = new Set(objects.filter(isJob).map(identityOf));
   const names = former.map(({ unit }) => unit.metadata.name).filter((name) => !/\.(pre|post)(\.|$)/.test(name));
   return names.some((name) => moved.get(name)?.some((standIn) => jobs.has(identityOf(standIn))));
 }
 
-/** A retired Application deletes what it had, but for the objects that moved. Deleting it deletes nothing. */
+/** Retires an Application: it prunes its objects except those that moved, and deleting it later deletes nothing. */
 function emptied(plan: SyncPlan, { apiVersion, kind, metadata, spec }: KubeObject): KubeObject {
   const automated = valueAt(spec, "syncPolicy", "automated");
   return asRetired({

@@ -1,5 +1,5 @@
-// Flux's record of a package's first sync is a ConfigMap that the root creates once and never changes. Its variables
-// turn each hook Job that is not due into a Job with nothing to do.
+// Under Flux, the record of a package's first sync is a ConfigMap that the root creates once and never changes. Flux
+// substitutes its variables into the hook Jobs, which gives each Job that is not due `completions: 0`.
 
 import { sha256 } from "../../base/tree.ts";
 import {
@@ -18,18 +18,18 @@ import { jsonPatch, pointerTo, targetOf } from "../patches.ts";
 import { objectsOf, type PlannedPackage } from "../plan.ts";
 import type { Unit } from "../units.ts";
 
-/** A package that is renamed keeps its release, and so its record. */
+/** Names the record after the Helm release, so that a renamed package keeps its record. */
 function recordName({ namespace, releaseName }: Release): string {
   const name = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/.test(releaseName) ? releaseName : sha256(releaseName).slice(-12);
   return `kubegraft.${namespace}.${name}`;
 }
 
-/** Every package has one, or a hook that it gains later would take its first upgrade for the install. */
+/** Builds a record for every package. Otherwise a hook that is added later would mistake an upgrade for the install. */
 export function firstSyncRecords(packages: Iterable<PlannedPackage>, namespace: string): KubeObject[] {
   const records = new Map<string, Fields>();
   for (const { release, units } of packages) {
     const variables = hookJobs(objectsOf(units)).flatMap((job) => Object.entries(variablesAtFirstSync(job, release)));
-    // Flux substitutes nothing, not even defaults, unless it has a variable.
+    // Flux substitutes nothing, not even defaults, unless there is at least one variable.
     const others = records.get(recordName(release)) ?? { installed: "true" };
     records.set(recordName(release), { ...others, ...Object.fromEntries(variables) });
   }
@@ -45,7 +45,7 @@ function hookJobs(objects: readonly KubeObject[]): KubeObject[] {
   return objects.filter((object) => isHookJob(object) && runsAt(object) !== "once");
 }
 
-/** An upgrade hook has other variables at each revision, so the record speaks only of the first. */
+/** Returns the key of a Job's variables. It changes with each revision, so the record affects only the first. */
 function keyOf(job: KubeObject): string {
   return sha256(`${identityOf(job)} ${annotationOf(job, REVISION) ?? ""}`).slice(-10);
 }
@@ -60,7 +60,7 @@ function variablesAtFirstSync(job: KubeObject, { takeOver }: Release): Record<st
   return takeOver || runsAt(job) === "upgrade" ? { [`runs_${key}`]: "0", [`apply_${key}`]: "IfNotPresent" } : {};
 }
 
-/** The fields of a Kustomization that make its hook Jobs follow the record. */
+/** Returns the fields of a Kustomization that make its hook Jobs follow the record. */
 export function firstSyncFields(unit: Unit, release: Release): Fields {
   const jobs = hookJobs(unit.objects);
   if (jobs.length === 0) return {};
@@ -82,7 +82,7 @@ function operationsOn(job: KubeObject): Fields[] {
   ];
 }
 
-/** The Job's own text, such as a shell script, must come through the substitution as it is. */
+/** Returns patch operations that escape `$`, so that Flux leaves the Job's own text, such as a script, as it is. */
 function escapes(value: Value | undefined, path: string): Fields[] {
   if (typeof value === "string")
     return /\$[{$]/.test(value) ? [{ op: "replace", path, value: value.replaceAll("$", "$$$$") }] : [];

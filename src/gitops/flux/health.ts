@@ -1,4 +1,4 @@
-// When Flux counts a unit as ready, which is when the units that depend on it may go on.
+// Decides when Flux counts a unit as ready, which lets the units that depend on it start.
 
 import { builtinScope } from "../../objects/builtin.ts";
 import { type Fields, groupKindOf, type KubeObject } from "../../objects/object.ts";
@@ -11,7 +11,7 @@ import { objectsOf, type PlannedPackage } from "../plan.ts";
 import { parseStatusTest, pathsTo } from "../status-test.ts";
 import { stageOf, type Unit } from "../units.ts";
 
-/** By Flux's own rules, one dead node would keep these unready, and so hold up the commit that repairs the node. */
+/** By Flux's defaults, one dead node would keep these kinds unready, and hold up the commit that repairs the node. */
 const DESPITE_A_DEAD_NODE = [
   { apiVersion: "apps/v1", kind: "DaemonSet", current: "status.desiredNumberScheduled <= 1 || status.numberReady > 0" },
   {
@@ -44,9 +44,9 @@ export function healthFields(unit: Unit, planned: PlannedPackage): Fields {
   };
 }
 
-/** `undefined` where the unit waits for all of its own objects. */
+/** Returns the objects that the unit's health checks name, or `undefined` if it waits for all of its own objects. */
 function checkedBy(unit: Unit, { release, units }: PlannedPackage): KubeObject[] | undefined {
-  // Flux does not wait for a Job that it found and left alone, unless the Job is named.
+  // Flux does not wait for an existing Job that it left unchanged, unless a health check names the Job.
   const hooks = unit.objects.filter(isHookJob);
   if (unit.part === "crds") return undefined;
   if (release.sync.wait === false) return hooks;
@@ -55,7 +55,7 @@ function checkedBy(unit: Unit, { release, units }: PlannedPackage): KubeObject[]
   const startsAtOnce = objectsOf(post).some((object) => isJob(object) && waveOf(object) === 0);
   const unawaited = startsAtOnce ? units.filter(({ part }) => part === "main" || part === "resources") : [];
   if (unawaited.includes(unit)) return hooks;
-  // The last unit makes up for those that did not wait.
+  // The last unit also checks the objects of the units that did not wait.
   const others = unit === units.at(-1) ? objectsOf(unawaited) : [];
   return hooks.length + others.length > 0 ? [...unit.objects, ...others].filter(hasHealth) : undefined;
 }

@@ -2,7 +2,7 @@ import { type Fields, groupKindOf, groupOf, isEncrypted, type KubeObject } from 
 import type { SyncSettings } from "../../project/config/sync.ts";
 import { FLUX, ROOT } from "../marks.ts";
 import { type PlannedPackage, pathIn, type SyncPlan } from "../plan.ts";
-import { stageOf, type Unit } from "../units.ts";
+import { packageOfUnit, stageOf, type Unit } from "../units.ts";
 import { firstSyncFields } from "./first-sync.ts";
 import { healthFields } from "./health.ts";
 
@@ -21,7 +21,7 @@ export function kustomization({ config, cluster }: SyncPlan, name: string, spec:
   };
 }
 
-/** A unit waits for the root, or it would take a new commit with the settings and the order of the last one. */
+/** Builds a `dependsOn`. It includes the root, or the unit could sync a new commit with its old settings and order. */
 export function after(names: readonly string[]): Fields[] {
   return [ROOT, ...names.toSorted()].map((name) => ({ name }));
 }
@@ -47,9 +47,9 @@ export function unitKustomization(plan: SyncPlan, unit: Unit, planned: PlannedPa
   });
 }
 
-/** A suspended unit never reaches a new commit, so it stands for the units that it would wait for. */
+/** Names the units to wait for. A suspended unit never reaches a new commit, so its own dependencies replace it. */
 function activeBefore({ graph, packages }: SyncPlan, unit: string): string[] {
-  const isSuspended = (name: string): boolean => packages.get(name.split(".")[0] ?? "")?.release.sync.suspend === true;
+  const isSuspended = (name: string): boolean => packages.get(packageOfUnit(name))?.release.sync.suspend === true;
   const reached = new Set(graph.edges.get(unit));
   for (const name of reached) if (isSuspended(name)) for (const next of graph.edges.get(name) ?? []) reached.add(next);
   return [...reached].filter((name) => !isSuspended(name));

@@ -1,11 +1,11 @@
-// Flux gets one Kustomization for each unit.
+// Assembles everything that Flux needs for one cluster. Each unit becomes one Kustomization.
 
 import { posix } from "node:path";
 import { type Fields, isFields, type KubeObject, textAt, valueAt } from "../../objects/object.ts";
 import { asRetired, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
 import { ROOT } from "../marks.ts";
 import { type Overlay, type PlannedPackage, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
-import { unitName } from "../units.ts";
+import { packageOfUnit, unitName } from "../units.ts";
 import { firstSyncRecords } from "./first-sync.ts";
 import { after, kustomization, unitKustomization } from "./kustomization.ts";
 
@@ -15,7 +15,7 @@ const REMOVAL = ".removal";
 
 export const fluxOverlay = (name: string): string => `flux.${name}`;
 
-/** `operators` are the packages that go along with resources of their own kinds. */
+/** `operators` names the packages that are being removed together with resources of their own kinds. */
 export function fluxWiring(
   plan: SyncPlan,
   before: readonly Owner[],
@@ -53,7 +53,7 @@ function withSpec(unit: KubeObject, fields: Fields): KubeObject {
   return { ...unit, spec: { ...(isFields(unit.spec) && unit.spec), ...fields } };
 }
 
-/** A retired unit applies an empty folder, and so deletes what it had, but for the objects that moved. */
+/** Retires the owners. A retired unit applies an empty folder, so it prunes its objects except those that moved. */
 function retiredUnits(
   plan: SyncPlan,
   owners: readonly Owner[],
@@ -62,13 +62,14 @@ function retiredUnits(
 ): KubeObject[] {
   const emptyUnit = (name: string, spec: Fields): KubeObject =>
     asRetired(kustomization(plan, name, { path: `./${pathIn(plan, "overlays", EMPTY)}`, prune: true, ...spec }));
-  const packageOf = ({ unit }: Owner): string => unit.metadata.name.split(".")[0] ?? "";
+  const packageOf = ({ unit }: Owner): string => packageOfUnit(unit.metadata.name);
   const hasGate = (name: string): boolean =>
     operators.has(name) ||
     (!plan.packages.has(name) && owners.some(({ unit }) => unit.metadata.name === name + REMOVAL));
 
-  // The root deletes the unit of the operator's resources, which stays until they are gone. The gate can create a unit
-  // of that name only then, so it is ready only then, and the operator's other units wait for it.
+  // A gate keeps an operator running until its resources are gone. The root deletes the unit of those resources, and
+  // that unit lingers until they have been finalized. The gate creates a unit of the same name, so it becomes ready
+  // only after that. The operator's other units wait for the gate before they prune.
   const gates = [...new Set(owners.map(packageOf))].filter(hasGate).map((name) => {
     const overlay = fluxOverlay(name + REMOVAL);
     const successor = emptyUnit(unitName(name, "resources"), { deletionPolicy: "WaitForTermination" });
@@ -80,7 +81,7 @@ function retiredUnits(
     const { metadata, spec } = owner.unit;
     const gate = hasGate(packageOf(owner)) ? [packageOf(owner) + REMOVAL] : [];
     const isReplaced = gate.length > 0 && metadata.name === unitName(packageOf(owner), "resources");
-    if (isReplaced || /\.(removal|crds)$/.test(metadata.name)) return [];
+    if (isReplaced || metadata.name.endsWith(REMOVAL)) return [];
     return emptyUnit(metadata.name, {
       dependsOn: after(gate),
       prune: valueAt(spec, "prune"),
