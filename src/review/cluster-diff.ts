@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from "node:util";
 import { GROUP } from "../api/names.ts";
 import type { Notify } from "../base/notice.ts";
 import { argoOverlay } from "../gitops/argo/package.ts";
-import { engineOf, shareOf } from "../gitops/owners.ts";
+import { engineOf, shareOf, syncedPath } from "../gitops/owners.ts";
 import { builtinScope } from "../objects/builtin.ts";
 import {
   describeObject,
@@ -12,23 +12,22 @@ import {
   identityOf,
   isEncrypted,
   type KubeObject,
-  textAt,
   valueAt,
 } from "../objects/object.ts";
 import { LOCK_FILE, renderedFolder } from "../project/layout.ts";
 import { groupsOf, sortedSet } from "./collections.ts";
-import type { Both, ClusterDiff, Pair, Placed } from "./model.ts";
+import type { Both, ClusterDiff, ObjectPair, PlacedObject } from "./model.ts";
 import { clusterOf, type RenderedReader } from "./rendered.ts";
 import { isRbac, RBAC } from "./rights.ts";
 import { isNodeConfig } from "./risks/index.ts";
-import type { Side } from "./sides/side.ts";
+import type { ReviewSide } from "./sides/side.ts";
 import { readStandIns } from "./stand-ins.ts";
 
-/** `paths` are the cluster's files that differ. Others are read only where a change cannot be judged without them. */
+/** Compares one cluster. `paths` are its files that differ; other files are read only if a change needs them. */
 export async function diffCluster(
   name: string,
   paths: readonly string[],
-  sides: Both<Side>,
+  sides: Both<ReviewSide>,
   reader: RenderedReader,
   notify: Notify,
 ): Promise<ClusterDiff> {
@@ -42,7 +41,7 @@ export async function diffCluster(
   const unchanged = [...sides.after.files.keys()].filter((path) => clusterOf(path) === name && !differing.has(path));
   const reassigned = sortedSet(pairs.flatMap(reassignedPackage)).map((each) => `${renderedFolder(name, each)}/`);
   const isReassigned = (path: string): boolean => reassigned.some((folder) => path.startsWith(folder));
-  // Without a lock, the tree was written by other means, and its file names say nothing.
+  // Without a lock, another tool wrote the tree, so its file names do not show what the files hold.
   const ownNames = sides.after.files.has(LOCK_FILE);
   const related = await readRelated(pairs, (kinds, wanted) => {
     const candidates = unchanged.filter(
@@ -52,49 +51,51 @@ export async function diffCluster(
   });
   related.push(...(await reader.read(sides.after, unchanged.filter(isReassigned))));
   const known = { before: [...before, ...related], after: [...after, ...related] };
-  const unitsIn = (side: Placed[]) => side.map(({ object }) => object).filter(engineOf);
+  const unitsIn = (side: PlacedObject[]) => side.map(({ object }) => object).filter(engineOf);
   const units = { before: unitsIn(known.before), after: unitsIn(known.after) };
   return { name, pairs, known, units, hasStandIn: await readStandIns(name, units.after, sides.after, reader) };
 }
 
-/** The package of a unit that goes or syncs another folder. Its unchanged objects may get another owner too. */
-function reassignedPackage({ before, after }: Pair): string[] {
+/** Returns the package of a unit that is removed or syncs another folder. Even unchanged objects may change owner. */
+function reassignedPackage({ before, after }: ObjectPair): string[] {
   const name = before && shareOf(before.object)?.package;
   if (!before || name === undefined) return [];
-  const sourceOf = ({ spec }: KubeObject): unknown[] => [
-    textAt(spec, "path") ?? textAt(spec, "source", "path"),
-    valueAt(spec, "source", "plugin"),
-  ];
+  const sourceOf = (unit: KubeObject): unknown[] => [syncedPath(unit), valueAt(unit.spec, "source", "plugin")];
   return after && isDeepStrictEqual(sourceOf(before.object), sourceOf(after.object)) ? [] : [name];
 }
 
-/** Argo CD has an Application of its own for the encrypted Secrets of a package. */
-function mayLeaveOwner(before: Placed, after: Placed | undefined): boolean {
+/** Whether an object may leave its owner. Encryption counts, as encrypted Secrets have their own Application. */
+function mayLeaveOwner(before: PlacedObject, after: PlacedObject | undefined): boolean {
   return !after || before.unit !== after.unit || isEncrypted(before.object) !== isEncrypted(after.object);
 }
 
-/** The objects that differ or changed unit, by identity. */
-function pairUp(before: readonly Placed[], after: readonly Placed[]): Pair[] {
-  const byIdentity = (side: readonly Placed[]) => new Map(side.map((each) => [identityOf(each.object), each]));
+/** Pairs the objects of the two sides by identity, and keeps the pairs that differ or changed unit. */
+function pairUp(before: readonly PlacedObject[], after: readonly PlacedObject[]): ObjectPair[] {
+  const byIdentity = (side: readonly PlacedObject[]) => new Map(side.map((each) => [identityOf(each.object), each]));
   const [old, next] = [byIdentity(before), byIdentity(after)];
   return sortedSet(old.keys(), next.keys())
-    .map((key) => ({ before: old.get(key), after: next.get(key), latest: (next.get(key) ?? old.get(key)) as Placed }))
+    .map((key) => ({
+      before: old.get(key),
+      after: next.get(key),
+      latest: (next.get(key) ?? old.get(key)) as PlacedObject,
+    }))
     .filter(
       (pair) => pair.before?.unit !== pair.after?.unit || !isDeepStrictEqual(pair.before?.object, pair.after?.object),
     );
 }
 
-/** Our file names start with the kind. Any other file may hold anything. */
+/** Whether a file may hold one of these kinds. Only kubegraft's own file names show the kind. */
 function mayHold(file: string, kinds: RegExp): boolean {
   return kinds.test(file) || !file.includes("_");
 }
 
-type Find = (files: RegExp, wanted: (data: Buffer) => boolean) => Promise<Placed[]>;
+type FindUnchanged = (files: RegExp, wanted: (data: Buffer) => boolean) => Promise<PlacedObject[]>;
 
-async function readRelated(pairs: readonly Pair[], find: Find): Promise<Placed[]> {
+/** Reads the unchanged objects that are needed to judge the changed ones: owners, RBAC, node settings and CRDs. */
+async function readRelated(pairs: readonly ObjectPair[], find: FindUnchanged): Promise<PlacedObject[]> {
   const objects = pairs.flatMap(({ after }) => after?.object ?? []);
   const mentioning = (words: readonly string[]) => (data: Buffer) => words.some((word) => data.includes(word));
-  const found: Promise<Placed[]>[] = [];
+  const found: Promise<PlacedObject[]>[] = [];
 
   const left = pairs.flatMap(({ before, after }) =>
     before && mayLeaveOwner(before, after) ? [`/packages/${before.package}`, `/${argoOverlay(before.package)}`] : [],

@@ -1,11 +1,11 @@
 import { groupBy } from "../base/lists.ts";
 import { compareText } from "../base/text.ts";
 
-export type Group<T> = [T, ...T[]];
+export type NonEmptyList<T> = [T, ...T[]];
 
-/** In the order of each key's first item. */
-export function groupsOf<T>(items: Iterable<T>, keyOf: (item: T) => string): Group<T>[] {
-  return [...groupBy(items, keyOf).values()] as Group<T>[];
+/** Groups items by key, in the order of each key's first item. */
+export function groupsOf<T>(items: Iterable<T>, keyOf: (item: T) => string): NonEmptyList<T>[] {
+  return [...groupBy(items, keyOf).values()] as NonEmptyList<T>[];
 }
 
 export function sortedSet(...lists: Iterable<string>[]): string[] {
@@ -17,12 +17,12 @@ export function without(items: Iterable<string>, others: Iterable<string>): stri
   return [...new Set(items)].filter((item) => !excluded.has(item));
 }
 
-/** JSON that can hold a `bigint`, as its digits in a string. */
+/** Writes JSON in which a `bigint` becomes a string of its digits. */
 export function toJson(value: unknown): string {
   return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? String(each) : each));
 }
 
-/** No more than `most` lines, the last of which then counts those left out. */
+/** Keeps at most `most` lines. If lines are cut, the last line is `rest` of their number. */
 export function atMost(lines: readonly string[], most: number, rest: (count: number) => string): string[] {
   return lines.length > most ? [...lines.slice(0, most - 1), rest(lines.length - most + 1)] : [...lines];
 }

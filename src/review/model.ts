@@ -1,3 +1,5 @@
+// The data that a review is built from, and the `Review` that the formats print.
+
 import type { KubeObject, Value } from "../objects/object.ts";
 import type { Phrase } from "./phrase.ts";
 import type { Risk } from "./risks/catalogue.ts";
@@ -7,78 +9,79 @@ export interface Both<T> {
   readonly after: T;
 }
 
-/** An object, and where one side has it. */
-export interface Placed {
+/** An object, with its location on one side. */
+export interface PlacedObject {
   readonly object: KubeObject;
-  /** A Kustomization or Application counts with the package that it syncs, and all other wiring with the root. */
+  /** A Kustomization or Application belongs to the package that it syncs. All other wiring belongs to the root. */
   readonly package: string;
-  /** Its file's folder in the project. */
+  /** The folder of the object's file, relative to the project. */
   readonly folder: string;
-  /** Its folder in its package. An object outside `packages/` has none. */
+  /** The object's folder within its package. An object outside `packages/` has none. */
   readonly part: string | undefined;
   readonly unit: string;
-  /** Whether kubegraft wrote it to tell an engine how to sync. */
+  /** Whether kubegraft wrote the object to tell an engine how to sync. */
   readonly isWiring: boolean;
 }
 
-/** One identity on the two sides. At least one has it. */
-export interface Pair extends Both<Placed | undefined> {
-  /** `after`, or `before` where it is removed. */
-  readonly latest: Placed;
+/** The objects with one identity on the two sides. At least one side has the object. */
+export interface ObjectPair extends Both<PlacedObject | undefined> {
+  /** The same as `after`, or as `before` if the object is removed. */
+  readonly latest: PlacedObject;
 }
 
 /** What differs in one cluster. */
 export interface ClusterDiff {
   readonly name: string;
-  readonly pairs: readonly Pair[];
-  /** Each side's objects from the files that differ, and those unchanged ones that are needed to judge them. */
-  readonly known: Both<readonly Placed[]>;
-  /** The Flux Kustomizations and Argo CD Applications among those. */
+  readonly pairs: readonly ObjectPair[];
+  /** Each side's objects from the files that differ, plus the unchanged objects that are needed to judge them. */
+  readonly known: Both<readonly PlacedObject[]>;
+  /** The Flux Kustomizations and Argo CD Applications among the known objects. */
   readonly units: Both<readonly KubeObject[]>;
-  /** Whether one of the units at HEAD has a stand-in for an object, and so leaves it to its next owner. */
+  /** Whether a unit at HEAD has a stand-in for an object, and so leaves the object to its next owner. */
   hasStandIn(unit: KubeObject, object: KubeObject): boolean;
 }
 
-export interface Field {
+/** A changed field, in the form that is safe to print. */
+export interface ReportedField {
   readonly path: string;
   readonly change: "added" | "removed" | "changed" | "reordered";
   readonly before?: Value | undefined;
   readonly after?: Value | undefined;
-  /** A Secret's, so it has no `before` and `after`. */
+  /** Set if the values are secret. The field then has no `before` and `after`. */
   readonly hidden?: true;
-  /** Shown in place of the values. Each line starts with `+`, `-`, a space or `@@`. */
+  /** A diff to show in place of the values. Each line starts with `+`, `-`, a space or `@@`. */
   readonly lines?: readonly string[];
 }
 
 export interface SchemaChange {
   readonly version: string;
-  /** As in a resource: `spec.ports[].name`. */
+  /** The field's path as a resource would have it, such as `spec.ports[].name`. */
   readonly path: string;
   readonly change: "added" | "removed" | "tightened" | "loosened" | "changed" | "reworded";
   readonly detail?: Phrase;
-  /** A shorter `detail`, for among the risks. */
+  /** A shorter form of `detail`, for the list of risks. */
   readonly gist?: Phrase | undefined;
 }
 
-export interface Change {
+export interface ObjectChange {
   readonly clusters: readonly string[];
   readonly package: string;
   readonly apiVersion: string;
   readonly kind: string;
   readonly namespace: string | undefined;
   readonly name: string;
-  /** `moved` is to another sync unit, with or without changed fields. */
+  /** `moved` means that the object changed sync unit, with or without changed fields. */
   readonly change: "added" | "removed" | "changed" | "moved";
   readonly unit: string;
   readonly previousUnit?: string | undefined;
   readonly risks: readonly Risk[];
-  readonly fields: readonly Field[];
-  /** Label, version, checksum and revision churn. */
-  readonly folded: readonly Field[];
+  readonly fields: readonly ReportedField[];
+  /** The routine changes to labels, versions, checksums and revisions, which the formats sum up in one line. */
+  readonly folded: readonly ReportedField[];
   readonly schema: readonly SchemaChange[];
 }
 
-export type Cause = "upstream" | "patch" | "values" | "settings" | "app" | "helm";
+export type ChangeCause = "upstream" | "patch" | "values" | "settings" | "app" | "helm";
 
 export interface PatchChange {
   readonly name: string;
@@ -86,22 +89,22 @@ export interface PatchChange {
   readonly change: "added" | "changed" | "rebased" | "retired";
 }
 
-/** How what a package is rendered from differs. */
+/** How a package's inputs differ between the two sides. */
 export interface Provenance {
   readonly from: string | undefined;
   readonly to: string | undefined;
-  readonly causes: readonly Cause[];
+  readonly causes: readonly ChangeCause[];
   readonly patches: readonly PatchChange[];
-  /** The values files and the paths of the inline values that changed. Never the values, which may be secret. */
+  /** The changed values files, and the paths of changed inline values. Values may be secret, so none is kept. */
   readonly values: readonly string[];
   readonly settings: readonly string[];
 }
 
 export interface ImageChange {
   readonly repository: string;
-  /** Where an image of this name came from, if that was another place. */
+  /** The repository that an image of this name came from before, if it has moved. */
   readonly previousRepository?: string;
-  /** Tags or digests. A side that does not use the image has none. */
+  /** The tags or digests before the change, as `to` has those after it. A side that does not use the image has none. */
   readonly from: string | undefined;
   readonly to: string | undefined;
 }
@@ -109,7 +112,7 @@ export interface ImageChange {
 export interface PackageSummary extends Provenance {
   readonly name: string;
   readonly clusters: readonly string[];
-  readonly objects: Readonly<Record<Change["change"], number>>;
+  readonly objects: Readonly<Record<ObjectChange["change"], number>>;
   readonly images: readonly ImageChange[];
   readonly rbac: readonly Phrase[];
   readonly crds: readonly Phrase[];
@@ -118,10 +121,10 @@ export interface PackageSummary extends Provenance {
 export interface Review {
   readonly base: string;
   readonly head: string;
-  /** All that either side renders, changed or not. */
+  /** Every cluster that either side renders, changed or not. */
   readonly clusters: readonly string[];
-  /** Whether both sides have a configuration and a lock, without which a package may have causes that are not seen. */
+  /** Whether both sides have a configuration and a lock. If not, some causes of a change may be missed. */
   readonly knowsInputs: boolean;
   readonly packages: readonly PackageSummary[];
-  readonly changes: readonly Change[];
+  readonly changes: readonly ObjectChange[];
 }

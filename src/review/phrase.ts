@@ -1,6 +1,6 @@
 /**
- * Our own words, with all text from a chart or a user inside `code` spans. That makes it safe as Markdown: nothing in
- * a span is markup, a link or a mention.
+ * Text in kubegraft's own words, in which everything from a chart or a user is inside a `code` span. That makes it safe
+ * as Markdown, because nothing in a span is markup, a link or a mention.
  */
 export type Phrase = string;
 
@@ -14,7 +14,7 @@ export function plain(phrase: Phrase): string {
   return phrase.replaceAll("`", "");
 }
 
-/** Spells out what could end a line, steer a terminal, hide text or turn it round. */
+/** Escapes the characters that could end a line, control a terminal, hide text or reverse its direction. */
 export function visible(text: string): string {
   return text.replace(/[^\P{Cc}\t]|[\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu, (character) => {
     const hex = (character.codePointAt(0) ?? 0).toString(16);
@@ -26,13 +26,13 @@ export function clip(text: string, most: number): string {
   return text.length > most ? `${text.slice(0, most - 1)}…` : text;
 }
 
-/** `a, b and c`, or `a, b and 5 more`. */
+/** Joins items as `a, b and c`, or as `a, b and 5 more`. */
 export function listed(items: readonly Phrase[], most = 4): Phrase {
   const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : items;
   return shown.length > 1 ? `${shown.slice(0, -1).join(", ")} and ${shown.at(-1)}` : (shown[0] ?? "");
 }
 
-/** For phrases that hold commas of their own. */
+/** Joins phrases with semicolons, because they may contain commas. */
 export function clauses(items: readonly Phrase[], most: number): Phrase {
   return [...items.slice(0, most), ...(items.length > most ? [`and ${items.length - most} more`] : [])].join("; ");
 }

@@ -5,52 +5,44 @@ import { LOCK_FILE } from "../project/layout.ts";
 import { describePair } from "./changes/describe.ts";
 import { diffCluster } from "./cluster-diff.ts";
 import { groupsOf, sortedSet, toJson } from "./collections.ts";
-import type { Both, Change, ClusterDiff, Field, PackageSummary, Provenance, Review } from "./model.ts";
+import type { Both, ClusterDiff, ObjectChange, PackageSummary, Provenance, ReportedField, Review } from "./model.ts";
 import { clusterOf, RenderedReader } from "./rendered.ts";
 import { risksOf } from "./risks/index.ts";
-import { differingPaths, type Side } from "./sides/side.ts";
-import { crdSummary, type Judged, rbacSummary } from "./summary/api-surface.ts";
+import { differingPaths, type ReviewSide } from "./sides/side.ts";
+import { crdSummary, type ReviewedPair, rbacSummary } from "./summary/api-surface.ts";
 import { imageChanges } from "./summary/images.ts";
 import { readInputs } from "./summary/inputs.ts";
-import { History } from "./summary/provenance.ts";
+import { InputComparison } from "./summary/provenance.ts";
 
-/** What going from one side to the other does to each cluster. */
-export async function review(sides: Both<Side>, notify: Notify): Promise<Review> {
-  const clustersOf = ({ files }: Side): string[] => [...files.keys()].flatMap((path) => clusterOf(path) ?? []);
+/** Works out what the step from one side to the other does to each cluster. */
+export async function review(sides: Both<ReviewSide>, notify: Notify): Promise<Review> {
+  const clustersOf = ({ files }: ReviewSide): string[] => [...files.keys()].flatMap((path) => clusterOf(path) ?? []);
   const clusters = sortedSet(clustersOf(sides.before), clustersOf(sides.after));
   const paths = differingPaths(sides.before, sides.after);
   for (const path of paths.filter((each) => /^rendered\/[^/]+\.(ya?ml|json)$/.test(each))) {
     notify({ level: "warning", message: `${path} is in no cluster's folder, and is left out` });
   }
   const reader = new RenderedReader(notify);
+  const diffOf = (name: string): Promise<ClusterDiff> => {
+    const own = paths.filter((path) => clusterOf(path) === name);
+    return diffCluster(name, own, sides, reader, notify);
+  };
   const [before, after, diffs] = await Promise.all([
     readInputs(sides.before, notify),
     readInputs(sides.after, notify),
-    Promise.all(
-      clusters.map((name) =>
-        diffCluster(
-          name,
-          paths.filter((path) => clusterOf(path) === name),
-          sides,
-          reader,
-          notify,
-        ),
-      ),
-    ),
+    Promise.all(clusters.map(diffOf)),
   ]);
-  const history = new History({ before, after });
+  const inputs = new InputComparison({ before, after }, paths);
 
-  const changes: Change[][] = [];
+  const changes: ObjectChange[][] = [];
   const packages: PackageSummary[] = [];
   for (const cluster of diffs) {
-    const judged = await judge(cluster, history.renamedIn(cluster.name));
+    const judged = await judge(cluster, inputs.renamedIn(cluster.name));
     changes.push(judged.map(({ change }) => change));
-    for (const name of sortedSet(
-      history.packagesIn(cluster.name),
-      judged.map(({ change }) => change.package),
-    )) {
+    const changedPackages = judged.map(({ change }) => change.package);
+    for (const name of sortedSet(inputs.packagesIn(cluster.name), changedPackages)) {
       const own = judged.filter(({ change }) => change.package === name);
-      const provenance = await history.provenanceOf(cluster.name, name, own.length > 0);
+      const provenance = await inputs.provenanceOf(cluster.name, name, own.length > 0);
       if (own.length > 0 || provenance.causes.length > 0) packages.push(summarise(name, cluster.name, provenance, own));
     }
   }
@@ -64,14 +56,14 @@ export async function review(sides: Both<Side>, notify: Notify): Promise<Review>
   };
 }
 
-async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Promise<Judged[]> {
+async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Promise<ReviewedPair[]> {
   const crds = cluster.known.after.map(({ object }) => object).filter(isCrd);
-  const judged = cluster.pairs.map(async (pair): Promise<Judged> => {
+  const judged = cluster.pairs.map(async (pair): Promise<ReviewedPair> => {
     const { before, after, latest } = pair;
     const { apiVersion, kind, metadata } = latest.object;
     const description = describePair(pair, crds);
     const previousUnit = before && before.unit !== latest.unit ? before.unit : undefined;
-    const change: Change = {
+    const change: ObjectChange = {
       clusters: [cluster.name],
       package: latest.package,
       apiVersion,
@@ -89,7 +81,12 @@ async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>)
   return Promise.all(judged);
 }
 
-function summarise(name: string, cluster: string, provenance: Provenance, judged: readonly Judged[]): PackageSummary {
+function summarise(
+  name: string,
+  cluster: string,
+  provenance: Provenance,
+  judged: readonly ReviewedPair[],
+): PackageSummary {
   const objects = { added: 0, changed: 0, moved: 0, removed: 0 };
   for (const { change } of judged) objects[change.change]++;
   return {
@@ -103,14 +100,17 @@ function summarise(name: string, cluster: string, provenance: Provenance, judged
   };
 }
 
-/** Without the values that only JSON has. Checksums, and the unchanged lines of a file, often differ by cluster. */
-function asShown(change: Change): Change {
-  const valueless = (field: Field): Field => ({ ...field, before: undefined, after: undefined });
+/**
+ * Drops the values that only the JSON format prints, so that changes which read the same in several clusters are
+ * joined. Checksums and the unchanged lines of an embedded file often differ by cluster.
+ */
+function asShown(change: ObjectChange): ObjectChange {
+  const valueless = (field: ReportedField): ReportedField => ({ ...field, before: undefined, after: undefined });
   const fields = change.fields.map((field) => (field.lines ? valueless(field) : field));
   return { ...change, fields, folded: change.folded.map(valueless) };
 }
 
-/** Joins the entries that are alike but for their cluster, whose name a sync unit also has in its path. */
+/** Joins the entries that differ only in their cluster. The cluster's name in a sync unit's path is ignored too. */
 function acrossClusters<T extends { readonly clusters: readonly string[] }>(
   entries: readonly T[],
   compared = (entry: T) => entry,

@@ -1,20 +1,20 @@
-// RBAC rules as single rights, so that two ways of writing the same rights compare equal.
+// Expands RBAC rules into single rights, so that two ways of writing the same rights compare equal.
 
 import { groupOf, type KubeObject, listAt, type Value } from "../objects/object.ts";
 import { groupsOf, sortedSet } from "./collections.ts";
 
 export interface Right {
   readonly verb: string;
-  /** Absent where `resource` is a URL. */
+  /** The API group. It is absent if `resource` is a URL. */
   readonly group?: string;
   readonly resource: string;
-  /** Absent where it holds for every name. */
+  /** The name of one object. It is absent if the right holds for every name. */
   readonly name?: string | undefined;
 }
 
 export const RBAC = "rbac.authorization.k8s.io";
 const VERB_ORDER = ["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"];
-/** The usual ways from one right to many, the widest first. */
+/** Matches the usual ways to turn one right into many, the most dangerous first. */
 const SENSITIVE = [
   /\*|escalate|bind|impersonate/,
   /secrets|\/(exec|attach|token|proxy)/,
@@ -33,7 +33,7 @@ export function isBinding(object: KubeObject): boolean {
   return isRbac(object) && object.kind.endsWith("Binding");
 }
 
-/** Of a role, or of a webhook, whose operations stand for verbs. */
+/** Lists the rights of a role, or the requests that a webhook receives. A webhook's operations count as verbs. */
 export function rightsOf(owner: Value | undefined): Right[] {
   return listAt(owner, "rules").flatMap((rule) => {
     const texts = (key: string): string[] => listAt(rule, key).map((each) => String(each ?? ""));
@@ -50,7 +50,7 @@ export function rightsOf(owner: Value | undefined): Right[] {
   });
 }
 
-/** The rights that `held` does not cover. */
+/** Returns the rights that `held` does not cover. */
 export function beyond(rights: readonly Right[], held: readonly Right[]): Right[] {
   const keyOf = ({ verb, group, resource, name }: Right): string => JSON.stringify([verb, group, resource, name]);
   const exact = new Set(held.map(keyOf));
@@ -76,7 +76,7 @@ function covers(held: Right, right: Right): boolean {
   );
 }
 
-/** One line for each set of verbs in each group, the sensitive ones first: `get, list on pods, secrets`. */
+/** Writes one line for each set of verbs in each group, such as `get, list on pods, secrets`. Sensitive lines lead. */
 export function describeRights(rights: readonly Right[]): string[] {
   const rank = (verb: string): number => VERB_ORDER.indexOf(verb) + 1 || VERB_ORDER.length + 1;
   const targets = groupsOf(rights, ({ group, resource, name }) => JSON.stringify([group, resource, name])).map(

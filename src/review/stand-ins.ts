@@ -1,4 +1,4 @@
-// A unit deletes no object for which its overlay has a stand-in.
+// Reads the stand-ins of a hand-over (see gitops/handover.ts). A unit deletes no object for which it has a stand-in.
 
 import { argoOverlay } from "../gitops/argo/package.ts";
 import { fluxOverlay } from "../gitops/flux/wiring.ts";
@@ -8,13 +8,13 @@ import { identityOf, type KubeObject } from "../objects/object.ts";
 import { clusterFolder } from "../project/layout.ts";
 import type { ClusterDiff } from "./model.ts";
 import type { RenderedReader } from "./rendered.ts";
-import type { Side } from "./sides/side.ts";
+import type { ReviewSide } from "./sides/side.ts";
 
 /** Reads the stand-ins that one side has for these units. */
 export async function readStandIns(
   cluster: string,
   units: readonly KubeObject[],
-  side: Side,
+  side: ReviewSide,
   reader: RenderedReader,
 ): Promise<ClusterDiff["hasStandIn"]> {
   const folderOf = (unit: KubeObject): string =>

@@ -1,56 +1,46 @@
-// What Flux and Argo CD do with an object that leaves its Kustomization or Application.
+// Predicts what Flux and Argo CD do with an object that leaves its Kustomization or Application.
 
 import { hasFluxMark, hasSyncOption, ROOT } from "../gitops/marks.ts";
-import { engineOf, shareOf } from "../gitops/owners.ts";
-import { identityOf, type KubeObject, listAt, textAt, valueAt } from "../objects/object.ts";
-import type { ClusterDiff, Placed } from "./model.ts";
+import { deletionCascades, engineOf, prunes, shareOf } from "../gitops/owners.ts";
+import { identityOf, type KubeObject, listAt, textAt } from "../objects/object.ts";
+import type { ClusterDiff, PlacedObject } from "./model.ts";
 
-export function engineName(unit: KubeObject): string {
+function engineName(unit: KubeObject): string {
   return engineOf(unit) === "argo" ? "Argo CD" : "Flux";
 }
 
-export function holds(unit: KubeObject, { object, package: name, part }: Placed): boolean {
+export function holds(unit: KubeObject, { object, package: name, part }: PlacedObject): boolean {
   const share = shareOf(unit);
   return part !== undefined && share?.package === name && share.holds(part, object);
 }
 
-/** The same unit at HEAD, where it may be retired. */
+/** Finds the same unit at HEAD, where it may be retired. */
 export function laterSelf(unit: KubeObject, { units }: ClusterDiff): KubeObject | undefined {
   return units.after.find((each) => identityOf(each) === identityOf(unit));
 }
 
-/** The engines that would delete an object of BASE. `destination` is the object at HEAD, unless it is removed. */
-export function prunedBy(placed: Placed, cluster: ClusterDiff, destination?: Placed): string[] {
+/** Names the engines that would delete an object of BASE. `destination` is the object at HEAD, unless it is removed. */
+export function prunedBy(placed: PlacedObject, cluster: ClusterDiff, destination?: PlacedObject): string[] {
   const owners = cluster.units.before.filter((unit) => holds(unit, placed));
-  // An object outside all known units is synced by something that the tree does not show.
+  // If no known unit holds the object, assume that a Flux Kustomization outside the tree syncs it.
   if (owners.length === 0) return placed.unit === destination?.unit || isSparedByFlux(placed.object) ? [] : ["Flux"];
   const names = owners.filter((unit) => deletes(unit, placed, cluster, destination)).map(engineName);
   return [...new Set(names)].sort().reverse();
 }
 
 /** Whether a unit of BASE deletes one of its objects. The engines read an object's protection from its live copy. */
-export function deletes(unit: KubeObject, { object }: Placed, cluster: ClusterDiff, destination?: Placed): boolean {
+export function deletes(
+  unit: KubeObject,
+  { object }: PlacedObject,
+  cluster: ClusterDiff,
+  destination?: PlacedObject,
+): boolean {
   const next = laterSelf(unit, cluster);
-  if (next === undefined) return cascades(unit) && !isSpared(object, unit, "Delete");
+  if (next === undefined) return deletionCascades(unit) && !isSpared(object, unit, "Delete");
   if (destination && (holds(next, destination) || cluster.hasStandIn(next, object))) return false;
   // A unit that does not wait for the root may take the commit under its old settings.
   const mayPrune = prunes(next) || (prunes(unit) && !waitsForRoot(unit));
   return mayPrune && !isSpared(object, unit, "Prune");
-}
-
-/** Whether a unit deletes what leaves it. */
-function prunes(unit: KubeObject): boolean {
-  const path = engineOf(unit) === "argo" ? ["syncPolicy", "automated", "prune"] : ["prune"];
-  return valueAt(unit.spec, ...path) === true;
-}
-
-/** Whether deleting a unit deletes what it holds. */
-function cascades(unit: KubeObject): boolean {
-  if (engineOf(unit) === "argo")
-    return JSON.stringify(unit.metadata.finalizers ?? []).includes("resources-finalizer.argocd.argoproj.io");
-  if (valueAt(unit.spec, "suspend") === true) return false;
-  const policy = textAt(unit.spec, "deletionPolicy") ?? "MirrorPrune";
-  return policy === "MirrorPrune" ? prunes(unit) : policy !== "Orphan";
 }
 
 function waitsForRoot(unit: KubeObject): boolean {

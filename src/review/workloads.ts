@@ -1,9 +1,9 @@
 import { isCrd } from "../objects/crds.ts";
 import { type Fields, groupKindOf, isFields, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
-import type { Both, ClusterDiff, Pair } from "./model.ts";
+import type { Both, ClusterDiff, ObjectPair } from "./model.ts";
 
-export interface Container {
+export interface PodContainer {
   readonly name: string;
   readonly fields: Fields;
   readonly pod: Fields;
@@ -12,7 +12,7 @@ export interface Container {
 export const HOST_NAMESPACES = ["hostNetwork", "hostPID", "hostIPC"];
 const CONTAINER_LISTS = ["initContainers", "containers"];
 
-/** A built-in workload's pod spec, or all that a custom resource embeds. */
+/** Returns the pod spec of a built-in workload, or every pod spec that a custom resource embeds. */
 export function podSpecsIn(object: KubeObject | undefined): Fields[] {
   if (!object || isCrd(object)) return [];
   const search = (value: Value | undefined): Fields[] => {
@@ -24,7 +24,7 @@ export function podSpecsIn(object: KubeObject | undefined): Fields[] {
   return own ? [own] : search(object.spec);
 }
 
-/** An operator that supplies the main container takes only parts of a pod spec. */
+/** Recognises partial pod specs too, because an operator may supply the main container itself. */
 function looksLikePod(fields: Fields): boolean {
   return (
     CONTAINER_LISTS.some((key) => listAt(fields, key).some(isFields)) ||
@@ -32,7 +32,7 @@ function looksLikePod(fields: Fields): boolean {
   );
 }
 
-function containersIn(object: KubeObject | undefined): Container[] {
+function containersIn(object: KubeObject | undefined): PodContainer[] {
   return podSpecsIn(object).flatMap((pod) =>
     CONTAINER_LISTS.flatMap((key) => listAt(pod, key))
       .filter(isFields)
@@ -46,18 +46,19 @@ export function splitImage(image: string): { repository: string; version: string
   return { repository, version };
 }
 
-function repositoryOf({ fields }: Container): string {
+function repositoryOf({ fields }: PodContainer): string {
   return splitImage(textAt(fields, "image") ?? "").repository;
 }
 
-/** Each container of `after`, with its earlier self: the one of its name, or else a vanished one of its image. */
+/** Pairs each container of `after` with the earlier container of its name, or else with a removed one of its image. */
 export function pairContainers(
   before: KubeObject | undefined,
   after: KubeObject,
-): (Pick<Both<Container>, "after"> & Partial<Both<Container>>)[] {
+): (Pick<Both<PodContainer>, "after"> & Partial<Both<PodContainer>>)[] {
   const [old, next] = [containersIn(before), containersIn(after)];
   const vanished = old.filter(({ name }) => !next.some((each) => each.name === name));
-  const named = (containers: Container[], name: string): Container[] => containers.filter((each) => each.name === name);
+  const named = (containers: PodContainer[], name: string): PodContainer[] =>
+    containers.filter((each) => each.name === name);
   return next.map((container) => ({
     after: container,
     before:
@@ -67,8 +68,8 @@ export function pairContainers(
   }));
 }
 
-/** The object at BASE or, for a new workload, a removed one of the same package, kind and image. */
-export function earlierSelf({ before, latest }: Pair, { pairs }: ClusterDiff): KubeObject | undefined {
+/** Returns the object at BASE or, for a new workload, a removed workload of the same package, kind and image. */
+export function earlierSelf({ before, latest }: ObjectPair, { pairs }: ClusterDiff): KubeObject | undefined {
   if (before) return before.object;
   const kind = groupKindOf(latest.object);
   const alike = pairs.filter(
@@ -80,6 +81,6 @@ export function earlierSelf({ before, latest }: Pair, { pairs }: ClusterDiff): K
   const image = imageOf(latest.object);
   if (image === undefined) return undefined;
   const twins = alike.filter(({ latest: other }) => imageOf(other.object) === image);
-  // With more candidates, a guess could hide a privilege.
+  // With more than one candidate, a wrong guess could hide a new privilege.
   return twins.length === 2 ? twins.find(({ after }) => !after)?.latest.object : undefined;
 }

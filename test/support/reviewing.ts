@@ -1,11 +1,12 @@
 import { sha256 } from "../../src/base/tree.ts";
 import { writeYaml } from "../../src/objects/write-yaml.ts";
 import { markdownLines, review, reviewJson, textLines } from "../../src/review/index.ts";
+import { gitRepository, type TestRepository } from "./git.ts";
 import { object } from "./manifests.ts";
 
 type Files = Record<string, string>;
 
-/** Objects as the files of one sync unit. */
+/** Lays objects out as the files of one sync unit. */
 export const rendered = (objects, { cluster = "default", folder = "packages/app/main" } = {}): Files =>
   Object.fromEntries(
     objects.map((each) => {
@@ -45,7 +46,21 @@ export async function reviewOf(before: Files | object[], after: Files | object[]
   };
 }
 
-/** A copy with a value set at a dotted path, or removed where it is `undefined`. */
+/** Commits a project to a new repository, and tags that commit `start`. */
+export function commitAsStart(root: string): TestRepository {
+  const repository = gitRepository(root);
+  repository.commit({});
+  repository.tag("start");
+  return repository;
+}
+
+/** Undoes every commit and edit since `commitAsStart`. */
+export function resetToStart(repository: TestRepository): void {
+  repository.git("reset", "--hard", "start");
+  repository.git("clean", "-fd");
+}
+
+/** Returns a copy with `value` set at a dotted path. The field is removed if `value` is `undefined`. */
 export function set(given, path: string, value: unknown) {
   const copy = structuredClone(given);
   const steps = path.split(".");

@@ -2,23 +2,23 @@ import { isCrd } from "../../objects/crds.ts";
 import { formatPath } from "../../objects/field-path.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { isSecret, type KubeObject } from "../../objects/object.ts";
-import type { Change, Field, Pair } from "../model.ts";
+import type { ObjectChange, ObjectPair, ReportedField } from "../model.ts";
 import { beyond, describeRights, isRole, rightsOf } from "../rights.ts";
 import { DERIVED_WIRING, isChurn } from "./churn.ts";
 import { diffEmbedded } from "./embedded.ts";
 import { diffFields, type FieldChange } from "./fields.ts";
-import { diffSchemas, withoutSchemas } from "./schema.ts";
+import { diffSchemas, withoutVersionSchemas } from "./schema.ts";
 import { isConfidential, isSopsChurn } from "./secrets.ts";
 
-export type Description = Pick<Change, "fields" | "folded" | "schema">;
+export type ObjectDifferences = Pick<ObjectChange, "fields" | "folded" | "schema">;
 
-/** Every difference between the two objects, each in one of three lists. A removed object has none. */
-export function describePair({ before, after }: Pair, crds: readonly KubeObject[]): Description {
+/** Sorts every difference between the two objects into one of three lists. A removed object has no differences. */
+export function describePair({ before, after }: ObjectPair, crds: readonly KubeObject[]): ObjectDifferences {
   if (!after) return { fields: [], folded: [], schema: [] };
   const { apiVersion, kind, metadata } = after.object;
   const old = before?.object ?? { apiVersion, kind, metadata: { name: metadata.name, namespace: metadata.namespace } };
   const next = after.object;
-  const comparable = isCrd(next) ? withoutSchemas : (object: KubeObject) => object;
+  const comparable = isCrd(next) ? withoutVersionSchemas : (object: KubeObject) => object;
   const changes = diffFields(comparable(old), comparable(next), shapeOf(next, crds));
 
   const folds = (change: FieldChange): boolean =>
@@ -26,7 +26,7 @@ export function describePair({ before, after }: Pair, crds: readonly KubeObject[
     (isSecret(next) && isSopsChurn(change)) ||
     (after.isWiring && DERIVED_WIRING.test(formatPath(change.path)));
   const inRules = ({ path }: FieldChange): boolean => isRole(next) && path[0] === "rules";
-  const present = (change: FieldChange): Field => toField(change, [old, next]);
+  const present = (change: FieldChange): ReportedField => toField(change, [old, next]);
   return {
     fields: [
       ...changes.filter((change) => !folds(change) && !inRules(change)).map(present),
@@ -37,7 +37,7 @@ export function describePair({ before, after }: Pair, crds: readonly KubeObject[
   };
 }
 
-function toField(change: FieldChange, objects: readonly KubeObject[]): Field {
+function toField(change: FieldChange, objects: readonly KubeObject[]): ReportedField {
   const path = formatPath(change.path);
   if (isConfidential(change, objects)) return { path, change: change.change, hidden: true };
   const { before, after } = change;
@@ -45,8 +45,8 @@ function toField(change: FieldChange, objects: readonly KubeObject[]): Field {
   return { ...change, path, ...(lines && { lines }) };
 }
 
-/** Rules have no keys, and generators regroup them freely, so a role is compared by the rights that it gives. */
-function rulesField(before: KubeObject, after: KubeObject): Field {
+/** Compares two roles by the rights that they grant, because rules have no keys and generators regroup them freely. */
+function rulesField(before: KubeObject, after: KubeObject): ReportedField {
   const [old, next] = [rightsOf(before), rightsOf(after)];
   const lines = [
     ...describeRights(beyond(next, old)).map((line) => `+ ${line}`),

@@ -3,7 +3,7 @@ import { type Edit, editsOf, matchLines } from "../../patch/text/match.ts";
 const CONTEXT = 2;
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
 
-/** A line diff of two strings that hold a file, or `undefined` where they are simple values. */
+/** Returns a line diff of two strings that each hold a file, or `undefined` if both are one-line values. */
 export function diffEmbedded(before: string, after: string): string[] | undefined {
   const [old, next] = [jsonLines(before), jsonLines(after)];
   if (old && next) {
@@ -16,7 +16,7 @@ export function diffEmbedded(before: string, after: string): string[] | undefine
   return diffLines(linesOf(before), linesOf(after));
 }
 
-/** Lays JSON out one value a line. It goes by tokens, because parsing would round large numbers and drop twin keys. */
+/** Lays JSON out with one value a line. It uses tokens, as parsing would round numbers and drop repeated keys. */
 function jsonLines(text: string): string[] | undefined {
   if (!/^\s*[[{]/.test(text) || !isJson(text)) return undefined;
   const lines: string[] = [];
@@ -25,7 +25,7 @@ function jsonLines(text: string): string[] | undefined {
     const [opened, closes] = [previous === "{" || previous === "[", token === "}" || token === "]"];
     depth += Number(opened) - Number(closes);
     if (previous === "" || previous === "," || opened !== closes) lines.push("  ".repeat(Math.min(depth, 40)));
-    // Without commas, an item added at the end leaves the line above it alone.
+    // Commas are dropped, so that an item added at the end does not change the line above it.
     if (token !== ",") lines[lines.length - 1] += token === ":" ? ": " : token;
     previous = token;
   }
@@ -60,10 +60,10 @@ function diffLines(before: readonly string[], after: readonly string[]): string[
   });
 }
 
-/** How far up the keys around an edit are looked for. */
+/** How many lines above an edit are searched for its enclosing keys. */
 const FURTHEST_KEY = 2000;
 
-/** The line's number and, in YAML or JSON, the keys that it stands under. */
+/** Returns the line number of an edit and, in YAML or JSON, the keys that enclose it. */
 function headingOf(before: readonly string[], after: readonly string[], { start, from, to }: Edit): string {
   const [lines, at] = to > from ? [after, from] : [before, start];
   const indentOf = (line: string): number => line.search(/[^\s-]/);

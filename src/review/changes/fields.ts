@@ -5,25 +5,25 @@ import { type Fields, isFields, type Value, valueAt } from "../../objects/object
 import { writeYaml } from "../../objects/write-yaml.ts";
 import { editsOf, matchLines } from "../../patch/text/match.ts";
 import { sortedSet } from "../collections.ts";
-import type { Field } from "../model.ts";
+import type { ReportedField } from "../model.ts";
 
 /**
- * An added or removed subtree is one change, at its top. In a list without keys, an index counts in the new list,
- * except that of a removed item. `reordered` gives the keys of the items that both lists have, in each one's order,
- * which matters to `env` and `initContainers`.
+ * One difference between two values. An added or removed subtree is a single change at its top. In a list without keys,
+ * an index refers to the new list, or to the old list for a removed item. For `reordered`, `before` and `after` hold
+ * the keys of the shared items in each list's order, which matters for `env` and `initContainers`.
  */
-export interface FieldChange extends Pick<Field, "change" | "before" | "after"> {
+export interface FieldChange extends Pick<ReportedField, "change" | "before" | "after"> {
   readonly path: KeyedPath;
 }
 
-type Changes = Generator<FieldChange>;
+type FieldChanges = Generator<FieldChange>;
 
-/** Every difference between two values. List items are matched by their keys. */
+/** Returns every difference between two values. List items are matched by their keys. */
 export function diffFields(before: Value | undefined, after: Value | undefined, shape: Shape): FieldChange[] {
   return [...diffValues(before, after, shape, [])];
 }
 
-function* diffValues(before: Value | undefined, after: Value | undefined, shape: Shape, path: KeyedPath): Changes {
+function* diffValues(before: Value | undefined, after: Value | undefined, shape: Shape, path: KeyedPath): FieldChanges {
   if (before === after) return;
   if (isFields(before) && isFields(after)) yield* diffMaps(before, after, shape, path);
   else if (Array.isArray(before) && Array.isArray(after)) yield* diffLists(before, after, shape, path);
@@ -34,30 +34,30 @@ function* diffValues(before: Value | undefined, after: Value | undefined, shape:
   else yield { change: "changed", path, before, after };
 }
 
-/** The first label or data key is reported as any later one would be. */
+/** Whether a map that appears or disappears is reported key by key, so that a first label reads like a later one. */
 function goesByKey(value: Value | undefined, path: KeyedPath): value is Fields {
   const maps = path.at(-2) === "metadata" ? ["labels", "annotations"] : path.length === 1 ? ["data", "stringData"] : [];
   return ["metadata", ...maps].some((name) => name === path.at(-1)) && isFields(value) && Object.keys(value).length > 0;
 }
 
-function* diffMaps(before: Fields, after: Fields, shape: Shape, path: KeyedPath): Changes {
+function* diffMaps(before: Fields, after: Fields, shape: Shape, path: KeyedPath): FieldChanges {
   for (const key of sortedSet(Object.keys(before), Object.keys(after))) {
     yield* diffValues(valueAt(before, key), valueAt(after, key), shape.field(key), [...path, key]);
   }
 }
 
-function* diffLists(before: Value[], after: Value[], shape: Shape, path: KeyedPath): Changes {
+function* diffLists(before: Value[], after: Value[], shape: Shape, path: KeyedPath): FieldChanges {
   if (isDeepStrictEqual(before, after)) return;
   const [old, next] = [byKey(before, shape), byKey(after, shape)];
   if (old && next) yield* diffKeyedLists(old, next, shape, path);
   else yield* diffPlainLists(before, after, shape, path);
 }
 
-type KeyedItems = Map<string, { key: ItemKey; item: Value }>;
+type ItemsByKey = Map<string, { key: ItemKey; item: Value }>;
 
-/** `undefined` unless every item has a key of its own. */
-function byKey(items: readonly Value[], shape: Shape): KeyedItems | undefined {
-  const keyed: KeyedItems = new Map();
+/** Indexes a list by its items' keys. Returns `undefined` unless every item has a distinct key. */
+function byKey(items: readonly Value[], shape: Shape): ItemsByKey | undefined {
+  const keyed: ItemsByKey = new Map();
   for (const item of items) {
     const key = itemKeyOf(item, shape);
     if (key) keyed.set(formatStep(key), { key, item });
@@ -65,18 +65,18 @@ function byKey(items: readonly Value[], shape: Shape): KeyedItems | undefined {
   return keyed.size === items.length ? keyed : undefined;
 }
 
-function* diffKeyedLists(before: KeyedItems, after: KeyedItems, shape: Shape, path: KeyedPath): Changes {
+function* diffKeyedLists(before: ItemsByKey, after: ItemsByKey, shape: Shape, path: KeyedPath): FieldChanges {
   for (const [name, { key }] of new Map([...before, ...after])) {
     yield* diffValues(before.get(name)?.item, after.get(name)?.item, shape.item(), [...path, key]);
   }
-  const orderIn = (items: KeyedItems): string[] =>
+  const orderIn = (items: ItemsByKey): string[] =>
     [...items.keys()].filter((name) => before.has(name) && after.has(name)).map((name) => name.slice(1, -1));
   const orders = { before: orderIn(before), after: orderIn(after) };
   if (!isDeepStrictEqual(orders.before, orders.after)) yield { change: "reordered", path, ...orders };
 }
 
-/** Equal items are aligned first, so that one inserted argument does not change all those after it. */
-function* diffPlainLists(before: Value[], after: Value[], shape: Shape, path: KeyedPath): Changes {
+/** Aligns equal items first, so that inserting one argument does not report all later arguments as changed. */
+function* diffPlainLists(before: Value[], after: Value[], shape: Shape, path: KeyedPath): FieldChanges {
   const texts = (items: Value[]): string[] => items.map((item) => writeYaml({ item }));
   for (const { start, end, from, to } of editsOf(matchLines(texts(before), texts(after)), after.length)) {
     const partners = partnersOf(before.slice(start, end), after.slice(from, to));
@@ -90,7 +90,7 @@ function* diffPlainLists(before: Value[], after: Value[], shape: Shape, path: Ke
   }
 }
 
-/** For each new item, the old one that it replaces: `--flag=` by its name, any other by its place. Order is kept. */
+/** Returns the index of the old item that each new item replaces. Flags pair up by name, other items by position. */
 function partnersOf(before: readonly Value[], after: readonly Value[]): (number | undefined)[] {
   const names = (items: readonly Value[]): string[] =>
     items.map((item) => (typeof item === "string" ? (/^--?[\w.-]+/.exec(item)?.[0] ?? "") : ""));

@@ -1,3 +1,5 @@
+// Decides whether a changed keyword of a CRD's schema accepts more or fewer resources than before.
+
 import { plural } from "../../base/text.ts";
 import { type Fields, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { toJson, without } from "../collections.ts";
@@ -9,16 +11,16 @@ export const PRESERVES = "x-kubernetes-preserve-unknown-fields";
 export const FROZEN = "self==oldSelf";
 const INT_OR_STRING = "x-kubernetes-int-or-string";
 
-type Verdict = Pick<SchemaChange, "change" | "detail" | "gist">;
+type KeywordChange = Pick<SchemaChange, "change" | "detail" | "gist">;
 
 const PROSE = new Set(["description", "title", "example", "externalDocs"]);
-/** What a keyword is when it is left out. Newer generators spell these out, on hundreds of fields at once. */
+/** The default of each keyword. Newer generators spell these defaults out, on hundreds of fields at once. */
 const IMPLIED = new Map<string, Value>([
   ["x-kubernetes-list-type", "atomic"],
   ["x-kubernetes-map-type", "granular"],
   ["nullable", false],
 ]);
-/** Any new value of these refuses something that passed. */
+/** Any new value of these keywords may refuse a resource that was valid before. */
 const CONSTRAINTS = new Set(["pattern", "format", "multipleOf", "allOf", "anyOf", "oneOf", "not", "items"]);
 const STRICT_WHEN_TRUE = new Set([
   "uniqueItems",
@@ -36,8 +38,8 @@ const GISTS = new Map([
   ...["allOf", "anyOf", "oneOf", "not"].map((keyword) => [keyword, `must pass a new ${keyword}`] as const),
 ]);
 
-/** What the change of one keyword means for stored resources. `before` and `after` are the schemas that hold it. */
-export function judgeKeyword(keyword: string, before: Fields, after: Fields): Verdict {
+/** Describes what one changed keyword means for stored resources. `before` and `after` are the schemas that hold it. */
+export function judgeKeyword(keyword: string, before: Fields, after: Fields): KeywordChange {
   if (PROSE.has(keyword)) return { change: "reworded", detail: keyword };
   if (keyword === "required") return judgeRequired(before, after);
   if (keyword === "x-kubernetes-validations") return judgeRules(before, after);
@@ -59,7 +61,7 @@ export function judgeKeyword(keyword: string, before: Fields, after: Fields): Ve
   return { change: "tightened", detail, gist: GISTS.get(keyword) };
 }
 
-/** `undefined` where the keyword decides nothing about what is valid. */
+/** Whether the keyword now accepts less. Returns `undefined` if the change has no bearing on what is valid. */
 function isTighter(
   keyword: string,
   old: Value | undefined,
@@ -95,7 +97,7 @@ function isTighter(
   return CONSTRAINTS.has(keyword) ? next !== undefined : undefined;
 }
 
-function judgeRequired(before: Fields, after: Fields): Verdict {
+function judgeRequired(before: Fields, after: Fields): KeywordChange {
   const [old, next] = [before, after].map((schema) => listAt(schema, "required").map(String)) as [string[], string[]];
   const added = without(next, old);
   // The API server fills a default in when it reads a stored resource.
@@ -105,7 +107,7 @@ function judgeRequired(before: Fields, after: Fields): Verdict {
   return judgeSets(needed.map(code), "requires", without(old, next).map(code), "no longer requires");
 }
 
-function judgeRules(before: Fields, after: Fields): Verdict {
+function judgeRules(before: Fields, after: Fields): KeywordChange {
   const rulesOf = (schema: Fields): Map<string, Phrase> =>
     new Map(
       listAt(schema, "x-kubernetes-validations").map((each) => {
@@ -122,7 +124,7 @@ function judgeRules(before: Fields, after: Fields): Verdict {
   return { ...judgeSets(named(gained, next), "gains the rule", named(lost, old), "loses the rule"), gist };
 }
 
-function judgeSets(tighter: Phrase[], tightens: string, looser: Phrase[], loosens: string): Verdict {
+function judgeSets(tighter: Phrase[], tightens: string, looser: Phrase[], loosens: string): KeywordChange {
   const parts = [
     ...(tighter.length > 0 ? [`${tightens} ${listed(tighter)}`] : []),
     ...(looser.length > 0 ? [`${loosens} ${listed(looser)}`] : []),

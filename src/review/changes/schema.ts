@@ -4,7 +4,7 @@ import { sortedSet } from "../collections.ts";
 import type { SchemaChange } from "../model.ts";
 import { judgeKeyword, PRESERVES } from "./schema-keywords.ts";
 
-type Found = Generator<Omit<SchemaChange, "version">>;
+type SchemaChanges = Generator<Omit<SchemaChange, "version">>;
 
 export function versionsOf(crd: KubeObject | undefined): Map<string, Fields> {
   const versions = listAt(crd, "spec", "versions").filter(isFields);
@@ -16,8 +16,8 @@ export function schemaOf(version: Fields | undefined): Fields {
   return isFields(schema) ? schema : { [PRESERVES]: true };
 }
 
-/** The CRD without what `diffSchemas` covers. */
-export function withoutSchemas(crd: KubeObject): KubeObject {
+/** Returns the CRD without the fields that `diffSchemas` compares. */
+export function withoutVersionSchemas(crd: KubeObject): KubeObject {
   if (!isFields(crd.spec) || !Array.isArray(crd.spec.versions)) return crd;
   const versions = crd.spec.versions.map((version) =>
     isFields(version) ? { ...version, schema: undefined } : version,
@@ -25,7 +25,7 @@ export function withoutSchemas(crd: KubeObject): KubeObject {
   return { ...crd, spec: { ...crd.spec, versions } };
 }
 
-/** What changes for the resources of each version that both CRDs have. */
+/** Compares the schemas of each version that both CRDs have. */
 export function diffSchemas(before: KubeObject, after: KubeObject): SchemaChange[] {
   const old = versionsOf(before);
   return [...versionsOf(after)].flatMap(([name, version]) =>
@@ -42,7 +42,7 @@ export function diffVersions(before: Fields | undefined, after: Fields): SchemaC
   }));
 }
 
-function* diffNodes(before: Fields, after: Fields, path: string): Found {
+function* diffNodes(before: Fields, after: Fields, path: string): SchemaChanges {
   const keywords = new Set([...Object.keys(before), ...Object.keys(after)]);
   for (const keyword of keywords) {
     const [old, next] = [valueAt(before, keyword), valueAt(after, keyword)];
@@ -55,7 +55,7 @@ function* diffNodes(before: Fields, after: Fields, path: string): Found {
   }
 }
 
-function* diffProperties(before: Fields, after: Fields, path: string): Found {
+function* diffProperties(before: Fields, after: Fields, path: string): SchemaChanges {
   const fieldsOf = (value: Value | undefined): Fields => (isFields(value) ? value : {});
   const [old, next] = [fieldsOf(before.properties), fieldsOf(after.properties)];
   for (const name of sortedSet(Object.keys(old), Object.keys(next))) {
@@ -74,7 +74,7 @@ function below(path: string, name: string): string {
   return path === "" ? name : `${path}.${name}`;
 }
 
-/** The two ends of a deep path say the most. */
+/** Shortens a deep path to its two ends, which are the most informative. */
 export function shortened(path: string): string {
   const steps = path.split(".");
   return path.length > 60 && steps.length > 5 ? `${steps.slice(0, 2).join(".")}…${steps.slice(-2).join(".")}` : path;

@@ -5,7 +5,7 @@ import type { FieldChange } from "./fields.ts";
 const PUBLIC_PARTS: readonly unknown[] = ["apiVersion", "metadata", "type", "immutable"];
 const COPY = /\/(last-applied(-configuration)?|applied|original)\b/;
 const PRIVATE_KEY = /PRIVATE KEY( BLOCK)?-----/;
-/** A Secret's manifest inside another object, as text or as fields. */
+/** Matches a Secret's manifest inside another object, whether as text or as fields. */
 const NESTED_SECRET = /\bkind\\*"?:\s*\\*["']?Secret\b/;
 const SECRET_DATA = /\b(data|stringData)\\*"?:/;
 
@@ -23,7 +23,7 @@ export function isConfidential({ path, before, after }: FieldChange, objects: re
   );
 }
 
-/** Each of a map's many changed keys asks again. */
+/** Caches `holdsSecret`, which is called again for every changed key of a map. */
 const searched = new WeakMap<object, boolean>();
 
 /** Whether a value has a Secret's manifest somewhere in it. */
@@ -34,7 +34,7 @@ function holdsSecret(value: Value | undefined): boolean {
   return holds;
 }
 
-/** What sops rewrites whenever it encrypts. */
+/** Whether this is a change that sops makes whenever it encrypts. */
 export function isSopsChurn({ path, change }: FieldChange): boolean {
   return path[0] === "sops" && change === "changed" && path.at(-1) !== "recipient";
 }

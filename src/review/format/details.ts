@@ -1,4 +1,4 @@
-// The changes of objects as the lines of a diff: `+` added, `-` removed, `!` changed, `@@` a place, `#` a remark.
+// Formats changed objects as diff lines: `+` added, `-` removed, `!` changed, `@@` a location, `#` a remark.
 
 import { plural } from "../../base/text.ts";
 import { isFields, listAt, textAt, type Value } from "../../objects/object.ts";
@@ -6,16 +6,16 @@ import { writeYaml } from "../../objects/write-yaml.ts";
 import { DERIVED_WIRING } from "../changes/churn.ts";
 import { shortened } from "../changes/schema.ts";
 import { groupsOf, toJson } from "../collections.ts";
-import type { Change, Field, Review, SchemaChange } from "../model.ts";
+import type { ObjectChange, ReportedField, Review, SchemaChange } from "../model.ts";
 import { clip, listed, plain, visible } from "../phrase.ts";
 import { objectName, whereIn } from "./outline.ts";
 
-/** What fits a pull-request comment without scrolling. */
+/** The number of columns that a pull-request comment shows without scrolling. */
 const WIDTH = 110;
 const LONGEST_LINE = 400;
 
-/** Whether the package's folded line is all that there is to say. */
-export function isOnlyChurn({ change, fields, folded, schema, risks }: Change): boolean {
+/** Whether an object has only churn, so that its package's folded line covers it. */
+export function isOnlyChurn({ change, fields, folded, schema, risks }: ObjectChange): boolean {
   return (
     change === "changed" &&
     folded.length + schema.length > 0 &&
@@ -29,13 +29,13 @@ function isProse({ change }: SchemaChange): boolean {
   return change === "reworded";
 }
 
-export function objectHeading(review: Review, change: Change): string {
+export function objectHeading(review: Review, change: ObjectChange): string {
   const what = change.change === "moved" ? `moved from unit ${change.previousUnit} to ${change.unit}` : change.change;
   const where = plain(whereIn(review, change));
   return visible(clip(`${objectName(change)}: ${what}${where && ` on ${where}`}`, LONGEST_LINE));
 }
 
-export function objectLines({ change, kind, fields, schema }: Change): string[] {
+export function objectLines({ change, kind, fields, schema }: ObjectChange): string[] {
   const lines =
     change === "added" && kind === "CustomResourceDefinition"
       ? [newCrdLine(fields.find(({ path }) => path === "spec")?.after)]
@@ -48,13 +48,13 @@ function newCrdLine(spec: Value | undefined): string {
   return `+ kind ${textAt(spec, "names", "kind")}, ${textAt(spec, "scope")}, in ${versions.join(", ")}`;
 }
 
-/** The one line for a package's churn, if it has any. */
-export function foldedLine(changes: readonly Change[]): string | undefined {
+/** Returns the line that sums up a package's churn, if it has any. */
+export function foldedLine(changes: readonly ObjectChange[]): string | undefined {
   const folded = changes.flatMap((change) => change.folded);
   const prose = changes.flatMap(({ schema }) => schema.filter(isProse));
   const objects = changes.filter((change) => change.folded.length > 0 || change.schema.some(isProse));
   if (objects.length === 0) return undefined;
-  const keyOf = ({ path }: Field): string =>
+  const keyOf = ({ path }: ReportedField): string =>
     (/^sops/.exec(path) ?? DERIVED_WIRING.exec(path))?.[0] ?? /([^".]+|[^"]+(?="\]))("\])?$/.exec(path)?.[1] ?? path;
   const keys = groupsOf(folded, keyOf)
     .sort((a, b) => b.length - a.length)
@@ -89,7 +89,7 @@ function schemaLines(schema: readonly SchemaChange[]): string[] {
   });
 }
 
-function fieldLines({ path, change, before, after, hidden, lines }: Field): string[] {
+function fieldLines({ path, change, before, after, hidden, lines }: ReportedField): string[] {
   const mark = { added: "+", removed: "-", changed: "!", reordered: "!" }[change];
   if (hidden) return [`${mark} ${path}: ${change}, value hidden`];
   if (lines) return [`${mark} ${path}:`, ...focused(lines).map(indented)];
@@ -116,7 +116,7 @@ function indented(line: string): string {
   return line.startsWith("@@") ? `#     ${line.slice(3)}` : `${line[0]}    ${line.slice(1)}`;
 }
 
-/** Where a long line replaces another, cuts the start that they share, so that clipping leaves the difference. */
+/** Where a long line replaces another, cuts off the start that they share, so that the difference survives clipping. */
 function focused(lines: readonly string[]): string[] {
   const result = [...lines];
   for (const [index, old] of lines.entries()) {

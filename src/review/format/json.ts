@@ -3,7 +3,7 @@ import type { Review } from "../model.ts";
 import { plain } from "../phrase.ts";
 import { riskGroups } from "./outline.ts";
 
-/** The published form. As in `check`, `cluster` is the first of `clusters`. */
+/** Returns the documented JSON form of a review. As in `check`, `cluster` is the first of `clusters`. */
 export function reviewJson(review: Review): object {
   const json = {
     base: review.base,

@@ -1,20 +1,20 @@
 import { plural } from "../../base/text.ts";
 import { atMost, groupsOf } from "../collections.ts";
-import type { Change, Review } from "../model.ts";
+import type { ObjectChange, Review } from "../model.ts";
 import { clip, visible } from "../phrase.ts";
 import { LEVELS, RISK_LEVELS } from "../risks/catalogue.ts";
 import { foldedLine, isOnlyChurn, objectHeading, objectLines } from "./details.ts";
 
-/** Every object gets a few lines before any gets many. */
+/** The lines allowed for each object in each round, so that every object gets a few lines before any gets many. */
 const ROUNDS = [8, 40, 200, Infinity];
 const TITLE = ["", "### Details"];
 
-/** In bytes, once the lines are joined. */
+/** Returns the size in bytes of the lines once they are joined. */
 export function sizeOf(lines: readonly string[]): number {
   return lines.reduce((sum, line) => sum + Buffer.byteLength(line) + 1, 0);
 }
 
-/** One collapsed block for each package, with as much of the most important objects as `room` bytes hold. */
+/** Writes one collapsed block for each package, within `room` bytes. The most important objects get the space first. */
 export function detailsWithin(review: Review, room: number): { lines: string[]; complete: boolean } {
   let left = room - sizeOf(TITLE);
   const take = (size: number): boolean => {
@@ -54,14 +54,18 @@ export function detailsWithin(review: Review, room: number): { lines: string[]; 
   };
 }
 
-/** The lower, the more a reviewer needs it. */
-function rankOf({ risks, change }: Change): number {
+/** Ranks a change by its gravest risk, then by its type. Lower ranks matter more to a reviewer. */
+function rankOf({ risks, change }: ObjectChange): number {
   const levels = risks.map(({ id }) => LEVELS.indexOf(RISK_LEVELS[id]));
   return Math.min(...levels, LEVELS.length + ["removed", "moved", "changed", "added"].indexOf(change));
 }
 
-/** Every line of the body starts with one of our marks and holds no line break, so none can close the fence. */
-function block(changes: readonly [Change, ...Change[]], body: readonly string[], leftOut: number): string[] {
+/** Writes a package's block. No body line can end the fence, as each starts with a diff mark and has no line break. */
+function block(
+  changes: readonly [ObjectChange, ...ObjectChange[]],
+  body: readonly string[],
+  leftOut: number,
+): string[] {
   const remarks = [
     ...(leftOut > 0 ? [`# and ${plural(leftOut, "more object")}`] : []),
     foldedLine(changes) ?? [],

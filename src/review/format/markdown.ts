@@ -1,5 +1,5 @@
 import { plural } from "../../base/text.ts";
-import { atMost, groupsOf } from "../collections.ts";
+import { atMost } from "../collections.ts";
 import type { PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";
 import { detailsWithin, sizeOf } from "./markdown-details.ts";
@@ -16,30 +16,33 @@ import {
   whereIn,
 } from "./outline.ts";
 
-/** GitHub refuses a comment of over 65,536 characters. Counting bytes is on the safe side, and leaves room for a footer. */
+/**
+ * GitHub refuses a comment of over 65,536 characters. This limit counts bytes, to be safe, and leaves room for a
+ * footer.
+ */
 const ROOM = 64_800;
 const SIGNS = { high: "🔴", medium: "🟠", info: "🔵" };
 
-/** How much the part above the details says. */
-interface Depth {
+/** How many entries the summary above the details may list. */
+interface SummaryLimits {
   readonly packages: number;
   readonly topicItems: number;
-  readonly high: RiskDepth;
-  readonly medium: RiskDepth;
-  readonly info: RiskDepth;
+  readonly high: RiskLimits;
+  readonly medium: RiskLimits;
+  readonly info: RiskLimits;
 }
 
-/** The facts for each object, and the objects for each group of risks. The rest are counted. */
-type RiskDepth = readonly [facts: number, cases: number];
+/** How many facts to list for each object, and how many objects for each group of risks. The rest are only counted. */
+type RiskLimits = readonly [facts: number, cases: number];
 
 const ALL = Infinity;
-const WHOLE: RiskDepth = [ALL, ALL];
-const BRIEF: RiskDepth = [1, ALL];
-const NAMES: RiskDepth = [0, ALL];
-const FEW: RiskDepth = [1, 10];
+const WHOLE: RiskLimits = [ALL, ALL];
+const BRIEF: RiskLimits = [1, ALL];
+const NAMES: RiskLimits = [0, ALL];
+const FEW: RiskLimits = [1, 10];
 
-/** The first that fits is used. The details get only the room that it leaves, and the gravest risks give way last. */
-const DEPTHS: readonly Depth[] = [
+/** The first limits whose summary fits are used, and the details get the remaining room. High risks are cut last. */
+const LIMITS: readonly SummaryLimits[] = [
   { packages: ALL, topicItems: 8, high: WHOLE, medium: WHOLE, info: WHOLE },
   { packages: ALL, topicItems: 1, high: WHOLE, medium: WHOLE, info: WHOLE },
   { packages: 100, topicItems: 0, high: WHOLE, medium: WHOLE, info: WHOLE },
@@ -48,7 +51,7 @@ const DEPTHS: readonly Depth[] = [
   { packages: 20, topicItems: 0, high: WHOLE, medium: NAMES, info: NAMES },
   { packages: 20, topicItems: 0, high: BRIEF, medium: NAMES, info: NAMES },
   { packages: 20, topicItems: 0, high: NAMES, medium: NAMES, info: NAMES },
-  // From here on, not even the names fit.
+  // From here on, not even the names of all objects fit.
   { packages: 20, topicItems: 0, high: WHOLE, medium: WHOLE, info: FEW },
   { packages: 20, topicItems: 0, high: BRIEF, medium: NAMES, info: FEW },
   { packages: 20, topicItems: 0, high: BRIEF, medium: FEW, info: FEW },
@@ -58,34 +61,34 @@ const DEPTHS: readonly Depth[] = [
   { packages: 2, topicItems: 0, high: [0, 1], medium: [0, 1], info: [0, 1] },
 ];
 
-/** A pull-request comment. */
+/** Formats a review as a pull-request comment. */
 export function markdownLines(review: Review): string[] {
   const risks = riskGroups(review);
   let summary: string[] = [];
-  const depth = DEPTHS.find((each) => {
+  const limits = LIMITS.find((each) => {
     summary = summaryLines(review, risks, each);
     return sizeOf(summary) <= ROOM;
   });
   const { lines, complete } = detailsWithin(review, ROOM - sizeOf(summary));
   const apology = "_This comment is shortened to fit. `kubegraft diff` prints all of it._";
-  return [...summary, ...lines, ...(complete && depth === DEPTHS[0] ? [] : ["", apology])];
+  return [...summary, ...lines, ...(complete && limits === LIMITS[0] ? [] : ["", apology])];
 }
 
-function summaryLines(review: Review, risks: readonly RiskGroup[], depth: Depth): string[] {
+function summaryLines(review: Review, risks: readonly RiskGroup[], limits: SummaryLimits): string[] {
   const section = (title: string, lines: string[]): string[] =>
     lines.length > 0 ? ["", `### ${title}`, ...lines] : [];
   return [
     `## kubegraft diff: ${headline(review)}`,
-    ...(review.packages.length > 0 ? ["", ...tableLines(review, depth)] : []),
+    ...(review.packages.length > 0 ? ["", ...tableLines(review, limits)] : []),
     ...section(
       "Risks",
-      risks.flatMap((group) => riskLines(review, group, depth)),
+      risks.flatMap((group) => riskLines(review, group, limits)),
     ),
-    ...(depth.topicItems > 0 ? section("Summary", topicLines(review, depth)) : []),
+    ...(limits.topicItems > 0 ? section("Summary", topicLines(review, limits)) : []),
   ];
 }
 
-function tableLines(review: Review, depth: Depth): string[] {
+function tableLines(review: Review, limits: SummaryLimits): string[] {
   const columns: [string, (summary: PackageSummary) => Phrase][] = [
     ["Package", ({ name }) => `**${code(name)}**`],
     ["Clusters", (summary) => whereIn(review, summary)],
@@ -101,36 +104,33 @@ function tableLines(review: Review, depth: Depth): string[] {
   return [
     row(used.map(([title]) => title)),
     row(used.map(() => "---")),
-    ...atMost(rows, depth.packages, (count) => row([`and ${count} more`])),
+    ...atMost(rows, limits.packages, (count) => row([`and ${count} more`])),
   ];
 }
 
-function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, depth: Depth): string[] {
-  const [mostFacts, mostCases] = depth[level];
+function riskLines(review: Review, { id, level, advice, cases }: RiskGroup, limits: SummaryLimits): string[] {
+  const [mostFacts, mostCases] = limits[level];
   const lines = cases.map(({ change, facts }) =>
     mostFacts > 0
       ? `**${subjectOf(review, change)}**: ${factsPhrase(id, facts, mostFacts)}`
       : subjectOf(review, change),
   );
   const rest = (count: number): Phrase => {
-    const packages = groupsOf(cases.slice(-count), ({ change }) => change.package);
-    return `${plural(count, "more object")}, in ${listed(
-      packages.map(([{ change }]) => code(change.package)),
-      3,
-    )}`;
+    const packages = new Set(cases.slice(-count).map(({ change }) => change.package));
+    return `${plural(count, "more object")}, in ${listed([...packages].map(code), 3)}`;
   };
   return [`- ${SIGNS[level]} **${id}**: ${advice}`, ...atMost(lines, mostCases, rest).map((line) => `  - ${line}`)];
 }
 
-function topicLines(review: Review, depth: Depth): string[] {
+function topicLines(review: Review, limits: SummaryLimits): string[] {
   return review.packages.flatMap((summary) => {
     const lines = topicsOf(summary).flatMap(([topic, items]) =>
-      items.length > 2 && depth.topicItems > 2
+      items.length > 2 && limits.topicItems > 2
         ? [
             `- **${topic}**`,
-            ...atMost(items, depth.topicItems, (count) => `and ${count} more`).map((item) => `  - ${item}`),
+            ...atMost(items, limits.topicItems, (count) => `and ${count} more`).map((item) => `  - ${item}`),
           ]
-        : `- **${topic}**: ${clauses(items, depth.topicItems)}`,
+        : `- **${topic}**: ${clauses(items, limits.topicItems)}`,
     );
     if (review.packages.length === 1 || lines.length === 0) return lines;
     const where = whereIn(review, summary);

@@ -1,17 +1,17 @@
-// The words that the terminal and Markdown share.
+// The phrases that the terminal format and the Markdown format share.
 
 import { plural } from "../../base/text.ts";
 import { groupsOf } from "../collections.ts";
-import type { Change, ImageChange, PackageSummary, Review } from "../model.ts";
+import type { ImageChange, ObjectChange, PackageSummary, Review } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";
-import { LEVELS, type Level, RISK_IDS, RISK_LEVELS, type RiskId } from "../risks/catalogue.ts";
+import { LEVELS, RISK_IDS, RISK_LEVELS, type RiskId, type RiskLevel } from "../risks/catalogue.ts";
 
-/** Risks of one id that share their advice. */
+/** The risks that have the same id and the same advice. */
 export interface RiskGroup {
   readonly id: RiskId;
-  readonly level: Level;
+  readonly level: RiskLevel;
   readonly advice: Phrase;
-  readonly cases: readonly { readonly change: Change; readonly facts: readonly Phrase[] }[];
+  readonly cases: readonly { readonly change: ObjectChange; readonly facts: readonly Phrase[] }[];
 }
 
 export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
@@ -21,7 +21,7 @@ export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
     .sort((a, b) => RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id));
 }
 
-/** These can have hundreds of facts, the gravest first, and the details list them all. */
+/** These risks can have hundreds of facts. The summary shows only the gravest, and the details list them all. */
 const LENGTHY: readonly RiskId[] = ["widens-rbac", "narrows-crd"];
 
 export function factsPhrase(id: RiskId, facts: readonly Phrase[], most = Infinity): Phrase {
@@ -39,11 +39,11 @@ export function headline({ changes }: Review): string {
   return `${plural(changes.length, "object")} in ${plural(names.size, "package")}, ${listed(counts) || "no high or medium risk"}`;
 }
 
-export function objectName({ kind, namespace, name }: Change): string {
+export function objectName({ kind, namespace, name }: ObjectChange): string {
   return `${kind === "CustomResourceDefinition" ? "CRD" : kind} ${namespace ? `${namespace}/` : ""}${name}`;
 }
 
-/** Empty where the project has one cluster. */
+/** Names the clusters that an entry applies to. The phrase is empty if the project has only one cluster. */
 export function whereIn(review: Review, { clusters }: { clusters: readonly string[] }): Phrase {
   if (review.clusters.length === 1) return "";
   return clusters.length === review.clusters.length && clusters.length > 3
@@ -51,8 +51,8 @@ export function whereIn(review: Review, { clusters }: { clusters: readonly strin
     : listed(clusters.map(code), 8);
 }
 
-/** The object that a risk is about, with its package and clusters where there are several. */
-export function subjectOf(review: Review, change: Change): Phrase {
+/** Names the object that a risk is about, with its package and clusters if the review has several. */
+export function subjectOf(review: Review, change: ObjectChange): Phrase {
   const owner = review.packages.some(({ name }) => name !== change.package) ? ` of ${code(change.package)}` : "";
   const where = whereIn(review, change);
   return `${code(objectName(change))}${owner}${where && ` on ${where}`}`;
@@ -74,7 +74,7 @@ const CAUSES = {
   helm: "another helm",
 };
 
-/** Empty where it is not known. */
+/** Names the causes of a package's changes. The phrase is empty if they are unknown. */
 export function causePhrase({ knowsInputs }: Review, { causes }: PackageSummary): Phrase {
   const names = causes.map((cause) => CAUSES[cause]);
   return listed(names, 6) || (knowsInputs ? "none of its own inputs" : "");
@@ -85,16 +85,13 @@ export function countsPhrase({ objects }: PackageSummary): Phrase {
   return counts.map(([change, count]) => `${count} ${change}`).join(", ") || "no rendered change";
 }
 
-/** The rest of a package's summary, by topic. Topics with nothing to say are left out. */
+/** Returns the rest of a package's summary, grouped by topic. Empty topics are left out. */
 export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase[]][] {
+  const joined = (list: readonly string[]): Phrase => listed(list.map(code), 8);
+  const names = (list: readonly string[]): Phrase[] => (list.length > 0 ? [joined(list)] : []);
   const patches = groupsOf(summary.patches, ({ change }) => change).map(
-    (same) =>
-      `${listed(
-        same.map(({ name }) => code(name)),
-        8,
-      )} ${same[0].change}`,
+    (same) => `${joined(same.map(({ name }) => name))} ${same[0].change}`,
   );
-  const names = (list: readonly string[]): Phrase[] => (list.length > 0 ? [listed(list.map(code), 8)] : []);
   return Object.entries({
     Images: imagePhrases(summary.images),
     Patches: patches,
@@ -105,7 +102,7 @@ export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase
   }).filter(([, items]) => items.length > 0);
 }
 
-/** Images of one registry folder that move together share a phrase. */
+/** Describes changed images. Images of one registry folder that have the same old and new versions share a phrase. */
 function imagePhrases(images: readonly ImageChange[]): Phrase[] {
   const folderOf = ({ repository }: ImageChange): string => repository.slice(0, repository.lastIndexOf("/") + 1);
   const short = (version = ""): string => version.replace(/(sha256:[0-9a-f]{12})[0-9a-f]+/g, "$1");

@@ -20,7 +20,7 @@ export type StyledLine = string | { readonly text: string; readonly style: Style
 const LEVEL_STYLES = { high: "red", medium: "yellow", info: "cyan" } as const;
 const MARK_STYLES: Readonly<Record<string, Style>> = { "+": "green", "-": "red", "!": "yellow", "#": "dim" };
 const ITEMS_IN_A_TOPIC = 6;
-/** Whoever wants all of a new object opens its file. */
+/** A new object is cut short, because its file shows all of it. */
 const LINES_OF_A_NEW_OBJECT = 60;
 
 export function textLines(review: Review): StyledLine[] {

@@ -2,11 +2,11 @@ import { UsageError } from "../../base/errors.ts";
 import { didYouMean } from "../../base/text.ts";
 import type { Phrase } from "../phrase.ts";
 
-/** The gravest first. */
+/** The levels of risk, the gravest first. */
 export const LEVELS = ["high", "medium", "info"] as const;
-export type Level = (typeof LEVELS)[number];
+export type RiskLevel = (typeof LEVELS)[number];
 
-/** In the order that they are shown. */
+/** Every risk with its level, in the order that they are shown. `risksOf` in index.ts runs their detectors. */
 export const RISK_LEVELS = {
   "deletes-data": "high",
   "deletes-crd": "high",
@@ -18,30 +18,30 @@ export const RISK_LEVELS = {
   "widens-rbac": "medium",
   "drops-probe": "medium",
   "restarts-pods": "info",
-} as const satisfies Record<string, Level>;
+} as const satisfies Record<string, RiskLevel>;
 
 export type RiskId = keyof typeof RISK_LEVELS;
 export const RISK_IDS = Object.keys(RISK_LEVELS) as RiskId[];
 
 export interface Risk {
   readonly id: RiskId;
-  /** What happens to the object. Each follows its name: `loses its startupProbe`. */
+  /** What happens to the object. Each fact is printed after the object's name, as in `loses its startupProbe`. */
   readonly facts: readonly Phrase[];
-  /** One sentence on the consequence and the safe way. It names no object, so that like risks can share it. */
+  /** One sentence on the consequence and the safe course. It names no object, so that similar risks can share it. */
   readonly advice: Phrase;
 }
 
-/** None where there are no facts. */
+/** Returns one risk, or none if there are no facts. */
 export function risk(id: RiskId, facts: readonly Phrase[], advice: Phrase): Risk[] {
   return facts.length > 0 ? [{ id, facts, advice }] : [];
 }
 
-/** The risks that `--fail-on` names. A level stands for itself and all above it. */
+/** Returns the risks that `--fail-on` names. A level selects its own risks and all graver ones. */
 export function risksNamed(words: readonly string[]): Set<RiskId> {
   const names = words.flatMap((word) => word.trim().split(/\s*,\s*/));
   return new Set(
     names.flatMap((name) => {
-      const rank = LEVELS.indexOf(name as Level);
+      const rank = LEVELS.indexOf(name as RiskLevel);
       const ids = RISK_IDS.filter((id) => id === name || LEVELS.indexOf(RISK_LEVELS[id]) <= rank);
       if (ids.length > 0) return ids;
       throw new UsageError("usage", `--fail-on: "${name}" is neither a risk nor a level`, {

@@ -1,37 +1,37 @@
-// The fields of built-in kinds that the API server does not let change. A test puts each one to a real server.
+// The fields of built-in kinds that the API server refuses to change. A test tries each field on a real server.
 
 import { isDeepStrictEqual } from "node:util";
 import { type Fields, isFields, type KubeObject, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
 
 type Maybe = Value | undefined;
 
-export interface Immutable {
+export interface ImmutableField {
   readonly path: string;
-  /** What the API server stores where the field is left out. */
+  /** The value that the API server stores if the field is left out. */
   readonly fallback?: Value;
-  /** Puts a value in the form that the API server compares. */
+  /** Converts a value to the form that the API server compares. */
   readonly normal?: (value: Maybe) => Maybe;
-  /** Where only some changes are refused. */
+  /** Whether this change is refused. Without this test, every change is. */
   readonly when?: (old: Maybe, next: Maybe, before: KubeObject, after: KubeObject) => boolean;
 }
 
-const fixed = (...paths: string[]): Immutable[] => paths.map((path) => ({ path }));
+const fixed = (...paths: string[]): ImmutableField[] => paths.map((path) => ({ path }));
 const onceSet = (old: Maybe, next: Maybe): boolean => old !== undefined && next !== undefined;
-/** Left out, the field keeps the value that the server gave it, and any new one differs from that. */
+/** A field that is left out keeps the value that the server assigned. Any explicit new value is taken as a change. */
 const assigned = (_old: Maybe, next: Maybe): boolean => next !== undefined;
-const sealed = (...paths: string[]): Immutable[] =>
+const sealed = (...paths: string[]): ImmutableField[] =>
   paths.map((path) => ({ path, when: (_old, _next, before) => before.immutable === true }));
 const bothOfType = (test: (type: string | undefined) => boolean, ...services: KubeObject[]): boolean =>
   services.every((service) => test(textAt(service, "spec", "type")));
 
 /** A Deployment may change its strategy, but `Recreate` allows no `rollingUpdate`, which the server fills in. */
-export const SWITCH_TO_RECREATE: Immutable = {
+export const SWITCH_TO_RECREATE: ImmutableField = {
   path: "spec.strategy.type",
   fallback: "RollingUpdate",
   when: (_old, next, before, after) => next === "Recreate" && keepsRollingDefaults(before, after),
 };
 
-export const IMMUTABLE_FIELDS: ReadonlyMap<string, readonly Immutable[]> = new Map<string, Immutable[]>([
+export const IMMUTABLE_FIELDS: ReadonlyMap<string, readonly ImmutableField[]> = new Map<string, ImmutableField[]>([
   ["Deployment.apps", [...fixed("spec.selector"), SWITCH_TO_RECREATE]],
   ["DaemonSet.apps", fixed("spec.selector")],
   ["ReplicaSet.apps", fixed("spec.selector")],
@@ -126,13 +126,16 @@ export const IMMUTABLE_FIELDS: ReadonlyMap<string, readonly Immutable[]> = new M
   ["CustomResourceDefinition.apiextensions.k8s.io", fixed("spec.scope", "spec.names.kind")],
 ]);
 
-export function isRefused(field: Immutable, before: KubeObject, after: KubeObject): boolean {
+export function isRefused(field: ImmutableField, before: KubeObject, after: KubeObject): boolean {
   const { path, fallback, normal = (value) => value, when = () => true } = field;
   const [old, next] = [before, after].map((object) => compact(normal(valueAt(object, ...path.split(".")))) ?? fallback);
   return !isDeepStrictEqual(old, next) && when(old, next, before, after);
 }
 
-/** Go reads a null, an empty string, list or map, and a missing field alike. An empty value in a map of text counts. */
+/**
+ * Removes empty values, because Go reads a null, an empty string, list or map and a missing field alike. An empty
+ * string inside a map or list stays, because it counts in a map such as `labels`.
+ */
 function compact(value: Maybe, top = true): Maybe {
   if (value === null || (top && value === "")) return undefined;
   if (typeof value !== "object") return value;
@@ -144,7 +147,10 @@ function compact(value: Maybe, top = true): Maybe {
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }
 
-/** Server-side apply removes the whole map if the applier stops naming it, and otherwise only the applier's fields. */
+/**
+ * Whether the server's defaults in `rollingUpdate` survive the change. Server-side apply removes the whole map if the
+ * applier stops naming it, and otherwise only the applier's own fields.
+ */
 function keepsRollingDefaults(before: KubeObject, after: KubeObject): boolean {
   const [old, next] = [before, after].map(({ spec }) => valueAt(spec, "strategy", "rollingUpdate"));
   if (next === undefined) return old === undefined;
@@ -174,7 +180,7 @@ function fixedPartOfPod(spec: Maybe): Maybe {
   return { ...spec, ...mutable, containers: imageless("containers"), initContainers: imageless("initContainers") };
 }
 
-/** `1Gi` and `1024Mi` are the same quantity. */
+/** Converts a quantity to bytes, so that `1Gi` equals `1024Mi`. */
 function bytesOf(quantity: Maybe): Maybe {
   const [, number, prefix = "", binary] = /^([\d.]+(?:e\d+)?)(?:([kKMGTPE])(i)?)?$/.exec(String(quantity)) ?? [];
   if (number === undefined) return quantity;

@@ -15,7 +15,7 @@ import {
 import { isJob } from "../../objects/pods.ts";
 import { schemaOf, versionsOf } from "../changes/schema.ts";
 import { FROZEN } from "../changes/schema-keywords.ts";
-import type { Pair } from "../model.ts";
+import type { ObjectPair } from "../model.ts";
 import { code, listed } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
 import { IMMUTABLE_FIELDS, isRefused, SWITCH_TO_RECREATE } from "./immutable-fields.ts";
@@ -23,7 +23,7 @@ import { IMMUTABLE_FIELDS, isRefused, SWITCH_TO_RECREATE } from "./immutable-fie
 const RECREATE_PATCH = `kubectl -n NAMESPACE patch deployment NAME -p '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}'`;
 const RECREATE_ADVICE = `Argo CD applies this, but the API server refuses it from Flux over the defaulted ${code("rollingUpdate")}, and the unit stops syncing; under Flux, merge and then run ${code(RECREATE_PATCH)}.`;
 
-/** Whether it is a Job that the engines create once, and never apply again. */
+/** Whether the object is a Job that the engines create once, and never apply again. */
 export function isLeftAlone(object: KubeObject): boolean {
   return runsOnce(object) && annotationOf(object, RUNS_AT) !== undefined;
 }
@@ -33,12 +33,12 @@ export function isRecreated(object: KubeObject): boolean {
   return hasFluxMark(object, "force", "enabled");
 }
 
-export function immutableField({ before, after }: Pair, crds: readonly KubeObject[]): Risk[] {
+export function immutableField({ before, after }: ObjectPair, crds: readonly KubeObject[]): Risk[] {
   if (!before || !after || isLeftAlone(after.object)) return [];
-  // Rendering marks every other Job so, because running again is what its change is for.
+  // The render marks every other Job to be recreated, and running it again is the purpose of the change.
   if (isJob(after.object) && isRecreated(after.object)) return [];
   const paths = refusedPaths(before.object, after.object, crds);
-  // Any other refusal needs a new object, which has no `rollingUpdate` either.
+  // If another field is refused too, the object must be recreated anyway, and then has no `rollingUpdate`.
   if (paths.join() === SWITCH_TO_RECREATE.path && !isRecreated(after.object))
     return risk("immutable-field", [`switches to the strategy ${code("Recreate")}`], RECREATE_ADVICE);
   return risk(
@@ -66,7 +66,7 @@ export function refusedPaths(before: KubeObject, after: KubeObject, crds: readon
   return version ? frozenPaths(schemaOf(version), before, after, []) : [];
 }
 
-/** A CRD freezes a field with the rule `self == oldSelf`, which holds only while both sides have the field. */
+/** Finds the changed fields that a CRD freezes with `self == oldSelf`. That rule applies only if both values exist. */
 function frozenPaths(
   schema: Value | undefined,
   old: Value | undefined,

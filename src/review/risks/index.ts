@@ -1,6 +1,6 @@
 import { NODE_CONFIG } from "../../gitops/needs.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
-import type { ClusterDiff, Pair, SchemaChange } from "../model.ts";
+import type { ClusterDiff, ObjectPair, SchemaChange } from "../model.ts";
 import type { Risk } from "./catalogue.ts";
 import { immutableField } from "./immutable.ts";
 import { movesOwner } from "./moves.ts";
@@ -10,11 +10,11 @@ import { addsPrivilege } from "./privilege.ts";
 import { widensRbac } from "./rbac.ts";
 import { deletesCrd, deletesData } from "./removal.ts";
 
-export interface Surroundings {
+export interface RiskContext {
   readonly cluster: ClusterDiff;
-  /** Those at HEAD that were read. */
+  /** The CRDs at HEAD that the review has read. */
   readonly crds: readonly KubeObject[];
-  /** The new name of a package, by its old one. */
+  /** Maps the old name of each renamed package to its new name. */
   readonly renamed: ReadonlyMap<string, string>;
 }
 
@@ -22,10 +22,11 @@ export function isNodeConfig(object: KubeObject): boolean {
   return groupKindOf(object) === NODE_CONFIG;
 }
 
+/** Runs every risk detector on one changed object. A new risk is listed here and in catalogue.ts. */
 export async function risksOf(
-  pair: Pair,
+  pair: ObjectPair,
   schema: readonly SchemaChange[],
-  { cluster, crds, renamed }: Surroundings,
+  { cluster, crds, renamed }: RiskContext,
 ): Promise<Risk[]> {
   return [
     ...deletesData(pair, cluster),
@@ -33,7 +34,7 @@ export async function risksOf(
     ...movesOwner(pair, cluster, renamed),
     ...immutableField(pair, crds),
     ...narrowsCrd(pair, schema),
-    // Loaded late, because building the node kinds' schemas takes longer than most reviews.
+    // This detector is loaded on demand, because building the node kinds' schemas takes longer than most reviews.
     ...(isNodeConfig(pair.latest.object) ? (await import("./nodes.ts")).disruptsNodes(pair, cluster) : []),
     ...addsPrivilege(pair, cluster),
     ...widensRbac(pair, cluster),

@@ -4,16 +4,16 @@ import { plural } from "../../base/text.ts";
 import { isRetired } from "../../gitops/marks.ts";
 import { engineOf, shareOf } from "../../gitops/owners.ts";
 import { identityOf, type KubeObject } from "../../objects/object.ts";
-import type { ClusterDiff, Pair, Placed } from "../model.ts";
+import type { ClusterDiff, ObjectPair, PlacedObject } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { deletes, holds, laterSelf, prunedBy } from "../units.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
 const HAND_OVER = `restore ${code("rendered/")} from BASE and run ${code("kubegraft render")}, which hands`;
 
-/** `renamed` gives a package's new name by its old one. */
+/** `renamed` maps the old name of each renamed package to its new name. */
 export function movesOwner(
-  { before, after }: Pair,
+  { before, after }: ObjectPair,
   cluster: ClusterDiff,
   renamed: ReadonlyMap<string, string>,
 ): Risk[] {
@@ -32,15 +32,15 @@ export function movesOwner(
   );
 }
 
-/** The risks of a Kustomization or Application that lets go of its objects. */
+/** Returns the risks of a Kustomization or Application that gives up its objects. */
 function unitRisks(unit: KubeObject, cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Risk[] {
   const held = cluster.known.before.filter((each) => holds(unit, each));
   const atHead = new Map(cluster.known.after.map((each) => [identityOf(each.object), each]));
-  const destinationOf = ({ object }: Placed): Placed | undefined => atHead.get(identityOf(object));
+  const destinationOf = ({ object }: PlacedObject): PlacedObject | undefined => atHead.get(identityOf(object));
   const deleted = held.filter((each) => deletes(unit, each, cluster, destinationOf(each)));
   const stranded = deleted.flatMap((each) => destinationOf(each) ?? []);
   if (laterSelf(unit, cluster)) {
-    // An object that changes too has a risk of its own.
+    // An object that has changed too is reported by its own risk.
     const changed = new Set(cluster.pairs.map(({ after }) => after));
     const count = stranded.filter((each) => !changed.has(each)).length;
     return risk(
@@ -80,8 +80,12 @@ function unitRisks(unit: KubeObject, cluster: ClusterDiff, renamed: ReadonlyMap<
   );
 }
 
-/** The unit of the same engine that starts to sync, and holds one of the objects. */
-function successorOf(unit: KubeObject, objects: readonly Placed[], { pairs }: ClusterDiff): KubeObject | undefined {
+/** Finds the new or revived unit of the same engine that holds one of the objects. */
+function successorOf(
+  unit: KubeObject,
+  objects: readonly PlacedObject[],
+  { pairs }: ClusterDiff,
+): KubeObject | undefined {
   return pairs
     .flatMap(({ before, after }) => (after && (!before || isRetired(before.object)) ? after.object : []))
     .find((each) => engineOf(each) === engineOf(unit) && objects.some((object) => holds(each, object)));

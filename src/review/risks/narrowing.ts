@@ -2,11 +2,11 @@ import { customKinds, isCrd } from "../../objects/crds.ts";
 import { type KubeObject, textAt } from "../../objects/object.ts";
 import { diffSchemas, diffVersions, shortened, versionsOf } from "../changes/schema.ts";
 import { groupsOf, sortedSet, without } from "../collections.ts";
-import type { Pair, SchemaChange } from "../model.ts";
+import type { ObjectPair, SchemaChange } from "../model.ts";
 import { code, listed, type Phrase, plain } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
-export function narrowsCrd({ before, after }: Pair, schema: readonly SchemaChange[]): Risk[] {
+export function narrowsCrd({ before, after }: ObjectPair, schema: readonly SchemaChange[]): Risk[] {
   return risk(
     "narrows-crd",
     before && after && isCrd(after.object) ? narrowings(before.object, after.object, schema) : [],
@@ -14,7 +14,7 @@ export function narrowsCrd({ before, after }: Pair, schema: readonly SchemaChang
   );
 }
 
-/** All by which a new CRD can break stored resources or their clients, as plain text. */
+/** Lists, as plain text, every way in which a new CRD can break stored resources or their clients. */
 export function breakingChanges(before: KubeObject, after: KubeObject): string[] {
   return [...lostVersions(before, after), ...narrowings(before, after, diffSchemas(before, after))].map(plain);
 }
@@ -32,7 +32,7 @@ function narrowings(before: KubeObject, after: KubeObject, schema: readonly Sche
   const narrowing = [...schema.filter(inUse), ...onNewStorage(before, after)].filter(
     ({ change }) => change === "removed" || change === "tightened",
   );
-  // Lost fields first, and among them those nearest the top, which are the ones that people set.
+  // Removed fields come first, and shallow fields before deep ones, because people set the shallow ones.
   const weight = ({ change, path }: SchemaChange): number => (change === "removed" ? 0 : 1000) + path.split(".").length;
   narrowing.sort((a, b) => weight(a) - weight(b));
   return groupsOf(narrowing, ({ path }) => path).map((same) => {
@@ -44,7 +44,10 @@ function narrowings(before: KubeObject, after: KubeObject, schema: readonly Sche
   });
 }
 
-/** With no conversion webhook, a resource that is next written in a new storage version keeps only what that has. */
+/**
+ * Compares the old and the new storage version. Without a conversion webhook, a resource that is written again keeps
+ * only the fields that the new storage version has.
+ */
 function onNewStorage(before: KubeObject, after: KubeObject): SchemaChange[] {
   const [old, next] = [before, after].map((crd) =>
     [...versionsOf(crd).values()].find(({ storage }) => storage === true),

@@ -1,15 +1,15 @@
-// Git does not say which labels nodes have, so a change is tried on made-up nodes that stand for all of them.
+// Git does not record the labels of nodes, so a change is tried on sample nodes that cover every case.
 
 import type { Labels } from "../../api/resource.ts";
 import { type LabelSelector, selects } from "../../api/selector.ts";
 import { groupsOf, sortedSet } from "../collections.ts";
 
-/** Only many selectors on unrelated labels come near it, and the nodes with the fewest labels are kept. */
+/** Only many selectors on unrelated labels reach this limit. The samples with the fewest labels are then kept. */
 const MOST_SAMPLES = 256;
-/** No label can have this value, so it stands for any that no selector names. */
+/** Represents any value that no selector names. No real label can have this value. */
 const OTHER = "*";
 
-/** For each way in which `others` can match or miss it, the labels of one node that all of `required` select. */
+/** Returns one set of labels for each combination of `others` that can match a node which all of `required` select. */
 export function sampleNodes(required: readonly LabelSelector[], others: readonly LabelSelector[]): Labels[] {
   const all = [...required, ...others];
   let samples = [{ labels: {} as Labels, matches: all.map(() => true) }];
@@ -30,7 +30,7 @@ export function sampleNodes(required: readonly LabelSelector[], others: readonly
   return samples.map(({ labels }) => labels);
 }
 
-/** As kubectl writes it. Empty where it selects every node. */
+/** Writes a selector as kubectl does. The text is empty if the selector matches every node. */
 export function describeSelector({ matchLabels = {}, matchExpressions = [] }: LabelSelector): string {
   const expressions = matchExpressions.map(({ key, operator, values = [] }) => {
     if (operator === "Exists" || operator === "DoesNotExist") return operator === "Exists" ? key : `!${key}`;

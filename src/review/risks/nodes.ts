@@ -13,21 +13,22 @@ import { mergeConfigs, type NamedConfig } from "../../nodes/rules/merge.ts";
 import { effectivePolicy, poolOf, rulesFor } from "../../nodes/rules/policy.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
 import { groupsOf } from "../collections.ts";
-import type { Both, ClusterDiff, Pair, Placed } from "../model.ts";
+import type { Both, ClusterDiff, ObjectPair, PlacedObject } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
 import { describeSelector, sampleNodes } from "./node-samples.ts";
 
-interface Outcome {
+/** What a changed NodeConfig does to one sample node. */
+interface NodeEffect {
   readonly pool: string | undefined;
-  /** The config's selector that reaches these nodes. */
+  /** The NodeConfig's selector that matches the node. */
   readonly selector: LabelSelector;
   readonly plan: Phrase;
   readonly drains: boolean;
 }
 
-/** Runs a NodeConfig's change through the agent's own decision, under the policy at HEAD. */
-export function disruptsNodes({ before, after, latest }: Pair, { known }: ClusterDiff): Risk[] {
+/** Predicts what a changed NodeConfig does to nodes, with the agent's own decision and the policy at HEAD. */
+export function disruptsNodes({ before, after, latest }: ObjectPair, { known }: ClusterDiff): Risk[] {
   if (isDeepStrictEqual(before?.object.spec, after?.object.spec)) return [];
   const written = ofKind(known.after, NodeDisruptionPolicy.kind).find(({ metadata }) => metadata.name === POLICY_NAME);
   const spec = NodeDisruptionPolicy.version.spec.safeParse(written?.spec ?? {});
@@ -40,29 +41,29 @@ export function disruptsNodes({ before, after, latest }: Pair, { known }: Cluste
   }
   const configs = { before: configsIn(known.before), after: configsIn(known.after) };
   const policy = effectivePolicy(spec.data);
-  const outcomes = outcomesFor(latest.object.metadata.name, configs, policy);
+  const effects = effectsOf(latest.object.metadata.name, configs, policy);
   return risk(
     "disrupts-nodes",
-    groupsOf(outcomes, ({ plan }) => plan).map((same) => `${describeNodes(same, policy)}: ${same[0].plan}`),
-    outcomes.some(({ drains }) => drains)
+    groupsOf(effects, ({ plan }) => plan).map((same) => `${describeNodes(same, policy)}: ${same[0].plan}`),
+    effects.some(({ drains }) => drains)
       ? "Each node's workloads are evicted in turn; merge when that is acceptable, or add a NodeDisruptionPolicy entry that needs less."
       : "This happens on each node while its workloads run; make sure that they bear it, or add a Drain to the policy's entry.",
   );
 }
 
-function ofKind(side: readonly Placed[], kind: string): KubeObject[] {
+function ofKind(side: readonly PlacedObject[], kind: string): KubeObject[] {
   return side.map(({ object }) => object).filter((object) => groupKindOf(object) === `${kind}.${GROUP}`);
 }
 
-/** The API server refuses the others, so they never reach a node. */
-function configsIn(side: readonly Placed[]): NamedConfig[] {
+/** Returns the valid NodeConfigs. The API server refuses the others, so they never reach a node. */
+function configsIn(side: readonly PlacedObject[]): NamedConfig[] {
   return ofKind(side, NodeConfig.kind).flatMap(({ metadata, spec }) => {
     const { data } = NodeConfig.version.spec.safeParse(spec);
     return data ? { metadata, spec: data } : [];
   });
 }
 
-function outcomesFor(name: string, configs: Both<NamedConfig[]>, policy: EffectivePolicy): Outcome[] {
+function effectsOf(name: string, configs: Both<NamedConfig[]>, policy: EffectivePolicy): NodeEffect[] {
   const own = [...configs.after, ...configs.before].filter(({ metadata }) => metadata.name === name);
   const selectors = own.map(({ spec }) => spec.nodeSelector);
   const pools = (policy.pools ?? []).map(({ nodeSelector }) => nodeSelector);
@@ -76,7 +77,7 @@ function outcomesFor(name: string, configs: Both<NamedConfig[]>, policy: Effecti
   );
 }
 
-/** `undefined` where the config does nothing to such a node, or nothing that its workloads could notice. */
+/** Plans the change for a node with these labels. Returns `undefined` if its workloads would notice nothing. */
 function planFor(name: string, labels: Labels, configs: Both<NamedConfig[]>, policy: EffectivePolicy) {
   const desired = (side: NamedConfig[]) => mergeConfigs(side.filter(({ spec }) => selects(spec.nodeSelector, labels)));
   const [old, next] = [desired(configs.before), desired(configs.after)];
@@ -100,9 +101,9 @@ function describeStep(step: Step): Phrase {
   return { Reboot: "drain and reboot", Drain: "drain", DaemonReload: "reload systemd", None: "nothing" }[step.type];
 }
 
-function describeNodes(outcomes: readonly Outcome[], { pools = [] }: EffectivePolicy): Phrase {
+function describeNodes(effects: readonly NodeEffect[], { pools = [] }: EffectivePolicy): Phrase {
   const unselected = pools.length > 0 ? "nodes in no pool" : "every node";
-  const names = outcomes
+  const names = effects
     .toSorted((a, b) => Number(a.pool === undefined) - Number(b.pool === undefined))
     .map(({ pool, selector }) => {
       if (pool !== undefined) return `pool ${code(pool)}`;

@@ -4,7 +4,7 @@ import { groupKindOf, isFields, textAt, type Value, valueAt } from "../../object
 import { isJob } from "../../objects/pods.ts";
 import { isChurn } from "../changes/churn.ts";
 import { diffFields, type FieldChange } from "../changes/fields.ts";
-import type { ClusterDiff, Pair } from "../model.ts";
+import type { ClusterDiff, ObjectPair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { earlierSelf, pairContainers } from "../workloads.ts";
 import { type Risk, risk } from "./catalogue.ts";
@@ -17,7 +17,7 @@ const PROBES = {
   readinessProbe: `Pods get traffic, and rollouts go on, before they are ready; ${RESTORE}.`,
 };
 
-export function dropsProbe(pair: Pair, cluster: ClusterDiff): Risk[] {
+export function dropsProbe(pair: ObjectPair, cluster: ClusterDiff): Risk[] {
   if (!pair.after) return [];
   const containers = pairContainers(earlierSelf(pair, cluster), pair.after.object);
   return Object.entries(PROBES).flatMap(([probe, advice]) => {
@@ -34,7 +34,7 @@ export function dropsProbe(pair: Pair, cluster: ClusterDiff): Risk[] {
 
 const ROLLING = ["Deployment.apps", "StatefulSet.apps", "DaemonSet.apps"];
 
-export function restartsPods({ before, after }: Pair): Risk[] {
+export function restartsPods({ before, after }: ObjectPair): Risk[] {
   if (!before || !after) return [];
   const { object } = after;
   const reruns = isJob(object) && isRecreated(object) && !isLeftAlone(object);
@@ -54,7 +54,7 @@ export function restartsPods({ before, after }: Pair): Risk[] {
   return risk("restarts-pods", [reasonFor(changes)], advice);
 }
 
-/** The API server stores these maps alike whether they are empty or missing. Most others, such as `emptyDir`, it does not. */
+/** The API server stores these maps alike whether empty or missing. Most others, such as `emptyDir`, differ. */
 const PLAIN_MAPS =
   /(^|\.)(metadata|labels|annotations|nodeSelector|resources|limits|requests)$|^spec\.securityContext$/;
 

@@ -1,12 +1,12 @@
 import { groupKindOf, groupOf, type KubeObject, listAt, textAt, type Value, valueAt } from "../../objects/object.ts";
 import { without } from "../collections.ts";
-import type { ClusterDiff, Pair } from "../model.ts";
+import type { ClusterDiff, ObjectPair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { beyond, describeRights, rightsOf } from "../rights.ts";
-import { type Container, earlierSelf, HOST_NAMESPACES, pairContainers, podSpecsIn } from "../workloads.ts";
+import { earlierSelf, HOST_NAMESPACES, type PodContainer, pairContainers, podSpecsIn } from "../workloads.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
-export function addsPrivilege(pair: Pair, cluster: ClusterDiff): Risk[] {
+export function addsPrivilege(pair: ObjectPair, cluster: ClusterDiff): Risk[] {
   if (!pair.after) return [];
   const [before, after] = [earlierSelf(pair, cluster), pair.after.object];
   const inContainers = pairContainers(before, after).flatMap((container) => {
@@ -40,12 +40,12 @@ function hostAccessOf(object: KubeObject | undefined): Phrase[] {
   ]);
 }
 
-/** A container's own setting, or else its pod's. */
-function settingOf({ fields, pod }: Container, ...path: string[]): Value | undefined {
+/** Returns a container's own security setting, or else its pod's. */
+function settingOf({ fields, pod }: PodContainer, ...path: string[]): Value | undefined {
   return valueAt(fields, "securityContext", ...path) ?? valueAt(pod, "securityContext", ...path);
 }
 
-function capabilities({ fields }: Container, list: "add" | "drop"): string[] {
+function capabilities({ fields }: PodContainer, list: "add" | "drop"): string[] {
   return listAt(fields, "securityContext", "capabilities", list).map((name) =>
     String(name).toUpperCase().replace(/^CAP_/, ""),
   );
@@ -55,7 +55,7 @@ function holding(tests: Record<Phrase, boolean>): Phrase[] {
   return Object.keys(tests).filter((phrase) => tests[phrase]);
 }
 
-function powersOf(container: Container): Phrase[] {
+function powersOf(container: PodContainer): Phrase[] {
   const { fields, pod } = container;
   const writable = listAt(fields, "volumeMounts").filter((mount) => valueAt(mount, "readOnly") !== true);
   const written = listAt(pod, "volumes").filter((volume) =>
@@ -82,8 +82,8 @@ function powersOf(container: Container): Phrase[] {
   ];
 }
 
-/** Restrictions that are lost by leaving them out. Setting the opposite is among the powers. */
-function limitsOf(container: Container): Phrase[] {
+/** Lists the restrictions that a container loses by leaving them out. `powersOf` covers setting their opposites. */
+function limitsOf(container: PodContainer): Phrase[] {
   return holding({
     "drops all capabilities": capabilities(container, "drop").includes("ALL"),
     "has a read-only root": settingOf(container, "readOnlyRootFilesystem") === true,
@@ -97,7 +97,7 @@ function limitsOf(container: Container): Phrase[] {
   });
 }
 
-function lostLimits(before: Container, after: Container): Phrase[] {
+function lostLimits(before: PodContainer, after: PodContainer): Phrase[] {
   const dropped = capabilities(after, "drop");
   const regained = dropped.includes("ALL") ? [] : without(capabilities(before, "drop"), [...dropped, "ALL"]);
   return [...without(limitsOf(before), limitsOf(after)), ...regained.map((name) => `drops ${code(name)}`)].map(

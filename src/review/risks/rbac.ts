@@ -10,13 +10,13 @@ import {
   valueAt,
 } from "../../objects/object.ts";
 import { toJson, without } from "../collections.ts";
-import type { ClusterDiff, Pair, Placed } from "../model.ts";
+import type { ClusterDiff, ObjectPair, PlacedObject } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { beyond, describeRights, isBinding, isRole, type Right, rightsOf } from "../rights.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
-/** A right is new only to a subject that did not hold it, so renaming or splitting a role widens nothing. */
-export function widensRbac({ before, after }: Pair, { known }: ClusterDiff): Risk[] {
+/** A right counts only if a subject did not hold it before, so renaming or splitting a role widens nothing. */
+export function widensRbac({ before, after }: ObjectPair, { known }: ClusterDiff): Risk[] {
   if (!after || !(isRole(after.object) || isBinding(after.object))) return [];
   const [was, now] = [accessIn(known.before), accessIn(known.after)];
   const judge = isRole(after.object) ? roleFacts : bindingFacts;
@@ -27,7 +27,7 @@ export function widensRbac({ before, after }: Pair, { known }: ClusterDiff): Ris
   );
 }
 
-function roleFacts(before: KubeObject | undefined, after: KubeObject, was: Access, now: Access): Phrase[] {
+function roleFacts(before: KubeObject | undefined, after: KubeObject, was: RbacIndex, now: RbacIndex): Phrase[] {
   const gained = beyond(rightsOf(after), rightsOf(before));
   const holders = now.bindings.filter((binding) => roleNameOf(binding) === describeObject(after));
   const newToHolders = new Set(
@@ -47,7 +47,7 @@ function roleFacts(before: KubeObject | undefined, after: KubeObject, was: Acces
   ];
 }
 
-/** An operator's rights on a kind come with some on its status and finalizers, which only lengthen the list. */
+/** Lists gained rights. Those on the status and finalizers of a listed resource are counted, to keep it short. */
 function gainFacts(rights: readonly Right[]): Phrase[] {
   const parents = new Set(rights.map(({ resource }) => resource));
   const main = rights.filter(({ resource }) => !parents.has(/^(.*)\/(status|finalizers)$/.exec(resource)?.[1] ?? ""));
@@ -58,8 +58,8 @@ function gainFacts(rights: readonly Right[]): Phrase[] {
   ];
 }
 
-/** The roles that take in this one's rights: by the usual label, or by any that a role in git selects. */
-function aggregatedTo(role: KubeObject | undefined, { aggregates }: Access): string[] {
+/** Names the roles that aggregate this role, by an `aggregate-to-` label or by a selector of a role in git. */
+function aggregatedTo(role: KubeObject | undefined, { aggregates }: RbacIndex): string[] {
   const labels = role?.kind === "ClusterRole" && isFields(role.metadata.labels) ? role.metadata.labels : {};
   const usual = (key: string) => (labels[key] === "true" && /aggregate-to-(.+)/.exec(key)?.[1]) || undefined;
   const selects = (selector: Value): boolean => {
@@ -74,7 +74,7 @@ function aggregatedTo(role: KubeObject | undefined, { aggregates }: Access): str
   ];
 }
 
-function bindingFacts(before: KubeObject | undefined, after: KubeObject, was: Access, now: Access): Phrase[] {
+function bindingFacts(before: KubeObject | undefined, after: KubeObject, was: RbacIndex, now: RbacIndex): Phrase[] {
   const name = roleNameOf(after);
   const role = now.roles.get(name);
   const gains = (subject: string): boolean => {
@@ -88,7 +88,7 @@ function bindingFacts(before: KubeObject | undefined, after: KubeObject, was: Ac
   return subjects.length > 0 ? [`gives ${code(name)} to ${listed(subjects.map(code))}`] : [];
 }
 
-/** As `describeObject` names the role. */
+/** Names a binding's role in the form that `describeObject` uses. */
 function roleNameOf(binding: KubeObject): string {
   const kind = textAt(binding, "roleRef", "kind") ?? "";
   const namespace = kind === "Role" ? binding.metadata.namespace : undefined;
@@ -108,8 +108,8 @@ function subjectsOf(binding: KubeObject): string[] {
   });
 }
 
-/** Who may do what, on one side. */
-class Access {
+/** The roles and bindings of one side, indexed by subject. */
+class RbacIndex {
   readonly roles: ReadonlyMap<string, KubeObject>;
   readonly bindings: readonly KubeObject[];
   readonly aggregates: readonly KubeObject[];
@@ -124,24 +124,24 @@ class Access {
     }
   }
 
-  /** The subject's bindings that reach at least as far as `scope` does. */
-  bindingsOf(subject: string, scope: KubeObject): KubeObject[] {
+  /** Returns the subject's bindings that apply everywhere that `reference`, another binding, applies. */
+  bindingsOf(subject: string, reference: KubeObject): KubeObject[] {
     return (this.bySubject.get(subject) ?? []).filter(
       ({ kind, metadata }) =>
         kind === "ClusterRoleBinding" ||
-        (scope.kind === "RoleBinding" && metadata.namespace === scope.metadata.namespace),
+        (reference.kind === "RoleBinding" && metadata.namespace === reference.metadata.namespace),
     );
   }
 
-  heldBy(subject: string, scope: KubeObject): Right[] {
-    return this.bindingsOf(subject, scope).flatMap((binding) => rightsOf(this.roles.get(roleNameOf(binding))));
+  heldBy(subject: string, reference: KubeObject): Right[] {
+    return this.bindingsOf(subject, reference).flatMap((binding) => rightsOf(this.roles.get(roleNameOf(binding))));
   }
 }
 
-const indexed = new WeakMap<readonly Placed[], Access>();
+const indexed = new WeakMap<readonly PlacedObject[], RbacIndex>();
 
-function accessIn(side: readonly Placed[]): Access {
-  const access = indexed.get(side) ?? new Access(side.map(({ object }) => object));
+function accessIn(side: readonly PlacedObject[]): RbacIndex {
+  const access = indexed.get(side) ?? new RbacIndex(side.map(({ object }) => object));
   indexed.set(side, access);
   return access;
 }

@@ -1,7 +1,7 @@
 import { holdsData } from "../../gitops/kept.ts";
 import { isCrd } from "../../objects/crds.ts";
 import { groupKindOf, type KubeObject, textAt } from "../../objects/object.ts";
-import type { ClusterDiff, Pair } from "../model.ts";
+import type { ClusterDiff, ObjectPair } from "../model.ts";
 import { listed, type Phrase } from "../phrase.ts";
 import { prunedBy } from "../units.ts";
 import { type Risk, risk } from "./catalogue.ts";
@@ -9,7 +9,7 @@ import { lostVersions } from "./narrowing.ts";
 
 const PROTECT_FIRST = "first merge a change that disables pruning for it";
 
-export function deletesCrd({ before, after }: Pair, cluster: ClusterDiff): Risk[] {
+export function deletesCrd({ before, after }: ObjectPair, cluster: ClusterDiff): Risk[] {
   if (!before || !isCrd(before.object)) return [];
   if (!after) {
     const engines = prunedBy(before, cluster);
@@ -37,7 +37,7 @@ function lossOf(object: KubeObject): string | undefined {
   return LOSSES.get(groupKindOf(object)) ?? (holdsData(object) ? "any data that its operator keeps for it" : undefined);
 }
 
-export function deletesData({ before, after }: Pair, cluster: ClusterDiff): Risk[] {
+export function deletesData({ before, after }: ObjectPair, cluster: ClusterDiff): Risk[] {
   if (!before || after) return [];
   const usualLoss = lossOf(before.object);
   if (!usualLoss) return [];

@@ -1,13 +1,13 @@
 import { isAbsolute } from "node:path";
 import { KubegraftError } from "../../base/errors.ts";
 import { run } from "../../system/process.ts";
-import { LISTED, type Side } from "./side.ts";
+import { LISTED, type ReviewSide } from "./side.ts";
 
-/** Keeps one answer of git's far below the limit on a program's output. */
+/** Keeps the output of one git command far below the limit on a program's output. */
 const FILES_AT_ONCE = 500;
 
-/** The project in `root` as a commit or tree has it. */
-export async function commitSide(root: string, revision: string, label: string): Promise<Side> {
+/** Reads the project in `root` from a git commit or tree. */
+export async function commitSide(root: string, revision: string, label: string): Promise<ReviewSide> {
   const git = async (args: readonly string[], input?: string): Promise<Buffer> => {
     const result = await run("git", args, { cwd: root, input, timeoutSeconds: 120 });
     if (result.ok) return result.stdout;
@@ -29,7 +29,7 @@ export async function commitSide(root: string, revision: string, label: string):
       const inside = unlisted.filter((path) => !leavesProject(path));
       const listings = await Promise.all([
         ...(inside.length > 0 ? [list(inside)] : []),
-        // git refuses a whole request for one path that also leaves the repository.
+        // git refuses the whole request if one path lies outside the repository, so each such path gets its own.
         ...unlisted.filter((path) => path.startsWith("../")).map((path) => list([path]).catch(() => [])),
       ]);
       const others = new Map(listings.flatMap((listing) => [...listing]));
@@ -50,7 +50,7 @@ export async function commitSide(root: string, revision: string, label: string):
   };
 }
 
-/** Each is a line `ID blob SIZE`, the content and a newline. */
+/** Parses the output of `git cat-file --batch`: for each blob a line `ID blob SIZE`, the content and a newline. */
 function* blobsIn(batch: Buffer, label: string): Generator<[id: string, data: Buffer]> {
   for (let at = 0; at < batch.length; ) {
     const start = batch.indexOf("\n", at) + 1;

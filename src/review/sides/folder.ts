@@ -2,10 +2,10 @@ import { createHash } from "node:crypto";
 import { join, resolve } from "node:path";
 import { listFolder, readTreeFile } from "../../system/files.ts";
 import { askGit } from "../../system/git.ts";
-import { LISTED, type Side } from "./side.ts";
+import { LISTED, type ReviewSide } from "./side.ts";
 
-/** The project in a folder, as it stands. Files that git knows to be unmodified are not read. */
-export async function folderSide(root: string, label: string): Promise<Side> {
+/** Reads the project in a folder. The files that git knows to be unmodified are listed without being read. */
+export async function folderSide(root: string, label: string): Promise<ReviewSide> {
   const asked = unmodifiedIds(root);
   const paths = [...filesBelow(root, "")];
   const known = await asked;
@@ -26,7 +26,7 @@ function* filesBelow(root: string, prefix: string): Generator<string> {
   }
 }
 
-/** None outside a repository. */
+/** Returns the blob id of each unmodified file in git's index. Outside a repository there are none. */
 async function unmodifiedIds(root: string): Promise<Map<string, string>> {
   const [index, modified] = await Promise.all([
     askGit(root, ["ls-files", "-z", "-v", "--stage", "--", ...LISTED]),

@@ -8,10 +8,10 @@ import { askGit } from "../../system/git.ts";
 import type { Both } from "../model.ts";
 import { commitSide } from "./commit.ts";
 import { folderSide } from "./folder.ts";
-import { emptySide, type Side } from "./side.ts";
+import { emptySide, type ReviewSide } from "./side.ts";
 
-/** Opens what `diff [BASE [HEAD]]` names. As in git, `A..B` is `A B`, and `A...B` starts where the two parted. */
-export async function openSides(root: string, args: readonly string[], notify: Notify): Promise<Both<Side>> {
+/** Opens the sides of `diff [BASE [HEAD]]`. As in git, `A..B` means `A B`, and `A...B` starts at their merge base. */
+export async function openSides(root: string, args: readonly string[], notify: Notify): Promise<Both<ReviewSide>> {
   const [base = "HEAD", head] = args;
   const range = args.length === 1 && !existsSync(resolve(root, base)) && /^([^.].*?)(\.{2,3})([^./].*)?$/.exec(base);
   const [, from = base, dots, to = head] = range || [];
@@ -26,7 +26,7 @@ export async function openSides(root: string, args: readonly string[], notify: N
   return { before, after };
 }
 
-async function open(root: string, name: string, notify: Notify): Promise<Side> {
+async function open(root: string, name: string, notify: Notify): Promise<ReviewSide> {
   const folder = resolve(root, name);
   if (isProject(folder)) return openFolder(folder, name, notify);
   const revision = await revisionOf(root, name);
@@ -45,7 +45,7 @@ async function open(root: string, name: string, notify: Notify): Promise<Side> {
   });
 }
 
-async function openMergeBase(root: string, from: string, to: string): Promise<Side> {
+async function openMergeBase(root: string, from: string, to: string): Promise<ReviewSide> {
   const parted = await askGit(root, ["merge-base", "--end-of-options", from, to]);
   if (parted !== undefined) return commitSide(root, parted.trim(), `${from} at ${parted.slice(0, 7)}`);
   throw new UsageError("unknown-revision", `git finds no commit that ${from} and ${to} share`, {
@@ -53,7 +53,7 @@ async function openMergeBase(root: string, from: string, to: string): Promise<Si
   });
 }
 
-async function openFolder(folder: string, label: string, notify: Notify): Promise<Side> {
+async function openFolder(folder: string, label: string, notify: Notify): Promise<ReviewSide> {
   if (!isProject(folder)) throw noProject(folder);
   // Opening the project finishes the writes of a killed run.
   if (needsRecovery(folder)) await (await import("../../project/project.ts")).readProject(folder, notify);

@@ -3,21 +3,21 @@ import { CONFIG_FILE, LOCK_FILE } from "../../project/layout.ts";
 /** The parts of a project whose files a side lists. */
 export const LISTED = ["rendered", "patches", "charts", CONFIG_FILE, LOCK_FILE];
 
-/** One version of a project. Paths are relative to its folder. */
-export interface Side {
+/** One of the two states of a project that a review compares. Paths are relative to the project's folder. */
+export interface ReviewSide {
   readonly label: string;
-  /** Git's blob id by path. Files with the same id need no reading. */
+  /** Maps each listed path to git's blob id. A file with the same id on both sides need not be read. */
   readonly files: ReadonlyMap<string, string>;
-  /** Reads any files, listed or not. Those that do not exist are left out. */
+  /** Reads files, whether or not they are listed. Files that do not exist are left out. */
   read(paths: readonly string[]): Promise<Map<string, Buffer>>;
 }
 
-export function emptySide(label: string): Side {
+export function emptySide(label: string): ReviewSide {
   return { label, files: new Map(), read: async () => new Map() };
 }
 
-/** The listed paths that only one side has, or that differ. */
-export function differingPaths(before: Side, after: Side): string[] {
+/** Returns the listed paths that only one side has, or whose content differs. */
+export function differingPaths(before: ReviewSide, after: ReviewSide): string[] {
   const paths = new Set([...before.files.keys(), ...after.files.keys()]);
   return [...paths].filter((path) => before.files.get(path) !== after.files.get(path)).sort();
 }

@@ -1,21 +1,21 @@
-// What a package's RBAC and CRDs come to, in a few phrases.
+// Sums up the changes to a package's RBAC objects and CRDs in a few phrases.
 
 import { plural } from "../../base/text.ts";
 import { customKinds, isCrd } from "../../objects/crds.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { groupsOf, without } from "../collections.ts";
-import type { Change, Pair } from "../model.ts";
+import type { ObjectChange, ObjectPair } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
 import { beyond, isRbac, rightsOf } from "../rights.ts";
 
-export interface Judged {
-  readonly pair: Pair;
-  readonly change: Change;
+export interface ReviewedPair {
+  readonly pair: ObjectPair;
+  readonly change: ObjectChange;
 }
 
-export function rbacSummary(judged: readonly Judged[]): Phrase[] {
+export function rbacSummary(judged: readonly ReviewedPair[]): Phrase[] {
   const rbac = judged.filter(({ pair }) => isRbac(pair.latest.object));
-  const named = ({ change }: Judged): Phrase => code(`${change.kind} ${change.name}`);
+  const named = ({ change }: ReviewedPair): Phrase => code(`${change.kind} ${change.name}`);
   const changed = rbac.flatMap((each) => {
     const { before, after } = each.pair;
     if (!before || !after) return [];
@@ -31,9 +31,9 @@ export function rbacSummary(judged: readonly Judged[]): Phrase[] {
   return [...changed, ...arrivalsAndDepartures(rbac, named)];
 }
 
-export function crdSummary(judged: readonly Judged[]): Phrase[] {
+export function crdSummary(judged: readonly ReviewedPair[]): Phrase[] {
   const crds = judged.filter(({ pair }) => isCrd(pair.latest.object));
-  const named = ({ pair }: Judged): Phrase =>
+  const named = ({ pair }: ReviewedPair): Phrase =>
     code(customKinds([pair.latest.object])[0]?.kind || pair.latest.object.metadata.name);
   const changed = crds.flatMap((each) => {
     const { before, after } = each.pair;
@@ -46,7 +46,7 @@ export function crdSummary(judged: readonly Judged[]): Phrase[] {
   ];
 }
 
-function crdChange(before: KubeObject, after: KubeObject, { schema, fields }: Change): Phrase {
+function crdChange(before: KubeObject, after: KubeObject, { schema, fields }: ObjectChange): Phrase {
   const [old = [], next = []] = [before, after].map((crd) => customKinds([crd])[0]?.servedVersions);
   const versions = Object.entries({ serves: without(next, old), "stops serving": without(old, next) });
   // A field counts once, however many versions have it.
@@ -63,7 +63,7 @@ function crdChange(before: KubeObject, after: KubeObject, { schema, fields }: Ch
   return parts.length > 0 ? parts.join(", ") : fields.length > 0 ? "changes outside its schema" : "";
 }
 
-function arrivalsAndDepartures(judged: readonly Judged[], named: (each: Judged) => Phrase): Phrase[] {
+function arrivalsAndDepartures(judged: readonly ReviewedPair[], named: (each: ReviewedPair) => Phrase): Phrase[] {
   return Object.entries({ adds: "added", removes: "removed" }).flatMap(([verb, change]) => {
     const names = judged.filter((each) => each.change.change === change).map(named);
     return names.length > 0 ? `${verb} ${listed(names, 6)}` : [];

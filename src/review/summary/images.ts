@@ -2,19 +2,19 @@ import { posix } from "node:path";
 import { isCrd } from "../../objects/crds.ts";
 import { isFields, isSecret, type KubeObject, textAt, type Value } from "../../objects/object.ts";
 import { groupsOf, sortedSet, without } from "../collections.ts";
-import type { ImageChange, Pair } from "../model.ts";
+import type { ImageChange, ObjectPair } from "../model.ts";
 import { splitImage } from "../workloads.ts";
 
 const IMAGE = /^[\w][\w.:/@+-]*$/;
-/** Where the key only hints at an image, its value has to look like one: a path with a tag or a digest. */
+/** Matches a path with a tag or a digest. A value must look like this if its key only hints at an image. */
 const FULL_IMAGE = /^[\w.:-]+\/[\w./-]+[:@][\w.:@+-]+$/;
 
-/** The images that the changed objects start and stop using. */
-export function imageChanges(pairs: readonly Pair[]): ImageChange[] {
+/** Returns the images that the changed objects start and stop using. */
+export function imageChanges(pairs: readonly ObjectPair[]): ImageChange[] {
   const sets = pairs.map(({ before, after }) => ({ old: imagesOf(before?.object), next: imagesOf(after?.object) }));
   const gone = sets.flatMap(({ old, next }) => without(old, next));
   const come = sets.flatMap(({ old, next }) => without(next, old));
-  // An image that only passes from one object to another is no news.
+  // An image that only moves from one object to another is not reported.
   const [old, next] = [without(gone, come).map(splitImage), without(come, gone).map(splitImage)];
   const changes = sortedSet([...old, ...next].map(({ repository }) => repository)).map((repository) => {
     const [from, to] = [old, next].map((images) =>
@@ -29,7 +29,7 @@ export function imageChanges(pairs: readonly Pair[]): ImageChange[] {
   });
 }
 
-/** Those that it runs, and those that it hands to an operator in a variable or a flag. */
+/** Returns the images that an object runs, and those that it passes to an operator in a variable or a flag. */
 function imagesOf(object: KubeObject | undefined): string[] {
   return !object || isCrd(object) || isSecret(object) ? [] : imagesIn(object.spec);
 }

@@ -9,24 +9,24 @@ import { CONFIG_FILE, LOCK_FILE, vendorFolder } from "../../project/layout.ts";
 import { lockedPackage, parseLock, versionOf } from "../../project/lock.ts";
 import type { Lock } from "../../project/lock-schema.ts";
 import { decodeSettings } from "../../project/settings-file.ts";
-import type { Side } from "../sides/side.ts";
+import type { ReviewSide } from "../sides/side.ts";
 
-/** What one side says that its packages are rendered from. */
-export interface Inputs {
-  readonly side: Side;
+/** The inputs from which one side's packages are rendered. */
+export interface SideInputs {
+  readonly side: ReviewSide;
   readonly lock: Lock;
-  /** The lock is there and cannot be read, so its emptiness says nothing. */
+  /** Whether the lock exists but cannot be read. `lock` is then empty, which must not be taken as a change. */
   readonly isLockDamaged: boolean;
-  /** Absent where the configuration is missing or cannot be read. */
+  /** The releases of all clusters. They are absent if the configuration is missing or cannot be read. */
   readonly releases: readonly Release[] | undefined;
   readonly clusters: readonly Cluster[];
-  /** The top-level settings that reach rendered files. */
+  /** The top-level settings that affect rendered files. */
   readonly settings: Fields;
   readonly valuesFiles: ReadonlyMap<string, Buffer>;
 }
 
-/** The rendered trees alone make a review, so a side whose files cannot be read only loses its causes. */
-export async function readInputs(side: Side, notify: Notify): Promise<Inputs> {
+/** Reads one side's inputs. A file that cannot be read is only a warning, as the review then just lacks some causes. */
+export async function readInputs(side: ReviewSide, notify: Notify): Promise<SideInputs> {
   const files = await side.read([CONFIG_FILE, LOCK_FILE]);
   const parsed = <T>(path: string, parse: (text: string) => T): T | undefined => {
     const data = files.get(path);
@@ -59,8 +59,8 @@ export function valuesFilesOf(release: Release | undefined): string[] {
   return (release?.values ?? []).filter((layer) => typeof layer === "string").map((path) => posix.normalize(path));
 }
 
-/** As `update` prints it. A source with no version of its own, such as a folder, goes by its chart's. */
-export async function versionIn({ lock, side }: Inputs, name: string): Promise<string | undefined> {
+/** Returns a package's version as `update` prints it. A source without versions, such as a folder, uses its chart's. */
+export async function versionIn({ lock, side }: SideInputs, name: string): Promise<string | undefined> {
   const locked = lockedPackage(lock, name);
   const version = locked && versionOf(locked);
   if (!version?.startsWith("sha256:")) return version;

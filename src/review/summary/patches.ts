@@ -3,19 +3,19 @@ import { patchFolder } from "../../project/layout.ts";
 import { OBJECT_PATCH, TEXT_PATCH } from "../../project/patch-files.ts";
 import { sortedSet } from "../collections.ts";
 import type { Both, PatchChange } from "../model.ts";
-import type { Side } from "../sides/side.ts";
+import type { ReviewSide } from "../sides/side.ts";
 
-interface Subject {
+interface PatchedPackage {
   readonly name: string;
   readonly cluster: string;
-  /** The package whose vendored copy each side renders. */
+  /** The name of the vendored copy that the package is rendered from, on each side. */
   readonly copies: Both<string | undefined>;
 }
 
-/** `differing` are the paths that differ between the sides. */
+/** Lists the changed patches of a package. `differing` holds the paths that differ between the sides. */
 export async function patchChanges(
-  sides: Both<Side>,
-  subject: Subject,
+  sides: Both<ReviewSide>,
+  subject: PatchedPackage,
   differing: readonly string[],
 ): Promise<PatchChange[]> {
   const { name, copies } = subject;
@@ -37,8 +37,12 @@ export async function patchChanges(
   });
 }
 
-/** The text of each patch that reaches the package in this cluster, by its path in its package's folder. */
-async function patchesIn(side: Side, { name, cluster }: Subject, copy = name): Promise<Map<string, string>> {
+/** Reads each patch that applies to the package in this cluster, keyed by its path in the package's patch folder. */
+async function patchesIn(
+  side: ReviewSide,
+  { name, cluster }: PatchedPackage,
+  copy = name,
+): Promise<Map<string, string>> {
   const applies = (path: string): boolean => {
     const [folder, file] = [posix.dirname(path), posix.basename(path)];
     if (TEXT_PATCH.test(file)) return folder === patchFolder(copy);
@@ -49,7 +53,7 @@ async function patchesIn(side: Side, { name, cluster }: Subject, copy = name): P
   return new Map([...files].map(([path, data]) => [path.split("/").slice(2).join("/"), data.toString()]));
 }
 
-/** The lines that a patch adds and removes, without its context and headers. */
+/** Returns the lines that a patch adds and removes, without its context and headers. */
 function editsIn(patch: string): string {
   if (patch.includes("GIT binary patch")) return patch;
   const lines = patch.split(/\r?\n/).filter((line) => /^[-+!]/.test(line) && !/^(\+\+\+|---) /.test(line));

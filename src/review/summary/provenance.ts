@@ -1,4 +1,4 @@
-// A change's cause is read from which of the package's inputs differ. Nothing is rendered again.
+// Finds the causes of a package's changes by comparing its inputs on the two sides. Nothing is rendered again.
 
 import { isDeepStrictEqual } from "node:util";
 import { ROOT } from "../../gitops/marks.ts";
@@ -11,19 +11,18 @@ import { lockedPackage } from "../../project/lock.ts";
 import type { LockedPackage } from "../../project/lock-schema.ts";
 import { diffFields } from "../changes/fields.ts";
 import { sortedSet, without } from "../collections.ts";
-import type { Both, Cause, Provenance } from "../model.ts";
-import { differingPaths } from "../sides/side.ts";
-import { type Inputs, valuesFilesOf, versionIn } from "./inputs.ts";
+import type { Both, ChangeCause, Provenance } from "../model.ts";
+import { type SideInputs, valuesFilesOf, versionIn } from "./inputs.ts";
 import { patchChanges } from "./patches.ts";
 
-/** The inputs of both sides. */
-export class History {
-  private readonly inputs: Both<Inputs>;
+/** Compares the inputs of the two sides. `paths` holds the files that differ. */
+export class InputComparison {
+  private readonly inputs: Both<SideInputs>;
   private readonly paths: readonly string[];
 
-  constructor(inputs: Both<Inputs>) {
+  constructor(inputs: Both<SideInputs>, paths: readonly string[]) {
     this.inputs = inputs;
-    this.paths = differingPaths(inputs.before.side, inputs.after.side);
+    this.paths = paths;
   }
 
   packagesIn(cluster: string): string[] {
@@ -31,7 +30,7 @@ export class History {
     return sortedSet(releases.filter((release) => release.cluster === cluster).map(({ name }) => name));
   }
 
-  /** The new name of each package that left the cluster for one from the same source. */
+  /** Maps old package names to new ones. A package counts as renamed if a new package has the same source. */
   renamedIn(cluster: string): Map<string, string> {
     const [old, next] = [this.inputs.before, this.inputs.after].map(({ releases = [], lock }) => {
       const own = releases.filter((release) => release.cluster === cluster);
@@ -46,17 +45,18 @@ export class History {
     );
   }
 
-  /** Inputs that all packages share count only for one that `rendersDifferently`. */
+  /** Compares a package's inputs. An input that all packages share counts only if this one `rendersDifferently`. */
   async provenanceOf(cluster: string, name: string, rendersDifferently: boolean): Promise<Provenance> {
     if (name === ROOT) return this.rootProvenance(cluster);
     const { before, after } = this.inputs;
     const [old, next] = [before, after].map(({ releases }) =>
       releases?.find((release) => release.cluster === cluster && release.name === name),
     );
-    // Without a configuration, the lock still tells the versions. With one, a side may not have the package here.
-    const copyIn = ({ releases }: Inputs, release?: Release) => (releases ? release?.vendored : name);
+    // Without a configuration, the package's own name finds its version in the lock. With a configuration, a side may
+    // not have the package in this cluster.
+    const copyIn = ({ releases }: SideInputs, release?: Release) => (releases ? release?.vendored : name);
     const copies = { before: copyIn(before, old), after: copyIn(after, next) };
-    const contentIn = ({ lock }: Inputs, copy?: string) =>
+    const contentIn = ({ lock }: SideInputs, copy?: string) =>
       contentOf(copy === undefined ? undefined : lockedPackage(lock, copy));
     const hasLocks = !before.isLockDamaged && !after.isLockDamaged;
     const upstream = hasLocks && !isDeepStrictEqual(contentIn(before, copies.before), contentIn(after, copies.after));
@@ -74,7 +74,7 @@ export class History {
     const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
     const comesOrGoes =
       before.releases !== undefined && after.releases !== undefined && (old === undefined) !== (next === undefined);
-    const found: Record<Cause, boolean> = comesOrGoes
+    const found: Record<ChangeCause, boolean> = comesOrGoes
       ? { ...NO_CAUSE, settings: true }
       : {
           upstream,
@@ -84,9 +84,9 @@ export class History {
           app: rendersDifferently && hasApp && appChanged,
           helm: hasLocks && rendersDifferently && stays && before.lock.helm !== after.lock.helm,
         };
-    const causes = (Object.keys(found) as Cause[]).filter((cause) => found[cause]);
+    const causes = (Object.keys(found) as ChangeCause[]).filter((cause) => found[cause]);
     const versioned = hasLocks && (rendersDifferently || causes.length > 0);
-    const versionOn = (inputs: Inputs, copy?: string) =>
+    const versionOn = (inputs: SideInputs, copy?: string) =>
       versioned && copy !== undefined ? versionIn(inputs, copy) : undefined;
     const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
     return { from, to, causes, patches, values, settings };
@@ -94,11 +94,11 @@ export class History {
 
   private rootProvenance(cluster: string): Provenance {
     const settings = this.changedIn(cluster, rootSettings);
-    const causes: Cause[] = settings.length > 0 ? ["settings"] : [];
+    const causes: ChangeCause[] = settings.length > 0 ? ["settings"] : [];
     return { from: undefined, to: undefined, causes, patches: [], values: [], settings };
   }
 
-  /** The keys that differ among the chosen settings of a cluster that both sides have. */
+  /** Returns the keys that differ among the chosen settings. A cluster that only one side has yields none. */
   private changedIn(cluster: string, choose: (settings: Fields, cluster: Cluster) => object): string[] {
     const [old, next] = [this.inputs.before, this.inputs.after].map(({ settings, clusters }) => {
       const found = clusters.find(({ name }) => name === cluster);
@@ -112,7 +112,7 @@ export class History {
     const [oldFiles, newFiles] = [valuesFilesOf(old), valuesFilesOf(next)];
     const sameList = isDeepStrictEqual(oldFiles, newFiles);
     const files = sortedSet(oldFiles, newFiles).filter((path) => {
-      // git may have converted its line ends. Of a file that git does not hold, nothing is known.
+      // git may have converted the file's line ends. A file that one side lacks may be untracked, so it does not count.
       const [was, now] = [before, after].map(({ valuesFiles }) =>
         valuesFiles.get(path)?.toString().replaceAll("\r\n", "\n"),
       );
@@ -133,12 +133,12 @@ function sharedSettings(settings: Fields, { argoDestination }: Cluster): object 
   return { ...settings, argoDestination };
 }
 
-/** A chart of the cdk8s app has no settings of its own, and syncs as its cluster says. */
+/** A chart of the cdk8s app has no settings of its own, and uses its cluster's `sync`. */
 function ownChartSettings(settings: Fields, cluster: Cluster): object {
   return { ...sharedSettings(settings, cluster), sync: cluster.sync };
 }
 
-/** The roots take the cluster's interval, and each account to apply as has an AppProject. */
+/** The roots use the cluster's interval, and each ServiceAccount in `sync` gets an AppProject. */
 function rootSettings({ flux, argo, repoPath }: Fields, cluster: Cluster): object {
   const accounts = sortedSet([cluster, ...cluster.releases].flatMap(({ sync }) => sync.serviceAccount ?? []));
   return { flux, argo, repoPath, argoDestination: cluster.argoDestination, sync: [cluster.sync.interval, accounts] };
@@ -148,14 +148,14 @@ function originOf(locked: LockedPackage | undefined): string {
   return (locked?.sources ?? []).map(({ origin, chart, path }) => [origin, chart, path].join()).join();
 }
 
-/** Upstream's files, before our `prepare` steps. */
+/** Identifies upstream's files as they are before the `prepare` steps. */
 function contentOf(locked: LockedPackage | undefined): unknown {
   const pins = [...(locked?.sources ?? []), ...Object.values(locked?.dependencies ?? {})];
   return pins.map(({ version, tree }) => [version, tree]);
 }
 
 function changedSettings(old: Release, next: Release): string[] {
-  // Until the first update, or while the lock cannot be read, nothing says which Kubernetes release is meant.
+  // Before the first update, or while the lock cannot be read, the Kubernetes version is unknown.
   const ignored = old.kubernetes === "" || next.kubernetes === "" ? ["values", "kubernetes"] : ["values"];
   return without(changedKeys(old, next), ignored).map((key) => (key === "vendored" ? "from" : key));
 }
@@ -165,7 +165,7 @@ function changedKeys(before: object, after: object): string[] {
   return sortedSet(old.keys(), next.keys()).filter((key) => !isDeepStrictEqual(old.get(key), next.get(key)));
 }
 
-/** As Helm layers values: maps merge, and anything else replaces. */
+/** Merges values as Helm does: maps merge, and any other value replaces the one below. */
 function merged(under: Fields, over: Fields): Fields {
   const entries = Object.entries(over).map(([key, value]) => {
     const below = Object.hasOwn(under, key) ? under[key] : undefined;

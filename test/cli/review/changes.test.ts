@@ -320,7 +320,7 @@ describe("every changed field", () => {
         const { changes } = await reviewOf([before], [after]);
         const reported = changes.flatMap(({ fields, folded }) => [...fields, ...folded]);
         expect(reported.length > 0).toBe(!isDeepStrictEqual(before, after));
-        // What was there, and what came, is what is there now, and what went.
+        // The old values plus the added ones must equal the new values plus the removed ones.
         const edits = reported.filter(({ change }) => change !== "reordered");
         expect(tally(before, ...edits.map((field) => field.after))).toEqual(
           tally(after, ...edits.map((field) => field.before)),

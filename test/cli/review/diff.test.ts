@@ -5,6 +5,7 @@ import { tempFolder } from "../../support/folders.ts";
 import { gitRepository, type TestRepository } from "../../support/git.ts";
 import { chart, dataTemplate, deployment, stream } from "../../support/manifests.ts";
 import { localProject, TestProject } from "../../support/project.ts";
+import { commitAsStart, resetToStart } from "../../support/reviewing.ts";
 
 const upstream = (version: string, head = "") =>
   chart(
@@ -21,7 +22,7 @@ describe("diff in a repository", () => {
   let project: TestProject;
   let repository: TestRepository;
 
-  /** In this process, where only the result matters. */
+  /** Runs the review in this process, for tests that need only its result. */
   async function diff(...args: string[]) {
     // biome-ignore lint/suspicious/noExplicitAny: tests reach into any field
     return reviewJson(await review(await openSides(project.root, args, () => {}), () => {})) as any;
@@ -37,15 +38,10 @@ describe("diff in a repository", () => {
     await project.ok("update");
     project.edit("vendor/app/templates/app.yaml", "first", "patched");
     await project.ok("patch", "save", "app", "hostname");
-    repository = gitRepository(project.root);
-    repository.commit({});
-    repository.tag("start");
+    repository = commitAsStart(project.root);
   });
 
-  beforeEach(() => {
-    repository.git("reset", "--hard", "start");
-    repository.git("clean", "-fd");
-  });
+  beforeEach(() => resetToStart(repository));
 
   it("finds nothing in a clean tree", async () => {
     expect((await project.ok("diff", "--fail-on", "info")).stdout).toBe(

@@ -10,7 +10,7 @@ import { REMOVAL } from "./cases/removal.ts";
 const widget = (spec: object, options = {}) =>
   crd("Widget", { ...options, schema: { properties: { spec: { type: "object", ...spec } } } });
 
-// A case with a pattern raises the risk and says so. One without is a near miss.
+// A case with a pattern must raise the risk in those words. A case without one must not raise it.
 const CASES = { ...REMOVAL, ...ACCESS, ...EDITS };
 
 describe.each(RISK_IDS)("%s", (id) => {

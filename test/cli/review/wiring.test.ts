@@ -4,10 +4,10 @@ import { beforeAll, beforeEach, describe, expect, it } from "vitest";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
 import { writeYaml } from "../../../src/objects/write-yaml.ts";
 import { ageKeys } from "../../support/age.ts";
-import { gitRepository, type TestRepository } from "../../support/git.ts";
+import type { TestRepository } from "../../support/git.ts";
 import { chart, crd, dataTemplate, deployment, hook, job, manifests, object, stream } from "../../support/manifests.ts";
 import { localProject, type TestProject } from "../../support/project.ts";
-import { kind, rendered, reviewOf } from "../../support/reviewing.ts";
+import { commitAsStart, kind, rendered, resetToStart, reviewOf } from "../../support/reviewing.ts";
 
 const settings = object("ConfigMap", "settings", { data: { level: "info" } });
 const database = kind("postgresql.cnpg.io/v1", "Cluster");
@@ -60,15 +60,10 @@ beforeAll(async () => {
     },
   );
   await project.ok("update");
-  repository = gitRepository(project.root);
-  repository.commit({});
-  repository.tag("start");
+  repository = commitAsStart(project.root);
 });
 
-beforeEach(() => {
-  repository.git("reset", "--hard", "start");
-  repository.git("clean", "-fd");
-});
+beforeEach(() => resetToStart(repository));
 
 describe("a hand-over", () => {
   it("makes a rename safe, up to its end, and lists the retired units with their package", async () => {
