@@ -1,5 +1,11 @@
+// Runs the rules of `kubegraft check`. A rule is a function that returns findings. To add one:
+// 1. Add its name to `Rule` in finding.ts.
+// 2. Write the function in a file of that name. missing-crd.ts is a short example.
+// 3. If it reads rendered objects, list it in `CLUSTER_RULES`. Otherwise call it in `check`, beside `strayPatch`.
+// 4. Describe the rule in docs/check.md.
+
 import { sep } from "node:path";
-import { remember } from "../base/parallel.ts";
+import { groupBy } from "../base/lists.ts";
 import type { Project } from "../project/project.ts";
 import { fingerprint } from "../system/cache.ts";
 import { warnOfEditedFolders } from "../update/own-folders.ts";
@@ -17,22 +23,33 @@ import { startupProbe } from "./startup-probe.ts";
 import { strayPatch } from "./stray-patch.ts";
 import { syncDeadlock } from "./sync-deadlock.ts";
 import { vendorModified } from "./vendor-modified.ts";
-import { applyWaivers, type Waived } from "./waivers.ts";
+import { applyWaivers, type WaivedFinding } from "./waivers.ts";
 
-/** A finding, once for all the clusters that have it. `cluster` and `place` are those of the first. */
-export type Merged<T extends Finding = Finding> = T & { readonly clusters?: readonly string[] };
+/** The rules that run once for each cluster, on its files in `rendered/`. Their findings are reported in this order. */
+const CLUSTER_RULES: readonly ((tree: ClusterTree) => Finding[])[] = [
+  schema,
+  missingCrd,
+  syncDeadlock,
+  expiringCertificate,
+  startupProbe,
+  runtimeImage,
+  gpuToleration,
+];
+
+/** A finding that is reported once for all the clusters that have it. `cluster` and `place` are those of the first. */
+export type MergedFinding<T extends Finding = Finding> = T & { readonly clusters?: readonly string[] };
 
 export interface CheckReport {
-  readonly findings: readonly Merged[];
-  readonly waived: readonly Merged<Waived>[];
+  readonly findings: readonly MergedFinding[];
+  readonly waived: readonly MergedFinding<WaivedFinding>[];
   readonly summary: { readonly errors: number; readonly warnings: number; readonly waived: number };
 }
 
-/** Runs every rule. Writes nothing in the project. */
+/** Runs every rule, applies the waivers and merges the clusters' findings. Writes nothing in the project. */
 export async function check(project: Project, { server }: { server: boolean }): Promise<CheckReport> {
   const fingerprints = new Map<string, string>();
   const [ignored, modified] = await Promise.all([
-    // Git works meanwhile.
+    // This rule starts first, so that git runs while the vendored files are read.
     ignoredFiles(project),
     vendorModified(project, (vendored) => {
       fingerprints.set(vendored.name, fingerprint(vendored.found));
@@ -42,20 +59,11 @@ export async function check(project: Project, { server }: { server: boolean }): 
   const all = [...modified, ...ignored, ...(await staleRender(project, fingerprints)), ...strayPatch(project)];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
-    all.push(
-      ...tree.unreadable,
-      ...schema(tree),
-      ...missingCrd(tree),
-      ...syncDeadlock(tree),
-      ...expiringCertificate(tree, new Date()),
-      ...startupProbe(tree),
-      ...runtimeImage(tree),
-      ...gpuToleration(tree),
-      ...(server ? await applyToServer(project, tree) : []),
-    );
+    all.push(...tree.unreadable, ...CLUSTER_RULES.flatMap((rule) => rule(tree)));
+    if (server) all.push(...(await applyToServer(project, tree)));
   }
 
-  // An error from reading a folder names it in full.
+  // An error from reading a folder has an absolute path, which is made relative here.
   const placed = all.map((finding) => ({ ...finding, place: finding.place.replace(project.root + sep, "") }));
   const sorted = applyWaivers(project, placed, server ? [] : ["server"]);
   const [findings, waived] = [merge(sorted.findings), merge(sorted.waived)];
@@ -68,12 +76,11 @@ export async function check(project: Project, { server }: { server: boolean }): 
   };
 }
 
-function merge<T extends Finding>(findings: readonly T[]): Merged<T>[] {
-  const alike = new Map<string, T[]>();
-  for (const finding of findings) {
+function merge<T extends Finding>(findings: readonly T[]): MergedFinding<T>[] {
+  const alike = groupBy(findings, (finding) => {
     const file = finding.place.replace(/^rendered\/[^/]+|:\d+$/g, "");
-    remember(alike, JSON.stringify({ ...finding, place: file, cluster: undefined }), () => []).push(finding);
-  }
+    return JSON.stringify({ ...finding, place: file, cluster: undefined });
+  });
   return [...alike.values()].map((group) => {
     const clusters = [...new Set(group.flatMap(({ cluster }) => cluster ?? []))];
     return { ...(group[0] as T), ...(clusters.length > 0 && { clusters }) };

@@ -9,13 +9,14 @@ const WARNING_DAYS = 30;
 const DAY = 24 * 60 * 60 * 1000;
 const PEM = /-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----/g;
 
-/** A certificate that a chart generated is kept from render to render, so nothing renews it. */
-export function expiringCertificate(tree: ClusterTree, now: Date): Finding[] {
+/** Warns of generated certificates that expire soon. They are kept from render to render, so nothing renews them. */
+export function expiringCertificate(tree: ClusterTree): Finding[] {
+  const now = Date.now();
   return tree.entries.flatMap(({ object, generated, package: name }) =>
     generated.flatMap(({ path }) => {
-      // The empty path stands for the rest of an encrypted Secret.
+      // An empty path refers to the keys of an encrypted Secret that are not generated.
       const end = Math.min(...(path.length > 0 ? expiriesIn(valueAt(object, ...path)) : []));
-      const days = Math.floor((end - now.getTime()) / DAY);
+      const days = Math.floor((end - now) / DAY);
       if (days >= WARNING_DAYS) return [];
       const date = new Date(end).toISOString().slice(0, "2000-01-01".length);
       const when = days < 0 ? `expired on ${date}` : `expires on ${date}, in ${plural(days, "day")}`;
@@ -35,7 +36,7 @@ function expiriesIn(value: Value | undefined): number[] {
       try {
         return [Date.parse(new X509Certificate(Buffer.from(body, "base64")).validTo)];
       } catch {
-        // Not a certificate after all, so it cannot expire.
+        // Text that does not parse as a certificate cannot expire.
         return [];
       }
     })

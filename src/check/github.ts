@@ -3,7 +3,7 @@ import type { Project } from "../project/project.ts";
 import { pathInRepository } from "../system/git.ts";
 import type { Finding } from "./finding.ts";
 
-/** One workflow command for each finding, with paths from the top of the git repository. */
+/** Writes a GitHub workflow command for each finding, with paths relative to the top of the git repository. */
 export async function annotations({ root, config }: Project, findings: readonly Finding[]): Promise<string[]> {
   const prefix = (await pathInRepository(root)) ?? config.repoPath ?? ".";
   return findings.map((finding) => annotation(finding, prefix));

@@ -15,7 +15,7 @@ import type { Finding } from "./finding.ts";
 
 const { key: TAINT, effect: EFFECT } = UNPROVEN_TAINT;
 
-/** Kinds from which an operator makes DaemonSets, and where those get their tolerations. */
+/** The kinds from which an operator makes DaemonSets, each with the field that sets their tolerations. */
 const OPERANDS = new Map<string, FieldPath>([
   ["ClusterPolicy.nvidia.com", ["spec", "daemonsets", "tolerations"]],
   ["NVIDIADriver.nvidia.com", ["spec", "tolerations"]],
@@ -26,7 +26,7 @@ const OPERANDS = new Map<string, FieldPath>([
 const GPU_NAME = /^nvidia\.com\/|\/pci-(\w+_)?10de\b|[-/]accelerator$/;
 const GPU_IMAGE = /(^|\/)(nvidia[^/]*|dcgm[^/]*|gpu-feature-discovery|node-feature-discovery)([/:@]|$)/;
 
-/** A node cannot pass without its driver and device plugin, so the taint must not keep those off it. */
+/** Finds GPU DaemonSets that do not tolerate the readiness taint. A node cannot pass without its driver and plugin. */
 export function gpuToleration(tree: ClusterTree): Finding[] {
   const objects = tree.entries.map(({ object }) => object);
   if (!objects.some(setsTaint)) return [];
@@ -45,14 +45,14 @@ function setsTaint(object: KubeObject): boolean {
   return kind === `GpuReadinessPolicy.${GROUP}` || (kind === "Deployment.apps" && object.metadata.name === CONTROLLER);
 }
 
-/** As the scheduler matches. The taint has no value. */
+/** Matches a toleration as the scheduler does. The taint has no value. */
 function toleratesTaint(toleration: Value): boolean {
   const [key, operator, value, effect] = ["key", "operator", "value", "effect"].map((name) => textAt(toleration, name));
   if (effect && effect !== EFFECT) return false;
   return operator === "Exists" ? !key || key === TAINT : key === TAINT && !value;
 }
 
-/** Tolerating the GPU taint is no sign: log shippers do, and a node passes without them. */
+/** Whether a DaemonSet serves GPUs. Tolerating the GPU taint proves nothing, because log shippers do that too. */
 function isGpuDaemonSet(object: KubeObject): boolean {
   if (groupKindOf(object) !== "DaemonSet.apps") return false;
   const pod = podSpecOf(object);

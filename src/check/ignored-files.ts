@@ -9,7 +9,7 @@ const VENDORED = /^vendor\/(?:\.kubegraft\/)?([^/]+)\/(?!(?:.*\/)?\.DS_Store$)/;
 const PATCH = /^patches\/([^/]+)\/(?:clusters\/[^/]+\/)?[^./][^/]*\.(?:diff|patch|ya?ml)$/i;
 const RENDERED = new RegExp(`^rendered/[^/]+/(?:packages/([^/]+)|${WIRING_FOLDERS.join("|")})/.*\\.yaml$`);
 
-/** Files that pass every other check here, and would be missing in a clone. */
+/** Finds needed files that git ignores. They pass every other rule here, but would be missing in a clone. */
 export async function ignoredFiles(project: Project): Promise<Finding[]> {
   const untrackedAndIgnored = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
   const listing = await askGit(project.root, [...untrackedAndIgnored, "vendor", "patches", "rendered", LOCK_FILE]);

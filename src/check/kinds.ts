@@ -10,14 +10,14 @@ export interface DefinedKind extends CustomKind {
 
 const BUILTIN_GROUPS = new Set([...BUILTIN_KINDS, ...API_LIFECYCLES].map(({ apiVersion }) => groupOf(apiVersion)));
 
-/** The kinds that the cluster's packages add, by `groupKindOf`. */
+/** Returns the kinds that the cluster's CRDs define, keyed by `groupKindOf`. */
 export function definedKinds({ entries }: ClusterTree): Map<string, DefinedKind> {
   return new Map(
     entries.flatMap(({ object: crd }) => customKinds([crd]).map((kind) => [kind.groupKind, { ...kind, crd }] as const)),
   );
 }
 
-/** A CRD's group must hold a dot, so a group without one is Kubernetes' own, or a slip. */
+/** A CRD's group must contain a dot, so a group without a dot is either built in or a typo. */
 export function inBuiltinGroup({ apiVersion }: KubeObject): boolean {
   const group = groupOf(apiVersion);
   return BUILTIN_GROUPS.has(group) || !group.includes(".");

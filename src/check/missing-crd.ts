@@ -4,7 +4,7 @@ import type { ClusterTree } from "./cluster-tree.ts";
 import type { Finding } from "./finding.ts";
 import { definedKinds, inBuiltinGroup } from "./kinds.ts";
 
-/** Only a warning: the CRD may come with the cluster, as those of Flux and Argo CD do. */
+/** Finds custom resources without a CRD. It only warns, because the cluster may get the CRD by other means. */
 export function missingCrd(tree: ClusterTree): Finding[] {
   const defined = definedKinds(tree);
   return tree.units

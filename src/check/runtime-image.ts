@@ -3,7 +3,7 @@ import { PLACEHOLDER_IMAGE } from "../project/runtime-settings.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
 import type { Finding } from "./finding.ts";
 
-/** The controller and the agent share one setting, so they get one finding. */
+/** Warns if the runtime's image is still the placeholder. Controller and agent share it, so they get one finding. */
 export function runtimeImage(tree: ClusterTree): Finding[] {
   const unset = tree.entries.filter(({ object }) =>
     containersOf(object).some(({ image }) => image === PLACEHOLDER_IMAGE),

@@ -3,7 +3,7 @@ import { impatientContainers, probeBudget, STARTUP_SECONDS } from "../objects/pr
 import type { ClusterTree } from "./cluster-tree.ts";
 import type { Finding } from "./finding.ts";
 
-/** Containers that a slow start sends into a restart loop. */
+/** Finds the containers that a slow start would send into a restart loop. */
 export function startupProbe(tree: ClusterTree): Finding[] {
   return tree.entries.flatMap(({ object, package: name }) =>
     impatientContainers(object).map(({ container, liveness }) => {

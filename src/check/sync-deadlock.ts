@@ -9,7 +9,7 @@ import { dependenciesOf, fluxEdges } from "./sync-order.ts";
 const rule = "sync-deadlock";
 const REBUILD = "Run `kubegraft render` to write the order again.";
 
-/** What would stop a first sync from finishing, by the order in the Flux Kustomizations. */
+/** Finds what would stop a first sync from finishing, given the order in the Flux Kustomizations. */
 export function syncDeadlock(tree: ClusterTree): Finding[] {
   const edges = fluxEdges(tree);
   const inOrder = tree.flux.flatMap(({ object }) =>
@@ -33,13 +33,13 @@ function orderFaults(kustomization: KubeObject, edges: Edges): Verdict[] {
   const cycle = (syncsAfter(edges, name, name) ? [...edges.keys()] : []).filter(
     (other) => syncsAfter(edges, name, other) && syncsAfter(edges, other, name),
   );
-  // The first member speaks for all.
+  // Only the first member of a cycle reports it.
   if (cycle[0] === name) faults.push({ message: `dependsOn has a cycle through ${cycle.join(", ")}`, fix: REBUILD });
   return faults.map((fault) => ({ rule, severity: "error", ...fault }));
 }
 
 function judgeWait({ unit, on, what, hard }: Wait, edges: Edges): Verdict | undefined {
-  // A unit with no Kustomization has no place in the order to judge; stale-render reports it.
+  // A unit without a Kustomization has no place in the order. The rule stale-render reports it.
   if (!hard || !edges.has(unit.name) || !edges.has(on.name) || syncsAfter(edges, unit.name, on.name)) return undefined;
   if (!syncsAfter(edges, on.name, unit.name)) {
     const message = `waits for ${what}, and nothing makes its unit ${unit.name} sync after ${on.name}`;

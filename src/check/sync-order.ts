@@ -5,7 +5,7 @@ import { findWaits } from "../gitops/waits.ts";
 import { type KubeObject, listAt, textAt, valueAt } from "../objects/object.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
 
-/** The Kustomizations of its own namespace that a Flux Kustomization waits for, apart from the root. */
+/** Names the Kustomizations in the same namespace that a Flux Kustomization waits for, apart from the root. */
 export function dependenciesOf({ spec, metadata }: KubeObject): string[] {
   return listAt(spec, "dependsOn")
     .filter((entry) => (textAt(entry, "namespace") ?? metadata.namespace) === metadata.namespace)
@@ -13,13 +13,13 @@ export function dependenciesOf({ spec, metadata }: KubeObject): string[] {
     .filter((name) => name !== ROOT);
 }
 
-/** The order that Flux will follow. Unlike a render's, it may hold cycles and unknown names. */
+/** Reads the order that Flux will follow from the files. They may be edited, so expect cycles and unknown names. */
 export function fluxEdges({ flux, units }: ClusterTree): Edges {
   const edges = new Map(flux.map(({ object }) => [object.metadata.name, new Set(dependenciesOf(object))]));
   const suspended = flux.flatMap(({ object }) => (valueAt(object.spec, "suspend") ? object.metadata.name : []));
   if (suspended.length === 0) return edges;
 
-  // No other package waits for a suspended unit, which counts as synced along with all that came before it.
+  // The render drops waits on a suspended unit. That unit and those before it count as synced, so restore the waits.
   const hasSynced = (name: string): boolean => suspended.some((each) => each === name || syncsAfter(edges, each, name));
   const met = findWaits(units).filter(
     ({ unit, on, hard }) => hard && unit.package !== on.package && hasSynced(on.name),
@@ -28,7 +28,7 @@ export function fluxEdges({ flux, units }: ClusterTree): Edges {
   return edges;
 }
 
-/** The units in groups that may sync at once. Edges on a cycle are left out; a unit that Flux lacks comes last. */
+/** Groups the units that may sync at once. Edges on a cycle are ignored, and a unit that Flux lacks comes last. */
 export function syncWaves(tree: ClusterTree): Unit[][] {
   const edges = fluxEdges(tree);
   const acyclic = new Map(

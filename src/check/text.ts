@@ -1,21 +1,20 @@
-import { remember } from "../base/parallel.ts";
+import { groupBy } from "../base/lists.ts";
 import { indent, plural } from "../base/text.ts";
-import type { CheckReport, Merged } from "./check.ts";
+import type { CheckReport, MergedFinding } from "./check.ts";
 
-/** Findings by rule and package. Errors come last, next to the count, where a log ends. */
+/** Formats the findings, grouped by rule and package. Errors come last, so that they show at the end of a log. */
 export function reportLines({ findings, summary }: CheckReport, { nameClusters }: { nameClusters: boolean }): string[] {
-  const groups = new Map<string, Merged[]>();
-  for (const severity of ["warning", "error"]) {
-    for (const finding of findings.filter((each) => each.severity === severity)) {
-      const heading = [severity, finding.package, finding.rule].filter(Boolean).join(": ");
-      remember(groups, heading, () => []).push(finding);
-    }
-  }
+  const bySeverity = ["warning", "error"].flatMap((severity) => findings.filter((each) => each.severity === severity));
+  const groups = groupBy(bySeverity, (each) => [each.severity, each.package, each.rule].filter(Boolean).join(": "));
 
-  const describe = ({ message, place, clusters, fix }: Merged, index: number, group: Merged[]): string[] => [
+  const describe = (
+    { message, place, clusters, fix }: MergedFinding,
+    index: number,
+    group: MergedFinding[],
+  ): string[] => [
     indent(message),
     indent(`at ${place}${nameClusters && clusters ? ` (${clusters.join(", ")})` : ""}`, "    "),
-    // Neighbours often share a fix.
+    // Consecutive findings often share a fix, which is printed once.
     ...(fix === group[index + 1]?.fix ? [] : [indent(`fix: ${fix}`)]),
   ];
   const counts = [plural(summary.errors, "error"), plural(summary.warnings, "warning")];

@@ -12,7 +12,7 @@ import { carrySeries, conflictsIn } from "../update/series.ts";
 import { validatePackage } from "../update/upstream.ts";
 import { type Finding, failureFinding } from "./finding.ts";
 
-type Fault = Pick<Finding, "message" | "place" | "fix">;
+type VendorFault = Pick<Finding, "message" | "place" | "fix">;
 
 const rule = "vendor-modified";
 const restore = (name: string): string => `\`kubegraft update ${name} --locked --discard-edits\``;
@@ -40,7 +40,7 @@ export function vendorModified(project: Project, onRead: (vendored: Vendored) =>
   return findings;
 }
 
-function packageFaults(project: Project, name: string, onRead: (vendored: Vendored) => void): Fault[] {
+function packageFaults(project: Project, name: string, onRead: (vendored: Vendored) => void): VendorFault[] {
   validatePackage(project, name);
   const place = project.configFile.placeOf(["packages", name, "source"]);
   const fix = `Run \`kubegraft update ${name}\`.`;
@@ -65,17 +65,17 @@ function lockMisfit(project: Project, name: string, locked: LockedPackage): stri
   return spare && `the locked source ${spare.origin} is no longer configured`;
 }
 
-function vendorFaults(root: string, vendored: Vendored, locked: LockedPackage): Fault[] {
+function vendorFaults(root: string, vendored: Vendored, locked: LockedPackage): VendorFault[] {
   const { name, tree, record, pristine } = vendored;
   const notes = vendorStateFolder(name);
-  const damaged = (message: string): Fault => ({ message, place: notes, fix: `Run ${restore(name)}.` });
+  const damaged = (message: string): VendorFault => ({ message, place: notes, fix: `Run ${restore(name)}.` });
   if (tree.size === 0) {
     const fix = `Run \`kubegraft update ${name} --locked\`.`;
     return [{ message: `${name} is locked, and ${vendorFolder(name)} is missing`, place: vendorFolder(name), fix }];
   }
   if (record === undefined) return [damaged(`the record in ${notes} is missing or damaged`)];
 
-  // The record says best what changed...
+  // The record is checked first, because it can say exactly what changed.
   const { tree: upstream, missing } = assemble(record.upstream, [pristine, tree]);
   const edited = editedPaths(vendored);
   const unapplied = unappliedPatches(root, vendored);
@@ -87,13 +87,13 @@ function vendorFaults(root: string, vendored: Vendored, locked: LockedPackage): 
   ];
   if (faults.length > 0) return faults;
 
-  // ...but anyone can edit it, so only the lock and the patches are believed.
+  // Anyone can edit the record, so the proof itself relies only on the lock and the patches.
   if (treeDigest(upstream) !== locked.tree)
     return [damaged(`the upstream that ${notes} records is not the one in ${LOCK_FILE}`)];
   return seriesFaults(root, vendored, upstream);
 }
 
-function seriesFaults(root: string, vendored: Vendored, upstream: Tree): Fault[] {
+function seriesFaults(root: string, vendored: Vendored, upstream: Tree): VendorFault[] {
   const { steps, tree } = carrySeries(readSeries(root, vendored.name), upstream, upstream);
   const [conflict] = conflictsIn(steps);
   if (conflict) {
@@ -104,7 +104,11 @@ function seriesFaults(root: string, vendored: Vendored, upstream: Tree): Fault[]
   return changed.length > 0 ? [editFault(vendored, changed, tree)] : [];
 }
 
-function editFault({ name, tree }: Vendored, paths: readonly string[], expected: ReadonlyMap<string, unknown>): Fault {
+function editFault(
+  { name, tree }: Vendored,
+  paths: readonly string[],
+  expected: ReadonlyMap<string, unknown>,
+): VendorFault {
   const describe = (path: string): string =>
     `${path} (${!tree.has(path) ? "deleted" : expected.has(path) ? "edited" : "added"})`;
   return {
@@ -114,7 +118,7 @@ function editFault({ name, tree }: Vendored, paths: readonly string[], expected:
   };
 }
 
-function unappliedFault(name: string, patches: readonly string[]): Fault {
+function unappliedFault(name: string, patches: readonly string[]): VendorFault {
   return {
     message: `patches were added, edited or deleted since it was vendored: ${abbreviate(patches)}`,
     place: `${patchFolder(name)}/${patches[0]}`,

@@ -3,18 +3,18 @@ import type { Waiver } from "../project/config/schema.ts";
 import type { Project } from "../project/project.ts";
 import type { Finding, Rule } from "./finding.ts";
 
-export interface Waived extends Finding {
+export interface WaivedFinding extends Finding {
   readonly reason: string;
 }
 
-/** Sets apart what is waived, and warns of waivers that match nothing. Those of `skipped` rules had no chance to. */
+/** Separates the waived findings, and warns of waivers that match nothing, except those of the `skipped` rules. */
 export function applyWaivers(
   { config, configFile }: Project,
   all: readonly Finding[],
   skipped: readonly Rule[],
-): { findings: Finding[]; waived: Waived[] } {
+): { findings: Finding[]; waived: WaivedFinding[] } {
   const findings: Finding[] = [];
-  const waived: Waived[] = [];
+  const waived: WaivedFinding[] = [];
   for (const finding of all) {
     const waiver = config.waivers.find((each) => covers(each, finding));
     if (waiver) waived.push({ ...finding, reason: waiver.reason });

@@ -1,5 +1,5 @@
 import { delimiter, dirname } from "node:path";
-import type { CheckReport, Merged } from "../../src/check/check.ts";
+import type { CheckReport, MergedFinding } from "../../src/check/check.ts";
 import { manifests } from "./manifests.ts";
 import { localProject, type TestProject } from "./project.ts";
 import { tool } from "./readers.ts";
@@ -16,7 +16,7 @@ export async function withServers(project: TestProject) {
 
 export const serverReport = async (project: TestProject) => report(await withServers(project), "--server");
 
-export const only = (rule: string, { findings }: CheckReport): Merged[] =>
+export const only = (rule: string, { findings }: CheckReport): MergedFinding[] =>
   findings.filter((each) => each.rule === rule);
 
 export const findings = async (project: TestProject, rule: string) => only(rule, await report(project));
@@ -28,7 +28,7 @@ export async function rendered(...args: Parameters<typeof localProject>) {
   return project;
 }
 
-/** One package, `app`, of these objects. */
+/** Vendors and renders one package, `app`, that holds these objects. */
 export const app = (objects: object[], top: object = {}) => rendered({ app: manifests(...objects) }, {}, top);
 
 /** How many objects a cluster has. An overlay and a merge patch hold none of their own. */
@@ -45,7 +45,7 @@ export function fileOf(project: TestProject, pattern: RegExp, folder = "rendered
 }
 
 /** The text of the line that a finding points at. */
-export function lineAt(project: TestProject, { place }: Merged) {
+export function lineAt(project: TestProject, { place }: MergedFinding) {
   const [path = "", line] = place.split(":");
   return project.read(path).split("\n")[Number(line) - 1]?.trim();
 }

@@ -9,7 +9,7 @@ import { tableSeverity, whyNotServed } from "./served.ts";
 
 const rule = "schema";
 
-/** Holds built-in kinds to the table, and custom resources to the cluster's rendered CRDs. */
+/** Validates built-in kinds against the table of built-in types, and custom resources against the rendered CRDs. */
 export function schema(tree: ClusterTree): Finding[] {
   const defined = definedKinds(tree);
   return tree.entries.flatMap(({ object, violations }) => {

@@ -4,12 +4,12 @@ import { BUILTIN_KINDS, builtinApiVersions, TABLE_KUBERNETES } from "../../objec
 import type { KubeObject } from "../../objects/object.ts";
 import type { Severity, Verdict } from "../finding.ts";
 
-/** What the table does not know may be right in a newer release. */
+/** A cluster that is newer than the table may accept what the table lacks, so it only gets a warning. */
 export function tableSeverity(kubernetes: string): Severity {
   return minorOf(kubernetes) > minorOf(TABLE_KUBERNETES) ? "warning" : "error";
 }
 
-/** Why a default cluster of this release does not serve an object of a built-in group. */
+/** Explains why a default cluster of this Kubernetes version does not serve a built-in object, if it does not. */
 export function whyNotServed({ apiVersion, kind }: KubeObject, kubernetes: string): Omit<Verdict, "rule"> | undefined {
   const minor = minorOf(kubernetes);
   const lifecycle = lifecycleOf(apiVersion, kind);

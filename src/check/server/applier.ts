@@ -12,8 +12,8 @@ const REQUESTS_AT_ONCE = 8;
 const ESTABLISH_SECONDS = 60;
 const POLL_MS = 100;
 
-/** Flux applies a unit in three stages, and waits after each. */
-function stageOf(object: KubeObject): number {
+/** Flux applies a unit in three batches, and waits after each. Returns the object's batch. */
+function batchOf(object: KubeObject): number {
   if (isCrd(object) || ["Namespace", "ClusterRole.rbac.authorization.k8s.io"].includes(groupKindOf(object))) return 0;
   return object.kind.endsWith("Class") ? 1 : 2;
 }
@@ -30,8 +30,8 @@ export class Applier {
   }
 
   async sync(objects: readonly KubeObject[]): Promise<void> {
-    for (const stage of [0, 1, 2]) {
-      const batch = objects.filter((object) => stageOf(object) === stage);
+    for (const index of [0, 1, 2]) {
+      const batch = objects.filter((object) => batchOf(object) === index);
       await this.each(batch, (object) => this.apply(object));
       const crds = batch.filter((object) => isCrd(object) && !this.refusals.has(object));
       await this.each(crds, (crd) => this.untilEstablished(crd));
@@ -52,7 +52,7 @@ export class Applier {
     if (typeof path !== "string") return path;
     for (const submission of submissionsFor(object)) {
       let refusal = await this.submit(path, submission);
-      // The server starts to serve a kind a moment after it calls the CRD established.
+      // The server starts to serve a kind a moment after it reports the CRD as established.
       for (let tries = 0; refusal?.unknown === "kind" && this.isServed(object) && tries < 100; tries++) {
         await sleep(POLL_MS);
         refusal = await this.submit(path, submission);
@@ -93,7 +93,7 @@ export class Applier {
     return kind?.servedVersions.some((version) => object.apiVersion === `${kind.group}/${version}`) ?? false;
   }
 
-  /** Known without discovery, which would cost a request for each API group. */
+  /** Builds an object's API path without discovery, which would cost a request for each API group. */
   private pathOf(object: KubeObject): string | Refusal {
     const { apiVersion, metadata } = object;
     const groupKind = groupKindOf(object);
@@ -114,7 +114,7 @@ export class Applier {
   }
 }
 
-/** JSON, as Flux sends: YAML could push a large CRD over the size limit. Only YAML can hold a `bigint`, though. */
+/** Writes JSON, as Flux does, since YAML could push a large CRD over the size limit. Only a `bigint` forces YAML. */
 function bodyOf(object: KubeObject): string {
   try {
     return JSON.stringify(object);

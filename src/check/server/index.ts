@@ -18,11 +18,11 @@ import { SERVER_FLAGS } from "./stand-ins.ts";
 
 const rule = "server";
 
-/** Applies a cluster's tree, in sync order, to an API server of its own. */
+/** Applies a cluster's rendered objects, in sync order, to a throwaway API server. */
 export async function applyToServer(project: Project, tree: ClusterTree): Promise<Finding[]> {
   const { name, kubernetes } = tree.cluster;
   const defined = definedKinds(tree);
-  // The others are missing-crd's to report.
+  // The rule missing-crd reports objects of unknown kinds.
   const isKnown = (object: KubeObject): boolean => inBuiltinGroup(object) || defined.has(groupKindOf(object));
   const inTree = new Map(tree.entries.map(({ object }) => [tree.whole(object), object]));
   const waves = [
@@ -32,7 +32,7 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
   const count = waves.flat().length;
   if (count === 0) return [];
 
-  // The table is generated from the pinned server, so the two are one release.
+  // The table of built-in types is generated from the pinned server, so both have the same version.
   if (minorOf(kubernetes) !== minorOf(TABLE_KUBERNETES)) {
     const message = `cluster ${name} runs Kubernetes ${kubernetes}, and is tried on a ${TABLE_KUBERNETES} API server`;
     project.notify({ level: "warning", message });
@@ -50,7 +50,7 @@ export async function applyToServer(project: Project, tree: ClusterTree): Promis
   }
 }
 
-/** The namespaces that exist before the first sync. Retired Applications outlast the `argo` setting. */
+/** Returns the namespaces that exist before the first sync. Retired Applications remain after `argo` is unset. */
 function givenNamespaces({ config }: Project, { argo }: ClusterTree): Set<string> {
   return new Set([
     config.flux.namespace,

@@ -4,12 +4,12 @@ import type { ApiResponse } from "../../system/control-plane/control-plane.ts";
 export interface Refusal {
   readonly reason: string;
   readonly field?: FieldPath | undefined;
-  /** The server does not know the kind, or a field: another release might. */
+  /** Set if the server does not know the kind or a field. Another Kubernetes version might know it. */
   readonly unknown?: "kind" | "field" | undefined;
 }
 
 const MAX_REASON_LENGTH = 600;
-/** How server-side apply names a field that it cannot parse. The value, if it gives one, comes after. */
+/** Matches how server-side apply names a field that it cannot parse. The match ends before any value. */
 const PARSE_FAULT = /(\.\S+): (field not declared in schema|expected \w+)/;
 
 export function refusalOf(object: KubeObject, { status, body }: ApiResponse): Refusal {
@@ -31,7 +31,7 @@ export function refusalOf(object: KubeObject, { status, body }: ApiResponse): Re
   };
 }
 
-/** The server's words may quote a Secret's data, so only parts that are known to be safe are passed on. */
+/** The server's message may quote a Secret's data, so only the parts that are known to be safe are passed on. */
 function withoutValues(message: string, causes: readonly Value[]): string {
   const fields = causes.map((cause) => {
     const field = textAt(cause, "field") ?? "";
@@ -41,7 +41,7 @@ function withoutValues(message: string, causes: readonly Value[]): string {
   return fields.join(", ") || (safePart?.[0] ?? "its words are withheld, as they may quote the Secret");
 }
 
-/** `spec.ports[0].name`. A step that names no field only makes the line less exact. */
+/** Parses a path such as `spec.ports[0].name`. A wrong step is harmless: it only makes the reported line less exact. */
 function fieldPathOf(field: string | undefined): FieldPath | undefined {
   return field?.match(/[^.[\]]+/g)?.map((step) => (/^\d+$/.test(step) ? Number(step) : step));
 }

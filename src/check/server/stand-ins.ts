@@ -1,4 +1,5 @@
-// What a server with nothing behind it needs changed. Nothing that names an address for the server to call is stored.
+// Adapts objects and flags to an API server that has no controllers or nodes behind it. No object that names an address
+// for the server to call is stored.
 
 import { isIP } from "node:net";
 import { isCrd } from "../../objects/crds.ts";
@@ -6,14 +7,14 @@ import { groupKindOf, isEncrypted, isFields, type KubeObject, listAt, valueAt } 
 
 export interface Submission {
   readonly object: KubeObject;
-  /** Validated in full, and not stored. */
+  /** Whether the server only validates the object, without storing it. */
   readonly dryRun: boolean;
 }
 
 const IDLE_ADMISSION = [
-  // These call out, or judge by what only a live cluster has.
+  // These plugins call other servers, or depend on state that only a live cluster has.
   ...["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook", "MutatingAdmissionPolicy", "ValidatingAdmissionPolicy"],
-  // These need a controller, or objects and labels that a real cluster may get by other means.
+  // These plugins need a controller, or objects and labels that a real cluster may get by other means.
   ...["ServiceAccount", "PodSecurity", "ResourceQuota", "LimitRanger", "Priority", "RuntimeClass"],
 ];
 
@@ -24,7 +25,7 @@ export const SERVER_FLAGS = [
   "--service-node-port-range=1-65535",
 ];
 
-/** The requests that stand for applying an object, in order. */
+/** Returns the requests that simulate applying an object, in order. */
 export function submissionsFor(object: KubeObject): Submission[] {
   const groupKind = groupKindOf(object);
   if (isEncrypted(object)) return [{ object: withPlaceholders(object), dryRun: false }];
@@ -38,7 +39,7 @@ export function submissionsFor(object: KubeObject): Submission[] {
   return [{ object, dryRun: /\.(admissionregistration|apiregistration)\.k8s\.io$/.test(groupKind) }];
 }
 
-/** JSON, so that it also passes as registry credentials. */
+/** The value for encrypted keys. It is JSON, so that it also passes as registry credentials. */
 const PLACEHOLDER = "{}";
 
 function withPlaceholders({ sops: _, ...secret }: KubeObject): KubeObject {
@@ -47,7 +48,7 @@ function withPlaceholders({ sops: _, ...secret }: KubeObject): KubeObject {
   return { ...secret, data: filled("data", btoa(PLACEHOLDER)), stringData: filled("stringData", PLACEHOLDER) };
 }
 
-/** Only a Service with a fixed node port is stored: two of those may truly clash, but none should with a random one. */
+/** Stores a Service only if it fixes a node port. Two fixed ports can really clash, but a random port must not. */
 function serviceSubmission(service: KubeObject): Submission {
   const { spec } = service;
   const addresses = [valueAt(spec, "clusterIP"), ...listAt(spec, "clusterIPs")].filter(Boolean);

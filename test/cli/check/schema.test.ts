@@ -4,7 +4,7 @@ import { validateObject } from "../../../src/objects/schema/validate.ts";
 import { app, findings, lineAt, report } from "../../support/checking.ts";
 import { crd, deployment, object } from "../../support/manifests.ts";
 
-// agreement.test.ts holds each kind of fault, and each near miss, to the real API server.
+// agreement.test.ts compares each kind of fault, and each near miss, with the real API server's verdict.
 describe("schema", () => {
   const misspelt = deployment("web", { containers: [{ name: "web", image: "web:1", imagePullPolicey: "Always" }] });
 
