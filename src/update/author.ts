@@ -1,3 +1,5 @@
+// The commands that write text patches: `patch save`, `patch edit` and `patch drop`.
+
 import { KubegraftError, placedMessage, UsageError } from "../base/errors.ts";
 import { abbreviate, didYouMean } from "../base/text.ts";
 import { assertPortable, sha256, type Tree } from "../base/tree.ts";
@@ -8,14 +10,14 @@ import { loadProject, type Project, packageConfig, type WritableProject } from "
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { applyPlans } from "./apply.ts";
 import { assertNoUnsavedEdits, type Move } from "./move.ts";
-import { foldInto, restack, type Slot, stackOf, treeAt } from "./restack.ts";
+import { foldInto, type PatchSlot, restack, stackOf, treeAt } from "./restack.ts";
 import { seriesAfter } from "./series.ts";
 import { lockedUpstream } from "./upstream.ts";
 import { assertNoMarkers, Workspace } from "./workspace.ts";
 
 export interface AuthorOptions {
   readonly render: boolean;
-  /** Says why the patch exists, above its first hunk. */
+  /** The reason for the patch, which is written above its first hunk. */
   readonly message?: string | undefined;
 }
 
@@ -26,8 +28,8 @@ export interface Authored {
   readonly files: ReturnType<typeof describePatch>["files"];
 }
 
-/** The patch of that name, with or without its ending, or where a new one would go. */
-export function slotFor(name: string, series: readonly PatchFile[], given: string): Slot {
+/** Finds the patch with this name, with or without its file ending. Otherwise returns the slot for a new patch. */
+export function slotFor(name: string, series: readonly PatchFile[], given: string): PatchSlot {
   const existing = series.find((patch) => [patch.name, patch.name.replace(/\.\w+$/, ""), patch.place].includes(given));
   if (existing) return existing;
   if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.+ -]{0,99}$/u.test(given)) {
@@ -59,7 +61,8 @@ export function preambleOf({ message }: AuthorOptions): string | undefined {
 }
 
 /**
- * Saves the edits in `vendor/`, or those of an open `patch edit` of the same patch. An existing patch takes them in.
+ * Saves the edits in `vendor/` as a patch, or adds them to the patch if it exists. If `patch edit` is open on the same
+ * patch, saves the edits in that workspace instead.
  */
 export async function savePatch(
   project: WritableProject,
@@ -69,7 +72,7 @@ export async function savePatch(
 ): Promise<Authored> {
   const { vendored, series } = load(project, name);
   const slot = slotFor(name, series, given);
-  const workspace = new Workspace<Slot>(project, "edit", name);
+  const workspace = new Workspace<PatchSlot>(project, "edit", name);
   if (workspace.isOpen && workspace.state().name === slot.name) return finishEditing(project, name, options);
 
   const upstream = await lockedUpstream(project, vendored);
@@ -89,7 +92,7 @@ export async function savePatch(
   );
 }
 
-/** An editor that converts them turns an edit of one line into a patch of every line. */
+/** Warns of converted line ends, which turn an edit of one line into a patch of every line. */
 function warnOfNewLineEnds({ notify }: Project, vendored: Vendored, upstream: Tree): void {
   const converted = editedPaths(vendored).filter((path) => {
     const [was, is] = [upstream, vendored.tree].map((tree) => tree.get(path)?.data.includes("\r\n"));
@@ -100,7 +103,7 @@ function warnOfNewLineEnds({ notify }: Project, vendored: Vendored, upstream: Tr
   notify({ level: "warning", package: vendored.name, message });
 }
 
-/** The edited tree, together with whatever the user has changed by hand in the patch files meanwhile. */
+/** Returns the edited tree, merged with any changes that the user has made by hand to the patch files. */
 function withPatchFileEdits(project: Project, vendored: Vendored, upstream: Tree, series: readonly PatchFile[]): Tree {
   const changed = unappliedPatches(project.root, vendored);
   if (changed.length === 0) return vendored.tree;
@@ -121,7 +124,7 @@ function withPatchFileEdits(project: Project, vendored: Vendored, upstream: Tree
   );
 }
 
-/** Lays out the package as it is just after that patch. Returns the folder. */
+/** Opens a workspace that holds the package as it is just after the given patch. */
 export async function startEditing(
   project: Project,
   name: string,
@@ -129,7 +132,7 @@ export async function startEditing(
 ): Promise<{ folder: string; patch: string }> {
   const { vendored, series } = load(project, name);
   const slot = existingSlot(name, series, given);
-  const workspace = new Workspace<Slot>(project, "edit", name);
+  const workspace = new Workspace<PatchSlot>(project, "edit", name);
   if (!workspace.isOpen) {
     workspace.open(slot.name, treeAt(series, (await lockedUpstream(project, vendored)).tree, slot), {
       name: slot.name,
@@ -145,7 +148,7 @@ export async function startEditing(
 
 export async function finishEditing(project: WritableProject, name: string, options: AuthorOptions): Promise<Authored> {
   const { vendored, series } = load(project, name);
-  const workspace = new Workspace<Slot>(project, "edit", name);
+  const workspace = new Workspace<PatchSlot>(project, "edit", name);
   const slot = workspace.state();
   const upstream = await lockedUpstream(project, vendored);
   const stack = restack(series, upstream.tree, slot, workspace.read(upstream.tree), preambleOf(options));
@@ -174,10 +177,10 @@ export async function dropPatch(
   return commitStack(project, slot, { vendored, upstream, ...stack }, options);
 }
 
-/** The user's work is stored first: a package that does not render yet is no reason to lose it. */
+/** Writes the patches and `vendor/` before it renders, so that a failed render cannot lose the user's work. */
 export async function commitStack(
   project: WritableProject,
-  slot: Slot,
+  slot: PatchSlot,
   move: Move,
   options: AuthorOptions,
 ): Promise<Authored> {

@@ -5,10 +5,10 @@ import { declaredNames, isRuntime, type Project, packageConfig } from "../projec
 import { editedPaths, readVendored } from "../project/vendored.ts";
 
 export interface ListedPatch {
-  /** Relative to the package's patch folder. */
+  /** The patch's path, relative to the package's patch folder. */
   readonly name: string;
   readonly type: "text" | "object";
-  /** For a text patch: whether `vendor/` has it as it now reads. */
+  /** Whether `vendor/` holds the patch as it reads now. Only text patches have this field. */
   readonly applied?: boolean;
   readonly summary?: string | undefined;
   readonly files?: ReturnType<typeof describePatch>["files"];
@@ -16,7 +16,7 @@ export interface ListedPatch {
 
 export interface PatchList {
   readonly name: string;
-  /** In the order that they apply. */
+  /** The patches, in the order that they apply. */
   readonly patches: readonly ListedPatch[];
   readonly unsavedEdits: readonly string[];
 }
@@ -46,7 +46,7 @@ export function listPatches(project: Project, packages: readonly string[] | unde
   });
 }
 
-/** A mail's subject, or else the first line. */
+/** Returns the subject of a patch in mail format, or else the first line of its preamble. */
 function summaryOf(preamble: string): string | undefined {
   return (/^Subject: (?:\[.*?\] *)?(.+)/m.exec(preamble) ?? /^[#\s]*(\S.*)/.exec(preamble))?.[1]?.trim();
 }

@@ -1,3 +1,5 @@
+// Describes a package's next vendored state, and the files and notices that follow from it.
+
 import { KubegraftError } from "../base/errors.ts";
 import type { Notice } from "../base/notice.ts";
 import { abbreviate, decodeText, indent, lineCount } from "../base/text.ts";
@@ -11,13 +13,13 @@ import type { Changes } from "../project/transaction.ts";
 import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
 import { type Step, seriesAfter } from "./series.ts";
 
-/** A package before its patches, and the lock entry that names it. */
+/** A package's files before its patches, and the lock entry that identifies them. */
 export interface Upstream {
   readonly tree: Tree;
   readonly locked: LockedPackage;
 }
 
-/** A cached upstream lets `patch save` learn offline what a file held before its first edit. */
+/** Upstream is cached under this key, so that `patch save` can learn offline what a file held before it was edited. */
 export function upstreamCacheKey(locked: LockedPackage): string {
   return `upstream ${locked.tree}`;
 }
@@ -27,11 +29,11 @@ export interface Move {
   readonly vendored: Vendored;
   readonly upstream: Upstream;
   readonly steps: readonly Step[];
-  /** Upstream with the patches. */
+  /** The new upstream with the patches applied. */
   readonly tree: Tree;
 }
 
-/** The vendor tree, its notes and the patch files. */
+/** Returns the file changes to the vendored tree, to its notes in `vendor/.kubegraft/` and to the patches. */
 export function changesOf(project: Project, { vendored, upstream, steps, tree }: Move): Changes {
   const series = seriesAfter(steps);
   const changes = vendorChanges(vendored, upstream.tree, tree, series);
@@ -64,7 +66,7 @@ export function noticesOf({ vendored, steps }: Move): Notice[] {
   ];
 }
 
-/** Such a patch applies, and its key lands at the wrong depth under a name that nothing reads. */
+/** Warns of pasted no-break spaces. Such a patch applies, but its key lands at the wrong depth and is ignored. */
 function pasteWarning({ place, data }: PatchFile): string[] {
   const text = decodeText(data);
   const at = text.search(/^\+ *\u00a0/m);
@@ -83,12 +85,12 @@ function messageAbout(vendored: Vendored, step: Step): string | undefined {
   return `rewrote the paths in ${patch.place} to be package-relative, without ${result.rerooted}`;
 }
 
-/** Retired without ever having applied. It may be a mistake, and in no commit. */
+/** Whether a patch is retired without ever having been applied. That may be a mistake, and git may have no copy. */
 function isRetiredUnused({ record }: Vendored, { patch, result, byHand }: Step): boolean {
   return result.verdict === "upstream" && !byHand && record?.patches.get(patch.name) !== sha256(patch.data);
 }
 
-/** An edit that the next tree holds too is not lost, so it does not count. */
+/** Fails if moving to the tree `next` would lose edits in `vendor/`. An edit that `next` also holds is not lost. */
 export function assertNoUnsavedEdits(
   vendored: Vendored,
   next: Tree,

@@ -1,6 +1,4 @@
 import { asUserError, type KubegraftError } from "../base/errors.ts";
-import { limiter } from "../base/parallel.ts";
-import { track } from "../base/progress.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import { type Project, packageConfig, sourcedPackages } from "../project/project.ts";
@@ -8,18 +6,17 @@ import { readVendored } from "../project/vendored.ts";
 import { atVersion, listVersions } from "../sources/index.ts";
 import type { Upstream } from "./move.ts";
 import { carryVendored, type PatchReport, reportOf } from "./series.ts";
-import { DOWNLOADS_AT_ONCE } from "./update.ts";
-import { fetchUpstream, sourceContext, validatePackage } from "./upstream.ts";
+import { downloadEach, fetchUpstream, sourceContext, validatePackage } from "./upstream.ts";
 
 export interface Outlook {
   readonly name: string;
   readonly current?: string | undefined;
-  /** What `update` would move to. */
+  /** The version that `update` would move to. */
   readonly allowed?: string | undefined;
   readonly newest?: string | undefined;
-  /** On the allowed version. */
+  /** What each patch would do on the allowed version. */
   readonly patches: readonly PatchReport[];
-  /** On the newest version, when that is another. */
+  /** What each patch would do on the newest version, if that is not the allowed version. */
   readonly patchesOnNewest?: readonly PatchReport[];
   readonly error?: KubegraftError;
 }
@@ -27,16 +24,7 @@ export interface Outlook {
 export function outdated(project: Project, packages: readonly string[] | undefined): Promise<Outlook[]> {
   const names = sourcedPackages(project, packages);
   for (const name of names) validatePackage(project, name);
-  const inTurn = limiter(DOWNLOADS_AT_ONCE);
-  return Promise.all(
-    names.map((name) =>
-      track(
-        "asking for",
-        name,
-        inTurn(() => lookAhead(project, name)),
-      ),
-    ),
-  );
+  return downloadEach(names, "asking for", (name) => lookAhead(project, name));
 }
 
 async function lookAhead(project: Project, name: string): Promise<Outlook> {
@@ -51,7 +39,7 @@ async function lookAhead(project: Project, name: string): Promise<Outlook> {
     const allowed = versionOf(upstream.locked);
     outlook = { ...outlook, allowed, newest: allowed, patches: verdictsOn(upstream) };
 
-    // The source that gives the package its version.
+    // Of several sources, only the source that gives the package its version is asked for newer versions.
     const leading = config.source[upstream.locked.sources.findIndex(({ version }) => version === allowed)];
     const { newest } = leading ? await listVersions(leading, sourceContext(project, name)) : {};
     if (newest === undefined || newest.replace(/^v/, "") === allowed.replace(/^v/, "")) return outlook;

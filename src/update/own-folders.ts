@@ -1,3 +1,5 @@
+// Helps with packages whose source is a folder of the user's own.
+
 import { posix, resolve } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { vendorFolder } from "../project/layout.ts";
@@ -9,8 +11,9 @@ import { differsFromLock } from "../sources/local.ts";
 import { isInside, statOf } from "../system/files.ts";
 
 /**
- * The user's own manifests reach `rendered/` only through `update`, which is easy to forget after an edit. Charts are
- * left out: reading each one twice would double the time of a render that has nothing to do.
+ * Warns if a folder of the user's manifests has changed since it was vendored. Such edits reach `rendered/` only
+ * through `update`, which is easy to forget. Charts are not checked, because reading each one twice would double the
+ * time of an unchanged render.
  */
 export function warnOfEditedFolders(project: Project, { name, tree }: Vendored): void {
   if (isRuntime(project, name) || tree.has("Chart.yaml")) return;
@@ -23,7 +26,10 @@ export function warnOfEditedFolders(project: Project, { name, tree }: Vendored):
   }
 }
 
-/** A failed update leaves `vendor/` as it was. Where that is a plain copy of the user's folder, the fault is in there. */
+/**
+ * Points an error at the user's own folder if `vendor/` would be a plain copy of it. A failed update leaves `vendor/`
+ * unchanged, so the faulty text is only in that folder.
+ */
 export function inOwnFolder(project: Project, name: string, error: KubegraftError): KubegraftError {
   const vendor = `${vendorFolder(name)}/`;
   const isAboutText = ["invalid-yaml", "invalid-encoding", "not-an-object"].includes(error.code);

@@ -18,17 +18,17 @@ export interface PlanOptions {
   readonly discardEdits?: boolean | undefined;
 }
 
-/** How far a package got. It moves only if there is no error. */
+/** The result of planning one package's update. The package moves only if there is no error. */
 export interface Plan {
   readonly name: string;
   readonly move?: Move | undefined;
   readonly error?: KubegraftError;
-  /** The patch that a person must look at. */
+  /** The patch that stopped the update, and that the user must resolve. */
   readonly stuckAt?: Step | undefined;
 }
 
-/** A `patch resolve` in progress goes on with the upstream that it started with. */
-export interface Resumed {
+/** The state of a `patch resolve` in progress, which continues with the upstream that it started with. */
+export interface ResumedUpdate {
   readonly upstream: Upstream;
   readonly resolutions: Resolutions;
 }
@@ -38,7 +38,7 @@ export async function planPackage(
   project: Project,
   name: string,
   options: PlanOptions,
-  resumed?: Resumed,
+  resumed?: ResumedUpdate,
 ): Promise<Plan> {
   let move: Move | undefined;
   try {

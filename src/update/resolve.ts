@@ -3,40 +3,40 @@ import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch } from "../patch/index.ts";
 import type { WritableProject } from "../project/project.ts";
 import { applyPlans } from "./apply.ts";
-import { type Plan, planPackage, type Resumed } from "./plan.ts";
+import { type Plan, planPackage, type ResumedUpdate } from "./plan.ts";
 import type { PackageReport } from "./report.ts";
 import type { UpdateOptions } from "./update.ts";
 import { validatePackage } from "./upstream.ts";
 import { Workspace } from "./workspace.ts";
 
-/** A patch that waits for a person. */
+/** A patch that the user must resolve. */
 export interface OpenConflict {
   readonly package: string;
   readonly patch: string;
   readonly why: string;
   readonly folder: string;
-  /** Relative to the project. */
+  /** The files to edit, relative to the project. */
   readonly files: readonly string[];
 }
 
-interface Progress extends Resumed {
+interface ResolveState extends ResumedUpdate {
   readonly conflict: OpenConflict;
-  /** The new upstream with the earlier patches. */
+  /** The new upstream with the earlier patches applied. */
   readonly base: Tree;
   readonly preamble: string;
   readonly render: boolean;
 }
 
-export type Resolving = { readonly conflict: OpenConflict } | { readonly packages: PackageReport[] };
+export type ResolveResult = { readonly conflict: OpenConflict } | { readonly packages: PackageReport[] };
 
-/** Lays out the first patch that stops the update, or shows the one that is laid out already. */
+/** Opens a workspace on the first patch that stops the update, or returns the conflict that is already open. */
 export async function startResolving(
   project: WritableProject,
   name: string,
   options: UpdateOptions,
-): Promise<Resolving> {
+): Promise<ResolveResult> {
   validatePackage(project, name);
-  const workspace = new Workspace<Progress>(project, "resolve", name);
+  const workspace = new Workspace<ResolveState>(project, "resolve", name);
   if (workspace.isOpen) return { conflict: workspace.state().conflict };
   const plan = await planPackage(project, name, options);
   const conflict = layOut(workspace, plan, new Map(), options.render);
@@ -47,15 +47,13 @@ export async function startResolving(
   );
 }
 
-/**
- * Takes the edited files as the patch's result, and goes on with the update. Nothing is written until all of it fits.
- */
+/** Takes the edited files as the patch's result and continues the update. Nothing is written until every patch fits. */
 export async function continueResolving(
   project: WritableProject,
   name: string,
   given: UpdateOptions,
-): Promise<Resolving> {
-  const workspace = new Workspace<Progress>(project, "resolve", name);
+): Promise<ResolveResult> {
+  const workspace = new Workspace<ResolveState>(project, "resolve", name);
   const progress = workspace.state();
   const options = { ...given, packages: [name], render: given.render && progress.render };
   const edited = workspace.read(progress.base);
@@ -71,10 +69,11 @@ export async function continueResolving(
   return { packages };
 }
 
+/** Opens the workspace on the patch that stopped the plan, if a patch did. */
 function layOut(
-  workspace: Workspace<Progress>,
+  workspace: Workspace<ResolveState>,
   { name, move, stuckAt, error }: Plan,
-  resolutions: Progress["resolutions"],
+  resolutions: ResolveState["resolutions"],
   render: boolean,
 ): OpenConflict | undefined {
   if (move === undefined || stuckAt === undefined) return undefined;

@@ -1,44 +1,45 @@
-// Pure changes to a series of patches on one upstream: redo one, add one, or take one out.
+// Redoes, adds or removes one patch of a series, without changing the upstream. Nothing here touches the disk.
 
 import { KubegraftError } from "../base/errors.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
 import { carrySeries, conflictsIn, type Step } from "./series.ts";
 
-export interface Stack {
+/** A series of patches after it has been applied, and the resulting tree. */
+export interface PatchStack {
   readonly steps: Step[];
   readonly tree: Tree;
 }
 
-/** A patch that may not exist yet. */
-export type Slot = Omit<PatchFile, "data">;
+/** The name and path of a patch that may not exist yet. */
+export type PatchSlot = Omit<PatchFile, "data">;
 
-function whole(stack: Stack, hint: string): Stack {
+function assertNoConflict(stack: PatchStack, hint: string): PatchStack {
   const [conflict] = conflictsIn(stack.steps);
   if (conflict) throw new KubegraftError("patch-conflict", conflict.result.message, { hint });
   return stack;
 }
 
-export function stackOf(series: readonly PatchFile[], upstream: Tree): Stack {
-  return whole(carrySeries(series, upstream, upstream), "Correct that patch or drop it first.");
+export function stackOf(series: readonly PatchFile[], upstream: Tree): PatchStack {
+  return assertNoConflict(carrySeries(series, upstream, upstream), "Correct that patch or drop it first.");
 }
 
-/** The package as it is just after the slot. */
-export function treeAt(series: readonly PatchFile[], upstream: Tree, slot: Slot): Tree {
+/** Returns the package as it is just after the slot's patch. */
+export function treeAt(series: readonly PatchFile[], upstream: Tree, slot: PatchSlot): Tree {
   return stackOf(
     series.filter(({ name }) => name <= slot.name),
     upstream,
   ).tree;
 }
 
-/** Makes the slot's patch lead to `result`, or takes it out, and carries the later patches over that change. */
+/** Rewrites the slot's patch to produce `result`, or removes it, and carries the later patches over that change. */
 export function restack(
   series: readonly PatchFile[],
   upstream: Tree,
-  slot: Slot,
+  slot: PatchSlot,
   result: Tree | undefined,
   preamble?: string,
-): Stack {
+): PatchStack {
   const earlier = stackOf(
     series.filter(({ name }) => name < slot.name),
     upstream,
@@ -47,37 +48,23 @@ export function restack(
   const tree = result ?? earlier.tree;
 
   const own: Step[] = [];
+  const byHand = { before: undefined, base: earlier.tree, byHand: true };
   if (changedPaths(earlier.tree, tree).length > 0) {
-    const patch = {
-      ...slot,
-      data: createPatch(earlier.tree, tree, preamble ?? (existing[0] && describePatch(existing[0]).preamble)),
-    };
-    own.push({
-      patch,
-      result: { verdict: "applied", tree, reasons: [] },
-      before: undefined,
-      base: earlier.tree,
-      byHand: true,
-    });
+    const data = createPatch(earlier.tree, tree, preamble ?? (existing[0] && describePatch(existing[0]).preamble));
+    own.push({ ...byHand, patch: { ...slot, data }, result: { verdict: "applied", tree, reasons: [] } });
   } else if (existing[0]) {
-    own.push({
-      patch: existing[0],
-      result: { verdict: "upstream", tree, reasons: [] },
-      before: undefined,
-      base: tree,
-      byHand: true,
-    });
+    own.push({ ...byHand, patch: existing[0], result: { verdict: "upstream", tree, reasons: [] } });
   }
 
   const rest = series.filter(({ name }) => name > slot.name);
-  const later = whole(
+  const later = assertNoConflict(
     carrySeries(rest, rest.length > 0 ? treeAsItWas(existing, earlier.tree) : undefined, tree),
     `It builds on ${slot.name}. Change or drop it first, or save this edit under a name that sorts after it.`,
   );
   return { steps: [...earlier.steps, ...own, ...later.steps], tree: later.tree };
 }
 
-/** A patch that cannot be read was never applied, and can still be dropped. */
+/** Applies the slot's old patch to `base`. An unreadable patch was never applied, and can still be dropped. */
 function treeAsItWas(existing: readonly PatchFile[], base: Tree): Tree {
   try {
     return carrySeries(existing, base, base).tree;
@@ -91,10 +78,10 @@ function treeAsItWas(existing: readonly PatchFile[], base: Tree): Tree {
 export function foldInto(
   series: readonly PatchFile[],
   upstream: Tree,
-  slot: Slot,
+  slot: PatchSlot,
   target: Tree,
   preamble?: string,
-): Stack {
+): PatchStack {
   const last = series.at(-1)?.name ?? "";
   if (slot.name >= last) return restack(series, upstream, slot, target, preamble);
 

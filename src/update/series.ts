@@ -1,20 +1,24 @@
+// Carries a package's text patches, in order, from one upstream to another.
+
 import { sha256, type Tree } from "../base/tree.ts";
 import { applyPatch, type Carried, type Conflict, carryPatch, type PatchFile, type Verdict } from "../patch/index.ts";
 import { assemble, type Vendored } from "../project/vendored.ts";
 
-/** One side of a patch: the tree that it meets, and the tree that it leaves. */
+/** The tree that a patch is applied to, and the tree that results. */
 export interface Side {
   readonly without: Tree;
   readonly with: Tree;
 }
 
+/** What happened to one patch of a series. */
 export interface Step {
   readonly patch: PatchFile;
   readonly result: Carried | Conflict;
-  /** Absent when the patch is new, or was written for the new upstream. */
+  /** The patch's effect on the old upstream. It is absent if the patch is new, or was written for the new upstream. */
   readonly before: Side | undefined;
-  /** The new upstream with the earlier patches. */
+  /** The new upstream with the earlier patches applied. */
   readonly base: Tree;
+  /** Whether the user has just written or resolved this patch. */
   readonly byHand: boolean;
 }
 
@@ -24,12 +28,12 @@ export interface PatchReport {
   readonly reasons: readonly string[];
 }
 
-/** Patches that the user has redone for the new upstream, by name. `null` where nothing was left of one. */
+/** The patches that the user has redone for the new upstream, keyed by name. `null` means that nothing is left. */
 export type Resolutions = ReadonlyMap<string, Buffer | null>;
 
 /**
- * Takes each patch in turn from the old upstream to the new. One that conflicts is skipped, so that all get a verdict.
- * `bases` are the trees that patches were last applied to.
+ * Carries each patch in turn from the old upstream to the new one. A conflicting patch is skipped, so that every patch
+ * gets a verdict. `bases` maps a patch's name to the tree that it was last applied to.
  */
 export function carrySeries(
   patches: readonly PatchFile[],
@@ -62,8 +66,8 @@ export function carryVendored(
   const { record, pristine, applied } = vendored;
   if (record === undefined) return carrySeries(patches, undefined, upstream, { resolutions });
 
-  // Patched files are always known. Where an unpatched one is gone or edited, the new upstream's stands in, which can
-  // only make it look unchanged.
+  // The old text of patched files is always stored. If an unpatched file was deleted or edited, the new upstream's file
+  // is used in its place. At worst, that makes the file look unchanged.
   const { tree, missing } = assemble(record.upstream, [pristine, vendored.tree]);
   const gone = new Set(missing);
   const old: Tree = new Map([...tree, ...[...upstream].filter(([path]) => gone.has(path))]);
@@ -93,7 +97,7 @@ export function conflictsIn(steps: readonly Step[]): (Step & { result: Conflict 
   return steps.filter((step): step is Step & { result: Conflict } => step.result.verdict === "conflict");
 }
 
-/** The patch files that stand after these steps, by name. */
+/** Returns the content of the patch files that remain after these steps, keyed by name. */
 export function seriesAfter(steps: readonly Step[]): Map<string, Buffer> {
   return new Map(
     steps.flatMap(({ patch, result }) => {

@@ -1,5 +1,3 @@
-import { limiter } from "../base/parallel.ts";
-import { track } from "../base/progress.ts";
 import { sourcedPackages, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
 import type { GeneratedChoice } from "../render/generated/keep.ts";
@@ -7,16 +5,15 @@ import { applyPlans } from "./apply.ts";
 import { inOwnFolder } from "./own-folders.ts";
 import { type PlanOptions, planPackage } from "./plan.ts";
 import type { PackageReport } from "./report.ts";
-import { validatePackage } from "./upstream.ts";
-
-export const DOWNLOADS_AT_ONCE = 6;
+import { downloadEach, validatePackage } from "./upstream.ts";
 
 export interface UpdateOptions extends PlanOptions {
-  /** Default: all. */
+  /** The packages to update. The default is all of them. */
   readonly packages?: readonly string[] | undefined;
   readonly generated?: GeneratedChoice | undefined;
 }
 
+/** Plans each package's update in memory, then renders and writes the packages whose plans succeeded. */
 export async function update(project: WritableProject, options: UpdateOptions): Promise<PackageReport[]> {
   const names = sourcedPackages(project, options.packages);
   for (const name of names) validatePackage(project, name);
@@ -26,16 +23,7 @@ export async function update(project: WritableProject, options: UpdateOptions): 
       message: "--no-render: rendered/ stays as it is, and the effect guard of patches is skipped",
     });
 
-  const inTurn = limiter(DOWNLOADS_AT_ONCE);
-  const plans = await Promise.all(
-    names.map((name) =>
-      track(
-        "fetching",
-        name,
-        inTurn(() => planPackage(project, name, options)),
-      ),
-    ),
-  );
+  const plans = await downloadEach(names, "fetching", (name) => planPackage(project, name, options));
   const reports = await applyPlans(project, plans, {
     ...options,
     prune: options.packages === undefined && !options.locked,

@@ -1,5 +1,7 @@
 import { KubegraftError, UsageError } from "../base/errors.ts";
 import { about } from "../base/notice.ts";
+import { limiter } from "../base/parallel.ts";
+import { track } from "../base/progress.ts";
 import { abbreviate } from "../base/text.ts";
 import type { Tree, TreeFile } from "../base/tree.ts";
 import { validateStep } from "../prepare/index.ts";
@@ -14,7 +16,20 @@ import { cacheGet } from "../system/cache.ts";
 import { run } from "../system/process.ts";
 import { type Upstream, upstreamCacheKey } from "./move.ts";
 
-/** Checks a package's sources and steps with no I/O, so that a slip in the file is reported before any work. */
+const DOWNLOADS_AT_ONCE = 6;
+
+/** Runs `download` for each package, a few at a time, and shows `activity` as its progress. */
+export function downloadEach<T>(
+  names: readonly string[],
+  activity: string,
+  download: (name: string) => Promise<T>,
+): Promise<T[]> {
+  const inTurn = limiter(DOWNLOADS_AT_ONCE);
+  const queue = (name: string): Promise<T> => inTurn(() => download(name));
+  return Promise.all(names.map((name) => track(activity, name, queue(name))));
+}
+
+/** Checks a package's sources and steps without I/O, so that a mistake in them is reported before any work. */
 export function validatePackage(project: Project, name: string): void {
   const { source, prepare } = packageConfig(project, name);
   const at = (key: string, index: number, validate: () => void): void => {
@@ -52,7 +67,7 @@ export function fetchUpstream(
   return fetchPackage(config, lockedPackage(project.lock, name), options, sourceContext(project, name));
 }
 
-/** The locked upstream, exactly. An edited file's text comes from the cache, else from git, else from the source. */
+/** Rebuilds the locked upstream. An edited file's original comes from the cache, else git, else the source. */
 export async function lockedUpstream(project: Project, vendored: Vendored): Promise<Upstream> {
   assertRecordReadable(vendored);
   const locked = lockedPackage(project.lock, vendored.name);

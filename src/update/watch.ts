@@ -5,15 +5,15 @@ import { loadProject, type Project, packageNames } from "../project/project.ts";
 import { readVendorRecord } from "../project/vendored.ts";
 import type { Watcher } from "../system/watcher.ts";
 
-/** What a render reads. */
+/** Lists the files and folders that a render reads. */
 export function renderInputs(root: string): string[] {
   return [CONFIG_FILE, ".sops.yaml", "charts", "patches", "vendor", ...valuesFiles(root)];
 }
 
-/** Runs a command of the CLI, and tells whether it succeeded. */
+/** Runs a command of the CLI, and returns whether it succeeded. */
 export type Kubegraft = (...args: string[]) => Promise<boolean>;
 
-/** Brings `rendered/` up to date with what was saved. A changed text patch goes through `vendor/` first. */
+/** Brings `rendered/` up to date with the saved files. A changed text patch is first applied to `vendor/`. */
 export async function renderSaved(
   root: string,
   watcher: Watcher,
@@ -36,7 +36,7 @@ function valuesFiles(root: string): string[] {
   );
 }
 
-/** The packages whose text patches changed since they were vendored. */
+/** Names the packages whose text patches have changed since they were vendored. */
 function repatched(root: string): string[] {
   return listFrom(root, (project) =>
     packageNames(project).filter((name) => {
@@ -50,7 +50,7 @@ function listFrom(root: string, list: (project: Project) => string[]): string[] 
   try {
     return list(loadProject(root, () => {}));
   } catch (error) {
-    // The render meets the same fault, and reports it.
+    // The render will hit the same error and report it. `asUserError` rethrows an error that is a bug.
     asUserError(error);
     return [];
   }

@@ -14,7 +14,7 @@ import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writ
 
 /** A copy of a package, outside `vendor/` and git, in which the user works on one patch. */
 export class Workspace<State> {
-  /** Relative to the project. */
+  /** The workspace's folder, relative to the project. */
   readonly folder: string;
   private readonly project: Project;
   private readonly name: string;
@@ -35,7 +35,7 @@ export class Workspace<State> {
     return `${this.path}.state`;
   }
 
-  /** Changes when the work on that patch no longer fits: with the package, its source, or the series up to there. */
+  /** Returns a digest of what the work depends on: the locked package, its source, and the series up to this patch. */
   private basis(patch: string): string {
     const { root, lock } = this.project;
     const { source, prepare } = packageConfig(this.project, this.name);
@@ -74,7 +74,7 @@ export class Workspace<State> {
     );
   }
 
-  /** The files as the user left them. `base` is the tree without the patch. */
+  /** Reads the files as the user left them. `base` is the tree without the patch. */
   read(base: Tree): Tree {
     const tree = withoutLitter(readTree(this.path), base);
     if (tree.size === 0)
@@ -93,7 +93,7 @@ export class Workspace<State> {
   }
 }
 
-/** Upstream may itself ship a file with markers in it; only new ones count. */
+/** Fails if a file has new conflict markers. Markers that upstream itself ships do not count. */
 export function assertNoMarkers(base: Tree, tree: Tree, folder: string): void {
   const isMarked = (from: Tree, path: string): boolean => hasConflictMarkers(from.get(path)?.data ?? Buffer.alloc(0));
   const marked = changedPaths(base, tree).filter((path) => isMarked(tree, path) && !isMarked(base, path));

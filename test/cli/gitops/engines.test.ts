@@ -112,7 +112,7 @@ describe("Argo CD", () => {
     expect(namesOf(rest)).toEqual(["ConfigMap a.waits", "Deployment a"]);
     expect(rest[0].metadata.namespace).toBe(signal.metadata.name);
 
-    // The last release had one Application for the whole unit, which must now hand the Secret over.
+    // An earlier version had one Application for the whole unit, which must now hand the Secret over.
     project.edit("rendered/default/argo/application_a.yaml", "overlays/argo.a", "packages/a/main");
     project.edit("rendered/default/packages/a/main/secret_login.yaml", /.*prune: disabled\n/, "");
     await project.ok("render");

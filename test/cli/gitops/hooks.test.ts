@@ -33,7 +33,7 @@ async function dueUnderFlux(project, variables: Record<string, string>) {
   return jobs.filter((each) => completions(each) !== "0").map(({ metadata }) => metadata.name);
 }
 
-/** The same under Argo CD, where the record is the Application as it was created. */
+/** The Jobs that would run under Argo CD, where the record is the Application as it was created. */
 async function dueUnderArgo(project, created) {
   const objects = await built(project, unitsOf(project, "argo").a, created.spec.source.kustomize?.patches ?? []);
   return objects

@@ -25,7 +25,7 @@ async function save(project: TestProject, name: string, from: string, to: string
   await project.ok("patch", "save", "a", name);
 }
 
-/** The patches alone must give what is vendored. */
+/** Asserts that the patches alone reproduce what is vendored. */
 async function expectReproducible(project: TestProject) {
   const [tree, before] = [readTree(project.path("vendor/a")), project.committable()];
   project.remove("vendor");
