@@ -6,7 +6,7 @@ import { groupKindOf, groupOf, type KubeObject, listAt, textAt, type Value } fro
 import { writeYaml } from "../../objects/write-yaml.ts";
 import type { ControlPlane } from "../../system/control-plane/control-plane.ts";
 import { type Refusal, refusalOf } from "./refusal.ts";
-import { type Submission, submissionsFor } from "./stand-ins.ts";
+import { type Submission, submissionsFor } from "./submissions.ts";
 
 const REQUESTS_AT_ONCE = 8;
 const ESTABLISH_SECONDS = 60;

@@ -14,7 +14,7 @@ import { tableSeverity, whyNotServed } from "../schema/served.ts";
 import { syncWaves } from "../sync-order.ts";
 import { Applier } from "./applier.ts";
 import type { Refusal } from "./refusal.ts";
-import { SERVER_FLAGS } from "./stand-ins.ts";
+import { SERVER_FLAGS } from "./submissions.ts";
 
 const rule = "server";
 

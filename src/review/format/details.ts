@@ -8,7 +8,7 @@ import { shortened } from "../changes/schema.ts";
 import { groupsOf, toJson } from "../collections.ts";
 import type { ObjectChange, ReportedField, Review, SchemaChange } from "../model.ts";
 import { clip, listed, plain, visible } from "../phrase.ts";
-import { objectName, whereIn } from "./outline.ts";
+import { objectName, whereIn } from "./wording.ts";
 
 /** The number of columns that a pull-request comment shows without scrolling. */
 const WIDTH = 110;

@@ -1,7 +1,7 @@
 import { toJson } from "../collections.ts";
 import type { Review } from "../model.ts";
 import { plain } from "../phrase.ts";
-import { riskGroups } from "./outline.ts";
+import { riskGroups } from "./wording.ts";
 
 /** Returns the documented JSON form of a review. As in `check`, `cluster` is the first of `clusters`. */
 export function reviewJson(review: Review): object {

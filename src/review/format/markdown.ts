@@ -14,7 +14,7 @@ import {
   topicsOf,
   versionPhrase,
   whereIn,
-} from "./outline.ts";
+} from "./wording.ts";
 
 /**
  * GitHub refuses a comment of over 65,536 characters. This limit counts bytes, to be safe, and leaves room for a

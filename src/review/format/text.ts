@@ -12,7 +12,7 @@ import {
   topicsOf,
   versionPhrase,
   whereIn,
-} from "./outline.ts";
+} from "./wording.ts";
 
 type Style = "bold" | "dim" | "red" | "yellow" | "green" | "cyan";
 export type StyledLine = string | { readonly text: string; readonly style: Style };

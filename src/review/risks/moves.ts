@@ -6,7 +6,7 @@ import { engineOf, shareOf } from "../../gitops/owners.ts";
 import { identityOf, type KubeObject } from "../../objects/object.ts";
 import type { ClusterDiff, ObjectPair, PlacedObject } from "../model.ts";
 import { code, listed, type Phrase } from "../phrase.ts";
-import { deletes, holds, laterSelf, prunedBy } from "../units.ts";
+import { deletes, holds, laterSelf, prunedBy } from "../pruning.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
 const HAND_OVER = `restore ${code("rendered/")} from BASE and run ${code("kubegraft render")}, which hands`;

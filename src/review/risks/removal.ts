@@ -3,7 +3,7 @@ import { isCrd } from "../../objects/crds.ts";
 import { groupKindOf, type KubeObject, textAt } from "../../objects/object.ts";
 import type { ClusterDiff, ObjectPair } from "../model.ts";
 import { listed, type Phrase } from "../phrase.ts";
-import { prunedBy } from "../units.ts";
+import { prunedBy } from "../pruning.ts";
 import { type Risk, risk } from "./catalogue.ts";
 import { lostVersions } from "./narrowing.ts";
 
