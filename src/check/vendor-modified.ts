@@ -22,12 +22,8 @@ export function vendorModified(project: Project, onRead: (vendored: Vendored) =>
   const declared = packageNames(project);
   const findings = declared.flatMap((name): Finding[] => {
     try {
-      return packageFaults(project, name, onRead).map((fault) => ({
-        rule,
-        severity: "error",
-        package: name,
-        ...fault,
-      }));
+      const faults = packageFaults(project, name, onRead);
+      return faults.map((fault) => ({ rule, severity: "error", package: name, ...fault }));
     } catch (error) {
       return [failureFinding(error, { rule, package: name, place: vendorFolder(name), fix: `Run ${restore(name)}.` })];
     }

@@ -19,10 +19,8 @@ export async function readStandIns(
 ): Promise<ClusterDiff["hasStandIn"]> {
   const folderOf = (unit: KubeObject): string =>
     `${clusterFolder(cluster)}/overlays/${(engineOf(unit) === "argo" ? argoOverlay : fluxOverlay)(unit.metadata.name)}`;
-  const standIns = await reader.read(
-    side,
-    units.map((unit) => `${folderOf(unit)}/${MOVED_FILE}`),
-  );
+  const paths = units.map((unit) => `${folderOf(unit)}/${MOVED_FILE}`);
+  const standIns = await reader.read(side, paths);
   const keys = new Set(standIns.map(({ folder, object }) => `${folder} ${identityOf(object)}`));
   return (unit, object) => keys.has(`${folderOf(unit)} ${identityOf(object)}`);
 }

@@ -47,19 +47,12 @@ export async function adopt(
   assertNoUnsavedEdits(vendored, copy);
   const series = readSeries(project.root, name);
   for (const { place } of series.filter((each) => ["applied", "moved"].includes(applyPatch(each, copy).verdict))) {
-    project.notify({
-      level: "warning",
-      package: name,
-      message: `the copy lacks the change of ${place}, so adopting it undoes that patch`,
-    });
+    const message = `the copy lacks the change of ${place}, so adopting it undoes that patch`;
+    project.notify({ level: "warning", package: name, message });
   }
   const slot = slotFor(name, series, patch);
-  return commitStack(
-    project,
-    slot,
-    { vendored, upstream, ...foldInto(series, upstream.tree, slot, copy, preambleOf(options)) },
-    options,
-  );
+  const stack = foldInto(series, upstream.tree, slot, copy, preambleOf(options));
+  return commitStack(project, slot, { vendored, upstream, ...stack }, options);
 }
 
 function chartVersion(tree: Tree): string | undefined {

@@ -84,12 +84,8 @@ export async function savePatch(
   assertNoMarkers(upstream.tree, vendored.tree, vendorFolder(name));
   warnOfNewLineEnds(project, vendored, upstream.tree);
   const target = withPatchFileEdits(project, vendored, upstream.tree, series);
-  return commitStack(
-    project,
-    slot,
-    { vendored, upstream, ...foldInto(series, upstream.tree, slot, target, preambleOf(options)) },
-    options,
-  );
+  const stack = foldInto(series, upstream.tree, slot, target, preambleOf(options));
+  return commitStack(project, slot, { vendored, upstream, ...stack }, options);
 }
 
 /** Warns of converted line ends, which turn an edit of one line into a patch of every line. */
@@ -109,19 +105,13 @@ function withPatchFileEdits(project: Project, vendored: Vendored, upstream: Tree
   if (changed.length === 0) return vendored.tree;
   const patched = stackOf(series, upstream).tree;
   const written = assemble(vendored.record?.written ?? new Map(), [vendored.tree, upstream, patched]);
-  const merged = mergeTrees(written.tree, vendored.tree, patched, {
-    ours: "your edit",
-    base: "vendor",
-    theirs: "the patches",
-  });
+  const labels = { ours: "your edit", base: "vendor", theirs: "the patches" };
+  const merged = mergeTrees(written.tree, vendored.tree, patched, labels);
   if (written.missing.length === 0 && merged.conflicts.length === 0) return merged.tree;
-  throw new KubegraftError(
-    "patches-changed",
-    `${abbreviate(changed)} and ${vendorFolder(vendored.name)} both changed the same files`,
-    {
-      hint: "Put the patch files back as they were, save your edits, and then change them.",
-    },
-  );
+  const message = `${abbreviate(changed)} and ${vendorFolder(vendored.name)} both changed the same files`;
+  throw new KubegraftError("patches-changed", message, {
+    hint: "Put the patch files back as they were, save your edits, and then change them.",
+  });
 }
 
 /** Opens a workspace that holds the package as it is just after the given patch. */
@@ -199,10 +189,7 @@ async function renderOrWarn(project: WritableProject, name: string): Promise<voi
     (error) => (error instanceof KubegraftError ? [error] : Promise.reject(error)),
   );
   for (const error of errors) {
-    project.notify({
-      level: "warning",
-      package: name,
-      message: `rendered/ is not up to date: ${placedMessage(error)}`,
-    });
+    const message = `rendered/ is not up to date: ${placedMessage(error)}`;
+    project.notify({ level: "warning", package: name, message });
   }
 }

@@ -103,11 +103,8 @@ export function assertNoUnsavedEdits(
   const describe = (path: string): string =>
     !tree.has(path) ? `${path} (deleted)` : record && !record.written.has(path) ? `${path} (new)` : path;
   const keep = record ? `kubegraft patch save ${name} NAME` : `kubegraft adopt ${name} ${vendorFolder(name)}`;
-  throw new KubegraftError(
-    "unsaved-edits",
-    `${vendorFolder(name)} has edits that are in no patch:\n${indent(abbreviate(unsaved.map(describe), 20))}`,
-    {
-      hint: `Keep them with \`${keep}\`, or throw them away with \`${update} --discard-edits\`.`,
-    },
-  );
+  const message = `${vendorFolder(name)} has edits that are in no patch:\n${indent(abbreviate(unsaved.map(describe), 20))}`;
+  throw new KubegraftError("unsaved-edits", message, {
+    hint: `Keep them with \`${keep}\`, or throw them away with \`${update} --discard-edits\`.`,
+  });
 }

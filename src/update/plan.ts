@@ -56,12 +56,8 @@ export async function planPackage(
     const conflicts = conflictsIn(move.steps);
     if (conflicts.length > 0) {
       const message = conflicts.map(({ result }) => result.message).join("\n");
-      return {
-        name,
-        move,
-        stuckAt: conflicts[0],
-        error: new KubegraftError("patch-conflict", message, { hint: `${stays} Run ${resolve}.` }),
-      };
+      const error = new KubegraftError("patch-conflict", message, { hint: `${stays} Run ${resolve}.` });
+      return { name, move, stuckAt: conflicts[0], error };
     }
     assertPortable(move.tree);
 
@@ -88,11 +84,6 @@ async function fetchFor(
 ): Promise<Upstream> {
   const upstream = await fetchUpstream(project, name, { mode: locked ? "locked" : "newest", acceptChanged });
   if (!locked || upstream.locked.tree === lockedPackage(project.lock, name)?.tree) return upstream;
-  throw new KubegraftError(
-    "lock-outdated",
-    `its sources and \`prepare\` steps no longer give what ${LOCK_FILE} records`,
-    {
-      hint: `Run \`kubegraft update ${name}\` without --locked.`,
-    },
-  );
+  const message = `its sources and \`prepare\` steps no longer give what ${LOCK_FILE} records`;
+  throw new KubegraftError("lock-outdated", message, { hint: `Run \`kubegraft update ${name}\` without --locked.` });
 }

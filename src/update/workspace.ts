@@ -40,14 +40,8 @@ export class Workspace<State> {
     const { root, lock } = this.project;
     const { source, prepare } = packageConfig(this.project, this.name);
     const patches = readSeries(root, this.name).filter(({ name }) => name <= patch);
-    return sha256(
-      JSON.stringify([
-        lockedPackage(lock, this.name)?.tree,
-        source,
-        prepare,
-        patches.map(({ name, data }) => [name, sha256(data)]),
-      ]),
-    );
+    const digests = patches.map(({ name, data }) => [name, sha256(data)]);
+    return sha256(JSON.stringify([lockedPackage(lock, this.name)?.tree, source, prepare, digests]));
   }
 
   get isOpen(): boolean {
@@ -65,13 +59,10 @@ export class Workspace<State> {
     if (stored === undefined) throw new UsageError("nothing-in-progress", `\`${this.command}\` is not in progress`);
     const { patch, basis, state } = deserialize(stored) as { patch: string; basis: string; state: State };
     if (basis === this.basis(patch)) return state;
-    throw new KubegraftError(
-      "workspace-stale",
-      `${this.name}, its source or its patches have changed since ${this.folder} was made`,
-      {
-        hint: `Copy out what you need, and run \`${this.command} --abort\`.`,
-      },
-    );
+    const message = `${this.name}, its source or its patches have changed since ${this.folder} was made`;
+    throw new KubegraftError("workspace-stale", message, {
+      hint: `Copy out what you need, and run \`${this.command} --abort\`.`,
+    });
   }
 
   /** Reads the files as the user left them. `base` is the tree without the patch. */
@@ -98,11 +89,8 @@ export function assertNoMarkers(base: Tree, tree: Tree, folder: string): void {
   const isMarked = (from: Tree, path: string): boolean => hasConflictMarkers(from.get(path)?.data ?? Buffer.alloc(0));
   const marked = changedPaths(base, tree).filter((path) => isMarked(tree, path) && !isMarked(base, path));
   if (marked.length === 0) return;
-  throw new KubegraftError(
-    "conflict-markers",
-    `conflict markers remain in ${abbreviate(marked.map((path) => `${folder}/${path}`))}`,
-    {
-      hint: "Edit each to what it should read, and run the command again.",
-    },
-  );
+  const message = `conflict markers remain in ${abbreviate(marked.map((path) => `${folder}/${path}`))}`;
+  throw new KubegraftError("conflict-markers", message, {
+    hint: "Edit each to what it should read, and run the command again.",
+  });
 }

@@ -41,11 +41,8 @@ export function immutableField({ before, after }: ObjectPair, crds: readonly Kub
   // If another field is refused too, the object must be recreated anyway, and then has no `rollingUpdate`.
   if (paths.join() === SWITCH_TO_RECREATE.path && !isRecreated(after.object))
     return risk("immutable-field", [`switches to the strategy ${code("Recreate")}`], RECREATE_ADVICE);
-  return risk(
-    "immutable-field",
-    paths.length > 0 ? [`changes ${listed(paths.map(code))}`] : [],
-    adviceFor(after.object),
-  );
+  const facts = paths.length > 0 ? [`changes ${listed(paths.map(code))}`] : [];
+  return risk("immutable-field", facts, adviceFor(after.object));
 }
 
 function adviceFor(object: KubeObject): string {

@@ -68,11 +68,8 @@ function unitRisks(unit: KubeObject, cluster: ClusterDiff, renamed: ReadonlyMap<
   const newName = renamed.get(name);
   const isHandedOver = cluster.known.after.some((each) => each.package === name && isRetired(each.object));
   if (newName === undefined || isHandedOver) return [];
-  const successor = successorOf(
-    unit,
-    deleted.map((each) => ({ ...each, package: newName })),
-    cluster,
-  );
+  const underNewName = deleted.map((each) => ({ ...each, package: newName }));
+  const successor = successorOf(unit, underNewName, cluster);
   return risk(
     "moves-owner",
     successor ? [renaming(successor)] : [],

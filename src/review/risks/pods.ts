@@ -24,11 +24,8 @@ export function dropsProbe(pair: ObjectPair, cluster: ClusterDiff): Risk[] {
     const losers = containers.filter(
       ({ before, after }) => isFields(before?.fields[probe]) && !isFields(after.fields[probe]),
     );
-    return risk(
-      "drops-probe",
-      losers.map(({ after }) => `container ${code(after.name)} loses its ${probe}`),
-      advice,
-    );
+    const facts = losers.map(({ after }) => `container ${code(after.name)} loses its ${probe}`);
+    return risk("drops-probe", facts, advice);
   });
 }
 
