@@ -5,16 +5,16 @@ import { EVENTS, JOBS } from "../../kube/resources.ts";
 import { Evidence, type Finding, tooSlow } from "./evidence.ts";
 import { spentJobs } from "./leftovers.ts";
 import { PodLogs } from "./logs.ts";
-import { CreateRefused, OwnedObjects } from "./objects.ts";
 import type { CachedRun, Observer } from "./observer.ts";
 import { badSetup, type Outcome } from "./outcome.ts";
+import { CreateRefused, OwnedObjects } from "./owned-objects.ts";
 import type { Obstacle } from "./pending.ts";
 import { runReporter } from "./reporter.ts";
 import { StallWatch } from "./stall.ts";
 import { concluded, disrupted, fitted, waiting } from "./status.ts";
 import { nextStep, type Step } from "./step.ts";
 import { Attempt, attemptOf } from "./workload/attempt.ts";
-import { jobPart, supportsOf } from "./workload/parts.ts";
+import { jobPart, supportsOf } from "./workload/attempt-objects.ts";
 
 /** The watches lag behind what was read live. */
 const CATCH_UP_MILLISECONDS = 1000;

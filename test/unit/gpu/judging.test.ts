@@ -1,8 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { across } from "../../../src/gpu/readiness/certifications/across.ts";
 import { alone } from "../../../src/gpu/readiness/certifications/alone.ts";
+import { doubtedHelpers } from "../../../src/gpu/readiness/certifications/cohort.ts";
 import { Peers } from "../../../src/gpu/readiness/certifications/peers.ts";
-import { doubtedHelpers } from "../../../src/gpu/readiness/certifications/stage.ts";
 import { hardwareOf } from "../../../src/gpu/rules/hardware.ts";
 
 const PASSED = { verdict: "Passed", reason: "Passed" };

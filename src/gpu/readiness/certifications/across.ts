@@ -11,7 +11,7 @@ import {
   type Result,
   type Stage,
   skipped,
-} from "./stage.ts";
+} from "./cohort.ts";
 
 const DOUBTS: Record<Exclude<Doubt, "BadSetup">, string> = {
   NoPartner: "No idle node could join it in a check across nodes.",

@@ -1,7 +1,6 @@
 // Checks that each node runs on its own.
 
 import { MAX_ROUNDS } from "../../isolation/plan.ts";
-import { FEWEST_LIKE_RUNS } from "./peers.ts";
 import {
   citing,
   type Finding,
@@ -11,7 +10,8 @@ import {
   type Result,
   type Stage,
   skipped,
-} from "./stage.ts";
+} from "./cohort.ts";
+import { FEWEST_LIKE_RUNS } from "./peers.ts";
 
 /** The work ran to its end on this node alone, so the figures are its own. The cap guards against a bad threshold. */
 const MEASURED: readonly string[] = ["ThresholdMissed", "WrongValues"];

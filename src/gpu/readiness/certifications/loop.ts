@@ -9,15 +9,15 @@ import { digestOf } from "../../../base/digest.ts";
 import { abbreviate } from "../../../base/text.ts";
 import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";
 import { describeLink } from "../../rules/links.ts";
-import type { Parts } from "../parts.ts";
+import type { Parts } from "../services.ts";
 import { across } from "./across.ts";
 import { alone } from "./alone.ts";
+import { doubtedHelpers } from "./cohort.ts";
+import { Survey } from "./cohort-builder.ts";
 import { changeOf, isUnsettled, memberFor } from "./members.ts";
 import { driveRound } from "./round.ts";
 import { belongsTo, lacksRoom, type Run, runName } from "./run.ts";
-import { doubtedHelpers } from "./stage.ts";
 import { abandoned, afterCheck, begun, completed, withDoubts, withFindings, withoutRuns, withRound } from "./status.ts";
-import { Survey } from "./survey.ts";
 import { type Terms, termsOf } from "./terms.ts";
 
 const METHODS = { Node: alone, Group: across } as const;

@@ -5,7 +5,7 @@ import { bootOf } from "../../rules/hardware.ts";
 import type { Fleet } from "../fleet.ts";
 import { nextRecord } from "../nodes/record.ts";
 import { GONE } from "../obstacles.ts";
-import { type Finding, skipped } from "./stage.ts";
+import { type Finding, skipped } from "./cohort.ts";
 import type { Terms } from "./terms.ts";
 
 /** Whether the node loop has yet to start an epoch that would void the result. */

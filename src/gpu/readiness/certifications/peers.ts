@@ -5,8 +5,8 @@ import type { Threshold } from "../../../api/threshold.ts";
 import { median } from "../../../base/lists.ts";
 import { compareText } from "../../../base/text.ts";
 import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
+import { OUTLIER, type Result } from "./cohort.ts";
 import type { Run } from "./run.ts";
-import { OUTLIER, type Result } from "./stage.ts";
 
 /** The run itself is one of them. The median of two says nothing of which is off. */
 export const FEWEST_LIKE_RUNS = 3;

@@ -3,7 +3,7 @@ import type { Check } from "../../../api/check.ts";
 import { CheckRun, isFinished } from "../../../api/check-run.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { ignoring } from "../../../kube/api-error.ts";
-import type { Parts } from "../parts.ts";
+import type { Parts } from "../services.ts";
 import { draftRun, lacksRoom, runName } from "./run.ts";
 import type { Terms } from "./terms.ts";
 

@@ -12,7 +12,7 @@ import { finalConditions } from "../../../kube/conditions.ts";
 import { clip, timestampOf } from "../../../kube/format.ts";
 import type { Runs } from "../../isolation/problem.ts";
 import { describeLink } from "../../rules/links.ts";
-import type { Finding, Findings } from "./stage.ts";
+import type { Finding, Findings } from "./cohort.ts";
 
 const REASON_CHARACTERS = 64;
 

@@ -1,6 +1,6 @@
 import type { NodeRecord } from "../../../api/node-readiness.ts";
 import type { Node } from "../../../kube/resources.ts";
-import type { Parts } from "../parts.ts";
+import type { Parts } from "../services.ts";
 
 /** The Events and counts for a change of record that was just stored. */
 export function announce(

@@ -3,7 +3,7 @@ import { type NodeRecord, POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { ignoring } from "../../../kube/api-error.ts";
 import { NODES, type Node } from "../../../kube/resources.ts";
-import type { Parts } from "../parts.ts";
+import type { Parts } from "../services.ts";
 import { countOf } from "../settings.ts";
 import { announce } from "./announce.ts";
 import { conditionPatch, marksPatch } from "./marks.ts";

@@ -10,7 +10,7 @@ import { ignoring } from "../../../kube/api-error.ts";
 import { controlledBy } from "../../../kube/owners.ts";
 import type { Node } from "../../../kube/resources.ts";
 import { groupOf } from "../../rules/selection.ts";
-import type { Parts } from "../parts.ts";
+import type { Parts } from "../services.ts";
 import { companionsOf, dueInOrder, type Free, roomFor, startAt } from "./batch.ts";
 import { expired } from "./history.ts";
 import { policyStatus } from "./status.ts";

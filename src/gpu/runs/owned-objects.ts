@@ -1,7 +1,7 @@
 import { controllerOf, type Stored } from "../../api/resource.ts";
 import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { Part } from "./workload/parts.ts";
+import type { Part } from "./workload/attempt-objects.ts";
 
 /** Trying again cannot help. */
 export class CreateRefused extends Error {

@@ -7,10 +7,10 @@ import type { Node } from "../../../kube/resources.ts";
 import { hardwareOf } from "../../rules/hardware.ts";
 import { groupOf } from "../../rules/selection.ts";
 import type { Obstacle } from "../obstacles.ts";
-import type { Parts } from "../parts.ts";
+import type { Parts } from "../services.ts";
+import type { Method, Participant, Stage } from "./cohort.ts";
 import { Peers } from "./peers.ts";
 import { belongsTo, type Run, roundOf, WORKLOAD_LABEL, workloadOf } from "./run.ts";
-import type { Method, Participant, Stage } from "./stage.ts";
 import type { Terms } from "./terms.ts";
 
 /** Two convict a node, and the third makes up for one that has gone bad itself. */
