@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { conditions } from "./conditions.ts";
-import { immutable, objectName, timestamp, unique, withRules } from "./fields.ts";
+import { immutable, objectName, optionalCount, timestamp, unique, withRules } from "./fields.ts";
 import { checks, isolationSchema, policyName } from "./gpu-readiness-policy.ts";
 import { defineKind } from "./kind.ts";
 import { GROUP } from "./names.ts";
@@ -60,8 +60,6 @@ const round = z.strictObject({
   runs: z.array(z.array(z.string())).describe("The nodes of each CheckRun. No node is in two."),
 });
 
-const count = z.int().min(0).optional();
-
 const status = z.strictObject({
   phase: z
     .enum(["Pending", "Running", "Passed", "Failed", "Inconclusive"])
@@ -76,12 +74,12 @@ const status = z.strictObject({
     .optional()
     .describe("Proven nodes that were borrowed for a run and failed in it. They are certified again."),
   links: z.array(link).optional().describe("Faults that lie between good nodes."),
-  untestedLinks: count.describe("Pairs of groups that were to be tested together, and were not."),
+  untestedLinks: optionalCount.describe("Pairs of groups that were to be tested together, and were not."),
   round: round.optional().describe("The runs under way. They are recorded before they are created."),
-  rounds: count.describe("The rounds so far, of all checks."),
-  runs: count.describe("The CheckRuns so far."),
-  passed: count.describe("The nodes that passed."),
-  failed: count.describe("The nodes that failed."),
+  rounds: optionalCount.describe("The rounds so far, of all checks."),
+  runs: optionalCount.describe("The CheckRuns so far."),
+  passed: optionalCount.describe("The nodes that passed."),
+  failed: optionalCount.describe("The nodes that failed."),
   checksDigest: z.string().optional().describe("Of the checks as they were at the start. A change ends the pass."),
   startedAt: timestamp.optional().describe("When the nodes were taken."),
   finishedAt: timestamp.optional().describe("When the last result was known."),
@@ -111,7 +109,7 @@ export const Certification = defineKind({
 
 export type Certification = ObjectOf<typeof Certification>;
 export type CertificationStatus = z.output<typeof status>;
-export type Member = z.output<typeof member>;
+export type CertificationMember = z.output<typeof member>;
 export type Link = z.output<typeof link>;
 export type Round = z.output<typeof round>;
 

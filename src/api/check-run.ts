@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { checkSchema } from "./check.ts";
 import { conditions } from "./conditions.ts";
-import { immutable, objectName, timestamp, unique, withRules } from "./fields.ts";
+import { immutable, objectName, optionalCount, timestamp, unique, withRules } from "./fields.ts";
 import { defineKind } from "./kind.ts";
 import type { ObjectOf } from "./resource.ts";
 
@@ -39,8 +39,6 @@ const pod = z.strictObject({
   node: z.string().describe("Where it ran."),
 });
 
-const count = z.int().min(0).optional();
-
 const status = z.strictObject({
   phase: z
     .enum(["Pending", "Running", "Succeeded", "Failed"])
@@ -57,14 +55,14 @@ const status = z.strictObject({
   faultyNodes: z.array(z.string()).optional().describe("With `Faulty`: the nodes at fault."),
   unavailableNodes: z.array(z.string()).optional().describe("With `NotRun`: the nodes that were busy or gone."),
   gpuModels: z.array(z.string()).optional().describe("The GPU models that thresholds were chosen by."),
-  gpusPerNode: count.describe("The GPUs that each worker holds."),
+  gpusPerNode: optionalCount.describe("The GPUs that each worker holds."),
   measurements: z.array(measurement).optional().describe("What the last attempt measured."),
   failureLog: failureLog.optional().describe("The log that explains a failure."),
   pods: z.array(pod).optional().describe("The pods of the last attempt."),
-  attempts: count.describe("The number of the current attempt, which is the generation of its Jobs."),
-  retryCount: count.describe("Attempts that were made again after a failure."),
-  restartCount: count.describe("Restarts from a checkpoint."),
-  disruptionCount: count.describe("Attempts that lost a pod to eviction, preemption or deletion."),
+  attempts: optionalCount.describe("The number of the current attempt, which is the generation of its Jobs."),
+  retryCount: optionalCount.describe("Attempts that were made again after a failure."),
+  restartCount: optionalCount.describe("Restarts from a checkpoint."),
+  disruptionCount: optionalCount.describe("Attempts that lost a pod to eviction, preemption or deletion."),
   startedAt: timestamp.optional().describe("When the controller took up the run."),
   pendingSince: timestamp.optional().describe("When the current attempt began to wait."),
   runningSince: timestamp.optional().describe("When all pods of the current attempt had started."),

@@ -2,11 +2,11 @@
 
 import { z } from "zod";
 import { DURATION } from "../base/duration.ts";
-import type { Rule } from "./kind.ts";
+import type { CelRule } from "./kind.ts";
 
 /** Adds CEL rules. The API server prices them by the longest lists and strings allowed, so bound those. */
-export function withRules<T extends z.ZodType>(schema: T, ...rules: Rule[]): T {
-  const earlier = (schema.meta()?.["x-kubernetes-validations"] ?? []) as Rule[];
+export function withRules<T extends z.ZodType>(schema: T, ...rules: CelRule[]): T {
+  const earlier = (schema.meta()?.["x-kubernetes-validations"] ?? []) as CelRule[];
   return schema.meta({ "x-kubernetes-validations": [...earlier, ...rules] });
 }
 
@@ -30,6 +30,7 @@ export function passedOn<T>(): z.ZodType<T, T> {
 }
 
 export const objectName = z.string().min(1).max(253);
+export const optionalCount = z.int().min(0).optional();
 export const timestamp = z.iso.datetime();
 export const duration = z.string().max(32).regex(DURATION, "must be a duration, such as 90s, 1h30m or 7d");
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { checkSchema } from "./check.ts";
 import { conditions } from "./conditions.ts";
-import { countOrShare, duration, keyedBy, withRules } from "./fields.ts";
+import { countOrShare, duration, keyedBy, optionalCount, withRules } from "./fields.ts";
 import { defineKind } from "./kind.ts";
 import type { ObjectOf } from "./resource.ts";
 import { labelSelector } from "./selector.ts";
@@ -61,18 +61,16 @@ const spec = z.strictObject({
     .describe("How many finished Certifications are kept, besides those that hold the evidence of a standing fault."),
 });
 
-const count = z.int().min(0).optional();
-
 const status = z.strictObject({
-  nodes: count.describe("The nodes that the policy looks after."),
-  pending: count.describe("Those that wait for a result."),
-  passed: count.describe("Those that passed."),
-  failed: count.describe("Those that failed."),
-  inconclusive: count.describe("Those of which the last Certification proved nothing."),
-  released: count.describe("Those that a person let in."),
-  tainted: count.describe("Those that are kept out of service, for any reason."),
-  quarantined: count.describe("Those that are kept out of service because they failed."),
-  overdue: count.describe("Those that have been due, and unavailable, for longer than `overdueAfter`."),
+  nodes: optionalCount.describe("The nodes that the policy looks after."),
+  pending: optionalCount.describe("Those that wait for a result."),
+  passed: optionalCount.describe("Those that passed."),
+  failed: optionalCount.describe("Those that failed."),
+  inconclusive: optionalCount.describe("Those of which the last Certification proved nothing."),
+  released: optionalCount.describe("Those that a person let in."),
+  tainted: optionalCount.describe("Those that are kept out of service, for any reason."),
+  quarantined: optionalCount.describe("Those that are kept out of service because they failed."),
+  overdue: optionalCount.describe("Those that have been due, and unavailable, for longer than `overdueAfter`."),
   conditions: conditions
     .optional()
     .describe("`Proven`: every node passed or was released. `QuarantineFull`, `Overdue` and `Overlapping` warn."),
@@ -103,6 +101,6 @@ export const GpuReadinessPolicy = defineKind({
 });
 
 export type GpuReadinessPolicy = ObjectOf<typeof GpuReadinessPolicy>;
-export type PolicySpec = z.output<typeof spec>;
-export type PolicyStatus = z.output<typeof status>;
+export type ReadinessPolicySpec = z.output<typeof spec>;
+export type ReadinessPolicyStatus = z.output<typeof status>;
 export type Isolation = z.output<typeof isolationSchema>;

@@ -3,7 +3,7 @@ import { GROUP } from "./names.ts";
 import type { Resource, Stored } from "./resource.ts";
 
 /** A CEL rule that the API server enforces. */
-export interface Rule {
+export interface CelRule {
   readonly rule: string;
   readonly message: string;
 }
@@ -24,7 +24,7 @@ export interface Version<Spec extends z.ZodType = z.ZodType, Status extends z.Zo
   /** Default: true. */
   readonly served?: boolean;
   /** Rules on the whole object, which can see `metadata.name`. */
-  readonly rules?: readonly Rule[];
+  readonly rules?: readonly CelRule[];
   /** An Age column follows these. */
   readonly columns?: readonly Column[];
 }

@@ -87,6 +87,6 @@ export const NodeDisruptionPolicy = defineKind({
 
 export type NodeDisruptionPolicy = ObjectOf<typeof NodeDisruptionPolicy>;
 /** As written or as stored. */
-export type PolicySpec = z.input<typeof spec>;
+export type DisruptionPolicySpec = z.input<typeof spec>;
 export type RolloutSettings = z.output<typeof rolloutSchema>;
 export type MaintenanceWindow = z.output<typeof maintenanceWindow>;

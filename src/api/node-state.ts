@@ -98,5 +98,5 @@ export const NodeState = defineKind({
 });
 
 export type NodeState = ObjectOf<typeof NodeState>;
-export type Plan = z.output<typeof plan>;
+export type NodePlan = z.output<typeof plan>;
 export type Turn = z.output<typeof turn>;

@@ -3,8 +3,8 @@
 import type { Link } from "../api/certification.ts";
 import { describeDuration } from "../base/duration.ts";
 import { indent, plural } from "../base/text.ts";
-import type { Release } from "../gpu/commands/release.ts";
-import type { Figure, Report } from "../gpu/commands/report.ts";
+import type { NodeRelease } from "../gpu/commands/release.ts";
+import type { CertificationReport, MeasurementRange } from "../gpu/commands/report.ts";
 import type { FleetStatus, NodeStatus } from "../gpu/commands/status.ts";
 import { describeLink } from "../gpu/rules/links.ts";
 import { table } from "./terminal.ts";
@@ -41,7 +41,7 @@ export function reportLines({
   checks,
   nodes = [],
   links = [],
-}: Report): string[] {
+}: CertificationReport): string[] {
   return paragraphs(
     [`${name}: ${phase} after ${plural(rounds, "round")} and ${plural(runs, "run")}. ${message ?? ""}`.trimEnd()],
     headed(
@@ -56,7 +56,7 @@ export function reportLines({
   );
 }
 
-export function releaseLine({ node, outcome, cordoned }: Release): string {
+export function releaseLine({ node, outcome, cordoned }: NodeRelease): string {
   const said = outcome === "released" ? "released" : "nothing to release";
   return `${node}: ${said}${cordoned ? "; it is still cordoned" : ""}`;
 }
@@ -91,7 +91,7 @@ function logLines({ name, failureLog }: NodeStatus): string[] {
 }
 
 /** One statistic for each metric. The JSON has them all. */
-function headline(figures: readonly Figure[]): string {
+function headline(figures: readonly MeasurementRange[]): string {
   return figures
     .filter(({ name }) => /\.(largestSize|last)$/.test(name))
     .map(({ name, lowest, highest, unit = "" }) =>

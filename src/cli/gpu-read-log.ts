@@ -4,7 +4,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { systemCode, UsageError } from "../base/errors.ts";
 import { decodeText } from "../base/text.ts";
 import type { Statistic } from "../gpu/logs/bandwidth.ts";
-import type { LogReport, Tool } from "../gpu/logs/judge.ts";
+import type { GpuTool, LogReport } from "../gpu/logs/judge.ts";
 import { MAX_LOG_BYTES, tooLarge } from "../gpu/logs/lines.ts";
 import { COLLECTIVES } from "../gpu/logs/nccl-collective.ts";
 import { parseSize } from "../gpu/logs/sizes.ts";
@@ -12,7 +12,7 @@ import { examples, onRun } from "./command.ts";
 import { table } from "./terminal.ts";
 
 interface ReadLogFlags {
-  readonly tool?: Tool;
+  readonly tool?: GpuTool;
   readonly ranks?: number;
   readonly hosts?: number;
   readonly collective?: string;

@@ -1,10 +1,10 @@
-interface Status {
+interface ApiStatus {
   readonly reason?: string;
   readonly message?: string;
-  readonly details?: { readonly causes?: readonly Cause[] };
+  readonly details?: { readonly causes?: readonly ApiErrorCause[] };
 }
 
-export interface Cause {
+export interface ApiErrorCause {
   readonly reason?: string;
   readonly message?: string;
   readonly field?: string;
@@ -16,7 +16,7 @@ export class ApiError extends Error {
   readonly status: number;
   /** Such as `AlreadyExists` or `Conflict`, which share a status. */
   readonly reason: string;
-  readonly causes: readonly Cause[];
+  readonly causes: readonly ApiErrorCause[];
 
   constructor(status: number, body: string) {
     const { message, reason, details } = statusIn(body);
@@ -27,7 +27,7 @@ export class ApiError extends Error {
   }
 }
 
-function statusIn(body: string): Status {
+function statusIn(body: string): ApiStatus {
   try {
     return JSON.parse(body) ?? {};
   } catch {

@@ -18,7 +18,7 @@ const PATCH_TYPES = {
   apply: "application/apply-patch+yaml",
 } as const;
 
-export interface RequestOptions {
+export interface KubeRequestOptions {
   readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
   readonly body?: unknown;
   readonly contentType?: string;
@@ -33,14 +33,14 @@ export interface Selection {
   readonly fieldSelector?: string | undefined;
 }
 
-export interface PatchOptions {
+export interface KubePatchOptions {
   /** Default: merge. `apply` takes over fields from other managers. */
   readonly type?: keyof typeof PATCH_TYPES;
   readonly subresource?: string;
 }
 
 /** An object before the API server has seen it. */
-export type Draft<T extends Stored> = Omit<T, keyof Stored> & {
+export type NewObject<T extends Stored> = Omit<T, keyof Stored> & {
   metadata: Partial<ObjectMeta> & { generateName?: string };
 };
 
@@ -90,7 +90,7 @@ export class KubeClient {
     } while (next);
   }
 
-  create<T extends Stored>(resource: Resource<T>, object: Draft<T>): Promise<T> {
+  create<T extends Stored>(resource: Resource<T>, object: NewObject<T>): Promise<T> {
     return this.write("POST", resource, pathOf(resource, { namespace: object.metadata.namespace }), object);
   }
 
@@ -109,7 +109,7 @@ export class KubeClient {
     resource: Resource<T>,
     reference: Reference,
     patch: object,
-    options: PatchOptions = {},
+    options: KubePatchOptions = {},
   ): Promise<T> {
     const { type = "merge", subresource } = options;
     return this.request("PATCH", pathOf(resource, reference, subresource), {
@@ -127,12 +127,12 @@ export class KubeClient {
       .catch(ignoring("Conflict"));
   }
 
-  async request<T>(method: string, path: string, options: RequestOptions = {}): Promise<T> {
+  async request<T>(method: string, path: string, options: KubeRequestOptions = {}): Promise<T> {
     return JSON.parse(await text(await this.stream(method, path, options)));
   }
 
   /** For logs and watches. Read the answer to its end, or destroy it. */
-  async stream(method: string, path: string, options: RequestOptions = {}): Promise<IncomingMessage> {
+  async stream(method: string, path: string, options: KubeRequestOptions = {}): Promise<IncomingMessage> {
     for (let tries = 1; ; tries++) {
       const response = await this.send(method, path, options);
       const status = response.statusCode ?? 0;
@@ -152,7 +152,7 @@ export class KubeClient {
     });
   }
 
-  private async send(method: string, path: string, options: RequestOptions): Promise<IncomingMessage> {
+  private async send(method: string, path: string, options: KubeRequestOptions): Promise<IncomingMessage> {
     this.signal?.throwIfAborted();
     const { query = {}, contentType = "application/json", timeoutSeconds = REQUEST_SECONDS } = options;
     const search = new URLSearchParams();

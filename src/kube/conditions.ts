@@ -2,21 +2,32 @@ import { type Condition, MAX_CONDITION_MESSAGE } from "../api/conditions.ts";
 import { clip, timestampOf } from "./format.ts";
 
 /** A condition before it is given its time. */
-export type Said = Omit<Condition, "lastTransitionTime">;
+export type ConditionUpdate = Omit<Condition, "lastTransitionTime">;
 
-/** Keeps the time of a condition whose status stays, so that saying the same again changes nothing. */
-export function withCondition(current: readonly Condition[] = [], next: Said, now: number = Date.now()): Condition[] {
-  const earlier = current.find(({ type }) => type === next.type);
-  const updated = {
-    ...next,
-    message: clip(next.message, MAX_CONDITION_MESSAGE),
-    lastTransitionTime: earlier?.status === next.status ? earlier.lastTransitionTime : timestampOf(now),
-  };
-  return earlier ? current.map((each) => (each === earlier ? updated : each)) : [...current, updated];
+/** Sets conditions by type. One whose status is unchanged keeps its time, so repeating an update changes nothing. */
+export function withConditions(
+  current: readonly Condition[] = [],
+  updates: readonly ConditionUpdate[],
+  now: number = Date.now(),
+): Condition[] {
+  const byType = new Map(current.map((condition) => [condition.type, condition]));
+  for (const update of updates) {
+    const earlier = byType.get(update.type);
+    byType.set(update.type, {
+      ...update,
+      message: clip(update.message, MAX_CONDITION_MESSAGE),
+      lastTransitionTime: earlier?.status === update.status ? earlier.lastTransitionTime : timestampOf(now),
+    });
+  }
+  return [...byType.values()];
 }
 
-/** What `kubectl wait` can ask of work that has ended. */
-export function finalConditions(passed: boolean, why: Pick<Said, "reason" | "message">, now: number): Condition[] {
-  const finished = withCondition([], { type: "Finished", status: "True", ...why }, now);
-  return withCondition(finished, { type: "Passed", status: passed ? "True" : "False", ...why }, now);
+/** Returns the `Finished` and `Passed` conditions of work that has ended, for `kubectl wait`. */
+export function finalConditions(
+  passed: boolean,
+  why: Pick<ConditionUpdate, "reason" | "message">,
+  now: number,
+): Condition[] {
+  const finished = { type: "Finished", status: "True", ...why } as const;
+  return withConditions([], [finished, { ...finished, type: "Passed", status: passed ? "True" : "False" }], now);
 }

@@ -9,7 +9,7 @@ import { messageOf, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/text.ts";
 
 /** A quiet watch looks the same as one whose server has lost power. Node's agent probes only the sockets that are idle. */
-const PROBE_AFTER_MILLISECONDS = 15_000;
+const KEEPALIVE_MILLISECONDS = 15_000;
 
 export interface ClusterChoice {
   /** Default: `KUBECONFIG`, then a pod's own credentials, then `~/.kube/config`. */
@@ -46,7 +46,7 @@ export class Connection {
     return new Promise((resolve, reject) => {
       (this.isSecure ? httpsRequest : httpRequest)(this.server + path, options, resolve)
         .on("error", reject)
-        .on("socket", (socket) => socket.setKeepAlive(true, PROBE_AFTER_MILLISECONDS))
+        .on("socket", (socket) => socket.setKeepAlive(true, KEEPALIVE_MILLISECONDS))
         .end(body);
     });
   }

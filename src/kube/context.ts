@@ -8,7 +8,7 @@ import { Queue, type Reconcile } from "./queue.ts";
 import { Store, type WatchOptions } from "./store.ts";
 
 /** What loops work with. All of it stops when the signal aborts, and a new term gets a new one: keep no global state. */
-export class Context {
+export class LoopContext {
   readonly client: KubeClient;
   readonly log: Log;
   readonly signal: AbortSignal;

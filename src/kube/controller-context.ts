@@ -1,13 +1,13 @@
 import { CONTROLLER } from "../api/names.ts";
 import type { Connection } from "./connection.ts";
-import { Context } from "./context.ts";
+import { LoopContext } from "./context.ts";
 import { Events } from "./events.ts";
 import type { Log } from "./log.ts";
 import { NODES, type Node } from "./resources.ts";
 import type { Store } from "./store.ts";
 
 /** One term as leader. */
-export class ControllerContext extends Context {
+export class ControllerContext extends LoopContext {
   /** The runtime's own, where Jobs run. */
   readonly namespace: string;
   readonly events: Events;

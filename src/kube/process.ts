@@ -3,7 +3,7 @@ import type { Health } from "./health.ts";
 import type { Log } from "./log.ts";
 
 /** What the controller and the agent are each given. The process ends when their function resolves. */
-export interface Process {
+export interface ProcessContext {
   readonly connection: Connection;
   readonly log: Log;
   readonly health: Health;

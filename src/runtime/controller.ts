@@ -6,13 +6,13 @@ import { startReadiness } from "../gpu/readiness/index.ts";
 import { startCheckRuns } from "../gpu/runs/index.ts";
 import { ControllerContext } from "../kube/controller-context.ts";
 import { Election } from "../kube/lease.ts";
-import type { Process } from "../kube/process.ts";
+import type { ProcessContext } from "../kube/process.ts";
 import { startNodeChanges } from "../nodes/rollout/index.ts";
 
 const LEASE_SECONDS = 30;
 
 /** Runs the control loops for as long as this replica leads. */
-export function runController({ connection, log, health, signal, env }: Process): Promise<void> {
+export function runController({ connection, log, health, signal, env }: ProcessContext): Promise<void> {
   const namespace = env.POD_NAMESPACE ?? RUNTIME_NAMESPACE;
   const loops = [startCheckRuns, startReadiness, ...(env.NODE_AGENT === "true" ? [startNodeChanges] : [])];
   const leading = new Gauge({ name: "kubegraft_leader", help: "1 on the replica that leads.", registers: [register] });

@@ -6,7 +6,7 @@ import { readRecord } from "../rules/node-record.ts";
 
 const MOST_TRIES = 10;
 
-export interface Release {
+export interface NodeRelease {
   readonly node: string;
   /** `unchanged`: nothing was held against it. */
   readonly outcome: "released" | "unchanged";
@@ -15,7 +15,7 @@ export interface Release {
 }
 
 /** Lifts the taint itself, so that it works while no controller runs. The annotation keeps one from putting it back. */
-export async function release(client: KubeClient, node: Node, reason: string, tries = 1): Promise<Release> {
+export async function release(client: KubeClient, node: Node, reason: string, tries = 1): Promise<NodeRelease> {
   const { metadata, spec } = node;
   const result = { node: metadata.name, cordoned: spec?.unschedulable ?? false };
   const state = readRecord(node)?.state;

@@ -5,28 +5,31 @@ import { compareText } from "../../base/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 
 /** What one statistic came to, over the runs of a check. */
-export interface Figure {
+export interface MeasurementRange {
   readonly name: string;
   readonly lowest: number;
   readonly highest: number;
   readonly unit: string | undefined;
 }
 
-export interface CheckReport {
+export interface CheckSummary {
   readonly name: string;
   readonly runs: number;
   readonly passed: number;
-  readonly figures: Figure[];
+  readonly figures: MeasurementRange[];
 }
 
-export interface Report extends Omit<CertificationStatus, "round" | "conditions" | "checksDigest"> {
+export interface CertificationReport extends Omit<CertificationStatus, "round" | "conditions" | "checksDigest"> {
   readonly name: string;
   readonly policy: string | undefined;
   /** In the order they ran. */
-  readonly checks: CheckReport[];
+  readonly checks: CheckSummary[];
 }
 
-export async function reportOn(client: KubeClient, { metadata, spec, status }: Certification): Promise<Report> {
+export async function reportOn(
+  client: KubeClient,
+  { metadata, spec, status }: Certification,
+): Promise<CertificationReport> {
   const { round: _, conditions: __, checksDigest: ___, ...found } = status ?? {};
   const runs = await client.list(CheckRun, { labelSelector: `${CERTIFICATION_LABEL}=${metadata.uid}` });
   runs.sort((a, b) => compareText(a.metadata.creationTimestamp, b.metadata.creationTimestamp));
@@ -39,7 +42,7 @@ export async function reportOn(client: KubeClient, { metadata, spec, status }: C
   return { name: metadata.name, policy: spec.policy, phase: "Pending", ...found, checks };
 }
 
-function figuresOf(runs: readonly CheckRun[]): Figure[] {
+function figuresOf(runs: readonly CheckRun[]): MeasurementRange[] {
   const measurements = runs.flatMap(({ status }) => status?.measurements ?? []);
   return [...groupBy(measurements, ({ name }) => name)].map(([name, each]) => {
     const values = each.map(({ value }) => value);

@@ -1,10 +1,10 @@
 import { Certification, isConcluded, type Link } from "../../api/certification.ts";
 import { CheckRun, type FailureLog } from "../../api/check-run.ts";
-import { GpuReadinessPolicy, type PolicyStatus, PROVEN_CONDITION } from "../../api/gpu-readiness-policy.ts";
+import { GpuReadinessPolicy, PROVEN_CONDITION, type ReadinessPolicyStatus } from "../../api/gpu-readiness-policy.ts";
 import { isTainted, type NodeRecord, type Readiness } from "../../api/node-readiness.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Node } from "../../kube/resources.ts";
-import { standingLinks } from "../rules/links.ts";
+import { unresolvedLinks } from "../rules/links.ts";
 import { readRecord } from "../rules/node-record.ts";
 import { policiesSelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
@@ -19,7 +19,7 @@ export interface NodeStatus extends Partial<Pick<NodeRecord, Recorded>> {
   readonly failureLog?: FailureLog | undefined;
 }
 
-export interface PolicySummary extends Omit<PolicyStatus, "conditions"> {
+export interface PolicySummary extends Omit<ReadinessPolicyStatus, "conditions"> {
   readonly name: string;
   readonly mode: string;
   readonly warnings: string[];
@@ -51,7 +51,7 @@ export async function readFleet(client: KubeClient, choice: NodeChoice): Promise
     nodes: byName
       ? await Promise.all(statuses.map(withLog))
       : statuses.filter(({ state, tainted }) => state !== "unmanaged" || tainted),
-    links: certifications.flatMap((certification) => standingLinks(certification, (name) => records.get(name))),
+    links: certifications.flatMap((certification) => unresolvedLinks(certification, (name) => records.get(name))),
     certifications: certifications
       .filter((certification) => !isConcluded(certification))
       .map(({ metadata: { name }, status }) => ({

@@ -1,11 +1,11 @@
 import { lowest } from "../../base/lists.ts";
-import { endsOf, type Pair, pairOf } from "./pairs.ts";
+import { endsOf, type NamePair, pairOf } from "./pairs.ts";
 
 export interface CoverOptions {
   /** The pairs to try, each with the most such pairs that its run may hold. Earlier ones are served first. */
-  readonly open: ReadonlyMap<Pair, number>;
+  readonly open: ReadonlyMap<NamePair, number>;
   /** Pairs that no run may hold. */
-  readonly barred: ReadonlySet<Pair>;
+  readonly barred: ReadonlySet<NamePair>;
   /** The free nodes that can stand for each end, best first. Those that get a run are taken out. */
   readonly nodes: ReadonlyMap<string, string[]>;
   readonly maxNodesPerRun: number;

@@ -1,18 +1,18 @@
 import { remember } from "../../base/parallel.ts";
-import { endsOf, type Pair, pairsAmong } from "./pairs.ts";
-import type { Candidate, Problem, Trial } from "./problem.ts";
+import { endsOf, type NamePair, pairsAmong } from "./pairs.ts";
+import type { IsolationNode, IsolationProblem, Trial } from "./problem.ts";
 
 /** What the trials prove about single nodes. It assumes only that a run passes when all its nodes and links are good. */
-export class Evidence {
-  readonly problem: Problem;
-  private readonly nodes: Map<string, Candidate>;
+export class NodeEvidence {
+  readonly problem: IsolationProblem;
+  private readonly nodes: Map<string, IsolationNode>;
   private readonly trialsByNode = new Map<string, Trial[]>();
   private readonly proven = new Set<string>();
   private readonly convictions = new Map<string, Trial>();
   /** Pairs of groups that a passing run held. A group is paired with itself by two of its nodes. */
-  private readonly clearedLinks = new Set<Pair>();
+  private readonly clearedLinks = new Set<NamePair>();
 
-  constructor(problem: Problem) {
+  constructor(problem: IsolationProblem) {
     this.problem = problem;
     this.nodes = new Map(problem.nodes.map((node) => [node.name, node]));
     for (const trial of problem.trials) this.take(trial);
@@ -44,12 +44,12 @@ export class Evidence {
     return this.nodes.get(name)?.group ?? "";
   }
 
-  isCleared(link: Pair): boolean {
+  isCleared(link: NamePair): boolean {
     return this.clearedLinks.has(link);
   }
 
   /** The links that the trial crossed and that no pass has cleared. */
-  doubtfulLinks({ nodes }: Trial): Pair[] {
+  doubtfulLinks({ nodes }: Trial): NamePair[] {
     return this.linksAmong(nodes).filter((link) => !this.isCleared(link));
   }
 
@@ -77,7 +77,7 @@ export class Evidence {
     for (const link of this.linksAmong(known)) this.clearedLinks.add(link);
   }
 
-  private linksAmong(names: readonly string[]): Pair[] {
+  private linksAmong(names: readonly string[]): NamePair[] {
     return pairsAmong(names.map((name) => this.groupOf(name)));
   }
 

@@ -1,23 +1,23 @@
 import { splitToFit } from "../../base/lists.ts";
 import { compareText } from "../../base/text.ts";
-import type { Evidence } from "./evidence.ts";
-import { endsOf, type Pair, pairsAmong } from "./pairs.ts";
+import type { NodeEvidence } from "./evidence.ts";
+import { endsOf, type NamePair, pairsAmong } from "./pairs.ts";
 import type { LinkFault, Trial } from "./problem.ts";
 
 /** What is known of the links, from the runs whose nodes are all good. */
 export interface LinkEvidence {
   readonly faults: LinkFault[];
   /** The faults between groups. */
-  readonly badLinks: ReadonlySet<Pair>;
+  readonly badLinks: ReadonlySet<NamePair>;
   /** Pairs of groups that are yet to be cleared, each with the fewest candidates of any failure that crossed it. */
-  readonly openLinks: ReadonlyMap<Pair, number>;
+  readonly openLinks: ReadonlyMap<NamePair, number>;
   /** Failures that no fault explains, and that hold no smaller one. */
   readonly unexplained: Trial[];
   /** The failures of good nodes that hold all these. */
   failuresHolding(nodes: readonly string[]): Trial[];
 }
 
-export function weighLinks(evidence: Evidence): LinkEvidence {
+export function weighLinks(evidence: NodeEvidence): LinkEvidence {
   const failures = evidence.problem.trials.filter(
     ({ outcome, nodes }) => outcome === "fail" && nodes.every((name) => evidence.isProven(name)),
   );
@@ -26,7 +26,7 @@ export function weighLinks(evidence: Evidence): LinkEvidence {
 
   // A link is bad when two good nodes fail across it alone, it was in another failure too, and it never passed.
   const faults = new Map<string, LinkFault>();
-  const badLinks = new Set<Pair>();
+  const badLinks = new Set<NamePair>();
   for (const trial of failures.filter(({ nodes }) => nodes.length === 2)) {
     const [link] = crossed.get(trial) ?? [];
     if (link !== undefined) {
@@ -42,7 +42,7 @@ export function weighLinks(evidence: Evidence): LinkEvidence {
   const unsolved = failures.filter(
     (trial) => !crossed.get(trial)?.some((link) => badLinks.has(link)) && !badPairs.some((pair) => holds(trial, pair)),
   );
-  const openLinks = new Map(survey(evidence).map((link) => [link, Infinity]));
+  const openLinks = new Map(linksToTest(evidence).map((link) => [link, Infinity]));
   for (const links of unsolved.map((trial) => crossed.get(trial) ?? []))
     for (const link of links) openLinks.set(link, Math.min(openLinks.get(link) ?? Infinity, links.length));
   for (const link of badLinks) openLinks.delete(link);
@@ -57,17 +57,17 @@ export function holds(trial: Trial, nodes: readonly string[]): boolean {
   return nodes.every((name) => trial.nodes.includes(name));
 }
 
-export function passedTogether(evidence: Evidence, nodes: readonly string[]): boolean {
+export function passedTogether(evidence: NodeEvidence, nodes: readonly string[]): boolean {
   return evidence.trialsOf(nodes[0] ?? "", "pass").some((trial) => holds(trial, nodes));
 }
 
 /** The uncleared links of a trial that join two groups. */
-export function linksBetweenGroups(evidence: Evidence, trial: Trial): Pair[] {
+export function linksBetweenGroups(evidence: NodeEvidence, trial: Trial): NamePair[] {
   return evidence.doubtfulLinks(trial).filter((link) => new Set(endsOf(link)).size === 2);
 }
 
 /** Groups are tried with those that fit the same run, since all pairs of a large fleet would be too many. */
-function survey(evidence: Evidence): Pair[] {
+function linksToTest(evidence: NodeEvidence): NamePair[] {
   const { nodes, maxNodesPerRun } = evidence.problem;
   const subjects = nodes.filter(({ helper }) => !helper);
   const groups = [...new Set(subjects.map(({ group }) => group))].sort(compareText);

@@ -2,10 +2,10 @@
 
 import { groupBy } from "../../base/lists.ts";
 import { cover } from "./cover.ts";
-import type { Evidence } from "./evidence.ts";
+import type { NodeEvidence } from "./evidence.ts";
 import { holds, type LinkEvidence, linksBetweenGroups, passedTogether } from "./link-evidence.ts";
-import { endsOf, type Pair, pairsAmong } from "./pairs.ts";
-import type { Candidate, Runs, Trial } from "./problem.ts";
+import { endsOf, type NamePair, pairsAmong } from "./pairs.ts";
+import type { IsolationNode, Runs, Trial } from "./problem.ts";
 
 /** The search between groups widens its rounds so as to end with this one. */
 const TARGET_ROUNDS = 5;
@@ -13,7 +13,7 @@ const TARGET_ROUNDS = 5;
 const FEW_LINKS = 32;
 const VOID_TRIES = 2;
 
-export function searchLinks(evidence: Evidence, links: LinkEvidence, free: ReadonlySet<Candidate>): Runs {
+export function searchLinks(evidence: NodeEvidence, links: LinkEvidence, free: ReadonlySet<IsolationNode>): Runs {
   const idle = new Set([...free].map(({ name }) => name).filter((name) => evidence.isProven(name)));
   const runs: Runs = [];
   for (const trial of links.unexplained) {
@@ -26,7 +26,7 @@ export function searchLinks(evidence: Evidence, links: LinkEvidence, free: Reado
 }
 
 /** One good node stands for each group. It is another each time, so that a flaky node does not look like a link. */
-function betweenGroups(evidence: Evidence, { openLinks, badLinks }: LinkEvidence, idle: ReadonlySet<string>): Runs {
+function betweenGroups(evidence: NodeEvidence, { openLinks, badLinks }: LinkEvidence, idle: ReadonlySet<string>): Runs {
   const { trials, rounds, maxNodesPerRun } = evidence.problem;
   const voided = trials.filter(({ outcome }) => outcome === "void").map((trial) => evidence.doubtfulLinks(trial));
   const open = [...openLinks]
@@ -58,14 +58,14 @@ function linksPerRun(open: number, roundsLeft: number, suspected: boolean): numb
 }
 
 /** A failure that no link between groups explains is repeated, and if it holds up, narrowed to two nodes. */
-function withinFailure(evidence: Evidence, links: LinkEvidence, { nodes }: Trial, idle: ReadonlySet<string>): Runs {
+function withinFailure(evidence: NodeEvidence, links: LinkEvidence, { nodes }: Trial, idle: ReadonlySet<string>): Runs {
   const voids = (names: readonly string[]): number =>
     evidence.trialsOf(names[0] ?? "", "void").filter((trial) => holds(trial, names)).length;
   const isOpen = (names: readonly string[]): boolean => !passedTogether(evidence, names) && voids(names) < VOID_TRIES;
   if (!isOpen(nodes)) return [];
   if (links.failuresHolding(nodes).length < 2) return nodes.every((name) => idle.has(name)) ? [[...nodes]] : [];
 
-  const open: Pair[] = pairsAmong(nodes).filter((pair) => isOpen(endsOf(pair)));
+  const open: NamePair[] = pairsAmong(nodes).filter((pair) => isOpen(endsOf(pair)));
   return cover({
     open: new Map(open.map((pair) => [pair, Math.ceil(open.length / 4)])),
     barred: new Set(),

@@ -1,9 +1,9 @@
 // The runs that prove or convict nodes: screen each group, split what fails, then try suspects beside partners.
 
 import { groupBy, lowest, split, splitToFit } from "../../base/lists.ts";
-import type { Evidence } from "./evidence.ts";
+import type { NodeEvidence } from "./evidence.ts";
 import { pairOf } from "./pairs.ts";
-import type { Candidate, Runs } from "./problem.ts";
+import type { IsolationNode, Runs } from "./problem.ts";
 
 /** Parts of at most six, then of at most three, then single nodes: the fourth round names a node of any group. */
 const FIRST_PART = 6;
@@ -13,7 +13,7 @@ const SECOND_PART = 3;
 const BLIND_TRIES = 3;
 
 /** Takes the nodes of its runs out of `free`. */
-export function searchNodes(evidence: Evidence, free: Set<Candidate>): Runs {
+export function searchNodes(evidence: NodeEvidence, free: Set<IsolationNode>): Runs {
   const open = [...free].filter((node) => needsRun(evidence, node));
   // Nodes stay together while they share their last run and their group, so that no link confuses a split.
   const cells = groupBy(open, ({ name, group }) => `${evidence.trialsOf(name).at(-1)?.id ?? ""}\n${group}`);
@@ -26,14 +26,14 @@ export function searchNodes(evidence: Evidence, free: Set<Candidate>): Runs {
     .filter((part) => part.length === 1)
     .flat()
     .sort((a, b) => Number(a.helper ?? false) - Number(b.helper ?? false));
-  const isProven = ({ name }: Candidate): boolean => evidence.isProven(name);
-  const isFreshHelper = ({ name, helper }: Candidate): boolean =>
+  const isProven = ({ name }: IsolationNode): boolean => evidence.isProven(name);
+  const isFreshHelper = ({ name, helper }: IsolationNode): boolean =>
     helper === true && evidence.trialsOf(name).length === 0;
-  const mayTryBlind = (node: Candidate): boolean =>
+  const mayTryBlind = (node: IsolationNode): boolean =>
     singles.includes(node) &&
     evidence.trialsOf(node.name).filter(({ nodes }) => nodes.length === 2).length < BLIND_TRIES;
 
-  const pairUp = (nodes: readonly Candidate[], qualifies: (partner: Candidate) => boolean): void => {
+  const pairUp = (nodes: readonly IsolationNode[], qualifies: (partner: IsolationNode) => boolean): void => {
     for (const node of nodes) {
       const partner = free.has(node) && bestPartner(evidence, node, [...free].filter(qualifies));
       if (!partner) continue;
@@ -47,18 +47,18 @@ export function searchNodes(evidence: Evidence, free: Set<Candidate>): Runs {
   return runs.map((run) => run.map(({ name }) => name));
 }
 
-function needsRun(evidence: Evidence, { name, helper }: Candidate): boolean {
+function needsRun(evidence: NodeEvidence, { name, helper }: IsolationNode): boolean {
   if (evidence.isSettled(name)) return false;
   // A set-up fault of one node is worth narrowing down. One that stops every run is not.
   if (evidence.trialsOf(name, "void").length >= (evidence.anyProven ? 4 : 2)) return false;
   if (!helper) return true;
   // A helper may have gone bad since its own pass, so a failure beside it counts only once it has passed again.
-  const waitsForIt = ({ name: other, helper }: Candidate): boolean =>
+  const waitsForIt = ({ name: other, helper }: IsolationNode): boolean =>
     !helper && !evidence.isSettled(other) && evidence.trialsOf(other, "fail").some(({ nodes }) => nodes.includes(name));
   return evidence.problem.nodes.some(waitsForIt);
 }
 
-function partsOf(cell: Candidate[], evidence: Evidence): Candidate[][] {
+function partsOf(cell: IsolationNode[], evidence: NodeEvidence): IsolationNode[][] {
   const untried = cell.every(({ name }) => evidence.trialsOf(name).length === 0);
   if (untried) return splitToFit(cell, evidence.problem.maxNodesPerRun);
   if (cell.length > FIRST_PART) return split(cell, Math.max(3, Math.ceil(cell.length / FIRST_PART)));
@@ -66,7 +66,11 @@ function partsOf(cell: Candidate[], evidence: Evidence): Candidate[][] {
 }
 
 /** The partner whose result would say most about the node, and least about a link. */
-function bestPartner(evidence: Evidence, node: Candidate, partners: readonly Candidate[]): Candidate | undefined {
+function bestPartner(
+  evidence: NodeEvidence,
+  node: IsolationNode,
+  partners: readonly IsolationNode[],
+): IsolationNode | undefined {
   const trials = evidence.trialsOf(node.name);
   const tried = new Set(trials.flatMap(({ nodes }) => (nodes.length === 2 ? nodes : [])));
   const inDoubt = new Set(
@@ -74,7 +78,7 @@ function bestPartner(evidence: Evidence, node: Candidate, partners: readonly Can
       .failuresBesideProven(node.name)
       .flatMap((trial) => (trial.nodes.length === 2 ? evidence.doubtfulLinks(trial) : [])),
   );
-  const linkTo = ({ group }: Candidate): string => pairOf(node.group, group);
+  const linkTo = ({ group }: IsolationNode): string => pairOf(node.group, group);
   return lowest(
     partners.filter((partner) => partner !== node && !tried.has(partner.name) && !inDoubt.has(linkTo(partner))),
     (partner) => [

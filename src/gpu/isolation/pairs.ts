@@ -1,14 +1,14 @@
 /** Two names in order, as one key. Neither node names nor label values hold a line break. */
-export type Pair = string;
+export type NamePair = string;
 
-export function pairOf(a: string, b: string): Pair {
+export function pairOf(a: string, b: string): NamePair {
   return a < b ? `${a}\n${b}` : `${b}\n${a}`;
 }
 
-export function endsOf(pair: Pair): [string, string] {
+export function endsOf(pair: NamePair): [string, string] {
   return pair.split("\n") as [string, string];
 }
 
-export function pairsAmong(names: readonly string[]): Pair[] {
+export function pairsAmong(names: readonly string[]): NamePair[] {
   return [...new Set(names.flatMap((a, index) => names.slice(index + 1).map((b) => pairOf(a, b))))];
 }

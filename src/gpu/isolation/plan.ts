@@ -1,25 +1,25 @@
 import { compareText } from "../../base/text.ts";
-import { Evidence } from "./evidence.ts";
+import { NodeEvidence } from "./evidence.ts";
 import { type LinkEvidence, weighLinks } from "./link-evidence.ts";
 import { searchLinks } from "./link-search.ts";
 import { searchNodes } from "./node-search.ts";
-import type { Conclusion, NodeVerdict, Problem, Runs } from "./problem.ts";
+import type { IsolationConclusion, IsolationProblem, NodeVerdict, Runs } from "./problem.ts";
 
 /** Bounds a search among few good nodes, or through results that contradict each other. */
 export const MAX_ROUNDS = 20;
 
 /** The next round's runs, which share no node. There are none once nothing more can be learnt. Pure and repeatable. */
-export function planRound(problem: Problem): Runs {
+export function planRound(problem: IsolationProblem): Runs {
   if (problem.rounds >= MAX_ROUNDS) return [];
-  const evidence = new Evidence(problem);
+  const evidence = new NodeEvidence(problem);
   const free = new Set(problem.nodes.filter((node) => !node.unavailable).sort((a, b) => compareText(a.name, b.name)));
   const forNodes = searchNodes(evidence, free);
   return [...forNodes, ...searchLinks(evidence, weighLinks(evidence), free)];
 }
 
 /** What the trials prove, and no more. */
-export function conclude(problem: Problem): Conclusion {
-  const evidence = new Evidence(problem);
+export function conclude(problem: IsolationProblem): IsolationConclusion {
+  const evidence = new NodeEvidence(problem);
   const links = weighLinks(evidence);
   const subjects = problem.nodes.filter(({ helper }) => !helper);
   return {
@@ -29,7 +29,7 @@ export function conclude(problem: Problem): Conclusion {
   };
 }
 
-function verdictOn(name: string, evidence: Evidence, { unexplained }: LinkEvidence): NodeVerdict {
+function verdictOn(name: string, evidence: NodeEvidence, { unexplained }: LinkEvidence): NodeVerdict {
   const conviction = evidence.conviction(name);
   if (conviction) return { result: "bad", trial: conviction };
   if (evidence.isProven(name)) {

@@ -1,4 +1,4 @@
-export interface Candidate {
+export interface IsolationNode {
   readonly name: string;
   readonly group: string;
   /** A helper only lends itself to the runs of others. It gets no verdict, and counts as good once it has passed here. */
@@ -16,9 +16,9 @@ export interface Trial {
 }
 
 /** One check on nodes of like hardware. */
-export interface Problem {
+export interface IsolationProblem {
   /** Leave out a node that has changed since its trials: a failure beside it then proves nothing. */
-  readonly nodes: readonly Candidate[];
+  readonly nodes: readonly IsolationNode[];
   /** Oldest first. */
   readonly trials: readonly Trial[];
   /** How many rounds the trials took. */
@@ -29,7 +29,7 @@ export interface Problem {
 /** The nodes of each run. */
 export type Runs = string[][];
 
-export type Doubt =
+export type NodeDoubt =
   /** It never ran, for want of a second node. */
   | "NoPartner"
   /** It failed, but not beside enough nodes that are known to be good. */
@@ -43,7 +43,7 @@ export type Doubt =
 export type NodeVerdict =
   | { readonly result: "good" }
   | { readonly result: "bad"; readonly trial: Trial }
-  | { readonly result: "unknown"; readonly doubt: Doubt; readonly trial: Trial | undefined };
+  | { readonly result: "unknown"; readonly doubt: NodeDoubt; readonly trial: Trial | undefined };
 
 export interface LinkFault {
   /** The two groups, or none if the link joins only the trial's nodes. */
@@ -52,7 +52,7 @@ export interface LinkFault {
   readonly trial: Trial;
 }
 
-export interface Conclusion {
+export interface IsolationConclusion {
   readonly verdicts: Map<string, NodeVerdict>;
   readonly links: LinkFault[];
   /** Pairs of groups that were to be tried together, and are neither cleared nor reported. */

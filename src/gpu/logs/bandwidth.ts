@@ -8,9 +8,9 @@ import { noPass, pass } from "./verdict.ts";
 export type Statistic = "largest" | "peak" | "average" | { readonly sizeBytes: number };
 
 /** `value` is in GB/s; `label` and `problem` are parts of a sentence. */
-export type Measurement = { readonly value: number; readonly label: string } | { readonly problem: string };
+export type BandwidthReading = { readonly value: number; readonly label: string } | { readonly problem: string };
 
-export function busBandwidth(figures: NcclFigures, statistic: Statistic): Measurement {
+export function busBandwidth(figures: NcclFigures, statistic: Statistic): BandwidthReading {
   const { largestSizeBytes, peakBusbw, avgBusBandwidth, ranks } = figures;
   if (largestSizeBytes === null || peakBusbw === null) return { problem: "the log has no result rows" };
   if (ranks === 1 && peakBusbw === 0) return { problem: "a single rank has no bus bandwidth" };
@@ -21,7 +21,7 @@ export function busBandwidth(figures: NcclFigures, statistic: Statistic): Measur
 }
 
 /** The out-of-place figure, averaged over the size's repeats. */
-function atSize({ results, ranks }: NcclFigures, sizeBytes: number): Measurement {
+function atSize({ results, ranks }: NcclFigures, sizeBytes: number): BandwidthReading {
   // A collective that splits its buffer rounds each rank's share down to 16 bytes, so 8G on 24 ranks prints less.
   const rounding = Math.min(16 * (ranks ?? 1), sizeBytes / 100);
   const sizes = [...new Set(results.map((row) => row.sizeBytes))].sort((a, b) => b - a);

@@ -1,5 +1,5 @@
 import type { DcgmTest, DcgmWarning } from "./dcgm-run.ts";
-import type { Blame, Cause } from "./verdict.ts";
+import type { Blame, LogCause } from "./verdict.ts";
 
 const SEVERITY = { isolate: 2, configuration: 5, reset: 6 };
 
@@ -15,7 +15,7 @@ const CUDA_ERROR = /Error using CUDA API|API call \S+ failed|CUDA context|corres
 const HARDWARE_CHECKS = /Page Retirement|Inforom/i;
 
 export interface Explanation {
-  readonly cause: Cause;
+  readonly cause: LogCause;
   readonly blame: Blame;
   readonly detail: string | undefined;
 }

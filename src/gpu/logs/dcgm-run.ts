@@ -1,7 +1,7 @@
-export type Status = "pass" | "fail" | "warn" | "skip" | "unknown";
+export type DcgmStatus = "pass" | "fail" | "warn" | "skip" | "unknown";
 
 export interface DcgmResult {
-  readonly status: Status;
+  readonly status: DcgmStatus;
   /** Whether it is about particular devices, which need not be GPUs, and not about the test as a whole. */
   readonly ofDevice: boolean;
   readonly gpus: readonly number[] | "all";
@@ -31,9 +31,9 @@ export interface DcgmRun {
   problem?: "truncated" | "malformed" | "too-large" | undefined;
 }
 
-const STATUSES: Record<string, Status> = { pass: "pass", fail: "fail", warn: "warn", skip: "skip", "not ": "skip" };
+const STATUSES: Record<string, DcgmStatus> = { pass: "pass", fail: "fail", warn: "warn", skip: "skip", "not ": "skip" };
 
-export function statusOf(word: string): Status {
+export function statusOf(word: string): DcgmStatus {
   const known = /^(?:pass(?:ed)?|fail(?:ed)?|warn(?:ing)?|skip(?:ped)?|not run)$/i.test(word);
   return (known && STATUSES[word.slice(0, 4).toLowerCase()]) || "unknown";
 }

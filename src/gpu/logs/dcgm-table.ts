@@ -94,10 +94,10 @@ class TableReader {
 }
 
 function readResult(value: string): DcgmResult | undefined {
-  const [, device, id, status, scope] = RESULT.exec(value) ?? [];
+  const [, device, id, status, range] = RESULT.exec(value) ?? [];
   if (status === undefined) return undefined;
-  const gpus = device === "GPU" ? [Number(id)] : scope === "All" ? "all" : numbersIn(scope ?? "");
-  return { status: statusOf(status), ofDevice: device !== undefined || scope !== undefined, gpus };
+  const gpus = device === "GPU" ? [Number(id)] : range === "All" ? "all" : numbersIn(range ?? "");
+  return { status: statusOf(status), ofDevice: device !== undefined || range !== undefined, gpus };
 }
 
 /** Messages wrap in the middle of a word, so only the cell's own margins may go. */

@@ -1,11 +1,11 @@
 import { abbreviate, plural } from "../../base/text.ts";
 import { explain, isDeployment, isGrave } from "./dcgm-causes.ts";
 import { DCGM_JSON, readDcgmJson } from "./dcgm-json.ts";
-import type { DcgmRun, DcgmTest, Status } from "./dcgm-run.ts";
+import type { DcgmRun, DcgmStatus, DcgmTest } from "./dcgm-run.ts";
 import { MAX_TABLE_ROWS, readDcgmTable } from "./dcgm-table.ts";
 import { JSON_LIMIT } from "./json.ts";
 import { oversize, tooLarge } from "./lines.ts";
-import { type Blame, type Judgement, noPass, pass } from "./verdict.ts";
+import { type Blame, type Judgement, noPass, pass, truncated, unknownFormat } from "./verdict.ts";
 
 export interface DcgmReport extends Judgement {
   readonly kind: "dcgm-table" | "dcgm-json";
@@ -19,7 +19,7 @@ export interface DcgmReport extends Judgement {
   readonly failedGpus: readonly number[];
 }
 
-const WORST_FIRST: readonly Status[] = ["fail", "unknown", "warn", "pass", "skip"];
+const WORST_FIRST: readonly DcgmStatus[] = ["fail", "unknown", "warn", "pass", "skip"];
 const GRAVEST_FIRST: readonly Blame[] = ["hardware", "unknown", "setup"];
 
 /** Judges the output of `dcgmi diag`, as a table or as JSON. */
@@ -41,24 +41,24 @@ export function judgeDcgm(text: string): DcgmReport {
   };
 }
 
-function statusOfTest({ results, warnings }: DcgmTest): Status {
+function statusOfTest({ results, warnings }: DcgmTest): DcgmStatus {
   if (warnings.some(isGrave)) return "fail";
   const worst = WORST_FIRST.find((status) => results.some((result) => result.status === status)) ?? "unknown";
   return worst === "pass" && warnings.length > 0 ? "warn" : worst;
 }
 
-function testsWith({ tests }: DcgmRun, status: Status): DcgmTest[] {
+function testsWith({ tests }: DcgmRun, status: DcgmStatus): DcgmTest[] {
   return tests.filter((test) => statusOfTest(test) === status);
 }
 
-function namesOf(run: DcgmRun, status: Status): string[] {
+function namesOf(run: DcgmRun, status: DcgmStatus): string[] {
   return [...new Set(testsWith(run, status).map(({ name }) => name))];
 }
 
 function failedGpus(tests: readonly DcgmTest[], run: DcgmRun): number[] {
-  const scopes = tests.flatMap(({ results }) => results.filter(({ status }) => status === "fail"));
-  const listed = scopes.flatMap(({ gpus }) => (gpus === "all" ? [] : gpus));
-  const all = scopes.some(({ gpus }) => gpus === "all") ? everyGpu(tests, run.gpus ?? 0) : [];
+  const failures = tests.flatMap(({ results }) => results.filter(({ status }) => status === "fail"));
+  const listed = failures.flatMap(({ gpus }) => (gpus === "all" ? [] : gpus));
+  const all = failures.some(({ gpus }) => gpus === "all") ? everyGpu(tests, run.gpus ?? 0) : [];
   return [...new Set([...listed, ...all])].sort((a, b) => a - b);
 }
 
@@ -81,18 +81,11 @@ function failure(run: DcgmRun): Judgement | undefined {
 
 function unfinished(run: DcgmRun): Judgement | undefined {
   if (run.error) return noPass("error", "tool-error", "setup", `The diagnostic did not run to its end: ${run.error}`);
-  if (run.problem === "truncated")
-    return noPass("incomplete", "truncated", "unknown", "The log holds only a part of the diagnostic's results");
+  if (run.problem === "truncated") return truncated("The log holds only a part of the diagnostic's results");
   const [unread] = namesOf(run, "unknown");
-  if (unread !== undefined)
-    return noPass("error", "unknown-format", "setup", `The result of the ${unread} test cannot be read`);
+  if (unread !== undefined) return unknownFormat(`The result of the ${unread} test cannot be read`);
   if (run.problem === "malformed" || run.tests.length === 0)
-    return noPass(
-      "error",
-      "unknown-format",
-      "setup",
-      "The log has no results in a form that dcgmi diag is known to print",
-    );
+    return unknownFormat("The log has no results in a form that dcgmi diag is known to print");
   return undefined;
 }
 

@@ -7,7 +7,7 @@ import type { SmiReport } from "./smi.ts";
 import type { Blame } from "./verdict.ts";
 
 /** A label and what the log shows for it. */
-type Fact = readonly [string, string | number | null];
+type ReportRow = readonly [string, string | number | null];
 
 const BLAMES: Record<Blame, string> = {
   hardware: "hardware: the node is at fault",
@@ -21,17 +21,17 @@ export function headline({ verdict, cause, message }: LogReport): string {
 
 /** The report's figures for people, less those that the log does not show. */
 export function reportRows(report: LogReport): string[][] {
-  const facts: Fact[] = [["blame", report.blame && BLAMES[report.blame]], ...factsOf(report)];
+  const facts: ReportRow[] = [["blame", report.blame && BLAMES[report.blame]], ...factsOf(report)];
   return facts.filter(([, value]) => value !== null && value !== "").map(([label, value]) => [label, String(value)]);
 }
 
-function factsOf(report: LogReport): Fact[] {
+function factsOf(report: LogReport): ReportRow[] {
   if (report.kind === "unknown") return [];
   if (report.kind === "nccl") return ncclFacts(report);
   return report.kind === "smi-q" ? smiFacts(report) : dcgmFacts(report);
 }
 
-function ncclFacts(report: NcclReport): Fact[] {
+function ncclFacts(report: NcclReport): ReportRow[] {
   const { largestSizeBytes, busbwOutOfPlaceAtLargest, busbwInPlaceAtLargest, results } = report;
   const speed = (value: number | null) => (value === null ? null : `${value} GB/s`);
   const atLargest = `${speed(busbwOutOfPlaceAtLargest)} out of place, ${speed(busbwInPlaceAtLargest)} in place`;
@@ -49,7 +49,7 @@ function ncclFacts(report: NcclReport): Fact[] {
   ];
 }
 
-function dcgmFacts(report: DcgmReport): Fact[] {
+function dcgmFacts(report: DcgmReport): ReportRow[] {
   return [
     ["DCGM", report.version],
     ["driver", report.driver],
@@ -61,12 +61,12 @@ function dcgmFacts(report: DcgmReport): Fact[] {
   ];
 }
 
-function smiFacts(report: SmiReport): Fact[] {
+function smiFacts(report: SmiReport): ReportRow[] {
   return [
     ["GPUs", report.gpus],
     ["product", report.product],
     ["driver", report.driver],
-    ...report.faults.slice(1).map((fault): Fact => ["also", fault]),
-    ...report.warnings.map((warning): Fact => ["warning", warning]),
+    ...report.faults.slice(1).map((fault): ReportRow => ["also", fault]),
+    ...report.warnings.map((warning): ReportRow => ["warning", warning]),
   ];
 }

@@ -4,13 +4,14 @@ import { oversize, wholeLines } from "./lines.ts";
 import { judgeNccl, type NcclExpectations, type NcclReport } from "./nccl.ts";
 import { NCCL_JSON } from "./nccl-json.ts";
 import { judgeSmi, type SmiExpectations, type SmiReport } from "./smi.ts";
-import { type Judgement, noPass } from "./verdict.ts";
+import type { Judgement } from "./verdict.ts";
+import { unknownFormat } from "./verdict.ts";
 
-export type Tool = "nccl" | "dcgm" | "smi";
+export type GpuTool = "nccl" | "dcgm" | "smi";
 export type LogReport = NcclReport | DcgmReport | SmiReport | (Judgement & { readonly kind: "unknown" });
 
 /** Lines that only the tool's own output has. */
-const SIGNS: readonly (readonly [Tool, RegExp])[] = [
+const SIGNS: readonly (readonly [GpuTool, RegExp])[] = [
   [
     "nccl",
     /nThread +\d+ +nGpus|# Using devices|Collective test starting|algbw +busbw|Out of bounds values|Avg bus bandwidth|Test (?:CUDA |HIP |NCCL )?failure \S+:\d/,
@@ -28,7 +29,7 @@ const SIGNS: readonly (readonly [Tool, RegExp])[] = [
 ];
 
 /** What shows which tool was meant, when it never got to print its report. */
-const HINTS: readonly (readonly [Tool, RegExp])[] = [
+const HINTS: readonly (readonly [GpuTool, RegExp])[] = [
   ["dcgm", /dcgm|host ?engine|\bnvvs\b|\| (?:Pass|Fail) /i],
   [
     "nccl",
@@ -39,10 +40,10 @@ const HINTS: readonly (readonly [Tool, RegExp])[] = [
 
 export interface LogOptions extends NcclExpectations, SmiExpectations {
   /** Default: found from the log. */
-  readonly tool?: Tool | undefined;
+  readonly tool?: GpuTool | undefined;
 }
 
-const JUDGES: Record<Tool, (text: string, options: LogOptions) => LogReport> = {
+const JUDGES: Record<GpuTool, (text: string, options: LogOptions) => LogReport> = {
   nccl: judgeNccl,
   dcgm: judgeDcgm,
   smi: judgeSmi,
@@ -57,17 +58,17 @@ export function judgeLog(text: string, options: LogOptions = {}): LogReport {
   return (
     reports.find(({ verdict }) => verdict === "fail") ??
     reports.find(({ verdict }) => verdict !== "pass") ??
-    reports[0] ?? { kind: "unknown", ...noPass("error", "unknown-format", "setup", message) }
+    reports[0] ?? { kind: "unknown", ...unknownFormat(message) }
   );
 }
 
-function toolsIn(text: string): Tool[] {
+function toolsIn(text: string): GpuTool[] {
   const signed = matching(text, SIGNS);
   return signed.length > 0 ? signed : matching(text, HINTS);
 }
 
-function matching(text: string, patterns: typeof SIGNS): Tool[] {
-  const found = new Set<Tool>();
+function matching(text: string, patterns: typeof SIGNS): GpuTool[] {
+  const found = new Set<GpuTool>();
   for (const line of wholeLines(text))
     for (const [tool, pattern] of patterns) if (!found.has(tool) && pattern.test(line)) found.add(tool);
   return [...new Set(patterns.map(([tool]) => tool))].filter((tool) => found.has(tool));

@@ -19,7 +19,7 @@ const NODE_SETUP =
 const NODE_HARDWARE = /uncorrectable (?:ECC|NVLink) error/i;
 
 /** The first line of each kind that speaks of trouble. */
-export interface Failures {
+export interface NcclFailures {
   testError?: { host: string | undefined; kind: string; detail: string };
   warning?: string;
   crash?: string;
@@ -28,8 +28,8 @@ export interface Failures {
   readonly reportingHosts: Set<string>;
 }
 
-export function readFailures(text: string): Failures {
-  const found: Failures = { reportingHosts: new Set() };
+export function readFailures(text: string): NcclFailures {
+  const found: NcclFailures = { reportingHosts: new Set() };
   for (const line of logLines(text)) {
     const error = line.includes("Test ") ? TEST_ERROR.exec(line) : null;
     const warning = line.indexOf("NCCL WARN ");
@@ -49,7 +49,7 @@ export function readFailures(text: string): Failures {
 }
 
 /** An error that the program itself reported. */
-export function judgeTestError({ testError, warning }: Failures, inGroup: boolean): Judgement | undefined {
+export function judgeTestError({ testError, warning }: NcclFailures, inGroup: boolean): Judgement | undefined {
   if (!testError) return undefined;
   const { host = "A rank", kind, detail } = testError;
   if (kind === "timeout") return noPass("fail", "timeout", "unknown", `${host} gave up waiting for the collective`);

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { namedCollective } from "./nccl-collective.ts";
-import type { Half } from "./nccl-rows.ts";
+import type { NcclHalf } from "./nccl-rows.ts";
 import type { NcclRun } from "./nccl-run.ts";
 
 export const NCCL_JSON = /"nccl_version" ?:|"out_of_place" ?:/;
@@ -18,7 +18,7 @@ const half = z
     nwrong: z.number().nullable(),
   })
   .transform(
-    (read): Half => ({
+    (read): NcclHalf => ({
       timeUs: read.time ?? read.cpu_time ?? 0,
       algbw: read.alg_bw,
       busbw: read.bus_bw,

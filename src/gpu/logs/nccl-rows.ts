@@ -1,5 +1,5 @@
 /** One of a row's two measurements. */
-export interface Half {
+export interface NcclHalf {
   readonly timeUs: number;
   /** In GB/s, as is `busbw`. */
   readonly algbw: number;
@@ -14,8 +14,8 @@ export interface NcclRow {
   readonly type: string;
   readonly redop: string | null;
   readonly root: number | null;
-  readonly outOfPlace: Half;
-  readonly inPlace: Half;
+  readonly outOfPlace: NcclHalf;
+  readonly inPlace: NcclHalf;
 }
 
 type Lead = Pick<NcclRow, "sizeBytes" | "count" | "type" | "redop">;
@@ -93,7 +93,7 @@ function leadingCells(text: string): string[] {
   return cells;
 }
 
-function readHalf([time, algbw, busbw, wrong = "N/A"]: readonly string[], counted: boolean): Half {
+function readHalf([time, algbw, busbw, wrong = "N/A"]: readonly string[], counted: boolean): NcclHalf {
   return {
     timeUs: figure(time),
     algbw: figure(algbw),

@@ -1,13 +1,13 @@
 import { plural } from "../../base/text.ts";
 import { findJson, JSON_LIMIT } from "./json.ts";
 import { oversize, tooLarge } from "./lines.ts";
-import { type Failures, judgeTestError, readFailures } from "./nccl-failures.ts";
+import { judgeTestError, type NcclFailures, readFailures } from "./nccl-failures.ts";
 import { figuresOf, type NcclFigures } from "./nccl-figures.ts";
 import { NCCL_JSON, readNcclJson } from "./nccl-json.ts";
 import { emptyRun, MAX_ENTRIES, type NcclRun } from "./nccl-run.ts";
 import { readNcclText } from "./nccl-text.ts";
 import { formatSize } from "./sizes.ts";
-import { type Cause, type Judgement, noPass, pass } from "./verdict.ts";
+import { type Judgement, type LogCause, noPass, pass, truncated, unknownFormat } from "./verdict.ts";
 
 export interface NcclExpectations {
   readonly ranks?: number | undefined;
@@ -52,7 +52,7 @@ function readRun(text: string): { run: NcclRun; unreadable?: Judgement } {
   if (problem === "truncated") return { run };
   const json = problem ? undefined : readNcclJson(documents);
   if (json) return { run: json };
-  return unreadable(noPass("error", "unknown-format", "setup", "The JSON is not in the shape that nccl-tests writes"));
+  return unreadable(unknownFormat("The JSON is not in the shape that nccl-tests writes"));
 }
 
 function wrongValues({ rows, footers }: NcclRun): Judgement | undefined {
@@ -62,7 +62,7 @@ function wrongValues({ rows, footers }: NcclRun): Judgement | undefined {
   return noPass("fail", "wrong-values", "unknown", `The collective returned wrong values${where}`);
 }
 
-function otherFailure(run: NcclRun, { crash, launchError }: Failures): Judgement | undefined {
+function otherFailure(run: NcclRun, { crash, launchError }: NcclFailures): Judgement | undefined {
   if (run.belowOwnMinimum)
     return noPass("fail", "low-bandwidth", "unknown", "The average bus bandwidth is below NCCL_TESTS_MIN_BW");
   const measuring = run.columns !== undefined || run.rows.length > 0;
@@ -84,14 +84,13 @@ function independentRuns({ headers, footers, devices }: NcclRun): Judgement | un
 }
 
 function unfinished(run: NcclRun, { largestSizeBytes }: NcclFigures): Judgement | undefined {
-  const cut = (message: string) => noPass("incomplete", "truncated", "unknown", message);
   if (run.footers.length === 0 || !run.concluded) {
     const last = run.rows.at(-1);
     const place = last ? `after the row for ${formatSize(last.sizeBytes)}` : "before the first result";
-    return cut(`The log ends ${place}, with no summary: the test hung, was killed, or its log was cut`);
+    return truncated(`The log ends ${place}, with no summary: the test hung, was killed, or its log was cut`);
   }
   if (run.largestBegun > (largestSizeBytes ?? 0))
-    return cut(`The row for ${formatSize(run.largestBegun)} has no complete result`);
+    return truncated(`The row for ${formatSize(run.largestBegun)} has no complete result`);
   return largestSizeBytes ? undefined : invalid("no-measurement", "The test ended with no result that moved any data");
 }
 
@@ -113,6 +112,6 @@ function success({ collective, ranks, largestSizeBytes, busbwOutOfPlaceAtLargest
   );
 }
 
-function invalid(cause: Cause, message: string): Judgement {
+function invalid(cause: LogCause, message: string): Judgement {
   return noPass("invalid", cause, "setup", message);
 }

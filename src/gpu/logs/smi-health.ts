@@ -1,19 +1,19 @@
 import { plural } from "../../base/text.ts";
-import type { Field, SmiGpu } from "./smi-text.ts";
-import type { Blame, Cause } from "./verdict.ts";
+import type { SmiField, SmiGpu } from "./smi-text.ts";
+import type { Blame, LogCause } from "./verdict.ts";
 
 /** NVIDIA's mark for replacing a GPU from before row remapping. */
 const MAX_RETIRED_PAGES = 60;
 
-export interface Fault {
-  readonly cause: Cause;
+export interface SmiFault {
+  readonly cause: LogCause;
   readonly blame: Blame;
   /** What follows the GPU's name in a sentence. */
   readonly text: string;
 }
 
 /** Gravest first. */
-export const FAULTS: readonly ((gpu: SmiGpu) => Fault | undefined)[] = [
+export const FAULTS: readonly ((gpu: SmiGpu) => SmiFault | undefined)[] = [
   flag("gpu-lost", ({ value }) => /GPU is lost/i.test(value) && "is lost to the driver"),
   flag("remap-failed", (field) => isYes(field, /^Remapping Failure Occurred$/) && "failed to remap a memory row"),
   flag("remap-failed", (field) => isYes(field, /^Unrepairable Memory$/) && "has memory that cannot be repaired"),
@@ -47,7 +47,7 @@ export const FAULTS: readonly ((gpu: SmiGpu) => Fault | undefined)[] = [
 export function remarksOn(gpu: SmiGpu): string[] {
   const lifetime = uncorrectableErrors(gpu, "Aggregate");
   const remapped = remapUncorrectable(gpu);
-  const has = (test: (field: Field) => boolean) => gpu.fields.some(test);
+  const has = (test: (field: SmiField) => boolean) => gpu.fields.some(test);
   return [
     lifetime && `has had ${plural(lifetime, "uncorrectable ECC error")} in its life`,
     remapped && `has remapped ${plural(remapped, "row")} after uncorrectable errors`,
@@ -59,8 +59,8 @@ export function remarksOn(gpu: SmiGpu): string[] {
   ].filter((remark) => typeof remark === "string");
 }
 
-export function uncorrectableErrors({ fields }: SmiGpu, counters: Field["counters"]): number | null {
-  const isCounter = ({ heading, key }: Field) =>
+export function uncorrectableErrors({ fields }: SmiGpu, counters: SmiField["counters"]): number | null {
+  const isCounter = ({ heading, key }: SmiField) =>
     heading === "Double Bit" ? key === "Total" : /Uncorrectable/.test(key);
   return total(fields.filter((field) => field.counters === counters && isCounter(field)).map(countIn));
 }
@@ -85,30 +85,30 @@ export function total(counts: readonly (number | null)[]): number | null {
   return counts.reduce((sum, count) => (count === null ? sum : (sum ?? 0) + count), null);
 }
 
-function countIn({ value }: Field): number | null {
+function countIn({ value }: SmiField): number | null {
   return /^\d{1,20}$/.test(value) ? Number(value) : null;
 }
 
-function needsReset(field: Field): boolean {
+function needsReset(field: SmiField): boolean {
   if (field.key === "GPU Recovery Action") return /Reset|Reboot|Drain/i.test(field.value);
   return isYes(field, /^(?:Reset Required|Drain and Reset Recommended)$/) || /GPU requires reset/i.test(field.value);
 }
 
-function isYes({ key, value }: Field, name: RegExp): boolean {
+function isYes({ key, value }: SmiField, name: RegExp): boolean {
   return value === "Yes" && name.test(key);
 }
 
-function isActive({ key, value }: Field, name: RegExp): boolean {
+function isActive({ key, value }: SmiField, name: RegExp): boolean {
   return value === "Active" && name.test(key);
 }
 
-function hardware(cause: Cause, text: string): Fault {
+function hardware(cause: LogCause, text: string): SmiFault {
   return { cause, blame: "hardware", text };
 }
 
 /** A fault that one field shows. */
-function flag(cause: Cause, describe: (field: Field) => string | false, blame: Blame = "hardware") {
-  return ({ fields }: SmiGpu): Fault | undefined => {
+function flag(cause: LogCause, describe: (field: SmiField) => string | false, blame: Blame = "hardware") {
+  return ({ fields }: SmiGpu): SmiFault | undefined => {
     const text = fields.map(describe).find(Boolean);
     return text ? { cause, blame, text } : undefined;
   };

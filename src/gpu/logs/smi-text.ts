@@ -2,7 +2,7 @@ import { logLines, withoutHost } from "./lines.ts";
 
 export const MAX_FIELDS = 100_000;
 
-export interface Field {
+export interface SmiField {
   /** The nearest heading above, such as `Remapped Rows`. Keys like `Pending` stand under several. */
   readonly heading: string;
   /** Which ECC counters the field is one of. */
@@ -14,7 +14,7 @@ export interface Field {
 export interface SmiGpu {
   /** The PCI address; undefined in an excerpt that starts below it. */
   readonly address: string | undefined;
-  readonly fields: Field[];
+  readonly fields: SmiField[];
 }
 
 /** What `nvidia-smi -q` wrote, before any judgement. */
@@ -42,7 +42,7 @@ const MESSAGES = [
 export function readSmi(text: string): SmiRun {
   const run: SmiRun = { gpus: [] };
   let heading = "";
-  let counters: Field["counters"];
+  let counters: SmiField["counters"];
   let entries = 0;
   for (const whole of logLines(text)) {
     const message = MESSAGES.find(([, pattern]) => pattern.test(whole));
@@ -64,7 +64,7 @@ export function readSmi(text: string): SmiRun {
   return run;
 }
 
-function addField(run: SmiRun, field: Field): void {
+function addField(run: SmiRun, field: SmiField): void {
   // Added up, so that a log of several reports is complete only if each is.
   if (field.key === "Attached GPUs" && /^\d{1,6}$/.test(field.value))
     run.attached = (run.attached ?? 0) + Number(field.value);

@@ -10,7 +10,7 @@ import {
   uncorrectableErrors,
 } from "./smi-health.ts";
 import { MAX_FIELDS, readSmi, type SmiGpu, type SmiRun } from "./smi-text.ts";
-import { type Judgement, noPass, pass } from "./verdict.ts";
+import { type Judgement, noPass, pass, truncated, unknownFormat } from "./verdict.ts";
 
 export interface SmiExpectations {
   readonly gpus?: number | undefined;
@@ -86,24 +86,23 @@ function gpuFaults(gpus: readonly SmiGpu[]): Judgement[] {
 }
 
 function unfinished(run: SmiRun): Judgement | undefined {
-  const cut = (message: string) => noPass("incomplete", "truncated", "unknown", message);
   if (run.tooLarge) return tooLarge(`${MAX_FIELDS} fields`);
   if (run.toolError) return noPass("error", "tool-error", "setup", `nvidia-smi did not run: ${run.toolError}`);
   const described = run.gpus.filter(({ address }) => address !== undefined);
   if (run.attached === undefined)
     return described.length > 0 || run.driver || run.gpus.some(hasEccCounters)
-      ? cut("The log lacks the report's count of attached GPUs")
-      : noPass("error", "unknown-format", "setup", "The log has no report in the form that nvidia-smi -q prints");
+      ? truncated("The log lacks the report's count of attached GPUs")
+      : unknownFormat("The log has no report in the form that nvidia-smi -q prints");
   if (run.attached === 0) return noPass("fail", "gpu-lost", "unknown", "nvidia-smi found no GPU");
   if (described.length !== run.attached)
-    return cut(`The log describes ${described.length} of ${plural(run.attached, "attached GPU")}`);
+    return truncated(`The log describes ${described.length} of ${plural(run.attached, "attached GPU")}`);
 
   // A full report of a GPU runs from its name to its processes. With `-d`, all GPUs at least have the same fields.
   const length = described[0]?.fields.length ?? 0;
   const short = described.find((gpu) =>
     has(gpu, "Product Name") ? !has(gpu, "Processes") && !has(gpu, "Process ID") : gpu.fields.length < length,
   );
-  if (short) return cut(`The report of ${nameOf(short)} ends early`);
+  if (short) return truncated(`The report of ${nameOf(short)} ends early`);
   if (described.every((gpu) => has(gpu, "Product Name") || hasEccCounters(gpu))) return undefined;
   return noPass("invalid", "nothing-tested", "setup", "The report has no ECC counters; run nvidia-smi -q without -d");
 }

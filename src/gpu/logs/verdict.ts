@@ -2,13 +2,13 @@
  * What a log shows, before any threshold. `error`: the tool did not run. `invalid`: it ran and proves nothing.
  * `incomplete`: the log ends early.
  */
-export type Verdict = "pass" | "fail" | "error" | "invalid" | "incomplete";
+export type LogVerdict = "pass" | "fail" | "error" | "invalid" | "incomplete";
 
 /** What a log that is no pass points at. Only `hardware` may count against a node with no retest. */
 export type Blame = "hardware" | "setup" | "unknown";
 
 /** Stable, for programs. `docs/gpu-logs.md` gives each its meaning. */
-export type Cause =
+export type LogCause =
   | "too-large"
   | "unknown-format"
   | "truncated"
@@ -42,9 +42,9 @@ export type Cause =
   | "slowdown";
 
 export interface Judgement {
-  readonly verdict: Verdict;
+  readonly verdict: LogVerdict;
   /** Null on a pass, as is `blame`. */
-  readonly cause: Cause | null;
+  readonly cause: LogCause | null;
   readonly blame: Blame | null;
   /** One sentence for people. */
   readonly message: string;
@@ -56,8 +56,21 @@ export function pass(message: string): Judgement {
   return { verdict: "pass", cause: null, blame: null, message: sentence(message) };
 }
 
-export function noPass(verdict: Exclude<Verdict, "pass">, cause: Cause, blame: Blame, message: string): Judgement {
+export function noPass(
+  verdict: Exclude<LogVerdict, "pass">,
+  cause: LogCause,
+  blame: Blame,
+  message: string,
+): Judgement {
   return { verdict, cause, blame, message: sentence(message) };
+}
+
+export function truncated(message: string): Judgement {
+  return noPass("incomplete", "truncated", "unknown", message);
+}
+
+export function unknownFormat(message: string): Judgement {
+  return noPass("error", "unknown-format", "setup", message);
 }
 
 /** Messages quote the log, and must fit a status. */

@@ -1,9 +1,9 @@
 import { limiter } from "../../base/parallel.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { livePodsOn, PODS, type Pod, pathOf } from "../../kube/resources.ts";
-import { holdsGpus } from "../rules/pods.ts";
-import type { Fleet } from "./fleet.ts";
-import { BUSY, GONE, type Needs, type Obstacle, obstacleOn } from "./obstacles.ts";
+import { isGpuWorkload } from "../rules/pods.ts";
+import type { ReadinessFleet } from "./fleet.ts";
+import { BUSY, type CheckNeeds, GONE, type NodeObstacle, obstacleOn } from "./obstacles.ts";
 
 /** Long enough to share one look between planning a run and creating it. */
 const FRESH_MILLISECONDS = 1000;
@@ -11,18 +11,18 @@ const FRESH_MILLISECONDS = 1000;
 /** Lists a node's pods when asked: a watch on every pod of a large cluster would be most of the controller's memory. */
 export class Availability {
   private readonly context: ControllerContext;
-  private readonly fleet: Fleet;
+  private readonly fleet: ReadinessFleet;
   private readonly gate = limiter(4);
   private readonly looks = new Map<string, { readonly busy: boolean; readonly at: number }>();
 
-  constructor(context: ControllerContext, fleet: Fleet) {
+  constructor(context: ControllerContext, fleet: ReadinessFleet) {
     this.context = context;
     this.fleet = fleet;
     fleet.nodes.onChange(({ latest, after }) => after ?? this.looks.delete(latest.metadata.name));
   }
 
   /** `busyFor` is how many milliseconds a node that was seen busy may be taken to stay so. */
-  async obstacleFor(name: string, needs: Needs, busyFor = 0): Promise<Obstacle | undefined> {
+  async obstacleFor(name: string, needs: CheckNeeds, busyFor = 0): Promise<NodeObstacle | undefined> {
     const node = this.fleet.nodes.get(name);
     if (!node) return GONE;
     return obstacleOn(node, needs) ?? ((await this.gate(() => this.isBusy(name, busyFor))) ? BUSY : undefined);
@@ -36,7 +36,7 @@ export class Availability {
     const { items } = await client.request<{ items: Pod[] }>("GET", pathOf(PODS, {}), {
       query: { fieldSelector: livePodsOn(name), resourceVersion: 0 },
     });
-    const busy = items.some((pod) => holdsGpus(pod, namespace));
+    const busy = items.some((pod) => isGpuWorkload(pod, namespace));
     this.looks.set(name, { busy, at: Date.now() });
     return busy;
   }

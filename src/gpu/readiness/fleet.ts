@@ -1,4 +1,4 @@
-import { CERTIFICATION_LABEL, Certification, isConcluded, type Member } from "../../api/certification.ts";
+import { CERTIFICATION_LABEL, Certification, type CertificationMember, isConcluded } from "../../api/certification.ts";
 import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import type { NodeRecord } from "../../api/node-readiness.ts";
 import { selects } from "../../api/selector.ts";
@@ -8,41 +8,41 @@ import type { Node } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
 import { readRecord } from "../rules/node-record.ts";
 import { policiesSelecting } from "../rules/selection.ts";
-import { RUNS, type Run, trimRun } from "./certifications/run.ts";
+import { RUNS, type TrimmedRun, trimRun } from "./certifications/run.ts";
 
 /** A node as a Certification holds it. */
-export interface Entry {
+export interface Membership {
   readonly certification: Certification;
-  readonly member: Member;
+  readonly member: CertificationMember;
 }
 
 /** The watched objects, and the questions that more than one loop asks of them. */
-export class Fleet {
+export class ReadinessFleet {
   readonly nodes: Store<Node>;
   readonly policies: Store<GpuReadinessPolicy>;
   readonly certifications: Store<Certification>;
-  readonly runs: Store<Run>;
+  readonly runs: Store<TrimmedRun>;
   private readonly records = new WeakMap<Node, NodeRecord | undefined>();
   /** Emptied after any policy changes. */
   private selectedBy = new WeakMap<Node, string | undefined>();
   /** Made anew after any Certification changes. */
-  private index: { entries: Map<string, Entry[]>; users: Map<string, Certification> } | undefined;
+  private index: { memberships: Map<string, Membership[]>; users: Map<string, Certification> } | undefined;
 
-  static async watch(context: ControllerContext): Promise<Fleet> {
+  static async watch(context: ControllerContext): Promise<ReadinessFleet> {
     const stores = await Promise.all([
       context.nodes(),
       context.watch(GpuReadinessPolicy),
       context.watch(Certification),
       context.watch(RUNS, { labelSelector: CERTIFICATION_LABEL, trim: trimRun }),
     ]);
-    return new Fleet(...stores);
+    return new ReadinessFleet(...stores);
   }
 
   private constructor(
     nodes: Store<Node>,
     policies: Store<GpuReadinessPolicy>,
     certifications: Store<Certification>,
-    runs: Store<Run>,
+    runs: Store<TrimmedRun>,
   ) {
     this.nodes = nodes;
     this.policies = policies;
@@ -91,21 +91,21 @@ export class Fleet {
   }
 
   /** The node's places in the Certifications that took it in its present state. */
-  entriesOf(name: string): Entry[] {
+  membershipsOf(name: string): Membership[] {
     const epoch = this.recordOf(name)?.epoch;
     return epoch === undefined
       ? []
-      : (this.indexed().entries.get(name) ?? []).filter(({ member }) => member.epoch === epoch);
+      : (this.indexed().memberships.get(name) ?? []).filter(({ member }) => member.epoch === epoch);
   }
 
   /** A result that the node has yet to take. */
-  resultFor(name: string): Entry | undefined {
-    return this.entriesOf(name).find(({ member }) => member.result !== undefined && member.result !== "Skipped");
+  resultFor(name: string): Membership | undefined {
+    return this.membershipsOf(name).find(({ member }) => member.result !== undefined && member.result !== "Skipped");
   }
 
   /** A node may look idle and still have no room for a check. It is not taken again at once. */
-  recentSkip(name: string, milliseconds: number): Member | undefined {
-    return this.entriesOf(name).find(
+  recentSkip(name: string, milliseconds: number): CertificationMember | undefined {
+    return this.membershipsOf(name).find(
       ({ certification: { status }, member }) =>
         member.result === "Skipped" &&
         member.reason !== "ChecksChanged" &&
@@ -119,19 +119,19 @@ export class Fleet {
     return user !== undefined && user.metadata.uid !== otherThan?.metadata.uid;
   }
 
-  private indexed(): NonNullable<Fleet["index"]> {
+  private indexed(): NonNullable<ReadinessFleet["index"]> {
     if (this.index) return this.index;
-    const entries = new Map<string, Entry[]>();
+    const memberships = new Map<string, Membership[]>();
     const users = new Map<string, Certification>();
     for (const certification of this.certifications.list()) {
       const { nodes = [], doubtedHelpers = [], round } = certification.status ?? {};
       for (const member of [...nodes, ...doubtedHelpers])
-        remember(entries, member.name, () => []).push({ certification, member });
+        remember(memberships, member.name, () => []).push({ certification, member });
       if (isConcluded(certification)) continue;
       for (const { name, result } of nodes) if (result === undefined) users.set(name, certification);
       for (const name of round?.runs.flat() ?? []) users.set(name, certification);
     }
-    this.index = { entries, users };
+    this.index = { memberships, users };
     return this.index;
   }
 }

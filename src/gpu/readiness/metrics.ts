@@ -1,9 +1,9 @@
 import { Counter, Gauge } from "prom-client";
 import type { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import { READINESS } from "../../api/node-readiness.ts";
-import type { Context } from "../../kube/context.ts";
-import { standingLinks } from "../rules/links.ts";
-import type { Fleet } from "./fleet.ts";
+import type { LoopContext } from "../../kube/context.ts";
+import { unresolvedLinks } from "../rules/links.ts";
+import type { ReadinessFleet } from "./fleet.ts";
 import { countOf } from "./settings.ts";
 
 /** The gauges are read from the watched objects at each scrape, so those of a deleted policy go with it. */
@@ -11,7 +11,7 @@ export class Metrics {
   readonly transitions: Counter<"policy" | "state">;
   readonly certifications: Counter<"policy" | "phase">;
 
-  constructor({ metrics }: Context, fleet: Fleet) {
+  constructor({ metrics }: LoopContext, fleet: ReadinessFleet) {
     const registers = [metrics];
     this.transitions = new Counter({
       name: "kubegraft_gpu_node_transitions_total",
@@ -61,7 +61,7 @@ export class Metrics {
     );
     perPolicy("link_faults", "The link faults that stand.", ({ metadata }) => {
       const own = fleet.certifications.list().filter(({ spec }) => spec.policy === metadata.name);
-      return own.flatMap((certification) => standingLinks(certification, fleet.recordOf)).length;
+      return own.flatMap((certification) => unresolvedLinks(certification, fleet.recordOf)).length;
     });
   }
 }

@@ -7,21 +7,21 @@ import { isNodeReady, type Node } from "../../kube/resources.ts";
 import { allocatableGpus } from "../rules/hardware.ts";
 import { ALWAYS_TOLERATED } from "../rules/pods.ts";
 
-export interface Obstacle {
+export interface NodeObstacle {
   readonly reason: string;
   /** It is stored on the Node, so it must not change while the obstacle stays. */
   readonly message: string;
 }
 
-export const BUSY: Obstacle = { reason: "NodeBusy", message: "A workload holds some of its GPUs." };
-export const GONE: Obstacle = { reason: "NodeGone", message: "There is no such node." };
+export const BUSY: NodeObstacle = { reason: "NodeBusy", message: "A workload holds some of its GPUs." };
+export const GONE: NodeObstacle = { reason: "NodeGone", message: "There is no such node." };
 
-export interface Needs {
+export interface CheckNeeds {
   readonly checks: readonly Check[];
   readonly despiteCordon: boolean;
 }
 
-export function obstacleOn(node: Node, { checks, despiteCordon }: Needs): Obstacle | undefined {
+export function obstacleOn(node: Node, { checks, despiteCordon }: CheckNeeds): NodeObstacle | undefined {
   const { metadata, spec } = node;
   if (metadata.deletionTimestamp) return GONE;
   if (!isNodeReady(node)) return { reason: "NodeNotReady", message: "It is not ready." };

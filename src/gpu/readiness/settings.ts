@@ -1,4 +1,4 @@
-import type { PolicySpec } from "../../api/gpu-readiness-policy.ts";
+import type { ReadinessPolicySpec } from "../../api/gpu-readiness-policy.ts";
 import { digestOf } from "../../base/digest.ts";
 
 /** A count as it stands, or a share of the nodes rounded up. */
@@ -9,7 +9,7 @@ export function countOf(limit: number | string, nodes: number): number {
 const digests = new WeakMap<object, string>();
 
 /** Of all that decides a result. */
-export function checksDigestOf(spec: Pick<PolicySpec, "checks" | "isolation">): string {
+export function checksDigestOf(spec: Pick<ReadinessPolicySpec, "checks" | "isolation">): string {
   const digest = digests.get(spec) ?? digestOf([spec.checks, spec.isolation]);
   digests.set(spec, digest);
   return digest;

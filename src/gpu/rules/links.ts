@@ -2,7 +2,7 @@ import type { Certification, Link } from "../../api/certification.ts";
 import type { NodeRecord } from "../../api/node-readiness.ts";
 
 /** A link fault stands until both its nodes have a later result. */
-export function standingLinks(
+export function unresolvedLinks(
   { metadata, status }: Certification,
   recordOf: (node: string) => NodeRecord | undefined,
 ): Link[] {

@@ -5,7 +5,7 @@ import { CORDON_TAINT, type Pod } from "../../kube/resources.ts";
 export const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, CORDON_TAINT, GPU_RESOURCE];
 
 /** A DRA claim may be for anything, so it counts. Our own pods do not: those of the last run may still be stopping. */
-export function holdsGpus({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
+export function isGpuWorkload({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
   if (metadata.namespace === runtimeNamespace && metadata.labels?.["app.kubernetes.io/managed-by"] === CONTROLLER)
     return false;
   return [...(spec?.initContainers ?? []), ...(spec?.containers ?? [])].some(

@@ -4,8 +4,8 @@ import { abbreviate } from "../../base/text.ts";
 import { isNodeReady, type Node } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
 import { allocatableGpus, gpuLabel, installedGpus } from "../rules/hardware.ts";
-import { badSetup, notRun, type Outcome } from "./outcome.ts";
-import type { Attempt } from "./workload/attempt.ts";
+import { type AttemptOutcome, badSetup, notRun } from "./outcome.ts";
+import type { RunAttempt } from "./workload/attempt.ts";
 
 /** Nodes that agree in these are taken for the same machine. */
 const BUILD_LABELS = [`${GPU_RESOURCE}.product`, `${GPU_RESOURCE}.machine`, "node.kubernetes.io/instance-type"];
@@ -15,10 +15,10 @@ export type Nodes = Pick<Store<Node>, "get" | "list">;
 export type Capacity =
   | { readonly gpusPerNode: number; readonly gpuModels: string[] }
   /** `mayPass` marks what a node shows for a while after it boots. */
-  | { readonly obstacle: Outcome; readonly mayPass: boolean };
+  | { readonly obstacle: AttemptOutcome; readonly mayPass: boolean };
 
 /** Comes before any pod: a node with 7 of 8 GPUs would leave a worker Pending, and nothing would name it. */
-export function capacityOf({ check, nodes: names, run }: Attempt, cluster: Nodes): Capacity {
+export function capacityOf({ check, nodes: names, run }: RunAttempt, cluster: Nodes): Capacity {
   const gone = names.filter((name) => !cluster.get(name));
   if (gone.length > 0) return final(notRun("NodeGone", `There is no node ${abbreviate(gone)}.`, gone));
   const nodes = names.flatMap((name) => cluster.get(name) ?? []);
@@ -94,10 +94,10 @@ function nameOf({ metadata }: Node): string {
   return metadata.name;
 }
 
-function final(obstacle: Outcome): Capacity {
+function final(obstacle: AttemptOutcome): Capacity {
   return { obstacle, mayPass: false };
 }
 
-function passing(obstacle: Outcome): Capacity {
+function passing(obstacle: AttemptOutcome): Capacity {
   return { obstacle, mayPass: true };
 }

@@ -5,21 +5,21 @@ import { oversize } from "../logs/lines.ts";
 import { podToRead, recordOf, tailOf } from "./failure-log.ts";
 import { judgeEnding, needsLog } from "./judge/ending.ts";
 import type { PodLogs } from "./logs.ts";
-import { badSetup, type Outcome, suspect } from "./outcome.ts";
+import { type AttemptOutcome, badSetup, suspect } from "./outcome.ts";
 import { occursIn, PatternTooSlow } from "./patterns.ts";
 import { hasSucceeded, leadOf } from "./pods.ts";
-import type { Attempt } from "./workload/attempt.ts";
+import type { RunAttempt } from "./workload/attempt.ts";
 
 /** How long a log that cannot be opened is asked for again, unless `timeoutPerJob` is shorter. */
 const PATIENCE_MILLISECONDS = 60_000;
 
-export interface Finding {
-  readonly outcome: Outcome;
+export interface OutcomeWithLog {
+  readonly outcome: AttemptOutcome;
   readonly record?: FailureLog | undefined;
 }
 
 /** Reads the logs that end one attempt. While a kubelet may only be away for a moment, it throws, to be called again. */
-export class Evidence {
+export class AttemptEvidence {
   private readonly logs: PodLogs;
   private unreadableSince: number | undefined;
 
@@ -27,9 +27,9 @@ export class Evidence {
     this.logs = logs;
   }
 
-  async ofEnding(attempt: Attempt, pod: Pod, pods: readonly Pod[]): Promise<Finding> {
+  async ofEnding(attempt: RunAttempt, pod: Pod, pods: readonly Pod[]): Promise<OutcomeWithLog> {
     const failed = !hasSucceeded(pod);
-    const judge = async (log?: string): Promise<{ outcome: Outcome; tail?: string }> => ({
+    const judge = async (log?: string): Promise<{ outcome: AttemptOutcome; tail?: string }> => ({
       outcome: await judgeEnding(attempt, { pod, pods, log }).catch(tooSlow),
       ...(log !== undefined && !oversize(log) && { tail: tailOf(log) }),
     });
@@ -42,21 +42,21 @@ export class Evidence {
     return { outcome: { ...outcome, restart }, record };
   }
 
-  async ofTimeout(attempt: Attempt, launchers: readonly Pod[], workers: readonly Pod[]): Promise<Finding> {
+  async ofTimeout(attempt: RunAttempt, launchers: readonly Pod[], workers: readonly Pod[]): Promise<OutcomeWithLog> {
     const outcome = suspect("Timeout", `The check did not finish in ${attempt.check.timeoutPerJob}.`);
     return this.ofPod(attempt, { ...outcome, retry: true }, podToRead(attempt, launchers, workers));
   }
 
-  async ofStall(attempt: Attempt, pod: Pod, silence: number): Promise<Finding> {
+  async ofStall(attempt: RunAttempt, pod: Pod, silence: number): Promise<OutcomeWithLog> {
     const outcome = suspect("Stalled", `The log showed no progress for ${describeDuration(silence)}.`);
     return this.ofPod(attempt, { ...outcome, retry: true, restart: await this.hasCheckpoint(attempt, [pod]) }, pod);
   }
 
-  async ofPod(attempt: Attempt, outcome: Outcome, pod: Pod | undefined): Promise<Finding> {
+  async ofPod(attempt: RunAttempt, outcome: AttemptOutcome, pod: Pod | undefined): Promise<OutcomeWithLog> {
     return { outcome, record: pod && recordOf(pod, outcome.reason, await this.endOf(attempt, pod)) };
   }
 
-  private async hasCheckpoint(attempt: Attempt, pods: readonly Pod[]): Promise<boolean> {
+  private async hasCheckpoint(attempt: RunAttempt, pods: readonly Pod[]): Promise<boolean> {
     const { checkpoint } = attempt.check.custom ?? {};
     if (checkpoint?.pattern === undefined || attempt.run.status?.restartCount) return checkpoint !== undefined;
     const { pattern } = checkpoint;
@@ -65,11 +65,11 @@ export class Evidence {
     return seen ?? false;
   }
 
-  private endOf(attempt: Attempt, pod: Pod): Promise<string | undefined> {
+  private endOf(attempt: RunAttempt, pod: Pod): Promise<string | undefined> {
     return this.patiently(attempt, () => this.logs.end(pod));
   }
 
-  private async patiently<T>({ check }: Attempt, read: () => Promise<T>): Promise<T | undefined> {
+  private async patiently<T>({ check }: RunAttempt, read: () => Promise<T>): Promise<T | undefined> {
     try {
       return await read();
     } catch (error) {
@@ -81,7 +81,7 @@ export class Evidence {
   }
 }
 
-export function tooSlow(error: unknown): Outcome {
+export function tooSlow(error: unknown): AttemptOutcome {
   if (error instanceof PatternTooSlow) return badSetup("InvalidPattern", error.message);
   throw error;
 }

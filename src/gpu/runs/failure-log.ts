@@ -2,14 +2,14 @@
 
 import type { FailureLog } from "../../api/check-run.ts";
 import type { Pod } from "../../kube/resources.ts";
-import { disruptionOf, endOf, hasEnded, isRunning, nodeOf, tellingContainer } from "./pods.ts";
-import { type Attempt, roleOf } from "./workload/attempt.ts";
+import { disruptionOf, endOf, hasEnded, isRunning, nodeOf, relevantContainer } from "./pods.ts";
+import { type RunAttempt, roleOf } from "./workload/attempt.ts";
 
 export const TAIL_LINES = 800;
 export const TAIL_BYTES = 32 * 1024;
 
 /** Workers only print what sshd says, so any launcher comes before them. */
-export function podToRead(attempt: Attempt, launchers: readonly Pod[], workers: readonly Pod[]): Pod | undefined {
+export function podToRead(attempt: RunAttempt, launchers: readonly Pod[], workers: readonly Pod[]): Pod | undefined {
   const best = (pods: readonly Pod[]): Pod | undefined => pods.find(isRunning) ?? pods.find(hasEnded);
   return (
     best(launchers.filter((pod) => attempt.has(pod) && !disruptionOf(pod))) ??
@@ -22,7 +22,7 @@ export function recordOf(pod: Pod, reason: string, log: string | undefined): Fai
   return {
     pod: pod.metadata.name,
     node: nodeOf(pod),
-    container: tellingContainer(pod)?.name ?? roleOf(pod) ?? "",
+    container: relevantContainer(pod)?.name ?? roleOf(pod) ?? "",
     exitCode: endOf(pod)?.exitCode ?? 0,
     reason,
     ...(log !== undefined && { tail: tailOf(log) }),

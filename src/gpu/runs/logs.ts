@@ -1,14 +1,14 @@
 import type { IncomingMessage } from "node:http";
 import { limiter } from "../../base/parallel.ts";
-import type { KubeClient, RequestOptions } from "../../kube/client.ts";
+import type { KubeClient, KubeRequestOptions } from "../../kube/client.ts";
 import { PODS, type Pod, pathOf } from "../../kube/resources.ts";
 import { MAX_LOG_BYTES } from "../logs/lines.ts";
 import { TAIL_BYTES, TAIL_LINES } from "./failure-log.ts";
-import { tellingContainer } from "./pods.ts";
+import { relevantContainer } from "./pods.ts";
 
 const SMALL_LOG_BYTES = 1024 * 1024;
 
-type Query = RequestOptions["query"];
+type Query = KubeRequestOptions["query"];
 
 /** Reads the log of a pod's telling container, in bounded memory however many runs end at once. */
 export class PodLogs {
@@ -45,7 +45,7 @@ export class PodLogs {
   }
 
   private open(pod: Pod, query: Query): Promise<IncomingMessage> {
-    const container = tellingContainer(pod)?.name;
+    const container = relevantContainer(pod)?.name;
     return this.client.stream("GET", pathOf(PODS, pod.metadata, "log"), { query: { container, ...query } });
   }
 }

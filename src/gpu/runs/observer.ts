@@ -4,13 +4,13 @@ import type { Resource, Stored } from "../../api/resource.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { JOBS, type Job, type Node, PODS, type Pod } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
-import type { Observed } from "./step.ts";
-import { Attempt, ROLE_LABEL, type Role, RUN_ANNOTATION, RUN_LABEL } from "./workload/attempt.ts";
+import type { ObservedRun } from "./step.ts";
+import { ROLE_LABEL, type Role, RUN_ANNOTATION, RUN_LABEL, RunAttempt } from "./workload/attempt.ts";
 
 /** Of a finished run, the cache keeps only what decides which of its Jobs may stay. */
 export type CachedRun = Omit<CheckRun, "spec"> & Partial<Pick<CheckRun, "spec">>;
 
-interface Stores {
+interface RunStores {
   readonly runs: Store<CachedRun>;
   readonly nodes: Store<Node>;
   readonly jobs: Store<Job>;
@@ -19,7 +19,7 @@ interface Stores {
 
 /** Reads runs and their objects: from watches to learn that something is to be done, and live before an attempt ends. */
 export class Observer {
-  readonly stores: Stores;
+  readonly stores: RunStores;
   private readonly context: ControllerContext;
   private readonly jobsByRun: Index<Job>;
   private readonly podsByRun: Index<Pod>;
@@ -35,7 +35,7 @@ export class Observer {
     return new Observer(context, { runs, nodes, jobs, pods });
   }
 
-  private constructor(context: ControllerContext, stores: Stores) {
+  private constructor(context: ControllerContext, stores: RunStores) {
     this.context = context;
     this.stores = stores;
     this.jobsByRun = indexByRun(stores.jobs);
@@ -59,19 +59,19 @@ export class Observer {
     }
   }
 
-  objectsOf({ metadata: { uid } }: Stored): Pick<Observed, "jobs" | "pods"> {
+  objectsOf({ metadata: { uid } }: Stored): Pick<ObservedRun, "jobs" | "pods"> {
     return { jobs: this.jobsByRun(uid), pods: this.podsByRun(uid) };
   }
 
-  cached(run: CheckRun): Observed {
+  cached(run: CheckRun): ObservedRun {
     return { run, ...this.objectsOf(run), nodes: this.stores.nodes, now: Date.now() };
   }
 
   /** Gives nothing if the run has ended or is gone. `launchers` is the error, if their lookup failed. */
-  async live(name: string): Promise<(Observed & { launchers: Pod[] | Error; workers: Pod[] }) | undefined> {
+  async live(name: string): Promise<(ObservedRun & { launchers: Pod[] | Error; workers: Pod[] }) | undefined> {
     const run = await this.context.client.get(CheckRun, { name });
     if (!run || isFinished(run)) return undefined;
-    const attempt = new Attempt(run);
+    const attempt = new RunAttempt(run);
     const podsOf = (role: Role): Promise<Pod[]> => this.list(PODS, { ...attempt.labels, [ROLE_LABEL]: role }, trimPod);
     // Jobs first: the pods must be no older than the Jobs' count of those that failed.
     const jobs = await this.list(JOBS, attempt.labels, trimJob);

@@ -1,7 +1,7 @@
 import type { CheckRunStatus, RunVerdict } from "../../api/check-run.ts";
 
 /** How an attempt ended. */
-export interface Outcome
+export interface AttemptOutcome
   extends Pick<CheckRunStatus, "faultyNodes" | "unavailableNodes" | "measurements" | "gpuModels"> {
   readonly verdict: RunVerdict;
   readonly reason: string;
@@ -12,14 +12,14 @@ export interface Outcome
   readonly restart?: boolean;
 }
 
-export function badSetup(reason: string, message: string): Outcome {
+export function badSetup(reason: string, message: string): AttemptOutcome {
   return { verdict: "BadSetup", reason, message };
 }
 
-export function suspect(reason: string, message: string): Outcome {
+export function suspect(reason: string, message: string): AttemptOutcome {
   return { verdict: "Suspect", reason, message };
 }
 
-export function notRun(reason: string, message: string, unavailableNodes: string[]): Outcome {
+export function notRun(reason: string, message: string, unavailableNodes: string[]): AttemptOutcome {
   return { verdict: "NotRun", reason, message, unavailableNodes };
 }

@@ -1,7 +1,7 @@
 import { controllerOf, type Stored } from "../../api/resource.ts";
 import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
-import type { Part } from "./workload/attempt-objects.ts";
+import type { AttemptObject } from "./workload/attempt-objects.ts";
 
 /** Trying again cannot help. */
 export class CreateRefused extends Error {
@@ -26,35 +26,35 @@ export class OwnedObjects {
   }
 
   /** Repeatable: one that is ours and right is success, and one that is ours and wrong is made anew. */
-  async ensure<T extends Stored>(part: Part<T>): Promise<T> {
-    const created = await this.create(part).catch(ignoring("AlreadyExists"));
+  async ensure<T extends Stored>(wanted: AttemptObject<T>): Promise<T> {
+    const created = await this.create(wanted).catch(ignoring("AlreadyExists"));
     if (created) return created;
-    const found = await this.find(part);
+    const found = await this.find(wanted);
     if (found && !this.owns(found)) {
-      throw new CreateRefused("NameTaken", `${this.describe(part)} exists and does not belong to this run.`);
+      throw new CreateRefused("NameTaken", `${this.describe(wanted)} exists and does not belong to this run.`);
     }
-    if (found && !found.metadata.deletionTimestamp && part.isRight(found)) return found;
-    if (found) await this.client.delete(part.resource, found.metadata);
-    return this.create(part);
+    if (found && !found.metadata.deletionTimestamp && wanted.isRight(found)) return found;
+    if (found) await this.client.delete(wanted.resource, found.metadata);
+    return this.create(wanted);
   }
 
-  async remove(part: Part): Promise<void> {
-    const found = await this.find(part);
-    if (found && this.owns(found)) await this.client.delete(part.resource, found.metadata);
+  async remove(wanted: AttemptObject): Promise<void> {
+    const found = await this.find(wanted);
+    if (found && this.owns(found)) await this.client.delete(wanted.resource, found.metadata);
   }
 
-  private async create<T extends Stored>(part: Part<T>): Promise<T> {
-    const draft = part.draft();
-    draft.metadata.namespace = this.namespace;
+  private async create<T extends Stored>(wanted: AttemptObject<T>): Promise<T> {
+    const body = wanted.build();
+    body.metadata.namespace = this.namespace;
     try {
-      return await this.client.create(part.resource, draft);
+      return await this.client.create(wanted.resource, body);
     } catch (error) {
       if (!isFinalRefusal(error)) throw error;
-      throw new CreateRefused("Refused", `${this.describe(part)} was refused: ${error.message}`);
+      throw new CreateRefused("Refused", `${this.describe(wanted)} was refused: ${error.message}`);
     }
   }
 
-  private find<T extends Stored>({ resource, name }: Part<T>): Promise<T | undefined> {
+  private find<T extends Stored>({ resource, name }: AttemptObject<T>): Promise<T | undefined> {
     return this.client.get(resource, { name, namespace: this.namespace });
   }
 
@@ -62,7 +62,7 @@ export class OwnedObjects {
     return controllerOf(object)?.uid === this.owner.metadata.uid;
   }
 
-  private describe({ resource, name }: Part): string {
+  private describe({ resource, name }: AttemptObject): string {
     return `${resource.kind} ${this.namespace}/${name}`;
   }
 }

@@ -2,7 +2,7 @@ import { setImmediate as breathe } from "node:timers/promises";
 import { RE2JS } from "re2js";
 import type { Check } from "../../api/check.ts";
 import { messageOf } from "../../base/errors.ts";
-import { badSetup, type Outcome } from "./outcome.ts";
+import { type AttemptOutcome, badSetup } from "./outcome.ts";
 
 // RE2 takes time in proportion to the pattern times the line, so with both bounded no line holds the process for long.
 const MOST_INSTRUCTIONS = 2000;
@@ -13,13 +13,13 @@ const MOST_SECONDS = 60;
 export class PatternTooSlow extends Error {}
 
 /** Why one of the check's patterns cannot be used, if so. */
-export function patternProblem({ custom = {} }: Check): Outcome | undefined {
+export function patternProblem({ custom = {} }: Check): AttemptOutcome | undefined {
   const patterns = [
     ...(custom.metrics ?? []).map(({ name, pattern }) => ({ place: `The pattern of ${name}`, pattern, groups: 1 })),
     { place: "progressPattern", pattern: custom.progressPattern, groups: 0 },
     { place: "checkpoint.pattern", pattern: custom.checkpoint?.pattern, groups: 0 },
   ];
-  const invalid = (message: string): Outcome => badSetup("InvalidPattern", message);
+  const invalid = (message: string): AttemptOutcome => badSetup("InvalidPattern", message);
   for (const { place, pattern, groups } of patterns) {
     if (pattern === undefined) continue;
     try {

@@ -2,12 +2,12 @@ import { millisecondsOf } from "../../base/duration.ts";
 import { abbreviate } from "../../base/text.ts";
 import type { Job, Pod } from "../../kube/resources.ts";
 import { capacityOf } from "./capacity.ts";
-import { badSetup, notRun, type Outcome } from "./outcome.ts";
+import { type AttemptOutcome, badSetup, notRun } from "./outcome.ts";
 import { patternProblem } from "./patterns.ts";
 import { hasStarted, isLauncher, isRunning, nodeOf, progressedAt, unschedulable, waitOf } from "./pods.ts";
 import { running, waiting } from "./status.ts";
-import type { Observed, Step } from "./step.ts";
-import { type Attempt, roleOf } from "./workload/attempt.ts";
+import type { ObservedRun, RunStep } from "./step.ts";
+import { type RunAttempt, roleOf } from "./workload/attempt.ts";
 import { inputProblem } from "./workload/oversized.ts";
 
 const HOPELESS = ["InvalidImageName", "ErrImageNeverPull"];
@@ -15,8 +15,8 @@ const ORDINARY_WAITS = [undefined, "ContainerCreating", "PodInitializing"];
 const USUAL_MILLISECONDS = 30_000;
 
 /** What keeps an attempt from running, as it would be reported if it lasted. */
-export interface Obstacle {
-  readonly outcome: Outcome;
+export interface StartObstacle {
+  readonly outcome: AttemptOutcome;
   /** Every attempt meets it for a moment, so it is only worth a write once it lasts. */
   readonly usual?: boolean;
   /** Its log may say more. */
@@ -26,7 +26,7 @@ export interface Obstacle {
 }
 
 /** Until all pods have started. `observed` holds only the attempt's own Jobs and pods. */
-export function pendingStep(attempt: Attempt, { run, nodes, jobs, pods, now }: Observed): Step {
+export function pendingStep(attempt: RunAttempt, { run, nodes, jobs, pods, now }: ObservedRun): RunStep {
   const { status = {} } = run;
   if (pods.filter(hasStarted).length >= attempt.nodes.length + Number(attempt.usesMpi)) {
     return { action: "record", status: running(attempt, pods, now) };
@@ -36,7 +36,7 @@ export function pendingStep(attempt: Attempt, { run, nodes, jobs, pods, now }: O
   const since = Math.max(...starts);
   const until = since + millisecondsOf(attempt.check.pendingTimeout);
 
-  const endure = (obstacle: Obstacle, mayPass: boolean): Step => {
+  const endure = (obstacle: StartObstacle, mayPass: boolean): RunStep => {
     if (now >= until || !mayPass) return { action: "give-up", obstacle };
     if (obstacle.outcome.reason === status.reason) return { action: "wait", until };
     // After a long pull, the launcher has only just begun to wait.
@@ -60,7 +60,7 @@ export function pendingStep(attempt: Attempt, { run, nodes, jobs, pods, now }: O
   return endure(obstacle, !HOPELESS.includes(obstacle.outcome.reason));
 }
 
-function obstacleIn(attempt: Attempt, jobs: readonly Job[], pods: readonly Pod[]): Obstacle {
+function obstacleIn(attempt: RunAttempt, jobs: readonly Job[], pods: readonly Pod[]): StartObstacle {
   for (const pod of pods) {
     const { reason, message = "" } = waitOf(pod) ?? {};
     if (reason === undefined || ORDINARY_WAITS.includes(reason)) continue;
@@ -96,7 +96,7 @@ function obstacleIn(attempt: Attempt, jobs: readonly Job[], pods: readonly Pod[]
   return { outcome: badSetup("WorkersUnreachable", message), usual: true, pod: launcher };
 }
 
-function unplacedOutcome(schedulerSays: string, message: string, nodes: string[]): Outcome {
+function unplacedOutcome(schedulerSays: string, message: string, nodes: string[]): AttemptOutcome {
   // Waiting for the node to be idle would not bring a claim.
   if (/persistentvolumeclaim|resourceclaim/i.test(schedulerSays)) return badSetup("Unschedulable", message);
   return notRun(/untolerated taint/.test(schedulerSays) ? "NodeTainted" : "NodeBusy", message, nodes);

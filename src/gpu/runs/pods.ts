@@ -2,7 +2,7 @@
 
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import type { Json, Pod } from "../../kube/resources.ts";
-import { type Attempt, roleOf } from "./workload/attempt.ts";
+import { type RunAttempt, roleOf } from "./workload/attempt.ts";
 
 type ContainerStatus = Json<V1ContainerStatus>;
 
@@ -20,7 +20,7 @@ export function indexOf(pod: Pod): number {
 }
 
 /** The pod whose log holds the attempt's results. */
-export function leadOf(attempt: Attempt, pods: readonly Pod[]): Pod | undefined {
+export function leadOf(attempt: RunAttempt, pods: readonly Pod[]): Pod | undefined {
   return pods.find((pod) => attempt.has(pod) && (attempt.usesMpi ? isLauncher(pod) : indexOf(pod) === 0));
 }
 
@@ -34,7 +34,7 @@ export function nodeOf(pod: Pod): string {
 }
 
 /** The container whose log counts: an init container that failed or is not done yet, or else ours. */
-export function tellingContainer(pod: Pod): ContainerStatus | undefined {
+export function relevantContainer(pod: Pod): ContainerStatus | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const own = containerStatuses.find(({ name }) => name === roleOf(pod));
   // An injected sidecar is an init container too, and is killed at the end.
@@ -48,16 +48,16 @@ export function tellingContainer(pod: Pod): ContainerStatus | undefined {
 }
 
 export function endOf(pod: Pod): NonNullable<ContainerStatus["state"]>["terminated"] {
-  return tellingContainer(pod)?.state?.terminated;
+  return relevantContainer(pod)?.state?.terminated;
 }
 
 export function waitOf(pod: Pod): NonNullable<ContainerStatus["state"]>["waiting"] {
-  return tellingContainer(pod)?.state?.waiting;
+  return relevantContainer(pod)?.state?.waiting;
 }
 
 /** Whether it has got past its init containers. */
 export function hasStarted(pod: Pod): boolean {
-  const container = tellingContainer(pod);
+  const container = relevantContainer(pod);
   return container !== undefined && container.name === roleOf(pod) && began(container);
 }
 
@@ -69,7 +69,7 @@ export function progressedAt({ status }: Pod): number {
 }
 
 export function isRunning(pod: Pod): boolean {
-  return !hasEnded(pod) && tellingContainer(pod)?.state?.running !== undefined;
+  return !hasEnded(pod) && relevantContainer(pod)?.state?.running !== undefined;
 }
 
 export function hasSucceeded(pod: Pod): boolean {

@@ -2,30 +2,30 @@ import { CheckRun, type CheckRunStatus, isFinished } from "../../api/check-run.t
 import { messageOf } from "../../base/errors.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { EVENTS, JOBS } from "../../kube/resources.ts";
-import { Evidence, type Finding, tooSlow } from "./evidence.ts";
+import { AttemptEvidence, type OutcomeWithLog, tooSlow } from "./evidence.ts";
 import { spentJobs } from "./leftovers.ts";
 import { PodLogs } from "./logs.ts";
 import type { CachedRun, Observer } from "./observer.ts";
-import { badSetup, type Outcome } from "./outcome.ts";
+import { type AttemptOutcome, badSetup } from "./outcome.ts";
 import { CreateRefused, OwnedObjects } from "./owned-objects.ts";
-import type { Obstacle } from "./pending.ts";
+import type { StartObstacle } from "./pending.ts";
 import { runReporter } from "./reporter.ts";
 import { StallWatch } from "./stall.ts";
 import { concluded, disrupted, fitted, waiting } from "./status.ts";
-import { nextStep, type Step } from "./step.ts";
-import { Attempt, attemptOf } from "./workload/attempt.ts";
-import { jobPart, supportsOf } from "./workload/attempt-objects.ts";
+import { nextStep, type RunStep } from "./step.ts";
+import { attemptOf, RunAttempt } from "./workload/attempt.ts";
+import { jobObject, supportsOf } from "./workload/attempt-objects.ts";
 
 /** The watches lag behind what was read live. */
 const CATCH_UP_MILLISECONDS = 1000;
 
-type StepOf<Action> = Step & { readonly action: Action };
+type RunStepOf<Action> = RunStep & { readonly action: Action };
 
 /** What a leader keeps in mind of one attempt. Losing it only makes a decision later. */
-interface Memory {
+interface AttemptMemory {
   readonly attempt: string;
   readonly stall: StallWatch;
-  readonly evidence: Evidence;
+  readonly evidence: AttemptEvidence;
 }
 
 /** Carries out each run's next step. Nothing is deleted before the result that it holds is stored. */
@@ -33,7 +33,7 @@ export class RunReconciler {
   private readonly context: ControllerContext;
   private readonly observer: Observer;
   private readonly report: ReturnType<typeof runReporter>;
-  private readonly memories = new Map<string, Memory>();
+  private readonly memories = new Map<string, AttemptMemory>();
   private readonly logs: PodLogs;
 
   constructor(context: ControllerContext, observer: Observer) {
@@ -47,7 +47,7 @@ export class RunReconciler {
     const run = this.observer.stores.runs.get(name);
     if (run) await this.tidy(run);
     if (!run?.spec || run.metadata.deletionTimestamp) return void this.memories.delete(name);
-    const attempt = new Attempt({ ...run, spec: run.spec });
+    const attempt = new RunAttempt({ ...run, spec: run.spec });
     const step = nextStep(this.observer.cached(attempt.run));
     switch (step.action) {
       case "wait":
@@ -65,11 +65,11 @@ export class RunReconciler {
     }
   }
 
-  private async create(attempt: Attempt, { roles, until }: StepOf<"create">): Promise<undefined> {
+  private async create(attempt: RunAttempt, { roles, until }: RunStepOf<"create">): Promise<undefined> {
     const objects = this.objectsOf(attempt.run);
     try {
-      for (const part of supportsOf(attempt)) await objects.ensure(part);
-      for (const role of roles) this.observer.stores.jobs.remember(await objects.ensure(jobPart(attempt, role)));
+      for (const object of supportsOf(attempt)) await objects.ensure(object);
+      for (const role of roles) this.observer.stores.jobs.remember(await objects.ensure(jobObject(attempt, role)));
     } catch (error) {
       if (error instanceof CreateRefused)
         return this.conclude(attempt, { outcome: badSetup(error.reason, error.message) });
@@ -81,7 +81,7 @@ export class RunReconciler {
     }
   }
 
-  private async listen(attempt: Attempt, step: StepOf<"listen">): Promise<number | undefined> {
+  private async listen(attempt: RunAttempt, step: RunStepOf<"listen">): Promise<number | undefined> {
     const pattern = attempt.check.custom?.progressPattern;
     const heard = await this.memoryOf(attempt).stall.look(this.logs, step, pattern, Date.now()).catch(tooSlow);
     if (typeof heard === "number") return Math.min(heard, step.until) - Date.now();
@@ -89,14 +89,15 @@ export class RunReconciler {
   }
 
   /** The cache says that the attempt is over. The API server must agree, and what it says is judged. */
-  private async end(cached: Attempt, expected: Step): Promise<number | undefined> {
+  private async end(cached: RunAttempt, expected: RunStep): Promise<number | undefined> {
     const observed = await this.observer.live(cached.run.metadata.name);
     if (!observed) return undefined;
     const { launchers, workers, pods } = observed;
-    const attempt = new Attempt(observed.run);
+    const attempt = new RunAttempt(observed.run);
     if (attempt.name !== cached.name) return CATCH_UP_MILLISECONDS;
     const { evidence } = this.memoryOf(attempt);
-    const by = async (finding: Promise<Finding>): Promise<undefined> => this.conclude(attempt, await finding, pods);
+    const by = async (result: Promise<OutcomeWithLog>): Promise<undefined> =>
+      this.conclude(attempt, await result, pods);
 
     if (!Array.isArray(launchers)) {
       if (expected.action !== "time-out") throw launchers;
@@ -119,7 +120,7 @@ export class RunReconciler {
   }
 
   /** Only a Job's Events say why it has no pods. */
-  private async explain({ outcome, job }: Obstacle): Promise<Outcome> {
+  private async explain({ outcome, job }: StartObstacle): Promise<AttemptOutcome> {
     if (!job) return outcome;
     const { client, namespace } = this.context;
     const fieldSelector = `involvedObject.uid=${job.metadata.uid},type=Warning`;
@@ -128,14 +129,14 @@ export class RunReconciler {
   }
 
   private conclude(
-    attempt: Attempt,
-    finding: Finding,
+    attempt: RunAttempt,
+    result: OutcomeWithLog,
     pods = this.observer.objectsOf(attempt.run).pods,
   ): Promise<undefined> {
-    return this.record(attempt, concluded(attempt, { ...finding, pods }, Date.now()));
+    return this.record(attempt, concluded(attempt, { ...result, pods }, Date.now()));
   }
 
-  private async record(attempt: Attempt, status: CheckRunStatus): Promise<undefined> {
+  private async record(attempt: RunAttempt, status: CheckRunStatus): Promise<undefined> {
     const stored = await this.context.client.replaceStatus(CheckRun, fitted(attempt.run, status));
     this.observer.stores.runs.remember(stored);
     this.report(attempt.run, stored);
@@ -151,23 +152,23 @@ export class RunReconciler {
     const spent = spentJobs(cached, jobs, pods);
     const run = spent.length > 0 && (await client.get(CheckRun, cached.metadata));
     if (!run) return;
-    for (const number of new Set(spent.map(attemptOf))) await this.removeSupports(new Attempt(run, number));
+    for (const number of new Set(spent.map(attemptOf))) await this.removeSupports(new RunAttempt(run, number));
     for (const { metadata } of spent) await client.delete(JOBS, metadata);
   }
 
-  private async removeSupports(attempt: Attempt): Promise<void> {
+  private async removeSupports(attempt: RunAttempt): Promise<void> {
     const objects = this.objectsOf(attempt.run);
-    await Promise.all(supportsOf(attempt).map((part) => objects.remove(part)));
+    await Promise.all(supportsOf(attempt).map((object) => objects.remove(object)));
   }
 
   private objectsOf(run: CheckRun): OwnedObjects {
     return new OwnedObjects(this.context.client, this.context.namespace, run);
   }
 
-  private memoryOf({ name, run }: Attempt): Memory {
+  private memoryOf({ name, run }: RunAttempt): AttemptMemory {
     const known = this.memories.get(run.metadata.name);
     if (known?.attempt === name) return known;
-    const memory = { attempt: name, stall: new StallWatch(), evidence: new Evidence(this.logs) };
+    const memory = { attempt: name, stall: new StallWatch(), evidence: new AttemptEvidence(this.logs) };
     this.memories.set(run.metadata.name, memory);
     return memory;
   }

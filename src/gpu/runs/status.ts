@@ -6,16 +6,16 @@ import { finalConditions } from "../../kube/conditions.ts";
 import { clip, timestampOf } from "../../kube/format.ts";
 import type { Pod } from "../../kube/resources.ts";
 import { keptRecord, tailOf } from "./failure-log.ts";
-import { notRun, type Outcome } from "./outcome.ts";
+import { type AttemptOutcome, notRun } from "./outcome.ts";
 import { hostOf, nodeOf } from "./pods.ts";
-import type { Attempt } from "./workload/attempt.ts";
+import type { RunAttempt } from "./workload/attempt.ts";
 
 const MESSAGE_CHARACTERS = 2048;
 const MOST_DISRUPTIONS = 5;
 /** etcd takes 1.5 MiB, and the API server adds to what we send. */
 const MOST_OBJECT_BYTES = 1_500_000;
 
-type Why = Pick<Outcome, "reason" | "message">;
+type Why = Pick<AttemptOutcome, "reason" | "message">;
 
 export function begun(now: number): CheckRunStatus {
   return nextAttempt({ startedAt: timestampOf(now) }, { reason: "Starting", message: "Looking at the nodes." }, now);
@@ -25,7 +25,7 @@ export function waiting(status: CheckRunStatus, { reason, message }: Why): Check
   return { ...status, reason, message: clip(message.trim(), MESSAGE_CHARACTERS) };
 }
 
-export function running(attempt: Attempt, pods: readonly Pod[], now: number): CheckRunStatus {
+export function running(attempt: RunAttempt, pods: readonly Pod[], now: number): CheckRunStatus {
   const message = `Running on ${plural(attempt.nodes.length, "node")}.`;
   return {
     ...waiting(attempt.run.status ?? {}, { reason: "Running", message }),
@@ -36,15 +36,15 @@ export function running(attempt: Attempt, pods: readonly Pod[], now: number): Ch
 }
 
 /** Not a failure: it uses no retry and leaves no record. */
-export function disrupted({ run: { status = {} }, nodes }: Attempt, message: string, now: number): CheckRunStatus {
+export function disrupted({ run: { status = {} }, nodes }: RunAttempt, message: string, now: number): CheckRunStatus {
   const counted = { ...status, disruptionCount: (status.disruptionCount ?? 0) + 1 };
   if (counted.disruptionCount < MOST_DISRUPTIONS) return nextAttempt(counted, { reason: "Disrupted", message }, now);
   return finished(counted, notRun("Disrupted", `${message} That made ${MOST_DISRUPTIONS} times.`, [...nodes]), now);
 }
 
 export function concluded(
-  attempt: Attempt,
-  { outcome, record, pods }: { outcome: Outcome; record?: FailureLog | undefined; pods: readonly Pod[] },
+  attempt: RunAttempt,
+  { outcome, record, pods }: { outcome: AttemptOutcome; record?: FailureLog | undefined; pods: readonly Pod[] },
   now: number,
 ): CheckRunStatus {
   const { failureLog: earlier, ...status } = attempt.run.status ?? {};
@@ -90,7 +90,11 @@ function nextAttempt(status: CheckRunStatus, why: Why, now: number): CheckRunSta
   };
 }
 
-function finished(status: CheckRunStatus, { retry: _, restart: __, ...outcome }: Outcome, now: number): CheckRunStatus {
+function finished(
+  status: CheckRunStatus,
+  { retry: _, restart: __, ...outcome }: AttemptOutcome,
+  now: number,
+): CheckRunStatus {
   const { reason, verdict } = outcome;
   const ended = waiting({ ...status, ...outcome }, outcome);
   return {
@@ -102,7 +106,7 @@ function finished(status: CheckRunStatus, { retry: _, restart: __, ...outcome }:
 }
 
 /** Logs name hosts, and an index is not tied to a node. */
-function placesOf(attempt: Attempt, pods: readonly Pod[]): CheckRunStatus["pods"] {
+function placesOf(attempt: RunAttempt, pods: readonly Pod[]): CheckRunStatus["pods"] {
   return pods
     .filter((pod) => attempt.has(pod) && nodeOf(pod))
     .map((pod) => ({

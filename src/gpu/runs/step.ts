@@ -3,15 +3,15 @@ import type { CheckRun, CheckRunStatus } from "../../api/check-run.ts";
 import { millisecondsOf } from "../../base/duration.ts";
 import type { Job, Pod } from "../../kube/resources.ts";
 import type { Nodes } from "./capacity.ts";
-import { type Obstacle, pendingStep } from "./pending.ts";
+import { pendingStep, type StartObstacle } from "./pending.ts";
 import { disruptionOf, endOf, hasEnded, hasSucceeded, indexOf, isLauncher, isRunning, leadOf } from "./pods.ts";
 import type { Listening } from "./stall.ts";
 import { begun } from "./status.ts";
-import { Attempt, isNccl, type Role, roleOf } from "./workload/attempt.ts";
+import { isNccl, type Role, RunAttempt, roleOf } from "./workload/attempt.ts";
 
 const NCCL_STALL_TIMEOUT = "5m";
 
-export interface Observed {
+export interface ObservedRun {
   readonly run: CheckRun;
   readonly nodes: Nodes;
   /** Of any attempt. */
@@ -20,7 +20,7 @@ export interface Observed {
   readonly now: number;
 }
 
-export type Step =
+export type RunStep =
   | { readonly action: "wait"; readonly until: number }
   | { readonly action: "record"; readonly status: CheckRunStatus }
   | { readonly action: "create"; readonly roles: readonly Role[]; readonly until: number }
@@ -30,13 +30,13 @@ export type Step =
   | { readonly action: "time-out" }
   | { readonly action: "disrupted"; readonly message: string }
   /** `report` says what the attempt waits for. `give-up` ends it with no result of the program's. */
-  | { readonly action: "report" | "give-up"; readonly obstacle: Obstacle };
+  | { readonly action: "report" | "give-up"; readonly obstacle: StartObstacle };
 
 /** What to do next for a run that is not finished. It rests on stored objects alone, so any leader can go on. */
-export function nextStep(observed: Observed): Step {
+export function nextStep(observed: ObservedRun): RunStep {
   const { run, now } = observed;
   if (run.status?.phase === undefined) return { action: "record", status: begun(now) };
-  const attempt = new Attempt(run);
+  const attempt = new RunAttempt(run);
   const jobs = observed.jobs.filter((job) => attempt.has(job));
   const pods = observed.pods.filter((pod) => attempt.has(pod)).sort((a, b) => indexOf(a) - indexOf(b));
   const lead = leadOf(attempt, pods);
@@ -57,7 +57,7 @@ export function nextStep(observed: Observed): Step {
   return runningStep(attempt.check, Date.parse(runningSince), lead, now);
 }
 
-function runningStep(check: Check, since: number, lead: Pod | undefined, now: number): Step {
+function runningStep(check: Check, since: number, lead: Pod | undefined, now: number): RunStep {
   const deadline = since + millisecondsOf(check.timeoutPerJob);
   if (now >= deadline) return { action: "time-out" };
   const stallTimeout = check.stallTimeout ?? (isNccl(check) ? NCCL_STALL_TIMEOUT : undefined);
@@ -67,7 +67,7 @@ function runningStep(check: Check, since: number, lead: Pod | undefined, now: nu
   return { action: "listen", pod: lead, since, silence, graceUntil, until: deadline };
 }
 
-function disruptionIn(attempt: Attempt, jobs: readonly Job[], pods: readonly Pod[]): string | undefined {
+function disruptionIn(attempt: RunAttempt, jobs: readonly Job[], pods: readonly Pod[]): string | undefined {
   const hit = pods.find(disruptionOf);
   if (hit)
     return `The pod ${hit.metadata.name} was disrupted (${disruptionOf(hit)}). ${hit.status?.message ?? ""}`.trim();

@@ -1,28 +1,28 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Plan } from "../../api/node-state.ts";
+import type { NodePlan } from "../../api/node-state.ts";
 import { KubegraftError } from "../../base/errors.ts";
 import { isEmptyChange } from "../rules/change.ts";
 import { describeConflict } from "../rules/conflicts.ts";
 import { decide, type Step } from "../rules/decide.ts";
-import type { Desired } from "../rules/merge.ts";
+import type { DesiredItems } from "../rules/merge.ts";
 import { planOf } from "../rules/plan.ts";
-import type { Rules } from "../rules/policy.ts";
-import type { Means } from "./execute/execution.ts";
-import type { HostAction, State } from "./state/format.ts";
+import type { DisruptionRules } from "../rules/policy.ts";
+import type { AgentServices } from "./execute/execution.ts";
+import type { AgentState, HostAction } from "./state/format.ts";
 import { driftOf } from "./survey/drift.ts";
 import { sourcesOf } from "./survey/subjects.ts";
-import { type Survey, surveyHost } from "./survey/survey.ts";
+import { type HostSurvey, surveyHost } from "./survey/survey.ts";
 
-export interface Work {
-  readonly plan: Plan;
+export interface PendingWork {
+  readonly plan: NodePlan;
   readonly actions: HostAction[];
-  readonly survey: Survey;
+  readonly survey: HostSurvey;
 }
 
 export interface Assessment {
-  readonly state: State;
+  readonly state: AgentState;
   readonly drift: readonly string[];
-  readonly work?: Work;
+  readonly work?: PendingWork;
   /** Why there can be no plan. */
   readonly blocked?: string;
   /** The policy is not current, so it is not known what the node needs. */
@@ -31,10 +31,10 @@ export interface Assessment {
 
 /** Finds what the node needs. Items that already hold are recorded as ours at once, since that disturbs nothing. */
 export async function assess(
-  { host, records }: Means,
-  state: State,
-  desired: Desired,
-  rules: Rules | undefined,
+  { host, records }: AgentServices,
+  state: AgentState,
+  desired: DesiredItems,
+  rules: DisruptionRules | undefined,
 ): Promise<Assessment> {
   const { applied } = state;
   const drift = await driftOf(host, applied);

@@ -2,13 +2,13 @@ import { isDeepStrictEqual } from "node:util";
 import { NodeConfig } from "../../api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
 import { NodeState } from "../../api/node-state.ts";
-import type { Context } from "../../kube/context.ts";
+import type { LoopContext } from "../../kube/context.ts";
 import { mergeConfigs } from "../rules/merge.ts";
 import { publishedPolicy, rulesFor } from "../rules/policy.ts";
-import type { Cluster } from "./agent.ts";
+import type { ClusterView } from "./agent.ts";
 
 /** Follows what concerns one node. The agents of a fleet all hear of every change, so `wake` is called sparingly. */
-export async function watchCluster(context: Context, node: string, wake: () => void): Promise<Cluster> {
+export async function watchCluster(context: LoopContext, node: string, wake: () => void): Promise<ClusterView> {
   const [states, configs, policies] = await Promise.all([
     context.watch(NodeState, { fieldSelector: `metadata.name=${node}` }),
     context.watch(NodeConfig),
@@ -26,7 +26,7 @@ export async function watchCluster(context: Context, node: string, wake: () => v
     if (!isDeepStrictEqual(publishedPolicy(before), publishedPolicy(after))) wake();
   });
 
-  const claim: Cluster["claim"] = async (seen, status) => {
+  const claim: ClusterView["claim"] = async (seen, status) => {
     states.remember(await context.client.replaceStatus(NodeState, { ...seen, status }));
   };
   return {

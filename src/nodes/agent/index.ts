@@ -1,20 +1,20 @@
 import { once } from "node:events";
-import { Context } from "../../kube/context.ts";
-import type { Process } from "../../kube/process.ts";
-import { Agent, type Cluster } from "./agent.ts";
+import { LoopContext } from "../../kube/context.ts";
+import type { ProcessContext } from "../../kube/process.ts";
+import { type ClusterView, NodeAgent } from "./agent.ts";
 import { watchCluster } from "./cluster.ts";
 import { openHost } from "./host/host.ts";
 import { readSettings } from "./settings.ts";
 import { Records } from "./state/records.ts";
 
-export async function runAgent({ connection, log, health, signal, env }: Process): Promise<void> {
+export async function runAgent({ connection, log, health, signal, env }: ProcessContext): Promise<void> {
   const settings = readSettings(env);
   const host = openHost(settings);
-  const context = new Context(connection, log, signal);
+  const context = new LoopContext(connection, log, signal);
   health.registries.add(context.metrics);
 
-  let cluster: Cluster | undefined;
-  const agent = new Agent({ host, records: new Records(host.disk), settings, signal }, log);
+  let cluster: ClusterView | undefined;
+  const agent = new NodeAgent({ host, records: new Records(host.disk), settings, signal }, log);
   let pass = Promise.resolve();
   const queue = context.queue("agent", async () => {
     pass = agent.pass(cluster);

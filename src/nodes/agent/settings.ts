@@ -3,7 +3,7 @@ import { DURATION, millisecondsOf } from "../../base/duration.ts";
 import { UsageError } from "../../base/errors.ts";
 
 /** Times are in milliseconds. */
-export interface AgentSettings {
+export interface AgentProcessSettings {
   readonly nodeName: string;
   readonly hostRoot: string;
   /** A folder of programs to run in place of the host's. For tests. */
@@ -20,7 +20,7 @@ type Environment = Readonly<Record<string, string | undefined>>;
 
 const LONGEST = "24h";
 
-export function readSettings(env: Environment): AgentSettings {
+export function readSettings(env: Environment): AgentProcessSettings {
   return {
     hostRoot: folder(env, "HOST_ROOT") ?? missing("HOST_ROOT", "where the node's root is mounted in the agent's pod"),
     standIns: folder(env, "HOST_STAND_INS"),

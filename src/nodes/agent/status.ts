@@ -1,22 +1,22 @@
 import type { NodeState } from "../../api/node-state.ts";
 import { abbreviate } from "../../base/text.ts";
-import { type Said, withCondition } from "../../kube/conditions.ts";
+import { type ConditionUpdate, withConditions } from "../../kube/conditions.ts";
 import { clip } from "../../kube/format.ts";
 import type { Assessment } from "./assess.ts";
-import type { Outcome } from "./state/format.ts";
+import type { TurnOutcome } from "./state/format.ts";
 
-export type Status = NonNullable<NodeState["status"]>;
-export type Answer = NonNullable<Status["execution"]>;
+export type AgentStatus = NonNullable<NodeState["status"]>;
+export type TurnAnswer = NonNullable<AgentStatus["execution"]>;
 
 const MESSAGE_CHARACTERS = 4096;
 const DRIFT_CHARACTERS = 1024;
 const MOST_DRIFT = 64;
 
-export function answer(turn: string, result: Answer["result"], message: string): Answer {
+export function answer(turn: string, result: TurnAnswer["result"], message: string): TurnAnswer {
   return { turn, result, message: clip(message, MESSAGE_CHARACTERS) };
 }
 
-export function answerOf({ turn, summary, failure }: Outcome): Answer {
+export function answerOf({ turn, summary, failure }: TurnOutcome): TurnAnswer {
   if (!failure) return answer(turn, "Succeeded", summary);
   const back =
     failure.problems.length === 0
@@ -25,16 +25,16 @@ export function answerOf({ turn, summary, failure }: Outcome): Answer {
   return answer(turn, "Failed", `${summary} failed: ${failure.cause}. ${back}`);
 }
 
-export function blockedStatus(status: Status | undefined, desiredRevision: string, blocked: string): Status {
+export function blockedStatus(status: AgentStatus | undefined, desiredRevision: string, blocked: string): AgentStatus {
   return { ...status, desiredRevision, plan: undefined, blocked: clip(blocked, MESSAGE_CHARACTERS) };
 }
 
 export function statusOf(
-  earlier: Status | undefined,
+  earlier: AgentStatus | undefined,
   desiredRevision: string,
   { state, drift, work, blocked, waiting }: Assessment,
-  execution: Answer | undefined,
-): Status {
+  execution: TurnAnswer | undefined,
+): AgentStatus {
   // A failure that was undone stops mattering once the node is no longer asked for that change.
   const withdrawn = !work && state.applied.revision === desiredRevision && !state.outcome?.failure?.problems.length;
   const conditions = [...executionConditions(execution, withdrawn), driftCondition(drift)];
@@ -46,16 +46,16 @@ export function statusOf(
     appliedRevision: state.applied.revision,
     execution,
     drift: drift.length > 0 ? drift.slice(0, MOST_DRIFT).map((line) => clip(line, DRIFT_CHARACTERS)) : undefined,
-    conditions: conditions.reduce((all, next) => withCondition(all, next), earlier?.conditions ?? []),
+    conditions: withConditions(earlier?.conditions, conditions),
   };
 }
 
 /** The new revision with no plan would say that the node is up to date. A plan that has been executed is spent. */
-function lastKnownNeeds({ desiredRevision, plan, blocked, execution }: Status = {}): Status {
+function lastKnownNeeds({ desiredRevision, plan, blocked, execution }: AgentStatus = {}): AgentStatus {
   return execution?.result === "Running" ? {} : { desiredRevision, plan, blocked };
 }
 
-function executionConditions(execution: Answer | undefined, withdrawn: boolean): Said[] {
+function executionConditions(execution: TurnAnswer | undefined, withdrawn: boolean): ConditionUpdate[] {
   if (execution?.result !== "Succeeded" && execution?.result !== "Failed") return [];
   const { result, message = "" } = execution;
   const reason = result === "Failed" && withdrawn ? "Withdrawn" : result;
@@ -65,7 +65,7 @@ function executionConditions(execution: Answer | undefined, withdrawn: boolean):
   ];
 }
 
-function driftCondition(drift: readonly string[]): Said {
+function driftCondition(drift: readonly string[]): ConditionUpdate {
   return drift.length > 0
     ? { type: "Drifted", status: "True", reason: "Drifted", message: abbreviate(drift) }
     : { type: "Drifted", status: "False", reason: "AsApplied", message: "the node is as the agent left it" };

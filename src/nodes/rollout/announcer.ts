@@ -2,11 +2,11 @@ import { Counter } from "prom-client";
 import { GROUP } from "../../api/names.ts";
 import type { Turn } from "../../api/node-state.ts";
 import { abbreviate } from "../../base/text.ts";
-import { holdsGpus } from "../../gpu/rules/pods.ts";
+import { isGpuWorkload } from "../../gpu/rules/pods.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { reloadsUnderWorkloads } from "../rules/actions.ts";
 import { describePlan } from "../rules/plan.ts";
-import type { Member } from "./member.ts";
+import type { RolloutMember } from "./member.ts";
 import { podName, runningPodsOn } from "./pods.ts";
 
 const AVOIDED_ANNOTATION = `${GROUP}/reboot-avoided`;
@@ -39,20 +39,20 @@ export class Announcer {
     });
   }
 
-  async warningFor({ name }: Member, { actions, drained }: Turn): Promise<string | undefined> {
+  async warningFor({ name }: RolloutMember, { actions, drained }: Turn): Promise<string | undefined> {
     if (drained || !reloadsUnderWorkloads(actions)) return undefined;
     const { client, namespace } = this.context;
-    const busy = (await runningPodsOn(client, name)).filter((pod) => holdsGpus(pod, namespace));
+    const busy = (await runningPodsOn(client, name)).filter((pod) => isGpuWorkload(pod, namespace));
     if (busy.length === 0) return undefined;
     return `DaemonReload without a drain can take the GPUs from ${abbreviate(busy.map(podName), 3)}; add Drain to the policy entry`;
   }
 
-  started({ node }: Member, turn: Turn, warning?: string): void {
+  started({ node }: RolloutMember, turn: Turn, warning?: string): void {
     if (warning) this.context.events.warning(node, "DaemonReloadOnBusyGpus", warning);
     this.context.events.normal(node, turn.phase, describePlan(turn));
   }
 
-  applied({ node }: Member, turn: Turn): void {
+  applied({ node }: RolloutMember, turn: Turn): void {
     this.changes.inc({ result: "Applied" });
     this.context.events.normal(node, "ExecutionSucceeded", describePlan(turn));
     if (!turn.avoidsReboot) return;
@@ -60,14 +60,14 @@ export class Announcer {
     this.context.events.normal(node, "RebootAvoided", `the policy replaced a reboot with ${describePlan(turn)}`);
   }
 
-  returnedUnchecked({ node }: Member): void {
+  returnedUnchecked({ node }: RolloutMember): void {
     // By name alone, which covers MIG slices, and a count that is zero until the device plugin is back.
     if (!Object.keys(node.status?.capacity ?? {}).some((resource) => resource.startsWith("nvidia.com/"))) return;
     const message = "back in service after a drain with no GPU checks, as no GpuReadinessPolicy selects the node";
     this.context.events.warning(node, "NotCertified", message);
   }
 
-  failed({ node }: Member, failure: string, message: string): void {
+  failed({ node }: RolloutMember, failure: string, message: string): void {
     this.changes.inc({ result: failure });
     this.context.events.warning(node, failure, message);
   }

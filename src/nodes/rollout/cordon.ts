@@ -1,6 +1,6 @@
 import { GROUP } from "../../api/names.ts";
 import type { Node } from "../../kube/resources.ts";
-import type { Fleet } from "./fleet.ts";
+import type { RolloutFleet } from "./fleet.ts";
 
 /** Set and removed in the same write as the cordon. A cordon without it is someone else's. */
 const CORDON_ANNOTATION = `${GROUP}/cordoned`;
@@ -9,12 +9,12 @@ export function hasOurCordon({ metadata }: Node): boolean {
   return metadata.annotations?.[CORDON_ANNOTATION] !== undefined;
 }
 
-export async function cordon(fleet: Fleet, node: Node): Promise<Node> {
+export async function cordon(fleet: RolloutFleet, node: Node): Promise<Node> {
   if (node.spec?.unschedulable) return node;
   return fleet.patchNode(node, { unschedulable: true, annotations: { [CORDON_ANNOTATION]: "true" } });
 }
 
-export async function uncordon(fleet: Fleet, node: Node): Promise<Node> {
+export async function uncordon(fleet: RolloutFleet, node: Node): Promise<Node> {
   if (!hasOurCordon(node)) return node;
   return fleet.patchNode(node, { unschedulable: null, annotations: { [CORDON_ANNOTATION]: null } });
 }

@@ -10,10 +10,10 @@ import type { ControllerContext } from "../../kube/controller-context.ts";
 import { controlledBy } from "../../kube/owners.ts";
 import { NODES, type Node } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
-import { fingerprintOf, Intent } from "./intent.ts";
-import { haltsRollout, type Member, memberOf, takesPart } from "./member.ts";
+import { intentDigestOf, RolloutIntent } from "./intent.ts";
+import { haltsRollout, memberOf, type RolloutMember, takesPart } from "./member.ts";
 
-interface Stores {
+interface RolloutStores {
   readonly nodes: Store<Node>;
   readonly states: Store<NodeState>;
   readonly configs: Store<NodeConfig>;
@@ -27,12 +27,12 @@ export interface NodePatch {
 }
 
 /** The watched objects, and the writes to Nodes and NodeStates. Each write is refused if it rests on an old copy. */
-export class Fleet {
-  readonly stores: Stores;
+export class RolloutFleet {
+  readonly stores: RolloutStores;
   private readonly client: KubeClient;
-  private current: Intent;
+  private current: RolloutIntent;
 
-  static async watch(context: ControllerContext): Promise<Fleet> {
+  static async watch(context: ControllerContext): Promise<RolloutFleet> {
     const [nodes, states, configs, policies, gpuPolicies] = await Promise.all([
       context.nodes(),
       context.watch(NodeState),
@@ -40,20 +40,20 @@ export class Fleet {
       context.watch(NodeDisruptionPolicy),
       context.watch(GpuReadinessPolicy),
     ]);
-    return new Fleet(context.client, { nodes, states, configs, policies, gpuPolicies });
+    return new RolloutFleet(context.client, { nodes, states, configs, policies, gpuPolicies });
   }
 
-  private constructor(client: KubeClient, stores: Stores) {
+  private constructor(client: KubeClient, stores: RolloutStores) {
     this.client = client;
     this.stores = stores;
-    this.current = new Intent(stores.configs.list(), this.policy, Date.now());
+    this.current = new RolloutIntent(stores.configs.list(), this.policy, Date.now());
   }
 
   get policy(): NodeDisruptionPolicy | undefined {
     return this.stores.policies.get(POLICY_NAME);
   }
 
-  get intent(): Intent {
+  get intent(): RolloutIntent {
     return this.current;
   }
 
@@ -61,8 +61,8 @@ export class Fleet {
   followIntent(listener: () => void): void {
     const refresh = (): void => {
       const configs = this.stores.configs.list();
-      if (fingerprintOf(configs, this.policy) === this.current.fingerprint) return;
-      this.current = new Intent(configs, this.policy, Date.now());
+      if (intentDigestOf(configs, this.policy) === this.current.digest) return;
+      this.current = new RolloutIntent(configs, this.policy, Date.now());
       listener();
     };
     this.stores.configs.onChange(refresh);
@@ -70,12 +70,12 @@ export class Fleet {
   }
 
   /** Asks the API server itself, as a watch can lag. If it did, its events will bring us back. */
-  async isCurrent(intent: Intent): Promise<boolean> {
+  async isCurrent(intent: RolloutIntent): Promise<boolean> {
     const [configs, policy] = await Promise.all([
       this.client.list(NodeConfig),
       this.client.get(NodeDisruptionPolicy, { name: POLICY_NAME }),
     ]);
-    return fingerprintOf(configs, policy) === intent.fingerprint;
+    return intentDigestOf(configs, policy) === intent.digest;
   }
 
   /** Learns of any turn whose write went through while its answer was lost. */
@@ -84,7 +84,7 @@ export class Fleet {
       this.stores.states.remember(state);
   }
 
-  member(name: string): Member | undefined {
+  member(name: string): RolloutMember | undefined {
     const node = this.stores.nodes.get(name);
     if (!node) return undefined;
     const state = this.stores.states.get(name);
@@ -95,7 +95,7 @@ export class Fleet {
   }
 
   /** The nodes that take part in the rollout. */
-  members(): Member[] {
+  members(): RolloutMember[] {
     return this.stores.nodes
       .list()
       .flatMap(({ metadata }) => this.member(metadata.name) ?? [])
@@ -109,7 +109,7 @@ export class Fleet {
   }
 
   /** Makes the NodeState say what selects the node, and hold this turn. Writes only what differs. */
-  async saveState({ name, node, state, target }: Member, turn: Turn | undefined): Promise<void> {
+  async saveState({ name, node, state, target }: RolloutMember, turn: Turn | undefined): Promise<void> {
     // Without a current policy the pool is unknown, and guessing would cost each node two writes.
     const pool = target.rules === undefined ? state?.spec.pool : target.pool;
     const spec = JSON.parse(JSON.stringify({ configs: target.configs, pool, turn })) as NodeState["spec"];

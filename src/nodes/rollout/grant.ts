@@ -1,15 +1,15 @@
-import type { Fleet } from "./fleet.ts";
+import type { RolloutFleet } from "./fleet.ts";
 import { failureHold, policyHold } from "./hold.ts";
-import type { Member } from "./member.ts";
+import type { RolloutMember } from "./member.ts";
 import { nextInLine } from "./schedule.ts";
 import type { Turns } from "./turns.ts";
 
 /** Starts as many turns as may start. Only this loop adds to their number. */
-export async function grantTurns(fleet: Fleet, turns: Turns): Promise<number | undefined> {
+export async function grantTurns(fleet: RolloutFleet, turns: Turns): Promise<number | undefined> {
   const { intent } = fleet;
   const hold = policyHold(intent, Date.now());
   if (hold) return hold.recheck;
-  const next = (): Member | undefined => {
+  const next = (): RolloutMember | undefined => {
     const members = fleet.members();
     const stopped = fleet.intent !== intent || policyHold(intent, Date.now()) || failureHold(members);
     return stopped ? undefined : nextInLine(members, intent.settings.maxUnavailable)[0];
@@ -18,7 +18,7 @@ export async function grantTurns(fleet: Fleet, turns: Turns): Promise<number | u
   const [isCurrent] = await Promise.all([fleet.isCurrent(intent), fleet.refreshTurns()]);
   if (!isCurrent) return undefined;
   // Chosen anew each time, as nodes go on changing while we write.
-  for (let member = next(); member?.standing.is === "pending"; member = next())
-    await turns.start(member, member.standing.plan);
+  for (let member = next(); member?.updateState.is === "pending"; member = next())
+    await turns.start(member, member.updateState.plan);
   return undefined;
 }

@@ -1,7 +1,7 @@
 import { millisecondsOf } from "../../base/duration.ts";
 import { describeWindow, isWithin } from "../rules/window.ts";
-import type { Intent } from "./intent.ts";
-import { haltsRollout, type Member } from "./member.ts";
+import type { RolloutIntent } from "./intent.ts";
+import { haltsRollout, type RolloutMember } from "./member.ts";
 
 const MINUTE = 60_000;
 
@@ -13,7 +13,7 @@ export interface Hold {
   readonly recheck?: number;
 }
 
-export function policyHold({ problems, settings, effective, since }: Intent, now: number): Hold | undefined {
+export function policyHold({ problems, settings, effective, since }: RolloutIntent, now: number): Hold | undefined {
   const { paused, maintenanceWindow, settleTime } = settings;
   if (problems[0]) return { reason: "InvalidPolicy", message: problems[0] };
   if (paused) return { reason: "Paused", message: "spec.rollout.paused is set" };
@@ -27,7 +27,7 @@ export function policyHold({ problems, settings, effective, since }: Intent, now
   return { reason: "Settling", message, ...(left > 0 && { recheck: left }) };
 }
 
-export function failureHold(members: readonly Member[]): Hold | undefined {
+export function failureHold(members: readonly RolloutMember[]): Hold | undefined {
   const halting = members.filter(haltsRollout);
   const first = halting.find(({ turn }) => turn?.phase === "Failed") ?? halting[0];
   if (!first) return undefined;

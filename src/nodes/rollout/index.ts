@@ -1,5 +1,5 @@
 import type { ControllerContext } from "../../kube/controller-context.ts";
-import { Fleet } from "./fleet.ts";
+import { RolloutFleet } from "./fleet.ts";
 import { grantTurns } from "./grant.ts";
 import { watchMetrics } from "./metrics.ts";
 import { publishStatus } from "./publish.ts";
@@ -13,7 +13,7 @@ const GRANT_DELAY = 50;
 
 /** Resolves once its watches are in step; its loops go on until the term ends. */
 export async function startNodeChanges(context: ControllerContext): Promise<void> {
-  const fleet = await Fleet.watch(context);
+  const fleet = await RolloutFleet.watch(context);
   const { nodes, states, gpuPolicies } = fleet.stores;
   const turns = new Turns(context, fleet);
   const perNode = context.queue("node-turns", (name) => turns.advance(name), NODES_AT_ONCE);

@@ -6,50 +6,50 @@ import { selects } from "../../api/selector.ts";
 import { digestOf } from "../../base/digest.ts";
 import { remember } from "../../base/parallel.ts";
 import { compareText } from "../../base/text.ts";
-import type { Conflict } from "../rules/conflicts.ts";
+import type { ConfigConflict } from "../rules/conflicts.ts";
 import { mergeConfigs } from "../rules/merge.ts";
 import { poolOf, publishedPolicy, rolloutSettings, rulesFor } from "../rules/policy.ts";
 import { problemsOf } from "../rules/validate.ts";
 
 /** What is declared for one node. Its agent must come to the same digests before a plan counts. */
-export interface Target {
+export interface NodeTarget {
   readonly configs: string[];
   readonly revision: string;
-  readonly conflicts: readonly Conflict[];
+  readonly conflicts: readonly ConfigConflict[];
   readonly pool: string | undefined;
   /** Absent while the policy's status is behind its spec. */
   readonly rules: string | undefined;
 }
 
 /** The NodeConfigs and the policy at one moment. Nodes that are selected alike share one merge. */
-export class Intent {
+export class RolloutIntent {
   readonly configs: readonly NodeConfig[];
-  readonly fingerprint: string;
+  readonly digest: string;
   /** When this controller first saw it. */
   readonly since: number;
   readonly settings: RolloutSettings;
   readonly problems: readonly string[];
   readonly effective: EffectivePolicy | undefined;
-  private readonly targets = new Map<string, Target>();
+  private readonly targets = new Map<string, NodeTarget>();
   /** Every grant looks at every node, and few have changed since the last. */
-  private readonly targetsByLabels = new WeakMap<Labels, Target>();
+  private readonly targetsByLabels = new WeakMap<Labels, NodeTarget>();
 
   constructor(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined, since: number) {
     this.configs = configs.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
-    this.fingerprint = fingerprintOf(configs, policy);
+    this.digest = intentDigestOf(configs, policy);
     this.since = since;
     this.settings = rolloutSettings(policy?.spec);
     this.problems = policy ? problemsOf(policy.spec) : [];
     this.effective = publishedPolicy(policy);
   }
 
-  targetOf(labels: Labels = {}): Target {
+  targetOf(labels: Labels = {}): NodeTarget {
     const target = this.targetsByLabels.get(labels) ?? this.findTarget(labels);
     this.targetsByLabels.set(labels, target);
     return target;
   }
 
-  private findTarget(labels: Labels): Target {
+  private findTarget(labels: Labels): NodeTarget {
     const selected = this.configs.filter(({ spec }) => selects(spec.nodeSelector, labels));
     const configs = selected.map(({ metadata }) => metadata.name);
     const pool = this.effective && poolOf(this.effective, labels);
@@ -61,7 +61,7 @@ export class Intent {
 }
 
 /** Changes with any spec, and with what agents read of the policy. */
-export function fingerprintOf(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined): string {
+export function intentDigestOf(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined): string {
   const version = ({ metadata }: Stored): string => `${metadata.uid}/${metadata.generation}`;
   return digestOf([configs.map(version).sort(), policy && version(policy), publishedPolicy(policy)]);
 }

@@ -1,27 +1,25 @@
 import { POLICY_LABEL, READINESS_LABEL } from "../../api/node-readiness.ts";
-import { type NodeState, type Plan, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
+import { type NodePlan, type NodeState, SKIP_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { isNodeReady, type Node } from "../../kube/resources.ts";
 import { describeConflict } from "../rules/conflicts.ts";
-import { mergeConfigs } from "../rules/merge.ts";
-import type { Target } from "./intent.ts";
-
-const NOTHING_APPLIED = mergeConfigs([]).revision;
+import { EMPTY_REVISION } from "../rules/merge.ts";
+import type { NodeTarget } from "./intent.ts";
 
 /** What a node has left to do, going by a report of its agent that is current. */
-export type Standing =
+export type UpdateState =
   | { readonly is: "updated" }
   | { readonly is: "unreported" }
   | { readonly is: "blocked"; readonly why: string }
-  | { readonly is: "pending"; readonly plan: Plan };
+  | { readonly is: "pending"; readonly plan: NodePlan };
 
 /** All that the rollout knows of one node. */
-export interface Member {
+export interface RolloutMember {
   readonly name: string;
   readonly node: Node;
   readonly state: NodeState | undefined;
   readonly turn: Turn | undefined;
-  readonly target: Target;
-  readonly standing: Standing;
+  readonly target: NodeTarget;
+  readonly updateState: UpdateState;
   /** The GpuReadinessPolicy whose checks it must pass after a drain. */
   readonly gpuPolicy: string | undefined;
 }
@@ -29,18 +27,18 @@ export interface Member {
 export function memberOf(
   node: Node,
   state: NodeState | undefined,
-  target: Target,
+  target: NodeTarget,
   gpuPolicyExists: (name: string) => boolean,
-): Member {
+): RolloutMember {
   const { name, labels } = node.metadata;
   const turn = state?.spec.turn;
   // A change that breaks the driver can take away the very labels by which the policy selects the node.
   const earlier = turn?.gpuPolicy !== undefined && gpuPolicyExists(turn.gpuPolicy) ? turn.gpuPolicy : undefined;
   const gpuPolicy = labels?.[POLICY_LABEL] ?? earlier;
-  return { name, node, state, turn, target, standing: standingOf(state, target), gpuPolicy };
+  return { name, node, state, turn, target, updateState: updateStateOf(state, target), gpuPolicy };
 }
 
-function standingOf(state: NodeState | undefined, target: Target): Standing {
+function updateStateOf(state: NodeState | undefined, target: NodeTarget): UpdateState {
   const { desiredRevision, appliedRevision, plan, blocked, execution } = state?.status ?? {};
   if (target.conflicts[0]) return { is: "blocked", why: describeConflict(target.conflicts[0]) };
   if (execution?.result === "Running") return { is: "unreported" };
@@ -52,25 +50,25 @@ function standingOf(state: NodeState | undefined, target: Target): Standing {
 }
 
 /** Only these nodes count, so that a spare that is switched off holds up nothing. */
-export function takesPart(member: Member): boolean {
+export function takesPart(member: RolloutMember): boolean {
   const { target, turn, state } = member;
-  const applied = state?.status?.appliedRevision ?? NOTHING_APPLIED;
-  return !isSkipped(member) && (target.configs.length > 0 || turn !== undefined || applied !== NOTHING_APPLIED);
+  const applied = state?.status?.appliedRevision ?? EMPTY_REVISION;
+  return !isSkipped(member) && (target.configs.length > 0 || turn !== undefined || applied !== EMPTY_REVISION);
 }
 
-export function isSkipped({ state }: Member): boolean {
+export function isSkipped({ state }: RolloutMember): boolean {
   return state?.metadata.annotations?.[SKIP_ANNOTATION] === "true";
 }
 
-export function isReady({ node }: Member): boolean {
+export function isReady({ node }: RolloutMember): boolean {
   return isNodeReady(node);
 }
 
-export function hasFailedChecks({ node }: Member): boolean {
+export function hasFailedChecks({ node }: RolloutMember): boolean {
   return node.metadata.labels?.[READINESS_LABEL] === "failed";
 }
 
-export function isUnavailable(member: Member): boolean {
+export function isUnavailable(member: RolloutMember): boolean {
   return member.turn !== undefined || member.node.spec?.unschedulable === true || !isReady(member);
 }
 

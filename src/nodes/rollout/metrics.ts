@@ -1,11 +1,11 @@
 import { Gauge, type Registry } from "prom-client";
-import type { Fleet } from "./fleet.ts";
-import type { Member } from "./member.ts";
+import type { RolloutFleet } from "./fleet.ts";
+import type { RolloutMember } from "./member.ts";
 
 const STATES = ["updated", "unreported", "blocked", "pending", "updating", "failed"] as const;
 
 /** Counted at each scrape. They show a halt even where there is no policy to hold a status. */
-export function watchMetrics(registry: Registry, fleet: Fleet): void {
+export function watchMetrics(registry: Registry, fleet: RolloutFleet): void {
   new Gauge({
     name: "kubegraft_configured_nodes",
     help: "Nodes that take part in the rollout, by where they stand.",
@@ -26,7 +26,7 @@ export function watchMetrics(registry: Registry, fleet: Fleet): void {
   });
 }
 
-function stateOf({ turn, standing }: Member): (typeof STATES)[number] {
-  if (!turn) return standing.is;
+function stateOf({ turn, updateState }: RolloutMember): (typeof STATES)[number] {
+  if (!turn) return updateState.is;
   return turn.phase === "Failed" ? "failed" : "updating";
 }

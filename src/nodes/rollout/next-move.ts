@@ -2,24 +2,24 @@
 
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
 import { isTainted, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
-import { type Plan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
+import { type NodePlan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { millisecondsOf } from "../../base/duration.ts";
 import { answerTo, readRecord } from "../../gpu/rules/node-record.ts";
 import { describePlan } from "../rules/plan.ts";
 import type { Hold } from "./hold.ts";
-import { haltsRollout, isReady, isSkipped, type Member } from "./member.ts";
+import { haltsRollout, isReady, isSkipped, type RolloutMember } from "./member.ts";
 
-export type Failure = NonNullable<Turn["failure"]>;
+export type TurnFailure = NonNullable<Turn["failure"]>;
 
-export type Move =
+export type TurnMove =
   | { readonly to: "wait"; readonly recheck?: number | undefined; readonly message?: string }
   /** A new turn in place of this one. */
-  | { readonly to: "restart"; readonly plan: Plan }
+  | { readonly to: "restart"; readonly plan: NodePlan }
   | { readonly to: "drain" }
   /** On to certification if the node needs one, or else back to work. */
   | { readonly to: "finish"; readonly applied: boolean }
   | { readonly to: "release" }
-  | { readonly to: "fail"; readonly failure: Failure; readonly message: string };
+  | { readonly to: "fail"; readonly failure: TurnFailure; readonly message: string };
 
 export interface Circumstances {
   readonly settings: RolloutSettings;
@@ -30,9 +30,9 @@ export interface Circumstances {
 
 export const AWAITING_CHECKS = "waiting for the GPU checks";
 
-const WAIT: Move = { to: "wait" };
+const WAIT: TurnMove = { to: "wait" };
 
-export function nextMove(member: Member, turn: Turn, around: Circumstances): Move {
+export function nextMove(member: RolloutMember, turn: Turn, around: Circumstances): TurnMove {
   // Whoever skips a node may also put it back to work, unless its agent may be changing it.
   if (isSkipped(member) && !member.node.spec?.unschedulable && turn.phase !== "Applying") return { to: "release" };
   switch (turn.phase) {
@@ -53,8 +53,8 @@ export function timeLeft({ since }: Turn, limit: string, now: number): number {
 }
 
 /** For a node that its agent is not changing: takes up the current plan, or gives the turn back. */
-function towardsPlan(member: Member, turn: Turn, { policyHold, halted }: Circumstances): Move {
-  const { standing } = member;
+function towardsPlan(member: RolloutMember, turn: Turn, { policyHold, halted }: Circumstances): TurnMove {
+  const { updateState } = member;
   const settling = policyHold?.reason === "Settling";
   const held = (policyHold !== undefined && !settling) || isSkipped(member);
   // A node that has failed keeps its turn, since the halt lasts until it comes through.
@@ -62,9 +62,9 @@ function towardsPlan(member: Member, turn: Turn, { policyHold, halted }: Circums
   const givesWay = !hasFailed && (held || halted);
   const untouched = !hasFailed && !turn.drained;
   if (untouched && givesWay) return { to: "release" };
-  if (standing.is === "unreported" || settling) return { to: "wait", recheck: policyHold?.recheck };
-  if (standing.is === "blocked" && hasFailed) return WAIT;
-  if (standing.is !== "pending" || givesWay)
+  if (updateState.is === "unreported" || settling) return { to: "wait", recheck: policyHold?.recheck };
+  if (updateState.is === "blocked" && hasFailed) return WAIT;
+  if (updateState.is !== "pending" || givesWay)
     return untouched || isReady(member) ? { to: "finish", applied: false } : WAIT;
   if (held) {
     // A retry that is only draining goes back to being a failure, which frees the node and keeps the halt.
@@ -72,19 +72,19 @@ function towardsPlan(member: Member, turn: Turn, { policyHold, halted }: Circums
       return { to: "fail", failure: "DrainTimedOut", message: "the rollout was held before the drain had ended" };
     return { to: "wait", recheck: policyHold?.recheck };
   }
-  const underWay = turn.phase === "Draining" && turn.plan === standing.plan.id;
-  return underWay ? { to: "drain" } : { to: "restart", plan: standing.plan };
+  const underWay = turn.phase === "Draining" && turn.plan === updateState.plan.id;
+  return underWay ? { to: "drain" } : { to: "restart", plan: updateState.plan };
 }
 
 /** An agent that falls silent must not keep a half-drained node cordoned for ever. */
-function withinDrainLimit(move: Move, turn: Turn, { settings: { drainTimeout }, now }: Circumstances): Move {
+function withinDrainLimit(move: TurnMove, turn: Turn, { settings: { drainTimeout }, now }: Circumstances): TurnMove {
   if (move.to !== "wait" || turn.drained) return move;
   const left = timeLeft(turn, drainTimeout, now);
   if (left > 0) return { to: "wait", recheck: Math.min(left, move.recheck ?? left) };
   return { to: "fail", failure: "DrainTimedOut", message: `the agent reported no current plan within ${drainTimeout}` };
 }
 
-function afterExecution(member: Member, turn: Turn, around: Circumstances): Move {
+function afterExecution(member: RolloutMember, turn: Turn, around: Circumstances): TurnMove {
   const execution = executionOf(member, turn);
   if (execution?.result === "Declined")
     return turn.drained || haltsRollout(member) ? towardsPlan(member, turn, around) : { to: "release" };
@@ -100,13 +100,17 @@ function afterExecution(member: Member, turn: Turn, around: Circumstances): Move
   return { to: "fail", failure: "ApplyTimedOut", message: `${what} ${describePlan(turn)} within ${applyTimeout}` };
 }
 
-function afterCertification(member: Member, turn: Turn, { settings: { certifyTimeout }, now }: Circumstances): Move {
+function afterCertification(
+  member: RolloutMember,
+  turn: Turn,
+  { settings: { certifyTimeout }, now }: Circumstances,
+): TurnMove {
   const { node, gpuPolicy } = member;
   // Ours was written before this phase began. A later request by someone else replaces it, and counts as well.
   const request = node.metadata.annotations?.[REQUEST_ANNOTATION];
   const answer = answerTo(request ?? "", node);
   if (gpuPolicy === undefined || answer === "passed" || answer === "released") return { to: "release" };
-  const fail = (message: string): Move =>
+  const fail = (message: string): TurnMove =>
     // A node that was in quarantine is no worse than before, and the taint keeps workloads off it.
     turn.quarantined && isTainted(node) ? { to: "release" } : { to: "fail", failure: "CertificationFailed", message };
   if (answer === "failed" || answer === "inconclusive")
@@ -121,7 +125,7 @@ function afterCertification(member: Member, turn: Turn, { settings: { certifyTim
   return fail(`certification gave no result within ${certifyTimeout}${why}`);
 }
 
-function afterFailure(member: Member, turn: Turn, around: Circumstances): Move {
+function afterFailure(member: RolloutMember, turn: Turn, around: Circumstances): TurnMove {
   if (turn.failure === "CertificationFailed" && afterCertification(member, turn, around).to === "release")
     return { to: "release" };
   const late = turn.failure === "ApplyTimedOut" ? executionOf(member, turn) : undefined;
@@ -135,20 +139,20 @@ function afterFailure(member: Member, turn: Turn, around: Circumstances): Move {
 }
 
 /** A failed turn is tried again only when a person says so, or has changed what it was for. */
-function isLifted({ state, standing, target }: Member, turn: Turn): boolean {
+function isLifted({ state, updateState, target }: RolloutMember, turn: Turn): boolean {
   if (state?.metadata.annotations?.[RETRY_ANNOTATION] !== undefined) return true;
-  if (standing.is === "updated" && turn.failure !== "CertificationFailed")
+  if (updateState.is === "updated" && turn.failure !== "CertificationFailed")
     // Taking the change back does not mend a node that its agent could not restore.
     return !state?.status?.conditions?.some(({ type, status }) => type === "ExecutionFailed" && status === "True");
   const policyChanged =
-    standing.is === "pending" && standing.plan.id !== turn.plan && standing.plan.rules !== turn.rules;
+    updateState.is === "pending" && updateState.plan.id !== turn.plan && updateState.plan.rules !== turn.rules;
   return policyChanged || target.revision !== turn.revision;
 }
 
-function executionOf({ state }: Member, turn: Turn) {
+function executionOf({ state }: RolloutMember, turn: Turn) {
   return state?.status?.execution?.turn === turn.id ? state.status.execution : undefined;
 }
 
-function executionFailure(turn: Turn, message = `${describePlan(turn)} failed`): Move {
+function executionFailure(turn: Turn, message = `${describePlan(turn)} failed`): TurnMove {
   return { to: "fail", failure: "ExecutionFailed", message };
 }

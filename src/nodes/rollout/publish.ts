@@ -5,12 +5,12 @@ import { digestOf } from "../../base/digest.ts";
 import { ignoring } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Store } from "../../kube/store.ts";
-import type { Fleet } from "./fleet.ts";
+import type { RolloutFleet } from "./fleet.ts";
 import { policyHold } from "./hold.ts";
 import { configStatus, policyStatus } from "./status.ts";
 
 /** Writes each status that differs, the policy's first, as the agents wait for it. */
-export async function publishStatus(client: KubeClient, fleet: Fleet): Promise<number | undefined> {
+export async function publishStatus(client: KubeClient, fleet: RolloutFleet): Promise<number | undefined> {
   const { intent, policy, stores } = fleet;
   // Read together, so that no status speaks of a newer spec than the nodes were judged by.
   const configs = stores.configs.list();

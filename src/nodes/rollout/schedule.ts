@@ -1,5 +1,5 @@
 import { compareText } from "../../base/text.ts";
-import { hasFailedChecks, isReady, isUnavailable, type Member } from "./member.ts";
+import { hasFailedChecks, isReady, isUnavailable, type RolloutMember } from "./member.ts";
 
 export function limitOf(maxUnavailable: number | string, nodes: number): number {
   if (typeof maxUnavailable === "number") return maxUnavailable;
@@ -8,13 +8,13 @@ export function limitOf(maxUnavailable: number | string, nodes: number): number 
 }
 
 /** The nodes whose turn may start, of all that take part. */
-export function nextInLine(members: readonly Member[], maxUnavailable: number | string): Member[] {
+export function nextInLine(members: readonly RolloutMember[], maxUnavailable: number | string): RolloutMember[] {
   const limit = limitOf(maxUnavailable, members.length);
-  const waiting = members.filter((each) => !each.turn && each.standing.is === "pending" && isReady(each));
+  const waiting = members.filter((each) => !each.turn && each.updateState.is === "pending" && isReady(each));
   const ordered = waiting.toSorted((a, b) => rank(a) - rank(b) || compareText(a.name, b.name));
   let turns = members.filter(({ turn }) => turn).length;
   let unavailable = members.filter(isUnavailable).length;
-  const chosen: Member[] = [];
+  const chosen: RolloutMember[] = [];
   for (const member of ordered) {
     const cost = isUnavailable(member) ? 0 : 1;
     if (turns >= limit || (cost > 0 && unavailable >= limit)) continue;
@@ -26,7 +26,7 @@ export function nextInLine(members: readonly Member[], maxUnavailable: number | 
 }
 
 /** A node that is cordoned already costs nothing. One that is known to be bad says nothing of the change, so it goes last. */
-function rank(member: Member): number {
+function rank(member: RolloutMember): number {
   if (hasFailedChecks(member)) return 2;
   return isUnavailable(member) ? 0 : 1;
 }

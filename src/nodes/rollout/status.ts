@@ -2,20 +2,20 @@ import type { Condition } from "../../api/conditions.ts";
 import type { NodeConfig } from "../../api/node-config.ts";
 import type { NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
 import { abbreviate, plural } from "../../base/text.ts";
-import { withCondition } from "../../kube/conditions.ts";
+import { withConditions } from "../../kube/conditions.ts";
 import { describeConflict } from "../rules/conflicts.ts";
 import { effectivePolicy } from "../rules/policy.ts";
 import { problemsOf } from "../rules/validate.ts";
-import { isUnavailable, type Member } from "./member.ts";
-import { failuresOf, isUpdated, progressOf, type Rollout, type Verdict, verdict } from "./progress.ts";
+import { isUnavailable, type RolloutMember } from "./member.ts";
+import { type ConditionValue, conditionValue, failuresOf, isUpdated, progressOf, type Rollout } from "./progress.ts";
 
 export function policyStatus(policy: NodeDisruptionPolicy, rollout: Rollout): NodeDisruptionPolicy["status"] {
   const { members } = rollout;
   const problems = problemsOf(policy.spec);
   const valid =
     problems.length === 0
-      ? verdict(true, "Valid", "the policy is in effect")
-      : verdict(false, "InvalidPolicy", problems.join("; "));
+      ? conditionValue(true, "Valid", "the policy is in effect")
+      : conditionValue(false, "InvalidPolicy", problems.join("; "));
   const behind = members.filter((member) => !isUpdated(member));
   return {
     observedGeneration: policy.metadata.generation,
@@ -41,10 +41,14 @@ export function configStatus(config: NodeConfig, rollout: Rollout): NodeConfig["
   const behind = selected.filter((member) => !hasInEffect(member, name));
   const all = [...new Set(selected.map(({ target }) => target))].flatMap(({ conflicts }) => conflicts);
   const conflicts = [...new Set(all.filter(({ configs }) => configs.includes(name)).map(describeConflict))];
-  const conflict = verdict(conflicts.length > 0, conflicts[0] ? "Conflict" : "NoConflict", abbreviate(conflicts));
+  const conflict = conditionValue(
+    conflicts.length > 0,
+    conflicts[0] ? "Conflict" : "NoConflict",
+    abbreviate(conflicts),
+  );
   const ready =
     behind.length === 0
-      ? verdict(true, selected[0] ? "Applied" : "NoNodes", `in effect on ${plural(selected.length, "node")}`)
+      ? conditionValue(true, selected[0] ? "Applied" : "NoNodes", `in effect on ${plural(selected.length, "node")}`)
       : { ...(conflicts[0] ? conflict : progressOf(behind, rollout)), status: "False" as const };
   return {
     observedGeneration: generation,
@@ -59,14 +63,19 @@ export function configStatus(config: NodeConfig, rollout: Rollout): NodeConfig["
 }
 
 /** Though other configs may still have work for the node. */
-function hasInEffect({ standing, turn }: Member, config: string): boolean {
+function hasInEffect({ updateState, turn }: RolloutMember, config: string): boolean {
   if (turn?.configs.includes(config)) return false;
-  return standing.is === "updated" || (standing.is === "pending" && !standing.plan.configs.includes(config));
+  return updateState.is === "updated" || (updateState.is === "pending" && !updateState.plan.configs.includes(config));
 }
 
-function conditionsOf({ metadata, status }: NodeConfig | NodeDisruptionPolicy, verdicts: Record<string, Verdict>) {
-  return Object.entries(verdicts).reduce<Condition[]>(
-    (conditions, [type, each]) => withCondition(conditions, { type, ...each, observedGeneration: metadata.generation }),
-    status?.conditions ?? [],
-  );
+function conditionsOf(
+  { metadata, status }: NodeConfig | NodeDisruptionPolicy,
+  values: Record<string, ConditionValue>,
+): Condition[] {
+  const updates = Object.entries(values).map(([type, value]) => ({
+    type,
+    ...value,
+    observedGeneration: metadata.generation,
+  }));
+  return withConditions(status?.conditions, updates);
 }

@@ -1,14 +1,22 @@
 import { randomBytes } from "node:crypto";
 import { isTainted } from "../../api/node-readiness.ts";
-import type { Plan, Turn } from "../../api/node-state.ts";
+import type { NodePlan, Turn } from "../../api/node-state.ts";
 import { clip, timestampOf } from "../../kube/format.ts";
 import { needsDrain } from "../rules/actions.ts";
-import { hasFailedChecks, type Member } from "./member.ts";
+import { hasFailedChecks, type RolloutMember } from "./member.ts";
 
-const NO_PLAN: Plan = { id: "", revision: "", rules: "", actions: [], reasons: [], configs: [], avoidsReboot: false };
+const NO_PLAN: NodePlan = {
+  id: "",
+  revision: "",
+  rules: "",
+  actions: [],
+  reasons: [],
+  configs: [],
+  avoidsReboot: false,
+};
 
 /** It takes over what the turn before it found and did. */
-export function turnFor(member: Member, { id, reasons: _, ...plan }: Plan): Turn {
+export function turnFor(member: RolloutMember, { id, reasons: _, ...plan }: NodePlan): Turn {
   const earlier = member.turn;
   return {
     ...plan,
@@ -24,7 +32,7 @@ export function turnFor(member: Member, { id, reasons: _, ...plan }: Plan): Turn
 }
 
 /** For a node that has our cordon and has lost its NodeState. Anything may have happened to it. */
-export function adoptedTurn(member: Member): Turn {
+export function adoptedTurn(member: RolloutMember): Turn {
   const message = "the NodeState was lost during a turn; waiting for the agent's report";
   return { ...turnFor(member, NO_PLAN), phase: "Draining", drained: true, quarantined: false, message };
 }

@@ -1,15 +1,15 @@
 import { REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
-import type { Plan, Turn } from "../../api/node-state.ts";
+import type { NodePlan, Turn } from "../../api/node-state.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { NODES } from "../../kube/resources.ts";
 import { Announcer, avoidedRebootMark } from "./announcer.ts";
 import { cordon, hasOurCordon, uncordon } from "./cordon.ts";
 import { evictAll } from "./drain.ts";
-import type { Fleet } from "./fleet.ts";
+import type { RolloutFleet } from "./fleet.ts";
 import { policyHold } from "./hold.ts";
-import type { Intent } from "./intent.ts";
-import type { Member } from "./member.ts";
-import { AWAITING_CHECKS, type Failure, nextMove, timeLeft } from "./next-move.ts";
+import type { RolloutIntent } from "./intent.ts";
+import type { RolloutMember } from "./member.ts";
+import { AWAITING_CHECKS, nextMove, type TurnFailure, timeLeft } from "./next-move.ts";
 import { mustLeave, runningPodsOn } from "./pods.ts";
 import { adoptedTurn, enter, retriesAfter, turnFor } from "./turn.ts";
 
@@ -21,16 +21,16 @@ const DRAIN_POLL = { first: 250, most: 5000 };
  */
 export class Turns {
   private readonly context: ControllerContext;
-  private readonly fleet: Fleet;
+  private readonly fleet: RolloutFleet;
   private readonly announcer: Announcer;
 
-  constructor(context: ControllerContext, fleet: Fleet) {
+  constructor(context: ControllerContext, fleet: RolloutFleet) {
     this.context = context;
     this.fleet = fleet;
     this.announcer = new Announcer(context);
   }
 
-  start(member: Member, plan: Plan): Promise<void> {
+  start(member: RolloutMember, plan: NodePlan): Promise<void> {
     return this.begin(member, turnFor(member, plan));
   }
 
@@ -61,26 +61,26 @@ export class Turns {
     return move.to === "wait" ? move.recheck : undefined;
   }
 
-  private async idle(member: Member): Promise<void> {
+  private async idle(member: RolloutMember): Promise<void> {
     // Read afresh, as our copy may be from before the cordon was lifted.
     const node = hasOurCordon(member.node) ? await this.context.client.get(NODES, member) : undefined;
     await this.fleet.saveState(member, node && hasOurCordon(node) ? adoptedTurn(member) : undefined);
   }
 
-  private async begin(member: Member, turn: Turn): Promise<void> {
+  private async begin(member: RolloutMember, turn: Turn): Promise<void> {
     const warning = await this.announcer.warningFor(member, turn);
     await this.fleet.saveState(member, { ...turn, message: warning });
     this.announcer.started(member, turn, warning);
   }
 
-  private async rest(member: Member, turn: Turn): Promise<void> {
+  private async rest(member: RolloutMember, turn: Turn): Promise<void> {
     const { node } = member;
     if (turn.drained) await cordon(this.fleet, node);
     else if (turn.phase !== "Draining") await uncordon(this.fleet, node);
     await this.fleet.saveState(member, turn);
   }
 
-  private async drain(member: Member, turn: Turn, intent: Intent): Promise<number | undefined> {
+  private async drain(member: RolloutMember, turn: Turn, intent: RolloutIntent): Promise<number | undefined> {
     const { client, namespace } = this.context;
     if (!member.node.spec?.unschedulable) {
       if (await this.fleet.isCurrent(intent)) await cordon(this.fleet, member.node);
@@ -101,7 +101,7 @@ export class Turns {
     return Math.min(DRAIN_POLL.first + (Date.now() - Date.parse(turn.since)) / 10, DRAIN_POLL.most);
   }
 
-  private async finish(member: Member, turn: Turn, applied: boolean): Promise<void> {
+  private async finish(member: RolloutMember, turn: Turn, applied: boolean): Promise<void> {
     let { node } = member;
     const retries = applied ? turn.retries : retriesAfter(turn);
     const certifies = turn.drained && member.gpuPolicy !== undefined;
@@ -118,13 +118,13 @@ export class Turns {
     if (applied) this.announcer.applied(member, turn);
   }
 
-  private async release(member: Member): Promise<void> {
+  private async release(member: RolloutMember): Promise<void> {
     await uncordon(this.fleet, member.node);
     await this.fleet.saveState(member, undefined);
     if (member.turn?.drained && member.gpuPolicy === undefined) this.announcer.returnedUnchecked(member);
   }
 
-  private async fail(member: Member, turn: Turn, failure: Failure, message: string): Promise<void> {
+  private async fail(member: RolloutMember, turn: Turn, failure: TurnFailure, message: string): Promise<void> {
     await this.fleet.saveState(member, { ...enter(turn, "Failed", message), failure });
     this.announcer.failed(member, failure, message);
   }

@@ -1,9 +1,9 @@
-export type Action =
+export type NodeAction =
   | { readonly type: "None" | "Drain" | "DaemonReload" | "Reboot" }
   | { readonly type: "Reload" | "Restart"; readonly unit: string };
 
 /** As plans show it: `Drain`, `Restart:containerd.service`. */
-export function actionName(action: Action): string {
+export function actionName(action: NodeAction): string {
   return "unit" in action ? `${action.type}:${action.unit}` : action.type;
 }
 

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { compareText } from "../../base/text.ts";
-import type { Items } from "./items.ts";
+import type { NodeItems } from "./items.ts";
 
-export interface FileChange {
+export interface NodeFileChange {
   readonly path: string;
   /** The text on each side, absent where there is no file. Only `Special` looks at them. */
   readonly before?: string | undefined;
@@ -10,14 +10,14 @@ export interface FileChange {
 }
 
 /** The items that are added, changed or removed. */
-export interface Change {
-  readonly files: readonly FileChange[];
+export interface NodeChange {
+  readonly files: readonly NodeFileChange[];
   readonly units: readonly string[];
   readonly sshKeys: boolean;
   readonly kernelArguments: boolean;
 }
 
-export function changeBetween(before: Items, after: Items): Change {
+export function changeBetween(before: NodeItems, after: NodeItems): NodeChange {
   return {
     files: differing(before.files, after.files, ({ path }) => path).map(([path, old, next]) => ({
       path,
@@ -30,14 +30,17 @@ export function changeBetween(before: Items, after: Items): Change {
   };
 }
 
-export function isEmptyChange({ files, units, sshKeys, kernelArguments }: Change): boolean {
+export function isEmptyChange({ files, units, sshKeys, kernelArguments }: NodeChange): boolean {
   return files.length === 0 && units.length === 0 && !sshKeys && !kernelArguments;
 }
 
 /** The names of the configs that declare a changed item. */
-export function configsBehind(change: Change, sources: Iterable<readonly [name: string, items: Items]>): string[] {
+export function configsBehind(
+  change: NodeChange,
+  sources: Iterable<readonly [name: string, items: NodeItems]>,
+): string[] {
   const paths = new Set(change.files.map(({ path }) => path));
-  const touched = ({ files, units, sshKeys, kernelArguments }: Items): boolean =>
+  const touched = ({ files, units, sshKeys, kernelArguments }: NodeItems): boolean =>
     files.some(({ path }) => paths.has(path)) ||
     units.some(({ name }) => change.units.includes(name)) ||
     (change.sshKeys && sshKeys.length > 0) ||

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { type Items, unitPath } from "./items.ts";
+import { type NodeItems, unitPath } from "./items.ts";
 import { isAdditive, parameterOf } from "./kernel-arguments.ts";
 
-export interface Conflict {
+export interface ConfigConflict {
   /** A path, `the enabling of UNIT` or `kernel argument NAME`. */
   readonly item: string;
   readonly configs: readonly string[];
@@ -10,7 +10,7 @@ export interface Conflict {
 
 type Claim = readonly [item: string, value: string];
 
-export function conflictsAmong(sources: ReadonlyMap<string, Items>): Conflict[] {
+export function conflictsAmong(sources: ReadonlyMap<string, NodeItems>): ConfigConflict[] {
   const claims = new Map<string, { values: Set<string>; configs: Set<string> }>();
   for (const [config, items] of sources) {
     for (const [item, value] of [...pathClaims(items), ...enablingClaims(items), ...argumentClaims(items)]) {
@@ -23,14 +23,14 @@ export function conflictsAmong(sources: ReadonlyMap<string, Items>): Conflict[] 
   return [...claims].flatMap(([item, { values, configs }]) => (values.size > 1 ? { item, configs: [...configs] } : []));
 }
 
-export function describeConflict({ item, configs }: Conflict): string {
+export function describeConflict({ item, configs }: ConfigConflict): string {
   return configs.length > 1
     ? `NodeConfigs ${configs.join(" and ")} disagree on ${item}`
     : `NodeConfig ${configs[0]} declares ${item} in two ways`;
 }
 
 /** A path is one file, one unit's file, or a directory that others lie in. */
-function pathClaims({ files, units }: Items): Claim[] {
+function pathClaims({ files, units }: NodeItems): Claim[] {
   const written = [
     ...files.map(({ path, content, mode }): Claim => [path, `file ${mode} ${content}`]),
     ...units.flatMap(({ name, content, dropIns }): Claim[] => [
@@ -46,13 +46,13 @@ function directoriesOf(path: string): string[] {
   return parent === path ? [] : [parent, ...directoriesOf(parent)];
 }
 
-function enablingClaims({ units }: Items): Claim[] {
+function enablingClaims({ units }: NodeItems): Claim[] {
   return units.flatMap(({ name, enabled }): Claim[] =>
     enabled === undefined ? [] : [[`the enabling of ${name}`, String(enabled)]],
   );
 }
 
-function argumentClaims({ kernelArguments }: Items): Claim[] {
+function argumentClaims({ kernelArguments }: NodeItems): Claim[] {
   const valuesOf = (name: string): string[] =>
     kernelArguments.filter((each) => parameterOf(each) === name).map((each) => each.slice(name.length));
   return [...new Set(kernelArguments.map(parameterOf))]

@@ -1,13 +1,13 @@
 import type { PolicyAction } from "../../api/disruption-fields.ts";
 import { compareText } from "../../base/text.ts";
-import { type Action, actionName } from "./actions.ts";
-import type { Change, FileChange } from "./change.ts";
-import { entriesForFile, entriesForUnit, type Match } from "./match.ts";
+import { actionName, type NodeAction } from "./actions.ts";
+import type { NodeChange, NodeFileChange } from "./change.ts";
+import { entriesForFile, entriesForUnit, type MatchedEntry } from "./match.ts";
 import { onlyAddsMirrors } from "./mirrors.ts";
-import { effectivePolicy, type Rules, rulesFor } from "./policy.ts";
+import { type DisruptionRules, effectivePolicy, rulesFor } from "./policy.ts";
 import { redefines } from "./unit-files.ts";
 
-export type Step = Action & { readonly reasons: readonly string[] };
+export type Step = NodeAction & { readonly reasons: readonly string[] };
 
 export interface Decision {
   /** In the order they run, each once. `None` and `Reboot` stand alone, and `Reboot` implies a drain. */
@@ -18,30 +18,30 @@ export interface Decision {
 
 /** What one entry asks for one changed item. */
 interface Demand {
-  readonly actions: readonly Action[];
+  readonly actions: readonly NodeAction[];
   readonly reason: string;
 }
 
 /** What a change needs. The agent executes this, and `kubegraft diff` shows it. */
-export function decide(change: Change, rules: Rules): Decision {
+export function decide(change: NodeChange, rules: DisruptionRules): Decision {
   const steps = stepsFor(change, rules);
   const reboots = ([first]: readonly Step[]): boolean => first?.type === "Reboot";
   return { steps, avoidsReboot: !reboots(steps) && reboots(stepsFor(change, rulesFor(effectivePolicy()))) };
 }
 
-function stepsFor(change: Change, rules: Rules): Step[] {
+function stepsFor(change: NodeChange, rules: DisruptionRules): Step[] {
   const asked = demandsOf(change, rules);
   const demands = [...asked, ...impliedReloads(change, asked)];
   const steps = inWrittenOrder(demands);
-  const ofType = (...types: Action["type"][]): Step[] => steps.filter(({ type }) => types.includes(type));
+  const ofType = (...types: NodeAction["type"][]): Step[] => steps.filter(({ type }) => types.includes(type));
   if (ofType("Reboot").length > 0) return ofType("Reboot");
   const needed = [...ofType("Drain"), ...ofType("DaemonReload"), ...ofType("Reload", "Restart")];
   return needed.length > 0 ? needed : [{ type: "None", reasons: demands.map(({ reason }) => reason) }];
 }
 
-function demandsOf({ files, units, sshKeys, kernelArguments }: Change, rules: Rules): Demand[] {
+function demandsOf({ files, units, sshKeys, kernelArguments }: NodeChange, rules: DisruptionRules): Demand[] {
   const reboot = (reason: string): Demand => ({ actions: [{ type: "Reboot" }], reason });
-  const covered = (item: string, entries: Match[], file?: FileChange): Demand[] =>
+  const covered = (item: string, entries: MatchedEntry[], file?: NodeFileChange): Demand[] =>
     entries.length === 0
       ? [reboot(`${item} has no policy entry`)]
       : entries.map(({ key, source, actions }) => {
@@ -61,7 +61,7 @@ function demandsOf({ files, units, sshKeys, kernelArguments }: Change, rules: Ru
   ];
 }
 
-function resolve({ type, reload, restart }: PolicyAction, file: FileChange | undefined): Action {
+function resolve({ type, reload, restart }: PolicyAction, file: NodeFileChange | undefined): NodeAction {
   if (type === "Special") return { type: file && onlyAddsMirrors(file) ? "None" : "Drain" };
   if (type !== "Reload" && type !== "Restart") return { type };
   const unit = (type === "Reload" ? reload : restart)?.serviceName;
@@ -70,7 +70,7 @@ function resolve({ type, reload, restart }: PolicyAction, file: FileChange | und
 }
 
 /** Without a reload, systemd would restart a unit from the definition that it read earlier. */
-function impliedReloads(change: Change, demands: readonly Demand[]): Demand[] {
+function impliedReloads(change: NodeChange, demands: readonly Demand[]): Demand[] {
   const restarted = demands.flatMap(({ actions }) =>
     actions.flatMap((each) => (each.type === "Restart" ? each.unit : [])),
   );
@@ -81,7 +81,7 @@ function impliedReloads(change: Change, demands: readonly Demand[]): Demand[] {
 
 /** Each action once, after all that some entry writes before it. Where entries contradict, the first has its way. */
 function inWrittenOrder(demands: readonly Demand[]): Step[] {
-  const waiting = new Map<string, { action: Action; reasons: Set<string>; after: Set<string> }>();
+  const waiting = new Map<string, { action: NodeAction; reasons: Set<string>; after: Set<string> }>();
   for (const { actions, reason } of demands) {
     const earlier = new Set<string>();
     for (const action of actions) {

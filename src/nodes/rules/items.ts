@@ -18,7 +18,7 @@ export interface UserKeys {
   readonly keys: readonly string[];
 }
 
-export interface Items {
+export interface NodeItems {
   readonly files: readonly FileItem[];
   readonly units: readonly UnitItem[];
   readonly sshKeys: readonly UserKeys[];

@@ -5,7 +5,7 @@ const ADDITIVE = new Set(["console", "modprobe.blacklist", "rd.driver.blacklist"
 /** Each `hugepages` counts for the `hugepagesz` before it. */
 const POSITIONAL = new Set(["hugepagesz", "hugepages"]);
 
-export interface Unmet {
+export interface UnmetArgument {
   readonly argument: string;
   /** Absent if the argument is not there at all. */
   readonly overriddenBy?: string;
@@ -31,10 +31,10 @@ export function mustComeLast(args: readonly string[]): Map<string, string> {
 }
 
 /** The wanted arguments that have no effect on this command line. */
-export function unmetBy(commandLine: readonly string[], wanted: readonly string[]): Unmet[] {
+export function unmetBy(commandLine: readonly string[], wanted: readonly string[]): UnmetArgument[] {
   const [ours, winners] = [mustComeLast(wanted), mustComeLast(commandLine)];
   const settingOf = (argument: string): string => argument.slice(nameOf(argument).length);
-  return wanted.flatMap((argument): Unmet[] => {
+  return wanted.flatMap((argument): UnmetArgument[] => {
     if (!commandLine.includes(argument)) return [{ argument }];
     const parameter = parameterOf(argument);
     const winner = ours.get(parameter) === argument ? winners.get(parameter) : undefined;
@@ -44,7 +44,7 @@ export function unmetBy(commandLine: readonly string[], wanted: readonly string[
   });
 }
 
-export function describeUnmet(unmet: readonly Unmet[]): string {
+export function describeUnmet(unmet: readonly UnmetArgument[]): string {
   return unmet
     .map(({ argument, overriddenBy }) => (overriddenBy ? `${argument} (overridden by ${overriddenBy})` : argument))
     .join(" ");

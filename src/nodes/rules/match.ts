@@ -1,7 +1,7 @@
 import { compareText } from "../../base/text.ts";
-import type { Entry, Rules } from "./policy.ts";
+import type { DisruptionRules, PolicyEntry } from "./policy.ts";
 
-export interface Match extends Entry {
+export interface MatchedEntry extends PolicyEntry {
   /** The entry's path or name. */
   readonly key: string;
 }
@@ -9,7 +9,7 @@ export interface Match extends Entry {
 const SOURCE_RANK = { Default: 0, User: 1, Pool: 2 } as const;
 
 /** An entry covers its path and all below it. */
-export function entriesForFile({ files }: Rules, path: string): Match[] {
+export function entriesForFile({ files }: DisruptionRules, path: string): MatchedEntry[] {
   const segments = segmentsOf(path);
   const covering = files
     .map((entry) => ({ ...entry, key: `/${segmentsOf(entry.path).join("/")}` }))
@@ -17,14 +17,14 @@ export function entriesForFile({ files }: Rules, path: string): Match[] {
   return mostSpecific(covering, path);
 }
 
-export function entriesForUnit({ units }: Rules, name: string): Match[] {
+export function entriesForUnit({ units }: DisruptionRules, name: string): MatchedEntry[] {
   const covering = units.map((entry) => ({ ...entry, key: entry.name })).filter(({ key }) => matchesName(key, name));
   return mostSpecific(covering, name);
 }
 
 /** Entries that tie all apply, so that the order of the list never decides how much a node is disturbed. */
-function mostSpecific(covering: Match[], subject: string): Match[] {
-  const measures: ((match: Match) => number)[] = [
+function mostSpecific(covering: MatchedEntry[], subject: string): MatchedEntry[] {
+  const measures: ((match: MatchedEntry) => number)[] = [
     ({ key }) => Number(key === subject),
     ({ key }) => key.replaceAll("/**", "").replaceAll("*", "").length,
     ({ source }) => SOURCE_RANK[source],

@@ -1,33 +1,36 @@
 import type { NodeConfigSpec } from "../../api/node-config.ts";
 import { digestOf } from "../../base/digest.ts";
 import { compareText } from "../../base/text.ts";
-import { type Conflict, conflictsAmong } from "./conflicts.ts";
-import type { Items, UnitItem, UserKeys } from "./items.ts";
+import { type ConfigConflict, conflictsAmong } from "./conflicts.ts";
+import type { NodeItems, UnitItem, UserKeys } from "./items.ts";
 
 export interface NamedConfig {
   readonly metadata: { readonly name: string };
   readonly spec: NodeConfigSpec;
 }
 
-export interface Desired {
-  readonly items: Items;
+export interface DesiredItems {
+  readonly items: NodeItems;
   /** Depends on the items alone, so renaming or splitting a config changes no node. */
   readonly revision: string;
   /** While there is one, nothing is applied to the node. */
-  readonly conflicts: readonly Conflict[];
+  readonly conflicts: readonly ConfigConflict[];
   /** Each config's own items, by its name. */
-  readonly sources: ReadonlyMap<string, Items>;
+  readonly sources: ReadonlyMap<string, NodeItems>;
 }
 
+/** The revision of a node that has no items. */
+export const EMPTY_REVISION = digestOf(union([]));
+
 /** Merges the configs that select one node. Their order does not matter. */
-export function mergeConfigs(configs: readonly NamedConfig[]): Desired {
+export function mergeConfigs(configs: readonly NamedConfig[]): DesiredItems {
   const named = lastOfEach(configs, ({ metadata }) => metadata.name);
   const sources = new Map(named.map(({ metadata, spec }) => [metadata.name, itemsOf(spec)]));
   const items = union([...sources.values()]);
   return { items, revision: digestOf(items), conflicts: conflictsAmong(sources), sources };
 }
 
-function itemsOf({ files = [], units = [], sshKeys = [], kernelArguments = [] }: NodeConfigSpec): Items {
+function itemsOf({ files = [], units = [], sshKeys = [], kernelArguments = [] }: NodeConfigSpec): NodeItems {
   return {
     files: files.map(({ path, content, mode = 0o644 }) => ({
       path,
@@ -40,7 +43,7 @@ function itemsOf({ files = [], units = [], sshKeys = [], kernelArguments = [] }:
   };
 }
 
-function union(all: readonly Items[]): Items {
+function union(all: readonly NodeItems[]): NodeItems {
   const files = all.flatMap((items) => items.files);
   return {
     files: lastOfEach(files, ({ path }) => path),

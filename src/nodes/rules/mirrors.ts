@@ -1,10 +1,10 @@
-import type { FileChange } from "./change.ts";
+import type { NodeFileChange } from "./change.ts";
 
 /**
  * Whether a registry file only gains TOML tables, so that every running image still comes from where it did.
  * What it cannot tell counts as a change.
  */
-export function onlyAddsMirrors({ before = "", after }: FileChange): boolean {
+export function onlyAddsMirrors({ before = "", after }: NodeFileChange): boolean {
   if (after === undefined) return false;
   const kept = tablesOf(before);
   let found = 0;

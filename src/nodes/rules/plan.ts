@@ -1,14 +1,19 @@
-import type { Plan } from "../../api/node-state.ts";
+import type { NodePlan } from "../../api/node-state.ts";
 import { digestOf } from "../../base/digest.ts";
 import { clip } from "../../kube/format.ts";
 import { actionName } from "./actions.ts";
 import type { Decision } from "./decide.ts";
-import type { Rules } from "./policy.ts";
+import type { DisruptionRules } from "./policy.ts";
 
 const MOST_REASONS = 64;
 
 /** A decision as an agent reports it, and as the controller grants it. */
-export function planOf(decision: Decision, rules: Rules, revision: string, configs: readonly string[]): Plan {
+export function planOf(
+  decision: Decision,
+  rules: DisruptionRules,
+  revision: string,
+  configs: readonly string[],
+): NodePlan {
   const actions = decision.steps.map(actionName);
   const reasons = decision.steps.flatMap((step) => step.reasons.map((reason) => `${actionName(step)}: ${reason}`));
   const shown =
@@ -27,7 +32,7 @@ export function planOf(decision: Decision, rules: Rules, revision: string, confi
 }
 
 /** For conditions and Events: `Drain, Restart:a.service for NodeConfig b`. */
-export function describePlan({ actions, configs }: Pick<Plan, "actions" | "configs">): string {
+export function describePlan({ actions, configs }: Pick<NodePlan, "actions" | "configs">): string {
   const subject =
     configs.length === 0 ? "removed items" : `NodeConfig${configs.length > 1 ? "s" : ""} ${configs.join(", ")}`;
   return `${actions.join(", ")} for ${subject}`;

@@ -1,31 +1,31 @@
 import type { EffectivePolicy, PolicyAction } from "../../api/disruption-fields.ts";
-import type { NodeDisruptionPolicy, PolicySpec } from "../../api/node-disruption-policy.ts";
+import type { DisruptionPolicySpec, NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
 import { type RolloutSettings, rolloutSchema } from "../../api/node-disruption-policy.ts";
 import type { Labels } from "../../api/resource.ts";
 import { selects } from "../../api/selector.ts";
 
-export type Source = "Default" | "User" | "Pool";
+export type EntrySource = "Default" | "User" | "Pool";
 
-export interface Entry {
+export interface PolicyEntry {
   readonly actions: PolicyAction[];
-  readonly source: Source;
+  readonly source: EntrySource;
 }
 
-interface Entries {
-  readonly files: (Entry & { readonly path: string })[];
-  readonly units: (Entry & { readonly name: string })[];
-  readonly sshkey?: Entry | undefined;
+interface PolicyEntries {
+  readonly files: (PolicyEntry & { readonly path: string })[];
+  readonly units: (PolicyEntry & { readonly name: string })[];
+  readonly sshkey?: PolicyEntry | undefined;
 }
 
 /** The policy as it holds for one node. */
-export interface Rules extends Entries {
+export interface DisruptionRules extends PolicyEntries {
   readonly pool?: string;
   readonly repairDrift: boolean;
 }
 
 const RELOAD_CRIO: PolicyAction = { type: "Reload", reload: { serviceName: "crio.service" } };
 
-const DEFAULTS: Entries = {
+const DEFAULTS: PolicyEntries = {
   files: [
     // containerd reads these at each pull, and the kubelet rereads its registry credentials.
     { path: "/etc/containerd/certs.d", actions: [{ type: "Special" }], source: "Default" },
@@ -38,7 +38,7 @@ const DEFAULTS: Entries = {
 };
 
 /** The spec over the defaults, as the policy's status shows it. With no spec, the defaults. */
-export function effectivePolicy(spec: PolicySpec = {}): EffectivePolicy {
+export function effectivePolicy(spec: DisruptionPolicySpec = {}): EffectivePolicy {
   return {
     ...overlay(DEFAULTS, marked(spec, "User")),
     pools: (spec.pools ?? []).map((pool) => ({ ...pool, ...marked(pool, "Pool") })),
@@ -56,12 +56,15 @@ export function poolOf({ pools = [] }: EffectivePolicy, labels: Labels | undefin
   return pools.find(({ nodeSelector }) => selects(nodeSelector, labels))?.name;
 }
 
-export function rulesFor(policy: EffectivePolicy, poolName?: string): Rules {
+export function rulesFor(policy: EffectivePolicy, poolName?: string): DisruptionRules {
   const pool = policy.pools?.find(({ name }) => name === poolName);
   return { ...overlay(policy, pool ?? {}), ...(pool && { pool: pool.name }), repairDrift: policy.repairDrift };
 }
 
-function marked({ files = [], units = [], sshkey }: Pick<PolicySpec, keyof Entries>, source: Source): Entries {
+function marked(
+  { files = [], units = [], sshkey }: Pick<DisruptionPolicySpec, keyof PolicyEntries>,
+  source: EntrySource,
+): PolicyEntries {
   return {
     files: files.map((entry) => ({ ...entry, source })),
     units: units.map((entry) => ({ ...entry, source })),
@@ -69,9 +72,9 @@ function marked({ files = [], units = [], sshkey }: Pick<PolicySpec, keyof Entri
   };
 }
 
-type SomeEntries = Pick<EffectivePolicy, keyof Entries>;
+type SomeEntries = Pick<EffectivePolicy, keyof PolicyEntries>;
 
-function overlay(under: SomeEntries, over: SomeEntries): Entries {
+function overlay(under: SomeEntries, over: SomeEntries): PolicyEntries {
   const replacing = <T>(keyOf: (entry: T) => string, ...lists: (T[] | undefined)[]): T[] => [
     ...new Map(lists.flatMap((list) => list ?? []).map((entry) => [keyOf(entry), entry])).values(),
   ];
@@ -83,6 +86,6 @@ function overlay(under: SomeEntries, over: SomeEntries): Entries {
 }
 
 /** With the defaults, which also hold where there is no policy. */
-export function rolloutSettings(policy: PolicySpec | undefined): RolloutSettings {
+export function rolloutSettings(policy: DisruptionPolicySpec | undefined): RolloutSettings {
   return rolloutSchema.parse(policy?.rollout ?? {});
 }

@@ -1,10 +1,10 @@
-import type { Change } from "./change.ts";
+import type { NodeChange } from "./change.ts";
 
 /** A unit's file, or one in its drop-in directory, in any place that systemd loads system units from. */
 const UNIT_FILE = /^\/(?:etc|run|lib|usr\/lib|usr\/local\/lib)\/systemd\/system\/(?:([^/]+)\.d\/[^/]+|([^/]+))$/;
 
 /** Whether the change touches what systemd reads for `unit`, as a unit or as a plain file. */
-export function redefines({ files, units }: Change, unit: string): boolean {
+export function redefines({ files, units }: NodeChange, unit: string): boolean {
   const names = namesReadFor(unit);
   const changed = [...units, ...files.flatMap(({ path }) => UNIT_FILE.exec(path)?.slice(1) ?? [])];
   return changed.some((name) => names.has(name));

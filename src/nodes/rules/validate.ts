@@ -1,11 +1,11 @@
 import type { PolicyAction } from "../../api/disruption-fields.ts";
-import type { PolicySpec } from "../../api/node-disruption-policy.ts";
+import type { DisruptionPolicySpec } from "../../api/node-disruption-policy.ts";
 import { millisecondsOf } from "../../base/duration.ts";
 import { rolloutSettings } from "./policy.ts";
 import { isTimeZone } from "./window.ts";
 
 /** What is wrong with a spec that admission lets through, each with the path of its field. */
-export function problemsOf(spec: PolicySpec): string[] {
+export function problemsOf(spec: DisruptionPolicySpec): string[] {
   const { maintenanceWindow, drainTimeout, applyTimeout, certifyTimeout } = rolloutSettings(spec);
   const zone = maintenanceWindow?.timeZone ?? "UTC";
   return [
@@ -18,7 +18,7 @@ export function problemsOf(spec: PolicySpec): string[] {
   ];
 }
 
-function entryProblems(place: string, { files = [], units = [], sshkey }: PolicySpec): string[] {
+function entryProblems(place: string, { files = [], units = [], sshkey }: DisruptionPolicySpec): string[] {
   const lists = [
     ...files.map(({ path, actions }) => ({ field: `files[${path}]`, actions })),
     ...units.map(({ name, actions }) => ({ field: `units[${name}]`, actions })),

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { CONTROLLER, RUNTIME_NAMESPACE as namespace, UNPROVEN_TAINT } from "../../../src/api/names.ts";
-import { Attempt, RUN_LABEL } from "../../../src/gpu/runs/workload/attempt.ts";
+import { RUN_LABEL, RunAttempt } from "../../../src/gpu/runs/workload/attempt.ts";
 import { controlledBy } from "../../../src/kube/owners.ts";
 import { CONFIG_MAPS, EVENTS, JOBS, PODS, pathOf, SECRETS, SERVICES } from "../../../src/kube/resources.ts";
 import { CUSTOM, NCCL } from "../../unit/gpu/runs/samples.ts";
@@ -250,7 +250,7 @@ export function checkRunSuites() {
     async function afterSquatter(name, ownersOf) {
       await fleet.addNode({ name, gpus: 0 });
       const run = await start(name, check, [name]);
-      const metadata = { name: new Attempt(run).nameOf("oversized"), namespace, ownerReferences: ownersOf(run) };
+      const metadata = { name: new RunAttempt(run).nameOf("oversized"), namespace, ownerReferences: ownersOf(run) };
       await cluster.client.create(CONFIG_MAPS, { metadata, data: { "env.BIG": "other" } });
       const gpus = { "nvidia.com/gpu": "8" };
       await cluster.kubelets.patchStatus(name, { capacity: gpus, allocatable: gpus });

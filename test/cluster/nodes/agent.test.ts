@@ -8,7 +8,7 @@ import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
 import { NodeState } from "../../../src/api/node-state.ts";
 import { Connection } from "../../../src/kube/connection.ts";
-import { Context } from "../../../src/kube/context.ts";
+import { LoopContext } from "../../../src/kube/context.ts";
 import { timestampOf } from "../../../src/kube/format.ts";
 import { Log } from "../../../src/kube/log.ts";
 import { NODES } from "../../../src/kube/resources.ts";
@@ -107,7 +107,7 @@ test.each(SCENARIOS)("SIGKILL at each step of the journal ends as if undisturbed
 
 test("its own reports do not wake it, as one that differed each time would never come to rest", async () => {
   const { name } = await addNode({});
-  const context = new Context(
+  const context = new LoopContext(
     new Connection({ kubeconfig: cluster.kubeconfig }),
     new Log({}, () => {}),
     cluster.signal,

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { selects } from "../../../src/api/selector.ts";
 import { describeDuration, millisecondsOf } from "../../../src/base/duration.ts";
-import { withCondition } from "../../../src/kube/conditions.ts";
+import { withConditions } from "../../../src/kube/conditions.ts";
 import { clip } from "../../../src/kube/format.ts";
 
 test.each([
@@ -28,9 +28,9 @@ test("reads and shows durations", () => {
 
 test("a condition's time moves only with its status", () => {
   const ready = { type: "Ready", status: "True", reason: "Fine", message: "" };
-  const first = withCondition([], ready, 0);
-  expect(withCondition(first, ready, 60_000)).toEqual(first);
-  expect(withCondition(first, { ...ready, status: "False" }, 60_000)).toMatchObject([
+  const first = withConditions([], [ready], 0);
+  expect(withConditions(first, [ready], 60_000)).toEqual(first);
+  expect(withConditions(first, [{ ...ready, status: "False" }], 60_000)).toMatchObject([
     { lastTransitionTime: "1970-01-01T00:01:00Z" },
   ]);
 });

@@ -9,24 +9,24 @@ const PASSED = { verdict: "Passed", reason: "Passed" };
 const TIMEOUT = { verdict: "Suspect", reason: "Timeout" };
 
 /** Plays a check to its end. Names that start with `h` are helpers. */
-function play(method, nodes, outcome, withoutPartner = "Hold") {
-  const stage = {
+function play(strategy, nodes, outcome, withoutPartner = "Hold") {
+  const cohort = {
     nodes: Object.entries(nodes).map(([name, more]) => ({ name, group: "g", helper: name.startsWith("h"), ...more })),
     results: [],
     rounds: 0,
     isolation: { maxNodesPerRun: 32, withoutPartner },
   };
-  for (let runs = method.plan(stage); runs.length > 0; stage.rounds++, runs = method.plan(stage))
+  for (let runs = strategy.plan(cohort); runs.length > 0; cohort.rounds++, runs = strategy.plan(cohort))
     for (const run of runs)
-      stage.results.push({ run: run.join(), nodes: run, message: "", ...outcome(run, stage.rounds) });
-  const found = [...method.conclude(stage).nodes].map(([name, { result = "goes on", reason }]) => [
+      cohort.results.push({ run: run.join(), nodes: run, message: "", ...outcome(run, cohort.rounds) });
+  const found = [...strategy.conclude(cohort).nodes].map(([name, { result = "goes on", reason }]) => [
     name,
     [result, reason].join(" ").trim(),
   ]);
   return {
     ...Object.fromEntries(found),
-    runs: stage.results.length,
-    doubted: doubtedHelpers(stage).map(({ name }) => name),
+    runs: cohort.results.length,
+    doubted: doubtedHelpers(cohort).map(({ name }) => name),
   };
 }
 

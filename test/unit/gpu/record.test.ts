@@ -9,7 +9,7 @@ import { dueInOrder, roomFor } from "../../../src/gpu/readiness/policies/batch.t
 import { expired } from "../../../src/gpu/readiness/policies/history.ts";
 import { checksDigestOf } from "../../../src/gpu/readiness/settings.ts";
 import { readRecord } from "../../../src/gpu/rules/node-record.ts";
-import { holdsGpus } from "../../../src/gpu/rules/pods.ts";
+import { isGpuWorkload } from "../../../src/gpu/rules/pods.ts";
 
 const MINUTE = 60_000;
 const NOW = Date.parse("2026-03-01T00:00:00Z");
@@ -165,12 +165,13 @@ describe("a node is not checked", () => {
     [{ claims: [{ name: "gpu" }] }, true],
     [{ limits: { "nvidia.com/gpu": "0", cpu: "1" } }, false],
   ])("beside a pod with %j: %s", (resources, busy) => {
-    expect(holdsGpus(pod(resources), "ours")).toBe(busy);
+    expect(isGpuWorkload(pod(resources), "ours")).toBe(busy);
   });
 
   it("beside a user's pod that wears our label", () => {
     const labels = { "app.kubernetes.io/managed-by": "kubegraft-controller" };
-    const busy = (namespace) => holdsGpus(pod({ limits: { "nvidia.com/gpu": "8" } }, { namespace, labels }), "ours");
+    const busy = (namespace) =>
+      isGpuWorkload(pod({ limits: { "nvidia.com/gpu": "8" } }, { namespace, labels }), "ours");
     expect([busy("ours"), busy("theirs")]).toEqual([false, true]);
   });
 

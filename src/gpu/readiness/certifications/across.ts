@@ -1,55 +1,55 @@
 // Checks that run across nodes: turns results into the terms of fault isolation, and its verdicts into words.
 
 import { conclude, planRound } from "../../isolation/plan.ts";
-import type { Doubt, NodeVerdict, Problem, Trial } from "../../isolation/problem.ts";
+import type { IsolationProblem, NodeDoubt, NodeVerdict, Trial } from "../../isolation/problem.ts";
 import {
+  type CheckStrategy,
+  type Cohort,
   citing,
-  type Finding,
-  type Method,
+  type JudgedRun,
+  type NodeConclusion,
   type Participant,
   passed,
-  type Result,
-  type Stage,
   skipped,
 } from "./cohort.ts";
 
-const DOUBTS: Record<Exclude<Doubt, "BadSetup">, string> = {
+const DOUBTS: Record<Exclude<NodeDoubt, "BadSetup">, string> = {
   NoPartner: "No idle node could join it in a check across nodes.",
   NoProvenPartner: "It failed, but not beside enough nodes that are known to be good.",
   NodeOrLink: "It failed, but one bad link would explain that as well.",
   Intermittent: "It passed, and was also in a failure that nothing explains.",
 };
 
-export const across: Method = {
+export const across: CheckStrategy = {
   wantsHelpers: () => true,
-  plan: (stage) => planRound(problemOf(stage)),
+  plan: (cohort) => planRound(problemOf(cohort)),
 
-  conclude(stage) {
-    const { verdicts, links, untestedLinks } = conclude(problemOf(stage));
-    const findings = stage.nodes.flatMap((node) => {
+  conclude(cohort) {
+    const { verdicts, links, untestedLinks } = conclude(problemOf(cohort));
+    const conclusions = cohort.nodes.flatMap((node) => {
       const verdict = verdicts.get(node.name);
-      return verdict ? [[node.name, findingOn(node, verdict, stage)] as const] : [];
+      return verdict ? [[node.name, conclusionOn(node, verdict, cohort)] as const] : [];
     });
     return {
-      nodes: new Map(findings),
+      nodes: new Map(conclusions),
       links: links.map(({ groups, trial }) => ({ groups, nodes: [...trial.nodes], run: trial.id })),
       untestedLinks,
     };
   },
 };
 
-function problemOf({ nodes, results, rounds, isolation }: Stage): Problem {
+function problemOf({ nodes, results, rounds, isolation }: Cohort): IsolationProblem {
   const trials = results.map((result) => ({ id: result.run, nodes: result.nodes, outcome: outcomeOf(result) }));
   return { nodes, trials, rounds, maxNodesPerRun: isolation.maxNodesPerRun };
 }
 
-function outcomeOf({ verdict, faultyNodes = [] }: Result): Trial["outcome"] {
+function outcomeOf({ verdict, faultyNodes = [] }: JudgedRun): Trial["outcome"] {
   if (verdict === "Passed") return "pass";
   if (verdict === "BadSetup") return "void";
   return verdict === "Faulty" && faultyNodes.length > 0 ? { faulty: faultyNodes } : "fail";
 }
 
-function findingOn(node: Participant, verdict: NodeVerdict, { results, isolation }: Stage): Finding {
+function conclusionOn(node: Participant, verdict: NodeVerdict, { results, isolation }: Cohort): NodeConclusion {
   if (verdict.result === "good")
     return passed(
       node,
@@ -57,7 +57,7 @@ function findingOn(node: Participant, verdict: NodeVerdict, { results, isolation
     );
   const evidence = results.find(({ run }) => run === verdict.trial?.id);
   if (verdict.result === "bad") {
-    const failed = citing("Failed", evidence as Result);
+    const failed = citing("Failed", evidence as JudgedRun);
     return evidence?.verdict === "Faulty"
       ? failed
       : { ...failed, message: `It fails beside proven nodes. ${failed.message}` };
@@ -67,7 +67,7 @@ function findingOn(node: Participant, verdict: NodeVerdict, { results, isolation
   if (!evidence && node.obstacle) return skipped(node.obstacle);
   const neverFailed = node.lastReason === undefined || node.lastReason === "NoPartner";
   if (doubt === "NoPartner" && isolation.withoutPartner === "Pass" && neverFailed) return { message: DOUBTS.NoPartner };
-  if (doubt === "BadSetup") return citing("Inconclusive", evidence as Result);
+  if (doubt === "BadSetup") return citing("Inconclusive", evidence as JudgedRun);
   const message = [DOUBTS[doubt], evidence?.message].filter(Boolean).join(" ");
   return { result: "Inconclusive", reason: doubt, message, run: evidence?.run };
 }

@@ -2,13 +2,13 @@
 
 import { MAX_ROUNDS } from "../../isolation/plan.ts";
 import {
+  type CheckStrategy,
+  type Cohort,
   citing,
-  type Finding,
-  type Method,
+  type JudgedRun,
+  type NodeConclusion,
   type Participant,
   passed,
-  type Result,
-  type Stage,
   skipped,
 } from "./cohort.ts";
 import { FEWEST_LIKE_RUNS } from "./peers.ts";
@@ -16,47 +16,51 @@ import { FEWEST_LIKE_RUNS } from "./peers.ts";
 /** The work ran to its end on this node alone, so the figures are its own. The cap guards against a bad threshold. */
 const MEASURED: readonly string[] = ["ThresholdMissed", "WrongValues"];
 
-export const alone: Method = {
-  wantsHelpers: (stage) => helpersWanted(stage) > 0,
+export const alone: CheckStrategy = {
+  wantsHelpers: (cohort) => helpersWanted(cohort) > 0,
 
-  plan(stage) {
-    if (stage.rounds >= MAX_ROUNDS) return [];
-    const available = stage.nodes.filter(({ unavailable }) => !unavailable);
-    const subjects = available.filter((node) => !node.helper && needsRun(resultsOf(node, stage)));
-    const helpers = available.filter((node) => node.helper && resultsOf(node, stage).length === 0);
-    return [...subjects, ...helpers.slice(0, helpersWanted(stage))].map(({ name }) => [name]);
+  plan(cohort) {
+    if (cohort.rounds >= MAX_ROUNDS) return [];
+    const available = cohort.nodes.filter(({ unavailable }) => !unavailable);
+    const subjects = available.filter((node) => !node.helper && needsRun(resultsOf(node, cohort)));
+    const helpers = available.filter((node) => node.helper && resultsOf(node, cohort).length === 0);
+    return [...subjects, ...helpers.slice(0, helpersWanted(cohort))].map(({ name }) => [name]);
   },
 
-  conclude(stage) {
-    const subjects = stage.nodes.filter(({ helper }) => !helper);
-    return { nodes: new Map(subjects.map((node) => [node.name, findingOn(node, stage)])), links: [], untestedLinks: 0 };
+  conclude(cohort) {
+    const subjects = cohort.nodes.filter(({ helper }) => !helper);
+    return {
+      nodes: new Map(subjects.map((node) => [node.name, conclusionOn(node, cohort)])),
+      links: [],
+      untestedLinks: 0,
+    };
   },
 };
 
-function resultsOf({ name }: Participant, { results }: Stage): Result[] {
+function resultsOf({ name }: Participant, { results }: Cohort): JudgedRun[] {
   return results.filter(({ nodes }) => nodes[0] === name);
 }
 
 /** A failure that proves nothing by itself, such as a time-out. */
-function isDoubtful({ verdict, reason }: Result): boolean {
+function isDoubtful({ verdict, reason }: JudgedRun): boolean {
   return verdict === "Suspect" && !MEASURED.includes(reason);
 }
 
-function needsRun(results: readonly Result[]): boolean {
+function needsRun(results: readonly JudgedRun[]): boolean {
   return results.length === 0 || (results.length === 1 && results.some(isDoubtful));
 }
 
 /** Helpers show that the set-up works where no subject has, and give a lone node its peers. */
-function helpersWanted(stage: Stage): number {
-  const tried = stage.nodes.filter((node) => node.helper && resultsOf(node, stage).length > 0).length;
-  const passes = stage.results.filter(({ verdict }) => verdict === "Passed");
-  const lacksControl = passes.length === 0 && stage.results.some(isDoubtful);
+function helpersWanted(cohort: Cohort): number {
+  const tried = cohort.nodes.filter((node) => node.helper && resultsOf(node, cohort).length > 0).length;
+  const passes = cohort.results.filter(({ verdict }) => verdict === "Passed");
+  const lacksControl = passes.length === 0 && cohort.results.some(isDoubtful);
   const wanted = passes.some(({ lacksPeers }) => lacksPeers) ? FEWEST_LIKE_RUNS - 1 : Number(lacksControl);
   return Math.max(0, wanted - tried);
 }
 
-function findingOn(node: Participant, stage: Stage): Finding {
-  const results = resultsOf(node, stage);
+function conclusionOn(node: Participant, cohort: Cohort): NodeConclusion {
+  const results = resultsOf(node, cohort);
   const last = results.at(-1);
   if (!last) return skipped(node.obstacle ?? { reason: "NotRun", message: "It was never free for long enough." });
   if (last.verdict === "BadSetup") return citing("Inconclusive", last);
@@ -71,7 +75,7 @@ function findingOn(node: Participant, stage: Stage): Finding {
   }
   if (!isDoubtful(last)) return citing("Failed", last);
   if (results.length < 2) return citing("Inconclusive", last);
-  if (stage.results.some(({ verdict }) => verdict === "Passed")) return citing("Failed", last);
+  if (cohort.results.some(({ verdict }) => verdict === "Passed")) return citing("Failed", last);
   const message = `No other node passed, so the set-up may be at fault. ${last.message}`;
   return { ...citing("Inconclusive", last), reason: "NoProvenPeer", message };
 }

@@ -6,12 +6,12 @@ import { compareText } from "../../../base/text.ts";
 import type { Node } from "../../../kube/resources.ts";
 import { hardwareOf } from "../../rules/hardware.ts";
 import { groupOf } from "../../rules/selection.ts";
-import type { Obstacle } from "../obstacles.ts";
-import type { Parts } from "../services.ts";
-import type { Method, Participant, Stage } from "./cohort.ts";
+import type { NodeObstacle } from "../obstacles.ts";
+import type { ReadinessServices } from "../services.ts";
+import type { CheckStrategy, Cohort, Participant } from "./cohort.ts";
 import { Peers } from "./peers.ts";
-import { belongsTo, type Run, roundOf, WORKLOAD_LABEL, workloadOf } from "./run.ts";
-import type { Terms } from "./terms.ts";
+import { belongsTo, roundOf, type TrimmedRun, WORKLOAD_LABEL, workloadOf } from "./run.ts";
+import type { CertificationTerms } from "./terms.ts";
 
 /** Two convict a node, and the third makes up for one that has gone bad itself. */
 const HELPERS_PER_GROUP = 3;
@@ -19,28 +19,28 @@ const HELPERS_PER_GROUP = 3;
 const HELPERS_ELSEWHERE = 4;
 
 /** Gathers what is known of one check between two rounds: who is left, who is free, and what the runs so far say. */
-export class Survey {
-  private readonly parts: Parts;
+export class CohortBuilder {
+  private readonly services: ReadinessServices;
   private readonly certification: Certification;
-  private readonly terms: Terms;
+  private readonly terms: CertificationTerms;
   private readonly check: Check;
   /** The Certification's finished runs of every check, oldest round first. */
-  private readonly runs: Run[];
+  private readonly runs: TrimmedRun[];
 
-  constructor(parts: Parts, certification: Certification, terms: Terms, check: Check) {
-    this.parts = parts;
+  constructor(services: ReadinessServices, certification: Certification, terms: CertificationTerms, check: Check) {
+    this.services = services;
     this.certification = certification;
     this.terms = terms;
     this.check = check;
-    this.runs = parts.fleet.runs
+    this.runs = services.fleet.runs
       .list()
       .filter((run) => belongsTo(run, certification) && isFinished(run))
       .sort((a, b) => roundOf(a) - roundOf(b) || compareText(a.metadata.name, b.metadata.name));
   }
 
   /** One for each kind of hardware. */
-  async stages({ nodes: members = [], round }: CertificationStatus, method: Method): Promise<Stage[]> {
-    const { fleet } = this.parts;
+  async cohorts({ nodes: members = [], round }: CertificationStatus, strategy: CheckStrategy): Promise<Cohort[]> {
+    const { fleet } = this.services;
     const { isolation } = this.terms;
     const rounds = round?.check === this.check.name ? round.number : 0;
     const workload = workloadOf(this.check);
@@ -50,7 +50,7 @@ export class Survey {
 
     const subjects = members.flatMap(({ name, result }) => (result ? [] : (fleet.nodes.get(name) ?? [])));
     const taken = new Set(members.map(({ name }) => name));
-    const stages: Stage[] = [];
+    const cohorts: Cohort[] = [];
     for (const [hardware, pool] of groupBy(subjects, hardwareOf)) {
       const nodes = await Promise.all(pool.map((node) => this.participant(node, false)));
       const lendable = this.lendable(hardware, taken);
@@ -58,29 +58,29 @@ export class Survey {
       nodes.push(...(await Promise.all(lendable.filter(hasRun).map((node) => this.participant(node, true)))));
 
       const names = new Set(nodes.map(({ name }) => name));
-      const stage = {
+      const cohort = {
         nodes,
         rounds,
         isolation,
         results: results.filter((each) => each.nodes.some((name) => names.has(name))),
       };
-      if (method.wantsHelpers(stage))
+      if (strategy.wantsHelpers(cohort))
         await this.recruit(
           nodes,
           lendable.filter((node) => !hasRun(node)),
         );
-      stages.push(stage);
+      cohorts.push(cohort);
     }
-    return stages;
+    return cohorts;
   }
 
-  private runsOfCheck(): Run[] {
+  private runsOfCheck(): TrimmedRun[] {
     return this.runs.filter(({ spec }) => spec.check.name === this.check.name);
   }
 
   /** The policy's nodes that have passed, and that have not changed since they first helped here. */
   private lendable(hardware: string, taken: ReadonlySet<string>): Node[] {
-    const { fleet } = this.parts;
+    const { fleet } = this.services;
     const { policy } = this.terms;
     const runs = this.runsOfCheck();
     return (policy ? fleet.nodesOf(policy) : []).filter((node) => {
@@ -115,7 +115,7 @@ export class Survey {
 
   private async participant(node: Node, helper: boolean): Promise<Participant> {
     const { name } = node.metadata;
-    const record = this.parts.fleet.recordOf(name);
+    const record = this.services.fleet.recordOf(name);
     const obstacle = this.refusalBy(name) ?? (await (helper ? this.helperObstacle(name) : this.subjectObstacle(name)));
     return {
       name,
@@ -128,19 +128,19 @@ export class Survey {
     };
   }
 
-  private subjectObstacle(name: string): Promise<Obstacle | undefined> {
-    return this.parts.availability.obstacleFor(name, this.terms.needsOf(name));
+  private subjectObstacle(name: string): Promise<NodeObstacle | undefined> {
+    return this.services.availability.obstacleFor(name, this.terms.needsOf(name));
   }
 
-  private async helperObstacle(name: string): Promise<Obstacle | undefined> {
-    const { fleet, availability } = this.parts;
+  private async helperObstacle(name: string): Promise<NodeObstacle | undefined> {
+    const { fleet, availability } = this.services;
     if (fleet.isInUse(name, this.certification))
       return { reason: "NodeBusy", message: "Another Certification has it." };
     return availability.obstacleFor(name, { checks: this.terms.checks, despiteCordon: false }, this.terms.busyFor);
   }
 
   /** A node that kept a run from starting gets no other. */
-  private refusalBy(name: string): Obstacle | undefined {
+  private refusalBy(name: string): NodeObstacle | undefined {
     const { status } =
       this.runs.find(({ spec, status }) => {
         const refusing = status?.unavailableNodes?.length ? status.unavailableNodes : spec.nodes;

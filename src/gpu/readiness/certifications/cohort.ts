@@ -1,13 +1,13 @@
-import type { Link, Member } from "../../../api/certification.ts";
+import type { CertificationMember, Link } from "../../../api/certification.ts";
 import type { RunVerdict } from "../../../api/check-run.ts";
 import type { Isolation } from "../../../api/gpu-readiness-policy.ts";
-import type { Candidate, Runs } from "../../isolation/problem.ts";
-import type { Obstacle } from "../obstacles.ts";
+import type { IsolationNode, Runs } from "../../isolation/problem.ts";
+import type { NodeObstacle } from "../obstacles.ts";
 
 export const OUTLIER = "PeerOutlier";
 
 /** A finished run that ran, after it was set beside its peers. */
-export interface Result {
+export interface JudgedRun {
   readonly run: string;
   readonly nodes: readonly string[];
   readonly verdict: Exclude<RunVerdict, "NotRun">;
@@ -18,48 +18,48 @@ export interface Result {
   readonly lacksPeers?: boolean;
 }
 
-export interface Participant extends Candidate {
-  readonly obstacle?: Obstacle | undefined;
+export interface Participant extends IsolationNode {
+  readonly obstacle?: NodeObstacle | undefined;
   /** Why it did not pass this check the last time. Going without a partner or peers must not clear that. */
   readonly lastReason?: string | undefined;
   readonly epoch?: string | undefined;
 }
 
 /** One check on the nodes of one kind of hardware. */
-export interface Stage {
+export interface Cohort {
   readonly nodes: readonly Participant[];
   /** Oldest first. */
-  readonly results: readonly Result[];
+  readonly results: readonly JudgedRun[];
   readonly rounds: number;
   readonly isolation: Isolation;
 }
 
 /** Without a `result`, the node goes on to the next check. */
-export type Finding = Pick<Member, "result" | "reason" | "message" | "run">;
+export type NodeConclusion = Pick<CertificationMember, "result" | "reason" | "message" | "run">;
 
-export interface Findings {
-  readonly nodes: ReadonlyMap<string, Finding>;
+export interface CohortConclusion {
+  readonly nodes: ReadonlyMap<string, NodeConclusion>;
   readonly links: readonly Omit<Link, "check">[];
   readonly untestedLinks: number;
 }
 
 /** How the checks of one scope are planned and judged. Pure. */
-export interface Method {
-  wantsHelpers(stage: Stage): boolean;
+export interface CheckStrategy {
+  wantsHelpers(cohort: Cohort): boolean;
   /** The next round, which is empty when the stage is over. */
-  plan(stage: Stage): Runs;
-  conclude(stage: Stage): Findings;
+  plan(cohort: Cohort): Runs;
+  conclude(cohort: Cohort): CohortConclusion;
 }
 
-export function skipped({ reason, message }: Obstacle): Finding {
+export function skipped({ reason, message }: NodeObstacle): NodeConclusion {
   return { result: "Skipped", reason, message };
 }
 
-export function citing(result: Finding["result"], { run, reason, message }: Result): Finding {
+export function citing(result: NodeConclusion["result"], { run, reason, message }: JudgedRun): NodeConclusion {
   return { result, reason, message, run };
 }
 
-export function passed({ lastReason }: Participant, passes: readonly Result[]): Finding {
+export function passed({ lastReason }: Participant, passes: readonly JudgedRun[]): NodeConclusion {
   if (!passes.every(({ lacksPeers }) => lacksPeers)) return {};
   const message = "There were too few like runs to compare it with.";
   return lastReason === OUTLIER
@@ -68,7 +68,7 @@ export function passed({ lastReason }: Participant, passes: readonly Result[]): 
 }
 
 /** Helpers that failed where nothing else was in doubt. That convicts none, but their own pass no longer stands. */
-export function doubtedHelpers({ nodes, results }: Stage): Member[] {
+export function doubtedHelpers({ nodes, results }: Cohort): CertificationMember[] {
   const proven = new Set(results.flatMap((result) => (result.verdict === "Passed" ? result.nodes : [])));
   return nodes.flatMap(({ name, helper, epoch }) => {
     if (!helper || proven.size === 0 || proven.has(name)) return [];

@@ -9,29 +9,39 @@ import { digestOf } from "../../../base/digest.ts";
 import { abbreviate } from "../../../base/text.ts";
 import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";
 import { describeLink } from "../../rules/links.ts";
-import type { Parts } from "../services.ts";
+import type { ReadinessServices } from "../services.ts";
 import { across } from "./across.ts";
 import { alone } from "./alone.ts";
 import { doubtedHelpers } from "./cohort.ts";
-import { Survey } from "./cohort-builder.ts";
+import { CohortBuilder } from "./cohort-builder.ts";
 import { changeOf, isUnsettled, memberFor } from "./members.ts";
 import { driveRound } from "./round.ts";
-import { belongsTo, lacksRoom, type Run, runName } from "./run.ts";
-import { abandoned, afterCheck, begun, completed, withDoubts, withFindings, withoutRuns, withRound } from "./status.ts";
-import { type Terms, termsOf } from "./terms.ts";
+import { belongsTo, lacksRoom, runName, type TrimmedRun } from "./run.ts";
+import {
+  abandoned,
+  afterCheck,
+  begun,
+  completed,
+  withConclusions,
+  withDoubts,
+  withoutRuns,
+  withRound,
+} from "./status.ts";
+import { type CertificationTerms, termsOf } from "./terms.ts";
 
-const METHODS = { Node: alone, Group: across } as const;
+const STRATEGIES = { Node: alone, Group: across } as const;
 const SETTLE_MILLISECONDS = 50;
 const NO_ROOM_MILLISECONDS = 5000;
 
-export function startCertifications(parts: Parts): void {
-  const { context, fleet } = parts;
+export function startCertifications(services: ReadinessServices): void {
+  const { context, fleet } = services;
   // One at a time, so that two never take the same node or the last room under the limit.
   const queue = context.queue("certifications", async (name) => {
-    await reconcile(parts, name);
+    await reconcile(services, name);
     // No watch tells of the workload that takes a run's place.
     const certification = fleet.certifications.get(name);
-    const waits = (run: Run): boolean => lacksRoom(run) && certification !== undefined && belongsTo(run, certification);
+    const waits = (run: TrimmedRun): boolean =>
+      lacksRoom(run) && certification !== undefined && belongsTo(run, certification);
     return fleet.runs.list().some(waits) ? NO_ROOM_MILLISECONDS : undefined;
   });
   const addUnfinished = (): void => {
@@ -47,53 +57,57 @@ export function startCertifications(parts: Parts): void {
   fleet.policies.onChange(addUnfinished);
 }
 
-async function reconcile(parts: Parts, name: string): Promise<void> {
-  const { context, fleet } = parts;
+async function reconcile(services: ReadinessServices, name: string): Promise<void> {
+  const { context, fleet } = services;
   const certification = fleet.certifications.get(name);
   if (!certification || certification.metadata.deletionTimestamp) return;
-  await stopStrayRuns(parts, certification);
+  await stopStrayRuns(services, certification);
   if (isConcluded(certification)) return;
 
-  const status = await nextStatus(parts, certification);
+  const status = await nextStatus(services, certification);
   if (status === certification.status || digestOf(status) === digestOf(certification.status ?? {})) return;
   const stored = await context.client
     .replaceStatus(Certification, { ...certification, status })
     .catch(ignoring("NotFound"));
-  if (stored) announce(parts, certification, fleet.certifications.remember(stored));
+  if (stored) announce(services, certification, fleet.certifications.remember(stored));
 }
 
-async function nextStatus(parts: Parts, certification: Certification): Promise<CertificationStatus> {
+async function nextStatus(services: ReadinessServices, certification: Certification): Promise<CertificationStatus> {
   const { spec, status = {} } = certification;
-  const terms = termsOf(certification, parts.fleet);
+  const terms = termsOf(certification, services.fleet);
   if (!terms) {
     const message = `There is no policy ${spec.policy}.`;
     return status.startedAt ? abandoned(status, "PolicyGone", message, Date.now()) : { phase: "Pending", message };
   }
-  if (!status.startedAt) return start(parts, certification, terms);
+  if (!status.startedAt) return start(services, certification, terms);
   if (status.checksDigest !== terms.digest)
     return abandoned(status, "ChecksChanged", "The policy's checks changed while they ran.", Date.now());
 
-  const hasChanged = status.nodes?.some((member) => !member.result && changeOf(member, parts.fleet));
-  if (hasChanged) return withFindings(status, (member) => changeOf(member, parts.fleet));
+  const hasChanged = status.nodes?.some((member) => !member.result && changeOf(member, services.fleet));
+  if (hasChanged) return withConclusions(status, (member) => changeOf(member, services.fleet));
   if (status.round) {
     try {
-      const { calledOff, isOver } = await driveRound(parts, certification, status.round, terms);
+      const { calledOff, isOver } = await driveRound(services, certification, status.round, terms);
       if (calledOff.size > 0) return withoutRuns(status, calledOff);
       if (!isOver) return status;
     } catch (error) {
       if (!isFinalRefusal(error)) throw error;
       const message = `The API server refused a CheckRun: ${error.message}`;
-      return withFindings(
+      return withConclusions(
         status,
         () => ({ result: "Inconclusive", reason: "RunRefused", message }),
         status.round.check,
       );
     }
   }
-  return advance(parts, certification, terms);
+  return advance(services, certification, terms);
 }
 
-function start({ fleet }: Parts, certification: Certification, terms: Terms): CertificationStatus {
+function start(
+  { fleet }: ReadinessServices,
+  certification: Certification,
+  terms: CertificationTerms,
+): CertificationStatus {
   const names = fleet.targetsOf(certification).toSorted();
   if (names.length === 0) return abandoned({}, "NoNodes", "It selects no node.", Date.now());
   if (names.length > MAX_CERTIFICATION_NODES) {
@@ -113,22 +127,26 @@ function start({ fleet }: Parts, certification: Certification, terms: Terms): Ce
 }
 
 /** Between rounds: plans the next one of this check, or concludes it and goes on to the next check. */
-async function advance(parts: Parts, certification: Certification, terms: Terms): Promise<CertificationStatus> {
+async function advance(
+  services: ReadinessServices,
+  certification: Certification,
+  terms: CertificationTerms,
+): Promise<CertificationStatus> {
   let { status = {} } = certification;
   const current = terms.checks.findIndex(({ name }) => name === status.round?.check);
   for (const check of terms.checks.slice(Math.max(0, current))) {
-    const method = METHODS[check.scope];
-    const stages = await new Survey(parts, certification, terms, check).stages(status, method);
-    const runs = stages.flatMap(method.plan);
-    if (runs.length > 0) return withRound(status, check.name, (stages[0]?.rounds ?? 0) + 1, runs);
-    status = afterCheck(status, check.name, stages.map(method.conclude));
-    status = withDoubts(status, check.name, stages.flatMap(doubtedHelpers));
+    const strategy = STRATEGIES[check.scope];
+    const cohorts = await new CohortBuilder(services, certification, terms, check).cohorts(status, strategy);
+    const runs = cohorts.flatMap(strategy.plan);
+    if (runs.length > 0) return withRound(status, check.name, (cohorts[0]?.rounds ?? 0) + 1, runs);
+    status = afterCheck(status, check.name, cohorts.map(strategy.conclude));
+    status = withDoubts(status, check.name, cohorts.flatMap(doubtedHelpers));
   }
   return completed(status, terms.checks.length, Date.now());
 }
 
 /** Runs that were called off, or that outlive the Certification, would hold GPUs for nothing. */
-async function stopStrayRuns({ context, fleet }: Parts, certification: Certification): Promise<void> {
+async function stopStrayRuns({ context, fleet }: ReadinessServices, certification: Certification): Promise<void> {
   const round = certification.status?.round;
   const wanted = new Set(round?.runs.map((nodes, index) => nodes.length > 0 && runName(certification, round, index)));
   for (const run of fleet.runs.list()) {
@@ -137,7 +155,11 @@ async function stopStrayRuns({ context, fleet }: Parts, certification: Certifica
   }
 }
 
-function announce({ context: { events }, metrics }: Parts, before: Certification, after: Certification): void {
+function announce(
+  { context: { events }, metrics }: ReadinessServices,
+  before: Certification,
+  after: Certification,
+): void {
   const { phase, message = "", links = [], startedAt, nodes = [] } = after.status ?? {};
   if (startedAt && !before.status?.startedAt)
     events.normal(after, "Started", `Certifying ${abbreviate(nodes.map(({ name }) => name))}.`);

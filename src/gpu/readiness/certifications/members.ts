@@ -1,22 +1,22 @@
 // Which nodes a Certification takes, and when it must let go of one.
 
-import type { Member } from "../../../api/certification.ts";
+import type { CertificationMember } from "../../../api/certification.ts";
 import { bootOf } from "../../rules/hardware.ts";
-import type { Fleet } from "../fleet.ts";
+import type { ReadinessFleet } from "../fleet.ts";
 import { nextRecord } from "../nodes/record.ts";
 import { GONE } from "../obstacles.ts";
-import { type Finding, skipped } from "./cohort.ts";
-import type { Terms } from "./terms.ts";
+import { type NodeConclusion, skipped } from "./cohort.ts";
+import type { CertificationTerms } from "./terms.ts";
 
 /** Whether the node loop has yet to start an epoch that would void the result. */
-export function isUnsettled(name: string, { policy }: Terms, fleet: Fleet): boolean {
+export function isUnsettled(name: string, { policy }: CertificationTerms, fleet: ReadinessFleet): boolean {
   const node = fleet.nodes.get(name);
   if (!node || !policy || fleet.policyOf(node) !== policy) return false;
   const record = fleet.recordOf(name);
   return nextRecord(record, { node, policy, result: fleet.resultFor(name), now: Date.now() }).epoch !== record?.epoch;
 }
 
-export function memberFor(name: string, { policy }: Terms, fleet: Fleet): Member {
+export function memberFor(name: string, { policy }: CertificationTerms, fleet: ReadinessFleet): CertificationMember {
   const node = fleet.nodes.get(name);
   if (!node) return { name, ...skipped(GONE) };
   if (policy && fleet.policyOf(node) !== policy) {
@@ -27,7 +27,10 @@ export function memberFor(name: string, { policy }: Terms, fleet: Fleet): Member
 }
 
 /** Nothing while the node is still the one that was taken. */
-export function changeOf({ name, bootID, epoch }: Member, fleet: Fleet): Finding | undefined {
+export function changeOf(
+  { name, bootID, epoch }: CertificationMember,
+  fleet: ReadinessFleet,
+): NodeConclusion | undefined {
   const node = fleet.nodes.get(name);
   if (!node) return skipped(GONE);
   if (bootOf(node) !== bootID) return skipped({ reason: "Rebooted", message: "It rebooted during the checks." });

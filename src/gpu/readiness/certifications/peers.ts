@@ -5,8 +5,8 @@ import type { Threshold } from "../../../api/threshold.ts";
 import { median } from "../../../base/lists.ts";
 import { compareText } from "../../../base/text.ts";
 import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
-import { OUTLIER, type Result } from "./cohort.ts";
-import type { Run } from "./run.ts";
+import { type JudgedRun, OUTLIER } from "./cohort.ts";
+import type { TrimmedRun } from "./run.ts";
 
 /** The run itself is one of them. The median of two says nothing of which is off. */
 export const FEWEST_LIKE_RUNS = 3;
@@ -14,10 +14,10 @@ export const FEWEST_LIKE_RUNS = 3;
 export class Peers {
   private readonly check: Check;
   private readonly groupOf: (node: string) => string;
-  private readonly runs: { readonly run: Run; readonly kind: string }[];
+  private readonly runs: { readonly run: TrimmedRun; readonly kind: string }[];
 
   /** `runs` did the check's workload, in this Certification or an earlier one. Each set of nodes counts once. */
-  constructor(check: Check, runs: readonly Run[], groupOf: (node: string) => string) {
+  constructor(check: Check, runs: readonly TrimmedRun[], groupOf: (node: string) => string) {
     this.check = check;
     this.groupOf = groupOf;
     const passes = runs
@@ -28,11 +28,11 @@ export class Peers {
   }
 
   /** Nothing for a run that did not run. */
-  judge(run: Run): Result | undefined {
+  judge(run: TrimmedRun): JudgedRun | undefined {
     const { verdict, reason = "", message = "", faultyNodes, gpuModels = [] } = run.status ?? {};
     if (verdict === undefined || verdict === "NotRun") return undefined;
     const { nodes } = run.spec;
-    const result: Result = { run: run.metadata.name, nodes, verdict, reason, message, faultyNodes };
+    const result: JudgedRun = { run: run.metadata.name, nodes, verdict, reason, message, faultyNodes };
     if (verdict !== "Passed") return result;
 
     const changes = thresholdsFor(this.check.thresholds, { nodes: nodes.length, gpuModels })
@@ -41,7 +41,7 @@ export class Peers {
     return { ...result, ...(changes.find((change) => change?.verdict) ?? changes.find(Boolean)) };
   }
 
-  private compare(run: Run, threshold: Threshold): Partial<Result> | undefined {
+  private compare(run: TrimmedRun, threshold: Threshold): Partial<JudgedRun> | undefined {
     const name = measurementName(threshold);
     const value = figureOf(run, name);
     if (value === undefined)
@@ -65,7 +65,7 @@ export class Peers {
   }
 
   /** The retests of a search are few and small. Larger runs, which are seldom faster, stand in for their peers. */
-  private figuresLike(run: Run, name: string): number[] {
+  private figuresLike(run: TrimmedRun, name: string): number[] {
     const kind = this.kindOf(run);
     const size = run.spec.nodes.length;
     const figures = (fits: (size: number) => boolean): number[] =>
@@ -77,12 +77,12 @@ export class Peers {
   }
 
   /** A run between groups is slower than one within an NVLink domain, with nothing wrong. */
-  private kindOf({ spec, status }: Run): string {
+  private kindOf({ spec, status }: TrimmedRun): string {
     const crossesGroups = new Set(spec.nodes.map(this.groupOf)).size > 1;
     return JSON.stringify([status?.gpuModels?.toSorted(), status?.gpusPerNode, crossesGroups]);
   }
 }
 
-function figureOf({ status }: Run, name: string): number | undefined {
+function figureOf({ status }: TrimmedRun, name: string): number | undefined {
   return status?.measurements?.find((measurement) => measurement.name === name)?.value;
 }

@@ -3,11 +3,11 @@ import type { Check } from "../../../api/check.ts";
 import { CheckRun, isFinished } from "../../../api/check-run.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { ignoring } from "../../../kube/api-error.ts";
-import type { Parts } from "../services.ts";
-import { draftRun, lacksRoom, runName } from "./run.ts";
-import type { Terms } from "./terms.ts";
+import type { ReadinessServices } from "../services.ts";
+import { lacksRoom, newRun, runName } from "./run.ts";
+import type { CertificationTerms } from "./terms.ts";
 
-export interface Progress {
+export interface RoundProgress {
   /** The places of the runs that can no longer be made, or no longer prove anything. */
   readonly calledOff: ReadonlySet<number>;
   readonly isOver: boolean;
@@ -15,12 +15,12 @@ export interface Progress {
 
 /** Creates those runs of the recorded round that are missing, as far as the concurrency limit lets it. */
 export async function driveRound(
-  parts: Parts,
+  services: ReadinessServices,
   certification: Certification,
   round: Round,
-  terms: Terms,
-): Promise<Progress> {
-  const { context, fleet, availability } = parts;
+  terms: CertificationTerms,
+): Promise<RoundProgress> {
+  const { context, fleet, availability } = services;
   const check = terms.checks.find(({ name }) => name === round.check) as Check;
   const members = new Map(certification.status?.nodes?.map((member) => [member.name, member]));
   const hasLeft = (name: string): boolean =>
@@ -30,7 +30,7 @@ export async function driveRound(
 
   const calledOff = new Set<number>();
   let isOver = true;
-  let running = nodesRunning(parts, certification);
+  let running = nodesRunning(services, certification);
   for (const [index, nodes] of round.runs.entries()) {
     const run = fleet.runs.get(runName(certification, round, index));
     if (nodes.length === 0 || (run && isFinished(run))) continue;
@@ -42,15 +42,15 @@ export async function driveRound(
     }
     isOver = false;
     if (!mayStart) continue;
-    const draft = draftRun(certification, round, index, check);
-    const created = await context.client.create(CheckRun, draft).catch(ignoring("AlreadyExists"));
+    const wanted = newRun(certification, round, index, check);
+    const created = await context.client.create(CheckRun, wanted).catch(ignoring("AlreadyExists"));
     if (created) fleet.runs.remember(created);
     running += nodes.length;
   }
   return { calledOff, isOver };
 }
 
-function nodesRunning({ fleet }: Parts, { spec }: Certification): number {
+function nodesRunning({ fleet }: ReadinessServices, { spec }: Certification): number {
   return fleet.runs
     .list()
     .filter((run) => !isFinished(run) && run.metadata.labels?.[POLICY_LABEL] === spec.policy)

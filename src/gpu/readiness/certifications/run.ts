@@ -7,7 +7,7 @@ import { GROUP, MANAGED_BY } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
 import type { Resource, Stored } from "../../../api/resource.ts";
 import { digestOf } from "../../../base/digest.ts";
-import type { Draft } from "../../../kube/client.ts";
+import type { NewObject } from "../../../kube/client.ts";
 import { controlledBy } from "../../../kube/owners.ts";
 
 const ROUND_LABEL = `${GROUP}/round`;
@@ -15,14 +15,14 @@ const ROUND_LABEL = `${GROUP}/round`;
 export const WORKLOAD_LABEL = `${GROUP}/workload`;
 
 /** As much of a CheckRun as judging needs. Its settings and its log would be most of the memory. */
-export interface Run extends Stored {
+export interface TrimmedRun extends Stored {
   spec: { check: Pick<Check, "name">; nodes: string[] };
   status?: Omit<CheckRunStatus, "failureLog" | "pods" | "conditions">;
 }
 
-export const RUNS: Resource<Run> = CheckRun;
+export const RUNS: Resource<TrimmedRun> = CheckRun;
 
-export function trimRun({ spec, status, ...run }: Run): Run {
+export function trimRun({ spec, status, ...run }: TrimmedRun): TrimmedRun {
   const { failureLog: _, pods: __, conditions: ___, ...kept }: CheckRunStatus = status ?? {};
   return { ...run, spec: { check: { name: spec.check.name }, nodes: spec.nodes }, status: kept };
 }
@@ -31,16 +31,16 @@ export function workloadOf({ thresholds: _, ...workload }: Check): string {
   return digestOf(workload);
 }
 
-export function roundOf({ metadata }: Run): number {
+export function roundOf({ metadata }: TrimmedRun): number {
   return Number(metadata.labels?.[ROUND_LABEL]);
 }
 
 /** If a workload took its place, the rest of the round should not wait out its `pendingTimeout`. */
-export function lacksRoom(run: Run | undefined): boolean {
+export function lacksRoom(run: TrimmedRun | undefined): boolean {
   return run?.status?.phase === "Pending" && run.status.reason === "NodeBusy";
 }
 
-export function belongsTo({ metadata }: Run, certification: Certification): boolean {
+export function belongsTo({ metadata }: TrimmedRun, certification: Certification): boolean {
   return metadata.labels?.[CERTIFICATION_LABEL] === certification.metadata.uid;
 }
 
@@ -49,7 +49,7 @@ export function runName({ metadata: { name, uid } }: Certification, { check, num
   return [name.slice(0, 60).replace(/[-.]+$/, ""), uid.slice(0, 5), check, number, index].join("-");
 }
 
-export function draftRun(certification: Certification, round: Round, index: number, check: Check): Draft<CheckRun> {
+export function newRun(certification: Certification, round: Round, index: number, check: Check): NewObject<CheckRun> {
   const { metadata, spec } = certification;
   const labels = {
     ...MANAGED_BY,

@@ -1,33 +1,33 @@
 // Each change of a Certification's status. One write carries a whole change, so a killed leader leaves none half made.
 
 import {
+  type CertificationMember,
   type CertificationStatus,
   MAX_DOUBTED_HELPERS,
   MAX_LINKS,
   MAX_RESULT_MESSAGE,
-  type Member,
 } from "../../../api/certification.ts";
 import { abbreviate, plural } from "../../../base/text.ts";
 import { finalConditions } from "../../../kube/conditions.ts";
 import { clip, timestampOf } from "../../../kube/format.ts";
 import type { Runs } from "../../isolation/problem.ts";
 import { describeLink } from "../../rules/links.ts";
-import type { Finding, Findings } from "./cohort.ts";
+import type { CohortConclusion, NodeConclusion } from "./cohort.ts";
 
 const REASON_CHARACTERS = 64;
 
-export function begun(members: Member[], checksDigest: string, now: number): CertificationStatus {
+export function begun(members: CertificationMember[], checksDigest: string, now: number): CertificationStatus {
   return counted({ phase: "Running", nodes: members, rounds: 0, runs: 0, checksDigest, startedAt: timestampOf(now) });
 }
 
 /** Gives findings to those members that have no result yet. */
-export function withFindings(
+export function withConclusions(
   status: CertificationStatus,
-  findingOn: (member: Member) => Finding | undefined,
+  conclusionOn: (member: CertificationMember) => NodeConclusion | undefined,
   check?: string,
 ): CertificationStatus {
-  const nodes = status.nodes?.map((member): Member => {
-    const { result, reason = "", message, run } = (member.result ? undefined : findingOn(member)) ?? {};
+  const nodes = status.nodes?.map((member): CertificationMember => {
+    const { result, reason = "", message, run } = (member.result ? undefined : conclusionOn(member)) ?? {};
     if (message === undefined && result === undefined) return member;
     // A remark on a check that was passed stays until a result replaces it.
     if (result === undefined) return { ...member, message: brief(`${check}: ${message}`) };
@@ -39,16 +39,16 @@ export function withFindings(
 export function afterCheck(
   status: CertificationStatus,
   check: string,
-  findings: readonly Findings[],
+  conclusions: readonly CohortConclusion[],
 ): CertificationStatus {
-  const byNode = new Map(findings.flatMap(({ nodes }) => [...nodes]));
+  const byNode = new Map(conclusions.flatMap(({ nodes }) => [...nodes]));
   const links = [
     ...(status.links ?? []),
-    ...findings.flatMap(({ links }) => links.map((link) => ({ check, ...link }))),
+    ...conclusions.flatMap(({ links }) => links.map((link) => ({ check, ...link }))),
   ];
-  const untestedLinks = findings.reduce((sum, each) => sum + each.untestedLinks, status.untestedLinks ?? 0);
+  const untestedLinks = conclusions.reduce((sum, each) => sum + each.untestedLinks, status.untestedLinks ?? 0);
   return {
-    ...withFindings(status, ({ name }) => byNode.get(name), check),
+    ...withConclusions(status, ({ name }) => byNode.get(name), check),
     links: links.length > 0 ? links.slice(0, MAX_LINKS) : undefined,
     untestedLinks: untestedLinks || undefined,
   };
@@ -57,7 +57,7 @@ export function afterCheck(
 export function withDoubts(
   status: CertificationStatus,
   check: string,
-  helpers: readonly Member[],
+  helpers: readonly CertificationMember[],
 ): CertificationStatus {
   if (helpers.length === 0) return status;
   const added = helpers.map((helper) => ({ ...helper, check, message: brief(helper.message ?? "") }));
@@ -85,12 +85,12 @@ export function withoutRuns(status: CertificationStatus, calledOff: ReadonlySet<
 /** After the last check: whoever has no result has passed. */
 export function completed(status: CertificationStatus, checks: number, now: number): CertificationStatus {
   const said = checks === 1 ? "It passed its check." : `It passed all ${checks} checks.`;
-  const pass = ({ message }: Member): Finding => ({
+  const pass = ({ message }: CertificationMember): NodeConclusion => ({
     result: "Passed",
     reason: "Passed",
     message: message ? `It passed. ${message}` : said,
   });
-  return concluded(withFindings(status, pass), now);
+  return concluded(withConclusions(status, pass), now);
 }
 
 /** Ends it early. Whoever has no result keeps its state. */
@@ -101,7 +101,7 @@ export function abandoned(
   now: number,
 ): CertificationStatus {
   return concluded(
-    withFindings(status, () => ({ result: "Skipped", reason, message })),
+    withConclusions(status, () => ({ result: "Skipped", reason, message })),
     now,
     message,
   );
@@ -119,7 +119,7 @@ function concluded({ round: _, ...status }: CertificationStatus, now: number, wh
 function summaryOf({ nodes = [], links = [], untestedLinks, passed = 0 }: CertificationStatus): string {
   const listed = (title: string, items: readonly string[]): string[] =>
     items.length > 0 ? [`${title}: ${abbreviate(items)}.`] : [];
-  const having = (wanted: Member["result"]): string[] =>
+  const having = (wanted: CertificationMember["result"]): string[] =>
     nodes.flatMap(({ name, result }) => (result === wanted ? name : []));
   return [
     `${passed} of ${plural(nodes.length, "node")} passed.`,
@@ -130,7 +130,7 @@ function summaryOf({ nodes = [], links = [], untestedLinks, passed = 0 }: Certif
 }
 
 function counted(status: CertificationStatus): CertificationStatus {
-  const count = (wanted: Member["result"]): number =>
+  const count = (wanted: CertificationMember["result"]): number =>
     status.nodes?.filter(({ result }) => result === wanted).length ?? 0;
   return { ...status, passed: count("Passed"), failed: count("Failed") };
 }

@@ -3,12 +3,12 @@ import type { Check } from "../../../api/check.ts";
 import { type GpuReadinessPolicy, type Isolation, isolationSchema } from "../../../api/gpu-readiness-policy.ts";
 import { controllerOf } from "../../../api/resource.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
-import type { Fleet } from "../fleet.ts";
-import type { Needs } from "../obstacles.ts";
+import type { ReadinessFleet } from "../fleet.ts";
+import type { CheckNeeds } from "../obstacles.ts";
 import { checksDigestOf, countOf } from "../settings.ts";
 
 /** What a Certification runs under: its policy's settings, or its own. */
-export interface Terms {
+export interface CertificationTerms {
   readonly policy: GpuReadinessPolicy | undefined;
   readonly checks: readonly Check[];
   readonly isolation: Isolation;
@@ -17,11 +17,11 @@ export interface Terms {
   readonly limit: number;
   /** For how many milliseconds a helper that was busy is not looked at again. */
   readonly busyFor: number;
-  needsOf(node: string): Needs;
+  needsOf(node: string): CheckNeeds;
 }
 
 /** Nothing if its policy is missing. */
-export function termsOf(certification: Certification, fleet: Fleet): Terms | undefined {
+export function termsOf(certification: Certification, fleet: ReadinessFleet): CertificationTerms | undefined {
   const { spec } = certification;
   const policy = fleet.policy(spec.policy);
   const own = spec.checks && { checks: spec.checks, isolation: spec.isolation ?? isolationSchema.parse({}) };

@@ -1,10 +1,10 @@
 import type { NodeRecord } from "../../../api/node-readiness.ts";
 import type { Node } from "../../../kube/resources.ts";
-import type { Parts } from "../services.ts";
+import type { ReadinessServices } from "../services.ts";
 
 /** The Events and counts for a change of record that was just stored. */
 export function announce(
-  { context: { events }, metrics }: Parts,
+  { context: { events }, metrics }: ReadinessServices,
   node: Node,
   before?: NodeRecord,
   after?: NodeRecord,

@@ -3,7 +3,7 @@ import { type NodeRecord, POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { ignoring } from "../../../kube/api-error.ts";
 import { NODES, type Node } from "../../../kube/resources.ts";
-import type { Parts } from "../services.ts";
+import type { ReadinessServices } from "../services.ts";
 import { countOf } from "../settings.ts";
 import { announce } from "./announce.ts";
 import { conditionPatch, marksPatch } from "./marks.ts";
@@ -11,9 +11,9 @@ import { dueAt, leavesAt, nextRecord } from "./record.ts";
 
 const WIDTH = 8;
 
-export function startNodes(parts: Parts): void {
-  const { context, fleet } = parts;
-  const loop = new NodeLoop(parts);
+export function startNodes(services: ReadinessServices): void {
+  const { context, fleet } = services;
+  const loop = new NodeLoop(services);
   const queue = context.queue("gpu-nodes", (name) => loop.reconcile(name), WIDTH);
   const addAll = (wanted: (name: string) => boolean): void => {
     for (const { metadata } of fleet.nodes.list()) if (wanted(metadata.name)) queue.add(metadata.name);
@@ -36,16 +36,16 @@ export function startNodes(parts: Parts): void {
 
 /** Keeps each node's record, and the marks that follow from it. */
 class NodeLoop {
-  private readonly parts: Parts;
+  private readonly services: ReadinessServices;
   /** Nodes that have been given a place under the cap, while that is being written. */
   private readonly quarantining = new Set<string>();
 
-  constructor(parts: Parts) {
-    this.parts = parts;
+  constructor(services: ReadinessServices) {
+    this.services = services;
   }
 
   async reconcile(name: string): Promise<number | undefined> {
-    const { fleet } = this.parts;
+    const { fleet } = this.services;
     const node = fleet.nodes.get(name);
     if (!node) return undefined;
     const policy = fleet.policyOf(node);
@@ -71,7 +71,7 @@ class NodeLoop {
 
   private mayQuarantine(policy: GpuReadinessPolicy): boolean {
     if (policy.spec.mode === "ReportOnly") return false;
-    const { fleet } = this.parts;
+    const { fleet } = this.services;
     const names = fleet.nodesOf(policy).map(({ metadata }) => metadata.name);
     const quarantined = names.filter((name) => {
       const record = fleet.recordOf(name);
@@ -82,7 +82,7 @@ class NodeLoop {
 
   /** Records what keeps a due node from being certified, and says when to look again. */
   private async noteWait(node: Node, record: NodeRecord, { spec }: GpuReadinessPolicy): Promise<number> {
-    const { fleet, availability } = this.parts;
+    const { fleet, availability } = this.services;
     const { name } = node.metadata;
     const late = Date.now() - dueAt(record, spec);
     const poll = millisecondsOf(spec.idlePollInterval);
@@ -100,20 +100,20 @@ class NodeLoop {
 
   /** Says whether it wrote. */
   private async store(node: Node, record: NodeRecord | undefined): Promise<boolean> {
-    const { context, fleet } = this.parts;
+    const { context, fleet } = this.services;
     const patch = marksPatch(node, record);
     if (!patch) return this.showCondition(node, record);
     const before = fleet.recordOf(node.metadata.name);
     const stored = await context.client.patch(NODES, node.metadata, patch).catch(ignoring("NotFound"));
     if (!stored) return true;
     fleet.nodes.remember(stored);
-    announce(this.parts, stored, before, record);
+    announce(this.services, stored, before, record);
     await this.showCondition(stored, record);
     return true;
   }
 
   private async showCondition(node: Node, record: NodeRecord | undefined): Promise<boolean> {
-    const { context, fleet } = this.parts;
+    const { context, fleet } = this.services;
     const patch = conditionPatch(node, record, Date.now());
     if (!patch) return false;
     const options = { type: "strategic", subresource: "status" } as const;

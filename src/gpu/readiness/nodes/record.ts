@@ -1,7 +1,7 @@
 // The life of a node's record. Pure.
 
 import { MAX_RESULT_MESSAGE } from "../../../api/certification.ts";
-import type { GpuReadinessPolicy, PolicySpec } from "../../../api/gpu-readiness-policy.ts";
+import type { GpuReadinessPolicy, ReadinessPolicySpec } from "../../../api/gpu-readiness-policy.ts";
 import {
   ANSWER_ANNOTATION,
   isTainted,
@@ -15,7 +15,7 @@ import { millisecondsOf } from "../../../base/duration.ts";
 import { clip } from "../../../kube/format.ts";
 import type { Node } from "../../../kube/resources.ts";
 import { bootOf, driverOf } from "../../rules/hardware.ts";
-import type { Entry } from "../fleet.ts";
+import type { Membership } from "../fleet.ts";
 import { checksDigestOf } from "../settings.ts";
 
 /** The reason of a node that was in service before its policy came, until its first result. */
@@ -26,18 +26,18 @@ const UNSELECTED_MILLISECONDS = 10 * 60_000;
 
 const LET_IN = { held: false, requested: undefined, unmet: undefined };
 
-export interface Situation {
+export interface NodeSituation {
   readonly node: Node;
   readonly policy: GpuReadinessPolicy;
-  readonly result?: Entry | undefined;
+  readonly result?: Membership | undefined;
   readonly now: number;
 }
 
-type Change = Pick<NodeRecord, "state" | "reason" | "message" | "held"> & Partial<NodeRecord>;
-type Rule = (record: NodeRecord, situation: Situation) => NodeRecord;
+type RecordChange = Pick<NodeRecord, "state" | "reason" | "message" | "held"> & Partial<NodeRecord>;
+type Transition = (record: NodeRecord, situation: NodeSituation) => NodeRecord;
 
 /** What makes a node unproven comes last, so that it outweighs a result or a release that is seen at the same time. */
-const RULES: readonly Rule[] = [
+const TRANSITIONS: readonly Transition[] = [
   noticeSelection,
   takeResult,
   takeRelease,
@@ -48,27 +48,33 @@ const RULES: readonly Rule[] = [
 ];
 
 /** It holds no failed node that is in service: that is for the quarantine cap to decide. */
-export function nextRecord(record: NodeRecord | undefined, situation: Situation): NodeRecord {
-  const next = RULES.reduce((current, rule) => rule(current, situation), record ?? firstRecord(situation));
+export function nextRecord(record: NodeRecord | undefined, situation: NodeSituation): NodeRecord {
+  const next = TRANSITIONS.reduce(
+    (current, transition) => transition(current, situation),
+    record ?? firstRecord(situation),
+  );
   return situation.policy.spec.mode === "ReportOnly" ? { ...next, held: false } : next;
 }
 
 /** When the node should next be certified. */
-export function dueAt({ state, since, tries = 0 }: NodeRecord, { interval, retryAfter }: PolicySpec): number {
+export function dueAt({ state, since, tries = 0 }: NodeRecord, { interval, retryAfter }: ReadinessPolicySpec): number {
   if (state === "passed" || state === "released") return Date.parse(since) + (millisecondsOf(interval) || Infinity);
   const wait = tries === 0 ? 0 : millisecondsOf(retryAfter) * 2 ** Math.min(tries - 1, MOST_DOUBLINGS);
   return Date.parse(since) + wait;
 }
 
 /** When a node that its policy no longer selects is let go. A GPU that falls off the bus can take the label with it. */
-export function leavesAt({ unselectedSince, selector, held, state }: NodeRecord, { nodeSelector }: PolicySpec): number {
+export function leavesAt(
+  { unselectedSince, selector, held, state }: NodeRecord,
+  { nodeSelector }: ReadinessPolicySpec,
+): number {
   if (unselectedSince === undefined || (held && state === "failed")) return Infinity;
   const wasLeftOut = selector !== digestOf(nodeSelector);
   if (wasLeftOut) return 0;
   return held ? Infinity : Date.parse(unselectedSince) + UNSELECTED_MILLISECONDS;
 }
 
-function firstRecord(situation: Situation): NodeRecord {
+function firstRecord(situation: NodeSituation): NodeRecord {
   const { node, policy } = situation;
   const known = {
     bootID: bootOf(node),
@@ -82,14 +88,14 @@ function firstRecord(situation: Situation): NodeRecord {
   return enter(known, start, situation);
 }
 
-function noticeSelection(record: NodeRecord, { node, policy, now }: Situation): NodeRecord {
+function noticeSelection(record: NodeRecord, { node, policy, now }: NodeSituation): NodeRecord {
   const { nodeSelector } = policy.spec;
   return selects(nodeSelector, node.metadata.labels)
     ? { ...record, selector: digestOf(nodeSelector), unselectedSince: undefined }
     : { ...record, unselectedSince: record.unselectedSince ?? new Date(now).toISOString() };
 }
 
-function takeResult(record: NodeRecord, situation: Situation): NodeRecord {
+function takeResult(record: NodeRecord, situation: NodeSituation): NodeRecord {
   if (situation.result?.member.epoch !== record.epoch) return record;
   const { certification, member } = situation.result;
   const { reason = "", message = "", check, run } = member;
@@ -109,12 +115,12 @@ function takeResult(record: NodeRecord, situation: Situation): NodeRecord {
   if (member.result === "Failed") return enter(record, { ...found, ...retry, state: "failed" }, situation);
   // Until the node gets past the check that stopped it, a doubt undoes no failure, and not having run undoes no doubt.
   const isWeaker = record.state === "failed" || (record.state === "inconclusive" && reason === "NoPartner");
-  const stands = isWeaker && placeOf(check) <= placeOf(record.check);
-  const standing = stands ? withoutWait(record) : { ...found, state: "inconclusive" as const };
-  return enter(record, { ...standing, ...retry }, situation);
+  const keepsResult = isWeaker && placeOf(check) <= placeOf(record.check);
+  const kept = keepsResult ? withoutWait(record) : { ...found, state: "inconclusive" as const };
+  return enter(record, { ...kept, ...retry }, situation);
 }
 
-function takeRelease(record: NodeRecord, situation: Situation): NodeRecord {
+function takeRelease(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const why = situation.node.metadata.annotations?.[RELEASE_ANNOTATION];
   if (why === undefined) return record;
   const message = clip(`It was let in without a pass${why ? `: ${why}` : "."}`, MAX_RESULT_MESSAGE);
@@ -122,7 +128,7 @@ function takeRelease(record: NodeRecord, situation: Situation): NodeRecord {
 }
 
 /** Other checks may give another result, so a node that did not pass need not sit out its wait. */
-function followPolicy(record: NodeRecord, situation: Situation): NodeRecord {
+function followPolicy(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const { metadata, spec } = situation.policy;
   const moved = record.policy !== metadata.name;
   if (moved && record.state !== "failed")
@@ -136,7 +142,7 @@ function followPolicy(record: NodeRecord, situation: Situation): NodeRecord {
 }
 
 /** The label is absent for a while when feature discovery starts. That is no change. */
-function noticeDriver(record: NodeRecord, situation: Situation): NodeRecord {
+function noticeDriver(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const driver = driverOf(situation.node) ?? record.driver;
   if (record.driver === undefined || record.driver === driver) return { ...record, driver };
   const message = `Its driver has changed from ${record.driver} to ${driver}.`;
@@ -144,7 +150,7 @@ function noticeDriver(record: NodeRecord, situation: Situation): NodeRecord {
   return enter(record, { ...change, driver }, situation);
 }
 
-function noticeReboot(record: NodeRecord, situation: Situation): NodeRecord {
+function noticeReboot(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const bootID = bootOf(situation.node) ?? record.bootID;
   if (record.bootID === undefined || record.bootID === bootID) return { ...record, bootID };
   return enter(
@@ -154,23 +160,23 @@ function noticeReboot(record: NodeRecord, situation: Situation): NodeRecord {
   );
 }
 
-function noticeRequest(record: NodeRecord, situation: Situation): NodeRecord {
+function noticeRequest(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const request = situation.node.metadata.annotations?.[REQUEST_ANNOTATION];
   if (request === undefined || request === record.request) return record;
   const change = pending("Requested", "A new certification was asked for.", true);
   return enter(record, { ...change, request, requested: true }, situation);
 }
 
-function pending(reason: string, message: string, held: boolean): Change {
+function pending(reason: string, message: string, held: boolean): RecordChange {
   return { state: "pending", reason, message, held };
 }
 
-function withoutWait({ waiting: _, overdue: __, ...record }: NodeRecord): Change {
+function withoutWait({ waiting: _, overdue: __, ...record }: NodeRecord): RecordChange {
   return record;
 }
 
 /** Starts an epoch, named by the version of the Node that its write replaces. What belongs to the last result is dropped. */
-function enter(earlier: Partial<NodeRecord>, change: Change, { node, policy, now }: Situation): NodeRecord {
+function enter(earlier: Partial<NodeRecord>, change: RecordChange, { node, policy, now }: NodeSituation): NodeRecord {
   const { bootID, driver, request, requested, unmet, selector, unselectedSince } = earlier;
   return {
     ...{ bootID, driver, request, requested, unmet, selector, unselectedSince },

@@ -1,7 +1,7 @@
 import { type Certification, isConcluded } from "../../../api/certification.ts";
 import type { NodeRecord } from "../../../api/node-readiness.ts";
 import { compareText } from "../../../base/text.ts";
-import { standingLinks } from "../../rules/links.ts";
+import { unresolvedLinks } from "../../rules/links.ts";
 
 /** Those of a policy's Certifications that are past its history limit, and that nothing depends on. Pure. */
 export function expired(
@@ -10,7 +10,7 @@ export function expired(
   recordOf: (node: string) => NodeRecord | undefined,
 ): Certification[] {
   const isNeeded = (certification: Certification): boolean =>
-    standingLinks(certification, recordOf).length > 0 ||
+    unresolvedLinks(certification, recordOf).length > 0 ||
     (certification.status?.nodes ?? []).some(({ name, epoch, result }) => {
       const record = recordOf(name);
       const yetToBeTaken = result !== "Skipped" && epoch !== undefined && record?.epoch === epoch;

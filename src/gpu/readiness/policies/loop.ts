@@ -10,8 +10,8 @@ import { ignoring } from "../../../kube/api-error.ts";
 import { controlledBy } from "../../../kube/owners.ts";
 import type { Node } from "../../../kube/resources.ts";
 import { groupOf } from "../../rules/selection.ts";
-import type { Parts } from "../services.ts";
-import { companionsOf, dueInOrder, type Free, roomFor, startAt } from "./batch.ts";
+import type { ReadinessServices } from "../services.ts";
+import { companionsOf, dueInOrder, type FreeNode, roomFor, startAt } from "./batch.ts";
 import { expired } from "./history.ts";
 import { policyStatus } from "./status.ts";
 
@@ -24,9 +24,9 @@ const TAKEOVER_MILLISECONDS = 120_000;
 /** Policies share no node, so one that lists many nodes' pods need not hold up the others. */
 const WIDTH = 4;
 
-export function startPolicies(parts: Parts): void {
-  const { context, fleet } = parts;
-  const queue = context.queue("gpu-policies", (name) => reconcile(parts, name), WIDTH);
+export function startPolicies(services: ReadinessServices): void {
+  const { context, fleet } = services;
+  const queue = context.queue("gpu-policies", (name) => reconcile(services, name), WIDTH);
   const addAll = (): void => {
     for (const { metadata } of fleet.policies.list()) queue.addAfter(metadata.name, SETTLE_MILLISECONDS);
   };
@@ -35,31 +35,31 @@ export function startPolicies(parts: Parts): void {
   fleet.certifications.onChange(addAll);
 }
 
-async function reconcile(parts: Parts, name: string): Promise<number | undefined> {
-  const { context, fleet } = parts;
+async function reconcile(services: ReadinessServices, name: string): Promise<number | undefined> {
+  const { context, fleet } = services;
   const found = fleet.policies.get(name);
   if (!found) return undefined;
   const hasNodes = (): boolean => fleet.nodes.list().some(({ metadata }) => metadata.labels?.[POLICY_LABEL] === name);
   const { deletionTimestamp } = found.metadata;
   if (deletionTimestamp) {
-    if (!hasNodes()) await setFinalizer(parts, found, false);
+    if (!hasNodes()) await setFinalizer(services, found, false);
     return undefined;
   }
 
-  const policy = await setFinalizer(parts, found, true);
+  const policy = await setFinalizer(services, found, true);
   const nodes = fleet.nodesOf(policy);
-  await report(parts, policy, nodes);
+  await report(services, policy, nodes);
   const owned = fleet.certifications
     .list()
     .filter(({ metadata }) => metadata.ownerReferences?.some(({ uid }) => uid === policy.metadata.uid));
-  const again = await certifyDueNodes(parts, policy, nodes, owned);
+  const again = await certifyDueNodes(services, policy, nodes, owned);
   for (const { metadata } of expired(owned, policy.spec.historyLimit, fleet.recordOf))
     await context.client.delete(Certification, metadata);
   return again;
 }
 
 async function setFinalizer(
-  { context, fleet }: Parts,
+  { context, fleet }: ReadinessServices,
   policy: GpuReadinessPolicy,
   wanted: boolean,
 ): Promise<GpuReadinessPolicy> {
@@ -71,7 +71,11 @@ async function setFinalizer(
   return stored && wanted ? fleet.policies.remember(stored) : policy;
 }
 
-async function report({ context, fleet }: Parts, policy: GpuReadinessPolicy, nodes: readonly Node[]): Promise<void> {
+async function report(
+  { context, fleet }: ReadinessServices,
+  policy: GpuReadinessPolicy,
+  nodes: readonly Node[],
+): Promise<void> {
   const records = new Map(nodes.map(({ metadata: { name } }) => [name, fleet.recordOf(name)]));
   const ceded = fleet.nodes
     .list()
@@ -88,7 +92,7 @@ async function report({ context, fleet }: Parts, policy: GpuReadinessPolicy, nod
 }
 
 async function certifyDueNodes(
-  parts: Parts,
+  services: ReadinessServices,
   policy: GpuReadinessPolicy,
   nodes: readonly Node[],
   owned: readonly Certification[],
@@ -97,33 +101,37 @@ async function certifyDueNodes(
   const underWay = owned.filter((each) => !isConcluded(each) && controllerOf(each));
   const room = roomFor(spec, nodes.length, underWay.flatMap((each) => each.spec.nodes ?? []).length);
   if (room <= 0) return undefined;
-  const free = freeNodes(parts, policy, nodes);
+  const free = freeNodes(services, policy, nodes);
   const wait = startAt(free, spec) - Date.now();
   const poll = millisecondsOf(spec.idlePollInterval);
   // A skipped node comes free by time alone.
   if (wait > 0) return Math.min(wait, poll);
   const isTakingOver = nodes.some(
-    ({ metadata }) => parts.fleet.recordOf(metadata.name)?.policy !== policy.metadata.name,
+    ({ metadata }) => services.fleet.recordOf(metadata.name)?.policy !== policy.metadata.name,
   );
   if (isTakingOver && -wait < TAKEOVER_MILLISECONDS) return poll;
 
-  const batch: Free[] = [];
-  const fillFrom = async (candidates: readonly Free[]): Promise<void> => {
+  const batch: FreeNode[] = [];
+  const fillFrom = async (candidates: readonly FreeNode[]): Promise<void> => {
     for (const node of candidates) {
       if (batch.length === room) return;
       const needs = { checks: spec.checks, despiteCordon: node.record.requested ?? false };
-      if (!(await parts.availability.obstacleFor(node.name, needs, poll))) batch.push(node);
+      if (!(await services.availability.obstacleFor(node.name, needs, poll))) batch.push(node);
     }
   };
   await fillFrom(dueInOrder(free, spec, Date.now()));
   if (batch.length === 0) return poll;
   await fillFrom(companionsOf(batch, free));
-  await create(parts, policy, batch.map(({ name }) => name).sort());
+  await create(services, policy, batch.map(({ name }) => name).sort());
   return SETTLE_MILLISECONDS;
 }
 
 /** The nodes that no Certification has or waits for, and that are not known to be unavailable. */
-function freeNodes({ fleet }: Parts, { metadata, spec }: GpuReadinessPolicy, nodes: readonly Node[]): Free[] {
+function freeNodes(
+  { fleet }: ReadinessServices,
+  { metadata, spec }: GpuReadinessPolicy,
+  nodes: readonly Node[],
+): FreeNode[] {
   const unstarted = fleet.certifications.list().filter((each) => !each.status?.startedAt && !isConcluded(each));
   const awaited = new Set(
     unstarted.flatMap((each) => (each.spec.policy === metadata.name ? fleet.targetsOf(each) : [])),
@@ -139,7 +147,11 @@ function freeNodes({ fleet }: Parts, { metadata, spec }: GpuReadinessPolicy, nod
 }
 
 /** Numbered, so that a create whose answer was lost cannot be made twice. */
-async function create({ context, fleet }: Parts, policy: GpuReadinessPolicy, nodes: string[]): Promise<void> {
+async function create(
+  { context, fleet }: ReadinessServices,
+  policy: GpuReadinessPolicy,
+  nodes: string[],
+): Promise<void> {
   const { name } = policy.metadata;
   const last = fleet.certifications.list().reduce((highest, { metadata }) => {
     const [, prefix, number] = /^(.*)-(\d{1,12})$/.exec(metadata.name) ?? [];

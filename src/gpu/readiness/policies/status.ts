@@ -1,7 +1,11 @@
-import { type GpuReadinessPolicy, type PolicyStatus, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
+import {
+  type GpuReadinessPolicy,
+  PROVEN_CONDITION,
+  type ReadinessPolicyStatus,
+} from "../../../api/gpu-readiness-policy.ts";
 import { type NodeRecord, READINESS } from "../../../api/node-readiness.ts";
 import { abbreviate, plural } from "../../../base/text.ts";
-import { type Said, withCondition } from "../../../kube/conditions.ts";
+import { type ConditionUpdate, withConditions } from "../../../kube/conditions.ts";
 
 export interface Census {
   /** By name. A node that the policy has only just got has no record yet. */
@@ -14,34 +18,31 @@ export function policyStatus(
   { metadata, spec, status }: GpuReadinessPolicy,
   { records, ceded }: Census,
   now: number,
-): PolicyStatus {
+): ReadinessPolicyStatus {
   const where = (holds: (record: Partial<NodeRecord>) => unknown): string[] =>
     [...records].flatMap(([name, record]) => (holds(record ?? { state: "pending" }) ? name : [])).sort();
   const unproven = where(({ state }) => state !== "passed" && state !== "released");
   const spared = spec.mode === "Enforce" ? where(({ state, held }) => state === "failed" && !held) : [];
   const overdue = where(({ overdue }) => overdue);
 
-  const said = [
+  const updates = [
     readiness(records.size, unproven),
     warning("QuarantineFull", "FailedNodesInService", "Failed, and left in service by maxQuarantined", spared),
     warning("Overdue", "NodesUnavailable", `Due for longer than ${spec.overdueAfter}`, overdue),
     warning("Overlapping", "OlderPolicy", "Selected, but looked after by an older policy", [...ceded].sort()),
-  ];
+  ].map((update) => ({ ...update, observedGeneration: metadata.generation }));
   return {
     nodes: records.size,
     ...Object.fromEntries(READINESS.map((each) => [each, where(({ state }) => state === each).length])),
     tainted: where(({ held }) => held).length,
     quarantined: where(({ state, held }) => state === "failed" && held).length,
     overdue: overdue.length,
-    conditions: said.reduce(
-      (conditions, next) => withCondition(conditions, { ...next, observedGeneration: metadata.generation }, now),
-      status?.conditions ?? [],
-    ),
+    conditions: withConditions(status?.conditions, updates, now),
   };
 }
 
 /** No nodes is no fault: a pool may have scaled to zero. */
-function readiness(nodes: number, unproven: readonly string[]): Said {
+function readiness(nodes: number, unproven: readonly string[]): ConditionUpdate {
   const type = PROVEN_CONDITION;
   if (unproven.length > 0)
     return { type, status: "False", reason: "NodesUnproven", message: `Not proven: ${abbreviate(unproven)}.` };
@@ -49,7 +50,7 @@ function readiness(nodes: number, unproven: readonly string[]): Said {
   return { type, status: "True", reason: "NodesProven", message: `${plural(nodes, "node")} passed or released.` };
 }
 
-function warning(type: string, reason: string, what: string, nodes: readonly string[]): Said {
+function warning(type: string, reason: string, what: string, nodes: readonly string[]): ConditionUpdate {
   return nodes.length > 0
     ? { type, status: "True", reason, message: `${what}: ${abbreviate(nodes)}.` }
     : { type, status: "False", reason: "None", message: "" };

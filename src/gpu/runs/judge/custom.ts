@@ -5,16 +5,16 @@ import { median } from "../../../base/lists.ts";
 import { clip } from "../../../kube/format.ts";
 import { oversize } from "../../logs/lines.ts";
 import { measurementName } from "../../rules/thresholds.ts";
-import { badSetup, type Outcome, suspect } from "../outcome.ts";
+import { type AttemptOutcome, badSetup, suspect } from "../outcome.ts";
 import { matchesIn } from "../patterns.ts";
-import type { Attempt } from "../workload/attempt.ts";
+import type { RunAttempt } from "../workload/attempt.ts";
 import { judgeResult } from "./thresholds.ts";
 
 const NUMBER = /^[+-]?(?:\d+|\d{1,3}(?:,\d{3})+(?!\d)|(?=\.\d))(?:\.\d*)?(?:e[+-]?\d+)?$/i;
 const NOT_FINITE = /^[+-]?(?:nan|inf|infinity)$/i;
 
 /** For a workload whose workers all exited with 0. */
-export async function judgeCustom(attempt: Attempt, log: string): Promise<Outcome> {
+export async function judgeCustom(attempt: RunAttempt, log: string): Promise<AttemptOutcome> {
   const refusal = oversize(log);
   if (refusal) return badSetup("TooLarge", refusal.message);
   const measurements: Measurement[] = [];
@@ -27,7 +27,7 @@ export async function judgeCustom(attempt: Attempt, log: string): Promise<Outcom
   return judgeResult(attempt, { message: "The workload finished.", measurements, gpuModels });
 }
 
-async function valuesOf({ name, pattern }: Metric, log: string): Promise<number[] | Outcome> {
+async function valuesOf({ name, pattern }: Metric, log: string): Promise<number[] | AttemptOutcome> {
   const values: number[] = [];
   for await (const match of matchesIn(log, pattern)) {
     const text = match.trim();

@@ -1,7 +1,7 @@
 import type { Pod } from "../../../kube/resources.ts";
-import { badSetup, type Outcome, suspect } from "../outcome.ts";
-import { endOf, hasStarted, hostOf, isLauncher, nodeOf, tellingContainer } from "../pods.ts";
-import type { Attempt } from "../workload/attempt.ts";
+import { type AttemptOutcome, badSetup, suspect } from "../outcome.ts";
+import { endOf, hasStarted, hostOf, isLauncher, nodeOf, relevantContainer } from "../pods.ts";
+import type { RunAttempt } from "../workload/attempt.ts";
 import { judgeCustom } from "./custom.ts";
 import { judgeTool } from "./tools.ts";
 
@@ -16,25 +16,25 @@ export interface Ending {
   readonly log: string | undefined;
 }
 
-export async function judgeEnding(attempt: Attempt, ending: Ending): Promise<Outcome> {
+export async function judgeEnding(attempt: RunAttempt, ending: Ending): Promise<AttemptOutcome> {
   const outcome = withoutLog(attempt, ending) ?? (await byLog(attempt, ending));
   const message = withNodeNames(outcome.message, ending.pods);
   return { retry: outcome.verdict !== "Faulty", ...outcome, message };
 }
 
 /** Whether the exit codes alone cannot pass it. */
-export function needsLog({ check }: Attempt): boolean {
+export function needsLog({ check }: RunAttempt): boolean {
   return check.type !== "custom" || (check.custom?.metrics ?? []).length > 0;
 }
 
-function withoutLog(attempt: Attempt, { pod, pods, log = "" }: Ending): Outcome | undefined {
+function withoutLog(attempt: RunAttempt, { pod, pods, log = "" }: Ending): AttemptOutcome | undefined {
   const { exitCode, reason = "", message } = endOf(pod) ?? {};
   const where = `on ${nodeOf(pod)}`;
   const lastWords = message ?? log.trimEnd().slice(-300).split("\n").at(-1) ?? "";
   if (exitCode === undefined) return suspect("PodLost", `The pod ${where} failed. ${pod.status?.message ?? ""}`);
 
   if (!hasStarted(pod)) {
-    const name = tellingContainer(pod)?.name;
+    const name = relevantContainer(pod)?.name;
     const isOurs = name === "wait-for-workers" && !CANNOT_RUN_CODES.includes(exitCode);
     return badSetup(isOurs ? "WorkersUnreachable" : "InitFailed", `${name} exited with ${exitCode}: ${lastWords}`);
   }
@@ -55,7 +55,7 @@ function withoutLog(attempt: Attempt, { pod, pods, log = "" }: Ending): Outcome 
   return undefined;
 }
 
-async function byLog(attempt: Attempt, { pod, log }: Ending): Promise<Outcome> {
+async function byLog(attempt: RunAttempt, { pod, log }: Ending): Promise<AttemptOutcome> {
   const exitCode = endOf(pod)?.exitCode ?? 0;
   if (log === undefined && needsLog(attempt)) {
     const message = `The program exited with ${exitCode}, and the kubelet on ${nodeOf(pod)} did not give its log.`;

@@ -2,11 +2,11 @@ import type { Measurement } from "../../../api/check-run.ts";
 import type { Threshold } from "../../../api/threshold.ts";
 import { plural } from "../../../base/text.ts";
 import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
-import { badSetup, type Outcome, suspect } from "../outcome.ts";
-import type { Attempt } from "../workload/attempt.ts";
+import { type AttemptOutcome, badSetup, suspect } from "../outcome.ts";
+import type { RunAttempt } from "../workload/attempt.ts";
 
 /** What a program that ended well has measured. */
-export interface Result {
+export interface ProgramResult {
   readonly message: string;
   readonly measurements: Measurement[];
   /** Why a measurement is absent, by its name. */
@@ -15,7 +15,7 @@ export interface Result {
 }
 
 /** A threshold that cannot be judged is never met. Those on peers are left to the Certification. */
-export function judgeResult({ check, nodes }: Attempt, result: Result): Outcome {
+export function judgeResult({ check, nodes }: RunAttempt, result: ProgramResult): AttemptOutcome {
   const { measurements, gpuModels, problems } = result;
   const measured = { measurements, gpuModels };
   const { thresholds = [] } = check;

@@ -9,15 +9,19 @@ import { parseSize } from "../../logs/sizes.ts";
 import { judgeSmi } from "../../logs/smi.ts";
 import type { Judgement } from "../../logs/verdict.ts";
 import { measurementName } from "../../rules/thresholds.ts";
-import { badSetup, type Outcome, suspect } from "../outcome.ts";
-import { type Attempt, collectiveOf, isNccl } from "../workload/attempt.ts";
-import { judgeResult, type Result } from "./thresholds.ts";
+import { type AttemptOutcome, badSetup, suspect } from "../outcome.ts";
+import { collectiveOf, isNccl, type RunAttempt } from "../workload/attempt.ts";
+import { judgeResult, type ProgramResult } from "./thresholds.ts";
 
-type Figure = Pick<Threshold, "statistic" | "size">;
+type BandwidthFigure = Pick<Threshold, "statistic" | "size">;
 
-const ALWAYS_MEASURED: Figure[] = [{ statistic: "largestSize" }, { statistic: "peak" }, { statistic: "average" }];
+const ALWAYS_MEASURED: BandwidthFigure[] = [
+  { statistic: "largestSize" },
+  { statistic: "peak" },
+  { statistic: "average" },
+];
 
-export function judgeTool(attempt: Attempt, log: string, exitCode: number): Outcome {
+export function judgeTool(attempt: RunAttempt, log: string, exitCode: number): AttemptOutcome {
   const { check, nodes, gpusPerNode } = attempt;
   const expected = { ranks: nodes.length * gpusPerNode, hosts: nodes.length, collective: collectiveOf(check) };
   const nccl = isNccl(check) ? judgeNccl(log, expected) : undefined;
@@ -32,7 +36,11 @@ export function judgeTool(attempt: Attempt, log: string, exitCode: number): Outc
   return judgeResult(attempt, { message: report.message, gpuModels, ...figures });
 }
 
-function failure({ nodes }: Attempt, { verdict, cause, blame, message }: Judgement, exitCode: number): Outcome {
+function failure(
+  { nodes }: RunAttempt,
+  { verdict, cause, blame, message }: Judgement,
+  exitCode: number,
+): AttemptOutcome {
   const reason = (cause ?? verdict).replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase());
   // A program that exits with 0 did not hang or die: its output was lost.
   if (blame === "setup" || (verdict === "incomplete" && exitCode === 0)) return badSetup(reason, message);
@@ -42,7 +50,10 @@ function failure({ nodes }: Attempt, { verdict, cause, blame, message }: Judgeme
   return { ...suspect(reason, message), ...(cause === "wrong-values" && { retry: false }) };
 }
 
-function bandwidths(report: NcclReport, figures: readonly Figure[]): Pick<Result, "measurements" | "problems"> {
+function bandwidths(
+  report: NcclReport,
+  figures: readonly BandwidthFigure[],
+): Pick<ProgramResult, "measurements" | "problems"> {
   const measurements = new Map<string, Measurement>();
   const problems = new Map<string, string>();
   for (const figure of figures) {
@@ -54,7 +65,7 @@ function bandwidths(report: NcclReport, figures: readonly Figure[]): Pick<Result
   return { measurements: [...measurements.values()], problems };
 }
 
-function statisticOf({ statistic, size }: Figure): Statistic {
+function statisticOf({ statistic, size }: BandwidthFigure): Statistic {
   // The schema admits sizes too large to count. No log has a row for one.
   if (size !== undefined) return { sizeBytes: parseSize(size) ?? Number.MAX_SAFE_INTEGER };
   return statistic === "peak" || statistic === "average" ? statistic : "largest";

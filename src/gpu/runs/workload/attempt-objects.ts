@@ -1,24 +1,24 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Resource, Stored } from "../../../api/resource.ts";
-import type { Draft } from "../../../kube/client.ts";
+import type { NewObject } from "../../../kube/client.ts";
 import { CONFIG_MAPS, JOBS, SECRETS, SERVICES } from "../../../kube/resources.ts";
-import { type Attempt, ROLE_LABEL, type Role } from "./attempt.ts";
+import { ROLE_LABEL, type Role, type RunAttempt } from "./attempt.ts";
 import { jobOf } from "./jobs.ts";
 import { mpiFiles } from "./mpi.ts";
 import { inputOf } from "./oversized.ts";
 import { freshKeys, KEY_FILES } from "./ssh-keys.ts";
 
 /** One object of an attempt. */
-export interface Part<T extends Stored = Stored> {
+export interface AttemptObject<T extends Stored = Stored> {
   readonly resource: Resource<T>;
   readonly name: string;
-  draft(): Draft<T>;
+  build(): NewObject<T>;
   /** Whether one of ours that is there already will do. */
   isRight(found: T): boolean;
 }
 
 /** What the pods need before they start. */
-export function supportsOf(attempt: Attempt): Part[] {
+export function supportsOf(attempt: RunAttempt): AttemptObject[] {
   const { files } = inputOf(attempt.check);
   return [
     ...(Object.keys(files).length > 0 ? [configMap(attempt, attempt.nameOf("oversized"), files)] : []),
@@ -28,37 +28,41 @@ export function supportsOf(attempt: Attempt): Part[] {
 }
 
 /** A Job's template cannot be changed, so ours is right. */
-export function jobPart(attempt: Attempt, role: Role): PartOf<typeof JOBS> {
-  return { resource: JOBS, name: attempt.nameOf(role), draft: () => jobOf(attempt, role), isRight: () => true };
+export function jobObject(attempt: RunAttempt, role: Role): AttemptObjectOf<typeof JOBS> {
+  return { resource: JOBS, name: attempt.nameOf(role), build: () => jobOf(attempt, role), isRight: () => true };
 }
 
-type PartOf<R> = R extends Resource<infer T> ? Part<T> : never;
+type AttemptObjectOf<R> = R extends Resource<infer T> ? AttemptObject<T> : never;
 
-function configMap(attempt: Attempt, name: string, data: Record<string, string>): PartOf<typeof CONFIG_MAPS> {
+function configMap(
+  attempt: RunAttempt,
+  name: string,
+  data: Record<string, string>,
+): AttemptObjectOf<typeof CONFIG_MAPS> {
   return {
     resource: CONFIG_MAPS,
     name,
-    draft: () => ({ metadata: attempt.metadata(name), immutable: true, data }),
+    build: () => ({ metadata: attempt.metadata(name), immutable: true, data }),
     isRight: (found) => isDeepStrictEqual(found.data, data) && found.binaryData === undefined,
   };
 }
 
-function keys(attempt: Attempt): PartOf<typeof SECRETS> {
+function keys(attempt: RunAttempt): AttemptObjectOf<typeof SECRETS> {
   return {
     resource: SECRETS,
     name: attempt.name,
-    draft: () => ({ metadata: attempt.metadata(attempt.name), immutable: true, stringData: freshKeys() }),
+    build: () => ({ metadata: attempt.metadata(attempt.name), immutable: true, stringData: freshKeys() }),
     isRight: (found) => found.immutable === true && KEY_FILES.every((file) => found.data?.[file]),
   };
 }
 
-function service(attempt: Attempt): PartOf<typeof SERVICES> {
+function service(attempt: RunAttempt): AttemptObjectOf<typeof SERVICES> {
   const selector = { ...attempt.labels, [ROLE_LABEL]: "worker" };
   const spec = { clusterIP: "None", publishNotReadyAddresses: true, selector };
   return {
     resource: SERVICES,
     name: attempt.name,
-    draft: () => ({ metadata: attempt.metadata(attempt.name), spec }),
+    build: () => ({ metadata: attempt.metadata(attempt.name), spec }),
     isRight: (found) => isDeepStrictEqual({ ...found.spec, ...spec }, found.spec),
   };
 }

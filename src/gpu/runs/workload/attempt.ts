@@ -15,7 +15,7 @@ export const ROLE_LABEL = `${GROUP}/role`;
 export type Role = "worker" | "launcher";
 
 /** One generation of a run's objects. The names follow from the run alone, which makes each create repeatable. */
-export class Attempt {
+export class RunAttempt {
   readonly run: CheckRun;
   readonly check: Check;
   readonly nodes: readonly string[];

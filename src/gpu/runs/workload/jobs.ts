@@ -1,12 +1,12 @@
 import type { V1Container, V1PodSpec, V1Toleration } from "@kubernetes/client-node";
 import { CHECK_PRIORITY_CLASS, GPU_RESOURCE } from "../../../api/names.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
-import type { Draft } from "../../../kube/client.ts";
+import type { NewObject } from "../../../kube/client.ts";
 import type { Job, Json } from "../../../kube/resources.ts";
 import { ALWAYS_TOLERATED } from "../../rules/pods.ts";
-import type { Attempt, Role } from "./attempt.ts";
+import type { Role, RunAttempt } from "./attempt.ts";
 import { mpirun, sshServer, waitForWorkers } from "./mpi.ts";
-import { imageOf, type Program, programOf } from "./programs.ts";
+import { type ContainerProgram, imageOf, programOf } from "./programs.ts";
 import { volumesOf } from "./volumes.ts";
 
 type PodSpec = Json<V1PodSpec>;
@@ -16,7 +16,7 @@ const DEADLINE_MARGIN_SECONDS = 3600;
 
 const TOLERATIONS: V1Toleration[] = ALWAYS_TOLERATED.map((key) => ({ key, operator: "Exists" }));
 
-export function jobOf(attempt: Attempt, role: Role): Draft<Job> {
+export function jobOf(attempt: RunAttempt, role: Role): NewObject<Job> {
   const { check, nodes } = attempt;
   const metadata = attempt.metadata(attempt.nameOf(role), role);
   const { labels, annotations } = metadata;
@@ -45,7 +45,7 @@ export function jobOf(attempt: Attempt, role: Role): Draft<Job> {
 }
 
 /** Each worker asks for all the GPUs of a node, so no two share one. */
-function workerPod(attempt: Attempt): PodSpec {
+function workerPod(attempt: RunAttempt): PodSpec {
   const { check, usesMpi } = attempt;
   const limits = Object.entries({ ...check.resources, [GPU_RESOURCE]: attempt.gpusPerNode });
   const worker: V1Container = {
@@ -70,7 +70,7 @@ function workerPod(attempt: Attempt): PodSpec {
 }
 
 /** Never on the host's network: mpirun would take the worker beside it for itself, and start ranks that have no GPUs. */
-function launcherPod(attempt: Attempt): PodSpec {
+function launcherPod(attempt: RunAttempt): PodSpec {
   const asRoot = { securityContext: { runAsUser: 0 } };
   return {
     ...pod(attempt, "launcher"),
@@ -81,7 +81,7 @@ function launcherPod(attempt: Attempt): PodSpec {
   };
 }
 
-function pod(attempt: Attempt, role: Role): Omit<PodSpec, "containers"> {
+function pod(attempt: RunAttempt, role: Role): Omit<PodSpec, "containers"> {
   const { check, nodes } = attempt;
   // A field selector takes one value, and the hostname label need not be the node's name.
   const nodeSelectorTerms = nodes.map((node) => ({
@@ -102,7 +102,7 @@ function pod(attempt: Attempt, role: Role): Omit<PodSpec, "containers"> {
   };
 }
 
-function container(attempt: Attempt, role: Role, { command, args, env }: Program): V1Container {
+function container(attempt: RunAttempt, role: Role, { command, args, env }: ContainerProgram): V1Container {
   return {
     name: role,
     image: imageOf(attempt.check),
@@ -113,7 +113,7 @@ function container(attempt: Attempt, role: Role, { command, args, env }: Program
   };
 }
 
-function capabilities({ check, usesMpi }: Attempt): string[] {
+function capabilities({ check, usesMpi }: RunAttempt): string[] {
   if (check.type === "gpu-health") return [];
   if (check.type === "dcgm-diag") return ["SYS_ADMIN"];
   // RDMA pins memory. sshd needs chroot, which CRI-O does not grant by itself.

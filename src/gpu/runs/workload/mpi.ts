@@ -1,7 +1,7 @@
 import { mpiSettings } from "../../../api/check-settings.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
-import type { Attempt } from "./attempt.ts";
-import { overlaid, type Program, programOf, variables } from "./programs.ts";
+import type { RunAttempt } from "./attempt.ts";
+import { type ContainerProgram, overlaid, programOf, variables } from "./programs.ts";
 import { LAUNCH, SERVE, script, WAIT_FOR_WORKERS } from "./scripts.ts";
 import { HOST_KEY_ALIAS } from "./ssh-keys.ts";
 
@@ -10,7 +10,7 @@ export const MPI_PATH = "/etc/kubegraft/mpi";
 
 const POD_INTERFACE = "eth0";
 
-export function mpiFiles(attempt: Attempt): Record<string, string> {
+export function mpiFiles(attempt: RunAttempt): Record<string, string> {
   const { sshPort } = settingsOf(attempt);
   const text = (lines: string[]): string => `${lines.join("\n")}\n`;
   return {
@@ -41,19 +41,19 @@ export function mpiFiles(attempt: Attempt): Record<string, string> {
   };
 }
 
-export function sshServer(attempt: Attempt): Program {
+export function sshServer(attempt: RunAttempt): ContainerProgram {
   const args = [settingsOf(attempt).sshd, "-D", "-e", "-f", `${MPI_PATH}/sshd_config`];
   return { command: script("sshd", SERVE), args, env: [] };
 }
 
 /** The controller gives up first, and reads why. This limit only ends the wait when there is no controller. */
-export function waitForWorkers({ check }: Attempt): Program {
+export function waitForWorkers({ check }: RunAttempt): ContainerProgram {
   const seconds = Math.ceil(millisecondsOf(check.pendingTimeout) / 1000) + 60;
   const args = [`${MPI_PATH}/hostfile`, `${MPI_PATH}/ssh_config`, String(seconds)];
   return { command: script("wait-for-workers", WAIT_FOR_WORKERS), args, env: [] };
 }
 
-export function mpirun(attempt: Attempt): Program {
+export function mpirun(attempt: RunAttempt): ContainerProgram {
   const { nodes, gpusPerNode, check } = attempt;
   const settings = settingsOf(attempt);
   const network = settings.interface ?? (check.hostNetwork ? undefined : POD_INTERFACE);
@@ -96,6 +96,6 @@ export function mpirun(attempt: Attempt): Program {
   return { command: script("launcher", LAUNCH), args, env: overlaid(prrte, env) };
 }
 
-function settingsOf({ check }: Attempt): ReturnType<typeof mpiSettings.parse> {
+function settingsOf({ check }: RunAttempt): ReturnType<typeof mpiSettings.parse> {
   return mpiSettings.parse(check.mpi ?? {});
 }

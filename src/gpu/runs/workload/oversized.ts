@@ -1,6 +1,6 @@
 import type { V1EnvVar } from "@kubernetes/client-node";
 import { type Check, MAX_INPUT_BYTES } from "../../../api/check.ts";
-import { badSetup, type Outcome } from "../outcome.ts";
+import { type AttemptOutcome, badSetup } from "../outcome.ts";
 
 /** Linux's MAX_ARG_STRLEN: the most for one argument or one `NAME=value`, with its terminator. */
 const EXEC_BYTES = 131_072;
@@ -8,7 +8,7 @@ const EXEC_BYTES = 131_072;
 export const OVERSIZED_PATH = "/etc/kubegraft/oversized";
 
 /** A check's own input, as exec can take it. */
-export interface Input {
+export interface ExecInput {
   readonly env: V1EnvVar[];
   readonly command: string[] | undefined;
   readonly args: string[];
@@ -17,7 +17,7 @@ export interface Input {
 }
 
 /** A variable that is too long becomes `NAME_FILE=path`, and an argument `@path`. */
-export function inputOf({ env = [], command, args = [] }: Check): Input {
+export function inputOf({ env = [], command, args = [] }: Check): ExecInput {
   const files: Record<string, string> = {};
   const move = (file: string, text: string): string => {
     files[file] = text;
@@ -37,7 +37,7 @@ export function inputOf({ env = [], command, args = [] }: Check): Input {
 }
 
 /** Why no container can be given this input, if so. */
-export function inputProblem(check: Check): Outcome | undefined {
+export function inputProblem(check: Check): AttemptOutcome | undefined {
   const texts = [
     ...(check.env ?? []).map(({ name, value = "" }) => ({ place: `the variable ${name}`, text: value })),
     ...(check.command ?? []).map((text, index) => ({ place: `command[${index}]`, text })),

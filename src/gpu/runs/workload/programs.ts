@@ -1,7 +1,7 @@
 import type { V1EnvVar } from "@kubernetes/client-node";
 import type { Check } from "../../../api/check.ts";
 import { dcgmSettings, ncclSettings } from "../../../api/check-settings.ts";
-import { type Attempt, collectiveOf, isNccl } from "./attempt.ts";
+import { collectiveOf, isNccl, type RunAttempt } from "./attempt.ts";
 import { inputOf } from "./oversized.ts";
 import { script, WITH_HOST_ENGINE } from "./scripts.ts";
 
@@ -9,7 +9,7 @@ const NCCL_IMAGE = "ghcr.io/coreweave/nccl-tests:12.9.1-devel-ubuntu22.04-nccl2.
 /** The container toolkit puts `nvidia-smi` into any image, so one pull serves both checks. */
 const DCGM_IMAGE = "nvcr.io/nvidia/cloud-native/dcgm:4.5.2-1-ubuntu22.04";
 
-export interface Program {
+export interface ContainerProgram {
   readonly command: string[];
   readonly args: string[];
   readonly env: V1EnvVar[];
@@ -20,7 +20,7 @@ export function imageOf(check: Check): string {
 }
 
 /** What the check runs: in each worker, or as each MPI rank. */
-export function programOf(attempt: Attempt): Program {
+export function programOf(attempt: RunAttempt): ContainerProgram {
   const { command, args, env } = inputOf(attempt.check);
   const ours = ownProgram(attempt, command);
   return { command: ours.command, args: [...ours.args, ...args], env: overlaid(ours.env, env) };
@@ -34,7 +34,7 @@ export function variables(values: Readonly<Record<string, string | number | unde
   return Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : { name, value: String(value) }));
 }
 
-function ownProgram(attempt: Attempt, command: string[] | undefined): Program {
+function ownProgram(attempt: RunAttempt, command: string[] | undefined): ContainerProgram {
   const { check, nodes, gpusPerNode } = attempt;
   switch (check.type) {
     case "gpu-health":

@@ -1,6 +1,6 @@
 import type { V1Volume, V1VolumeMount } from "@kubernetes/client-node";
 import type { Json } from "../../../kube/resources.ts";
-import type { Attempt, Role } from "./attempt.ts";
+import type { Role, RunAttempt } from "./attempt.ts";
 import { KEYS_PATH, MPI_PATH } from "./mpi.ts";
 import { inputOf, OVERSIZED_PATH } from "./oversized.ts";
 import type { KEY_FILES } from "./ssh-keys.ts";
@@ -12,7 +12,10 @@ const KEYS: Record<Role, (typeof KEY_FILES)[number][]> = {
   launcher: ["id", "known_hosts"],
 };
 
-export function volumesOf(attempt: Attempt, role: Role): { volumes: Json<V1Volume>[]; volumeMounts: V1VolumeMount[] } {
+export function volumesOf(
+  attempt: RunAttempt,
+  role: Role,
+): { volumes: Json<V1Volume>[]; volumeMounts: V1VolumeMount[] } {
   const { check } = attempt;
   const volumes = [...(check.volumes ?? [])] as Json<V1Volume>[];
   const volumeMounts = [...(check.volumeMounts ?? [])];

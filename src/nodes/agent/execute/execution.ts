@@ -4,9 +4,9 @@ import { KubegraftError, messageOf } from "../../../base/errors.ts";
 import type { Host } from "../host/host.ts";
 import { bootIdOf, runningArguments } from "../host/kernel.ts";
 import { forgetFailures, isLoaded, refresh, requestReboot, stop } from "../host/systemd.ts";
-import type { AgentSettings } from "../settings.ts";
+import type { AgentProcessSettings } from "../settings.ts";
 import { removesUnit, reversed } from "../state/edits.ts";
-import type { Edit, HostAction, Journal, State } from "../state/format.ts";
+import type { AgentState, HostAction, HostEdit, Journal } from "../state/format.ts";
 import type { Records } from "../state/records.ts";
 import { makeEdit } from "./make-edit.ts";
 import { salvage } from "./salvage.ts";
@@ -15,21 +15,21 @@ import { verify } from "./verify.ts";
 /** An action that kills the agent each time would otherwise run for ever. */
 const MOST_RESUMES = 5;
 
-export type Intent = Omit<Journal, "bootId" | "cmdline" | "done" | "resumed" | "rebootingFrom" | "undoing">;
+export type PlannedChange = Omit<Journal, "bootId" | "cmdline" | "done" | "resumed" | "rebootingFrom" | "undoing">;
 
-export interface Means {
+export interface AgentServices {
   readonly host: Host;
   readonly records: Records;
-  readonly settings: AgentSettings;
+  readonly settings: AgentProcessSettings;
   /** Ends the work between two steps. The journal stays, and the next agent goes on from it. */
   readonly signal: AbortSignal;
 }
 
 /** Writes down the whole change, with a copy of all that it replaces, and touches nothing else. */
 export function begin(
-  { host, records }: Means,
-  state: State,
-  intent: Intent,
+  { host, records }: AgentServices,
+  state: AgentState,
+  intent: PlannedChange,
   contents: ReadonlyMap<string, Buffer>,
 ): Journal {
   const journal = { ...intent, bootId: bootIdOf(host.disk), cmdline: runningArguments(host.disk), done: 0, resumed: 0 };
@@ -40,31 +40,31 @@ export function begin(
 
 /** Takes a journal to its end. A step is marked done only after it ran, so a crash may repeat one, and never skips one. */
 export class Execution {
-  readonly #means: Means;
-  readonly #state: State;
+  readonly #services: AgentServices;
+  readonly #state: AgentState;
   #journal: Journal;
 
-  constructor(means: Means, state: State, journal: Journal) {
-    this.#means = means;
+  constructor(services: AgentServices, state: AgentState, journal: Journal) {
+    this.#services = services;
     this.#state = state;
     this.#journal = journal;
   }
 
-  resume(): Promise<State> {
+  resume(): Promise<AgentState> {
     this.#note({ resumed: this.#journal.resumed + 1 });
     return this.run();
   }
 
   /** Returns the state with the outcome. Throws if it is stopped, or cannot keep its journal. */
-  async run(): Promise<State> {
+  async run(): Promise<AgentState> {
     for (let step = this.#nextStep(); step; step = this.#nextStep()) {
-      this.#means.signal.throwIfAborted();
+      this.#services.signal.throwIfAborted();
       const [cause, ...others] = await this.#try(step);
       const { done, undoing } = this.#journal;
       const afresh = { resumed: 0, rebootingFrom: undefined };
       if (cause === undefined) this.#note({ ...afresh, done: done + 1 });
       else if (!undoing) {
-        this.#means.records.release();
+        this.#services.records.release();
         this.#note({ ...afresh, done: 0, undoing: { cause, problems: [] } });
       } else {
         const problems = [...undoing.problems, cause, ...others];
@@ -76,7 +76,7 @@ export class Execution {
 
   /** A step's parts, in order. */
   #nextStep(): (() => Promise<void> | void)[] | undefined {
-    const { host, records } = this.#means;
+    const { host, records } = this.#services;
     const { actions, done, undoing } = this.#journal;
     const edits = undoing ? reversed(this.#journal.edits) : this.#journal.edits;
     return [
@@ -96,7 +96,7 @@ export class Execution {
         await part();
       } catch (error) {
         // A shutdown kills our commands too, which says nothing of the change.
-        this.#means.signal.throwIfAborted();
+        this.#services.signal.throwIfAborted();
         problems.push(messageOf(error));
         if (!undoing) break;
       }
@@ -104,20 +104,20 @@ export class Execution {
     return problems;
   }
 
-  async #act(action: HostAction, edits: readonly Edit[]): Promise<void> {
-    const { programs } = this.#means.host;
+  async #act(action: HostAction, edits: readonly HostEdit[]): Promise<void> {
+    const { programs } = this.#services.host;
     if ("unit" in action) {
       const { type, unit } = action;
       if (removesUnit(edits, unit) && !(await isLoaded(programs, unit))) return stop(programs, unit);
       if (this.#journal.undoing) await forgetFailures(programs, unit);
-      await refresh(programs, type === "Restart" ? "restart" : "reload", unit, this.#means.settings.settleTime);
+      await refresh(programs, type === "Restart" ? "restart" : "reload", unit, this.#services.settings.settleTime);
     } else if (action.type === "DaemonReload") await programs.run("systemctl", "daemon-reload");
     else await this.#reboot();
   }
 
   /** Succeeds only in the agent of a later boot. */
   async #reboot(): Promise<void> {
-    const { host, settings, signal } = this.#means;
+    const { host, settings, signal } = this.#services;
     const { bootId, rebootingFrom, undoing } = this.#journal;
     const now = bootIdOf(host.disk);
     if (rebootingFrom !== undefined && rebootingFrom !== now) return;
@@ -132,21 +132,21 @@ export class Execution {
 
   #note(progress: Partial<Journal>): void {
     const journal = { ...this.#journal, ...progress };
-    this.#means.records.save({ ...this.#state, journal });
+    this.#services.records.save({ ...this.#state, journal });
     this.#journal = journal;
   }
 
-  #finish(): State {
+  #finish(): AgentState {
     const { turn, summary, next, undoing } = this.#journal;
     const { formatVersion, applied } = this.#state;
-    const state: State = undoing
+    const state: AgentState = undoing
       ? {
           formatVersion,
-          applied: undoing.problems.length > 0 ? salvage(this.#means.host.disk, applied, this.#journal) : applied,
+          applied: undoing.problems.length > 0 ? salvage(this.#services.host.disk, applied, this.#journal) : applied,
           outcome: { turn, summary, failure: undoing },
         }
       : { formatVersion, applied: next, outcome: { turn, summary } };
-    this.#means.records.save(state);
+    this.#services.records.save(state);
     return state;
   }
 }

@@ -1,16 +1,21 @@
-import type { Entry } from "../host/disk.ts";
+import type { DiskEntry } from "../host/disk.ts";
 import type { Host } from "../host/host.ts";
 import { replaceWithGrubby } from "../host/kernel.ts";
 import { copyLabel, giveDefaultLabel } from "../host/labels.ts";
 import { readKeyFile, WRITABLE_BY_OTHERS, withKeys } from "../host/ssh.ts";
 import { enablementOf, setEnabled } from "../host/systemd.ts";
 import { type EditOf, removesUnit } from "../state/edits.ts";
-import type { Edit } from "../state/format.ts";
+import type { HostEdit } from "../state/format.ts";
 import type { Records } from "../state/records.ts";
 import { differenceOf, snapshotOf } from "../state/snapshot.ts";
 
 /** `edit` is one of `edits`. */
-export async function makeEdit(host: Host, records: Records, edit: Edit, edits: readonly Edit[]): Promise<void> {
+export async function makeEdit(
+  host: Host,
+  records: Records,
+  edit: HostEdit,
+  edits: readonly HostEdit[],
+): Promise<void> {
   switch (edit.type) {
     case "file":
       return editFile(host, records, edit);
@@ -28,20 +33,20 @@ export async function makeEdit(host: Host, records: Records, edit: Edit, edits: 
 }
 
 async function editFile(host: Host, records: Records, { path, before, after }: EditOf<"file">): Promise<void> {
-  host.disk.discardStaged(path);
+  host.disk.discardTemporary(path);
   if (differenceOf(snapshotOf(host.disk.read(path)), after)) await put(host, path, records.entryOf(after, path));
   if (after && (!before || "link" in before)) await giveDefaultLabel(host, path);
 }
 
 async function editFolder(host: Host, { path, mode, owner, after }: EditOf<"folder">): Promise<void> {
-  host.disk.discardStaged(path);
+  host.disk.discardTemporary(path);
   if (!after) return host.disk.removeFolder(path);
   host.disk.makeFolder(path, mode, owner);
   await giveDefaultLabel(host, path);
 }
 
 async function editKeys(host: Host, { path, owner, before, after }: EditOf<"sshKeys">): Promise<void> {
-  host.disk.discardStaged(path);
+  host.disk.discardTemporary(path);
   const found = readKeyFile(host.disk, path);
   const data = withKeys(found?.data, before ?? [], after ?? []);
   if (data.length === 0 && (!after || !found)) return host.disk.remove(path);
@@ -62,10 +67,10 @@ async function editEnablement(
   await setEnabled(programs, unit, after);
 }
 
-async function put(host: Host, path: string, entry: Entry | undefined): Promise<void> {
+async function put(host: Host, path: string, entry: DiskEntry | undefined): Promise<void> {
   if (!entry) return host.disk.remove(path);
   const replaced = host.disk.read(path);
-  const staged = host.disk.stage(path, entry);
-  if (replaced && "data" in replaced) await copyLabel(host, path, staged);
+  const temporary = host.disk.writeTemporary(path, entry);
+  if (replaced && "data" in replaced) await copyLabel(host, path, temporary);
   host.disk.commit(path);
 }

@@ -20,21 +20,21 @@ import {
   writeFileSync,
 } from "node:fs";
 import { posix } from "node:path";
-import { inFolder, type Place, unusable, type WalkOptions, walk } from "./walk.ts";
+import { inFolder, type ResolvedPath, unusable, type WalkOptions, walk } from "./walk.ts";
 
-export interface Owner {
+export interface FileOwner {
   readonly uid: number;
   readonly gid: number;
 }
 
 /** Without an owner, a new entry is the agent's. */
-export type Entry = { readonly owner?: Owner | undefined } & (
+export type DiskEntry = { readonly owner?: FileOwner | undefined } & (
   | { readonly data: Buffer; readonly mode: number }
   | { readonly link: string }
 );
 
 /** One change is made at a time, so one name will do, and the next try clears what a crash left. */
-const STAGED = ".kubegraft.tmp";
+const TEMPORARY_NAME = ".kubegraft.tmp";
 
 const LARGEST_FILE_MIB = 64;
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
@@ -47,7 +47,7 @@ export class Disk {
     this.root = root;
   }
 
-  locate(path: string, options: WalkOptions = {}): Pick<Place, "path" | "missing"> {
+  locate(path: string, options: WalkOptions = {}): Pick<ResolvedPath, "path" | "missing"> {
     return walk(this.root, path, options, ({ path, missing }) => ({ path, missing }));
   }
 
@@ -59,7 +59,7 @@ export class Disk {
     return this.#at(path, { follow: true }, (entry) => readdirSync(entry)) ?? [];
   }
 
-  read(path: string, options: WalkOptions = {}): Entry | undefined {
+  read(path: string, options: WalkOptions = {}): DiskEntry | undefined {
     return this.#at(path, options, (entry, found) => {
       if (found.isSymbolicLink()) return { link: readlinkSync(entry), owner: ownerOf(found) };
       if (!found.isFile()) throw unusable(path, found.isDirectory() ? "it is a folder" : "it is not a regular file");
@@ -77,40 +77,40 @@ export class Disk {
     return entry && "data" in entry ? entry.data : undefined;
   }
 
-  write(path: string, entry: Entry): void {
-    this.stage(path, entry);
+  write(path: string, entry: DiskEntry): void {
+    this.writeTemporary(path, entry);
     this.commit(path);
   }
 
   /** Writes the entry beside `path`, and returns where. */
-  stage(path: string, entry: Entry): string {
-    this.#change(path, (staged) => {
+  writeTemporary(path: string, entry: DiskEntry): string {
+    this.#change(path, (temporary) => {
       if ("link" in entry) {
-        symlinkSync(entry.link, staged);
-        if (entry.owner) lchownSync(staged, entry.owner.uid, entry.owner.gid);
+        symlinkSync(entry.link, temporary);
+        if (entry.owner) lchownSync(temporary, entry.owner.uid, entry.owner.gid);
       } else {
-        withOpen(staged, "wx", (file) => {
+        withOpen(temporary, "wx", (file) => {
           writeFileSync(file, entry.data);
           seal(file, entry.mode, entry.owner);
         });
       }
     });
-    return posix.join(posix.dirname(path), STAGED);
+    return posix.join(posix.dirname(path), TEMPORARY_NAME);
   }
 
   commit(path: string): void {
     walk(this.root, path, {}, ({ folder, name }) => {
       if (folder === undefined) throw unusable(path, "its folder is gone");
-      renameSync(inFolder(folder, STAGED), inFolder(folder, name));
+      renameSync(inFolder(folder, TEMPORARY_NAME), inFolder(folder, name));
       fsyncSync(folder);
     });
   }
 
-  makeFolder(path: string, mode: number, owner?: Owner): void {
+  makeFolder(path: string, mode: number, owner?: FileOwner): void {
     if (this.stat(path)) return;
-    this.#change(path, (staged) => {
-      mkdirSync(staged, 0o700);
-      withOpen(staged, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, (folder) => seal(folder, mode, owner));
+    this.#change(path, (temporary) => {
+      mkdirSync(temporary, 0o700);
+      withOpen(temporary, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, (folder) => seal(folder, mode, owner));
     });
     this.commit(path);
   }
@@ -133,22 +133,22 @@ export class Disk {
   }
 
   /** Removes what an unfinished change of `path` left beside it. */
-  discardStaged(path: string): void {
-    this.#at(posix.join(posix.dirname(path), STAGED), {}, (entry, found) =>
+  discardTemporary(path: string): void {
+    this.#at(posix.join(posix.dirname(path), TEMPORARY_NAME), {}, (entry, found) =>
       found.isDirectory() ? rmdirSync(entry) : unlinkSync(entry),
     );
   }
 
-  #change(path: string, make: (staged: string) => void): void {
-    this.discardStaged(path);
+  #change(path: string, make: (temporary: string) => void): void {
+    this.discardTemporary(path);
     try {
       walk(this.root, path, {}, ({ folder }) => {
         if (folder === undefined) throw unusable(path, "its folder is gone");
-        make(inFolder(folder, STAGED));
+        make(inFolder(folder, TEMPORARY_NAME));
       });
     } catch (error) {
       // The part that was written may hold the disk's last free blocks.
-      this.discardStaged(path);
+      this.discardTemporary(path);
       throw error;
     }
   }
@@ -162,12 +162,12 @@ export class Disk {
   }
 }
 
-function ownerOf({ uid, gid }: Stats): Owner {
+function ownerOf({ uid, gid }: Stats): FileOwner {
   return { uid, gid };
 }
 
 /** The owner comes first, because setting it clears the set-user-ID bit. */
-function seal(file: number, mode: number, owner: Owner | undefined): void {
+function seal(file: number, mode: number, owner: FileOwner | undefined): void {
   if (owner) fchownSync(file, owner.uid, owner.gid);
   fchmodSync(file, mode);
   fsyncSync(file);

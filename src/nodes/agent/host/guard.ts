@@ -1,5 +1,5 @@
 /** Where the agent finds itself. Roots are compared by identity, and are absent where they cannot be seen. */
-export interface Surroundings {
+export interface AgentSurroundings {
   readonly hostRoot: string | undefined;
   readonly ownRoot: string | undefined;
   readonly rootOfInit: string | undefined;
@@ -19,7 +19,7 @@ export function refusalOf({
   runsSystemd,
   inPod,
   standIns,
-}: Surroundings): string | undefined {
+}: AgentSurroundings): string | undefined {
   if (hostRoot === undefined) return "is not a folder";
   if (hostRoot === ownRoot) return "is the root that the agent itself runs in";
   if (standIns)

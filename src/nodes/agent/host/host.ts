@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { KubegraftError, UsageError } from "../../../base/errors.ts";
-import type { AgentSettings } from "../settings.ts";
+import type { AgentProcessSettings } from "../settings.ts";
 import { Disk } from "./disk.ts";
 import { refusalOf } from "./guard.ts";
 import { launcherOf } from "./loader.ts";
@@ -15,7 +15,7 @@ export interface Host {
 const ENTER_HOST = ["--target", "1", "--mount", "--uts", "--ipc", "--net", "--"];
 
 /** The only way to a host. */
-export function openHost({ hostRoot, standIns, inPod, commandTimeout }: AgentSettings): Host {
+export function openHost({ hostRoot, standIns, inPod, commandTimeout }: AgentProcessSettings): Host {
   const refusal = refusalOf({
     hostRoot: identityOf(hostRoot),
     ownRoot: identityOf("/"),

@@ -24,7 +24,7 @@ export interface Launcher {
   commandFor(program: string): readonly [string, ...string[]];
 }
 
-export interface Ended {
+export interface ProgramExit {
   /** Null if a signal ended it. */
   readonly status: number | null;
   readonly stdout: string;
@@ -53,7 +53,7 @@ export class Programs {
   }
 
   /** Throws only if the program does not start, or does not end in time. */
-  attempt(program: string, ...args: string[]): Promise<Ended> {
+  attempt(program: string, ...args: string[]): Promise<ProgramExit> {
     return new Promise((resolve, reject) => {
       const [file, ...prefix] = this.#launcher.commandFor(program);
       const child = spawn(file, [...prefix, ...args], {
@@ -90,7 +90,7 @@ export class Programs {
   }
 }
 
-export function commandFailure(command: readonly string[], { status, stdout, stderr }: Ended): KubegraftError {
+export function commandFailure(command: readonly string[], { status, stdout, stderr }: ProgramExit): KubegraftError {
   const said = (stderr.trim() || stdout.trim()).split("\n").slice(-4).join(" ");
   const how = status === null ? "was killed" : `exited with ${status}`;
   return failure(command, said ? `${how}: ${clip(said, 600)}` : how);

@@ -1,5 +1,5 @@
 import { KubegraftError } from "../../../base/errors.ts";
-import type { Disk, Entry, Owner } from "./disk.ts";
+import type { Disk, DiskEntry, FileOwner } from "./disk.ts";
 import { commandFailure, type Programs } from "./programs.ts";
 import { unusable } from "./walk.ts";
 
@@ -10,7 +10,7 @@ export const WRITABLE_BY_OTHERS = 0o022;
 
 export interface KeyFile {
   readonly path: string;
-  readonly owner: Owner;
+  readonly owner: FileOwner;
 }
 
 /** Asks the host, whose users may be in a directory service. */
@@ -25,7 +25,7 @@ export async function keyFileOf(programs: Programs, user: string): Promise<KeyFi
 }
 
 /** `path` was resolved before, so a link here is one that the user has put in since. */
-export function readKeyFile(disk: Disk, path: string): Extract<Entry, { data: Buffer }> | undefined {
+export function readKeyFile(disk: Disk, path: string): Extract<DiskEntry, { data: Buffer }> | undefined {
   const entry = disk.read(path);
   if (entry && "link" in entry) throw unusable(path, "it is a link");
   return entry;

@@ -7,7 +7,7 @@ import { KubegraftError, systemCode } from "../../../base/errors.ts";
 const MOST_LINKS = 40;
 const FOLDER = constants.O_RDONLY | constants.O_DIRECTORY;
 
-export interface Place {
+export interface ResolvedPath {
   /** On the host, with no link among its folders. */
   readonly path: string;
   /** The folders of `path` that do not exist, outermost first. */
@@ -28,7 +28,7 @@ export function inFolder(folder: number, name: string): string {
 }
 
 /** Resolves `path` as if `root` were `/`, and lends the place to `use`. */
-export function walk<T>(root: string, path: string, { follow }: WalkOptions, use: (place: Place) => T): T {
+export function walk<T>(root: string, path: string, { follow }: WalkOptions, use: (resolved: ResolvedPath) => T): T {
   const top = openSync(root, FOLDER);
   const entered: { name: string; folder: number }[] = [];
   const leave = (count: number): void => {

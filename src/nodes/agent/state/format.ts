@@ -104,11 +104,11 @@ export const stateFormat = z.strictObject({
   outcome: outcome.optional(),
 });
 
-export type State = z.output<typeof stateFormat>;
+export type AgentState = z.output<typeof stateFormat>;
 export type Applied = z.output<typeof applied>;
-export type Snapshot = z.output<typeof snapshot>;
-export type Subject = z.output<typeof subject>;
-export type Edit = z.output<typeof edit>;
+export type FileSnapshot = z.output<typeof snapshot>;
+export type ConfigItem = z.output<typeof subject>;
+export type HostEdit = z.output<typeof edit>;
 export type HostAction = z.output<typeof action>;
 export type Journal = z.output<typeof journal>;
-export type Outcome = z.output<typeof outcome>;
+export type TurnOutcome = z.output<typeof outcome>;

@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { KubegraftError, messageOf, systemCode } from "../../../base/errors.ts";
-import { mergeConfigs } from "../../rules/merge.ts";
-import type { Disk, Entry } from "../host/disk.ts";
-import { type Applied, FORMAT_VERSION, type Snapshot, type State, stateFormat } from "./format.ts";
+import { EMPTY_REVISION } from "../../rules/merge.ts";
+import type { Disk, DiskEntry } from "../host/disk.ts";
+import { type AgentState, type Applied, type FileSnapshot, FORMAT_VERSION, stateFormat } from "./format.ts";
 import { digestsOf, sha256 } from "./snapshot.ts";
 
 export const STATE_FOLDER = "/var/lib/kubegraft";
@@ -12,7 +12,7 @@ const RESERVE = `${STATE_FOLDER}/reserve`;
 const SPARE_BYTES = 256 * 1024;
 
 const NOTHING: Applied = {
-  revision: mergeConfigs([]).revision,
+  revision: EMPTY_REVISION,
   files: [],
   folders: [],
   units: [],
@@ -29,13 +29,13 @@ export class Records {
     this.#disk = disk;
   }
 
-  load(): State {
+  load(): AgentState {
     const text = this.#disk.data(STATE_FILE)?.toString();
     return text === undefined ? { formatVersion: FORMAT_VERSION, applied: NOTHING } : parseState(text);
   }
 
   /** `contents` holds, by digest, the files that the state names for the first time. */
-  save(state: State, contents: ReadonlyMap<string, Buffer> = new Map()): void {
+  save(state: AgentState, contents: ReadonlyMap<string, Buffer> = new Map()): void {
     const needed = neededContents(state);
     this.#makeFolders();
     for (const [digest, data] of contents)
@@ -52,7 +52,7 @@ export class Records {
   }
 
   /** Holds the room that it takes to keep the journal and put `contents` back, in case the disk fills up meanwhile. */
-  reserve(state: State, contents: ReadonlyMap<string, Buffer>): void {
+  reserve(state: AgentState, contents: ReadonlyMap<string, Buffer>): void {
     const replaced = state.journal?.edits.flatMap((edit) => (edit.type === "file" ? digestsOf(edit.before) : [])) ?? [];
     const sizes = replaced.map((digest) => contents.get(digest)?.length ?? 0);
     const size = sizes.reduce((sum, each) => sum + each, SPARE_BYTES + 2 * bytesOf(state).length);
@@ -66,14 +66,14 @@ export class Records {
   }
 
   /** Between changes, removes the copies that the saved `state` no longer names. Some are old secrets. */
-  tidy(state: State): void {
+  tidy(state: AgentState): void {
     this.release();
     const needed = neededContents(state);
     for (const name of this.#disk.list(CONTENTS)) if (!needed.has(name)) this.#disk.remove(`${CONTENTS}/${name}`);
   }
 
   /** What `snapshot` saw at `path`. */
-  entryOf(snapshot: Snapshot, path: string): Entry | undefined {
+  entryOf(snapshot: FileSnapshot, path: string): DiskEntry | undefined {
     if (!snapshot || "link" in snapshot) return snapshot ?? undefined;
     return { data: this.contentOf(snapshot.digest, path), mode: snapshot.mode, owner: snapshot.owner };
   }
@@ -91,7 +91,7 @@ export class Records {
   }
 }
 
-function bytesOf(state: State): Buffer {
+function bytesOf(state: AgentState): Buffer {
   return Buffer.from(`${JSON.stringify(state, null, 2)}\n`);
 }
 
@@ -99,14 +99,14 @@ function isDiskFull(error: unknown): boolean {
   return error instanceof Error && ["ENOSPC", "EDQUOT"].includes(systemCode(error.cause) ?? "");
 }
 
-function neededContents({ applied, journal }: State): Set<string> {
+function neededContents({ applied, journal }: AgentState): Set<string> {
   return new Set([
     ...[...applied.files, ...(journal?.next.files ?? [])].flatMap(({ value, original }) => digestsOf(value, original)),
     ...(journal?.edits ?? []).flatMap((edit) => (edit.type === "file" ? digestsOf(edit.before, edit.after) : [])),
   ]);
 }
 
-function parseState(text: string): State {
+function parseState(text: string): AgentState {
   let json: { formatVersion?: unknown } | null;
   try {
     json = JSON.parse(text);

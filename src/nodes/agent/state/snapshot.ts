@@ -1,19 +1,19 @@
 import { createHash } from "node:crypto";
-import type { Entry } from "../host/disk.ts";
-import type { Snapshot } from "./format.ts";
+import type { DiskEntry } from "../host/disk.ts";
+import type { FileSnapshot } from "./format.ts";
 
 export function sha256(data: Buffer): string {
   return createHash("sha256").update(data).digest("hex");
 }
 
-export function snapshotOf(entry: Entry | undefined): Snapshot {
+export function snapshotOf(entry: DiskEntry | undefined): FileSnapshot {
   if (!entry) return null;
   const owned = entry.owner && { owner: entry.owner };
   return "link" in entry ? { link: entry.link, ...owned } : { digest: sha256(entry.data), mode: entry.mode, ...owned };
 }
 
 /** How `found` differs from `expected`, if it does. A NodeConfig names no owner, so owners do not count. */
-export function differenceOf(found: Snapshot, expected: Snapshot): string | undefined {
+export function differenceOf(found: FileSnapshot, expected: FileSnapshot): string | undefined {
   if (!expected) return found ? "exists" : undefined;
   if (!found) return "is missing";
   if ("link" in found) return "link" in expected && found.link === expected.link ? undefined : "is a link";
@@ -21,6 +21,6 @@ export function differenceOf(found: Snapshot, expected: Snapshot): string | unde
   return found.mode === expected.mode ? undefined : `has mode ${found.mode.toString(8).padStart(4, "0")}`;
 }
 
-export function digestsOf(...snapshots: Snapshot[]): string[] {
+export function digestsOf(...snapshots: FileSnapshot[]): string[] {
   return snapshots.flatMap((snapshot) => (snapshot && "digest" in snapshot ? [snapshot.digest] : []));
 }

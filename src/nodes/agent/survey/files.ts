@@ -1,6 +1,6 @@
-import type { FileChange } from "../../rules/change.ts";
-import { type Items, unitPath } from "../../rules/items.ts";
-import type { Applied, Edit, Snapshot, Subject } from "../state/format.ts";
+import type { NodeFileChange } from "../../rules/change.ts";
+import { type NodeItems, unitPath } from "../../rules/items.ts";
+import type { Applied, ConfigItem, FileSnapshot, HostEdit } from "../state/format.ts";
 import { differenceOf } from "../state/snapshot.ts";
 import type { Surveyor } from "./surveyor.ts";
 
@@ -8,18 +8,18 @@ export interface WantedFile {
   readonly path: string;
   readonly content: string;
   readonly mode: number;
-  readonly subject: Subject;
+  readonly subject: ConfigItem;
 }
 
 export interface FileSurvey {
   readonly next: Applied["files"];
-  readonly edits: Edit[];
-  readonly changes: FileChange[];
+  readonly edits: HostEdit[];
+  readonly changes: NodeFileChange[];
 }
 
 type Managed = Applied["files"][number];
 
-export function filesOf({ files, units }: Items): WantedFile[] {
+export function filesOf({ files, units }: NodeItems): WantedFile[] {
   return [
     ...files.map((file): WantedFile => ({ ...file, subject: { kind: "file", name: file.path } })),
     ...units.flatMap(({ name, content, dropIns }) => {
@@ -39,7 +39,11 @@ export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): 
   const left = new Map(surveyor.applied.files.map((file) => [disk.locate(file.path).path, file]));
 
   /** The actions are due even if someone has already made the edit by hand: the service may not have seen it. */
-  const change = ({ path, subject, value }: Omit<Managed, "original">, found: Snapshot, target: Snapshot): void => {
+  const change = (
+    { path, subject, value }: Omit<Managed, "original">,
+    found: FileSnapshot,
+    target: FileSnapshot,
+  ): void => {
     const differs = differenceOf(found, target) !== undefined;
     if (differs) survey.edits.push({ type: "file", path, before: found, after: target });
     surveyor.changed.push(subject);
@@ -70,6 +74,6 @@ export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): 
   return survey;
 }
 
-function ownerOf(snapshot: Snapshot): NonNullable<Snapshot>["owner"] {
+function ownerOf(snapshot: FileSnapshot): NonNullable<FileSnapshot>["owner"] {
   return snapshot && "digest" in snapshot ? snapshot.owner : undefined;
 }

@@ -1,20 +1,20 @@
 import { compareText } from "../../../base/text.ts";
-import type { Edit } from "../state/format.ts";
+import type { HostEdit } from "../state/format.ts";
 import type { Surveyor } from "./surveyor.ts";
 
 export interface FolderSurvey {
   readonly next: string[];
-  readonly making: Edit[];
-  readonly removing: Edit[];
+  readonly making: HostEdit[];
+  readonly removing: HostEdit[];
 }
 
 /** Makes the folders that `edits` need, and removes those of ours that hold none of the `managed` paths any more. */
 export function surveyFolders(
   { host, applied }: Surveyor,
-  edits: readonly Edit[],
+  edits: readonly HostEdit[],
   managed: readonly string[],
 ): FolderSurvey {
-  const making = new Map<string, Edit>();
+  const making = new Map<string, HostEdit>();
   for (const edit of edits) {
     if ((edit.type !== "file" && edit.type !== "sshKeys") || !edit.after) continue;
     const look = edit.type === "sshKeys" ? { mode: 0o700, owner: edit.owner } : { mode: 0o755 };
@@ -23,7 +23,7 @@ export function surveyFolders(
   }
 
   const needed = (folder: string): boolean => managed.some((path) => path.startsWith(`${folder}/`));
-  const removing = applied.folders.toReversed().flatMap((path): Edit[] => {
+  const removing = applied.folders.toReversed().flatMap((path): HostEdit[] => {
     const found = needed(path) || making.has(path) ? undefined : host.disk.stat(path);
     if (!found?.isDirectory()) return [];
     const { mode, uid, gid } = found;

@@ -8,7 +8,7 @@ import {
   grubDropIn,
   runningArguments,
 } from "../host/kernel.ts";
-import type { Applied, Edit } from "../state/format.ts";
+import type { Applied, HostEdit } from "../state/format.ts";
 import type { WantedFile } from "./files.ts";
 import { KERNEL } from "./subjects.ts";
 import type { Surveyor } from "./surveyor.ts";
@@ -17,7 +17,7 @@ export interface KernelSurvey {
   readonly next: Applied["kernel"];
   /** GRUB's drop-in is surveyed with the other files. */
   readonly files: WantedFile[];
-  readonly edits: Edit[];
+  readonly edits: HostEdit[];
 }
 
 export async function surveyKernel(surveyor: Surveyor, declared: readonly string[]): Promise<KernelSurvey> {
@@ -48,6 +48,6 @@ export async function surveyKernel(surveyor: Surveyor, declared: readonly string
   const after = [...original.filter((each) => !wanted.includes(each)), ...wanted];
   changed ||= repair && unmetBy(configured, wanted).length > 0;
   if (changed) surveyor.changed.push(KERNEL);
-  const edits: Edit[] = changed ? [{ type: "grubby", before, after }] : [];
+  const edits: HostEdit[] = changed ? [{ type: "grubby", before, after }] : [];
   return { next: record("grubby", original.filter(namedAs(wanted))), files: [], edits };
 }

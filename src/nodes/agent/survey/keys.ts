@@ -1,19 +1,19 @@
 import type { UserKeys } from "../../rules/items.ts";
 import { keyFileOf, keysIn, readKeyFile, WRITABLE_BY_OTHERS } from "../host/ssh.ts";
 import { unusable } from "../host/walk.ts";
-import type { Applied, Edit } from "../state/format.ts";
+import type { Applied, HostEdit } from "../state/format.ts";
 import type { Surveyor } from "./surveyor.ts";
 
 export interface KeySurvey {
   readonly next: Applied["sshKeys"];
-  readonly edits: Edit[];
+  readonly edits: HostEdit[];
 }
 
 export async function surveyKeys(surveyor: Surveyor, wanted: readonly UserKeys[]): Promise<KeySurvey> {
   const { disk, programs } = surveyor.host;
   const survey: KeySurvey = { next: [], edits: [] };
   const left = new Set(surveyor.applied.sshKeys);
-  const edit = (user: string, made: Edit): void => {
+  const edit = (user: string, made: HostEdit): void => {
     survey.edits.push(made);
     surveyor.changed.push({ kind: "sshKeys", name: user });
   };

@@ -1,7 +1,7 @@
-import type { Change } from "../../rules/change.ts";
-import type { Desired } from "../../rules/merge.ts";
+import type { NodeChange } from "../../rules/change.ts";
+import type { DesiredItems } from "../../rules/merge.ts";
 import type { Host } from "../host/host.ts";
-import type { Applied, Edit, Subject } from "../state/format.ts";
+import type { Applied, ConfigItem, HostEdit } from "../state/format.ts";
 import type { Records } from "../state/records.ts";
 import { filesOf, surveyFiles } from "./files.ts";
 import { surveyFolders } from "./folders.ts";
@@ -12,11 +12,11 @@ import { Surveyor } from "./surveyor.ts";
 import { surveyUnits } from "./units.ts";
 
 /** The way from the node as it stands to what is declared. */
-export interface Survey {
+export interface HostSurvey {
   /** What the policy decides on. If it is empty, `next` holds already. */
-  readonly change: Change;
+  readonly change: NodeChange;
   readonly configs: string[];
-  readonly edits: Edit[];
+  readonly edits: HostEdit[];
   readonly next: Applied;
   readonly contents: ReadonlyMap<string, Buffer>;
 }
@@ -26,9 +26,9 @@ export async function surveyHost(
   host: Host,
   records: Records,
   applied: Applied,
-  desired: Desired,
+  desired: DesiredItems,
   repair: boolean,
-): Promise<Survey> {
+): Promise<HostSurvey> {
   const surveyor = new Surveyor(host, records, applied, repair);
   const { items, revision } = desired;
   const kernel = await surveyKernel(surveyor, items.kernelArguments);
@@ -39,7 +39,7 @@ export async function surveyHost(
   const managed = [...files.next, ...keys.next].map(({ path }) => path);
   const folders = surveyFolders(surveyor, writes, managed);
 
-  const changed = (kind: Subject["kind"]): string[] => [
+  const changed = (kind: ConfigItem["kind"]): string[] => [
     ...new Set(surveyor.changed.flatMap((subject) => (subject.kind === kind ? subject.name : []))),
   ];
   const kernelArguments = changed("kernelArguments").length > 0;

@@ -1,7 +1,7 @@
-import type { Entry } from "../host/disk.ts";
+import type { DiskEntry } from "../host/disk.ts";
 import type { Host } from "../host/host.ts";
 import { unusable } from "../host/walk.ts";
-import type { Applied, Snapshot, Subject } from "../state/format.ts";
+import type { Applied, ConfigItem, FileSnapshot } from "../state/format.ts";
 import { type Records, STATE_FOLDER } from "../state/records.ts";
 import { snapshotOf } from "../state/snapshot.ts";
 
@@ -14,7 +14,7 @@ export class Surveyor {
   readonly applied: Applied;
   readonly repair: boolean;
   /** The items whose actions must run. */
-  readonly changed: Subject[] = [];
+  readonly changed: ConfigItem[] = [];
   /** The bytes of each file that was seen or is wanted, by digest. */
   readonly contents = new Map<string, Buffer>();
   readonly #records: Records;
@@ -40,14 +40,14 @@ export class Surveyor {
     return path;
   }
 
-  keep(entry: Entry | undefined): Snapshot {
+  keep(entry: DiskEntry | undefined): FileSnapshot {
     const snapshot = snapshotOf(entry);
     if (entry && "data" in entry && snapshot && "digest" in snapshot) this.contents.set(snapshot.digest, entry.data);
     return snapshot;
   }
 
   /** Throws if our copy is damaged, which is better learnt before a drain. */
-  textOf(snapshot: Snapshot, path: string): string | undefined {
+  textOf(snapshot: FileSnapshot, path: string): string | undefined {
     if (!snapshot) return undefined;
     if ("link" in snapshot) return `-> ${snapshot.link}`;
     return (this.contents.get(snapshot.digest) ?? this.#records.contentOf(snapshot.digest, path)).toString();

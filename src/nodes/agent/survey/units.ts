@@ -2,20 +2,20 @@ import { KubegraftError } from "../../../base/errors.ts";
 import type { UnitItem } from "../../rules/items.ts";
 import { enablementOf } from "../host/systemd.ts";
 import { editOfUnit } from "../state/edits.ts";
-import type { Applied, Edit } from "../state/format.ts";
+import type { Applied, HostEdit } from "../state/format.ts";
 import type { Surveyor } from "./surveyor.ts";
 
 /** Both verbs read the unit's `[Install]` section, so disabling goes before the file edits and enabling after. */
 export interface UnitSurvey {
   readonly next: Applied["units"];
-  readonly disabling: Edit[];
-  readonly enabling: Edit[];
+  readonly disabling: HostEdit[];
+  readonly enabling: HostEdit[];
 }
 
 export async function surveyUnits(
   surveyor: Surveyor,
   units: readonly UnitItem[],
-  fileEdits: readonly Edit[],
+  fileEdits: readonly HostEdit[],
 ): Promise<UnitSurvey> {
   const survey: UnitSurvey = { next: [], disabling: [], enabling: [] };
   const wanted = new Map(

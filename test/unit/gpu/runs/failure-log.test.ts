@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { podToRead, tailOf } from "../../../../src/gpu/runs/failure-log.ts";
-import { Attempt } from "../../../../src/gpu/runs/workload/attempt.ts";
+import { RunAttempt } from "../../../../src/gpu/runs/workload/attempt.ts";
 import { ncclLog } from "../logs/samples.ts";
 import { CUSTOM, NCCL, PENDING, podOf, runOf } from "./samples.ts";
 import { scene } from "./scene.ts";
@@ -36,7 +36,7 @@ describe("the pod that a time-out reads", () => {
     ["no evicted launcher", [pod("launcher", 143, { evicted: "EvictionByEvictionAPI" })], workers, "worker-0"],
     ["no preempted launcher", [pod("launcher", "running", { evicted: "PreemptionByScheduler" })], workers, "worker-0"],
   ])("is %s", (_, launchers, others, expected) => {
-    expect(podToRead(new Attempt(run), launchers, others).metadata.name).toBe(expected);
+    expect(podToRead(new RunAttempt(run), launchers, others).metadata.name).toBe(expected);
   });
 });
 

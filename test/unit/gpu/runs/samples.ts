@@ -1,5 +1,5 @@
 import { CheckRun } from "../../../../src/api/check-run.ts";
-import { Attempt } from "../../../../src/gpu/runs/workload/attempt.ts";
+import { RunAttempt } from "../../../../src/gpu/runs/workload/attempt.ts";
 
 export const START = Date.parse("2026-03-01T10:00:00Z");
 const started = new Date(START).toISOString();
@@ -29,7 +29,7 @@ export function runOf(check, nodes = ["a", "b"], status = {}) {
   };
 }
 
-export const attemptOf = (...args) => new Attempt(runOf(...args));
+export const attemptOf = (...args) => new RunAttempt(runOf(...args));
 
 /** `state` is "running", an exit code, or a container's state. */
 function statusOf(name, state) {
@@ -41,7 +41,7 @@ function statusOf(name, state) {
 export function podOf(run, name, state = "running", { attempt, init, evicted, status, node } = {}) {
   const [role, suffix] = name.split("-");
   const index = Number(suffix) || 0;
-  const { labels } = new Attempt(run, attempt).metadata(name, role);
+  const { labels } = new RunAttempt(run, attempt).metadata(name, role);
   const annotations = { "batch.kubernetes.io/job-completion-index": String(index) };
   return {
     metadata: { name, namespace: "checks", labels, annotations, resourceVersion: "1" },
@@ -56,7 +56,7 @@ export function podOf(run, name, state = "running", { attempt, init, evicted, st
 }
 
 export function jobsOf(run) {
-  const attempt = new Attempt(run);
+  const attempt = new RunAttempt(run);
   return attempt.roles.map((role) => ({
     metadata: {
       ...attempt.metadata(attempt.nameOf(role), role),

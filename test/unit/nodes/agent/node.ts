@@ -1,12 +1,12 @@
 import { lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import type { NodeConfigSpec } from "../../../../src/api/node-config.ts";
-import type { PolicySpec } from "../../../../src/api/node-disruption-policy.ts";
+import type { DisruptionPolicySpec } from "../../../../src/api/node-disruption-policy.ts";
 import { Log } from "../../../../src/kube/log.ts";
-import { Agent, type Cluster } from "../../../../src/nodes/agent/agent.ts";
+import { type ClusterView, NodeAgent } from "../../../../src/nodes/agent/agent.ts";
 import { openHost } from "../../../../src/nodes/agent/host/host.ts";
 import { readSettings } from "../../../../src/nodes/agent/settings.ts";
 import { Records } from "../../../../src/nodes/agent/state/records.ts";
-import type { Status } from "../../../../src/nodes/agent/status.ts";
+import type { AgentStatus } from "../../../../src/nodes/agent/status.ts";
 import { mergeConfigs } from "../../../../src/nodes/rules/merge.ts";
 import { effectivePolicy, rulesFor } from "../../../../src/nodes/rules/policy.ts";
 import { type HostOptions, StandInHost } from "../../../../testbed/cluster/host-root.ts";
@@ -22,7 +22,7 @@ export const restart = (serviceName: string) => ({ type: "Restart", restart: { s
 export const key = (name: string) => `ssh-ed25519 AAAA${name} ${name}@example.com`;
 export const appConf = (content: string) => ({ files: [{ path: "/etc/app/app.conf", content }] });
 
-export const POLICY: PolicySpec = {
+export const POLICY: DisruptionPolicySpec = {
   files: [
     { path: "/etc/app", actions: [restart("app.service")] },
     { path: "/srv", actions: [{ type: "None" }] },
@@ -50,10 +50,10 @@ export function diskOf(host: StandInHost, except = ["/proc", "/var/lib/kubegraft
 
 /** An agent in this process, on a stand-in host. The test plays the controller. */
 export class TestNode extends StandInHost {
-  status: Status = {};
+  status: AgentStatus = {};
   turn: { id: string; plan?: string; phase: string } | undefined;
   /** Absent: the policy's status is not current. */
-  policy: PolicySpec | undefined = POLICY;
+  policy: DisruptionPolicySpec | undefined = POLICY;
   configs: Record<string, Declared> = {};
   settings: Record<string, string> = {};
   /** What a request to reboot does. */
@@ -61,7 +61,7 @@ export class TestNode extends StandInHost {
   life = new AbortController();
   #turns = 0;
 
-  readonly cluster: Cluster = {
+  readonly cluster: ClusterView = {
     orders: () => ({
       nodeState: { spec: { turn: this.turn }, status: this.status },
       desired: mergeConfigs(Object.entries(this.configs).map(([name, spec]) => ({ metadata: { name }, spec }))),
@@ -79,15 +79,15 @@ export class TestNode extends StandInHost {
   }
 
   /** Runs a new agent for one pass, and another after each reboot or crash. */
-  async pass({ offline = false } = {}): Promise<Status> {
+  async pass({ offline = false } = {}): Promise<AgentStatus> {
     const life = new AbortController();
     this.life = life;
     const settings = readSettings({ NODE_NAME: "node", ...this.env, ...this.settings });
     const host = openHost(settings);
-    const means = { host, records: new Records(host.disk), settings, signal: life.signal };
+    const services = { host, records: new Records(host.disk), settings, signal: life.signal };
     const stopWatching = this.onReboot(async () => void (this.reboots === "never" || life.abort()));
     try {
-      await new Agent(means, new Log({}, () => {})).pass(offline ? undefined : this.cluster);
+      await new NodeAgent(services, new Log({}, () => {})).pass(offline ? undefined : this.cluster);
     } catch (error) {
       if (!life.signal.aborted) throw error;
     } finally {
@@ -99,7 +99,7 @@ export class TestNode extends StandInHost {
   }
 
   /** Makes this the one NodeConfig, named `app`. */
-  declare(spec: Declared): Promise<Status> {
+  declare(spec: Declared): Promise<AgentStatus> {
     this.configs = { app: spec };
     return this.pass();
   }

@@ -51,7 +51,7 @@ test.each([
   ["Halted", "b: it broke", [{}, { turn: turnIn("Failed", { message: "it broke" }) }]],
 ])("the status says %s: %s", (reason, message, nodes) => {
   const members = fleetOf(nodes);
-  const behind = members.filter(({ standing }) => standing.is !== "updated");
+  const behind = members.filter(({ updateState }) => updateState.is !== "updated");
   const progress = progressOf(behind, { members, settings: settings(), hold: undefined });
   expect(progress).toMatchObject({ reason, message: expect.stringContaining(message) });
 });
