@@ -7,13 +7,13 @@ import { GROUP } from "./names.ts";
 import type { ObjectOf } from "./resource.ts";
 import { labelSelector } from "./selector.ts";
 
-/** These keep the largest status under the object size limit. A larger fleet gets several Certifications. */
+/** These limits keep the largest status under the object size limit. A larger fleet gets several Certifications. */
 export const MAX_CERTIFICATION_NODES = 512;
 export const MAX_LINKS = 64;
 export const MAX_DOUBTED_HELPERS = 16;
 export const MAX_RESULT_MESSAGE = 300;
 
-/** On a CheckRun: the uid of the Certification that made it. */
+/** A CheckRun label that holds the uid of the Certification that created the run. */
 export const CERTIFICATION_LABEL = `${GROUP}/certification`;
 
 const spec = withRules(

@@ -10,7 +10,7 @@ import { customSettings, dcgmSettings, mpiSettings, ncclSettings } from "./check
 import { duration, keyedBy, objectName, passedOn, withRules } from "./fields.ts";
 import { BUS_BANDWIDTH, CUSTOM_STATISTICS, NCCL_STATISTICS, thresholdSchema } from "./threshold.ts";
 
-/** What a ConfigMap holds, and so the most that `env`, `command` and `args` may add up to. */
+/** The size limit of a ConfigMap, and therefore of a check's `env`, `command` and `args` together. */
 export const MAX_INPUT_BYTES = 1024 * 1024;
 
 const input = z.string().max(MAX_INPUT_BYTES);
@@ -102,7 +102,7 @@ const fields = z.strictObject({
 const IS_NCCL = "self.type.startsWith('nccl-')";
 const oneOf = (words: readonly string[]): string => `[${words.map((word) => `'${word}'`).join(", ")}]`;
 
-/** One check, as policies, Certifications and CheckRuns hold it. Bound the lists that hold it to 16 items. */
+/** The schema of one check. Limit any list of checks to 16 items, which bounds the cost of these CEL rules. */
 export const checkSchema = withRules(
   fields,
   {

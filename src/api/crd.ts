@@ -48,11 +48,11 @@ function rootSchema(description: string, { spec, status, rules }: Version): Fiel
   };
 }
 
-/** zod's JSON Schema, less what the API server refuses or already implies. */
+/** Converts a zod schema to JSON Schema, without the keywords that the API server refuses or already implies. */
 function structuralSchema(schema: z.ZodType): Fields {
   const override = ({ jsonSchema }: { jsonSchema: Record<string, unknown> }): void => {
     delete jsonSchema.propertyNames;
-    // The API server would drop it, and a GitOps engine would see that as drift.
+    // The API server would drop an empty `properties`, and a GitOps engine would see that as drift.
     if (isDeepStrictEqual(jsonSchema.properties, {})) delete jsonSchema.properties;
     if (jsonSchema.additionalProperties === false) delete jsonSchema.additionalProperties;
     if (jsonSchema["x-kubernetes-preserve-unknown-fields"]) delete jsonSchema.additionalProperties;

@@ -1,10 +1,10 @@
-// Building blocks for the schemas. Only what JSON Schema can say reaches a CRD, so use `withRules`, not `refine`.
+// Building blocks for the schemas. A zod `refine` does not reach the generated CRD, so use `withRules` instead.
 
 import { z } from "zod";
 import { DURATION } from "../base/duration.ts";
 import type { CelRule } from "./kind.ts";
 
-/** Adds CEL rules. The API server prices them by the longest lists and strings allowed, so bound those. */
+/** Adds CEL rules. The API server estimates their cost from the longest lists and strings, so limit those. */
 export function withRules<T extends z.ZodType>(schema: T, ...rules: CelRule[]): T {
   const earlier = (schema.meta()?.["x-kubernetes-validations"] ?? []) as CelRule[];
   return schema.meta({ "x-kubernetes-validations": [...earlier, ...rules] });
@@ -14,17 +14,17 @@ export function immutable<T extends z.ZodType>(schema: T): T {
   return withRules(schema, { rule: "self == oldSelf", message: "cannot be changed" });
 }
 
-/** The API server refuses two items with the same keys. */
+/** Makes the API server refuse a list in which two items have the same `keys`. */
 export function keyedBy<T extends z.ZodArray>(list: T, ...keys: string[]): T {
   return list.meta({ "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": keys });
 }
 
-/** The API server refuses a repeated item. */
+/** Makes the API server refuse a list with a repeated item. */
 export function unique<T extends z.ZodArray>(list: T): T {
   return list.meta({ "x-kubernetes-list-type": "set" });
 }
 
-/** A piece of a built-in kind, passed on as written. The API server judges it where it is used. */
+/** A part of a built-in kind, such as a volume. It is not validated until it is copied into an object of that kind. */
 export function passedOn<T>(): z.ZodType<T, T> {
   return z.looseObject({}).meta({ "x-kubernetes-preserve-unknown-fields": true }) as z.ZodType as z.ZodType<T, T>;
 }

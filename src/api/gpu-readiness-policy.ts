@@ -6,10 +6,10 @@ import { defineKind } from "./kind.ts";
 import type { ObjectOf } from "./resource.ts";
 import { labelSelector } from "./selector.ts";
 
-/** Leaves room for a Certification's number in a label value. */
+/** A policy's name is short enough that a Certification's name, `<policy>-<number>`, fits in a label value. */
 export const policyName = z.string().min(1).max(50);
 
-/** Not `Ready`: Flux waits for a condition of that name, and one quarantined node would fail the sync. */
+/** Flux waits for a condition named `Ready`. With that name, one quarantined node would fail the sync. */
 export const PROVEN_CONDITION = "Proven";
 
 export const checks = keyedBy(z.array(checkSchema).min(1).max(16), "name");

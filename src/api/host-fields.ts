@@ -1,14 +1,14 @@
-// Names of things on a host. They reach paths, command lines and GRUB's shell files, so each is matched whole.
+// Schemas for names on a host. They end up in paths, command lines and shell files, so each must match in full.
 
 import { z } from "zod";
 import { withRules } from "./fields.ts";
 
-/** Neither empty, `.` nor `..`. Written without lookahead, which the API server lacks. */
+/** A path segment that is not empty, `.` or `..`. The API server's regular expressions have no lookahead. */
 const SEGMENT = String.raw`/(\.?[^/.\x00-\x1f]|\.\.[^/\x00-\x1f])[^/\x00-\x1f]*`;
 const UNCLEAN = "must be an absolute path without //, . or .. and with no slash at its end";
 
 function cleanPath(pattern: string): z.ZodString {
-  // The pattern lets `kubegraft check` judge a path offline; the rule gives kubectl's user a message in words.
+  // `kubegraft check` can test the pattern offline. The CEL rule gives a kubectl user a readable message.
   return withRules(z.string().max(512).regex(new RegExp(pattern), UNCLEAN), {
     rule: "self == '/' || self.startsWith('/') && !(self + '/').matches('/[.]{0,2}/')",
     message: UNCLEAN,

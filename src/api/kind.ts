@@ -13,7 +13,7 @@ export interface Column {
   readonly name: string;
   readonly type: "string" | "integer" | "number" | "boolean" | "date";
   readonly jsonPath: string;
-  /** 1 shows it only with `-o wide`. */
+  /** With priority 1, the column appears only under `-o wide`. */
   readonly priority?: number;
 }
 
@@ -25,7 +25,7 @@ export interface Version<Spec extends z.ZodType = z.ZodType, Status extends z.Zo
   readonly served?: boolean;
   /** Rules on the whole object, which can see `metadata.name`. */
   readonly rules?: readonly CelRule[];
-  /** An Age column follows these. */
+  /** The columns of `kubectl get`. An Age column is added after them. */
   readonly columns?: readonly Column[];
 }
 
@@ -37,13 +37,13 @@ export interface KindDefinition<Spec extends z.ZodType, Status extends z.ZodType
   readonly description: string;
   /** The version that the runtime and the constructs use. */
   readonly version: Version<Spec, Status>;
-  /** There is no conversion webhook: the API server changes `apiVersion` and drops the fields that a version lacks. */
+  /** Other versions. There is no webhook: conversion only changes `apiVersion` and drops unknown fields. */
   readonly otherVersions?: readonly Version[];
   /** The version that new writes are stored as. Default: that of `version`. */
   readonly storedVersion?: string;
 }
 
-/** As the API server returns it, with the defaults filled in. */
+/** An object of one of our kinds as the API server returns it, with the defaults filled in. */
 export interface CustomObject<Spec, Status> extends Stored {
   spec: Spec;
   status?: Status;
@@ -58,7 +58,7 @@ export type Kind<Spec extends z.ZodType = z.ZodType, Status extends z.ZodType = 
 /** A spec as users write it, with no need for the fields that have defaults. */
 export type SpecOf<K extends Kind> = z.input<K["version"]["spec"]>;
 
-/** The one source of a kind's types, CRD, construct and reference page. */
+/** Defines a kind. Its TypeScript types, CRD, cdk8s construct and reference page all derive from this definition. */
 export function defineKind<Spec extends z.ZodType, Status extends z.ZodType>(
   definition: KindDefinition<Spec, Status>,
 ): Kind<Spec, Status> {

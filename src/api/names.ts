@@ -1,4 +1,4 @@
-// Names that users' manifests and stored objects depend on. They are for good.
+// Users' manifests and stored objects depend on these names, so they must never change.
 
 export const GROUP = "kubegraft.dev";
 
@@ -6,18 +6,18 @@ export const GROUP = "kubegraft.dev";
 export const RUNTIME_PACKAGE = "kubegraft";
 export const RUNTIME_NAMESPACE = "kubegraft-system";
 
-/** Each names a workload and its ServiceAccount. */
+/** The names of the runtime's two workloads, and of their ServiceAccounts. */
 export const CONTROLLER = "kubegraft-controller";
 export const AGENT = "kubegraft-agent";
 
-/** Where a process serves `/healthz`, `/readyz` and `/metrics`. */
+/** The port on which each runtime process serves `/healthz`, `/readyz` and `/metrics`. */
 export const HEALTH_PORT = 8081;
 
-/** On all that the controller creates, so that its watches need see nothing else. */
+/** The label on the CheckRuns, Jobs and pods that the controller creates. It lets a watch select only our objects. */
 export const MANAGED_BY = { "app.kubernetes.io/managed-by": CONTROLLER } as const;
 
 export const GPU_RESOURCE = "nvidia.com/gpu";
 export const UNPROVEN_TAINT = { key: `${GROUP}/gpu-unproven`, effect: "NoSchedule" } as const;
 
-/** Its pods never preempt others, and give way to ordinary ones. */
+/** The PriorityClass of check pods. They never preempt other pods, and ordinary pods can preempt them. */
 export const CHECK_PRIORITY_CLASS = "kubegraft-checks";

@@ -72,5 +72,5 @@ export const NodeConfig = defineKind({
 });
 
 export type NodeConfig = ObjectOf<typeof NodeConfig>;
-/** As written or as stored: the rules fill in the defaults themselves. */
+/** A spec with or without its defaults. `nodes/rules/` fills them in, so it can also read a spec from a file. */
 export type NodeConfigSpec = z.input<typeof spec>;

@@ -86,7 +86,7 @@ export const NodeDisruptionPolicy = defineKind({
 });
 
 export type NodeDisruptionPolicy = ObjectOf<typeof NodeDisruptionPolicy>;
-/** As written or as stored. */
+/** A spec with or without its defaults. */
 export type DisruptionPolicySpec = z.input<typeof spec>;
 export type RolloutSettings = z.output<typeof rolloutSchema>;
 export type MaintenanceWindow = z.output<typeof maintenanceWindow>;

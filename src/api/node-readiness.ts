@@ -1,9 +1,9 @@
-// What a Node shows of its GPU readiness, and how anyone asks for a new certification.
+// The labels and annotations that show a Node's GPU readiness, and those that request a certification or a release.
 
 import { z } from "zod";
 import { GROUP, UNPROVEN_TAINT } from "./names.ts";
 
-/** Names the GpuReadinessPolicy that looks after the node. */
+/** A label that names the GpuReadinessPolicy that manages the node. */
 export const POLICY_LABEL = `${GROUP}/gpu-policy`;
 export const READINESS_LABEL = `${GROUP}/gpu-readiness`;
 
@@ -12,15 +12,15 @@ export const READINESS_CONDITION = "GpuReady";
 export const READINESS = ["pending", "passed", "failed", "inconclusive", "released"] as const;
 export type Readiness = (typeof READINESS)[number];
 
-/** Lets the node in without a pass. Its value says why. The controller removes it once it has taken note. */
+/** Puts the node in service without a pass. The value is the reason. The controller records and then removes it. */
 export const RELEASE_ANNOTATION = `${GROUP}/release`;
 
-/** Setting it to a new value makes the node unproven until it passes again, even while it is cordoned. */
+/** A new value requests a certification, even of a cordoned node. The node is unproven until it passes again. */
 export const REQUEST_ANNOTATION = `${GROUP}/certify`;
-/** The last request that got a result. It changes in the same write as the label. */
+/** The last request that has a result. The controller sets it in the same write as the readiness label. */
 export const ANSWER_ANNOTATION = `${GROUP}/certified`;
 
-/** The controller's memory of the node, as JSON. The label, the condition and the taint all follow from it. */
+/** Holds the node's `NodeRecord` as JSON. The label, the condition and the taint are all derived from that record. */
 export const RECORD_ANNOTATION = `${GROUP}/gpu-record`;
 
 export const nodeRecordSchema = z.object({
@@ -29,25 +29,25 @@ export const nodeRecordSchema = z.object({
   reason: z.string(),
   message: z.string(),
   since: z.iso.datetime(),
-  /** New with each change of state. A result counts only for the epoch in which its Certification took the node. */
+  /** The epoch changes with the state. A result counts only for the epoch in which its Certification began. */
   epoch: z.string(),
   /** Whether the node is kept out of service. */
   held: z.boolean(),
   bootID: z.string().optional(),
   driver: z.string().optional(),
-  /** The last request that was seen. */
+  /** The last value of the request annotation that the controller saw. */
   request: z.string().optional(),
-  /** Set from a request until a pass, so that retries too go ahead under a cordon. */
+  /** True from a request until the next pass or release, so that retries also run on a cordoned node. */
   requested: z.boolean().optional(),
-  /** Results in a row that were no pass, and the digest of the checks that gave them. */
+  /** The number of consecutive results that were not a pass. `checksDigest` identifies the checks that ran. */
   tries: z.int().min(0).optional(),
   checksDigest: z.string().optional(),
-  /** The checks that it has not got past, each with why. They outlast a reboot, and end with a pass or a release. */
+  /** The checks not yet passed, each with its reason. A pass or a release clears them; a reboot does not. */
   unmet: z.array(z.tuple([z.string(), z.string()])).optional(),
-  /** The digest of the selector that last chose it, and since when the policy's no longer does. */
+  /** A digest of the selector that last matched the node. `unselectedSince` is when the policy stopped matching it. */
   selector: z.string().optional(),
   unselectedSince: z.iso.datetime().optional(),
-  /** Where the result came from. */
+  /** The Certification, check and CheckRun that produced the current result. */
   certification: z.string().optional(),
   check: z.string().optional(),
   run: z.string().optional(),

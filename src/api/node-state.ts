@@ -5,11 +5,11 @@ import { defineKind } from "./kind.ts";
 import { GROUP } from "./names.ts";
 import type { ObjectOf } from "./resource.ts";
 
-/** On a NodeState that holds a turn, with its phase. */
+/** A label on each NodeState that holds a turn. Its value is the turn's phase. */
 export const TURN_LABEL = `${GROUP}/turn`;
-/** Set on a NodeState by an administrator, to try a failed turn again. The controller removes it. */
+/** An administrator sets this on a NodeState to retry a failed turn. The controller removes it. */
 export const RETRY_ANNOTATION = `${GROUP}/retry`;
-/** While it is `true` on a NodeState, the rollout goes on as if the node were not there. */
+/** While this is `true` on a NodeState, the rollout ignores the node. */
 export const SKIP_ANNOTATION = `${GROUP}/skip`;
 
 const id = z.string().max(64);

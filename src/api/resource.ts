@@ -9,7 +9,7 @@ export interface OwnerReference {
   blockOwnerDeletion?: boolean;
 }
 
-/** As the API server returns it. */
+/** An object's metadata as the API server returns it. */
 export interface ObjectMeta {
   name: string;
   namespace?: string;
@@ -24,6 +24,7 @@ export interface ObjectMeta {
   finalizers?: string[];
 }
 
+/** An object that was read from the API server, so it has a uid and a resource version. */
 export interface Stored {
   apiVersion: string;
   kind: string;
@@ -36,7 +37,7 @@ export interface Resource<T extends Stored = Stored> {
   readonly kind: string;
   readonly plural: string;
   readonly namespaced: boolean;
-  /** Never set: it only carries the type. */
+  /** This field is never set. It exists only to carry the type `T`. */
   readonly _object?: T;
 }
 

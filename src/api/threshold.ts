@@ -12,7 +12,7 @@ export const metricName = z
   .max(40)
   .regex(/^[a-zA-Z][a-zA-Z0-9_-]*$/, "must be a word, such as stepTime");
 
-/** As nccl-tests takes it: K, M and G are powers of 1024. */
+/** A message size in the notation of nccl-tests, where K, M and G are powers of 1024. */
 export const byteSize = z
   .string()
   .max(16)

@@ -90,7 +90,7 @@ function logLines({ name, failureLog }: NodeStatus): string[] {
   ];
 }
 
-/** One statistic for each metric. The JSON has them all. */
+/** Shows one statistic for each metric. The JSON output has all of them. */
 function headline(figures: readonly MeasurementRange[]): string {
   return figures
     .filter(({ name }) => /\.(largestSize|last)$/.test(name))

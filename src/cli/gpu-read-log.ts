@@ -53,7 +53,7 @@ export function addReadLog(gpu: Command): void {
   });
 }
 
-/** Undefined as soon as the log passes the size limit. */
+/** Reads the log, but returns `undefined` as soon as it exceeds the size limit. */
 async function readLog(file: string, folder: string): Promise<string | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
@@ -88,7 +88,7 @@ async function judge(text: string | undefined, flags: ReadLogFlags): Promise<Log
   return requireBandwidth(report, flags.statistic ?? "largest", flags.minBusbw);
 }
 
-/** A log must not pass on a requirement that nothing checked. */
+/** Refuses a flag for another tool, so that a log cannot pass a requirement that nothing checked. */
 function assertFlagsApply({ ranks, hosts, collective, minBusbw, gpus }: ReadLogFlags, { kind }: LogReport): void {
   const foreign = {
     ...(kind === "nccl" ? {} : { ranks, hosts, collective, "min-busbw": minBusbw }),
@@ -115,7 +115,7 @@ function statistic(text: string): Statistic {
   return { sizeBytes };
 }
 
-/** Also takes the name of the program or of the check, as in `all_reduce_perf` and `nccl-all-reduce`. */
+/** Parses a collective. It also accepts a program or check name, such as `all_reduce_perf` or `nccl-all-reduce`. */
 function collective(text: string): string {
   const letters = (name: string) => name.toLowerCase().replace(/^nccl|_perf.*|[-_]/g, "");
   const name = COLLECTIVES.find((known) => letters(known) === letters(text));

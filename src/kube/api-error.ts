@@ -10,11 +10,11 @@ export interface ApiErrorCause {
   readonly field?: string;
 }
 
-/** The API server answered, and refused. Getting no answer is an ordinary `Error`. */
+/** An error response from the API server. A request that gets no response throws an ordinary `Error` instead. */
 export class ApiError extends Error {
   override readonly name = "ApiError";
   readonly status: number;
-  /** Such as `AlreadyExists` or `Conflict`, which share a status. */
+  /** The reason tells apart errors with the same HTTP status, such as `AlreadyExists` and `Conflict`. */
   readonly reason: string;
   readonly causes: readonly ApiErrorCause[];
 
@@ -39,12 +39,12 @@ export function isRefusal(error: unknown, reason: string): error is ApiError {
   return error instanceof ApiError && error.reason === reason;
 }
 
-/** Malformed, too large or invalid: trying again would change nothing. A 403 may be a quota, which passes. */
+/** Whether a retry is useless: the request was malformed, too large or invalid. A 403 may be a temporary quota. */
 export function isFinalRefusal(error: unknown): error is ApiError {
   return error instanceof ApiError && [400, 413, 422].includes(error.status);
 }
 
-/** For `catch`: that refusal gives `undefined`, and anything else is thrown again. */
+/** Returns a `catch` handler that turns an `ApiError` with this reason into `undefined`, and rethrows anything else. */
 export function ignoring(reason: string): (error: unknown) => undefined {
   return (error) => {
     if (isRefusal(error, reason)) return undefined;

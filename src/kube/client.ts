@@ -22,12 +22,12 @@ export interface KubeRequestOptions {
   readonly query?: Readonly<Record<string, string | number | boolean | undefined>>;
   readonly body?: unknown;
   readonly contentType?: string;
-  /** For the whole answer, body included. Default: 30. */
+  /** The time limit for the whole response, including its body. Default: 30. */
   readonly timeoutSeconds?: number;
 }
 
 export interface Selection {
-  /** Default: all. */
+  /** Default: all namespaces. */
   readonly namespace?: string | undefined;
   readonly labelSelector?: string | undefined;
   readonly fieldSelector?: string | undefined;
@@ -39,7 +39,7 @@ export interface KubePatchOptions {
   readonly subresource?: string;
 }
 
-/** An object before the API server has seen it. */
+/** An object to create. It lacks the metadata that the API server assigns. */
 export type NewObject<T extends Stored> = Omit<T, keyof Stored> & {
   metadata: Partial<ObjectMeta> & { generateName?: string };
 };
@@ -49,13 +49,16 @@ interface List<T> {
   readonly metadata: { readonly resourceVersion: string; readonly continue?: string };
 }
 
-/** Raw JSON in and out: client-node's typed calls drop fields and never time out. Refusals are `ApiError`s. */
+/**
+ * A Kubernetes client that sends and returns plain JSON, because client-node's typed calls drop fields and never time
+ * out. An error response is thrown as an `ApiError`.
+ */
 export class KubeClient {
   private readonly connection: Connection;
   private readonly signal: AbortSignal | undefined;
   private readonly open = new Set<AbortController>();
 
-  /** Once `signal` aborts, open requests end and no other starts. That is what stops a leader that lost its Lease. */
+  /** When `signal` aborts, open requests end and new ones fail. This is how a leader stops when it loses its Lease. */
   constructor(connection: Connection, signal?: AbortSignal) {
     this.connection = connection;
     this.signal = signal;
@@ -83,7 +86,7 @@ export class KubeClient {
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
       const page: List<T> = await this.request("GET", pathOf(resource, { namespace }), { query });
-      // The items of a built-in list do not say what they are.
+      // The items of a built-in list have no `apiVersion` or `kind`.
       for (const item of page.items) Object.assign(item, { apiVersion, kind });
       yield page;
       next = page.metadata.continue;
@@ -94,7 +97,7 @@ export class KubeClient {
     return this.write("POST", resource, pathOf(resource, { namespace: object.metadata.namespace }), object);
   }
 
-  /** Refused with `Conflict` if the object has changed since it was read. Never pass an object that a Store trimmed. */
+  /** Fails with `Conflict` if the object changed since it was read. Never pass an object that a Store trimmed. */
   replace<T extends Stored>(resource: Resource<T>, object: T): Promise<T> {
     return this.write("PUT", resource, pathOf(resource, object.metadata), object);
   }
@@ -119,7 +122,7 @@ export class KubeClient {
     });
   }
 
-  /** Deletes what the object owns too, and with a `uid` only that very object. One that is gone already is fine. */
+  /** Deletes an object and its dependents. It does nothing if the object is gone, or its `uid` does not match. */
   async delete(resource: Resource, reference: Reference & { readonly uid?: string }): Promise<void> {
     const body = { propagationPolicy: "Background", preconditions: { uid: reference.uid } };
     await this.request("DELETE", pathOf(resource, reference), { body })
@@ -131,7 +134,7 @@ export class KubeClient {
     return JSON.parse(await text(await this.stream(method, path, options)));
   }
 
-  /** For logs and watches. Read the answer to its end, or destroy it. */
+  /** Returns the response as a stream, for logs and watches. The caller must read it to the end or destroy it. */
   async stream(method: string, path: string, options: KubeRequestOptions = {}): Promise<IncomingMessage> {
     for (let tries = 1; ; tries++) {
       const response = await this.send(method, path, options);
@@ -139,7 +142,7 @@ export class KubeClient {
       if (status >= 200 && status < 300) return response;
       const error = new ApiError(status, await text(response));
       const wait = Number(response.headers["retry-after"]);
-      // A 429 with a cause is an answer, such as a disruption budget's. One without is load shedding.
+      // Retry only a 429 without causes, which is load shedding. A cause, such as a disruption budget, is an answer.
       if (status !== 429 || error.causes.length > 0 || !(wait >= 0) || tries === THROTTLED_TRIES) throw error;
       await sleep(Math.min(wait, 10) * 1000);
     }

@@ -1,7 +1,7 @@
 import { type Condition, MAX_CONDITION_MESSAGE } from "../api/conditions.ts";
 import { clip, timestampOf } from "./format.ts";
 
-/** A condition before it is given its time. */
+/** A condition without its transition time. */
 export type ConditionUpdate = Omit<Condition, "lastTransitionTime">;
 
 /** Sets conditions by type. One whose status is unchanged keeps its time, so repeating an update changes nothing. */

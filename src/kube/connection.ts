@@ -3,18 +3,21 @@ import { Agent as HttpAgent, request as httpRequest, type IncomingMessage } from
 import { Agent as HttpsAgent, request as httpsRequest, type RequestOptions } from "node:https";
 import { homedir } from "node:os";
 import { delimiter, join } from "node:path";
-// The package's index would load every generated client as well.
+// Importing the library's index would also load every generated client.
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/text.ts";
 
-/** A quiet watch looks the same as one whose server has lost power. Node's agent probes only the sockets that are idle. */
+/**
+ * TCP keep-alive tells a quiet watch from one whose server has lost power. Node's HTTP agent turns it on only for idle
+ * sockets, so `send` turns it on for each request.
+ */
 const KEEPALIVE_MILLISECONDS = 15_000;
 
 export interface ClusterChoice {
   /** Default: `KUBECONFIG`, then a pod's own credentials, then `~/.kube/config`. */
   readonly kubeconfig?: string | undefined;
-  /** Default: the current one. */
+  /** Default: the kubeconfig's current context. */
   readonly context?: string | undefined;
 }
 
@@ -26,7 +29,7 @@ export interface RawRequest {
   readonly signal: AbortSignal;
 }
 
-/** The way to one API server. KubeConfig gives the credentials; its own transport would connect anew for each request. */
+/** Sends requests to one API server. KubeConfig supplies only the credentials: its transport reuses no connections. */
 export class Connection {
   readonly server: string;
   private readonly config: KubeConfig;
@@ -40,7 +43,7 @@ export class Connection {
 
   async send({ method, path, headers, body, signal }: RawRequest): Promise<IncomingMessage> {
     const options: RequestOptions = { method, headers: { ...headers }, signal };
-    // For each request, because tokens expire.
+    // Credentials are applied to each request, because tokens expire.
     await this.config.applyToHTTPSOptions(options);
     if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
     return new Promise((resolve, reject) => {
@@ -56,7 +59,10 @@ export class Connection {
   }
 }
 
-/** KubeConfig's own default ends at localhost:8080, and refuses a name that two files share. */
+/**
+ * Loads the kubeconfig as kubectl does. KubeConfig's own loader falls back to localhost:8080, and fails when two files
+ * define the same name.
+ */
 function loadConfig({ kubeconfig, context }: ClusterChoice): KubeConfig {
   const config = new KubeConfig();
   const named = kubeconfig === undefined ? process.env.KUBECONFIG?.split(delimiter).filter(Boolean) : [kubeconfig];
@@ -91,7 +97,7 @@ function readConfig(file: string): KubeConfig {
   try {
     config.loadFromFile(file);
   } catch (error) {
-    // A YAML error goes on to quote the file, credentials and all.
+    // Keep only the first line: the rest of a YAML error quotes the file, including its credentials.
     throw new UsageError("bad-kubeconfig", `is no kubeconfig: ${messageOf(error).split("\n")[0]}`, { place: file });
   }
   return config;

@@ -7,12 +7,15 @@ import type { Log } from "./log.ts";
 import { Queue, type Reconcile } from "./queue.ts";
 import { Store, type WatchOptions } from "./store.ts";
 
-/** What loops work with. All of it stops when the signal aborts, and a new term gets a new one: keep no global state. */
+/**
+ * The client, watches, queues and metrics of control loops. They all stop when the signal aborts. Each term as leader
+ * gets a new context, so a loop must keep no global state.
+ */
 export class LoopContext {
   readonly client: KubeClient;
   readonly log: Log;
   readonly signal: AbortSignal;
-  /** Name it in each metric's `registers`. */
+  /** The registry to list in the `registers` of each metric. */
   readonly metrics = new Registry();
   private readonly reconciles = new Counter({
     name: "kubegraft_reconciles_total",
@@ -38,7 +41,7 @@ export class LoopContext {
       return again;
     };
     const onFailure = (key: string, error: unknown): void => {
-      // A conflict only says that our copy was behind.
+      // A conflict only means that our copy was out of date, so it is not logged.
       const result = isRefusal(error, "Conflict") ? "conflict" : "error";
       this.reconciles.inc({ loop, result });
       if (result === "error") this.log.error("will retry", { loop, key, error });

@@ -6,9 +6,9 @@ import type { Log } from "./log.ts";
 import { NODES, type Node } from "./resources.ts";
 import type { Store } from "./store.ts";
 
-/** One term as leader. */
+/** The context of the controller's loops during one term as leader. */
 export class ControllerContext extends LoopContext {
-  /** The runtime's own, where Jobs run. */
+  /** The runtime's namespace, in which the check Jobs run. */
   readonly namespace: string;
   readonly events: Events;
   private watchedNodes: Promise<Store<Node>> | undefined;
@@ -19,14 +19,14 @@ export class ControllerContext extends LoopContext {
     this.events = new Events(this.client, log, CONTROLLER);
   }
 
-  /** One watch serves every loop. The nodes are trimmed, so change them by patch. */
+  /** Returns the one Node watch that all loops share. Its Nodes are trimmed, so patch them and never replace them. */
   nodes(): Promise<Store<Node>> {
     this.watchedNodes ??= this.watch(NODES, { trim: trimNode });
     return this.watchedNodes;
   }
 }
 
-/** The list of images alone is most of a real Node. */
+/** Drops the status fields that no loop reads. The list of images alone is most of a real Node. */
 function trimNode({ status = {}, ...node }: Node): Node {
   const { allocatable, capacity, conditions, nodeInfo } = status;
   return { ...node, status: { allocatable, capacity, conditions, nodeInfo } };

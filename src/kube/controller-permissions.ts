@@ -1,7 +1,7 @@
 import { CONTROLLER } from "../api/names.ts";
 import { type Permissions, READ } from "./permissions.ts";
 
-/** What the controller process needs, whichever loops it runs. */
+/** The permissions that the controller needs whichever loops it runs. */
 export const controllerPermissions: Permissions = {
   cluster: [
     { group: "", resources: ["nodes"], verbs: READ },

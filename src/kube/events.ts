@@ -14,7 +14,7 @@ export class Events {
   private readonly log: Log;
   private readonly component: string;
   private readonly gate = limiter(2);
-  /** The last thing said of each object, oldest first. */
+  /** The last Event about each object, by uid and oldest first. It is used to drop repeats. */
   private readonly recent = new Map<string, { readonly said: string; readonly at: number }>();
 
   constructor(client: KubeClient, log: Log, component: string) {

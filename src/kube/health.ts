@@ -5,11 +5,11 @@ import type { Registry } from "prom-client";
 
 export interface Health {
   ready: boolean;
-  /** What `/metrics` serves: the process's own, and those of its present work. */
+  /** The registries that `/metrics` serves: the process's own, and that of the loops that are running. */
   readonly registries: Set<Registry>;
 }
 
-/** Serves `/healthz`, `/readyz` and `/metrics` at `HOST:PORT` or `:PORT`, and gives the port. */
+/** Serves `/healthz`, `/readyz` and `/metrics` at `HOST:PORT` or `:PORT`, and returns the port. */
 export async function serveHealth(address: string, health: Health): Promise<number> {
   const server = createServer((request, response) => {
     void answer(request.url?.split("?")[0], health)

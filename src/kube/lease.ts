@@ -8,7 +8,7 @@ import { LEASES, type Lease, type Reference } from "./resources.ts";
 
 export interface ElectionOptions {
   readonly lease: Reference;
-  /** Unique to this process, not just to its pod. */
+  /** This candidate's name. It must differ between two processes of the same pod. */
   readonly identity: string;
   readonly leaseSeconds: number;
   readonly log: Log;
@@ -18,7 +18,7 @@ export interface ElectionOptions {
   readonly lead: (term: AbortSignal) => void;
 }
 
-/** Leader election that trusts no other machine's clock: a Lease has expired when we have seen it stand still. */
+/** Leader election that trusts no other machine's clock: a Lease expires once we see no change for its duration. */
 export class Election {
   private readonly connection: Connection;
   private readonly options: ElectionOptions;
@@ -31,7 +31,7 @@ export class Election {
     this.options = options;
   }
 
-  /** Stands for election, again after a lost term, until the signal aborts. Then it hands the Lease back. */
+  /** Competes for the Lease, also after losing it, until the signal aborts. Then it releases the Lease. */
   async run(signal: AbortSignal): Promise<void> {
     const { leaseSeconds, log, onContact } = this.options;
     while (!signal.aborted) {
@@ -76,7 +76,7 @@ export class Election {
     return Boolean(holderIdentity) && holderIdentity !== this.options.identity && !expired;
   }
 
-  /** A term ends well before another replica could take the Lease for expired. */
+  /** Starts or extends our term, to two thirds of the Lease's duration: well before another replica can take over. */
   private extendTerm(asked: number): void {
     const { leaseSeconds, log, identity, lead } = this.options;
     clearTimeout(this.termEnds);
@@ -103,7 +103,7 @@ export class Election {
     await client.replace(LEASES, { ...lease, spec: { ...lease.spec, holderIdentity: "" } });
   }
 
-  /** One hung request must leave time for another try within the term. */
+  /** Returns a client with a short time limit, so that a hung request leaves time for another try within the term. */
   private briefClient(): KubeClient {
     return new KubeClient(this.connection, AbortSignal.timeout(Math.ceil((this.options.leaseSeconds * 1000) / 3)));
   }

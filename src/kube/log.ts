@@ -1,6 +1,6 @@
 export type LogFields = Readonly<Record<string, unknown>>;
 
-/** One JSON object a line. */
+/** A logger that writes one JSON object per line. */
 export class Log {
   private readonly fields: LogFields;
   private readonly write: (line: string) => void;
@@ -28,7 +28,7 @@ export class Log {
   }
 }
 
-/** Only a bug of ours needs its stack. */
+/** Returns the stack of an error that looks like our bug, and only the message of any other. */
 function describe(error: Error): string | undefined {
   return error instanceof TypeError || error instanceof RangeError ? error.stack : error.message;
 }

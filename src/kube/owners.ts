@@ -1,6 +1,6 @@
 import type { OwnerReference, Stored } from "../api/resource.ts";
 
-/** The owner may delete the object by going away, and is told of its changes. */
+/** Returns a controller reference to this owner. Deleting the owner then also deletes the object that has it. */
 export function controlledBy({ apiVersion, kind, metadata }: Stored): OwnerReference {
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true };
 }

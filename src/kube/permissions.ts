@@ -9,10 +9,10 @@ export interface Permission {
   readonly names?: readonly string[];
 }
 
-/** What one part of the runtime asks of the API server. RBAC is rendered from these and nothing else. */
+/** The API access that one part of the runtime needs. The RBAC objects are rendered from these lists alone. */
 export interface Permissions {
   readonly cluster: readonly Permission[];
-  /** In the runtime's own namespace. */
+  /** Permissions that apply only in the runtime's own namespace. */
   readonly namespace: readonly Permission[];
 }
 

@@ -2,7 +2,7 @@ import type { Connection } from "./connection.ts";
 import type { Health } from "./health.ts";
 import type { Log } from "./log.ts";
 
-/** What the controller and the agent are each given. The process ends when their function resolves. */
+/** What `main.ts` passes to `runController` or `runAgent`. The process exits when that function resolves. */
 export interface ProcessContext {
   readonly connection: Connection;
   readonly log: Log;

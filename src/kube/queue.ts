@@ -1,10 +1,10 @@
 import { backoff } from "./backoff.ts";
 
 const LONGEST_BACKOFF_SECONDS = 60;
-/** Past this, `setTimeout` fires at once. */
+/** With a longer delay than this, `setTimeout` fires at once. */
 const LONGEST_DELAY = 2 ** 31 - 1;
 
-/** Brings one object to where it should be. It may give the milliseconds after which to look again. */
+/** Reconciles one object. It may return the milliseconds after which it wants to be called again. */
 export type Reconcile = (key: string) => Promise<number | undefined>;
 
 export interface QueueOptions {
@@ -14,7 +14,7 @@ export interface QueueOptions {
   readonly onFailure: (key: string, error: unknown) => void;
 }
 
-/** Never works on one key twice at once, folds repeats, and retries failures with back-off. */
+/** A work queue that merges repeated keys, never runs one key twice at once, and retries failures with back-off. */
 export class Queue {
   private readonly reconcile: Reconcile;
   private readonly options: QueueOptions;
@@ -34,11 +34,11 @@ export class Queue {
   add(key: string): void {
     if (this.waiting.has(key)) return;
     this.waiting.add(key);
-    // Not at once: the rest of a list or of a burst of events comes in first.
+    // Start on the next tick, so that the rest of a list or a burst of events is queued first.
     setImmediate(() => this.advance());
   }
 
-  /** Of several times for one key, the earliest stands. */
+  /** Adds the key after a delay. If the key already has a timer, the earlier of the two times applies. */
   addAfter(key: string, milliseconds: number): void {
     const delay = Math.min(Math.max(milliseconds, 0), LONGEST_DELAY);
     const due = Date.now() + delay;

@@ -10,7 +10,7 @@ import type {
 } from "@kubernetes/client-node";
 import type { Resource, Stored } from "../api/resource.ts";
 
-/** One of client-node's types as it is on the wire, where times are text. */
+/** A client-node type as it appears in JSON, where dates are strings. */
 export type Json<T> = T extends Date ? string : T extends object ? { [Key in keyof T]: Json<T[Key]> } : T;
 
 type Builtin<T> = Omit<Json<T>, keyof Stored> & Stored;
@@ -47,7 +47,7 @@ export function isNodeReady({ status }: Node): boolean {
   return status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
 
-/** An object's `metadata` is one. */
+/** Identifies an object of a known kind. An object's `metadata` can be passed as a reference. */
 export interface Reference {
   readonly name: string;
   readonly namespace?: string | undefined;

@@ -9,11 +9,11 @@ const WATCH_SECONDS = 300;
 const LONGEST_BACKOFF_SECONDS = 10;
 
 export interface WatchOptions<T> extends Selection {
-  /** Drops what nobody reads, to save memory. `managedFields` always goes. */
+  /** Drops the fields that no loop reads, to save memory. `managedFields` is always dropped. */
   readonly trim?: (object: T) => T;
 }
 
-/** `before` is absent for a new object, and `after` for one that is gone. `latest` is whichever there is. */
+/** `before` is absent for a new object, and `after` for a deleted one. `latest` is `after`, or else `before`. */
 export type Listener<T> = (change: { latest: T; before: T | undefined; after: T | undefined }) => void;
 
 interface WatchEvent<T> {
@@ -21,14 +21,17 @@ interface WatchEvent<T> {
   readonly object: T;
 }
 
-/** A copy of some objects that a watch keeps fresh, by name: select within one namespace. It may lag the API server. */
+/**
+ * A cache that a watch keeps up to date, so it may lag the API server. Objects are keyed by name alone, so watch only
+ * one namespace.
+ */
 export class Store<T extends Stored> {
   private readonly client: KubeClient;
   private readonly resource: Resource<T>;
   private readonly options: WatchOptions<T>;
   private readonly objects = new Map<string, T>();
   private readonly listeners: Listener<T>[] = [];
-  /** How far the watch has come. Absent when a list must come first. */
+  /** The resource version that the watch has reached. It is absent when the objects must be listed first. */
   private version: string | undefined;
 
   constructor(client: KubeClient, resource: Resource<T>, options: WatchOptions<T> = {}) {
@@ -52,13 +55,13 @@ export class Store<T extends Stored> {
     return [...this.objects.values()];
   }
 
-  /** The listener first hears of every object that is there already. */
+  /** Adds a listener, and first calls it for every object that is already in the cache. */
   onChange(listener: Listener<T>): void {
     this.listeners.push(listener);
     for (const object of this.list()) listener({ latest: object, before: undefined, after: object });
   }
 
-  /** Takes in the answer to our own write, so that the next decision does not rest on what was there before it. */
+  /** Caches the response to our own write, so that the next decision does not use the object from before that write. */
   remember(object: T): T {
     if (this.version !== undefined && isLater(object, this.version)) this.putIfLater(object);
     return object;
@@ -73,7 +76,7 @@ export class Store<T extends Stored> {
         listed();
         await this.watch();
       } catch (error) {
-        // A refusal may mean that our place in the history is gone; a lost connection does not.
+        // After an error response our resource version may have expired, so list again. A lost connection keeps it.
         if (error instanceof ApiError) this.version = undefined;
         const expired = error instanceof ApiError && error.status === 410;
         if (!signal.aborted && !expired) log.warn("watch failed", { resource: this.resource.plural, error });

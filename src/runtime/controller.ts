@@ -36,7 +36,7 @@ export function runController({ connection, log, health, signal, env }: ProcessC
       identity: `${env.POD_NAME ?? hostname()}_${randomBytes(4).toString("hex")}`,
       leaseSeconds: Math.ceil(Number(env.LEASE_SECONDS)) || LEASE_SECONDS,
       log,
-      // A standby is ready too, or a rolling update could never finish.
+      // A replica that does not lead must be ready too, or a rolling update could never finish.
       onContact: () => {
         health.ready = true;
       },

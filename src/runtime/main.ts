@@ -34,7 +34,7 @@ process.on("uncaughtException", fail);
 
 try {
   collectDefaultMetrics({ eventLoopMonitoringPrecision: 500 });
-  // First, so that probes are answered while another replica leads or the API server is away.
+  // The health server starts first, so that probes are answered while another replica leads or the API server is down.
   const health: Health = { ready: false, registries: new Set([register]) };
   log.info("listening", { port: await serveHealth(process.env.HEALTH_ADDRESS ?? `:${HEALTH_PORT}`, health) });
   await run({ connection: new Connection(), log, health, signal: shutdown.signal, env: process.env });

@@ -1,5 +1,5 @@
-// V8 sizes its heap by the machine's memory, and on a large node would fill ours with garbage before collecting it.
-// Set here, the limits hold however the bundle is started.
+// V8 sizes its heap by the machine's memory, so on a large node it would let garbage pile up before collecting it. The
+// flags are set in code so that they apply however the bundle is started.
 
 import { setFlagsFromString } from "node:v8";
 

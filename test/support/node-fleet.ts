@@ -83,7 +83,7 @@ export async function observe(cluster: TestCluster) {
     turnOf: (name: string) => states.get(name)?.spec.turn,
     events: (reason: string) => events.list().filter((event) => event.reason === reason),
 
-    /** Gives a function for the states that the cluster goes through from now on, one for each write. */
+    /** Returns a function that lists the states of the cluster from now on, one for each write. */
     record() {
       const first = versions.length;
       return () => replay(versions, first);

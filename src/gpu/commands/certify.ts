@@ -14,15 +14,15 @@ import { groupOf, policiesSelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
 
 const POLL_MILLISECONDS = 500;
-/** A pass takes far longer than a restart of the API server, and must outlast one. */
+/** `--wait` tolerates an unreachable API server for this long, so that it survives a restart of the server. */
 const OUTAGE_MILLISECONDS = 120_000;
 
 export interface CertifyOptions extends NodeChoice {
-  /** Default: each node's own. */
+  /** Certify only this policy's nodes. Default: each node is certified under its own policy. */
   readonly policy?: string | undefined;
 }
 
-/** One Certification for each policy, and more where a fleet is too large for one. */
+/** Creates one Certification for each policy, or several if the policy has too many nodes for one. */
 export async function certify(client: KubeClient, options: CertifyOptions): Promise<Certification[]> {
   const [policies, nodes] = await Promise.all([
     listInstalled(client, GpuReadinessPolicy),
@@ -51,7 +51,7 @@ export async function certify(client: KubeClient, options: CertifyOptions): Prom
     const { name } = policy.metadata;
     const group = (node: Node): string => groupOf(node, policy.spec.isolation);
     const own = nodes.filter((node) => policyOf(node) === name).sort((a, b) => compareText(group(a), group(b)));
-    // Owned, for the history limit, but not controlled: that is how a person's is told from the policy's own.
+    // The policy owns it so that `historyLimit` applies. `controller: false` marks it as requested by a person.
     const ownerReferences = [{ ...controlledBy(policy), controller: false }];
     const metadata = { generateName: `${name}-manual-`, labels: { [POLICY_LABEL]: name }, ownerReferences };
     for (const part of splitToFit(own, MAX_CERTIFICATION_NODES)) {
@@ -67,7 +67,7 @@ export interface WaitOptions {
   readonly onProgress: (line: string) => void;
 }
 
-/** Gives them as they stand when all have finished, or when the time is up. */
+/** Waits until all the Certifications have finished or the time is up, and returns their latest state. */
 export async function waitFor(
   client: KubeClient,
   created: readonly Certification[],

@@ -6,7 +6,7 @@ import { KubeClient } from "../../kube/client.ts";
 import { type ClusterChoice, Connection } from "../../kube/connection.ts";
 import { NODES, type Node } from "../../kube/resources.ts";
 
-/** Does the work with a client, and turns what the cluster may answer into errors that a person can act on. */
+/** Runs `work` with a client, and turns API and network failures into errors that a user can act on. */
 export async function withCluster<T>(choice: ClusterChoice, work: (client: KubeClient) => Promise<T>): Promise<T> {
   const connection = new Connection(choice);
   try {
@@ -25,7 +25,7 @@ export async function withCluster<T>(choice: ClusterChoice, work: (client: KubeC
   }
 }
 
-/** For the runtime's own kinds. */
+/** Lists one of the runtime's kinds. If its CRD is missing, the error explains how to install the runtime. */
 export function listInstalled<T extends Stored>(client: KubeClient, resource: Resource<T>): Promise<T[]> {
   return client.list(resource).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
@@ -36,12 +36,12 @@ export function listInstalled<T extends Stored>(client: KubeClient, resource: Re
 }
 
 export interface NodeChoice {
-  /** Default: all. */
+  /** The nodes to choose. An empty list means all nodes. */
   readonly names: readonly string[];
   readonly selector?: string | undefined;
 }
 
-/** Refuses a name that is no node, before anything is changed. */
+/** Returns the chosen nodes. An unknown name fails here, before the command changes anything. */
 export async function chooseNodes(client: KubeClient, { names, selector }: NodeChoice): Promise<Node[]> {
   if (names.length > 0 && selector !== undefined)
     throw new UsageError("usage", "name nodes or give a selector, not both");

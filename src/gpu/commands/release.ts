@@ -8,13 +8,13 @@ const MOST_TRIES = 10;
 
 export interface NodeRelease {
   readonly node: string;
-  /** `unchanged`: nothing was held against it. */
+  /** `unchanged` means that the node had no taint and no pending or bad result. */
   readonly outcome: "released" | "unchanged";
-  /** Someone's cordon still keeps workloads off. */
+  /** Whether a cordon still keeps workloads off the node. */
   readonly cordoned: boolean;
 }
 
-/** Lifts the taint itself, so that it works while no controller runs. The annotation keeps one from putting it back. */
+/** Removes the taint itself, so it works with no controller. The annotation stops a controller from restoring it. */
 export async function release(client: KubeClient, node: Node, reason: string, tries = 1): Promise<NodeRelease> {
   const { metadata, spec } = node;
   const result = { node: metadata.name, cordoned: spec?.unschedulable ?? false };

@@ -4,7 +4,7 @@ import { groupBy } from "../../base/lists.ts";
 import { compareText } from "../../base/text.ts";
 import type { KubeClient } from "../../kube/client.ts";
 
-/** What one statistic came to, over the runs of a check. */
+/** The lowest and highest value of one measurement over the runs of a check. */
 export interface MeasurementRange {
   readonly name: string;
   readonly lowest: number;
@@ -22,7 +22,7 @@ export interface CheckSummary {
 export interface CertificationReport extends Omit<CertificationStatus, "round" | "conditions" | "checksDigest"> {
   readonly name: string;
   readonly policy: string | undefined;
-  /** In the order they ran. */
+  /** The checks, in the order in which they ran. */
   readonly checks: CheckSummary[];
 }
 

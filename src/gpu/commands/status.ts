@@ -15,7 +15,7 @@ export interface NodeStatus extends Partial<Pick<NodeRecord, Recorded>> {
   readonly name: string;
   readonly state: Readiness | "unmanaged";
   readonly tainted: boolean;
-  /** Only for nodes that were asked for by name. */
+  /** The failure log is fetched only for nodes that were asked for by name. */
   readonly failureLog?: FailureLog | undefined;
 }
 
@@ -29,7 +29,7 @@ export interface FleetStatus {
   readonly policies: PolicySummary[];
   readonly nodes: NodeStatus[];
   readonly links: Link[];
-  /** Those that have not finished. */
+  /** The Certifications that have not finished. */
   readonly certifications: { readonly name: string; readonly phase: string; readonly message: string }[];
 }
 

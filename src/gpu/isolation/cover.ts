@@ -2,16 +2,16 @@ import { lowest } from "../../base/lists.ts";
 import { endsOf, type NamePair, pairOf } from "./pairs.ts";
 
 export interface CoverOptions {
-  /** The pairs to try, each with the most such pairs that its run may hold. Earlier ones are served first. */
+  /** The pairs to test, in order of priority. Each maps to the most open pairs that its run may contain. */
   readonly open: ReadonlyMap<NamePair, number>;
   /** Pairs that no run may hold. */
   readonly barred: ReadonlySet<NamePair>;
-  /** The free nodes that can stand for each end, best first. Those that get a run are taken out. */
+  /** The free nodes that can represent each end of a pair, best first. `cover` removes the nodes that it uses. */
   readonly nodes: ReadonlyMap<string, string[]>;
   readonly maxNodesPerRun: number;
 }
 
-/** Few disjoint runs that between them hold the open pairs, as far as the nodes go. A pass clears all that it holds. */
+/** Packs as many open pairs as the nodes allow into a few disjoint runs. A run that passes clears all its pairs. */
 export function cover({ open, barred, nodes, maxNodesPerRun }: CoverOptions): string[][] {
   const uncovered = new Set(open.keys());
   const ends = [...new Set([...open.keys()].flatMap(endsOf))];

@@ -9,7 +9,7 @@ export class NodeEvidence {
   private readonly trialsByNode = new Map<string, Trial[]>();
   private readonly proven = new Set<string>();
   private readonly convictions = new Map<string, Trial>();
-  /** Pairs of groups that a passing run held. A group is paired with itself by two of its nodes. */
+  /** The pairs of groups that were together in a passing run. Two nodes of one group pair that group with itself. */
   private readonly clearedLinks = new Set<NamePair>();
 
   constructor(problem: IsolationProblem) {
@@ -81,7 +81,7 @@ export class NodeEvidence {
     return pairsAmong(names.map((name) => this.groupOf(name)));
   }
 
-  /** A node is bad once it has failed beside good ones in ways that no one link explains. */
+  /** Returns a trial that proves the node bad: it has failed beside good nodes in ways that no single link explains. */
   private convicting(name: string): Trial | undefined {
     const failures = this.failuresBesideProven(name);
 
@@ -91,7 +91,7 @@ export class NodeEvidence {
     );
     if (alwaysThere?.length === 1) return overGoodLinks.at(-1);
 
-    // No pass can clear the links of a group that has no good node. Failing towards two other groups must do.
+    // If a group has no good node, no pass can clear its links. Failures with two other groups then count as proof.
     const own = this.groupOf(name);
     const pairs = failures.filter(({ nodes }) => nodes.length === 2);
     const others = new Set(pairs.flatMap((trial) => this.doubtfulLinks(trial)).flatMap(endsOf));

@@ -9,11 +9,11 @@ export interface LinkEvidence {
   readonly faults: LinkFault[];
   /** The faults between groups. */
   readonly badLinks: ReadonlySet<NamePair>;
-  /** Pairs of groups that are yet to be cleared, each with the fewest candidates of any failure that crossed it. */
+  /** The pairs of groups still to test. Each maps to the fewest suspect links in any failure that crossed it. */
   readonly openLinks: ReadonlyMap<NamePair, number>;
-  /** Failures that no fault explains, and that hold no smaller one. */
+  /** The failures that no known fault explains, leaving out any that contains a smaller one. */
   readonly unexplained: Trial[];
-  /** The failures of good nodes that hold all these. */
+  /** Returns the failed runs of good nodes that included all of these nodes. */
   failuresHolding(nodes: readonly string[]): Trial[];
 }
 
@@ -24,7 +24,7 @@ export function weighLinks(evidence: NodeEvidence): LinkEvidence {
   const failuresHolding = (nodes: readonly string[]): Trial[] => failures.filter((trial) => holds(trial, nodes));
   const crossed = new Map(failures.map((trial) => [trial, linksBetweenGroups(evidence, trial)]));
 
-  // A link is bad when two good nodes fail across it alone, it was in another failure too, and it never passed.
+  // A link is bad if a run of just two good nodes failed across it, it was in another failure too, and it never passed.
   const faults = new Map<string, LinkFault>();
   const badLinks = new Set<NamePair>();
   for (const trial of failures.filter(({ nodes }) => nodes.length === 2)) {
@@ -66,7 +66,7 @@ export function linksBetweenGroups(evidence: NodeEvidence, trial: Trial): NamePa
   return evidence.doubtfulLinks(trial).filter((link) => new Set(endsOf(link)).size === 2);
 }
 
-/** Groups are tried with those that fit the same run, since all pairs of a large fleet would be too many. */
+/** Returns the untested pairs among groups that fit into one run. A large fleet has too many pairs to test all. */
 function linksToTest(evidence: NodeEvidence): NamePair[] {
   const { nodes, maxNodesPerRun } = evidence.problem;
   const subjects = nodes.filter(({ helper }) => !helper);

@@ -1,4 +1,4 @@
-// The runs that find what fails between good nodes.
+// Plans the runs that find a bad link between good nodes.
 
 import { groupBy } from "../../base/lists.ts";
 import { cover } from "./cover.ts";
@@ -7,10 +7,11 @@ import { holds, type LinkEvidence, linksBetweenGroups, passedTogether } from "./
 import { endsOf, type NamePair, pairsAmong } from "./pairs.ts";
 import type { IsolationNode, Runs, Trial } from "./problem.ts";
 
-/** The search between groups widens its rounds so as to end with this one. */
+/** The search between groups sizes its runs so as to finish in this round. */
 const TARGET_ROUNDS = 5;
-/** Past the target, up to this many open links are tried one by one. */
+/** From the target round on, open links are tested one by one if there are at most this many. */
 const FEW_LINKS = 32;
+/** The search gives up on a link or a set of nodes after this many runs that had a set-up fault. */
 const VOID_TRIES = 2;
 
 export function searchLinks(evidence: NodeEvidence, links: LinkEvidence, free: ReadonlySet<IsolationNode>): Runs {
@@ -25,7 +26,7 @@ export function searchLinks(evidence: NodeEvidence, links: LinkEvidence, free: R
   return [...runs, ...betweenGroups(evidence, links, idle)];
 }
 
-/** One good node stands for each group. It is another each time, so that a flaky node does not look like a link. */
+/** Each group sends its good node with the fewest failures, so that a flaky node does not look like a bad link. */
 function betweenGroups(evidence: NodeEvidence, { openLinks, badLinks }: LinkEvidence, idle: ReadonlySet<string>): Runs {
   const { trials, rounds, maxNodesPerRun } = evidence.problem;
   const voided = trials.filter(({ outcome }) => outcome === "void").map((trial) => evidence.doubtfulLinks(trial));
@@ -49,15 +50,15 @@ function betweenGroups(evidence: NodeEvidence, { openLinks, badLinks }: LinkEvid
   });
 }
 
-/** Shrinks by the same factor each round, down to one link in the last. */
+/** Returns how many open links one run may cover. That shrinks by the same factor each round, down to one. */
 function linksPerRun(open: number, roundsLeft: number, suspected: boolean): number {
-  // One run clears a healthy fleet. It is worth a round while there is one to spare, or no target left to meet.
+  // One run of everything clears a healthy fleet. Try that if a round is spare, or the target is out of reach anyway.
   if (!suspected && (roundsLeft > 3 || roundsLeft < 2)) return Infinity;
   if (roundsLeft < 2) return open <= FEW_LINKS ? 1 : Math.ceil(open / 8);
   return Math.ceil(open ** ((roundsLeft - 1) / roundsLeft));
 }
 
-/** A failure that no link between groups explains is repeated, and if it holds up, narrowed to two nodes. */
+/** Repeats a failure that no link between groups explains. If it fails again, narrows it down to two nodes. */
 function withinFailure(evidence: NodeEvidence, links: LinkEvidence, { nodes }: Trial, idle: ReadonlySet<string>): Runs {
   const voids = (names: readonly string[]): number =>
     evidence.trialsOf(names[0] ?? "", "void").filter((trial) => holds(trial, names)).length;

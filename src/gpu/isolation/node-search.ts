@@ -1,27 +1,27 @@
-// The runs that prove or convict nodes: screen each group, split what fails, then try suspects beside partners.
+// Plans the runs that prove nodes good or bad: test each group, split what fails, then pair suspects with partners.
 
 import { groupBy, lowest, split, splitToFit } from "../../base/lists.ts";
 import type { NodeEvidence } from "./evidence.ts";
 import { pairOf } from "./pairs.ts";
 import type { IsolationNode, Runs } from "./problem.ts";
 
-/** Parts of at most six, then of at most three, then single nodes: the fourth round names a node of any group. */
+/** A failed run splits into parts of at most six nodes, then three, then one, so round four finds a bad node. */
 const FIRST_PART = 6;
 const SECOND_PART = 3;
 
-/** How often a node is paired with others that are just as unproven. */
+/** How often a node may be paired with another unproven node. */
 const BLIND_TRIES = 3;
 
-/** Takes the nodes of its runs out of `free`. */
+/** Returns the next runs of the node search, and removes their nodes from `free`. */
 export function searchNodes(evidence: NodeEvidence, free: Set<IsolationNode>): Runs {
   const open = [...free].filter((node) => needsRun(evidence, node));
-  // Nodes stay together while they share their last run and their group, so that no link confuses a split.
+  // Only nodes with the same last run and the same group run together, so that a bad link cannot confuse a split.
   const cells = groupBy(open, ({ name, group }) => `${evidence.trialsOf(name).at(-1)?.id ?? ""}\n${group}`);
   const parts = [...cells.values()].flatMap((cell) => partsOf(cell, evidence));
 
   const runs = parts.filter((part) => part.length > 1);
   for (const node of runs.flat()) free.delete(node);
-  // Subjects choose first: a helper is retested only for their sake.
+  // Nodes under test choose their partners first, because a helper is retested only for their sake.
   const singles = parts
     .filter((part) => part.length === 1)
     .flat()
@@ -49,7 +49,7 @@ export function searchNodes(evidence: NodeEvidence, free: Set<IsolationNode>): R
 
 function needsRun(evidence: NodeEvidence, { name, helper }: IsolationNode): boolean {
   if (evidence.isSettled(name)) return false;
-  // A set-up fault of one node is worth narrowing down. One that stops every run is not.
+  // Keep narrowing a set-up fault for longer if some run has passed, because then it is specific to some nodes.
   if (evidence.trialsOf(name, "void").length >= (evidence.anyProven ? 4 : 2)) return false;
   if (!helper) return true;
   // A helper may have gone bad since its own pass, so a failure beside it counts only once it has passed again.
@@ -65,7 +65,7 @@ function partsOf(cell: IsolationNode[], evidence: NodeEvidence): IsolationNode[]
   return splitToFit(cell, cell.length > SECOND_PART ? SECOND_PART : 1);
 }
 
-/** The partner whose result would say most about the node, and least about a link. */
+/** Returns the partner whose run would reveal the most about the node, and depend the least on an untested link. */
 function bestPartner(
   evidence: NodeEvidence,
   node: IsolationNode,

@@ -1,4 +1,4 @@
-/** Two names in order, as one key. Neither node names nor label values hold a line break. */
+/** Two node or group names, sorted and joined by a line break, which no node name or label value contains. */
 export type NamePair = string;
 
 export function pairOf(a: string, b: string): NamePair {

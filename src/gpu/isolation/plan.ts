@@ -1,3 +1,6 @@
+// Fault isolation: from runs of several nodes that only pass or fail, it works out which nodes and links are bad. Call
+// `planRound` until it returns no runs, then `conclude`. Both are pure.
+
 import { compareText } from "../../base/text.ts";
 import { NodeEvidence } from "./evidence.ts";
 import { type LinkEvidence, weighLinks } from "./link-evidence.ts";
@@ -5,10 +8,10 @@ import { searchLinks } from "./link-search.ts";
 import { searchNodes } from "./node-search.ts";
 import type { IsolationConclusion, IsolationProblem, NodeVerdict, Runs } from "./problem.ts";
 
-/** Bounds a search among few good nodes, or through results that contradict each other. */
+/** This limit ends a search that has too few good nodes, or results that contradict each other. */
 export const MAX_ROUNDS = 20;
 
-/** The next round's runs, which share no node. There are none once nothing more can be learnt. Pure and repeatable. */
+/** Returns the next round's runs, which share no node. It returns none once nothing more can be learnt. */
 export function planRound(problem: IsolationProblem): Runs {
   if (problem.rounds >= MAX_ROUNDS) return [];
   const evidence = new NodeEvidence(problem);
@@ -17,7 +20,7 @@ export function planRound(problem: IsolationProblem): Runs {
   return [...forNodes, ...searchLinks(evidence, weighLinks(evidence), free)];
 }
 
-/** What the trials prove, and no more. */
+/** Returns what the trials prove. A node that they do not prove good or bad is `unknown`. */
 export function conclude(problem: IsolationProblem): IsolationConclusion {
   const evidence = new NodeEvidence(problem);
   const links = weighLinks(evidence);

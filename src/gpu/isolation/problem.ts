@@ -1,9 +1,9 @@
 export interface IsolationNode {
   readonly name: string;
   readonly group: string;
-  /** A helper only lends itself to the runs of others. It gets no verdict, and counts as good once it has passed here. */
+  /** A helper is borrowed as a partner for other nodes. It gets no verdict, and counts as good once it passes here. */
   readonly helper?: boolean;
-  /** Its results stand, but it takes no more runs. */
+  /** An unavailable node gets no more runs, but its earlier results still count. */
   readonly unavailable?: boolean;
 }
 
@@ -11,15 +11,15 @@ export interface IsolationNode {
 export interface Trial {
   readonly id: string;
   readonly nodes: readonly string[];
-  /** `void` says nothing of any hardware. `faulty` is proven against some nodes, and says nothing of the others. */
+  /** `void` proves nothing about the hardware. `faulty` proves some nodes bad, and nothing about the others. */
   readonly outcome: "pass" | "fail" | "void" | { readonly faulty: readonly string[] };
 }
 
-/** One check on nodes of like hardware. */
+/** The input of fault isolation: one check on nodes with the same hardware. */
 export interface IsolationProblem {
-  /** Leave out a node that has changed since its trials: a failure beside it then proves nothing. */
+  /** Leave out any node that has changed since its trials, so that a failure beside it proves nothing. */
   readonly nodes: readonly IsolationNode[];
-  /** Oldest first. */
+  /** The trials, oldest first. */
   readonly trials: readonly Trial[];
   /** How many rounds the trials took. */
   readonly rounds: number;
@@ -30,13 +30,13 @@ export interface IsolationProblem {
 export type Runs = string[][];
 
 export type NodeDoubt =
-  /** It never ran, for want of a second node. */
+  /** The node never ran, because no second node was available. */
   | "NoPartner"
-  /** It failed, but not beside enough nodes that are known to be good. */
+  /** The node failed, but not beside enough nodes that are known to be good. */
   | "NoProvenPartner"
-  /** One bad link would explain all its failures. */
+  /** One bad link would explain all the node's failures. */
   | "NodeOrLink"
-  /** It passed, and was also in a failure that nothing explains. */
+  /** The node passed, but was also in a failure that nothing explains. */
   | "Intermittent"
   | "BadSetup";
 
@@ -55,6 +55,6 @@ export interface LinkFault {
 export interface IsolationConclusion {
   readonly verdicts: Map<string, NodeVerdict>;
   readonly links: LinkFault[];
-  /** Pairs of groups that were to be tried together, and are neither cleared nor reported. */
+  /** The number of pairs of groups that should have been tested together, but were neither cleared nor found bad. */
   readonly untestedLinks: number;
 }

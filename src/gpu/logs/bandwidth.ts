@@ -7,7 +7,7 @@ import { noPass, pass } from "./verdict.ts";
 /** One healthy run can peak at 235 GB/s and average 68, so a threshold always names its statistic. */
 export type Statistic = "largest" | "peak" | "average" | { readonly sizeBytes: number };
 
-/** `value` is in GB/s; `label` and `problem` are parts of a sentence. */
+/** A bandwidth in GB/s, or why it cannot be read. `label` and `problem` are phrases for use in a message. */
 export type BandwidthReading = { readonly value: number; readonly label: string } | { readonly problem: string };
 
 export function busBandwidth(figures: NcclFigures, statistic: Statistic): BandwidthReading {
@@ -20,7 +20,7 @@ export function busBandwidth(figures: NcclFigures, statistic: Statistic): Bandwi
   return { value: avgBusBandwidth, label: "average bus bandwidth" };
 }
 
-/** The out-of-place figure, averaged over the size's repeats. */
+/** Returns the out-of-place bus bandwidth at one message size, averaged over the repeats of that size. */
 function atSize({ results, ranks }: NcclFigures, sizeBytes: number): BandwidthReading {
   // A collective that splits its buffer rounds each rank's share down to 16 bytes, so 8G on 24 ranks prints less.
   const rounding = Math.min(16 * (ranks ?? 1), sizeBytes / 100);
@@ -35,7 +35,7 @@ function atSize({ results, ranks }: NcclFigures, sizeBytes: number): BandwidthRe
   return { value: Number(mean.toPrecision(10)), label: `bus bandwidth at ${formatSize(sizeBytes)}` };
 }
 
-/** Holds a passing run to a minimum in GB/s. A statistic that cannot be read is never a pass. */
+/** Fails a passing run that is below a minimum in GB/s. A statistic that cannot be read is never a pass. */
 export function requireBandwidth(report: NcclReport, statistic: Statistic, minimum: number): NcclReport {
   if (report.verdict !== "pass") return report;
   const measured = busBandwidth(report, statistic);

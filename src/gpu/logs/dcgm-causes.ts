@@ -9,7 +9,7 @@ const CONFIGURATION =
   /persistence mode|Cannot open library|denylist|blacklist:|environment variable|graphics contexts|could not be accessed|does not have permissions|number of devices NVML returns|Enforced power limit|(?:Couldn't|Cannot) allocate|out of memory|fabric ?manager(?! is running)(?!.logs)|system not yet initialized|busy or unavailable|driver version is insufficient|no kernel image|\bMIG\b/i;
 const HARDWARE =
   /ECC error|memory errors|remap|retire|InfoROM|\bS?XID\b|uncorrectable|uncontained|faulty memory|mismatch was/i;
-/** A bad GPU gives these, and so does a bad driver. */
+/** Either a bad GPU or a bad driver can cause these errors. */
 const CUDA_ERROR = /Error using CUDA API|API call \S+ failed|CUDA context|corresponding CUDA device/i;
 /** The deployment checks that look at the device itself. */
 const HARDWARE_CHECKS = /Page Retirement|Inforom/i;
@@ -29,7 +29,7 @@ export function isGrave({ severity }: DcgmWarning): boolean {
   return severity === SEVERITY.isolate || severity === SEVERITY.reset;
 }
 
-/** What each message of a failed test points at. */
+/** Returns the likely cause of each message of a failed test. */
 export function explain(test: DcgmTest): Explanation[] {
   const byTest = causeByTest(test);
   if (test.warnings.length === 0) return [{ ...byTest, detail: undefined }];

@@ -40,7 +40,7 @@ const diagnostic = details.extend({
     .nullish(),
 });
 
-/** Version 3 has the first root key. Version 4 has the second, and moved the details to `metadata`. */
+/** DCGM 3 uses the first root key. DCGM 4 uses the second, and has the details under `metadata`. */
 const output = details.extend({
   "DCGM GPU Diagnostic": diagnostic.optional(),
   "DCGM Diagnostic": diagnostic.optional(),

@@ -2,14 +2,14 @@ export type DcgmStatus = "pass" | "fail" | "warn" | "skip" | "unknown";
 
 export interface DcgmResult {
   readonly status: DcgmStatus;
-  /** Whether it is about particular devices, which need not be GPUs, and not about the test as a whole. */
+  /** Whether the result is about particular devices, which need not be GPUs, rather than the test as a whole. */
   readonly ofDevice: boolean;
   readonly gpus: readonly number[] | "all";
 }
 
 export interface DcgmWarning {
   text: string;
-  /** Only the JSON form has it. */
+  /** Only the JSON output has a severity. */
   readonly severity?: number | undefined;
 }
 
@@ -20,7 +20,7 @@ export interface DcgmTest {
   readonly warnings: DcgmWarning[];
 }
 
-/** What `dcgmi diag` wrote, in either of its forms, before any judgement. */
+/** The parsed output of `dcgmi diag`, from a table or from JSON, before it is judged. */
 export interface DcgmRun {
   version?: string | undefined;
   driver?: string | undefined;

@@ -7,7 +7,7 @@ const BORDER = /\+-{10,80}\+-{10,120}\+$/;
 const CATEGORY = /[+|]-{3,9} +(\w[\w ]{0,30}?) +-{3}/;
 const METADATA = /Version|Detected$/;
 const MESSAGE = /^(Warning|Error|Info)(?::|$)/;
-/** `Pass`, `Fail - GPUs: 0, 2` and `Skip - All` in version 3; `GPU0: Pass` in version 4. */
+/** Matches a result: `Pass`, `Fail - GPUs: 0, 2` or `Skip - All` in DCGM 3, and `GPU0: Pass` in DCGM 4. */
 const RESULT = /^(?:([A-Za-z_]+) ?(\d+): *)?(Pass|Fail|Warn|Skip|Not Run)(?: +- +(.*))?$/i;
 
 export function readDcgmTable(text: string): DcgmRun {
@@ -41,7 +41,7 @@ class TableReader {
     return this.open || this.cut ? { ...this.run, problem: "truncated" } : this.run;
   }
 
-  /** The first error is a generic one, and the next has the reason. */
+  /** dcgmi prints a generic error first and the reason next, so the second error replaces the generic one. */
   private readError(text: string): void {
     if (this.run.error === undefined || this.run.error.startsWith("Unable to complete diagnostic"))
       this.run.error = text;
@@ -55,7 +55,7 @@ class TableReader {
       this.open = true;
       return;
     }
-    // Outside a table, only a result shows that the row is ours: the log then lacks the table's start.
+    // Outside a table, accept only a result or a message. The log has then lost the start of the table.
     if (!this.open && !result && !MESSAGE.test(name)) return;
     this.cut ||= !this.open;
     this.open = true;
@@ -100,7 +100,7 @@ function readResult(value: string): DcgmResult | undefined {
   return { status: statusOf(status), ofDevice: device !== undefined || range !== undefined, gpus };
 }
 
-/** Messages wrap in the middle of a word, so only the cell's own margins may go. */
+/** Removes only the cell's margins. Messages wrap in the middle of a word, so any other space is significant. */
 function unpadded(cell: string): string {
   return cell.replace(/^ | {1,2}$/g, "");
 }

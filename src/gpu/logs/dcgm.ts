@@ -62,7 +62,7 @@ function failedGpus(tests: readonly DcgmTest[], run: DcgmRun): number[] {
   return [...new Set([...listed, ...all])].sort((a, b) => a - b);
 }
 
-/** `Fail - All` gives no ids. They count from 0, unless the messages show that a subset was tested. */
+/** Returns the GPU ids behind `Fail - All`. They count from 0, unless the messages show that a subset was tested. */
 function everyGpu(tests: readonly DcgmTest[], count: number): number[] {
   const texts = tests.flatMap(({ warnings }) => warnings.map(({ text }) => text));
   const named = texts.flatMap((text) => /\bGPU (\d{1,4})\b/.exec(text)?.[1] ?? []).map(Number);

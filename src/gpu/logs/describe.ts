@@ -6,7 +6,7 @@ import { formatSize } from "./sizes.ts";
 import type { SmiReport } from "./smi.ts";
 import type { Blame } from "./verdict.ts";
 
-/** A label and what the log shows for it. */
+/** A label and its value from the log. */
 type ReportRow = readonly [string, string | number | null];
 
 const BLAMES: Record<Blame, string> = {
@@ -19,7 +19,7 @@ export function headline({ verdict, cause, message }: LogReport): string {
   return `${verdict}${cause ? ` (${cause})` : ""}: ${message}`;
 }
 
-/** The report's figures for people, less those that the log does not show. */
+/** Returns the report as table rows for people, without the values that the log does not show. */
 export function reportRows(report: LogReport): string[][] {
   const facts: ReportRow[] = [["blame", report.blame && BLAMES[report.blame]], ...factsOf(report)];
   return facts.filter(([, value]) => value !== null && value !== "").map(([label, value]) => [label, String(value)]);

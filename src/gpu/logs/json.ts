@@ -9,7 +9,7 @@ export interface FoundJson {
   readonly problem?: "truncated" | "malformed" | "too-large";
 }
 
-/** The JSON objects that hold `marker`, among whatever else the log has. */
+/** Finds the JSON objects that contain `marker`, among any other text in the log. */
 export function findJson(text: string, marker: RegExp): FoundJson {
   const documents: unknown[] = [];
   let length = 0;

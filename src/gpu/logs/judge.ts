@@ -28,7 +28,7 @@ const SIGNS: readonly (readonly [GpuTool, RegExp])[] = [
   ],
 ];
 
-/** What shows which tool was meant, when it never got to print its report. */
+/** Weaker signs, which identify a tool that failed before it printed its report. */
 const HINTS: readonly (readonly [GpuTool, RegExp])[] = [
   ["dcgm", /dcgm|host ?engine|\bnvvs\b|\| (?:Pass|Fail) /i],
   [
@@ -39,7 +39,7 @@ const HINTS: readonly (readonly [GpuTool, RegExp])[] = [
 ];
 
 export interface LogOptions extends NcclExpectations, SmiExpectations {
-  /** Default: found from the log. */
+  /** Default: the tool is detected from the log. */
   readonly tool?: GpuTool | undefined;
 }
 

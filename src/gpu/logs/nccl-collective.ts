@@ -22,11 +22,11 @@ export function namedCollective(text: string): string | undefined {
   return PROGRAM.exec(text)?.[1];
 }
 
-/** Logs name their collective only since mid 2025. Before, the shape of a row can tell. */
+/** Infers the collective from the shape of a row. nccl-tests has printed its name only since mid 2025. */
 export function inferCollective({ rows, columns }: NcclRun): string | undefined {
   const row = rows.findLast(({ count }) => count > 0);
   if (!row || (row.root ?? -1) >= 0) return undefined;
-  // These collectives count the elements of one rank's share.
+  // In some collectives `count` is only one rank's share, so the size is more than `count` elements.
   const divided = row.sizeBytes > row.count * elementBytes(row);
   if (row.redop !== null && row.redop !== "none") return divided ? "reduce_scatter" : "all_reduce";
   if (!divided) return undefined;

@@ -6,7 +6,7 @@ const MAX_REPORTING_HOSTS = 64;
 const TEST_ERROR = /(?<![\w.-])(?:([\w.-]+): )?Test (CUDA failure|HIP failure|NCCL failure|timeout)(.*)/;
 const CRASH =
   /Test failure \S+:\d|exited on signal|Segmentation fault|Bus error|core dumped|exited with non-zero status|BAD TERMINATION|MPI_ABORT was invoked|srun: error: \S+ tasks? \d|An error occurred in MPI_|has lost communication with a remote daemon/;
-/** The program never started. These also show, harmlessly, while a launcher waits for its workers. */
+/** Signs that the program never started. They also appear, harmlessly, while a launcher waits for its workers. */
 const LAUNCH_ERROR =
   /not enough slots|Could not resolve hostname|Permission denied|Host key verification failed|ssh: connect to host|worker unreachable|unable to reliably start|unable to (?:launch|find) the specified|not allowed to run as root|attempt to run as root|All nodes which are allocated|unable to open the hostfile|command not found|: not found$|executable file not found|error while loading shared libraries|symbol lookup error|exec format error|execve\(\): |_perf\w*: No such file|Invalid number of GPUs|Incompatible NCCL versions|USAGE: \S+_perf|invalid sizes? (?:specified )?for '/;
 
@@ -18,7 +18,7 @@ const NODE_SETUP =
   /busy or unavailable|system not yet initialized|driver version is insufficient|unsupported display driver|forward compatibility|out of memory/i;
 const NODE_HARDWARE = /uncorrectable (?:ECC|NVLink) error/i;
 
-/** The first line of each kind that speaks of trouble. */
+/** The first error line of each kind in a log. */
 export interface NcclFailures {
   testError?: { host: string | undefined; kind: string; detail: string };
   warning?: string;
@@ -48,7 +48,7 @@ export function readFailures(text: string): NcclFailures {
   return found;
 }
 
-/** An error that the program itself reported. */
+/** Judges an error that the test program itself reported. */
 export function judgeTestError({ testError, warning }: NcclFailures, inGroup: boolean): Judgement | undefined {
   if (!testError) return undefined;
   const { host = "A rank", kind, detail } = testError;
@@ -58,7 +58,7 @@ export function judgeTestError({ testError, warning }: NcclFailures, inGroup: bo
   const error = detail.replace(/ \(run with NCCL_DEBUG=\w+ for details\)/, "").replace(/ \/$/, "");
   const reason = library === "NCCL" && warning && !error.includes(warning) ? `${error}, after "${warning}"` : error;
   const cause = library === "NCCL" ? "nccl-error" : "cuda-error";
-  // From CUDA, the same words can follow a fault of the node.
+  // "invalid argument" is a set-up fault only from NCCL. From CUDA, it can follow a fault of the node.
   const blame = library === "NCCL" && error.startsWith("invalid argument") ? "setup" : blameFor(reason, inGroup);
   return noPass("fail", cause, blame, `${library} failed on ${testError.host ?? "a rank"}: ${reason}`);
 }

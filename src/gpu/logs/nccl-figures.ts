@@ -2,7 +2,7 @@ import { inferCollective } from "./nccl-collective.ts";
 import type { NcclRow } from "./nccl-rows.ts";
 import type { NcclRun } from "./nccl-run.ts";
 
-/** Bandwidths are in GB/s. Null means that the log does not show it. */
+/** The figures of one run. Bandwidths are in GB/s, and a value that the log does not show is null. */
 export interface NcclFigures {
   readonly collective: string | null;
   /** The model, such as `H100`; `product` is its full name. */

@@ -6,7 +6,7 @@ import type { NcclRun } from "./nccl-run.ts";
 export const NCCL_JSON = /"nccl_version" ?:|"out_of_place" ?:/;
 
 const figure = z.union([z.number(), z.literal("nan").transform(() => 0)]);
-/** Booleans are written as strings. */
+/** nccl-tests writes booleans as strings. */
 const okay = z.union([z.string(), z.boolean()]).transform(String);
 
 const half = z
@@ -47,7 +47,7 @@ const output = z.object({
   average_bus_bandwidth: z.object({ bandwidth: figure.optional(), okay }).optional(),
 });
 
-/** Reads the file that `-J` writes. Undefined when it has another shape. */
+/** Reads the JSON that nccl-tests writes with `-J`. Returns `undefined` for JSON of another shape. */
 export function readNcclJson(documents: readonly unknown[]): NcclRun | undefined {
   const { data } = output.safeParse(documents[0]);
   if (!data) return undefined;

@@ -1,10 +1,10 @@
-/** One of a row's two measurements. */
+/** One of a row's two measurements: out of place or in place. */
 export interface NcclHalf {
   readonly timeUs: number;
-  /** In GB/s, as is `busbw`. */
+  /** The algorithm bandwidth in GB/s. `busbw` has the same unit. */
   readonly algbw: number;
   readonly busbw: number;
-  /** Null when the values were not checked, or the layout prints a rounding error instead of a count. */
+  /** The count of wrong values. It is null if they were not checked, or the layout prints a rounding error instead. */
   readonly wrong: number | null;
 }
 
@@ -23,7 +23,7 @@ type Lead = Pick<NcclRow, "sizeBytes" | "count" | "type" | "redop">;
 const LEAD =
   /(?<![\d.])(\d{1,19}) +(\d{1,19}) +(u?int(?:8|32|64)?|char|half|b?float(?:16)?|double|b?fp?8_?(?:e\dm\d)?)\S*(?: +(sum|prod|max|min|avg|mulsum|none)\S*)?/;
 const CELL = /^(?:-?\d+(?:\.\d+)?(?:e[+-]\d+)?|N\/A|-?nan|inf)\*?$/;
-/** A root or an error cell that another writer's text follows with no space between. */
+/** Matches a root or error cell that another process's output follows with no space between. */
 const GLUED_CELL = /^(?:-1|N\/A|\d(?:\.\d+)?e[+-]\d\d|0|\d+)/;
 
 /**

@@ -1,6 +1,6 @@
 import type { NcclRow } from "./nccl-rows.ts";
 
-/** Bounds memory. A sweep to 16 GiB in steps of 1 MiB has 16,384 rows. */
+/** This limit on rows and ranks bounds memory. A sweep to 16 GiB in steps of 1 MiB has 16,384 rows. */
 export const MAX_ENTRIES = 50_000;
 
 export interface Device {
@@ -14,11 +14,11 @@ export interface Footer {
   readonly ok: boolean;
 }
 
-/** What nccl-tests wrote, in either of its forms, before any judgement. */
+/** The parsed output of nccl-tests, from text or from JSON, before it is judged. */
 export interface NcclRun {
   /** The collective, where the log names the program. */
   named?: string | undefined;
-  /** How many times the program introduced itself. */
+  /** How many times the program printed its header. */
   headers: number;
   columns?: readonly string[] | undefined;
   devices: Device[];
@@ -26,9 +26,9 @@ export interface NcclRun {
   largestBegun: number;
   footers: Footer[];
   average?: number | undefined;
-  /** The program's own check against `NCCL_TESTS_MIN_BW` failed. */
+  /** True if the program's own check against `NCCL_TESTS_MIN_BW` failed. */
   belowOwnMinimum?: boolean;
-  /** The footer's later lines were seen. */
+  /** True if the log has the last lines of the summary. */
   concluded?: boolean;
 }
 

@@ -12,7 +12,7 @@ import { type Judgement, type LogCause, noPass, pass, truncated, unknownFormat }
 export interface NcclExpectations {
   readonly ranks?: number | undefined;
   readonly hosts?: number | undefined;
-  /** As nccl-tests names its programs: `all_reduce`, `all_gather`, `alltoall`. */
+  /** The collective as nccl-tests names its programs, such as `all_reduce`, `all_gather` or `alltoall`. */
   readonly collective?: string | undefined;
 }
 

@@ -1,6 +1,6 @@
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 
-/** In the largest binary unit that gives a whole number. */
+/** Formats a size in the largest binary unit that gives a whole number. */
 export function formatSize(bytes: number): string {
   const power = UNITS.findLastIndex((_, index) => index === 0 || (bytes > 0 && bytes % 1024 ** index === 0));
   return `${bytes / 1024 ** power} ${UNITS[power]}`;

@@ -2,17 +2,17 @@ import { plural } from "../../base/text.ts";
 import type { SmiField, SmiGpu } from "./smi-text.ts";
 import type { Blame, LogCause } from "./verdict.ts";
 
-/** NVIDIA's mark for replacing a GPU from before row remapping. */
+/** NVIDIA's threshold for replacing a GPU that is too old to have row remapping. */
 const MAX_RETIRED_PAGES = 60;
 
 export interface SmiFault {
   readonly cause: LogCause;
   readonly blame: Blame;
-  /** What follows the GPU's name in a sentence. */
+  /** The rest of a sentence that starts with the GPU's name. */
   readonly text: string;
 }
 
-/** Gravest first. */
+/** One detector for each fault, the most serious first. */
 export const FAULTS: readonly ((gpu: SmiGpu) => SmiFault | undefined)[] = [
   flag("gpu-lost", ({ value }) => /GPU is lost/i.test(value) && "is lost to the driver"),
   flag("remap-failed", (field) => isYes(field, /^Remapping Failure Occurred$/) && "failed to remap a memory row"),
@@ -43,7 +43,7 @@ export const FAULTS: readonly ((gpu: SmiGpu) => SmiFault | undefined)[] = [
   ),
 ];
 
-/** What is worth knowing and fails nothing. */
+/** Returns the warnings about a GPU that are worth knowing but do not fail it. */
 export function remarksOn(gpu: SmiGpu): string[] {
   const lifetime = uncorrectableErrors(gpu, "Aggregate");
   const remapped = remapUncorrectable(gpu);
@@ -80,7 +80,7 @@ export function retiredPages({ fields }: SmiGpu): number | null {
   return total(fields.filter(({ heading, key }) => heading === "Retired Pages" && / Bit ECC$/.test(key)).map(countIn));
 }
 
-/** Null when nothing was counted. */
+/** Adds up the counts. Returns null if every count is null. */
 export function total(counts: readonly (number | null)[]): number | null {
   return counts.reduce((sum, count) => (count === null ? sum : (sum ?? 0) + count), null);
 }
@@ -106,7 +106,7 @@ function hardware(cause: LogCause, text: string): SmiFault {
   return { cause, blame: "hardware", text };
 }
 
-/** A fault that one field shows. */
+/** Returns a detector for a fault that a single field shows. */
 function flag(cause: LogCause, describe: (field: SmiField) => string | false, blame: Blame = "hardware") {
   return ({ fields }: SmiGpu): SmiFault | undefined => {
     const text = fields.map(describe).find(Boolean);

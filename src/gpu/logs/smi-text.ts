@@ -3,9 +3,9 @@ import { logLines, withoutHost } from "./lines.ts";
 export const MAX_FIELDS = 100_000;
 
 export interface SmiField {
-  /** The nearest heading above, such as `Remapped Rows`. Keys like `Pending` stand under several. */
+  /** The nearest heading above, such as `Remapped Rows`. A key like `Pending` appears under several headings. */
   readonly heading: string;
-  /** Which ECC counters the field is one of. */
+  /** The set of ECC counters that the field belongs to, if any. */
   readonly counters: "Volatile" | "Aggregate" | undefined;
   readonly key: string;
   readonly value: string;
@@ -17,12 +17,12 @@ export interface SmiGpu {
   readonly fields: SmiField[];
 }
 
-/** What `nvidia-smi -q` wrote, before any judgement. */
+/** The parsed output of `nvidia-smi -q`, before it is judged. */
 export interface SmiRun {
   attached?: number;
   driver?: string;
   readonly gpus: SmiGpu[];
-  /** The first message of each kind that stands outside the report. */
+  /** The first error message of each kind that was printed outside the report. */
   lost?: string;
   noDevices?: string;
   corruptInforom?: string;
@@ -38,7 +38,7 @@ const MESSAGES = [
   ["toolError", /Failed to initialize NVML|NVIDIA-SMI (?:has failed|couldn't find)|nvidia-smi"?: .{0,30}not found/],
 ] as const;
 
-/** Goes by headings and not by indentation, which a paste or a log collector may lose. */
+/** Parses the report by its headings and not by indentation, which a paste or a log collector may lose. */
 export function readSmi(text: string): SmiRun {
   const run: SmiRun = { gpus: [] };
   let heading = "";
@@ -65,7 +65,7 @@ export function readSmi(text: string): SmiRun {
 }
 
 function addField(run: SmiRun, field: SmiField): void {
-  // Added up, so that a log of several reports is complete only if each is.
+  // The counts are added up, so that a log of several reports is complete only if each report is.
   if (field.key === "Attached GPUs" && /^\d{1,6}$/.test(field.value))
     run.attached = (run.attached ?? 0) + Number(field.value);
   else if (field.key === "Driver Version" || field.key === "KMD Version") run.driver ??= field.value.split(" ")[0];

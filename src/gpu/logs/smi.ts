@@ -16,7 +16,7 @@ export interface SmiExpectations {
   readonly gpus?: number | undefined;
 }
 
-/** Counts are over all GPUs. Null means that the log does not show it. */
+/** The judged report. Counts are summed over all GPUs, and a value that the log does not show is null. */
 export interface SmiReport extends Judgement {
   readonly kind: "smi-q";
   readonly gpus: number | null;

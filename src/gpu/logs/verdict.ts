@@ -4,10 +4,10 @@
  */
 export type LogVerdict = "pass" | "fail" | "error" | "invalid" | "incomplete";
 
-/** What a log that is no pass points at. Only `hardware` may count against a node with no retest. */
+/** What is likely at fault when a log does not pass. Only `hardware` may count against a node without a retest. */
 export type Blame = "hardware" | "setup" | "unknown";
 
-/** Stable, for programs. `docs/gpu-logs.md` gives each its meaning. */
+/** A stable code for programs. `docs/gpu-logs.md` explains each one. */
 export type LogCause =
   | "too-large"
   | "unknown-format"
@@ -43,7 +43,7 @@ export type LogCause =
 
 export interface Judgement {
   readonly verdict: LogVerdict;
-  /** Null on a pass, as is `blame`. */
+  /** `cause` and `blame` are null on a pass. */
   readonly cause: LogCause | null;
   readonly blame: Blame | null;
   /** One sentence for people. */
@@ -73,7 +73,7 @@ export function unknownFormat(message: string): Judgement {
   return noPass("error", "unknown-format", "setup", message);
 }
 
-/** Messages quote the log, and must fit a status. */
+/** Makes one short sentence of a message, which may quote the log and must fit in a status. */
 function sentence(text: string): string {
   const plain = text
     .slice(0, 4 * MAX_MESSAGE)

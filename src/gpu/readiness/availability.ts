@@ -5,10 +5,13 @@ import { isGpuWorkload } from "../rules/pods.ts";
 import type { ReadinessFleet } from "./fleet.ts";
 import { BUSY, type CheckNeeds, GONE, type NodeObstacle, obstacleOn } from "./obstacles.ts";
 
-/** Long enough to share one look between planning a run and creating it. */
+/** How long an idle result is reused: long enough for one listing to serve both planning a run and creating it. */
 const FRESH_MILLISECONDS = 1000;
 
-/** Lists a node's pods when asked: a watch on every pod of a large cluster would be most of the controller's memory. */
+/**
+ * Finds out whether a node can take a check now. It lists the node's pods on demand, because a watch on every pod of a
+ * large cluster would take most of the controller's memory.
+ */
 export class Availability {
   private readonly context: ControllerContext;
   private readonly fleet: ReadinessFleet;
@@ -21,7 +24,7 @@ export class Availability {
     fleet.nodes.onChange(({ latest, after }) => after ?? this.looks.delete(latest.metadata.name));
   }
 
-  /** `busyFor` is how many milliseconds a node that was seen busy may be taken to stay so. */
+  /** `busyFor` is for how many milliseconds a node that was busy is assumed to stay busy, without a new listing. */
   async obstacleFor(name: string, needs: CheckNeeds, busyFor = 0): Promise<NodeObstacle | undefined> {
     const node = this.fleet.nodes.get(name);
     if (!node) return GONE;
@@ -32,7 +35,8 @@ export class Availability {
     const last = this.looks.get(name);
     if (last && Date.now() - last.at < (last.busy ? busyFor : FRESH_MILLISECONDS)) return last.busy;
     const { client, namespace } = this.context;
-    // Version 0 is served from the API server's index by node. It may lag, but the scheduler has the last word anyway.
+    // Version 0 is served from the API server's cache, which is indexed by node. A stale answer is harmless, because
+    // the scheduler never places a check on GPUs that are taken.
     const { items } = await client.request<{ items: Pod[] }>("GET", pathOf(PODS, {}), {
       query: { fieldSelector: livePodsOn(name), resourceVersion: 0 },
     });

@@ -10,22 +10,22 @@ import { readRecord } from "../rules/node-record.ts";
 import { policiesSelecting } from "../rules/selection.ts";
 import { RUNS, type TrimmedRun, trimRun } from "./certifications/run.ts";
 
-/** A node as a Certification holds it. */
+/** A node's entry in one Certification. */
 export interface Membership {
   readonly certification: Certification;
   readonly member: CertificationMember;
 }
 
-/** The watched objects, and the questions that more than one loop asks of them. */
+/** The objects that the readiness loops watch, and the queries on them that several loops share. */
 export class ReadinessFleet {
   readonly nodes: Store<Node>;
   readonly policies: Store<GpuReadinessPolicy>;
   readonly certifications: Store<Certification>;
   readonly runs: Store<TrimmedRun>;
   private readonly records = new WeakMap<Node, NodeRecord | undefined>();
-  /** Emptied after any policy changes. */
+  /** A cache of the policy that selects each node. It is cleared when any policy changes. */
   private selectedBy = new WeakMap<Node, string | undefined>();
-  /** Made anew after any Certification changes. */
+  /** The Certifications by node name. The index is rebuilt after any Certification changes. */
   private index: { memberships: Map<string, Membership[]>; users: Map<string, Certification> } | undefined;
 
   static async watch(context: ControllerContext): Promise<ReadinessFleet> {
@@ -62,13 +62,13 @@ export class ReadinessFleet {
     return node && this.records.get(node);
   };
 
-  /** One that is being deleted counts as gone. */
+  /** Returns the named policy, unless it is being deleted. */
   policy(name: string | undefined): GpuReadinessPolicy | undefined {
     const policy = name === undefined ? undefined : this.policies.get(name);
     return policy?.metadata.deletionTimestamp ? undefined : policy;
   }
 
-  /** A node that no policy selects stays with its last, until the node loop lets it go. */
+  /** A node that no policy selects keeps its last policy until the node loop removes its record. */
   policyOf(node: Node): GpuReadinessPolicy | undefined {
     const { name, labels } = node.metadata;
     if (!this.selectedBy.has(node))
@@ -90,7 +90,7 @@ export class ReadinessFleet {
       .map(({ metadata }) => metadata.name);
   }
 
-  /** The node's places in the Certifications that took it in its present state. */
+  /** Returns the node's entries in the Certifications that took it during its current epoch. */
   membershipsOf(name: string): Membership[] {
     const epoch = this.recordOf(name)?.epoch;
     return epoch === undefined
@@ -98,12 +98,15 @@ export class ReadinessFleet {
       : (this.indexed().memberships.get(name) ?? []).filter(({ member }) => member.epoch === epoch);
   }
 
-  /** A result that the node has yet to take. */
+  /** Returns a result that is not in the node's record yet. */
   resultFor(name: string): Membership | undefined {
     return this.membershipsOf(name).find(({ member }) => member.result !== undefined && member.result !== "Skipped");
   }
 
-  /** A node may look idle and still have no room for a check. It is not taken again at once. */
+  /**
+   * Returns the node's entry in a Certification that skipped it recently. A node can look idle and still have no room
+   * for a check, so a skipped node is not retried at once.
+   */
   recentSkip(name: string, milliseconds: number): CertificationMember | undefined {
     return this.membershipsOf(name).find(
       ({ certification: { status }, member }) =>

@@ -7,8 +7,9 @@ import { startNodes } from "./nodes/loop.ts";
 import { startPolicies } from "./policies/loop.ts";
 
 /**
- * Three loops, each the only writer of its objects: a policy makes Certifications of its due nodes, a Certification
- * makes CheckRuns and judges them, and a node takes its result. All their state is in the API server.
+ * Starts three loops, each the only writer of its objects. The policy loop creates Certifications for nodes that are
+ * due. The Certification loop creates CheckRuns and judges them. The node loop copies each result to its Node. All
+ * their state is in the API server.
  */
 export async function startReadiness(context: ControllerContext): Promise<void> {
   const fleet = await ReadinessFleet.watch(context);

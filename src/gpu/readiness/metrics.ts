@@ -6,7 +6,7 @@ import { unresolvedLinks } from "../rules/links.ts";
 import type { ReadinessFleet } from "./fleet.ts";
 import { countOf } from "./settings.ts";
 
-/** The gauges are read from the watched objects at each scrape, so those of a deleted policy go with it. */
+/** The readiness metrics. Gauges are computed at each scrape, so the series of a deleted policy disappear with it. */
 export class Metrics {
   readonly transitions: Counter<"policy" | "state">;
   readonly certifications: Counter<"policy" | "phase">;

@@ -9,7 +9,7 @@ import { ALWAYS_TOLERATED } from "../rules/pods.ts";
 
 export interface NodeObstacle {
   readonly reason: string;
-  /** It is stored on the Node, so it must not change while the obstacle stays. */
+  /** The message is stored on the Node, so it must not change while the obstacle lasts. */
   readonly message: string;
 }
 

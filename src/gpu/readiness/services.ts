@@ -3,7 +3,7 @@ import type { Availability } from "./availability.ts";
 import type { ReadinessFleet } from "./fleet.ts";
 import type { Metrics } from "./metrics.ts";
 
-/** What the loops share. */
+/** What the three readiness loops share. */
 export interface ReadinessServices {
   readonly context: ControllerContext;
   readonly fleet: ReadinessFleet;

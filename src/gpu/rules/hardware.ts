@@ -1,4 +1,4 @@
-// What GPU Feature Discovery and the device plugin say of a node.
+// Reads the facts that GPU Feature Discovery, the device plugin and the kubelet publish on a Node.
 
 import { GPU_RESOURCE } from "../../api/names.ts";
 import type { Node } from "../../kube/resources.ts";
@@ -24,7 +24,10 @@ export function gpuLabel({ metadata }: Node, key: string): string | undefined {
   return metadata.labels?.[`${GPU_RESOURCE}.${key}`];
 }
 
-/** Equal for nodes that can share a run. The count is rounded up, so that a node that lost a GPU meets its twins. */
+/**
+ * Returns a key that is equal for nodes that can share a run. The GPU count is rounded up to a power of two, so that a
+ * node that lost a GPU has the same key as its healthy twins.
+ */
 export function hardwareOf(node: Node): string {
   return `${gpuLabel(node, "product") ?? ""} ${2 ** Math.ceil(Math.log2(installedGpus(node)))}`;
 }

@@ -1,7 +1,7 @@
 import type { Certification, Link } from "../../api/certification.ts";
 import type { NodeRecord } from "../../api/node-readiness.ts";
 
-/** A link fault stands until both its nodes have a later result. */
+/** Returns a Certification's link faults that still count. A fault counts until both its nodes have a later result. */
 export function unresolvedLinks(
   { metadata, status }: Certification,
   recordOf: (node: string) => NodeRecord | undefined,

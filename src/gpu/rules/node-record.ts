@@ -9,7 +9,7 @@ import {
 } from "../../api/node-readiness.ts";
 import type { Stored } from "../../api/resource.ts";
 
-/** A record that cannot be read counts as none. */
+/** Parses the record annotation of a Node. A malformed record is treated as missing. */
 export function readRecord({ metadata }: Stored): NodeRecord | undefined {
   try {
     return nodeRecordSchema.parse(JSON.parse(metadata.annotations?.[RECORD_ANNOTATION] ?? ""));
@@ -18,7 +18,7 @@ export function readRecord({ metadata }: Stored): NodeRecord | undefined {
   }
 }
 
-/** The result of that request: `pending` until there is one, and `undefined` if no policy looks after the node. */
+/** Returns a certification request's result: `pending` until there is one, `undefined` if the node has no policy. */
 export function answerTo(request: string, { metadata: { labels, annotations } }: Stored): Readiness | undefined {
   if (labels?.[POLICY_LABEL] === undefined) return undefined;
   return annotations?.[ANSWER_ANNOTATION] === request ? (labels[READINESS_LABEL] as Readiness) : "pending";

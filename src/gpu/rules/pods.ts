@@ -4,7 +4,10 @@ import { CORDON_TAINT, type Pod } from "../../kube/resources.ts";
 /** The keys of the taints that every check tolerates. */
 export const ALWAYS_TOLERATED: readonly string[] = [UNPROVEN_TAINT.key, CORDON_TAINT, GPU_RESOURCE];
 
-/** A DRA claim may be for anything, so it counts. Our own pods do not: those of the last run may still be stopping. */
+/**
+ * Whether a pod keeps checks off its node's GPUs. Any DRA claim counts, because it may be for a GPU. Our own check pods
+ * do not count, because those of the previous run may still be stopping.
+ */
 export function isGpuWorkload({ metadata, spec }: Pod, runtimeNamespace: string): boolean {
   if (metadata.namespace === runtimeNamespace && metadata.labels?.["app.kubernetes.io/managed-by"] === CONTROLLER)
     return false;

@@ -3,7 +3,7 @@ import type { Labels, Stored } from "../../api/resource.ts";
 import { selects } from "../../api/selector.ts";
 import { compareText } from "../../base/text.ts";
 
-/** The policies that select a node. The first looks after it. */
+/** Returns the policies that select a node, oldest first. The first one manages the node. */
 export function policiesSelecting(policies: readonly GpuReadinessPolicy[], labels?: Labels): GpuReadinessPolicy[] {
   return policies
     .filter(({ metadata, spec }) => !metadata.deletionTimestamp && selects(spec.nodeSelector, labels))
@@ -13,7 +13,7 @@ export function policiesSelecting(policies: readonly GpuReadinessPolicy[], label
     );
 }
 
-/** Nodes without the label make one group. */
+/** Returns a node's topology group, such as its rack. All nodes without the topology label form one group. */
 export function groupOf(node: Stored | undefined, { topologyKey }: Isolation): string {
   return (topologyKey && node?.metadata.labels?.[topologyKey]) || "(none)";
 }

@@ -1,11 +1,11 @@
 import type { Threshold } from "../../api/threshold.ts";
 
-/** The entry of a CheckRun's `status.measurements` that a threshold judges. */
+/** Returns the name, in a CheckRun's `status.measurements`, of the measurement that a threshold judges. */
 export function measurementName({ metric, statistic, size }: Pick<Threshold, "metric" | "statistic" | "size">): string {
   return `${metric}.${size ?? statistic}`;
 }
 
-/** All that apply must hold. */
+/** Returns the thresholds that apply to a run of this size on these GPU models. The run must meet all of them. */
 export function thresholdsFor(
   thresholds: readonly Threshold[] = [],
   run: { readonly nodes: number; readonly gpuModels: readonly string[] },
@@ -18,7 +18,7 @@ export function thresholdsFor(
   );
 }
 
-/** Labels join words with dashes and logs with spaces. Whole words keep A10 from matching A100. */
+/** Normalises a model name to whole words, so that A10 does not match A100. Labels use dashes and logs use spaces. */
 function wordsOf(name: string): string {
   return ` ${name} `.toLowerCase().replace(/[^a-z0-9]+/g, " ");
 }

@@ -7,17 +7,17 @@ import { allocatableGpus, gpuLabel, installedGpus } from "../rules/hardware.ts";
 import { type AttemptOutcome, badSetup, notRun } from "./outcome.ts";
 import type { RunAttempt } from "./workload/attempt.ts";
 
-/** Nodes that agree in these are taken for the same machine. */
+/** Nodes with equal values for these labels are twins: they are assumed to be the same model of machine. */
 const BUILD_LABELS = [`${GPU_RESOURCE}.product`, `${GPU_RESOURCE}.machine`, "node.kubernetes.io/instance-type"];
 
 export type Nodes = Pick<Store<Node>, "get" | "list">;
 
 export type Capacity =
   | { readonly gpusPerNode: number; readonly gpuModels: string[] }
-  /** `mayPass` marks what a node shows for a while after it boots. */
+  /** `mayPass` is true for an obstacle that is worth waiting out, such as one that is normal just after a boot. */
   | { readonly obstacle: AttemptOutcome; readonly mayPass: boolean };
 
-/** Comes before any pod: a node with 7 of 8 GPUs would leave a worker Pending, and nothing would name it. */
+/** Checks the nodes before any pod is created. A node with 7 of 8 GPUs would otherwise just leave a worker Pending. */
 export function capacityOf({ check, nodes: names, run }: RunAttempt, cluster: Nodes): Capacity {
   const gone = names.filter((name) => !cluster.get(name));
   if (gone.length > 0) return final(notRun("NodeGone", `There is no node ${abbreviate(gone)}.`, gone));
@@ -46,7 +46,7 @@ export function capacityOf({ check, nodes: names, run }: RunAttempt, cluster: No
   }
 
   const known = run.status?.gpusPerNode ?? check.gpusPerNode;
-  // Without a model's label, nothing shows that a node outside the run is a twin.
+  // Without a product label, nothing shows that a node outside the run is a twin.
   const usual = (node: Node): number => countOfTwins(node, gpuLabel(node, "product") ? cluster.list() : nodes);
   const short = nodes
     .map((node) => ({ node, expected: Math.max(installedGpus(node), known ?? usual(node)) }))
@@ -74,8 +74,9 @@ export function capacityOf({ check, nodes: names, run }: RunAttempt, cluster: No
 }
 
 /**
- * Capacity follows what the driver saw at boot, so only its twins show that a node came up with a GPU too few. Makers
- * size machines by halves: one with twice as many is no twin. The commonest count stands, and of two the higher.
+ * Returns the GPU count that a node should have: the most common one among its twins, and the higher in a tie. Capacity
+ * only shows what the driver saw at boot, so it cannot reveal a missing GPU. Vendors sell half-size machines, so one
+ * with twice as many GPUs is not a twin.
  */
 function countOfTwins(node: Node, others: readonly Node[]): number {
   const own = installedGpus(node);

@@ -10,7 +10,7 @@ import { occursIn, PatternTooSlow } from "./patterns.ts";
 import { hasSucceeded, leadOf } from "./pods.ts";
 import type { RunAttempt } from "./workload/attempt.ts";
 
-/** How long a log that cannot be opened is asked for again, unless `timeoutPerJob` is shorter. */
+/** How long to retry a log that cannot be opened, unless `timeoutPerJob` is shorter. */
 const PATIENCE_MILLISECONDS = 60_000;
 
 export interface OutcomeWithLog {
@@ -18,7 +18,10 @@ export interface OutcomeWithLog {
   readonly record?: FailureLog | undefined;
 }
 
-/** Reads the logs that end one attempt. While a kubelet may only be away for a moment, it throws, to be called again. */
+/**
+ * Reads the logs that decide how one attempt ended. While a log is unreadable its methods throw, so that the queue
+ * retries them. Once their patience runs out they go on without the log.
+ */
 export class AttemptEvidence {
   private readonly logs: PodLogs;
   private unreadableSince: number | undefined;

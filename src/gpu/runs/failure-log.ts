@@ -8,7 +8,7 @@ import { type RunAttempt, roleOf } from "./workload/attempt.ts";
 export const TAIL_LINES = 800;
 export const TAIL_BYTES = 32 * 1024;
 
-/** Workers only print what sshd says, so any launcher comes before them. */
+/** Picks the pod whose log to keep after a time-out. A launcher is preferred, because MPI workers log only sshd. */
 export function podToRead(attempt: RunAttempt, launchers: readonly Pod[], workers: readonly Pod[]): Pod | undefined {
   const best = (pods: readonly Pod[]): Pod | undefined => pods.find(isRunning) ?? pods.find(hasEnded);
   return (
@@ -17,7 +17,7 @@ export function podToRead(attempt: RunAttempt, launchers: readonly Pod[], worker
   );
 }
 
-/** `log` is absent if it could not be opened. */
+/** Builds the failure log for a CheckRun's status. `log` is absent if it could not be opened. */
 export function recordOf(pod: Pod, reason: string, log: string | undefined): FailureLog {
   return {
     pod: pod.metadata.name,
@@ -29,7 +29,7 @@ export function recordOf(pod: Pod, reason: string, log: string | undefined): Fai
   };
 }
 
-/** The first failure is the cause, and later ones are often its effects. Only the first time-out with a log replaces it. */
+/** Keeps the first failure, since later ones are often its effects. Only the first time-out with a log replaces it. */
 export function keptRecord(earlier: FailureLog | undefined, next: FailureLog | undefined): FailureLog | undefined {
   const isReadTimeout = (record?: FailureLog): boolean => record?.reason === "Timeout" && record.tail !== undefined;
   return isReadTimeout(next) && !isReadTimeout(earlier) ? next : (earlier ?? next);

@@ -4,7 +4,7 @@ import { RunReconciler } from "./reconciler.ts";
 
 const RUNS_AT_ONCE = 16;
 
-/** Resolves once its watches are in step; its loops go on until the term ends. */
+/** Starts the loop that executes CheckRuns as Jobs until the term ends. Resolves once its watches have synced. */
 export async function startCheckRuns(context: ControllerContext): Promise<void> {
   const observer = await Observer.start(context);
   const reconciler = new RunReconciler(context, observer);

@@ -5,8 +5,8 @@ import { holdsGpus } from "./pods.ts";
 import { attemptOf } from "./workload/attempt.ts";
 
 /**
- * The Jobs of attempts whose result is stored. The Job of the failure log stays if it holds no GPUs, so that
- * `kubectl logs` can show more than the tail.
+ * Returns the Jobs that can be deleted, because their attempt's result is stored. The Job that the failure log came
+ * from is kept if it holds no GPUs, so that `kubectl logs` can show more than the tail.
  */
 export function spentJobs(run: Pick<CheckRun, "status">, jobs: readonly Job[], pods: readonly Pod[]): Job[] {
   const { attempts = 1, failureLog } = run.status ?? {};

@@ -10,7 +10,7 @@ const SMALL_LOG_BYTES = 1024 * 1024;
 
 type Query = KubeRequestOptions["query"];
 
-/** Reads the log of a pod's telling container, in bounded memory however many runs end at once. */
+/** Reads the log of a pod's `relevantContainer`. Memory stays bounded however many runs end at once. */
 export class PodLogs {
   private readonly client: KubeClient;
   private readonly oneLargeLog = limiter(1);
@@ -19,7 +19,10 @@ export class PodLogs {
     this.client = client;
   }
 
-  /** `use` must keep no part of the log. It gets one byte more than is judged, so a longer log is not taken for whole. */
+  /**
+   * Passes the log to `use`, which must keep no part of it. A log over the size limit is cut one byte past the limit,
+   * so that `use` can tell that it is too large.
+   */
   async scan<T>(pod: Pod, use: (log: string) => Promise<T>, query?: Query): Promise<T> {
     const start = await this.bytes(pod, { ...query, limitBytes: SMALL_LOG_BYTES });
     if (start.length < SMALL_LOG_BYTES) return use(start.toString());
@@ -32,7 +35,7 @@ export class PodLogs {
     return (await this.bytes(pod, { ...query, limitBytes: 1 })).length > 0;
   }
 
-  /** `limitBytes` would keep the start of these lines, so their end is kept here. */
+  /** Returns the end of the log. It is cut here, because `limitBytes` would keep the start of the last lines. */
   async end(pod: Pod): Promise<string> {
     const response = await this.open(pod, { tailLines: TAIL_LINES });
     let end = "";

@@ -7,7 +7,7 @@ import type { Store } from "../../kube/store.ts";
 import type { ObservedRun } from "./step.ts";
 import { ROLE_LABEL, type Role, RUN_ANNOTATION, RUN_LABEL, RunAttempt } from "./workload/attempt.ts";
 
-/** Of a finished run, the cache keeps only what decides which of its Jobs may stay. */
+/** A CheckRun in the cache. A finished run keeps only the fields that decide which of its Jobs may stay. */
 export type CachedRun = Omit<CheckRun, "spec"> & Partial<Pick<CheckRun, "spec">>;
 
 interface RunStores {
@@ -17,7 +17,7 @@ interface RunStores {
   readonly pods: Store<Pod>;
 }
 
-/** Reads runs and their objects: from watches to learn that something is to be done, and live before an attempt ends. */
+/** Reads runs and their objects: normally from watches, and directly from the API server before an attempt is ended. */
 export class Observer {
   readonly stores: RunStores;
   private readonly context: ControllerContext;
@@ -67,13 +67,13 @@ export class Observer {
     return { run, ...this.objectsOf(run), nodes: this.stores.nodes, now: Date.now() };
   }
 
-  /** Gives nothing if the run has ended or is gone. `launchers` is the error, if their lookup failed. */
+  /** Reads a run afresh, unless it is finished or gone. If listing the launchers fails, `launchers` is the error. */
   async live(name: string): Promise<(ObservedRun & { launchers: Pod[] | Error; workers: Pod[] }) | undefined> {
     const run = await this.context.client.get(CheckRun, { name });
     if (!run || isFinished(run)) return undefined;
     const attempt = new RunAttempt(run);
     const podsOf = (role: Role): Promise<Pod[]> => this.list(PODS, { ...attempt.labels, [ROLE_LABEL]: role }, trimPod);
-    // Jobs first: the pods must be no older than the Jobs' count of those that failed.
+    // Read the Jobs first, so that the list of pods is at least as new as the Jobs' count of failed pods.
     const jobs = await this.list(JOBS, attempt.labels, trimJob);
     const launchers = attempt.usesMpi ? await podsOf("launcher").catch((error: Error) => error) : [];
     const workers = await podsOf("worker");
@@ -122,7 +122,7 @@ function trimJob({ spec: _, ...job }: Job): Job {
   return job;
 }
 
-/** Each pod repeats the check's whole environment. */
+/** Drops most of a pod's spec, because every pod repeats the check's whole environment. */
 function trimPod({ spec, ...pod }: Pod): Pod {
   const { nodeName, hostname, hostNetwork } = spec ?? {};
   return { ...pod, spec: { nodeName, hostname, hostNetwork, containers: [] } };

@@ -3,7 +3,7 @@ import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { AttemptObject } from "./workload/attempt-objects.ts";
 
-/** Trying again cannot help. */
+/** A create that failed in a way that no retry can fix. */
 export class CreateRefused extends Error {
   readonly reason: "NameTaken" | "Refused";
 
@@ -13,7 +13,7 @@ export class CreateRefused extends Error {
   }
 }
 
-/** The objects of one CheckRun. It never changes or deletes another's. */
+/** Creates and deletes the objects of one CheckRun. It never touches an object that has another owner. */
 export class OwnedObjects {
   private readonly client: KubeClient;
   private readonly namespace: string;
@@ -25,7 +25,7 @@ export class OwnedObjects {
     this.owner = owner;
   }
 
-  /** Repeatable: one that is ours and right is success, and one that is ours and wrong is made anew. */
+  /** Creates the object. If it exists and is ours, it is kept when it is right and recreated when it is not. */
   async ensure<T extends Stored>(wanted: AttemptObject<T>): Promise<T> {
     const created = await this.create(wanted).catch(ignoring("AlreadyExists"));
     if (created) return created;

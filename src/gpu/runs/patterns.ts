@@ -1,10 +1,12 @@
+// Runs the user's regular expressions of a custom check over its log.
+
 import { setImmediate as breathe } from "node:timers/promises";
 import { RE2JS } from "re2js";
 import type { Check } from "../../api/check.ts";
 import { messageOf } from "../../base/errors.ts";
 import { type AttemptOutcome, badSetup } from "./outcome.ts";
 
-// RE2 takes time in proportion to the pattern times the line, so with both bounded no line holds the process for long.
+// RE2's time grows with pattern size times line length. Both are limited, so no line blocks the process for long.
 const MOST_INSTRUCTIONS = 2000;
 const LONGEST_LINE = 16 * 1024;
 const SLICE_MILLISECONDS = 20;
@@ -12,7 +14,7 @@ const MOST_SECONDS = 60;
 
 export class PatternTooSlow extends Error {}
 
-/** Why one of the check's patterns cannot be used, if so. */
+/** Returns a `BadSetup` outcome if one of the check's patterns cannot be used. */
 export function patternProblem({ custom = {} }: Check): AttemptOutcome | undefined {
   const patterns = [
     ...(custom.metrics ?? []).map(({ name, pattern }) => ({ place: `The pattern of ${name}`, pattern, groups: 1 })),
@@ -34,7 +36,7 @@ export function patternProblem({ custom = {} }: Check): AttemptOutcome | undefin
   return undefined;
 }
 
-/** For each line that matches, its first group. It pauses often, so that the Lease is renewed meanwhile. */
+/** Yields the first group of each matching line. It pauses often, so that the Lease can be renewed meanwhile. */
 export async function* matchesIn(log: string, pattern: string): AsyncGenerator<string> {
   const compiled = RE2JS.compile(pattern);
   let spent = 0;

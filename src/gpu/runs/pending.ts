@@ -17,21 +17,21 @@ const USUAL_MILLISECONDS = 30_000;
 /** What keeps an attempt from running, as it would be reported if it lasted. */
 export interface StartObstacle {
   readonly outcome: AttemptOutcome;
-  /** Every attempt meets it for a moment, so it is only worth a write once it lasts. */
+  /** True for a wait that every attempt goes through briefly. It is reported only if it lasts. */
   readonly usual?: boolean;
-  /** Its log may say more. */
+  /** A pod whose log may explain the obstacle. */
   readonly pod?: Pod | undefined;
-  /** Its Events may say more. */
+  /** A Job whose Events may explain the obstacle. */
   readonly job?: Job | undefined;
 }
 
-/** Until all pods have started. `observed` holds only the attempt's own Jobs and pods. */
+/** Returns the next step while not all pods have started. `observed` holds only this attempt's Jobs and pods. */
 export function pendingStep(attempt: RunAttempt, { run, nodes, jobs, pods, now }: ObservedRun): RunStep {
   const { status = {} } = run;
   if (pods.filter(hasStarted).length >= attempt.nodes.length + Number(attempt.usesMpi)) {
     return { action: "record", status: running(attempt, pods, now) };
   }
-  // Counting anew from the Jobs gives the pods their full time, however long no controller ran before them.
+  // The clock restarts when a Job is created, so that time without a controller does not count against the pods.
   const starts = [status.pendingSince ?? "", ...jobs.map(({ metadata }) => metadata.creationTimestamp)].map(Date.parse);
   const since = Math.max(...starts);
   const until = since + millisecondsOf(attempt.check.pendingTimeout);
@@ -39,7 +39,7 @@ export function pendingStep(attempt: RunAttempt, { run, nodes, jobs, pods, now }
   const endure = (obstacle: StartObstacle, mayPass: boolean): RunStep => {
     if (now >= until || !mayPass) return { action: "give-up", obstacle };
     if (obstacle.outcome.reason === status.reason) return { action: "wait", until };
-    // After a long pull, the launcher has only just begun to wait.
+    // Count from the pods' last progress: after a long image pull, the launcher has only just begun to wait.
     const due = obstacle.usual ? Math.max(since, ...pods.map(progressedAt)) + USUAL_MILLISECONDS : now;
     return now >= due ? { action: "report", obstacle } : { action: "wait", until: Math.min(due, until) };
   };
@@ -64,7 +64,7 @@ function obstacleIn(attempt: RunAttempt, jobs: readonly Job[], pods: readonly Po
   for (const pod of pods) {
     const { reason, message = "" } = waitOf(pod) ?? {};
     if (reason === undefined || ORDINARY_WAITS.includes(reason)) continue;
-    // The kubelet goes back and forth between these two.
+    // The kubelet alternates between these two reasons, so report both as one.
     const steady = reason === "ErrImagePull" ? "ImagePullBackOff" : reason;
     return { outcome: badSetup(steady, `The pod on ${nodeOf(pod)} cannot start: ${reason}. ${message}`) };
   }
@@ -97,7 +97,7 @@ function obstacleIn(attempt: RunAttempt, jobs: readonly Job[], pods: readonly Po
 }
 
 function unplacedOutcome(schedulerSays: string, message: string, nodes: string[]): AttemptOutcome {
-  // Waiting for the node to be idle would not bring a claim.
+  // A missing claim is a set-up fault: waiting for the node to be idle would not fix it.
   if (/persistentvolumeclaim|resourceclaim/i.test(schedulerSays)) return badSetup("Unschedulable", message);
   return notRun(/untolerated taint/.test(schedulerSays) ? "NodeTainted" : "NodeBusy", message, nodes);
 }

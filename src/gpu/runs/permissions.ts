@@ -10,7 +10,7 @@ export const checkRunPermissions: Permissions = {
     { group: "batch", resources: ["jobs"], verbs: [...READ, "create", "delete"] },
     { group: "", resources: ["pods"], verbs: READ },
     { group: "", resources: ["pods/log"], verbs: ["get"] },
-    // Only a Job's Events say why it has no pods.
+    // Only a Job's Events explain why it has no pods.
     { group: "", resources: ["events"], verbs: ["list"] },
     { group: "", resources: ["configmaps", "secrets", "services"], verbs: ["get", "create", "delete"] },
   ],

@@ -1,4 +1,4 @@
-// What a pod's status says.
+// Reads the state of a check's pod from its metadata and status.
 
 import type { V1ContainerStatus } from "@kubernetes/client-node";
 import type { Json, Pod } from "../../kube/resources.ts";
@@ -24,7 +24,7 @@ export function leadOf(attempt: RunAttempt, pods: readonly Pod[]): Pod | undefin
   return pods.find((pod) => attempt.has(pod) && (attempt.usesMpi ? isLauncher(pod) : indexOf(pod) === 0));
 }
 
-/** As its logs spell it. */
+/** Returns the pod's host name as it appears in logs. */
 export function hostOf(pod: Pod): string {
   return pod.spec?.hostNetwork ? nodeOf(pod) : (pod.spec?.hostname ?? pod.metadata.name);
 }
@@ -33,11 +33,11 @@ export function nodeOf(pod: Pod): string {
   return pod.spec?.nodeName ?? "";
 }
 
-/** The container whose log counts: an init container that failed or is not done yet, or else ours. */
+/** Returns the container whose state and log count: ours once it has started, or the init container that blocks it. */
 export function relevantContainer(pod: Pod): ContainerStatus | undefined {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   const own = containerStatuses.find(({ name }) => name === roleOf(pod));
-  // An injected sidecar is an init container too, and is killed at the end.
+  // Ours is tested first, because an injected sidecar is an init container too, and gets killed at the end.
   if (own && began(own)) return own;
   return (
     initContainerStatuses.find(({ state }) => state?.terminated && state.terminated.exitCode !== 0) ??
@@ -55,13 +55,13 @@ export function waitOf(pod: Pod): NonNullable<ContainerStatus["state"]>["waiting
   return relevantContainer(pod)?.state?.waiting;
 }
 
-/** Whether it has got past its init containers. */
+/** Whether the pod has got past its init containers. */
 export function hasStarted(pod: Pod): boolean {
   const container = relevantContainer(pod);
   return container !== undefined && container.name === roleOf(pod) && began(container);
 }
 
-/** When any of its containers last started or ended, by its node's clock. 0 if none has. */
+/** Returns when one of the pod's containers last started or ended, by its node's clock, or 0 if none has. */
 export function progressedAt({ status }: Pod): number {
   const containers = [...(status?.initContainerStatuses ?? []), ...(status?.containerStatuses ?? [])];
   const times = containers.flatMap(({ state }) => state?.terminated?.finishedAt ?? state?.running?.startedAt ?? []);
@@ -80,13 +80,13 @@ export function hasEnded(pod: Pod): boolean {
   return endOf(pod) !== undefined || pod.status?.phase === "Failed";
 }
 
-/** An injected sidecar can outlive our container, and keeps the pod's GPUs taken. */
+/** Whether the pod still occupies its GPUs. An injected sidecar can keep them after our container has ended. */
 export function holdsGpus(pod: Pod): boolean {
   const { initContainerStatuses = [], containerStatuses = [] } = pod.status ?? {};
   return !hasEnded(pod) || [...initContainerStatuses, ...containerStatuses].some(({ state }) => state?.running);
 }
 
-/** Why it was evicted, preempted or deleted, if so. */
+/** Returns why the pod was evicted, preempted or deleted, if it was. */
 export function disruptionOf({ metadata, status }: Pod): string | undefined {
   const target = status?.conditions?.find(({ type, status }) => type === "DisruptionTarget" && status === "True");
   if (target) return target.reason ?? target.type;
@@ -94,7 +94,7 @@ export function disruptionOf({ metadata, status }: Pod): string | undefined {
   return metadata.deletionTimestamp && "Deleted";
 }
 
-/** The scheduler's words, if it found no node. */
+/** Returns the scheduler's message if it found no node for the pod. */
 export function unschedulable({ spec, status }: Pod): string | undefined {
   const condition = status?.conditions?.find(({ type, status }) => type === "PodScheduled" && status === "False");
   return spec?.nodeName || !condition ? undefined : (condition.message ?? "");

@@ -16,19 +16,19 @@ import { nextStep, type RunStep } from "./step.ts";
 import { attemptOf, RunAttempt } from "./workload/attempt.ts";
 import { jobObject, supportsOf } from "./workload/attempt-objects.ts";
 
-/** The watches lag behind what was read live. */
+/** How long to wait when the watches lag behind what the API server returned. */
 const CATCH_UP_MILLISECONDS = 1000;
 
 type RunStepOf<Action> = RunStep & { readonly action: Action };
 
-/** What a leader keeps in mind of one attempt. Losing it only makes a decision later. */
+/** The in-memory state of one attempt. Losing it, as a new leader does, only delays a decision. */
 interface AttemptMemory {
   readonly attempt: string;
   readonly stall: StallWatch;
   readonly evidence: AttemptEvidence;
 }
 
-/** Carries out each run's next step. Nothing is deleted before the result that it holds is stored. */
+/** Carries out the step that `nextStep` chooses. A Job is never deleted before its result is stored. */
 export class RunReconciler {
   private readonly context: ControllerContext;
   private readonly observer: Observer;
@@ -88,7 +88,7 @@ export class RunReconciler {
     return heard === "stalled" ? this.end(attempt, step) : this.conclude(attempt, { outcome: heard });
   }
 
-  /** The cache says that the attempt is over. The API server must agree, and what it says is judged. */
+  /** Ends an attempt that the cache shows to be over. It reads the objects again, and judges the fresh copies. */
   private async end(cached: RunAttempt, expected: RunStep): Promise<number | undefined> {
     const observed = await this.observer.live(cached.run.metadata.name);
     if (!observed) return undefined;
@@ -119,7 +119,7 @@ export class RunReconciler {
     return CATCH_UP_MILLISECONDS;
   }
 
-  /** Only a Job's Events say why it has no pods. */
+  /** Adds the Job's last warning Event to the message, because only that explains why a Job has no pods. */
   private async explain({ outcome, job }: StartObstacle): Promise<AttemptOutcome> {
     if (!job) return outcome;
     const { client, namespace } = this.context;
@@ -140,12 +140,12 @@ export class RunReconciler {
     const stored = await this.context.client.replaceStatus(CheckRun, fitted(attempt.run, status));
     this.observer.stores.runs.remember(stored);
     this.report(attempt.run, stored);
-    // No Job will lead `tidy` to what was made before a create failed.
+    // `tidy` finds an attempt through its Jobs. Without one, remove here what was created before the failure.
     const hasNoJobs = !this.observer.objectsOf(stored).jobs.some((job) => attempt.has(job));
     if (isFinished(stored) && hasNoJobs && status.gpusPerNode) await this.removeSupports(attempt);
   }
 
-  /** Jobs go last: while one stands, any leader sees that there is something to remove. */
+  /** Deletes the objects of ended attempts. Jobs go last, so that any leader can see an unfinished clean-up. */
   private async tidy(cached: CachedRun): Promise<void> {
     const { client } = this.context;
     const { jobs, pods } = this.observer.objectsOf(cached);

@@ -6,7 +6,7 @@ import type { CachedRun } from "./observer.ts";
 const QUIET_REASONS = ["Starting"];
 const GOOD_REASONS = ["Running", "Passed"];
 
-/** Tells of each stored change of a run, in Events and metrics. */
+/** Returns a function that reports each stored change of a run in Events and metrics. */
 export function runReporter(
   { events, metrics }: ControllerContext,
   runs: () => readonly CachedRun[],

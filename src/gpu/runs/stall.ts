@@ -2,14 +2,14 @@ import type { Pod } from "../../kube/resources.ts";
 import type { PodLogs } from "./logs.ts";
 import { occursIn, PatternTooSlow } from "./patterns.ts";
 
-/** Times are in milliseconds. */
+/** The pod whose log to watch for a stall, and the time limits in milliseconds. */
 export interface Listening {
   readonly pod: Pod;
-  /** When it began to run. */
+  /** When the attempt began to run. */
   readonly since: number;
-  /** How long it may show no progress. */
+  /** How long the log may show no progress. */
   readonly silence: number;
-  /** Until then it is starting up, and may be silent. */
+  /** Until this time the program is starting up, and may be silent. */
   readonly graceUntil: number;
 }
 
@@ -17,14 +17,14 @@ const LOOKS_PER_SILENCE = 4;
 const SHORTEST_PAUSE = 250;
 
 /**
- * Listens to one attempt's log: a hung collective keeps its GPUs busy, so only silence shows it. It remembers what it
- * heard, because the kubelet's rotation leaves a log that looks silent.
+ * Detects a stall in one attempt's log. A hung collective keeps its GPUs busy, so only silence reveals it. The time of
+ * the last output is kept here, because a log that the kubelet has just rotated looks silent.
  */
 export class StallWatch {
   private lookedAt = 0;
   private heardAt = 0;
 
-  /** When to call again, or `stalled`. A log that cannot be opened proves nothing, and is left to the time-out. */
+  /** Returns the time of the next look, or `stalled`. An unreadable log is no stall, and is left to the time-out. */
   async look(
     logs: PodLogs,
     { pod, since, silence, graceUntil }: Listening,
@@ -35,7 +35,7 @@ export class StallWatch {
     const last = Math.max(this.lookedAt, since);
     if (now < last + pause) return last + pause;
 
-    // By the kubelet's own clock.
+    // `sinceSeconds` is relative, so a difference between our clock and the kubelet's does not matter.
     const recent = { sinceSeconds: Math.ceil(Math.min(now - last + SHORTEST_PAUSE, silence) / 1000) };
     try {
       const heard = await (pattern === undefined

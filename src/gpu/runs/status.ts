@@ -1,4 +1,4 @@
-// Each change of a run's status. One write carries a whole change, so a killed leader leaves none half made.
+// The changes to a CheckRun's status. Each is stored in one write, so a killed leader leaves none half made.
 
 import type { CheckRun, CheckRunStatus, FailureLog } from "../../api/check-run.ts";
 import { plural } from "../../base/text.ts";
@@ -12,7 +12,7 @@ import type { RunAttempt } from "./workload/attempt.ts";
 
 const MESSAGE_CHARACTERS = 2048;
 const MOST_DISRUPTIONS = 5;
-/** etcd takes 1.5 MiB, and the API server adds to what we send. */
+/** etcd stores at most 1.5 MiB, and the API server adds fields to what we send. */
 const MOST_OBJECT_BYTES = 1_500_000;
 
 type Why = Pick<AttemptOutcome, "reason" | "message">;
@@ -35,7 +35,7 @@ export function running(attempt: RunAttempt, pods: readonly Pod[], now: number):
   };
 }
 
-/** Not a failure: it uses no retry and leaves no record. */
+/** Starts a new attempt after a pod was lost. That is not a failure: it uses no retry and leaves no failure log. */
 export function disrupted({ run: { status = {} }, nodes }: RunAttempt, message: string, now: number): CheckRunStatus {
   const counted = { ...status, disruptionCount: (status.disruptionCount ?? 0) + 1 };
   if (counted.disruptionCount < MOST_DISRUPTIONS) return nextAttempt(counted, { reason: "Disrupted", message }, now);
@@ -64,7 +64,7 @@ export function concluded(
   return finished(failed, outcome, now);
 }
 
-/** A result must be stored even beside the largest spec, so the details go until it fits. */
+/** Drops details from the status until the object fits in etcd, so that even the largest spec gets a result. */
 export function fitted(run: CheckRun, status: CheckRunStatus): CheckRun {
   const { failureLog, faultyNodes, unavailableNodes } = status;
   const cuts: CheckRunStatus[] = [
@@ -105,7 +105,7 @@ function finished(
   };
 }
 
-/** Logs name hosts, and an index is not tied to a node. */
+/** Records which node ran each pod, because logs show only host names and a Job's index is not tied to a node. */
 function placesOf(attempt: RunAttempt, pods: readonly Pod[]): CheckRunStatus["pods"] {
   return pods
     .filter((pod) => attempt.has(pod) && nodeOf(pod))

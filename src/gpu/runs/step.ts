@@ -14,7 +14,7 @@ const NCCL_STALL_TIMEOUT = "5m";
 export interface ObservedRun {
   readonly run: CheckRun;
   readonly nodes: Nodes;
-  /** Of any attempt. */
+  /** The Jobs and pods of all the run's attempts. */
   readonly jobs: readonly Job[];
   readonly pods: readonly Pod[];
   readonly now: number;
@@ -24,15 +24,15 @@ export type RunStep =
   | { readonly action: "wait"; readonly until: number }
   | { readonly action: "record"; readonly status: CheckRunStatus }
   | { readonly action: "create"; readonly roles: readonly Role[]; readonly until: number }
-  /** The pod's end decides the attempt. */
+  /** The exit of this pod decides the attempt. */
   | { readonly action: "judge"; readonly pod: Pod }
   | ({ readonly action: "listen"; readonly until: number } & Listening)
   | { readonly action: "time-out" }
   | { readonly action: "disrupted"; readonly message: string }
-  /** `report` says what the attempt waits for. `give-up` ends it with no result of the program's. */
+  /** `report` stores what the attempt waits for. `give-up` ends an attempt whose program never ran. */
   | { readonly action: "report" | "give-up"; readonly obstacle: StartObstacle };
 
-/** What to do next for a run that is not finished. It rests on stored objects alone, so any leader can go on. */
+/** Chooses the next step of an unfinished run. It uses only stored objects, so any leader can continue the run. */
 export function nextStep(observed: ObservedRun): RunStep {
   const { run, now } = observed;
   if (run.status?.phase === undefined) return { action: "record", status: begun(now) };
@@ -44,7 +44,7 @@ export function nextStep(observed: ObservedRun): RunStep {
   const complete = attempt.usesMpi || pods.filter(hasSucceeded).length === attempt.nodes.length;
   if (lead && hasSucceeded(lead) && complete && !disruptionOf(lead)) return { action: "judge", pod: lead };
 
-  // Before failures: a launcher also fails when its worker is evicted.
+  // Look for a disruption before a failure, because a launcher also fails when its worker is evicted.
   const disruption = disruptionIn(attempt, jobs, pods);
   if (disruption) return { action: "disrupted", message: disruption };
 
@@ -74,7 +74,7 @@ function disruptionIn(attempt: RunAttempt, jobs: readonly Job[], pods: readonly 
   const lacking = attempt.roles.find((role) => {
     const own = pods.filter((pod) => roleOf(pod) === role);
     if (attempt.run.status?.runningSince) return own.length < (role === "worker" ? attempt.nodes.length : 1);
-    // A pod that has no node yet vanishes at once. Only its Job's count tells of it.
+    // A pod that is deleted before it is scheduled vanishes at once. Only its Job's count of failures shows that.
     return own.filter(hasEnded).length < (jobs.find((job) => roleOf(job) === role)?.status?.failed ?? 0);
   });
   return lacking && `A pod of the Job ${attempt.nameOf(lacking)} is gone.`;

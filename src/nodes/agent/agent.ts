@@ -12,19 +12,20 @@ import { type AgentStatus, answer, answerOf, blockedStatus, statusOf, type TurnA
 export interface Orders {
   readonly nodeState: NodeState;
   readonly desired: DesiredItems;
-  /** Absent until the policy's status is current. */
+  /** The policy entries for this node. They are absent until the policy's status is current. */
   readonly rules: DisruptionRules | undefined;
 }
 
+/** The agent's access to the API server. */
 export interface ClusterView {
-  /** Absent while the node has no NodeState. */
+  /** Returns `undefined` while the node has no NodeState. */
   orders(): Orders | undefined;
   report(status: AgentStatus): Promise<void>;
-  /** Reports too, but is refused if the NodeState is no longer `seen`. */
+  /** Writes the status like `report`, but fails if the NodeState has changed since `seen` was read. */
   claim(seen: NodeState, status: AgentStatus): Promise<void>;
 }
 
-/** Keeps nothing in memory: each pass starts from the node's disk, as the first one after a crash does. */
+/** Plans and executes one node's changes. It keeps nothing in memory, so a pass after a crash is like any other. */
 export class NodeAgent {
   readonly #services: AgentServices;
   readonly #log: Log;
@@ -38,7 +39,7 @@ export class NodeAgent {
   async pass(cluster: ClusterView | undefined): Promise<void> {
     try {
       let state = this.#services.records.load();
-      // First, and with no need of the API server: the unfinished change may be what cut the node off.
+      // Finish an interrupted change first, without the API server: that change may be what cut the node off.
       if (state.journal) state = await this.#execute(state, state.journal, "resume");
       if (cluster) await this.#follow(cluster, state);
     } catch (error) {
@@ -66,7 +67,7 @@ export class NodeAgent {
     await cluster.report(statusOf(nodeState.status, desired.revision, assessment, execution));
   }
 
-  /** Journals the turn's work, or says why not. */
+  /** Starts the turn by writing its journal, or returns an answer that explains why it was not started. */
   async #take(
     cluster: ClusterView,
     nodeState: NodeState,
@@ -76,7 +77,7 @@ export class NodeAgent {
     if (work?.plan.id !== turn.plan) return answer(turn.id, "Declined", blocked ?? "the plan has changed");
     const { plan, actions, survey } = work;
     const summary = describePlan(plan);
-    // Our copy may be old, and the node back at work. Only the API server can say that the turn still stands.
+    // Our copy may be outdated, and the node back in service. This write fails unless the turn is still current.
     await cluster.claim(nodeState, { ...nodeState.status, execution: answer(turn.id, "Running", summary) });
     try {
       const intent = { turn: turn.id, summary, edits: survey.edits, actions, next: survey.next };
@@ -95,7 +96,7 @@ export class NodeAgent {
   }
 }
 
-/** A turn that was declined is only in the status, and one that has just ended is only on the disk. */
+/** Returns the answer to the last turn. A declined turn is only in the status; one that just ended is only on disk. */
 function lastAnswer({ spec, status }: NodeState, { outcome }: AgentState): TurnAnswer | undefined {
   const said = status?.execution;
   if (outcome && [spec.turn?.id, said?.turn].includes(outcome.turn)) return answerOf(outcome);

@@ -25,7 +25,7 @@ export interface Assessment {
   readonly work?: PendingWork;
   /** Why there can be no plan. */
   readonly blocked?: string;
-  /** The policy is not current, so it is not known what the node needs. */
+  /** True while the policy's status is outdated, so that no plan can be made yet. */
   readonly waiting?: true;
 }
 
@@ -59,13 +59,13 @@ export async function assess(
   }
 }
 
-/** Only what the node or its user can cause. A bug of ours is thrown again. */
+/** Returns the message of an error that the node or its user caused. Any other error is our bug, and is rethrown. */
 export function explain(error: unknown): string {
   if (!(error instanceof KubegraftError)) throw error;
   return error.hint ? `${error.message}. ${error.hint}` : error.message;
 }
 
-/** The drain is the controller's. */
+/** Keeps only the actions that the agent runs. The controller does the drain. */
 function onHost(step: Step): HostAction[] {
   if ("unit" in step) return [{ type: step.type, unit: step.unit }];
   return step.type === "DaemonReload" || step.type === "Reboot" ? [{ type: step.type }] : [];

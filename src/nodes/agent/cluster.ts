@@ -7,14 +7,14 @@ import { mergeConfigs } from "../rules/merge.ts";
 import { publishedPolicy, rulesFor } from "../rules/policy.ts";
 import type { ClusterView } from "./agent.ts";
 
-/** Follows what concerns one node. The agents of a fleet all hear of every change, so `wake` is called sparingly. */
+/** Watches the objects that concern one node. Every agent receives every change, so only relevant ones call `wake`. */
 export async function watchCluster(context: LoopContext, node: string, wake: () => void): Promise<ClusterView> {
   const [states, configs, policies] = await Promise.all([
     context.watch(NodeState, { fieldSelector: `metadata.name=${node}` }),
     context.watch(NodeConfig),
     context.watch(NodeDisruptionPolicy),
   ]);
-  // Not for our own reports: one that quotes a command's output may differ each time, and would never come to rest.
+  // Our own status writes must not wake us: one that quotes a command's output may differ each time, and would loop.
   states.onChange(({ before, after }) => {
     if (before?.metadata.uid !== after?.metadata.uid || !isDeepStrictEqual(before?.spec, after?.spec)) wake();
   });

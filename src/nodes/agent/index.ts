@@ -29,7 +29,7 @@ export async function runAgent({ connection, log, health, signal, env }: Process
     health.ready = true;
     if (!signal.aborted) await once(signal, "abort");
   } finally {
-    // Let the step under way end, so that a set of files is not left half written.
+    // Wait for the current step to end, so that a set of files is not left half written.
     await pass.catch(() => {});
   }
 }

@@ -1,7 +1,7 @@
 import { GROUP } from "../../api/names.ts";
 import type { Permissions } from "../../kube/permissions.ts";
 
-/** RBAC cannot say "its own node's": an admission policy narrows the one write to that. */
+/** RBAC cannot limit an agent to its own node's NodeState, so an admission policy does that for the status write. */
 export const agentPermissions: Permissions = {
   cluster: [
     { group: GROUP, resources: ["nodeconfigs", "nodedisruptionpolicies", "nodestates"], verbs: ["list", "watch"] },

@@ -2,11 +2,11 @@ import { isAbsolute } from "node:path";
 import { DURATION, millisecondsOf } from "../../base/duration.ts";
 import { UsageError } from "../../base/errors.ts";
 
-/** Times are in milliseconds. */
+/** The agent's settings, which come from its environment. Times are in milliseconds. */
 export interface AgentProcessSettings {
   readonly nodeName: string;
   readonly hostRoot: string;
-  /** A folder of programs to run in place of the host's. For tests. */
+  /** For tests: a folder of the testbed's stand-in programs, which run in place of the host's. */
   readonly standIns: string | undefined;
   readonly inPod: boolean;
   readonly driftInterval: number;
@@ -24,7 +24,7 @@ export function readSettings(env: Environment): AgentProcessSettings {
   return {
     hostRoot: folder(env, "HOST_ROOT") ?? missing("HOST_ROOT", "where the node's root is mounted in the agent's pod"),
     standIns: folder(env, "HOST_STAND_INS"),
-    // The kubelet sets it in every container.
+    // The kubelet sets this variable in every container.
     inPod: Boolean(env.KUBERNETES_SERVICE_HOST),
     nodeName: env.NODE_NAME || missing("NODE_NAME", "the pod's spec.nodeName"),
     driftInterval: duration(env, "DRIFT_INTERVAL", "1m", "100ms"),

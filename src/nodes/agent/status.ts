@@ -35,7 +35,7 @@ export function statusOf(
   { state, drift, work, blocked, waiting }: Assessment,
   execution: TurnAnswer | undefined,
 ): AgentStatus {
-  // A failure that was undone stops mattering once the node is no longer asked for that change.
+  // A failure that was undone stops counting once the change is no longer declared for the node.
   const withdrawn = !work && state.applied.revision === desiredRevision && !state.outcome?.failure?.problems.length;
   const conditions = [...executionConditions(execution, withdrawn), driftCondition(drift)];
   const needs = waiting
@@ -50,7 +50,10 @@ export function statusOf(
   };
 }
 
-/** The new revision with no plan would say that the node is up to date. A plan that has been executed is spent. */
+/**
+ * Repeats the last reported needs while the policy is outdated, because the new revision without a plan would mean that
+ * the node is up to date. A plan that has just been executed is not repeated.
+ */
 function lastKnownNeeds({ desiredRevision, plan, blocked, execution }: AgentStatus = {}): AgentStatus {
   return execution?.result === "Running" ? {} : { desiredRevision, plan, blocked };
 }

@@ -11,13 +11,13 @@ import { podName, runningPodsOn } from "./pods.ts";
 
 const AVOIDED_ANNOTATION = `${GROUP}/reboot-avoided`;
 
-/** For the Node, once the turn's plan is applied. A reboot clears it, as the node has then started with all it has. */
+/** Returns the Node annotation to set after a turn. A reboot clears it: the node has then booted with every change. */
 export function avoidedRebootMark({ avoidsReboot, actions, configs, since }: Turn): Record<string, string | null> {
   if (avoidsReboot) return { [AVOIDED_ANNOTATION]: JSON.stringify({ time: since, actions, configs }) };
   return actions.includes("Reboot") ? { [AVOIDED_ANNOTATION]: null } : {};
 }
 
-/** Tells of turns in Events on their Nodes, and in metrics. */
+/** Reports turns in Events on their Nodes, and in metrics. */
 export class Announcer {
   private readonly context: ControllerContext;
   private readonly avoided: Counter;
@@ -61,7 +61,7 @@ export class Announcer {
   }
 
   returnedUnchecked({ node }: RolloutMember): void {
-    // By name alone, which covers MIG slices, and a count that is zero until the device plugin is back.
+    // Test only the resource name. That covers MIG slices, and a count that is zero until the device plugin is back.
     if (!Object.keys(node.status?.capacity ?? {}).some((resource) => resource.startsWith("nvidia.com/"))) return;
     const message = "back in service after a drain with no GPU checks, as no GpuReadinessPolicy selects the node";
     this.context.events.warning(node, "NotCertified", message);

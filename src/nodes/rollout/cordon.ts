@@ -2,7 +2,7 @@ import { GROUP } from "../../api/names.ts";
 import type { Node } from "../../kube/resources.ts";
 import type { RolloutFleet } from "./fleet.ts";
 
-/** Set and removed in the same write as the cordon. A cordon without it is someone else's. */
+/** Marks a cordon as ours. It is set and removed in the same write as the cordon. */
 const CORDON_ANNOTATION = `${GROUP}/cordoned`;
 
 export function hasOurCordon({ metadata }: Node): boolean {

@@ -7,7 +7,7 @@ import { podName } from "./pods.ts";
 
 const EVICTIONS_AT_ONCE = 8;
 
-/** Asks each pod to leave, by the Eviction API alone, and says what the drain now waits for. */
+/** Evicts the pods through the Eviction API, never by deleting them. Returns what the drain now waits for. */
 export async function evictAll(client: KubeClient, pods: readonly Pod[]): Promise<string> {
   const gate = limiter(EVICTIONS_AT_ONCE);
   const staying = pods.filter(({ metadata }) => !metadata.deletionTimestamp);
@@ -16,7 +16,7 @@ export async function evictAll(client: KubeClient, pods: readonly Pod[]): Promis
   return `waiting for ${abbreviate(pods.map(podName), 3)} to stop`;
 }
 
-/** Gives the refusal, if there is one. */
+/** Evicts one pod. Returns the API server's refusal, if there is one. */
 async function evict(client: KubeClient, pod: Pod): Promise<string[]> {
   const { name, namespace, uid } = pod.metadata;
   const body = {

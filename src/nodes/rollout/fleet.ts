@@ -26,7 +26,7 @@ export interface NodePatch {
   readonly annotations: Readonly<Record<string, string | null>>;
 }
 
-/** The watched objects, and the writes to Nodes and NodeStates. Each write is refused if it rests on an old copy. */
+/** The objects that the rollout watches, and its writes. A write that is based on an outdated copy fails. */
 export class RolloutFleet {
   readonly stores: RolloutStores;
   private readonly client: KubeClient;
@@ -69,7 +69,7 @@ export class RolloutFleet {
     this.stores.policies.onChange(refresh);
   }
 
-  /** Asks the API server itself, as a watch can lag. If it did, its events will bring us back. */
+  /** Asks the API server whether the intent is current, since a watch can lag. If not, the watch will requeue us. */
   async isCurrent(intent: RolloutIntent): Promise<boolean> {
     const [configs, policy] = await Promise.all([
       this.client.list(NodeConfig),
@@ -78,7 +78,7 @@ export class RolloutFleet {
     return intentDigestOf(configs, policy) === intent.digest;
   }
 
-  /** Learns of any turn whose write went through while its answer was lost. */
+  /** Reads the turns again, to find any whose write succeeded although its response was lost. */
   async refreshTurns(): Promise<void> {
     for (const state of await this.client.list(NodeState, { labelSelector: TURN_LABEL }))
       this.stores.states.remember(state);
@@ -88,7 +88,7 @@ export class RolloutFleet {
     const node = this.stores.nodes.get(name);
     if (!node) return undefined;
     const state = this.stores.states.get(name);
-    // That of an earlier node of this name is about to be collected.
+    // Ignore the NodeState of an earlier node with this name, which is about to be garbage collected.
     const isStale = state && (controllerOf(state)?.uid ?? node.metadata.uid) !== node.metadata.uid;
     const target = this.current.targetOf(node.metadata.labels);
     return memberOf(node, isStale ? undefined : state, target, (policy) => !!this.stores.gpuPolicies.get(policy));
@@ -102,15 +102,15 @@ export class RolloutFleet {
       .filter(takesPart);
   }
 
-  /** Asked at each step of each turn, so it looks closely at failed nodes alone. */
+  /** Whether a failure halts the rollout. This runs at each step of each turn, so it examines only the failed nodes. */
   isHalted(): boolean {
     const failed = this.stores.states.list().filter(({ spec }) => haltsRollout(spec));
     return failed.flatMap(({ metadata }) => this.member(metadata.name) ?? []).some(takesPart);
   }
 
-  /** Makes the NodeState say what selects the node, and hold this turn. Writes only what differs. */
+  /** Writes the node's configs, pool and turn to its NodeState, unless they are already there. */
   async saveState({ name, node, state, target }: RolloutMember, turn: Turn | undefined): Promise<void> {
-    // Without a current policy the pool is unknown, and guessing would cost each node two writes.
+    // While the policy's status is outdated, keep the stored pool. Guessing would cost each node two writes.
     const pool = target.rules === undefined ? state?.spec.pool : target.pool;
     const spec = JSON.parse(JSON.stringify({ configs: target.configs, pool, turn })) as NodeState["spec"];
     const { [TURN_LABEL]: _, ...otherLabels } = state?.metadata.labels ?? {};

@@ -4,7 +4,7 @@ import type { RolloutMember } from "./member.ts";
 import { nextInLine } from "./schedule.ts";
 import type { Turns } from "./turns.ts";
 
-/** Starts as many turns as may start. Only this loop adds to their number. */
+/** Starts as many turns as the limits allow. No other loop increases the number of turns. */
 export async function grantTurns(fleet: RolloutFleet, turns: Turns): Promise<number | undefined> {
   const { intent } = fleet;
   const hold = policyHold(intent, Date.now());
@@ -17,7 +17,7 @@ export async function grantTurns(fleet: RolloutFleet, turns: Turns): Promise<num
   if (!next()) return undefined;
   const [isCurrent] = await Promise.all([fleet.isCurrent(intent), fleet.refreshTurns()]);
   if (!isCurrent) return undefined;
-  // Chosen anew each time, as nodes go on changing while we write.
+  // Choose the next node again after each write, because nodes keep changing meanwhile.
   for (let member = next(); member?.updateState.is === "pending"; member = next())
     await turns.start(member, member.updateState.plan);
   return undefined;

@@ -5,11 +5,11 @@ import { haltsRollout, type RolloutMember } from "./member.ts";
 
 const MINUTE = 60_000;
 
-/** Why nothing may start now. */
+/** The reason why no turn may start now. */
 export interface Hold {
   readonly reason: "InvalidPolicy" | "Paused" | "OutsideWindow" | "Settling" | "Halted";
   readonly message: string;
-  /** Milliseconds after which time alone may have lifted it. */
+  /** The milliseconds after which the hold may end without any event. */
   readonly recheck?: number;
 }
 

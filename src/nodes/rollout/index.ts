@@ -8,10 +8,13 @@ import { Turns } from "./turns.ts";
 /** The key of a loop that looks at all nodes at once. */
 const ALL = "cluster";
 const NODES_AT_ONCE = 8;
-/** Folds a burst of events into one pass over the nodes. */
+/** This delay, in milliseconds, merges a burst of events into one pass over the nodes. */
 const GRANT_DELAY = 50;
 
-/** Resolves once its watches are in step; its loops go on until the term ends. */
+/**
+ * Starts the rollout of NodeConfigs. One loop grants turns, in which a node may be drained and changed; one advances
+ * each turn; one writes the statuses. Resolves once the watches have synced, and runs until the term ends.
+ */
 export async function startNodeChanges(context: ControllerContext): Promise<void> {
   const fleet = await RolloutFleet.watch(context);
   const { nodes, states, gpuPolicies } = fleet.stores;
@@ -25,7 +28,7 @@ export async function startNodeChanges(context: ControllerContext): Promise<void
   const touched = (name: string): void => {
     perNode.add(name);
     grants.addAfter(ALL, GRANT_DELAY);
-    // Every agent hears of each status write, so a larger fleet gets them less often.
+    // Every agent receives each status write, so the status of a larger fleet is written less often.
     status.addAfter(ALL, 200 + 10 * fleetSize);
   };
   nodes.onChange(({ latest, before, after }) => {

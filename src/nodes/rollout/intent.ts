@@ -11,27 +11,27 @@ import { mergeConfigs } from "../rules/merge.ts";
 import { poolOf, publishedPolicy, rolloutSettings, rulesFor } from "../rules/policy.ts";
 import { problemsOf } from "../rules/validate.ts";
 
-/** What is declared for one node. Its agent must come to the same digests before a plan counts. */
+/** What is declared for one node. A plan counts only if the agent computed the same `revision` and `rules` digests. */
 export interface NodeTarget {
   readonly configs: string[];
   readonly revision: string;
   readonly conflicts: readonly ConfigConflict[];
   readonly pool: string | undefined;
-  /** Absent while the policy's status is behind its spec. */
+  /** A digest of the node's policy entries. It is absent while the policy's status is behind its spec. */
   readonly rules: string | undefined;
 }
 
-/** The NodeConfigs and the policy at one moment. Nodes that are selected alike share one merge. */
+/** The NodeConfigs and the policy at one moment. Nodes with the same configs and pool share one `NodeTarget`. */
 export class RolloutIntent {
   readonly configs: readonly NodeConfig[];
   readonly digest: string;
-  /** When this controller first saw it. */
+  /** When this controller first saw these specs. */
   readonly since: number;
   readonly settings: RolloutSettings;
   readonly problems: readonly string[];
   readonly effective: EffectivePolicy | undefined;
   private readonly targets = new Map<string, NodeTarget>();
-  /** Every grant looks at every node, and few have changed since the last. */
+  /** A second cache, by label object: every grant looks at every node, and few nodes have changed since the last. */
   private readonly targetsByLabels = new WeakMap<Labels, NodeTarget>();
 
   constructor(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined, since: number) {
@@ -60,7 +60,7 @@ export class RolloutIntent {
   }
 }
 
-/** Changes with any spec, and with what agents read of the policy. */
+/** Returns a digest that changes with any spec, and with the policy that agents read from the status. */
 export function intentDigestOf(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined): string {
   const version = ({ metadata }: Stored): string => `${metadata.uid}/${metadata.generation}`;
   return digestOf([configs.map(version).sort(), policy && version(policy), publishedPolicy(policy)]);

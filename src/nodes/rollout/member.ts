@@ -5,7 +5,7 @@ import { describeConflict } from "../rules/conflicts.ts";
 import { EMPTY_REVISION } from "../rules/merge.ts";
 import type { NodeTarget } from "./intent.ts";
 
-/** What a node has left to do, going by a report of its agent that is current. */
+/** What a node has left to do, according to its agent. `unreported` means that the report is missing or outdated. */
 export type UpdateState =
   | { readonly is: "updated" }
   | { readonly is: "unreported" }
@@ -20,7 +20,7 @@ export interface RolloutMember {
   readonly turn: Turn | undefined;
   readonly target: NodeTarget;
   readonly updateState: UpdateState;
-  /** The GpuReadinessPolicy whose checks it must pass after a drain. */
+  /** The GpuReadinessPolicy whose checks the node must pass after a drain. */
   readonly gpuPolicy: string | undefined;
 }
 
@@ -32,7 +32,7 @@ export function memberOf(
 ): RolloutMember {
   const { name, labels } = node.metadata;
   const turn = state?.spec.turn;
-  // A change that breaks the driver can take away the very labels by which the policy selects the node.
+  // Fall back to the turn's policy, because a change that breaks the driver can remove the labels that select the node.
   const earlier = turn?.gpuPolicy !== undefined && gpuPolicyExists(turn.gpuPolicy) ? turn.gpuPolicy : undefined;
   const gpuPolicy = labels?.[POLICY_LABEL] ?? earlier;
   return { name, node, state, turn, target, updateState: updateStateOf(state, target), gpuPolicy };
@@ -49,7 +49,7 @@ function updateStateOf(state: NodeState | undefined, target: NodeTarget): Update
   return current ? { is: "pending", plan } : { is: "unreported" };
 }
 
-/** Only these nodes count, so that a spare that is switched off holds up nothing. */
+/** Only nodes with something to apply or undo count in the rollout, so that a powered-off spare blocks nothing. */
 export function takesPart(member: RolloutMember): boolean {
   const { target, turn, state } = member;
   const applied = state?.status?.appliedRevision ?? EMPTY_REVISION;
@@ -72,7 +72,7 @@ export function isUnavailable(member: RolloutMember): boolean {
   return member.turn !== undefined || member.node.spec?.unschedulable === true || !isReady(member);
 }
 
-/** From a failure until a later attempt on that node has succeeded. */
+/** A node halts the rollout from a failure until a later attempt on that node succeeds. */
 export function haltsRollout({ turn }: { readonly turn?: Turn | undefined }): boolean {
   return turn?.phase === "Failed" || turn?.retries !== undefined;
 }

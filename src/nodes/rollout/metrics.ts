@@ -4,7 +4,7 @@ import type { RolloutMember } from "./member.ts";
 
 const STATES = ["updated", "unreported", "blocked", "pending", "updating", "failed"] as const;
 
-/** Counted at each scrape. They show a halt even where there is no policy to hold a status. */
+/** These gauges are computed at each scrape. They show a halt even when there is no policy to hold a status. */
 export function watchMetrics(registry: Registry, fleet: RolloutFleet): void {
   new Gauge({
     name: "kubegraft_configured_nodes",

@@ -1,4 +1,4 @@
-// The life of a turn. Every move follows from stored objects alone, so any controller can make the next one.
+// Decides the next move of a node's turn. It uses only stored objects, so any leader can continue the turn.
 
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
 import { isTainted, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
@@ -13,10 +13,10 @@ export type TurnFailure = NonNullable<Turn["failure"]>;
 
 export type TurnMove =
   | { readonly to: "wait"; readonly recheck?: number | undefined; readonly message?: string }
-  /** A new turn in place of this one. */
+  /** Replace this turn with a new one for the given plan. */
   | { readonly to: "restart"; readonly plan: NodePlan }
   | { readonly to: "drain" }
-  /** On to certification if the node needs one, or else back to work. */
+  /** Go on to certification if the node needs one, or else return it to service. */
   | { readonly to: "finish"; readonly applied: boolean }
   | { readonly to: "release" }
   | { readonly to: "fail"; readonly failure: TurnFailure; readonly message: string };
@@ -33,7 +33,7 @@ export const AWAITING_CHECKS = "waiting for the GPU checks";
 const WAIT: TurnMove = { to: "wait" };
 
 export function nextMove(member: RolloutMember, turn: Turn, around: Circumstances): TurnMove {
-  // Whoever skips a node may also put it back to work, unless its agent may be changing it.
+  // Skipping and uncordoning a node ends its turn, unless its agent may be changing it right now.
   if (isSkipped(member) && !member.node.spec?.unschedulable && turn.phase !== "Applying") return { to: "release" };
   switch (turn.phase) {
     case "Draining":
@@ -47,17 +47,17 @@ export function nextMove(member: RolloutMember, turn: Turn, around: Circumstance
   }
 }
 
-/** Milliseconds until the phase has lasted that long. Its start was rounded down to a second. */
+/** Returns the milliseconds until the phase reaches `limit`. It adds a second, because `since` was rounded down. */
 export function timeLeft({ since }: Turn, limit: string, now: number): number {
   return Date.parse(since) + 1000 + millisecondsOf(limit) - now;
 }
 
-/** For a node that its agent is not changing: takes up the current plan, or gives the turn back. */
+/** Chooses the move while the agent is not changing the node: pursue the current plan, or give up the turn. */
 function towardsPlan(member: RolloutMember, turn: Turn, { policyHold, halted }: Circumstances): TurnMove {
   const { updateState } = member;
   const settling = policyHold?.reason === "Settling";
   const held = (policyHold !== undefined && !settling) || isSkipped(member);
-  // A node that has failed keeps its turn, since the halt lasts until it comes through.
+  // A node that has failed keeps its turn, because the rollout stays halted until that node succeeds.
   const hasFailed = haltsRollout(member);
   const givesWay = !hasFailed && (held || halted);
   const untouched = !hasFailed && !turn.drained;
@@ -67,7 +67,7 @@ function towardsPlan(member: RolloutMember, turn: Turn, { policyHold, halted }: 
   if (updateState.is !== "pending" || givesWay)
     return untouched || isReady(member) ? { to: "finish", applied: false } : WAIT;
   if (held) {
-    // A retry that is only draining goes back to being a failure, which frees the node and keeps the halt.
+    // A retry that is still draining becomes a failure again, which uncordons the node and keeps the rollout halted.
     if (turn.phase === "Draining" && !turn.drained)
       return { to: "fail", failure: "DrainTimedOut", message: "the rollout was held before the drain had ended" };
     return { to: "wait", recheck: policyHold?.recheck };
@@ -76,7 +76,7 @@ function towardsPlan(member: RolloutMember, turn: Turn, { policyHold, halted }: 
   return underWay ? { to: "drain" } : { to: "restart", plan: updateState.plan };
 }
 
-/** An agent that falls silent must not keep a half-drained node cordoned for ever. */
+/** Limits a wait to `drainTimeout`, so that a silent agent cannot keep a half-drained node cordoned for ever. */
 function withinDrainLimit(move: TurnMove, turn: Turn, { settings: { drainTimeout }, now }: Circumstances): TurnMove {
   if (move.to !== "wait" || turn.drained) return move;
   const left = timeLeft(turn, drainTimeout, now);
@@ -106,7 +106,7 @@ function afterCertification(
   { settings: { certifyTimeout }, now }: Circumstances,
 ): TurnMove {
   const { node, gpuPolicy } = member;
-  // Ours was written before this phase began. A later request by someone else replaces it, and counts as well.
+  // Our request was written before this phase began. A later request by someone else replaces it, and counts as well.
   const request = node.metadata.annotations?.[REQUEST_ANNOTATION];
   const answer = answerTo(request ?? "", node);
   if (gpuPolicy === undefined || answer === "passed" || answer === "released") return { to: "release" };
@@ -115,7 +115,7 @@ function afterCertification(
     turn.quarantined && isTainted(node) ? { to: "release" } : { to: "fail", failure: "CertificationFailed", message };
   if (answer === "failed" || answer === "inconclusive")
     return fail(`certification ended as ${answer}; see kubegraft gpu status`);
-  // A request is dropped when its node leaves the policy, even for a moment.
+  // The request is removed when a node leaves its policy, even briefly, so make it again.
   if (request === undefined) return { to: "finish", applied: false };
 
   const obstacle = answer ? readRecord(node)?.waiting : `GpuReadinessPolicy ${gpuPolicy} no longer selects the node.`;
@@ -133,16 +133,16 @@ function afterFailure(member: RolloutMember, turn: Turn, around: Circumstances):
   if (late?.result === "Failed") return executionFailure(turn, late.message);
 
   if (!isLifted(member, turn)) return WAIT;
-  // It is unchanged and at work, so it queues like any other: to drain it at once could exceed `maxUnavailable`.
+  // Such a node is unchanged and in service, so it queues again. Draining it at once could exceed `maxUnavailable`.
   const onlyDrainFailed = turn.failure === "DrainTimedOut" && !turn.drained && turn.retries === undefined;
   return onlyDrainFailed ? { to: "release" } : towardsPlan(member, turn, around);
 }
 
-/** A failed turn is tried again only when a person says so, or has changed what it was for. */
+/** Whether a failed turn may be retried: a person asked for that, or changed the configs or the policy behind it. */
 function isLifted({ state, updateState, target }: RolloutMember, turn: Turn): boolean {
   if (state?.metadata.annotations?.[RETRY_ANNOTATION] !== undefined) return true;
   if (updateState.is === "updated" && turn.failure !== "CertificationFailed")
-    // Taking the change back does not mend a node that its agent could not restore.
+    // Withdrawing the change does not repair a node that its agent could not restore.
     return !state?.status?.conditions?.some(({ type, status }) => type === "ExecutionFailed" && status === "True");
   const policyChanged =
     updateState.is === "pending" && updateState.plan.id !== turn.plan && updateState.plan.rules !== turn.rules;

@@ -5,7 +5,7 @@ import { CORDON_TAINT, livePodsOn, PODS, type Pod } from "../../kube/resources.t
 
 const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
 
-/** Listed when needed: a watch on every pod of a large cluster would be most of the controller's memory. */
+/** Lists pods on demand, because a watch on every pod of a large cluster would take most of the controller's memory. */
 export function runningPodsOn(client: KubeClient, node: string): Promise<Pod[]> {
   return client.list(PODS, { fieldSelector: livePodsOn(node) });
 }
@@ -20,7 +20,7 @@ export function mustLeave(pod: Pod, since: string, runtimeNamespace: string): bo
   if (metadata.annotations?.[MIRROR_ANNOTATION] !== undefined || controllerOf(pod)?.kind === "DaemonSet") return false;
   // With no other node to go to, an evicted controller could never lift its own cordon.
   if (metadata.namespace === runtimeNamespace && spec?.serviceAccountName === CONTROLLER) return false;
-  // The successor of an evicted pod that ignores cordons would come back for ever.
+  // Ignore a new pod that tolerates the cordon: its replacement would come back here after every eviction.
   return !(toleratesCordon(pod) && metadata.creationTimestamp > since);
 }
 

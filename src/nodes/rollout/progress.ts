@@ -1,4 +1,4 @@
-// How the rollout stands, in the words of conditions.
+// Describes the rollout's progress, for the conditions of the policy and of each NodeConfig.
 
 import type { Condition } from "../../api/conditions.ts";
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
@@ -24,7 +24,7 @@ export function isUpdated({ updateState, turn }: RolloutMember): boolean {
   return updateState.is === "updated" && !turn;
 }
 
-/** Whether the nodes that are `behind` move, and if not, why. */
+/** Reports whether the nodes that are `behind` are making progress and, if not, why. */
 export function progressOf(behind: readonly RolloutMember[], { members, settings, hold }: Rollout): ConditionValue {
   if (behind.length === 0) return conditionValue(false, "Complete", "no node has anything left to do");
   const halt = failureHold(members);

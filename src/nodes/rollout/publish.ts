@@ -9,10 +9,10 @@ import type { RolloutFleet } from "./fleet.ts";
 import { policyHold } from "./hold.ts";
 import { configStatus, policyStatus } from "./status.ts";
 
-/** Writes each status that differs, the policy's first, as the agents wait for it. */
+/** Writes each status that has changed. The policy's comes first, because the agents wait for it. */
 export async function publishStatus(client: KubeClient, fleet: RolloutFleet): Promise<number | undefined> {
   const { intent, policy, stores } = fleet;
-  // Read together, so that no status speaks of a newer spec than the nodes were judged by.
+  // Read these before any write, so that no status reports a newer spec than the one the nodes were compared with.
   const configs = stores.configs.list();
   const hold = policyHold(intent, Date.now());
   const rollout = { members: fleet.members(), settings: intent.settings, hold };
@@ -30,6 +30,6 @@ export async function publishStatus(client: KubeClient, fleet: RolloutFleet): Pr
 
   if (policy) await save(NodeDisruptionPolicy, stores.policies, policy, policyStatus(policy, rollout));
   for (const config of configs) await save(NodeConfig, stores.configs, config, configStatus(config, rollout));
-  // A window also closes with no event to tell of it.
+  // Poll while there is a maintenance window, because no event announces that it has closed.
   return hold?.recheck ?? (intent.settings.maintenanceWindow && 60_000);
 }

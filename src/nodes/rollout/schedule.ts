@@ -7,7 +7,7 @@ export function limitOf(maxUnavailable: number | string, nodes: number): number 
   return percent === 0 ? 0 : Math.max(1, Math.floor((nodes * percent) / 100));
 }
 
-/** The nodes whose turn may start, of all that take part. */
+/** Returns the members whose turn may start now, in order. */
 export function nextInLine(members: readonly RolloutMember[], maxUnavailable: number | string): RolloutMember[] {
   const limit = limitOf(maxUnavailable, members.length);
   const waiting = members.filter((each) => !each.turn && each.updateState.is === "pending" && isReady(each));
@@ -25,7 +25,7 @@ export function nextInLine(members: readonly RolloutMember[], maxUnavailable: nu
   return chosen;
 }
 
-/** A node that is cordoned already costs nothing. One that is known to be bad says nothing of the change, so it goes last. */
+/** A cordoned node goes first, as it costs no capacity. A known bad node goes last, as it cannot test the change. */
 function rank(member: RolloutMember): number {
   if (hasFailedChecks(member)) return 2;
   return isUnavailable(member) ? 0 : 1;

@@ -27,7 +27,8 @@ export function policyStatus(policy: NodeDisruptionPolicy, rollout: Rollout): No
       unavailable: members.filter(isUnavailable).length,
     },
     conditions: conditionsOf(policy, {
-      // What depends on the policy's package waits for this. Were it about the nodes, a halt would keep its own fix out.
+      // `Ready` only means that the spec is valid. Packages that depend on the policy wait for it, so if it covered the
+      // nodes, a halted rollout would block its own fix.
       Ready: valid,
       Progressing: progressOf(behind, rollout),
       ExecutionFailed: failuresOf(members),
@@ -62,7 +63,7 @@ export function configStatus(config: NodeConfig, rollout: Rollout): NodeConfig["
   };
 }
 
-/** Though other configs may still have work for the node. */
+/** Whether this config is in effect on the node, even if other configs still have work there. */
 function hasInEffect({ updateState, turn }: RolloutMember, config: string): boolean {
   if (turn?.configs.includes(config)) return false;
   return updateState.is === "updated" || (updateState.is === "pending" && !updateState.plan.configs.includes(config));

@@ -15,7 +15,7 @@ const NO_PLAN: NodePlan = {
   avoidsReboot: false,
 };
 
-/** It takes over what the turn before it found and did. */
+/** Creates a turn for a plan. It inherits `drained`, `quarantined` and `retries` from the turn that it replaces. */
 export function turnFor(member: RolloutMember, { id, reasons: _, ...plan }: NodePlan): Turn {
   const earlier = member.turn;
   return {
@@ -31,7 +31,7 @@ export function turnFor(member: RolloutMember, { id, reasons: _, ...plan }: Node
   };
 }
 
-/** For a node that has our cordon and has lost its NodeState. Anything may have happened to it. */
+/** Creates a turn for a node that has our cordon but lost its NodeState. The node may already have been changed. */
 export function adoptedTurn(member: RolloutMember): Turn {
   const message = "the NodeState was lost during a turn; waiting for the agent's report";
   return { ...turnFor(member, NO_PLAN), phase: "Draining", drained: true, quarantined: false, message };

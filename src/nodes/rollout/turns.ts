@@ -16,8 +16,9 @@ import { adoptedTurn, enter, retriesAfter, turnFor } from "./turn.ts";
 const DRAIN_POLL = { first: 250, most: 5000 };
 
 /**
- * Makes the moves of `nextMove`. A turn is stored before its cordon is set and outlasts it, and a request for
- * certification is stored before the phase that waits for it, so a kill between two writes loses nothing.
+ * Carries out the moves that `nextMove` chooses. The order of writes makes a crash between two of them harmless: a turn
+ * is stored before its cordon is set and removed after it is lifted, and a certification request is stored before the
+ * phase that waits for it.
  */
 export class Turns {
   private readonly context: ControllerContext;
@@ -34,7 +35,7 @@ export class Turns {
     return this.begin(member, turnFor(member, plan));
   }
 
-  /** Brings one node a step further. Gives the milliseconds after which to look again. */
+  /** Makes one node's next move. Returns the milliseconds after which to look again. */
   async advance(name: string): Promise<number | undefined> {
     const member = this.fleet.member(name);
     if (!member) return undefined;
@@ -62,7 +63,7 @@ export class Turns {
   }
 
   private async idle(member: RolloutMember): Promise<void> {
-    // Read afresh, as our copy may be from before the cordon was lifted.
+    // Read the Node again, because the cached copy may be from before the cordon was lifted.
     const node = hasOurCordon(member.node) ? await this.context.client.get(NODES, member) : undefined;
     await this.fleet.saveState(member, node && hasOurCordon(node) ? adoptedTurn(member) : undefined);
   }

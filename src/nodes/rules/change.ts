@@ -4,7 +4,7 @@ import type { NodeItems } from "./items.ts";
 
 export interface NodeFileChange {
   readonly path: string;
-  /** The text on each side, absent where there is no file. Only `Special` looks at them. */
+  /** The text before and after, absent where there is no file. Only the `Special` action reads them. */
   readonly before?: string | undefined;
   readonly after?: string | undefined;
 }

@@ -29,7 +29,7 @@ export function describeConflict({ item, configs }: ConfigConflict): string {
     : `NodeConfig ${configs[0]} declares ${item} in two ways`;
 }
 
-/** A path is one file, one unit's file, or a directory that others lie in. */
+/** Claims each path as a plain file, a unit's file or a parent directory. Two different claims on a path conflict. */
 function pathClaims({ files, units }: NodeItems): Claim[] {
   const written = [
     ...files.map(({ path, content, mode }): Claim => [path, `file ${mode} ${content}`]),

@@ -10,19 +10,19 @@ import { redefines } from "./unit-files.ts";
 export type Step = NodeAction & { readonly reasons: readonly string[] };
 
 export interface Decision {
-  /** In the order they run, each once. `None` and `Reboot` stand alone, and `Reboot` implies a drain. */
+  /** The actions in the order they run, each once. `None` and `Reboot` come alone, and `Reboot` implies a drain. */
   readonly steps: readonly Step[];
-  /** The defaults alone would have rebooted, and these steps do not. */
+  /** True if the default policy would have rebooted, and these steps do not. */
   readonly avoidsReboot: boolean;
 }
 
-/** What one entry asks for one changed item. */
+/** The actions that one policy entry asks for, for one changed item. */
 interface Demand {
   readonly actions: readonly NodeAction[];
   readonly reason: string;
 }
 
-/** What a change needs. The agent executes this, and `kubegraft diff` shows it. */
+/** Decides which actions a change needs. The agent executes the decision, and `kubegraft diff` shows it. */
 export function decide(change: NodeChange, rules: DisruptionRules): Decision {
   const steps = stepsFor(change, rules);
   const reboots = ([first]: readonly Step[]): boolean => first?.type === "Reboot";
@@ -65,11 +65,11 @@ function resolve({ type, reload, restart }: PolicyAction, file: NodeFileChange |
   if (type === "Special") return { type: file && onlyAddsMirrors(file) ? "None" : "Drain" };
   if (type !== "Reload" && type !== "Restart") return { type };
   const unit = (type === "Reload" ? reload : restart)?.serviceName;
-  // Admission refuses an action without its unit, but the CLI reads files that have not met it yet.
+  // The API server refuses an action without its unit, but the CLI reads files that the server has not validated.
   return unit === undefined ? { type: "Reboot" } : { type, unit };
 }
 
-/** Without a reload, systemd would restart a unit from the definition that it read earlier. */
+/** Adds a `DaemonReload` for a restarted unit whose definition changes, or systemd would use the old definition. */
 function impliedReloads(change: NodeChange, demands: readonly Demand[]): Demand[] {
   const restarted = demands.flatMap(({ actions }) =>
     actions.flatMap((each) => (each.type === "Restart" ? each.unit : [])),
@@ -79,7 +79,7 @@ function impliedReloads(change: NodeChange, demands: readonly Demand[]): Demand[
     .map((unit) => ({ actions: [{ type: "DaemonReload" }], reason: `${unit} restarts with a changed definition` }));
 }
 
-/** Each action once, after all that some entry writes before it. Where entries contradict, the first has its way. */
+/** Lists each action once, in the order that the entries give. If two entries disagree, the first one wins. */
 function inWrittenOrder(demands: readonly Demand[]): Step[] {
   const waiting = new Map<string, { action: NodeAction; reasons: Set<string>; after: Set<string> }>();
   for (const { actions, reason } of demands) {
@@ -90,7 +90,7 @@ function inWrittenOrder(demands: readonly Demand[]): Step[] {
       const step = waiting.get(name) ?? { action, reasons: new Set(), after: new Set() };
       waiting.set(name, step);
       step.reasons.add(reason);
-      // The other actions have fixed places, so they order nothing.
+      // Only reloads and restarts are ordered here. `stepsFor` gives the other actions fixed places.
       if (!("unit" in action)) continue;
       for (const each of earlier) step.after.add(each);
       earlier.add(name);

@@ -25,7 +25,7 @@ export interface NodeItems {
   readonly kernelArguments: readonly string[];
 }
 
-/** Where a unit's file goes. Its drop-ins go in this path plus `.d`. */
+/** Returns the path of a unit's file. Its drop-ins go in a folder at this path plus `.d`. */
 export function unitPath(name: string): string {
   return `/etc/systemd/system/${name}`;
 }

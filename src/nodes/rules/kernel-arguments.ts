@@ -7,7 +7,7 @@ const POSITIONAL = new Set(["hugepagesz", "hugepages"]);
 
 export interface UnmetArgument {
   readonly argument: string;
-  /** Absent if the argument is not there at all. */
+  /** The later argument that overrides this one. It is absent if the wanted argument is missing altogether. */
   readonly overriddenBy?: string;
 }
 
@@ -15,7 +15,7 @@ export function nameOf(argument: string): string {
   return argument.replace(/=.*/, "");
 }
 
-/** To the kernel, a dash and an underscore in a name are the same. */
+/** Returns an argument's name as the kernel compares it, with a dash equal to an underscore. */
 export function parameterOf(argument: string): string {
   return nameOf(argument).replaceAll("-", "_");
 }
@@ -24,7 +24,7 @@ export function isAdditive(parameter: string): boolean {
   return ADDITIVE.has(parameter);
 }
 
-/** Those that take effect only as the last of their name, by parameter. */
+/** Returns, by parameter, the arguments that take effect only if no later argument has the same name. */
 export function mustComeLast(args: readonly string[]): Map<string, string> {
   const all = args.map((argument) => [parameterOf(argument), argument] as const);
   return new Map(all.filter(([parameter]) => !ADDITIVE.has(parameter) && !POSITIONAL.has(parameter)));

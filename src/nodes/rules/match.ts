@@ -8,7 +8,7 @@ export interface MatchedEntry extends PolicyEntry {
 
 const SOURCE_RANK = { Default: 0, User: 1, Pool: 2 } as const;
 
-/** An entry covers its path and all below it. */
+/** Returns the most specific entries for a file. An entry covers its path and everything below it. */
 export function entriesForFile({ files }: DisruptionRules, path: string): MatchedEntry[] {
   const segments = segmentsOf(path);
   const covering = files
@@ -22,7 +22,7 @@ export function entriesForUnit({ units }: DisruptionRules, name: string): Matche
   return mostSpecific(covering, name);
 }
 
-/** Entries that tie all apply, so that the order of the list never decides how much a node is disturbed. */
+/** Keeps all entries that tie, so that the order of the list never decides how much a node is disturbed. */
 function mostSpecific(covering: MatchedEntry[], subject: string): MatchedEntry[] {
   const measures: ((match: MatchedEntry) => number)[] = [
     ({ key }) => Number(key === subject),
@@ -44,7 +44,7 @@ function matchesName(pattern: string, name: string): boolean {
   return matches([...pattern], [...name], "*", (a, b) => a === b);
 }
 
-/** Goes back only to the last wildcard, so unlike a regular expression it cannot take exponential time. */
+/** Matches a wildcard pattern. It backtracks only to the last wildcard, so it cannot take exponential time. */
 function matches(
   pattern: string[],
   parts: string[],

@@ -11,9 +11,9 @@ export interface NamedConfig {
 
 export interface DesiredItems {
   readonly items: NodeItems;
-  /** Depends on the items alone, so renaming or splitting a config changes no node. */
+  /** A digest of the items alone, so renaming or splitting a config changes no node. */
   readonly revision: string;
-  /** While there is one, nothing is applied to the node. */
+  /** While there is a conflict, nothing is applied to the node. */
   readonly conflicts: readonly ConfigConflict[];
   /** Each config's own items, by its name. */
   readonly sources: ReadonlyMap<string, NodeItems>;
@@ -49,7 +49,7 @@ function union(all: readonly NodeItems[]): NodeItems {
     files: lastOfEach(files, ({ path }) => path),
     units: joinUnits(all.flatMap(({ units }) => units)),
     sshKeys: joinKeys(all.flatMap(({ sshKeys }) => sshKeys)),
-    // A repeat within one config is meant: `hugepages` counts for the `hugepagesz` before it.
+    // Keep repeats within one config, because each `hugepages` applies to the `hugepagesz` before it.
     kernelArguments: all.reduce<string[]>(
       (earlier, { kernelArguments }) => earlier.concat(kernelArguments.filter((each) => !earlier.includes(each))),
       [],
@@ -74,7 +74,7 @@ function joinKeys(all: readonly UserKeys[]): UserKeys[] {
     .filter(({ keys }) => keys.length > 0);
 }
 
-/** Sorted by key. */
+/** Keeps the last item with each key, and sorts the result by key. */
 function lastOfEach<T>(items: readonly T[], keyOf: (item: T) => string): T[] {
   const byKey = new Map(items.map((item) => [keyOf(item), item]));
   return [...byKey].sort(([a], [b]) => compareText(a, b)).map(([, item]) => item);

@@ -1,8 +1,8 @@
 import type { NodeFileChange } from "./change.ts";
 
 /**
- * Whether a registry file only gains TOML tables, so that every running image still comes from where it did.
- * What it cannot tell counts as a change.
+ * Whether a registry file only gains TOML tables, so that every running image still comes from where it did. When in
+ * doubt, it returns false.
  */
 export function onlyAddsMirrors({ before = "", after }: NodeFileChange): boolean {
   if (after === undefined) return false;
@@ -15,7 +15,7 @@ export function onlyAddsMirrors({ before = "", after }: NodeFileChange): boolean
   return found === kept.length;
 }
 
-/** Each table's lines. A mirror's follow those of its registry, as it means something else under another. */
+/** Splits TOML into tables. A mirror's table is prefixed with its registry's, because its meaning depends on that. */
 function tablesOf(text: string): string[] {
   const lines = text.split("\n").map((line) => line.trim());
   const meant = lines.filter((line) => line !== "" && !line.startsWith("#")).join("\n");

@@ -7,7 +7,7 @@ import type { DisruptionRules } from "./policy.ts";
 
 const MOST_REASONS = 64;
 
-/** A decision as an agent reports it, and as the controller grants it. */
+/** Turns a decision into the plan that an agent reports and the controller grants a turn for. */
 export function planOf(
   decision: Decision,
   rules: DisruptionRules,
@@ -31,7 +31,7 @@ export function planOf(
   };
 }
 
-/** For conditions and Events: `Drain, Restart:a.service for NodeConfig b`. */
+/** Describes a plan for conditions and Events, such as `Drain, Restart:a.service for NodeConfig b`. */
 export function describePlan({ actions, configs }: Pick<NodePlan, "actions" | "configs">): string {
   const subject =
     configs.length === 0 ? "removed items" : `NodeConfig${configs.length > 1 ? "s" : ""} ${configs.join(", ")}`;

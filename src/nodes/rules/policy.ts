@@ -17,7 +17,7 @@ interface PolicyEntries {
   readonly sshkey?: PolicyEntry | undefined;
 }
 
-/** The policy as it holds for one node. */
+/** The policy entries that apply to one node, including those of its pool. */
 export interface DisruptionRules extends PolicyEntries {
   readonly pool?: string;
   readonly repairDrift: boolean;
@@ -37,7 +37,7 @@ const DEFAULTS: PolicyEntries = {
   sshkey: { actions: [{ type: "None" }], source: "Default" },
 };
 
-/** The spec over the defaults, as the policy's status shows it. With no spec, the defaults. */
+/** Merges a spec over the default entries, as the policy's status shows them. Without a spec, returns the defaults. */
 export function effectivePolicy(spec: DisruptionPolicySpec = {}): EffectivePolicy {
   return {
     ...overlay(DEFAULTS, marked(spec, "User")),
@@ -46,7 +46,7 @@ export function effectivePolicy(spec: DisruptionPolicySpec = {}): EffectivePolic
   } as EffectivePolicy;
 }
 
-/** What an agent goes by: the status once it is current, `undefined` until then, the defaults if there is no policy. */
+/** Returns the policy for agents: its status, `undefined` while that is outdated, or the defaults if there is none. */
 export function publishedPolicy(policy: NodeDisruptionPolicy | undefined): EffectivePolicy | undefined {
   if (!policy) return effectivePolicy();
   return policy.status?.observedGeneration === policy.metadata.generation ? policy.status?.effective : undefined;
@@ -85,7 +85,7 @@ function overlay(under: SomeEntries, over: SomeEntries): PolicyEntries {
   };
 }
 
-/** With the defaults, which also hold where there is no policy. */
+/** Returns the rollout settings with their defaults filled in. The defaults also apply when there is no policy. */
 export function rolloutSettings(policy: DisruptionPolicySpec | undefined): RolloutSettings {
   return rolloutSchema.parse(policy?.rollout ?? {});
 }

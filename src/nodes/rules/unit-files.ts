@@ -10,7 +10,10 @@ export function redefines({ files, units }: NodeChange, unit: string): boolean {
   return changed.some((name) => names.has(name));
 }
 
-/** For `a-b@c.service`: itself, its template `a-b@.service`, the prefix `a-.service` and the type `service`. */
+/**
+ * Returns the names under which systemd finds a unit's files. For `a-b@c.service` they are the unit itself, its
+ * template `a-b@.service`, the prefix `a-.service` and the type `service`.
+ */
 function namesReadFor(unit: string): Set<string> {
   const type = unit.slice(unit.lastIndexOf(".") + 1);
   const prefixes = [...unit.matchAll(/[-@]/g)].map(({ index }) => `${unit.slice(0, index + 1)}.${type}`);

@@ -4,7 +4,7 @@ import { millisecondsOf } from "../../base/duration.ts";
 import { rolloutSettings } from "./policy.ts";
 import { isTimeZone } from "./window.ts";
 
-/** What is wrong with a spec that admission lets through, each with the path of its field. */
+/** Returns the mistakes in a spec that the CRD's schema cannot catch, each with the path of its field. */
 export function problemsOf(spec: DisruptionPolicySpec): string[] {
   const { maintenanceWindow, drainTimeout, applyTimeout, certifyTimeout } = rolloutSettings(spec);
   const zone = maintenanceWindow?.timeZone ?? "UTC";

@@ -1,7 +1,7 @@
 import { DAYS, type MaintenanceWindow } from "../../api/node-disruption-policy.ts";
 import { remember } from "../../base/parallel.ts";
 
-/** By the zone's wall clock. A window that crosses midnight belongs to the day on which it opens. */
+/** Whether the window is open by its zone's clock. One that crosses midnight belongs to the day on which it opens. */
 export function isWithin({ days = [...DAYS], start, end, timeZone }: MaintenanceWindow, now: number): boolean {
   const { weekday, hour, minute } = Object.fromEntries(
     clockIn(timeZone)
@@ -30,7 +30,7 @@ export function isTimeZone(name: string): boolean {
 
 const clocks = new Map<string, Intl.DateTimeFormat>();
 
-/** Kept, because each holds on to much native memory until it is collected. */
+/** Caches the formatters, because each holds a lot of native memory until it is garbage collected. */
 function clockIn(timeZone: string): Intl.DateTimeFormat {
   const shown = { weekday: "short", hour: "2-digit", minute: "2-digit", hourCycle: "h23" } as const;
   return remember(clocks, timeZone, () => new Intl.DateTimeFormat("en-US", { timeZone, ...shown }));

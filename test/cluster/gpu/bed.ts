@@ -1,4 +1,4 @@
-// What the suites of cluster.test.ts share. Each test keeps to nodes and objects that carry its own name.
+// What the suites of readiness.test.ts share. Each test keeps to nodes and objects that carry its own name.
 
 import { CheckRun, isFinished } from "../../../src/api/check-run.ts";
 import { CONTROLLER, UNPROVEN_TAINT } from "../../../src/api/names.ts";

@@ -13,7 +13,7 @@ export const HEALTH = { name: "health", type: "gpu-health" };
 export const NVLINK = { name: "nvlink", type: "nccl-all-reduce", thresholds: [{ statistic: "largestSize", min: 300 }] };
 export const FABRIC = { ...NVLINK, name: "fabric", scope: "Group" };
 
-/** For waiting: polling the API server for these would cost more than the controller's work. */
+/** Watches the objects that tests wait on, because polling for them would cost more than the controller's own work. */
 export async function watchFleet({ client, signal }: TestCluster) {
   const watch = (resource, options?) => new Store(client, resource, options).start(signal, new Log({}, () => {}));
   return {
@@ -52,7 +52,7 @@ export class Pool {
     ]);
   }
 
-  /** Each node with its fault, or with the options of `addNode`. */
+  /** Adds nodes. Each value is the node's fault, or the options of `addNode`. */
   async add(nodes: Record<string, string | object>) {
     await Promise.all(
       Object.entries(nodes).map(([node, given]) => {
@@ -63,7 +63,7 @@ export class Pool {
     );
   }
 
-  /** Nodes that were there before the policy. Kubernetes keeps whole seconds. */
+  /** Adds nodes that are older than the policy. Timestamps have whole seconds, so it waits for the next second. */
   async addOlder(nodes: Record<string, string | object>) {
     await this.add(nodes);
     const second = Math.floor(Date.now() / 1000);
@@ -103,7 +103,7 @@ export class Pool {
     });
   }
 
-  /** Its Certifications, once there is one and all have finished. */
+  /** Returns the pool's Certifications, once there is one and all have finished. */
   finished() {
     return this.cluster.until(() => {
       const own = this.watched.certifications.list().filter(({ spec }) => spec.policy === this.name);

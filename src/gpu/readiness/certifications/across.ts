@@ -1,4 +1,4 @@
-// Checks that run across nodes: turns results into the terms of fault isolation, and its verdicts into words.
+// The strategy for checks that run across nodes. It passes the runs to `gpu/isolation/` and words the verdicts.
 
 import { conclude, planRound } from "../../isolation/plan.ts";
 import type { IsolationProblem, NodeDoubt, NodeVerdict, Trial } from "../../isolation/problem.ts";

@@ -1,4 +1,4 @@
-// Checks that each node runs on its own.
+// The strategy for checks that each node runs on its own.
 
 import { MAX_ROUNDS } from "../../isolation/plan.ts";
 import {
@@ -13,7 +13,10 @@ import {
 } from "./cohort.ts";
 import { FEWEST_LIKE_RUNS } from "./peers.ts";
 
-/** The work ran to its end on this node alone, so the figures are its own. The cap guards against a bad threshold. */
+/**
+ * These reasons fail a node without a retest, because the check ran to its end on that node alone. If a threshold is
+ * wrong, `maxQuarantined` limits the damage.
+ */
 const MEASURED: readonly string[] = ["ThresholdMissed", "WrongValues"];
 
 export const alone: CheckStrategy = {
@@ -41,7 +44,7 @@ function resultsOf({ name }: Participant, { results }: Cohort): JudgedRun[] {
   return results.filter(({ nodes }) => nodes[0] === name);
 }
 
-/** A failure that proves nothing by itself, such as a time-out. */
+/** Whether a run failed in a way that proves nothing by itself, such as a time-out. */
 function isDoubtful({ verdict, reason }: JudgedRun): boolean {
   return verdict === "Suspect" && !MEASURED.includes(reason);
 }
@@ -50,7 +53,10 @@ function needsRun(results: readonly JudgedRun[]): boolean {
   return results.length === 0 || (results.length === 1 && results.some(isDoubtful));
 }
 
-/** Helpers show that the set-up works where no subject has, and give a lone node its peers. */
+/**
+ * Returns how many more helpers should run. They show that the set-up works when no node has passed, and serve as peers
+ * when there are too few.
+ */
 function helpersWanted(cohort: Cohort): number {
   const tried = cohort.nodes.filter((node) => node.helper && resultsOf(node, cohort).length > 0).length;
   const passes = cohort.results.filter(({ verdict }) => verdict === "Passed");

@@ -13,12 +13,12 @@ import { Peers } from "./peers.ts";
 import { belongsTo, roundOf, type TrimmedRun, WORKLOAD_LABEL, workloadOf } from "./run.ts";
 import type { CertificationTerms } from "./terms.ts";
 
-/** Two convict a node, and the third makes up for one that has gone bad itself. */
+/** Two helpers are enough to prove a node bad. The third is a spare, in case one of them has gone bad itself. */
 const HELPERS_PER_GROUP = 3;
-/** A group that has no good node is judged from two others, with two helpers in each to prove one another. */
+/** A group without a good node is tested against two other groups. Each lends two helpers, which prove each other. */
 const HELPERS_ELSEWHERE = 4;
 
-/** Gathers what is known of one check between two rounds: who is left, who is free, and what the runs so far say. */
+/** Builds the cohorts of one check between two rounds: the nodes that are left, the free helpers and the results. */
 export class CohortBuilder {
   private readonly services: ReadinessServices;
   private readonly certification: Certification;
@@ -38,7 +38,7 @@ export class CohortBuilder {
       .sort((a, b) => roundOf(a) - roundOf(b) || compareText(a.metadata.name, b.metadata.name));
   }
 
-  /** One for each kind of hardware. */
+  /** Returns one cohort for each kind of hardware. */
   async cohorts({ nodes: members = [], round }: CertificationStatus, strategy: CheckStrategy): Promise<Cohort[]> {
     const { fleet } = this.services;
     const { isolation } = this.terms;
@@ -78,7 +78,7 @@ export class CohortBuilder {
     return this.runs.filter(({ spec }) => spec.check.name === this.check.name);
   }
 
-  /** The policy's nodes that have passed, and that have not changed since they first helped here. */
+  /** Returns the possible helpers: the policy's passed nodes that are unchanged since their first run here. */
   private lendable(hardware: string, taken: ReadonlySet<string>): Node[] {
     const { fleet } = this.services;
     const { policy } = this.terms;
@@ -88,7 +88,7 @@ export class CohortBuilder {
       const record = fleet.recordOf(name);
       if (taken.has(name) || record?.state !== "passed" || hardwareOf(node) !== hardware) return false;
       const first = runs.find(({ spec }) => spec.nodes.includes(name));
-      // Kubernetes keeps whole seconds.
+      // The extra second allows for `creationTimestamp` being rounded down.
       return !first || Date.parse(record.since) < Date.parse(first.metadata.creationTimestamp) + 1000;
     });
   }
@@ -139,7 +139,7 @@ export class CohortBuilder {
     return availability.obstacleFor(name, { checks: this.terms.checks, despiteCordon: false }, this.terms.busyFor);
   }
 
-  /** A node that kept a run from starting gets no other. */
+  /** A node that was unavailable for an earlier run of this Certification gets no further runs. */
   private refusalBy(name: string): NodeObstacle | undefined {
     const { status } =
       this.runs.find(({ spec, status }) => {

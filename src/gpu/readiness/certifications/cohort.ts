@@ -1,3 +1,5 @@
+// The plain data on which the two check strategies, `alone.ts` and `across.ts`, plan and judge.
+
 import type { CertificationMember, Link } from "../../../api/certification.ts";
 import type { RunVerdict } from "../../../api/check-run.ts";
 import type { Isolation } from "../../../api/gpu-readiness-policy.ts";
@@ -6,7 +8,7 @@ import type { NodeObstacle } from "../obstacles.ts";
 
 export const OUTLIER = "PeerOutlier";
 
-/** A finished run that ran, after it was set beside its peers. */
+/** The result of a finished run, after the comparison with its peers. */
 export interface JudgedRun {
   readonly run: string;
   readonly nodes: readonly string[];
@@ -14,27 +16,28 @@ export interface JudgedRun {
   readonly reason: string;
   readonly message: string;
   readonly faultyNodes?: readonly string[] | undefined;
-  /** It passed, but a threshold against the peers had too few of them. */
+  /** True if the run passed, but a peer threshold had too few runs to compare it with. */
   readonly lacksPeers?: boolean;
 }
 
+/** A node in a cohort: either a subject, which is being certified, or a helper that has passed before. */
 export interface Participant extends IsolationNode {
   readonly obstacle?: NodeObstacle | undefined;
-  /** Why it did not pass this check the last time. Going without a partner or peers must not clear that. */
+  /** Why the node did not pass this check last time. A lack of partners or peers must not clear that failure. */
   readonly lastReason?: string | undefined;
   readonly epoch?: string | undefined;
 }
 
-/** One check on the nodes of one kind of hardware. */
+/** The nodes of one kind of hardware in one check, with their results so far. */
 export interface Cohort {
   readonly nodes: readonly Participant[];
-  /** Oldest first. */
+  /** The results, oldest first. */
   readonly results: readonly JudgedRun[];
   readonly rounds: number;
   readonly isolation: Isolation;
 }
 
-/** Without a `result`, the node goes on to the next check. */
+/** What one check concluded about one node. Without a `result`, the node goes on to the next check. */
 export type NodeConclusion = Pick<CertificationMember, "result" | "reason" | "message" | "run">;
 
 export interface CohortConclusion {
@@ -43,10 +46,10 @@ export interface CohortConclusion {
   readonly untestedLinks: number;
 }
 
-/** How the checks of one scope are planned and judged. Pure. */
+/** Plans and judges the runs of a cohort. Every method is pure. */
 export interface CheckStrategy {
   wantsHelpers(cohort: Cohort): boolean;
-  /** The next round, which is empty when the stage is over. */
+  /** Returns the runs of the next round, or none when the cohort is finished. */
   plan(cohort: Cohort): Runs;
   conclude(cohort: Cohort): CohortConclusion;
 }
@@ -67,7 +70,7 @@ export function passed({ lastReason }: Participant, passes: readonly JudgedRun[]
     : { message };
 }
 
-/** Helpers that failed where nothing else was in doubt. That convicts none, but their own pass no longer stands. */
+/** Returns the helpers with a failure that no other node explains. They are not failed, but certified again. */
 export function doubtedHelpers({ nodes, results }: Cohort): CertificationMember[] {
   const proven = new Set(results.flatMap((result) => (result.verdict === "Passed" ? result.nodes : [])));
   return nodes.flatMap(({ name, helper, epoch }) => {

@@ -1,3 +1,5 @@
+// The loop that drives each Certification: it takes the nodes, runs each check in rounds, and stores the results.
+
 import {
   Certification,
   type CertificationStatus,
@@ -35,10 +37,10 @@ const NO_ROOM_MILLISECONDS = 5000;
 
 export function startCertifications(services: ReadinessServices): void {
   const { context, fleet } = services;
-  // One at a time, so that two never take the same node or the last room under the limit.
+  // Certifications are handled one at a time, so that two never take the same node or the last room under the limit.
   const queue = context.queue("certifications", async (name) => {
     await reconcile(services, name);
-    // No watch tells of the workload that takes a run's place.
+    // Poll while a run waits for room, because no watch reports the workload that has taken its GPUs.
     const certification = fleet.certifications.get(name);
     const waits = (run: TrimmedRun): boolean =>
       lacksRoom(run) && certification !== undefined && belongsTo(run, certification);
@@ -126,7 +128,7 @@ function start(
   );
 }
 
-/** Between rounds: plans the next one of this check, or concludes it and goes on to the next check. */
+/** Plans the next round of the current check. If none is needed, it concludes that check and moves to the next. */
 async function advance(
   services: ReadinessServices,
   certification: Certification,
@@ -145,7 +147,7 @@ async function advance(
   return completed(status, terms.checks.length, Date.now());
 }
 
-/** Runs that were called off, or that outlive the Certification, would hold GPUs for nothing. */
+/** Deletes the unfinished runs that are not in the current round, because they would hold GPUs for nothing. */
 async function stopStrayRuns({ context, fleet }: ReadinessServices, certification: Certification): Promise<void> {
   const round = certification.status?.round;
   const wanted = new Set(round?.runs.map((nodes, index) => nodes.length > 0 && runName(certification, round, index)));

@@ -8,7 +8,7 @@ import { GONE } from "../obstacles.ts";
 import { type NodeConclusion, skipped } from "./cohort.ts";
 import type { CertificationTerms } from "./terms.ts";
 
-/** Whether the node loop has yet to start an epoch that would void the result. */
+/** Whether the node loop is about to start a new epoch for the node, which would void a result obtained now. */
 export function isUnsettled(name: string, { policy }: CertificationTerms, fleet: ReadinessFleet): boolean {
   const node = fleet.nodes.get(name);
   if (!node || !policy || fleet.policyOf(node) !== policy) return false;
@@ -26,7 +26,7 @@ export function memberFor(name: string, { policy }: CertificationTerms, fleet: R
   return { name, bootID: bootOf(node), epoch: policy && fleet.recordOf(name)?.epoch };
 }
 
-/** Nothing while the node is still the one that was taken. */
+/** Returns `Skipped` if the node was deleted, rebooted or changed state since the Certification took it. */
 export function changeOf(
   { name, bootID, epoch }: CertificationMember,
   fleet: ReadinessFleet,

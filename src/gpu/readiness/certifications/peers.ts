@@ -1,4 +1,4 @@
-// Judging a run against the median of like runs. Pure.
+// Judges a run against the median of comparable runs, for `minPercentOfPeers` and `maxPercentOfPeers`.
 
 import type { Check } from "../../../api/check.ts";
 import type { Threshold } from "../../../api/threshold.ts";
@@ -8,7 +8,7 @@ import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
 import { type JudgedRun, OUTLIER } from "./cohort.ts";
 import type { TrimmedRun } from "./run.ts";
 
-/** The run itself is one of them. The median of two says nothing of which is off. */
+/** The fewest comparable runs, counting the judged one. With only two, the median cannot show which is the outlier. */
 export const FEWEST_LIKE_RUNS = 3;
 
 export class Peers {
@@ -16,7 +16,7 @@ export class Peers {
   private readonly groupOf: (node: string) => string;
   private readonly runs: { readonly run: TrimmedRun; readonly kind: string }[];
 
-  /** `runs` did the check's workload, in this Certification or an earlier one. Each set of nodes counts once. */
+  /** `runs` ran the same workload, in this Certification or an earlier one. Each set of nodes counts once. */
   constructor(check: Check, runs: readonly TrimmedRun[], groupOf: (node: string) => string) {
     this.check = check;
     this.groupOf = groupOf;
@@ -27,7 +27,7 @@ export class Peers {
     this.runs = [...latest.values()].map((run) => ({ run, kind: this.kindOf(run) }));
   }
 
-  /** Nothing for a run that did not run. */
+  /** Applies the peer thresholds to a finished run. Returns `undefined` for a run that never ran. */
   judge(run: TrimmedRun): JudgedRun | undefined {
     const { verdict, reason = "", message = "", faultyNodes, gpuModels = [] } = run.status ?? {};
     if (verdict === undefined || verdict === "NotRun") return undefined;
@@ -64,7 +64,10 @@ export class Peers {
     };
   }
 
-  /** The retests of a search are few and small. Larger runs, which are seldom faster, stand in for their peers. */
+  /**
+   * Returns the figures of comparable runs. Retests are small and few, so when too few runs have the same size, larger
+   * runs count too: those are seldom faster.
+   */
   private figuresLike(run: TrimmedRun, name: string): number[] {
     const kind = this.kindOf(run);
     const size = run.spec.nodes.length;
@@ -76,7 +79,7 @@ export class Peers {
     return sameSize.length >= FEWEST_LIKE_RUNS ? sameSize : figures((other) => other >= size);
   }
 
-  /** A run between groups is slower than one within an NVLink domain, with nothing wrong. */
+  /** Returns a key for comparable runs. A healthy run between groups is slower than one in an NVLink domain. */
   private kindOf({ spec, status }: TrimmedRun): string {
     const crossesGroups = new Set(spec.nodes.map(this.groupOf)).size > 1;
     return JSON.stringify([status?.gpuModels?.toSorted(), status?.gpusPerNode, crossesGroups]);

@@ -8,12 +8,12 @@ import { lacksRoom, newRun, runName } from "./run.ts";
 import type { CertificationTerms } from "./terms.ts";
 
 export interface RoundProgress {
-  /** The places of the runs that can no longer be made, or no longer prove anything. */
+  /** The indexes of the runs to cancel, because one of their nodes has left or is no longer free. */
   readonly calledOff: ReadonlySet<number>;
   readonly isOver: boolean;
 }
 
-/** Creates those runs of the recorded round that are missing, as far as the concurrency limit lets it. */
+/** Creates the CheckRuns of the stored round that do not exist yet, as far as the concurrency limit allows. */
 export async function driveRound(
   services: ReadinessServices,
   certification: Certification,
@@ -34,7 +34,7 @@ export async function driveRound(
   for (const [index, nodes] of round.runs.entries()) {
     const run = fleet.runs.get(runName(certification, round, index));
     if (nodes.length === 0 || (run && isFinished(run))) continue;
-    // A run that is larger than the limit goes when nothing else does.
+    // A run that is larger than the limit starts when no other run is active.
     const mayStart = !run && terms.limit > 0 && (running === 0 || running + nodes.length <= terms.limit);
     if (nodes.some(hasLeft) || ((mayStart || lacksRoom(run)) && !(await areFree(nodes)))) {
       calledOff.add(index);

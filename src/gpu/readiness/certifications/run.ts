@@ -11,10 +11,10 @@ import type { NewObject } from "../../../kube/client.ts";
 import { controlledBy } from "../../../kube/owners.ts";
 
 const ROUND_LABEL = `${GROUP}/round`;
-/** Runs that share it did the same work, so their figures can be compared. */
+/** A label with a digest of the check's settings. Runs with the same value did the same work and can be compared. */
 export const WORKLOAD_LABEL = `${GROUP}/workload`;
 
-/** As much of a CheckRun as judging needs. Its settings and its log would be most of the memory. */
+/** A CheckRun with only the fields that judging needs. Its settings and its log would take most of the memory. */
 export interface TrimmedRun extends Stored {
   spec: { check: Pick<Check, "name">; nodes: string[] };
   status?: Omit<CheckRunStatus, "failureLog" | "pods" | "conditions">;
@@ -35,7 +35,7 @@ export function roundOf({ metadata }: TrimmedRun): number {
   return Number(metadata.labels?.[ROUND_LABEL]);
 }
 
-/** If a workload took its place, the rest of the round should not wait out its `pendingTimeout`. */
+/** Whether the run waits for GPUs that a workload holds. The round cancels it rather than wait for `pendingTimeout`. */
 export function lacksRoom(run: TrimmedRun | undefined): boolean {
   return run?.status?.phase === "Pending" && run.status.reason === "NodeBusy";
 }
@@ -44,7 +44,7 @@ export function belongsTo({ metadata }: TrimmedRun, certification: Certification
   return metadata.labels?.[CERTIFICATION_LABEL] === certification.metadata.uid;
 }
 
-/** The same after any restart, which is what keeps a run from being made twice. */
+/** Returns a run's name. The name is deterministic, so a restarted controller cannot create the run twice. */
 export function runName({ metadata: { name, uid } }: Certification, { check, number }: Round, index: number): string {
   return [name.slice(0, 60).replace(/[-.]+$/, ""), uid.slice(0, 5), check, number, index].join("-");
 }

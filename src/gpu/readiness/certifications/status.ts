@@ -1,4 +1,4 @@
-// Each change of a Certification's status. One write carries a whole change, so a killed leader leaves none half made.
+// The changes to a Certification's status. Each is stored in one write, so a killed leader leaves none half made.
 
 import {
   type CertificationMember,
@@ -20,7 +20,7 @@ export function begun(members: CertificationMember[], checksDigest: string, now:
   return counted({ phase: "Running", nodes: members, rounds: 0, runs: 0, checksDigest, startedAt: timestampOf(now) });
 }
 
-/** Gives findings to those members that have no result yet. */
+/** Applies a conclusion to each member that has no result yet. */
 export function withConclusions(
   status: CertificationStatus,
   conclusionOn: (member: CertificationMember) => NodeConclusion | undefined,
@@ -29,7 +29,7 @@ export function withConclusions(
   const nodes = status.nodes?.map((member): CertificationMember => {
     const { result, reason = "", message, run } = (member.result ? undefined : conclusionOn(member)) ?? {};
     if (message === undefined && result === undefined) return member;
-    // A remark on a check that was passed stays until a result replaces it.
+    // A message without a result is a remark on a check that passed. It stays until a result replaces it.
     if (result === undefined) return { ...member, message: brief(`${check}: ${message}`) };
     return { ...member, result, reason: clip(reason, REASON_CHARACTERS), message: brief(message ?? ""), check, run };
   });
@@ -74,7 +74,7 @@ export function withRound(status: CertificationStatus, check: string, number: nu
   };
 }
 
-/** A run that is called off keeps its place, because the places name the runs. */
+/** Cancels runs of the round. Each leaves an empty entry behind, because a run's index is part of its name. */
 export function withoutRuns(status: CertificationStatus, calledOff: ReadonlySet<number>): CertificationStatus {
   const { round, runs = 0 } = status;
   if (!round) return status;
@@ -82,7 +82,7 @@ export function withoutRuns(status: CertificationStatus, calledOff: ReadonlySet<
   return { ...status, round: { ...round, runs: left }, runs: runs - calledOff.size };
 }
 
-/** After the last check: whoever has no result has passed. */
+/** Finishes the Certification after its last check. Every member without a result has passed. */
 export function completed(status: CertificationStatus, checks: number, now: number): CertificationStatus {
   const said = checks === 1 ? "It passed its check." : `It passed all ${checks} checks.`;
   const pass = ({ message }: CertificationMember): NodeConclusion => ({
@@ -93,7 +93,7 @@ export function completed(status: CertificationStatus, checks: number, now: numb
   return concluded(withConclusions(status, pass), now);
 }
 
-/** Ends it early. Whoever has no result keeps its state. */
+/** Finishes the Certification early. Every member without a result is skipped, so its node keeps its state. */
 export function abandoned(
   status: CertificationStatus,
   reason: string,
@@ -135,7 +135,7 @@ function counted(status: CertificationStatus): CertificationStatus {
   return { ...status, passed: count("Passed"), failed: count("Failed") };
 }
 
-/** Messages quote logs. The API server stores each of these characters in six bytes, so they count as six. */
+/** Shortens a message that may quote a log. `<`, `>` and `&` count as six, the bytes that each is stored in. */
 function brief(message: string): string {
   const line = clip(message.replace(/[\s\p{Cc}]+/gu, " ").trim(), MAX_RESULT_MESSAGE);
   const escaped = line.replace(/[^<>&]/g, "").length;

@@ -7,7 +7,7 @@ import type { ReadinessFleet } from "../fleet.ts";
 import type { CheckNeeds } from "../obstacles.ts";
 import { checksDigestOf, countOf } from "../settings.ts";
 
-/** What a Certification runs under: its policy's settings, or its own. */
+/** The settings that a Certification runs under, which are its policy's or its own. */
 export interface CertificationTerms {
   readonly policy: GpuReadinessPolicy | undefined;
   readonly checks: readonly Check[];
@@ -15,12 +15,12 @@ export interface CertificationTerms {
   readonly digest: string;
   /** How many nodes may be in runs at once, over all Certifications of the policy. */
   readonly limit: number;
-  /** For how many milliseconds a helper that was busy is not looked at again. */
+  /** For how many milliseconds a busy helper is assumed to stay busy. */
   readonly busyFor: number;
   needsOf(node: string): CheckNeeds;
 }
 
-/** Nothing if its policy is missing. */
+/** Returns `undefined` if the Certification names a policy that does not exist. */
 export function termsOf(certification: Certification, fleet: ReadinessFleet): CertificationTerms | undefined {
   const { spec } = certification;
   const policy = fleet.policy(spec.policy);
@@ -30,7 +30,7 @@ export function termsOf(certification: Certification, fleet: ReadinessFleet): Ce
 
   const { checks, isolation } = settings;
   const limit = policy ? countOf(policy.spec.maxConcurrentNodes, fleet.nodesOf(policy).length || 1) : Infinity;
-  // A cordon says that someone is at work on the node. A person who asks for a certification knows that.
+  // A cordoned node is normally left alone, because someone is working on it. A person's request overrides that.
   const byPerson = !policy || controllerOf(certification)?.uid !== policy.metadata.uid;
   return {
     policy,

@@ -2,7 +2,7 @@ import type { NodeRecord } from "../../../api/node-readiness.ts";
 import type { Node } from "../../../kube/resources.ts";
 import type { ReadinessServices } from "../services.ts";
 
-/** The Events and counts for a change of record that was just stored. */
+/** Emits the Events and counts the metrics for a change of a node's record that was just stored. */
 export function announce(
   { context: { events }, metrics }: ReadinessServices,
   node: Node,

@@ -25,7 +25,7 @@ export function startNodes(services: ReadinessServices): void {
   fleet.policies.onChange(({ before, after }) => {
     if (before?.metadata.generation !== after?.metadata.generation || before?.metadata.uid !== after?.metadata.uid)
       addAll(() => true);
-    // The numbers have moved, so the cap may have room.
+    // Only the policy's status changed, so there may now be room under `maxQuarantined`.
     else addAll(awaitsQuarantine);
   });
   fleet.certifications.onChange(({ latest, after }) => {
@@ -34,10 +34,10 @@ export function startNodes(services: ReadinessServices): void {
   });
 }
 
-/** Keeps each node's record, and the marks that follow from it. */
+/** Keeps each node's record up to date, and with it the node's labels, condition and taint. */
 class NodeLoop {
   private readonly services: ReadinessServices;
-  /** Nodes that have been given a place under the cap, while that is being written. */
+  /** The nodes whose quarantine is being written. They already count against `maxQuarantined`. */
   private readonly quarantining = new Set<string>();
 
   constructor(services: ReadinessServices) {
@@ -51,7 +51,7 @@ class NodeLoop {
     const policy = fleet.policyOf(node);
     const record = fleet.recordOf(name);
     if (!policy) {
-      // A taint on a node that was never ours is its registration taint, and its labels may be yet to come.
+      // Leave the taint on a node that we never managed: it registered with it, and its labels may not be set yet.
       if (record || node.metadata.labels?.[POLICY_LABEL] !== undefined) await this.store(node, undefined);
       else await this.showCondition(node, undefined);
       return undefined;
@@ -64,7 +64,7 @@ class NodeLoop {
       this.quarantining.add(name);
       next.held = true;
     }
-    // A write brings the node back to the queue. The taint never waits for a look at the pods.
+    // A write queues the node again, so return now. That way, setting the taint never waits for a listing of pods.
     if (await this.store(node, next).finally(() => this.quarantining.delete(name))) return undefined;
     return Math.min(stay, await this.noteWait(node, next, policy));
   }
@@ -80,7 +80,7 @@ class NodeLoop {
     return quarantined.length < countOf(policy.spec.maxQuarantined, names.length);
   }
 
-  /** Records what keeps a due node from being certified, and says when to look again. */
+  /** Records what keeps a due node from being certified. Returns the milliseconds until the next look. */
   private async noteWait(node: Node, record: NodeRecord, { spec }: GpuReadinessPolicy): Promise<number> {
     const { fleet, availability } = this.services;
     const { name } = node.metadata;
@@ -98,7 +98,7 @@ class NodeLoop {
     return poll;
   }
 
-  /** Says whether it wrote. */
+  /** Writes the record and its marks to the Node. Returns whether anything had to be written. */
   private async store(node: Node, record: NodeRecord | undefined): Promise<boolean> {
     const { context, fleet } = this.services;
     const patch = marksPatch(node, record);

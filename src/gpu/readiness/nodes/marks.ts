@@ -1,4 +1,4 @@
-// The patches that make a Node show its record. Each is `undefined` when there is nothing to change.
+// The patches that make a Node show its record. Each function returns `undefined` when there is nothing to change.
 
 import { UNPROVEN_TAINT } from "../../../api/names.ts";
 import {
@@ -27,7 +27,10 @@ const CONDITION_STATUS: Record<Readiness, string> = {
 
 type Wanted = Readonly<Record<string, string | undefined>>;
 
-/** One merge patch, so that nobody sees half a change. The version guards others' taints: the list is replaced whole. */
+/**
+ * Returns one merge patch for the labels, annotations and taint, so that nobody sees half a change. It replaces the
+ * whole list of taints, so it carries the resource version to avoid overwriting someone else's.
+ */
 export function marksPatch(node: Node, record: NodeRecord | undefined): object | undefined {
   const labels = differences(node.metadata.labels, {
     [POLICY_LABEL]: record?.policy,
@@ -46,7 +49,7 @@ export function marksPatch(node: Node, record: NodeRecord | undefined): object |
   return { metadata: { resourceVersion: node.metadata.resourceVersion, labels, annotations }, spec };
 }
 
-/** A strategic patch of the status, which leaves others' conditions alone. */
+/** Returns a strategic merge patch for the `GpuReady` condition, which leaves the other conditions alone. */
 export function conditionPatch({ status }: Node, record: NodeRecord | undefined, now: number): object | undefined {
   const type = READINESS_CONDITION;
   const current = status?.conditions?.find((condition) => condition.type === type);

@@ -1,4 +1,4 @@
-// The life of a node's record. Pure.
+// Pure functions that decide how a node's readiness record changes.
 
 import { MAX_RESULT_MESSAGE } from "../../../api/certification.ts";
 import type { GpuReadinessPolicy, ReadinessPolicySpec } from "../../../api/gpu-readiness-policy.ts";
@@ -36,7 +36,7 @@ export interface NodeSituation {
 type RecordChange = Pick<NodeRecord, "state" | "reason" | "message" | "held"> & Partial<NodeRecord>;
 type Transition = (record: NodeRecord, situation: NodeSituation) => NodeRecord;
 
-/** What makes a node unproven comes last, so that it outweighs a result or a release that is seen at the same time. */
+/** Transitions that make a node unproven come last, so they override a simultaneous result or release. */
 const TRANSITIONS: readonly Transition[] = [
   noticeSelection,
   takeResult,
@@ -47,7 +47,7 @@ const TRANSITIONS: readonly Transition[] = [
   noticeRequest,
 ];
 
-/** It holds no failed node that is in service: that is for the quarantine cap to decide. */
+/** Returns the updated record. It never quarantines a node in service: the loop does that, within `maxQuarantined`. */
 export function nextRecord(record: NodeRecord | undefined, situation: NodeSituation): NodeRecord {
   const next = TRANSITIONS.reduce(
     (current, transition) => transition(current, situation),
@@ -63,7 +63,11 @@ export function dueAt({ state, since, tries = 0 }: NodeRecord, { interval, retry
   return Date.parse(since) + wait;
 }
 
-/** When a node that its policy no longer selects is let go. A GPU that falls off the bus can take the label with it. */
+/**
+ * Returns when to stop managing a node that its policy no longer selects. A quarantined node is kept. If the selector
+ * changed, any other node leaves at once. If only its labels changed, a tainted node is kept, because a GPU that falls
+ * off the bus can remove the label.
+ */
 export function leavesAt(
   { unselectedSince, selector, held, state }: NodeRecord,
   { nodeSelector }: ReadinessPolicySpec,
@@ -113,7 +117,8 @@ function takeResult(record: NodeRecord, situation: NodeSituation): NodeRecord {
     checksDigest: certification.status?.checksDigest,
   };
   if (member.result === "Failed") return enter(record, { ...found, ...retry, state: "failed" }, situation);
-  // Until the node gets past the check that stopped it, a doubt undoes no failure, and not having run undoes no doubt.
+  // Until the node passes the check that stopped it, an inconclusive result does not replace a failure, and a run that
+  // had no partner does not replace an inconclusive result.
   const isWeaker = record.state === "failed" || (record.state === "inconclusive" && reason === "NoPartner");
   const keepsResult = isWeaker && placeOf(check) <= placeOf(record.check);
   const kept = keepsResult ? withoutWait(record) : { ...found, state: "inconclusive" as const };
@@ -127,7 +132,7 @@ function takeRelease(record: NodeRecord, situation: NodeSituation): NodeRecord {
   return enter(record, { ...LET_IN, state: "released", reason: "Released", message }, situation);
 }
 
-/** Other checks may give another result, so a node that did not pass need not sit out its wait. */
+/** After a move to another policy or a change of checks, a node that did not pass is retried at once. */
 function followPolicy(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const { metadata, spec } = situation.policy;
   const moved = record.policy !== metadata.name;
@@ -141,7 +146,7 @@ function followPolicy(record: NodeRecord, situation: NodeSituation): NodeRecord 
   return enter(record, { ...withoutWait(record), tries: undefined, checksDigest: undefined }, situation);
 }
 
-/** The label is absent for a while when feature discovery starts. That is no change. */
+/** Makes the node unproven when its driver changes. A missing label is no change: feature discovery may be starting. */
 function noticeDriver(record: NodeRecord, situation: NodeSituation): NodeRecord {
   const driver = driverOf(situation.node) ?? record.driver;
   if (record.driver === undefined || record.driver === driver) return { ...record, driver };
@@ -175,7 +180,7 @@ function withoutWait({ waiting: _, overdue: __, ...record }: NodeRecord): Record
   return record;
 }
 
-/** Starts an epoch, named by the version of the Node that its write replaces. What belongs to the last result is dropped. */
+/** Starts an epoch, named after the Node's current resource version, and drops the previous result's fields. */
 function enter(earlier: Partial<NodeRecord>, change: RecordChange, { node, policy, now }: NodeSituation): NodeRecord {
   const { bootID, driver, request, requested, unmet, selector, unselectedSince } = earlier;
   return {

@@ -1,4 +1,4 @@
-// Which nodes go into a policy's next Certification. Pure.
+// Pure functions that choose the nodes for a policy's next Certification.
 
 import { MAX_CERTIFICATION_NODES } from "../../../api/certification.ts";
 import type { ReadinessPolicySpec } from "../../../api/gpu-readiness-policy.ts";
@@ -9,8 +9,9 @@ import { compareText } from "../../../base/text.ts";
 import { dueAt } from "../nodes/record.ts";
 import { countOf } from "../settings.ts";
 
-/** With fewer, a failure across nodes could not be pinned on one. Their runs still keep to the limit. */
+/** It takes three nodes to find the bad one. A batch may exceed the limit for that, but its runs still obey it. */
 const FEWEST_ACROSS_NODES = 3;
+/** The reasons of a node whose result was inconclusive only because it lacked other nodes to test with. */
 const WANTS_COMPANY: readonly string[] = ["NoPartner", "NoProvenPartner", "NoProvenPeer"];
 
 export interface FreeNode {
@@ -19,20 +20,20 @@ export interface FreeNode {
   readonly record: NodeRecord;
 }
 
-/** `taken` counts the nodes of the policy's own unfinished Certifications. */
+/** Returns how many nodes the next Certification may take. `taken` counts those in the policy's unfinished ones. */
 export function roomFor({ maxConcurrentNodes, checks }: ReadinessPolicySpec, nodes: number, taken: number): number {
   const limit = countOf(maxConcurrentNodes, nodes);
   const fewest = limit > 0 && checks.some(({ scope }) => scope === "Group") ? FEWEST_ACROSS_NODES : 0;
   return Math.min(Math.max(limit, fewest) - taken, MAX_CERTIFICATION_NODES);
 }
 
-/** When the first of them will have waited long enough for others. */
+/** Returns when the batch may start: `gatherFor` after the first node became due. */
 export function startAt(free: readonly FreeNode[], spec: ReadinessPolicySpec): number {
   const first = free.reduce((earliest, { record }) => Math.min(earliest, dueAt(record, spec)), Infinity);
   return first + millisecondsOf(spec.gatherFor);
 }
 
-/** Group by group, so that neighbours are judged together. First come those that wait outside for a first result. */
+/** Returns the due nodes group by group, so that neighbours are tested together. Tainted pending nodes come first. */
 export function dueInOrder(free: readonly FreeNode[], spec: ReadinessPolicySpec, now: number): FreeNode[] {
   const rank = ({ record }: FreeNode): number => Number(!(record.held && record.state === "pending"));
   const due = free
@@ -41,7 +42,7 @@ export function dueInOrder(free: readonly FreeNode[], spec: ReadinessPolicySpec,
   return [...groupBy(due, (node) => `${rank(node)} ${node.group}`).values()].flat();
 }
 
-/** Nodes that lacked only others to be judged with come along before their time, whenever others go. */
+/** Returns the nodes that only lacked others to test with. They join any batch, even before they are due. */
 export function companionsOf(batch: readonly FreeNode[], free: readonly FreeNode[]): FreeNode[] {
   return free.filter((node) => WANTS_COMPANY.includes(node.record.reason) && !batch.includes(node));
 }

@@ -3,7 +3,7 @@ import type { NodeRecord } from "../../../api/node-readiness.ts";
 import { compareText } from "../../../base/text.ts";
 import { unresolvedLinks } from "../../rules/links.ts";
 
-/** Those of a policy's Certifications that are past its history limit, and that nothing depends on. Pure. */
+/** Returns the Certifications that are past the history limit, and that no node or link fault depends on. */
 export function expired(
   certifications: readonly Certification[],
   limit: number,

@@ -1,3 +1,5 @@
+// The loop for each policy: it writes the status, creates Certifications for due nodes, and deletes old ones.
+
 import { Certification, isConcluded } from "../../../api/certification.ts";
 import { GpuReadinessPolicy, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { GROUP } from "../../../api/names.ts";
@@ -15,11 +17,11 @@ import { companionsOf, dueInOrder, type FreeNode, roomFor, startAt } from "./bat
 import { expired } from "./history.ts";
 import { policyStatus } from "./status.ts";
 
-/** Makes deleting a policy wait until its taints are off. */
+/** The finalizer delays the deletion of a policy until its labels and taints are off the nodes. */
 const FINALIZER = `${GROUP}/release-nodes`;
-/** A pass reads every node, so a burst of changes gets one. */
+/** Each reconcile reads every node, so this delay merges a burst of changes into one. */
 const SETTLE_MILLISECONDS = 200;
-/** A new policy's nodes are judged together once all have records. One that cannot be written holds up no others. */
+/** A new policy waits until all its nodes have records, to test them together. It gives up waiting after this long. */
 const TAKEOVER_MILLISECONDS = 120_000;
 /** Policies share no node, so one that lists many nodes' pods need not hold up the others. */
 const WIDTH = 4;
@@ -104,7 +106,7 @@ async function certifyDueNodes(
   const free = freeNodes(services, policy, nodes);
   const wait = startAt(free, spec) - Date.now();
   const poll = millisecondsOf(spec.idlePollInterval);
-  // A skipped node comes free by time alone.
+  // No event announces that a skipped node may be retried, so poll.
   if (wait > 0) return Math.min(wait, poll);
   const isTakingOver = nodes.some(
     ({ metadata }) => services.fleet.recordOf(metadata.name)?.policy !== policy.metadata.name,
@@ -146,7 +148,7 @@ function freeNodes(
   });
 }
 
-/** Numbered, so that a create whose answer was lost cannot be made twice. */
+/** Creates the next Certification. Its name is numbered, so a retry after a lost response makes no duplicate. */
 async function create(
   { context, fleet }: ReadinessServices,
   policy: GpuReadinessPolicy,

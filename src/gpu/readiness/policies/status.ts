@@ -8,9 +8,9 @@ import { abbreviate, plural } from "../../../base/text.ts";
 import { type ConditionUpdate, withConditions } from "../../../kube/conditions.ts";
 
 export interface Census {
-  /** By name. A node that the policy has only just got has no record yet. */
+  /** The records by node name. A node that has only just joined the policy has none yet. */
   readonly records: ReadonlyMap<string, NodeRecord | undefined>;
-  /** The nodes that it selects and an older policy has. */
+  /** The nodes that this policy selects but an older policy manages. */
   readonly ceded: readonly string[];
 }
 
@@ -41,7 +41,7 @@ export function policyStatus(
   };
 }
 
-/** No nodes is no fault: a pool may have scaled to zero. */
+/** Returns the `Proven` condition. It is true for a policy without nodes, because a pool may have scaled to zero. */
 function readiness(nodes: number, unproven: readonly string[]): ConditionUpdate {
   const type = PROVEN_CONDITION;
   if (unproven.length > 0)

@@ -13,7 +13,7 @@ import { judgeResult } from "./thresholds.ts";
 const NUMBER = /^[+-]?(?:\d+|\d{1,3}(?:,\d{3})+(?!\d)|(?=\.\d))(?:\.\d*)?(?:e[+-]?\d+)?$/i;
 const NOT_FINITE = /^[+-]?(?:nan|inf|infinity)$/i;
 
-/** For a workload whose workers all exited with 0. */
+/** Reads the metrics from the log of a custom check whose workers all exited with 0, and applies its thresholds. */
 export async function judgeCustom(attempt: RunAttempt, log: string): Promise<AttemptOutcome> {
   const refusal = oversize(log);
   if (refusal) return badSetup("TooLarge", refusal.message);
@@ -35,7 +35,7 @@ async function valuesOf({ name, pattern }: Metric, log: string): Promise<number[
       return badSetup("NoMeasurement", `The pattern of ${name} gave "${clip(text, 80)}", which is no number.`);
     }
     const value = Number(text.replaceAll(",", ""));
-    // A loss that turns to NaN is how silent corruption shows.
+    // Silent data corruption often shows as a loss that turns to NaN.
     if (!Number.isFinite(value)) return suspect("NotFinite", `The workload reported ${clip(text, 80)} for ${name}.`);
     values.push(value);
   }

@@ -5,11 +5,11 @@ import type { RunAttempt } from "../workload/attempt.ts";
 import { judgeCustom } from "./custom.ts";
 import { judgeTool } from "./tools.ts";
 
-/** The shell's, for a program that cannot be run or found. */
+/** The shell's exit codes for a program that cannot be run or found. */
 const CANNOT_RUN_CODES = [126, 127];
 const CANNOT_RUN_REASONS = ["StartError", "ContainerCannotRun"];
 
-/** The pod whose end decides the attempt, among the attempt's `pods`. `log` is absent if it could not be opened. */
+/** `pod` is the one among the attempt's `pods` whose exit decides it. `log` is absent if it could not be opened. */
 export interface Ending {
   readonly pod: Pod;
   readonly pods: readonly Pod[];
@@ -22,7 +22,7 @@ export async function judgeEnding(attempt: RunAttempt, ending: Ending): Promise<
   return { retry: outcome.verdict !== "Faulty", ...outcome, message };
 }
 
-/** Whether the exit codes alone cannot pass it. */
+/** Whether the check needs its log to pass. A custom check without metrics needs only its exit codes. */
 export function needsLog({ check }: RunAttempt): boolean {
   return check.type !== "custom" || (check.custom?.metrics ?? []).length > 0;
 }
@@ -64,7 +64,7 @@ async function byLog(attempt: RunAttempt, { pod, log }: Ending): Promise<Attempt
   return attempt.check.type === "custom" ? judgeCustom(attempt, log ?? "") : judgeTool(attempt, log ?? "", exitCode);
 }
 
-/** Logs name pods' hosts, which mean nothing once the pods are gone. */
+/** Adds the node after each pod host name in a message, because a host name means nothing once its pod is gone. */
 function withNodeNames(message: string, pods: readonly Pod[]): string {
   const nodes = new Map(pods.filter((pod) => hostOf(pod) !== nodeOf(pod)).map((pod) => [hostOf(pod), nodeOf(pod)]));
   return message.replace(/[\w-]+(?:\.[\w-]+)*/g, (word) => {

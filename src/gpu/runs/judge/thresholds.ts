@@ -5,7 +5,7 @@ import { measurementName, thresholdsFor } from "../../rules/thresholds.ts";
 import { type AttemptOutcome, badSetup, suspect } from "../outcome.ts";
 import type { RunAttempt } from "../workload/attempt.ts";
 
-/** What a program that ended well has measured. */
+/** What a successful program measured. */
 export interface ProgramResult {
   readonly message: string;
   readonly measurements: Measurement[];
@@ -14,7 +14,7 @@ export interface ProgramResult {
   readonly gpuModels: string[];
 }
 
-/** A threshold that cannot be judged is never met. Those on peers are left to the Certification. */
+/** Applies the fixed thresholds; one that cannot be judged is never met. The Certification compares with peers. */
 export function judgeResult({ check, nodes }: RunAttempt, result: ProgramResult): AttemptOutcome {
   const { measurements, gpuModels, problems } = result;
   const measured = { measurements, gpuModels };

@@ -1,4 +1,4 @@
-// The checks whose logs `api/logs` can read.
+// Judges the built-in checks, with the log readers of `gpu/logs/`.
 
 import type { Measurement } from "../../../api/check-run.ts";
 import { BUS_BANDWIDTH, type Threshold } from "../../../api/threshold.ts";
@@ -30,7 +30,7 @@ export function judgeTool(attempt: RunAttempt, log: string, exitCode: number): A
   if (exitCode !== 0) return suspect("Error", `The log shows no fault, but the program exited with ${exitCode}.`);
 
   const labelled = attempt.run.status?.gpuModels ?? [];
-  // Spelt as the label would be, or a node that is not labelled yet would have no peers.
+  // Spell the model as the label would, or a node that is not labelled yet would have no peers.
   const gpuModels = labelled.length === 0 && nccl?.product ? [nccl.product.replaceAll(" ", "-")] : labelled;
   const figures = nccl ? bandwidths(nccl, [...ALWAYS_MEASURED, ...(check.thresholds ?? [])]) : { measurements: [] };
   return judgeResult(attempt, { message: report.message, gpuModels, ...figures });
@@ -42,11 +42,11 @@ function failure(
   exitCode: number,
 ): AttemptOutcome {
   const reason = (cause ?? verdict).replace(/(?:^|-)(\w)/g, (_, letter: string) => letter.toUpperCase());
-  // A program that exits with 0 did not hang or die: its output was lost.
+  // An incomplete log with exit code 0 means that output was lost, not that the program hung or died.
   if (blame === "setup" || (verdict === "incomplete" && exitCode === 0)) return badSetup(reason, message);
   if (blame === "hardware" && nodes.length === 1)
     return { verdict: "Faulty", reason, message, faultyNodes: [...nodes] };
-  // Corruption comes and goes, so a second try would only hide it.
+  // Wrong values are never retried: corruption is intermittent, so a second try would only hide it.
   return { ...suspect(reason, message), ...(cause === "wrong-values" && { retry: false }) };
 }
 
@@ -66,7 +66,7 @@ function bandwidths(
 }
 
 function statisticOf({ statistic, size }: BandwidthFigure): Statistic {
-  // The schema admits sizes too large to count. No log has a row for one.
+  // The schema allows sizes above the largest safe integer. No log has a row for such a size.
   if (size !== undefined) return { sizeBytes: parseSize(size) ?? Number.MAX_SAFE_INTEGER };
   return statistic === "peak" || statistic === "average" ? statistic : "largest";
 }

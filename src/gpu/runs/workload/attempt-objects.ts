@@ -8,16 +8,16 @@ import { mpiFiles } from "./mpi.ts";
 import { inputOf } from "./oversized.ts";
 import { freshKeys, KEY_FILES } from "./ssh-keys.ts";
 
-/** One object of an attempt. */
+/** One Kubernetes object that an attempt needs. */
 export interface AttemptObject<T extends Stored = Stored> {
   readonly resource: Resource<T>;
   readonly name: string;
   build(): NewObject<T>;
-  /** Whether one of ours that is there already will do. */
+  /** Whether an existing object of this run can be kept. */
   isRight(found: T): boolean;
 }
 
-/** What the pods need before they start. */
+/** Returns the ConfigMaps, Secret and Service that must exist before the attempt's pods start. */
 export function supportsOf(attempt: RunAttempt): AttemptObject[] {
   const { files } = inputOf(attempt.check);
   return [
@@ -27,7 +27,7 @@ export function supportsOf(attempt: RunAttempt): AttemptObject[] {
   ];
 }
 
-/** A Job's template cannot be changed, so ours is right. */
+/** An existing Job of this run is always right, because a Job's template cannot be changed. */
 export function jobObject(attempt: RunAttempt, role: Role): AttemptObjectOf<typeof JOBS> {
   return { resource: JOBS, name: attempt.nameOf(role), build: () => jobOf(attempt, role), isRight: () => true };
 }

@@ -5,22 +5,22 @@ import { GROUP, MANAGED_BY } from "../../../api/names.ts";
 import type { ObjectMeta, Stored } from "../../../api/resource.ts";
 import { controlledBy } from "../../../kube/owners.ts";
 
-/** The CheckRun's uid. Its name may be too long for a label, and is in the annotation. */
+/** The label holds the CheckRun's uid. The run's name may be too long for a label, so it goes in the annotation. */
 export const RUN_LABEL = `${GROUP}/check-run`;
 export const RUN_ANNOTATION = `${GROUP}/check-run-name`;
 export const ATTEMPT_LABEL = `${GROUP}/attempt`;
 export const ROLE_LABEL = `${GROUP}/role`;
 
-/** Workers hold the GPUs. A launcher drives them through MPI. Each is also the name of its pod's container. */
+/** A pod's role, which is also the name of its container. Workers hold the GPUs; a launcher drives them through MPI. */
 export type Role = "worker" | "launcher";
 
-/** One generation of a run's objects. The names follow from the run alone, which makes each create repeatable. */
+/** One attempt at a CheckRun. The names of its objects are derived from the run, so each create is safe to repeat. */
 export class RunAttempt {
   readonly run: CheckRun;
   readonly check: Check;
   readonly nodes: readonly string[];
   readonly number: number;
-  /** Of its Service, its Secret and MPI's ConfigMap. With `-worker-1023` it still fits a host name. */
+  /** The name of the Service, Secret and MPI ConfigMap. With `-worker-1023` added, it still fits a host name. */
   readonly name: string;
 
   constructor(run: CheckRun, number = run.status?.attempts ?? 1) {
@@ -78,7 +78,7 @@ export function isNccl({ type }: Check): boolean {
   return type.startsWith("nccl-");
 }
 
-/** As nccl-tests spells it, such as `all_reduce`. */
+/** Returns the check's collective as nccl-tests spells it, such as `all_reduce`. */
 export function collectiveOf({ type }: Check): string {
   return type.replace("nccl-", "").replace("-", "_");
 }

@@ -11,7 +11,7 @@ import { volumesOf } from "./volumes.ts";
 
 type PodSpec = Json<V1PodSpec>;
 
-/** A Job's deadline takes the logs with the pods, so it comes long after ours: it frees GPUs if no controller runs. */
+/** A Job's deadline deletes the pods and logs, so it comes long after ours. It frees GPUs if no controller runs. */
 const DEADLINE_MARGIN_SECONDS = 3600;
 
 const TOLERATIONS: V1Toleration[] = ALWAYS_TOLERATED.map((key) => ({ key, operator: "Exists" }));
@@ -44,7 +44,7 @@ export function jobOf(attempt: RunAttempt, role: Role): NewObject<Job> {
   };
 }
 
-/** Each worker asks for all the GPUs of a node, so no two share one. */
+/** Each worker requests all the GPUs of a node, so no two workers share a node. */
 function workerPod(attempt: RunAttempt): PodSpec {
   const { check, usesMpi } = attempt;
   const limits = Object.entries({ ...check.resources, [GPU_RESOURCE]: attempt.gpusPerNode });
@@ -69,7 +69,10 @@ function workerPod(attempt: RunAttempt): PodSpec {
   };
 }
 
-/** Never on the host's network: mpirun would take the worker beside it for itself, and start ranks that have no GPUs. */
+/**
+ * The launcher never uses the host's network. mpirun would mistake the worker on the same node for itself, and start
+ * ranks that have no GPUs.
+ */
 function launcherPod(attempt: RunAttempt): PodSpec {
   const asRoot = { securityContext: { runAsUser: 0 } };
   return {
@@ -120,7 +123,7 @@ function capabilities({ check, usesMpi }: RunAttempt): string[] {
   return usesMpi ? ["IPC_LOCK", "SYS_CHROOT"] : ["IPC_LOCK"];
 }
 
-/** The kubelet would replace `$(NAME)` with a variable, and `$$` with `$`. */
+/** Escapes text for a pod spec, where the kubelet would replace `$(NAME)` with a variable and `$$` with `$`. */
 function literal(text: string): string {
   return text.replace(/\$(?=[$(])/g, "$$$$");
 }

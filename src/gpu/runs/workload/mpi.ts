@@ -35,7 +35,7 @@ export function mpiFiles(attempt: RunAttempt): Record<string, string> {
       "PermitRootLogin prohibit-password",
       "AllowTcpForwarding no",
       "PidFile none",
-      // The folder of a Secret volume is writable by all.
+      // Strict mode would reject the keys, because the folder of a Secret volume is writable by all.
       "StrictModes no",
     ]),
   };
@@ -46,7 +46,7 @@ export function sshServer(attempt: RunAttempt): ContainerProgram {
   return { command: script("sshd", SERVE), args, env: [] };
 }
 
-/** The controller gives up first, and reads why. This limit only ends the wait when there is no controller. */
+/** The controller times out first and reads the log. The script's own limit only matters when no controller runs. */
 export function waitForWorkers({ check }: RunAttempt): ContainerProgram {
   const seconds = Math.ceil(millisecondsOf(check.pendingTimeout) / 1000) + 60;
   const args = [`${MPI_PATH}/hostfile`, `${MPI_PATH}/ssh_config`, String(seconds)];
@@ -73,13 +73,13 @@ export function mpirun(attempt: RunAttempt): ContainerProgram {
     oob_tcp_if_include: network && [...new Set([...network.split(","), POD_INTERFACE])].join(","),
     ...settings.mca,
   };
-  // Open MPI 5 launches through PRRTE, which has its own names. Version 4 ignores these.
+  // Open MPI 5 launches through PRRTE, which has its own names for these parameters. Version 4 ignores them.
   const prrte = variables({
     PRTE_MCA_plm_ssh_args: mca.plm_rsh_args,
     PRTE_MCA_plm_ssh_no_tree_spawn: mca.plm_rsh_no_tree_spawn,
     PRTE_MCA_prte_keep_fqdn_hostnames: mca.orte_keep_fqdn_hostnames,
   }).filter(({ value }) => value);
-  // ssh drops the environment. By name, a value is never part of a command line.
+  // ssh drops the environment, so mpirun must forward it. `-x NAME` keeps the values off the command line.
   const exported = new Set(["PATH", "LD_LIBRARY_PATH", ...env.map(({ name }) => name)]);
   const args = [
     settings.mpirun,

@@ -1,18 +1,20 @@
+// Moves variables and arguments that are too long for exec into files, which a ConfigMap provides.
+
 import type { V1EnvVar } from "@kubernetes/client-node";
 import { type Check, MAX_INPUT_BYTES } from "../../../api/check.ts";
 import { type AttemptOutcome, badSetup } from "../outcome.ts";
 
-/** Linux's MAX_ARG_STRLEN: the most for one argument or one `NAME=value`, with its terminator. */
+/** Linux's MAX_ARG_STRLEN: the size limit of one argument or one `NAME=value`, including its terminator. */
 const EXEC_BYTES = 131_072;
 
 export const OVERSIZED_PATH = "/etc/kubegraft/oversized";
 
-/** A check's own input, as exec can take it. */
+/** A check's variables, command and arguments, each short enough for exec. */
 export interface ExecInput {
   readonly env: V1EnvVar[];
   readonly command: string[] | undefined;
   readonly args: string[];
-  /** What was moved out, by its name under `OVERSIZED_PATH`. */
+  /** The values that were moved to files, by file name under `OVERSIZED_PATH`. */
   readonly files: Record<string, string>;
 }
 
@@ -36,7 +38,7 @@ export function inputOf({ env = [], command, args = [] }: Check): ExecInput {
   };
 }
 
-/** Why no container can be given this input, if so. */
+/** Returns a `BadSetup` outcome if no container can be given the check's input. */
 export function inputProblem(check: Check): AttemptOutcome | undefined {
   const texts = [
     ...(check.env ?? []).map(({ name, value = "" }) => ({ place: `the variable ${name}`, text: value })),

@@ -19,7 +19,7 @@ export function imageOf(check: Check): string {
   return check.image ?? (isNccl(check) ? NCCL_IMAGE : DCGM_IMAGE);
 }
 
-/** What the check runs: in each worker, or as each MPI rank. */
+/** Returns the program that the check runs, either in each worker or as each MPI rank. */
 export function programOf(attempt: RunAttempt): ContainerProgram {
   const { command, args, env } = inputOf(attempt.check);
   const ours = ownProgram(attempt, command);
@@ -62,7 +62,7 @@ function ownProgram(attempt: RunAttempt, command: string[] | undefined): Contain
     default: {
       const { binary, minBytes, maxBytes, iterations, cycles } = ncclSettings.parse(check.nccl ?? {});
       const sizes = ["-b", minBytes, "-e", maxBytes, "-f", 2];
-      // Older builds have no -N.
+      // Pass `-N` only when it is needed, because older builds of nccl-tests lack it.
       const repeats = ["-w", 5, "-n", iterations, ...(cycles > 1 ? ["-N", cycles] : [])];
       return {
         command: [binary ?? `/opt/nccl-tests/build/${collectiveOf(check)}_perf`],

@@ -1,4 +1,4 @@
-// Constants: data reaches them only as arguments.
+// The shell scripts of the check containers. They are constants: data reaches them only as arguments.
 
 /** Arguments: the command line of sshd. */
 export const SERVE = `mkdir -p /run/sshd && exec "$@"`;
@@ -19,7 +19,7 @@ while read -r host _; do
 done < "$1"
 `;
 
-/** Arguments: the command line of mpirun. Called by its full path, it finds its daemon at the same place on the workers. */
+/** Arguments: mpirun's command line. Run by its full path, mpirun looks for its daemon at that path on the workers. */
 export const LAUNCH = `
 mpirun=$(command -v "$1") || { echo "$1: not found"; exit 127; }
 shift

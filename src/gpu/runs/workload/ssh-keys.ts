@@ -5,7 +5,7 @@ export const HOST_KEY_ALIAS = "worker";
 
 export const KEY_FILES = ["id", "authorized_keys", "host_key", "known_hosts"] as const;
 
-/** Both pairs live in one Secret, so whichever create took effect, the halves belong together. */
+/** Generates the user and host key pairs. They share one Secret, so the halves match even if its create is repeated. */
 export function freshKeys(): Record<(typeof KEY_FILES)[number], string> {
   const [user, host] = [keyPair(), keyPair()];
   return {
@@ -16,7 +16,7 @@ export function freshKeys(): Record<(typeof KEY_FILES)[number], string> {
   };
 }
 
-/** ECDSA, because every OpenSSH reads it from the PEM that Node writes, and FIPS builds allow it. */
+/** Uses ECDSA, because every OpenSSH reads it from the PEM that Node writes, and FIPS builds allow it. */
 function keyPair(): { secret: string; line: string } {
   const { privateKey, publicKey } = generateKeyPairSync("ec", {
     namedCurve: "P-256",

@@ -39,7 +39,7 @@ export function volumesOf(
   }
   if (check.custom?.checkpoint) {
     const { claimName, mountPath } = check.custom.checkpoint;
-    // A folder for each run, or a later one would resume from the end of an earlier one and prove nothing.
+    // Each run gets its own folder. Otherwise it would resume from the end of an earlier run and prove nothing.
     add("checkpoint", { persistentVolumeClaim: { claimName } }, { mountPath, subPath: attempt.run.metadata.uid });
   }
   return { volumes, volumeMounts };

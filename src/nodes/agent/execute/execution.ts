@@ -21,11 +21,11 @@ export interface AgentServices {
   readonly host: Host;
   readonly records: Records;
   readonly settings: AgentProcessSettings;
-  /** Ends the work between two steps. The journal stays, and the next agent goes on from it. */
+  /** Stops the work between two steps. The journal remains, and the next agent process continues from it. */
   readonly signal: AbortSignal;
 }
 
-/** Writes down the whole change, with a copy of all that it replaces, and touches nothing else. */
+/** Writes the journal of a change, with a copy of every file that it replaces. It changes nothing else on the node. */
 export function begin(
   { host, records }: AgentServices,
   state: AgentState,
@@ -38,7 +38,10 @@ export function begin(
   return journal;
 }
 
-/** Takes a journal to its end. A step is marked done only after it ran, so a crash may repeat one, and never skips one. */
+/**
+ * Runs a journal's steps, and undoes them if one fails. A step is marked done only after it ran, so a crash may repeat
+ * a step but never skips one.
+ */
 export class Execution {
   readonly #services: AgentServices;
   readonly #state: AgentState;
@@ -74,7 +77,7 @@ export class Execution {
     return this.#finish();
   }
 
-  /** A step's parts, in order. */
+  /** Returns the operations of the next step in order, or `undefined` after the last step. */
   #nextStep(): (() => Promise<void> | void)[] | undefined {
     const { host, records } = this.#services;
     const { actions, done, undoing } = this.#journal;
@@ -86,7 +89,7 @@ export class Execution {
     ][done];
   }
 
-  /** Returns what went wrong. The way forward ends at its first failure; the way back does all that it can. */
+  /** Runs a step and returns its errors. Applying stops at the first error; undoing tries every operation. */
   async #try(parts: readonly (() => Promise<void> | void)[]): Promise<string[]> {
     const { resumed, undoing } = this.#journal;
     if (resumed > MOST_RESUMES) return [`the agent was stopped ${resumed} times in the same step`];
@@ -95,7 +98,7 @@ export class Execution {
       try {
         await part();
       } catch (error) {
-        // A shutdown kills our commands too, which says nothing of the change.
+        // A shutdown kills our commands too, and that is not a failure of the change.
         this.#services.signal.throwIfAborted();
         problems.push(messageOf(error));
         if (!undoing) break;
@@ -115,7 +118,7 @@ export class Execution {
     else await this.#reboot();
   }
 
-  /** Succeeds only in the agent of a later boot. */
+  /** Requests a reboot and waits to be killed. The step succeeds when the agent resumes it after that reboot. */
   async #reboot(): Promise<void> {
     const { host, settings, signal } = this.#services;
     const { bootId, rebootingFrom, undoing } = this.#journal;

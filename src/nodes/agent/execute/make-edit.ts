@@ -9,7 +9,7 @@ import type { HostEdit } from "../state/format.ts";
 import type { Records } from "../state/records.ts";
 import { differenceOf, snapshotOf } from "../state/snapshot.ts";
 
-/** `edit` is one of `edits`. */
+/** Makes one edit on the host. `edits` holds all the edits of the change. */
 export async function makeEdit(
   host: Host,
   records: Records,

@@ -4,12 +4,12 @@ import { keysIn, readKeyFile } from "../host/ssh.ts";
 import type { Applied, Journal } from "../state/format.ts";
 import { differenceOf, snapshotOf } from "../state/snapshot.ts";
 
-/** Matches no declared revision, so the node is surveyed again whatever is declared next. */
+/** This revision matches no declared one, so the node is surveyed again whatever is declared next. */
 const PARTIAL = "partial";
 
 /**
- * What we have applied when a change could not be wholly undone. Whatever of it is still on the node is recorded as
- * ours: otherwise a later change would take it for the original, and it would never be removed.
+ * Returns the applied state after a change that could not be fully undone. Whatever remains of it is recorded as ours.
+ * Otherwise a later change would take it for the original, and it would never be removed.
  */
 export function salvage(disk: Disk, applied: Applied, journal: Journal): Applied {
   const { next } = journal;

@@ -6,8 +6,8 @@ import type { Applied, Journal } from "../state/format.ts";
 import { differenceOf, snapshotOf } from "../state/snapshot.ts";
 
 /**
- * Checks that the change outlived its actions. A file that is rewritten at each boot must fail here: as mere drift, it
- * would be repaired, with a reboot, for ever.
+ * Checks that the change is still in place after its actions. A file that is rewritten at each boot must fail here: if
+ * it counted as drift, `repairDrift` would reboot the node for ever.
  */
 export function verify(disk: Disk, applied: Applied, journal: Journal): void {
   for (const edit of journal.edits) {
@@ -24,7 +24,7 @@ function verifyKernel(running: readonly string[], { kernel }: Applied, { next, c
   const unmet = unmetBy(running, wanted);
   if (unmet.length > 0) throw failed(`the kernel booted without ${describeUnmet(unmet)}`);
 
-  // The node may have the same argument from elsewhere, so ask only that our copy went.
+  // The node may have the same argument from elsewhere, so require only that our copy is gone.
   const count = (args: readonly string[], argument: string): number => args.filter((each) => each === argument).length;
   const left = (kernel?.writtenTo ? kernel.arguments : [])
     .filter((argument) => !wanted.includes(argument) && !kernel?.original.includes(argument))

@@ -27,19 +27,19 @@ export interface FileOwner {
   readonly gid: number;
 }
 
-/** Without an owner, a new entry is the agent's. */
+/** The content of a file or a link. Without an `owner`, a new entry belongs to the agent's user. */
 export type DiskEntry = { readonly owner?: FileOwner | undefined } & (
   | { readonly data: Buffer; readonly mode: number }
   | { readonly link: string }
 );
 
-/** One change is made at a time, so one name will do, and the next try clears what a crash left. */
+/** One name is enough, because changes are made one at a time. The next change removes what a crash left behind. */
 const TEMPORARY_NAME = ".kubegraft.tmp";
 
 const LARGEST_FILE_MIB = 64;
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
-/** The host's files. No path leads out of its root, and each change is whole and on the disk when its call returns. */
+/** Access to the host's files. No path can leave the root. Each change is atomic, and synced before it returns. */
 export class Disk {
   readonly root: string;
 
@@ -71,7 +71,7 @@ export class Disk {
     });
   }
 
-  /** Follows links to the end. */
+  /** Returns a file's bytes, following any links. */
   data(path: string): Buffer | undefined {
     const entry = this.read(path, { follow: true });
     return entry && "data" in entry ? entry.data : undefined;
@@ -82,7 +82,7 @@ export class Disk {
     this.commit(path);
   }
 
-  /** Writes the entry beside `path`, and returns where. */
+  /** Writes the entry to a temporary file beside `path`, and returns that file's path. `commit` moves it into place. */
   writeTemporary(path: string, entry: DiskEntry): string {
     this.#change(path, (temporary) => {
       if ("link" in entry) {
@@ -123,7 +123,7 @@ export class Disk {
     });
   }
 
-  /** A folder that holds something stays. */
+  /** Removes a folder, unless it is not empty. */
   removeFolder(path: string): void {
     this.#at(path, {}, (entry, found, folder) => {
       if (!found.isDirectory() || readdirSync(entry).length > 0) return;
@@ -147,7 +147,7 @@ export class Disk {
         make(inFolder(folder, TEMPORARY_NAME));
       });
     } catch (error) {
-      // The part that was written may hold the disk's last free blocks.
+      // Remove the partial file, which may hold the disk's last free blocks.
       this.discardTemporary(path);
       throw error;
     }
@@ -166,7 +166,7 @@ function ownerOf({ uid, gid }: Stats): FileOwner {
   return { uid, gid };
 }
 
-/** The owner comes first, because setting it clears the set-user-ID bit. */
+/** Sets the owner and the mode, and syncs. The owner comes first, because setting it clears the set-user-ID bit. */
 function seal(file: number, mode: number, owner: FileOwner | undefined): void {
   if (owner) fchownSync(file, owner.uid, owner.gid);
   fchmodSync(file, mode);

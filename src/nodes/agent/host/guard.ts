@@ -1,4 +1,4 @@
-/** Where the agent finds itself. Roots are compared by identity, and are absent where they cannot be seen. */
+/** Facts about where the agent runs. Each root is a device and inode number, and is absent if it cannot be seen. */
 export interface AgentSurroundings {
   readonly hostRoot: string | undefined;
   readonly ownRoot: string | undefined;
@@ -9,8 +9,9 @@ export interface AgentSurroundings {
 }
 
 /**
- * What is wrong with the host root, if anything. Real programs run only from a pod that has its node's processes and
- * root; stand-ins run only on a root that is no machine's. So on a workstation no setting lets the agent act on it.
+ * Returns why the agent must not use this host root, if it must not. Real programs run only from a pod that has its
+ * node's processes and root. The testbed's stand-in programs run only on a root that is not a real machine's. So no
+ * setting lets the agent change a workstation.
  */
 export function refusalOf({
   hostRoot,

@@ -14,7 +14,7 @@ export interface Host {
 
 const ENTER_HOST = ["--target", "1", "--mount", "--uts", "--ipc", "--net", "--"];
 
-/** The only way to a host. */
+/** Opens the host. All access to the host starts here, so none can bypass the check in `refusalOf`. */
 export function openHost({ hostRoot, standIns, inPod, commandTimeout }: AgentProcessSettings): Host {
   const refusal = refusalOf({
     hostRoot: identityOf(hostRoot),
@@ -54,7 +54,7 @@ function standInLauncher(folder: string): Launcher {
   };
 }
 
-/** The same for every mount of a folder, and every link to it. */
+/** Returns a folder's device and inode number, which are the same through every mount of it and every link to it. */
 function identityOf(folder: string): string | undefined {
   try {
     const found = statSync(folder, { bigint: true });

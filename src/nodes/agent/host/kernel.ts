@@ -4,7 +4,7 @@ import { mustComeLast, nameOf } from "../../rules/kernel-arguments.ts";
 import type { Disk } from "./disk.ts";
 import type { Programs } from "./programs.ts";
 
-/** Sorts after the drop-ins of cloud images, some of which overwrite what came before. */
+/** The name sorts after the drop-ins of cloud images, some of which overwrite earlier settings. */
 export const GRUB_DROP_IN = "/etc/default/grub.d/zz-kubegraft.cfg";
 
 export function bootIdOf(disk: Disk): string {
@@ -21,7 +21,7 @@ export function bootLoaderOf(programs: Programs): "grub" | "grubby" {
   throw new KubegraftError("no-boot-loader", "kernel arguments need grubby or update-grub, and the node has neither");
 }
 
-/** Admission checks this too, but the drop-in is shell that root runs, and a CRD can be edited. */
+/** Refuses unsafe arguments. The CRD does too, but a CRD can be edited, and root runs the drop-in as a shell script. */
 export function checkArguments(args: readonly string[]): void {
   const unsafe = args.find((argument) => !kernelArgument.safeParse(argument).success);
   if (unsafe !== undefined)
@@ -31,7 +31,7 @@ export function checkArguments(args: readonly string[]): void {
     );
 }
 
-/** GRUB puts the `_DEFAULT` arguments last, so one of ours that they also name is repeated there, to win. */
+/** GRUB puts the `_DEFAULT` arguments last, so the drop-in repeats there any of ours that they would override. */
 export function grubDropIn(args: readonly string[]): string {
   const [always, byDefault] = ["GRUB_CMDLINE_LINUX", "GRUB_CMDLINE_LINUX_DEFAULT"];
   const append = (variable: string, words: string): string => `${variable}="$${variable} ${words}"`;
@@ -42,14 +42,14 @@ export function grubDropIn(args: readonly string[]): string {
   return ["# Written by kubegraft from NodeConfigs.", append(always, args.join(" ")), ...repeats, ""].join("\n");
 }
 
-/** Those of the kernel that boots next. */
+/** Returns the arguments of the kernel that boots next. */
 export async function grubbyArguments(programs: Programs): Promise<string[]> {
   const listed = /^args="(.*)"$/m.exec(await programs.run("grubby", "--info=DEFAULT"))?.[1];
   if (listed === undefined) throw new KubegraftError("host-command", "`grubby --info=DEFAULT` listed no arguments");
   return wordsOf(listed);
 }
 
-/** Removes by name, so that doing it twice doubles nothing. */
+/** Replaces kernel arguments. It first removes all of them by name, so a repeated call adds no duplicates. */
 export async function replaceWithGrubby(
   programs: Programs,
   before: readonly string[],

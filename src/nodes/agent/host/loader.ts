@@ -23,7 +23,7 @@ export function launcherOf(disk: Disk, program: string): [string, ...string[]] {
   return [outside(loader), "--library-path", [...libraries].join(":"), outside(program)];
 }
 
-/** A static program has none. */
+/** Returns the path of a program's dynamic loader, or `undefined` for a static program. */
 function interpreterOf(elf: Buffer): string | undefined {
   const [table, size, count] = [Number(elf.readBigUInt64LE(32)), elf.readUInt16LE(54), elf.readUInt16LE(56)];
   for (let header = table; header < table + size * count; header += size) {

@@ -11,7 +11,7 @@ const ENVIRONMENT = {
   LC_ALL: "C",
   // For a unit that also has an init script, `enable` calls update-rc.d, which reloads systemd despite `--no-reload`.
   SYSTEMCTL_SKIP_SYSV: "1",
-  // Either would stand in for a reboot if one is prepared, and neither goes through the boot loader.
+  // systemd would use a prepared kexec or soft reboot instead of a reboot, and both bypass the boot loader.
   SYSTEMCTL_SKIP_AUTO_KEXEC: "1",
   SYSTEMCTL_SKIP_AUTO_SOFT_REBOOT: "1",
 };
@@ -25,7 +25,7 @@ export interface Launcher {
 }
 
 export interface ProgramExit {
-  /** Null if a signal ended it. */
+  /** The exit code, or null if a signal ended the program. */
   readonly status: number | null;
   readonly stdout: string;
   readonly stderr: string;
@@ -60,7 +60,7 @@ export class Programs {
         env: ENVIRONMENT,
         cwd: "/",
         stdio: ["ignore", "pipe", "pipe"],
-        // A process group of its own, so that the time limit ends its children too.
+        // The child gets its own process group, so that the time limit also kills its children.
         detached: true,
       });
       const output = { stdout: "", stderr: "" };
@@ -82,7 +82,7 @@ export class Programs {
       child.on("error", (error) => fail(`did not start: ${error.message}`));
       child.on("exit", (status) => {
         clearTimeout(timer);
-        // Something that it left running may hold the pipes open for good.
+        // Wait only briefly for the pipes to close, because a process that it left running may hold them open for ever.
         timer = setTimeout(end, PIPE_GRACE_MS, status);
       });
       child.on("close", end);

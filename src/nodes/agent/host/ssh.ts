@@ -13,7 +13,7 @@ export interface KeyFile {
   readonly owner: FileOwner;
 }
 
-/** Asks the host, whose users may be in a directory service. */
+/** Locates a user's `authorized_keys` through the host's `getent`, because users may be in a directory service. */
 export async function keyFileOf(programs: Programs, user: string): Promise<KeyFile> {
   const command = ["passwd", "--", user];
   const ended = await programs.attempt("getent", ...command);
@@ -24,7 +24,7 @@ export async function keyFileOf(programs: Programs, user: string): Promise<KeyFi
   return { path: `${home}/.ssh/authorized_keys`, owner: { uid: Number(uid), gid: Number(gid) } };
 }
 
-/** `path` was resolved before, so a link here is one that the user has put in since. */
+/** Reads a key file. `path` has already been resolved, so a link here is refused: the user has swapped it in since. */
 export function readKeyFile(disk: Disk, path: string): Extract<DiskEntry, { data: Buffer }> | undefined {
   const entry = disk.read(path);
   if (entry && "link" in entry) throw unusable(path, "it is a link");
@@ -35,7 +35,7 @@ export function keysIn(data: Buffer | undefined): string[] {
   return (data?.toString() ?? "").split("\n").map((line) => line.trim());
 }
 
-/** Every other line keeps its bytes. */
+/** Removes and adds keys in the bytes of a key file. Every other line stays byte for byte as it was. */
 export function withKeys(data: Buffer | undefined, removed: readonly string[], added: readonly string[]): Buffer {
   const lines = (data?.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? []).map((line) => Buffer.from(line, "latin1"));
   const kept = Buffer.concat(lines.filter((line) => !removed.includes(line.toString().trim())));

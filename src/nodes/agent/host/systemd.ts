@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { KubegraftError } from "../../../base/errors.ts";
 import { commandFailure, type Programs } from "./programs.ts";
 
-/** `fixed` is a unit that `enable` and `disable` do not move, such as one with no `[Install]` section. */
+/** `fixed` is a unit that `enable` and `disable` do not affect, such as one with no `[Install]` section. */
 export type Enablement = "enabled" | "disabled" | "masked" | "not-found" | "fixed";
 
 const ENABLEMENTS = new Map<string, Enablement>([
@@ -20,7 +20,7 @@ export async function enablementOf(programs: Programs, unit: string): Promise<En
   const ended = await programs.attempt("systemctl", ...command);
   const enablement = ENABLEMENTS.get(ended.stdout.trim());
   if (enablement) return enablement;
-  // Before version 253 a missing unit has no word of its own.
+  // Before version 253, systemd reports a missing unit only on stderr.
   if (/unit file state.*No such file/.test(ended.stderr)) return "not-found";
   throw commandFailure(["systemctl", ...command], ended);
 }
@@ -34,7 +34,7 @@ export async function isLoaded(programs: Programs, unit: string): Promise<boolea
   return (await propertiesOf(programs, unit)).LoadState === "loaded";
 }
 
-/** systemd calls most services started as soon as they are forked, so look again after `settleTime`. */
+/** Restarts or reloads a unit. systemd calls most services started once they fork, so it checks after `settleTime`. */
 export async function refresh(
   programs: Programs,
   verb: "restart" | "reload",
@@ -54,7 +54,7 @@ export async function stop(programs: Programs, unit: string): Promise<void> {
   if (ended.status !== 0 && ended.status !== NOT_LOADED) throw commandFailure(["systemctl", ...command], ended);
 }
 
-/** A service that has just failed several times has used up its starts. */
+/** Resets a unit's start limit, which a service that has just failed several times has used up. */
 export async function forgetFailures(programs: Programs, unit: string): Promise<void> {
   await programs.attempt("systemctl", "reset-failed", ...named(unit));
 }
@@ -62,7 +62,7 @@ export async function forgetFailures(programs: Programs, unit: string): Promise<
 export async function requestReboot(programs: Programs): Promise<void> {
   const ended = await programs.attempt("systemctl", "reboot");
   if (ended.status === 0) return;
-  // A shutdown that is under way kills or refuses the command. Only a system that says it is up has really refused.
+  // A shutdown in progress kills or refuses the command. It has really failed only if the system reports that it is up.
   const { stdout } = await programs.attempt("systemctl", "is-system-running");
   if (/^(running|degraded|starting|maintenance)$/m.test(stdout)) throw commandFailure(["systemctl", "reboot"], ended);
 }
@@ -77,7 +77,7 @@ async function propertiesOf(programs: Programs, unit: string): Promise<Record<st
   return Object.fromEntries(shown.split("\n").map((line) => line.split("=")));
 }
 
-/** `-.mount` is a unit, not an option. */
+/** Puts `--` before a unit such as `-.mount`, which would otherwise be read as an option. */
 function named(unit: string): string[] {
   return unit.startsWith("-") ? ["--", unit] : [unit];
 }

@@ -1,5 +1,5 @@
-// Node has no `openat`. A path below /proc/self/fd does the same job: it starts at a folder that is already open, so
-// nobody can swap a link in between our look at a folder and our use of it.
+// Resolves paths inside the host's root, safely against links. Node has no `openat`, but a path below /proc/self/fd
+// does the same job: it starts at an open folder, so nobody can swap in a link between a check and a use.
 
 import { closeSync, constants, fstatSync, lstatSync, openSync, readlinkSync } from "node:fs";
 import { KubegraftError, systemCode } from "../../../base/errors.ts";
@@ -8,11 +8,11 @@ const MOST_LINKS = 40;
 const FOLDER = constants.O_RDONLY | constants.O_DIRECTORY;
 
 export interface ResolvedPath {
-  /** On the host, with no link among its folders. */
+  /** The path on the host, with every link among its folders resolved. */
   readonly path: string;
   /** The folders of `path` that do not exist, outermost first. */
   readonly missing: readonly string[];
-  /** The open folder that holds it, unless that is missing. */
+  /** The file descriptor of the parent folder, unless that folder is missing. */
   readonly folder: number | undefined;
   readonly name: string;
 }
@@ -27,7 +27,7 @@ export function inFolder(folder: number, name: string): string {
   return `/proc/self/fd/${folder}/${name}`;
 }
 
-/** Resolves `path` as if `root` were `/`, and lends the place to `use`. */
+/** Resolves `path` as if `root` were `/`, and calls `use`. The file descriptor is valid only during that call. */
 export function walk<T>(root: string, path: string, { follow }: WalkOptions, use: (resolved: ResolvedPath) => T): T {
   const top = openSync(root, FOLDER);
   const entered: { name: string; folder: number }[] = [];

@@ -2,7 +2,7 @@ import type { HostEdit } from "./format.ts";
 
 export type EditOf<Type> = Extract<HostEdit, { type: Type }>;
 
-/** The edits that undo these, however many of them were made. */
+/** Returns the edits that undo `edits`. They work even if only some of `edits` were made. */
 export function reversed(edits: readonly HostEdit[]): HostEdit[] {
   const swapped = edits.flatMap((edit) =>
     edit.type === "update-grub" ? [] : [{ ...edit, before: edit.after, after: edit.before } as HostEdit],

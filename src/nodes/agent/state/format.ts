@@ -1,4 +1,4 @@
-// What the agent keeps on the node. Every later release must read it, so a change of meaning needs a new version.
+// The format of the agent's state file. Every later agent must read it, so a change of meaning needs a new version.
 
 import { z } from "zod";
 
@@ -8,7 +8,7 @@ const path = z.string().startsWith("/");
 const words = z.array(z.string());
 const owner = z.strictObject({ uid: z.int(), gid: z.int() });
 
-/** What stands at a path; null is nothing. The bytes of a file are kept in `contents/` under their SHA-256. */
+/** The file or link at a path, or null if there is none. A file's bytes are kept in `contents/` under their SHA-256. */
 const snapshot = z
   .union([
     z.strictObject({ digest: z.string().regex(/^[0-9a-f]{64}$/), mode: z.int(), owner: owner.optional() }),
@@ -16,17 +16,17 @@ const snapshot = z
   ])
   .nullable();
 
-/** An item of a NodeConfig. `name` is its path, unit or user; the kernel's arguments are one item, with none. */
+/** Identifies an item of a NodeConfig. `name` is its path, unit or user. The kernel arguments are one unnamed item. */
 const subject = z.strictObject({ kind: z.enum(["file", "unit", "sshKeys", "kernelArguments"]), name: z.string() });
 
-/** A failed change to the item could not be undone, so its actions are due whatever is declared next. */
+/** Set when a failed change to the item could not be undone. Its actions must then run, whatever is declared next. */
 const unsettled = z.literal(true).optional();
 
-/** `original` is what was there before us, and comes back when the item is removed. */
+/** What the agent has applied. Each `original` is what was there before, and is restored when the item is removed. */
 const applied = z.strictObject({
   revision: z.string(),
   files: z.array(z.strictObject({ path, subject, value: snapshot, original: snapshot, unsettled })),
-  /** Those that we made. */
+  /** The folders that the agent created. */
   folders: z.array(path),
   units: z.array(z.strictObject({ name: z.string(), enabled: z.boolean(), original: z.boolean() })),
   sshKeys: z.array(
@@ -43,9 +43,9 @@ const applied = z.strictObject({
   kernel: z
     .strictObject({
       arguments: words,
-      /** Null while the kernel has them all without our help. */
+      /** The boot loader that we configured. It is null while the kernel already has all the arguments. */
       writtenTo: z.enum(["grub", "grubby"]).nullable(),
-      /** For grubby: the arguments that had the same names. */
+      /** With grubby, the earlier arguments that had the same names as ours. */
       original: words,
     })
     .nullable(),
@@ -55,12 +55,15 @@ const applied = z.strictObject({
 
 const change = <T extends z.ZodType>(value: T) => ({ before: value, after: value });
 
-/** Each can be made twice, and is undone by swapping `before` and `after`. */
+/** One edit to the host. Each is safe to repeat, and is undone by swapping `before` and `after`. */
 const edit = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("file"), path, ...change(snapshot) }),
   z.strictObject({ type: z.literal("folder"), path, mode: z.int(), owner: owner.optional(), ...change(z.boolean()) }),
   z.strictObject({ type: z.literal("enablement"), unit: z.string(), ...change(z.boolean()) }),
-  /** The lines that come and go, since others write to the same file. Null also removes a file left empty. */
+  /**
+   * `before` lists the keys to remove and `after` those to add, because others write to the same file. A null `after`
+   * also deletes the file if it ends up empty.
+   */
   z.strictObject({ type: z.literal("sshKeys"), path, owner, ...change(words.nullable()) }),
   z.strictObject({ type: z.literal("grubby"), ...change(words) }),
   z.strictObject({ type: z.literal("update-grub") }),
@@ -74,7 +77,7 @@ const action = z.union([
 /** `summary` names the turn's actions and NodeConfigs. */
 const purpose = { turn: z.string(), summary: z.string() };
 
-/** `problems` are those of the way back. */
+/** `cause` is why the change failed, and `problems` are the errors from undoing it. */
 const failure = z.strictObject({ cause: z.string(), problems: words });
 
 const journal = z.strictObject({
@@ -85,13 +88,13 @@ const journal = z.strictObject({
   /** The boot in which the turn began, and that kernel's arguments. */
   bootId: z.string(),
   cmdline: words,
-  /** Steps finished. The edits are the first step, each action is one more, and the check is the last. */
+  /** The number of finished steps. The edits are the first step, each action is one more, and `verify` is the last. */
   done: z.int().min(0),
   /** How often the agent started and found the current step unfinished. */
   resumed: z.int().min(0),
-  /** The boot that we asked to end. */
+  /** The id of the boot in which the agent requested a reboot. */
   rebootingFrom: z.string().optional(),
-  /** Set once the change has failed. From then on, `done` counts the steps of the way back. */
+  /** Set once the change has failed. From then on, `done` counts the steps of undoing it. */
   undoing: failure.optional(),
 });
 

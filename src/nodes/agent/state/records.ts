@@ -21,7 +21,7 @@ const NOTHING: Applied = {
   sources: [],
 };
 
-/** The agent's memory on the node. The journal is part of the state, so one rename moves from one step to the next. */
+/** Stores the agent's state on the node. The journal is in the state file, so one atomic rename records each step. */
 export class Records {
   readonly #disk: Disk;
 
@@ -51,13 +51,13 @@ export class Records {
     }
   }
 
-  /** Holds the room that it takes to keep the journal and put `contents` back, in case the disk fills up meanwhile. */
+  /** Reserves the disk space that is needed to update the journal and restore files, in case the disk fills up. */
   reserve(state: AgentState, contents: ReadonlyMap<string, Buffer>): void {
     const replaced = state.journal?.edits.flatMap((edit) => (edit.type === "file" ? digestsOf(edit.before) : [])) ?? [];
     const sizes = replaced.map((digest) => contents.get(digest)?.length ?? 0);
     const size = sizes.reduce((sum, each) => sum + each, SPARE_BYTES + 2 * bytesOf(state).length);
     this.#makeFolders();
-    // Zeros take no room on a file system that compresses.
+    // The bytes are random, because zeros take no space on a file system that compresses.
     this.#disk.write(RESERVE, { data: randomBytes(size), mode: 0o600 });
   }
 
@@ -65,14 +65,14 @@ export class Records {
     this.#disk.remove(RESERVE);
   }
 
-  /** Between changes, removes the copies that the saved `state` no longer names. Some are old secrets. */
+  /** Removes the file copies that `state` no longer names, since some are old secrets. Call it only between changes. */
   tidy(state: AgentState): void {
     this.release();
     const needed = neededContents(state);
     for (const name of this.#disk.list(CONTENTS)) if (!needed.has(name)) this.#disk.remove(`${CONTENTS}/${name}`);
   }
 
-  /** What `snapshot` saw at `path`. */
+  /** Returns the file or link that a snapshot describes. `path` is used only in an error message. */
   entryOf(snapshot: FileSnapshot, path: string): DiskEntry | undefined {
     if (!snapshot || "link" in snapshot) return snapshot ?? undefined;
     return { data: this.contentOf(snapshot.digest, path), mode: snapshot.mode, owner: snapshot.owner };

@@ -10,7 +10,7 @@ import { differenceOf, snapshotOf } from "../state/snapshot.ts";
 
 type Look = () => Promise<string | undefined> | string | undefined;
 
-/** Says how the node differs from what we applied, a line for each item. It never quotes content. */
+/** Returns a line for each item that differs from what we applied. It never quotes a file's content. */
 export async function driftOf({ disk, programs }: Host, { files, units, sshKeys, kernel }: Applied): Promise<string[]> {
   const lacks = (what: string, present: readonly string[]): string | undefined => {
     const unmet = unmetBy(present, kernel?.arguments ?? []);

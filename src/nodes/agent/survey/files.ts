@@ -35,10 +35,10 @@ export function filesOf({ files, units }: NodeItems): WantedFile[] {
 export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): FileSurvey {
   const { disk } = surveyor.host;
   const survey: FileSurvey = { next: [], edits: [], changes: [] };
-  // Resolved again, since a folder may have become a link.
+  // Resolve the paths again, because a folder may have become a link.
   const left = new Map(surveyor.applied.files.map((file) => [disk.locate(file.path).path, file]));
 
-  /** The actions are due even if someone has already made the edit by hand: the service may not have seen it. */
+  /** A change's actions run even if someone has made the edit by hand, since the service may not have seen it. */
   const change = (
     { path, subject, value }: Omit<Managed, "original">,
     found: FileSnapshot,

@@ -8,7 +8,7 @@ export interface FolderSurvey {
   readonly removing: HostEdit[];
 }
 
-/** Makes the folders that `edits` need, and removes those of ours that hold none of the `managed` paths any more. */
+/** Plans to create the folders that `edits` need, and to remove our folders that no longer hold a `managed` path. */
 export function surveyFolders(
   { host, applied }: Surveyor,
   edits: readonly HostEdit[],

@@ -39,7 +39,7 @@ export async function surveyKernel(surveyor: Surveyor, declared: readonly string
     return { next: record("grub"), files: wanted.length > 0 ? [dropIn] : [], edits: [] };
   }
 
-  // grubby works by name, so we take over whole names, and remember what stood under them.
+  // grubby edits by name, so we take over every argument with one of our names and remember the earlier ones.
   const configured = await grubbyArguments(host.programs);
   const ours = known?.writtenTo ? known.arguments : [];
   const namedAs = (args: readonly string[]) => (each: string) => args.map(nameOf).includes(nameOf(each));

@@ -38,7 +38,7 @@ export async function surveyKeys(surveyor: Surveyor, wanted: readonly UserKeys[]
       edit(user, { type: "sshKeys", path, owner, before: file ? removed : null, after: added });
   }
 
-  // The account may be gone by now, so go by what we wrote down.
+  // The account may be gone by now, so use the path and owner that we recorded.
   for (const known of left) {
     const { user, path, owner, fileExisted } = known;
     const removed = oursAmong(known, keysIn(readKeyFile(disk, path)?.data));

@@ -11,9 +11,9 @@ import { configsOf, sourcesOf } from "./subjects.ts";
 import { Surveyor } from "./surveyor.ts";
 import { surveyUnits } from "./units.ts";
 
-/** The way from the node as it stands to what is declared. */
+/** The edits that take the node from its current state to the declared one. */
 export interface HostSurvey {
-  /** What the policy decides on. If it is empty, `next` holds already. */
+  /** The change that the policy decides on. If it is empty, the node already matches `next`. */
   readonly change: NodeChange;
   readonly configs: string[];
   readonly edits: HostEdit[];

@@ -5,10 +5,10 @@ import type { Applied, ConfigItem, FileSnapshot } from "../state/format.ts";
 import { type Records, STATE_FOLDER } from "../state/records.ts";
 import { snapshotOf } from "../state/snapshot.ts";
 
-/** Admission refuses these too, but only the node knows where its links lead. */
+/** The CRD refuses these paths too, but only the node knows where its links lead. */
 const NOT_ON_DISK = ["/proc", "/sys", "/dev", "/run"];
 
-/** What the parts of a survey share. It reads the host and writes nothing. */
+/** The state that the parts of one survey share. A survey only reads the host. */
 export class Surveyor {
   readonly host: Host;
   readonly applied: Applied;
@@ -46,7 +46,7 @@ export class Surveyor {
     return snapshot;
   }
 
-  /** Throws if our copy is damaged, which is better learnt before a drain. */
+  /** Returns a snapshot's text. It throws if our copy is damaged, which is better found before a drain than after. */
   textOf(snapshot: FileSnapshot, path: string): string | undefined {
     if (!snapshot) return undefined;
     if ("link" in snapshot) return `-> ${snapshot.link}`;

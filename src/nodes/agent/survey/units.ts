@@ -5,7 +5,7 @@ import { editOfUnit } from "../state/edits.ts";
 import type { Applied, HostEdit } from "../state/format.ts";
 import type { Surveyor } from "./surveyor.ts";
 
-/** Both verbs read the unit's `[Install]` section, so disabling goes before the file edits and enabling after. */
+/** systemctl reads the unit's `[Install]` section, so disabling comes before the file edits and enabling after. */
 export interface UnitSurvey {
   readonly next: Applied["units"];
   readonly disabling: HostEdit[];

@@ -6,7 +6,7 @@ import { ncclLog } from "../logs/samples.ts";
 import { CUSTOM, NCCL, PENDING, podOf, runOf } from "./samples.ts";
 import { scene } from "./scene.ts";
 
-/** Minutes: past the default `timeoutPerJob`. */
+/** A time in minutes that is past the default `timeoutPerJob`. */
 const LATE = 31;
 const WAITING = { waiting: { reason: "PodInitializing" } };
 

@@ -9,7 +9,7 @@ export const CUSTOM = { type: "custom", image: "example.com/train", command: ["t
 
 export const PENDING = { phase: "Pending", reason: "Starting", runningSince: undefined };
 
-/** As the API server would hold it. Unless `status` says otherwise, its first attempt has run since `START`. */
+/** Returns a CheckRun as the API server would hold it. By default, its first attempt has run since `START`. */
 export function runOf(check, nodes = ["a", "b"], status = {}) {
   const scope = nodes.length > 1 ? "Group" : "Node";
   return {

@@ -4,7 +4,7 @@ import { beforeDiskChanges } from "./disk-faults.ts";
 import { diskOf, TestNode } from "./node.ts";
 import { expectCommands, FILES, memoryOf, prepare, SCENARIOS } from "./scenarios.ts";
 
-// A rename or a removal is the only way in which anything but a staged file changes.
+// Apart from its temporary files, the agent changes a disk only by a rename or a removal.
 const VISIBLE = ["renameSync", "unlinkSync", "rmdirSync"];
 
 test.each(SCENARIOS)("a crash before any change to the disk ends as if undisturbed: $name", async (scenario) => {

@@ -6,7 +6,7 @@ const CHANGES = ["openSync", "writeFileSync", "mkdirSync", "symlinkSync", "renam
 
 export interface DiskChange {
   readonly call: string;
-  /** In this machine's terms. */
+  /** The real path on this machine, not the path inside the host's root. */
   readonly path: string;
   readonly bytes: number;
 }

@@ -52,7 +52,7 @@ export function diskOf(host: StandInHost, except = ["/proc", "/var/lib/kubegraft
 export class TestNode extends StandInHost {
   status: AgentStatus = {};
   turn: { id: string; plan?: string; phase: string } | undefined;
-  /** Absent: the policy's status is not current. */
+  /** Set this to `undefined` to play a policy whose status is outdated. */
   policy: DisruptionPolicySpec | undefined = POLICY;
   configs: Record<string, Declared> = {};
   settings: Record<string, string> = {};
@@ -122,7 +122,7 @@ export class TestNode extends StandInHost {
     return this.execute();
   }
 
-  /** Must succeed, and leave nothing to do. Returns the commands that ran. */
+  /** Applies a spec, which must succeed and leave nothing to do. Returns the commands that ran. */
   async apply(spec: Declared): Promise<string[]> {
     const execution = await this.attempt(spec);
     const { plan, blocked, desiredRevision, appliedRevision } = this.status;

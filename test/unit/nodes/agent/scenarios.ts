@@ -7,7 +7,7 @@ export interface Scenario {
   readonly name: string;
   readonly spec: Declared;
   readonly result: "Succeeded" | "Failed";
-  /** Those of an undisturbed run. */
+  /** The commands of an undisturbed run. */
   readonly commands: string[];
 }
 

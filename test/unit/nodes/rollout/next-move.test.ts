@@ -124,7 +124,7 @@ inTurn("a node whose agent failed", turnIn("Failed", { failure: "ExecutionFailed
   ["is not taken out again once skipped and uncordoned", { status: UPDATED, marks: skip }, {}, "release"],
 ]);
 
-// It is back at work, so to drain it at once could exceed maxUnavailable.
+// The node is back in service, so draining it at once could exceed maxUnavailable.
 inTurn("a node that could not be drained", turnIn("Failed", { failure: "DrainTimedOut", drained: false }), [
   ["is not tried again by itself", {}, LATE, "wait"],
   ["queues again when asked", { marks: retry }, {}, "release"],
