@@ -48,11 +48,23 @@ export function lineCount(text: string): number {
   return lines;
 }
 
+const BYTE_ORDER_MARKS = [
+  ["utf-8", "efbbbf"],
+  ["utf-16le", "fffe"],
+  ["utf-16be", "feff"],
+] as const;
+
+/** Returns the encoding that a file's byte-order mark names, or `undefined` if the file has no mark. */
+export function markedEncoding(data: Buffer): (typeof BYTE_ORDER_MARKS)[number][0] | undefined {
+  const start = data.toString("hex", 0, 3);
+  return BYTE_ORDER_MARKS.find(([, mark]) => start.startsWith(mark))?.[0];
+}
+
 export function isUtf16(data: Buffer): boolean {
-  return ["fffe", "feff"].includes(data.toString("hex", 0, 2));
+  return markedEncoding(data)?.startsWith("utf-16") ?? false;
 }
 
 /** Decodes a file as editors save it: UTF-8 with or without a BOM, or UTF-16 with one. */
 export function decodeText(data: Buffer): string {
-  return new TextDecoder(isUtf16(data) ? (data[0] === 0xff ? "utf-16le" : "utf-16be") : "utf-8").decode(data);
+  return new TextDecoder(markedEncoding(data) ?? "utf-8").decode(data);
 }
