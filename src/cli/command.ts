@@ -15,6 +15,12 @@ export interface Context<Flags> {
   change<T>(work: (project: WritableProject) => Promise<T>): Promise<T>;
 }
 
+interface CommonFlags {
+  readonly directory?: string;
+  readonly format?: Format;
+  readonly verbose?: boolean;
+}
+
 const COMMON_FORMATS: readonly Format[] = ["text", "json"];
 export const ALL_FORMATS: readonly Format[] = [...COMMON_FORMATS, "markdown"];
 
@@ -22,7 +28,8 @@ export const ALL_FORMATS: readonly Format[] = [...COMMON_FORMATS, "markdown"];
 export function withCommonOptions(command: Command, formats = ALL_FORMATS): Command {
   return command
     .option("-C, --directory <dir>", "run in this folder")
-    .addOption(new Option("--format <format>", "how to print the result (default: text)").choices(formats));
+    .addOption(new Option("--format <format>", "how to print the result (default: text)").choices(formats))
+    .option("--verbose", "show commands, requests, cache decisions and stage times on standard error");
 }
 
 export function onRun<Flags>(
@@ -31,8 +38,8 @@ export function onRun<Flags>(
   formats = COMMON_FORMATS,
 ): void {
   withCommonOptions(command, formats).action(async () => {
-    const { directory = ".", format = "text" } = command.optsWithGlobals<{ directory?: string; format?: Format }>();
-    const terminal = new Terminal(format);
+    const { directory = ".", format = "text", verbose = false } = command.optsWithGlobals<CommonFlags>();
+    const terminal = new Terminal(format, verbose);
     const folder = resolve(directory);
     const projects = () => import("../project/project.ts");
     try {

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { abbreviate } from "../base/text.ts";
+import { traceProcess } from "../system/trace-process.ts";
 import { Watcher } from "../system/watcher.ts";
 import { type Kubegraft, renderInputs, renderSaved } from "../update/watch.ts";
 import type { Terminal } from "./terminal.ts";
@@ -9,7 +10,9 @@ import type { Terminal } from "./terminal.ts";
 export async function watchAndRender(root: string, packages: readonly string[], terminal: Terminal): Promise<never> {
   const kubegraft: Kubegraft = async (...args) => {
     const program = [...process.argv.slice(1, 2), "-C", root, "--format", terminal.format];
+    if (terminal.verbose) program.push("--verbose");
     const child = spawn(process.execPath, [...program, ...args], { stdio: ["ignore", "inherit", "inherit"] });
+    traceProcess(child);
     const stop = (): boolean => child.kill();
     process.on("exit", stop);
     const [code] = await once(child, "close").finally(() => process.off("exit", stop));

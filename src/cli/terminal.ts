@@ -2,6 +2,7 @@ import { styleText } from "node:util";
 import { describeError, type KubegraftError } from "../base/errors.ts";
 import { describeNotice, type Notice, type Notify } from "../base/notice.ts";
 import { listenToProgress } from "../base/progress.ts";
+import { traceTo } from "../base/trace.ts";
 import { ProgressLine } from "./progress.ts";
 
 export type Format = "text" | "json" | "markdown";
@@ -12,11 +13,14 @@ export type Line = string | { readonly text: string; readonly style: Parameters<
 /** Results go to standard output; notices and errors to standard error. */
 export class Terminal {
   readonly format: Format;
+  readonly verbose: boolean;
   private readonly notices = new Map<string, Notice>();
   private readonly status = new ProgressLine(process.stderr);
 
-  constructor(format: Format) {
+  constructor(format: Format, verbose: boolean) {
     this.format = format;
+    this.verbose = verbose;
+    if (verbose) traceTo((line) => this.say(line));
     listenToProgress(this.status);
     // Ctrl-C ends the process in mid-line.
     process.on("exit", () => this.status.erase());

@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { basename } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
+import { traceProcess } from "./trace-process.ts";
 
 export interface RunOptions {
   readonly cwd?: string;
@@ -22,31 +23,35 @@ const MAX_OUTPUT_MIB = 256;
 export function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
   return new Promise((resolve, reject) => {
     const child = spawn(program, args, { cwd: options.cwd, env: options.env });
+    traceProcess(child);
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];
     let size = 0;
 
-    const fail = (code: string, reason: string): void => {
+    const name = basename(program);
+    const fail = (error: KubegraftError): void => {
       clearTimeout(timer);
       child.kill("SIGKILL");
       // A grandchild may hold the pipes open.
       child.stdout.destroy();
       child.stderr.destroy();
-      reject(new KubegraftError(code, `${basename(program)} ${reason}`));
+      reject(error);
     };
     const collect = (chunks: Buffer[]) => (chunk: Buffer) => {
       size += chunk.length;
-      if (size > MAX_OUTPUT_MIB * 2 ** 20) fail("limit", `printed more than ${MAX_OUTPUT_MIB} MiB`);
-      else chunks.push(chunk);
+      if (size <= MAX_OUTPUT_MIB * 2 ** 20) chunks.push(chunk);
+      else fail(new KubegraftError("limit", `${name} printed more than ${MAX_OUTPUT_MIB} MiB`));
     };
     const timer = setTimeout(
-      () => fail("timeout", `did not finish in ${options.timeoutSeconds} s`),
+      () => fail(new KubegraftError("timeout", `${name} did not finish in ${options.timeoutSeconds} s`)),
       options.timeoutSeconds * 1000,
     );
 
     child.stdout.on("data", collect(stdout));
     child.stderr.on("data", collect(stderr));
-    child.on("error", (error) => fail("missing-program", `could not be started: ${error.message}`));
+    child.on("error", ({ message }) =>
+      fail(new KubegraftError("missing-program", `${name} could not be started: ${message}`)),
+    );
     child.on("close", (code) => {
       clearTimeout(timer);
       resolve({ ok: code === 0, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });

@@ -12,11 +12,12 @@ async function helpsOf(...words: string[]): Promise<[string, string][]> {
   return [[["kubegraft", ...words].join(" "), stdout], ...below.flat()];
 }
 
-it("every command's help has examples, which use only its own options", async () => {
+it("every command's help has --verbose, and examples which use only its own options", async () => {
   const helps = await helpsOf();
   expect(helps.map(([command]) => command)).toEqual(
     expect.arrayContaining(["kubegraft patch save", "kubegraft image"]),
   );
+  expect(helps.filter(([, help]) => !help.includes("--verbose"))).toEqual([]);
   const faults = helps.flatMap(([command, help]) => {
     const [usage, examples = ""] = help.split("\nExamples:\n");
     if (usage.includes("\nCommands:")) return [];

@@ -10,6 +10,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { KubegraftError, messageOf } from "../../base/errors.ts";
 import type { Notify } from "../../base/notice.ts";
 import { indent } from "../../base/text.ts";
+import { timed } from "../../base/trace.ts";
+import { publicUrl } from "../http/url.ts";
 import { findTool } from "../tools/find.ts";
 import { type Server, Workspace } from "./workspace.ts";
 
@@ -73,7 +75,12 @@ export async function startControlPlane(notify: Notify, options: ControlPlaneOpt
     tls,
     workspace,
     request: (method, path, request = {}) =>
-      send({ url, token, agent, certificate: tls.cert }, method, path, request).catch((cause: unknown) => {
+      timed(
+        "request",
+        `${method} ${publicUrl(url + path)}`,
+        () => send({ url, token, agent, certificate: tls.cert }, method, path, request),
+        ({ status }) => String(status),
+      ).catch((cause: unknown) => {
         const message = `the test API server did not answer ${method} ${path}: ${messageOf(cause)}`;
         throw new KubegraftError("control-plane", message, { cause });
       }),

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
+import { traceProcess } from "../trace-process.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const LOG_CHARACTERS = 4000;
@@ -36,6 +37,7 @@ export class Workspace {
       env: { GOGC: "200", ...env },
       stdio: ["ignore", "ignore", "pipe"],
     });
+    traceProcess(child);
     let log = "";
     let ended = false;
     const record = (text: Buffer | string): void => {

@@ -2,6 +2,7 @@ import { STATUS_CODES } from "node:http";
 import { gunzipSync } from "node:zlib";
 import { KubegraftError, messageOf } from "../../base/errors.ts";
 import { assertWithin, LIMITS, limitError, meter } from "../../base/limits.ts";
+import { timed } from "../../base/trace.ts";
 import type { TlsSettings } from "./connection.ts";
 import { withRetries } from "./retry.ts";
 import { assertEncrypted, decodeUrlPart, parseUrl, publicUrl, redactUrls } from "./url.ts";
@@ -52,7 +53,10 @@ export async function send(address: string, options: HttpOptions = {}): Promise<
   for (let hop = 0; hop <= MAX_REDIRECTS; hop++) {
     if (!/^https?:$/.test(url.protocol)) throw new KubegraftError("bad-url", `${publicUrl(url)} is not an HTTP URL`);
     assertEncrypted(url, options.plainHttp);
-    const response = await sendPatiently(url, url.origin === first.origin ? { ...options, authorization } : anonymous);
+    // A server may put a token anywhere in the address that it redirects to, so the trace shows only the origin.
+    const shownUrl = hop === 0 ? publicUrl(url) : `${url.origin}/... (redirected)`;
+    const hopOptions = url.origin === first.origin ? { ...options, authorization } : anonymous;
+    const response = await sendWithRetries(url, hopOptions, shownUrl);
     const location = response.header("location");
     // A form holds credentials too, so it is never sent on.
     if (!REDIRECTS.has(response.status) || location === undefined || options.form) return response;
@@ -94,10 +98,16 @@ function isBusy(status: number): boolean {
   return status === 408 || status === 429 || status >= 500;
 }
 
-async function sendPatiently(url: URL, options: HttpOptions): Promise<HttpResponse> {
+async function sendWithRetries(url: URL, options: HttpOptions, shownUrl: string): Promise<HttpResponse> {
+  const line = `${options.form ? "POST" : "GET"} ${shownUrl}`;
   const outcome = await withRetries<HttpResponse | KubegraftError>(async () => {
     try {
-      const response = await sendOnce(url, options);
+      const response = await timed(
+        "request",
+        line,
+        () => sendOnce(url, options),
+        ({ status }) => String(status),
+      );
       return { outcome: response, transient: isBusy(response.status), retryAfter: response.header("retry-after") };
     } catch (error) {
       const failure = explainFailure(error, url);
