@@ -137,7 +137,8 @@ test("one replica leads; it stops when cut off from the Lease, and hands over wh
   expect(await leads(second)).toBe(false);
   await second.kill();
 
-  const third = await cluster.runtime.startController({ env: { LEASE_SECONDS: "4" } });
+  // A short Lease would also shorten the time that this replica has to hand it back.
+  const third = await cluster.runtime.startController();
   const fault = through.fail({ method: "PUT", path: /\/leases\//, times: 1000, status: 500 });
   await cluster.until(() => leads(third));
   expect(await leads(first)).toBe(false);

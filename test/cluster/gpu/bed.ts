@@ -56,6 +56,15 @@ export const result = (name) => statusWhen(name, isFinished);
 export const complete = (name, check, nodes) => start(name, check, nodes).then(() => result(name));
 export const reasonIs = (name, reason) => statusWhen(name, ({ status }) => status?.reason === reason);
 
+/**
+ * Makes a run's current attempt look as if it began 20 minutes ago. A test sets a long time limit and calls this,
+ * because a short limit could also hit a healthy attempt on a slow machine.
+ */
+export function age(name) {
+  const runningSince = new Date(Date.now() - 20 * 60_000).toISOString();
+  return cluster.client.patch(CheckRun, { name }, { status: { runningSince } }, { subresource: "status" });
+}
+
 export function play(name, containerName, program) {
   cluster.kubelets.run(
     (container) => container.name === containerName && container.pod.metadata.name.startsWith(`${name}-`),

@@ -7,6 +7,7 @@ import { CONFIG_MAPS, EVENTS, JOBS, PODS, pathOf, SECRETS, SERVICES } from "../.
 import { CUSTOM, NCCL } from "../../unit/gpu/runs/samples.ts";
 import {
   addNodes,
+  age,
   cluster,
   complete,
   fleet,
@@ -132,15 +133,15 @@ export function checkRunSuites() {
       });
       const custom = {
         metrics: [{ name: "loss", pattern: "loss (\\S+)" }],
+        progressPattern: "^step",
         checkpoint: { claimName: "disk", pattern: "^saved" },
       };
       const thresholds = [{ metric: "loss", statistic: "last", max: 1 }];
-      const status = await complete(
-        "train",
-        { ...CUSTOM, stallTimeout: "1s", custom, thresholds },
-        await addNodes("train"),
-      );
-      expect(status).toMatchObject({ verdict: "Passed", restartCount: status.attempts - 1 });
+      await start("train", { ...CUSTOM, stallTimeout: "10m", custom, thresholds }, await addNodes("train"));
+      await reasonIs("train", "Running");
+      await age("train");
+      const status = await result("train");
+      expect(status).toMatchObject({ verdict: "Passed", attempts: 2, restartCount: 1 });
       expect(status.measurements).toContainEqual({ name: "loss.last", value: 0.833 });
     });
 
@@ -186,8 +187,14 @@ export function checkRunSuites() {
     });
 
     test("says why its Job gets no pods", async () => {
-      const check = { type: "gpu-health", runtimeClassName: "absent", pendingTimeout: "6s" };
-      expect(await complete("refused", check, await addNodes("refused", 1))).toMatchObject({
+      const check = { type: "gpu-health", runtimeClassName: "absent", pendingTimeout: "1s" };
+      // The controller reads a run before it gives up. Refusing that read makes it wait for the Job's Event.
+      const delay = proxy.fail({ method: "GET", path: /\/checkruns\/refused$/, times: Infinity });
+      const run = await start("refused", check, await addNodes("refused", 1));
+      const fieldSelector = `involvedObject.name=${new RunAttempt(run).nameOf("worker")},type=Warning`;
+      await cluster.until(async () => (await cluster.client.list(EVENTS, { namespace, fieldSelector })).length);
+      delay.clear();
+      expect(await result("refused")).toMatchObject({
         verdict: "BadSetup",
         message: expect.stringContaining('RuntimeClass "absent" not found'),
       });

@@ -17,7 +17,7 @@ import {
 import { answerTo } from "../../../src/gpu/rules/node-record.ts";
 import { PODS } from "../../../src/kube/resources.ts";
 import { TOPOLOGY_LABEL } from "../../../testbed/cluster/gpu-fleet.ts";
-import { cluster, fleet, gpu, leader, poolNamed, proxy } from "./bed.ts";
+import { age, cluster, fleet, gpu, leader, poolNamed, proxy } from "./bed.ts";
 import { FABRIC, HEALTH, NVLINK } from "./pool.ts";
 
 const conditionOf = (node, type = "GpuReady") => node.status.conditions.find((each) => each.type === type);
@@ -76,7 +76,7 @@ export function policySuites() {
 
       const status = await gpu("status", "fail-b");
       expect(status.code).toBe(1);
-      expect(status.stdout).toMatch(/^fail-b +failed +yes +\d+s +health: .*ECC.* \(CheckRun fail-1-/m);
+      expect(status.stdout).toMatch(/^fail-b +failed +yes +\d+[sm] +health: .*ECC.* \(CheckRun fail-1-/m);
       expect(status.stdout).toContain("fail-b: the end of the log of");
 
       fleet.repair("fail-b");
@@ -86,10 +86,18 @@ export function policySuites() {
 
     it("fails a node that times out twice where another passes", async () => {
       const pool = poolNamed("hang");
-      await pool.setPolicy({ checks: [{ ...NVLINK, timeoutPerJob: "3s" }] });
+      await pool.setPolicy({ checks: [{ ...NVLINK, timeoutPerJob: "10m", stallTimeout: "0s" }] });
       await pool.add({ a: "good" });
       await pool.reaches({ a: "passed" });
       await pool.add({ b: "hang" });
+      const aged = [];
+      const hangs = ({ metadata, spec, status }) =>
+        spec.nodes[0] === "hang-b" && status?.phase === "Running" && !aged.includes(metadata.name);
+      while (aged.length < 2) {
+        const { metadata } = await cluster.until(() => pool.watched.runs.list().find(hangs));
+        aged.push(metadata.name);
+        await age(metadata.name);
+      }
       await pool.reaches({ b: "failed, tainted" });
       const { run, reason } = await pool.record("b");
       expect(reason).toBe("Timeout");
@@ -197,7 +205,8 @@ export function policySuites() {
       const pool = poolNamed("again");
       await pool.addOlder({ a: "good" });
       await pool.setPolicy({ interval: "1s", historyLimit: 1 });
-      await cluster.until(() => pool.watched.certifications.get("again-2"));
+      const isRepeat = ({ metadata, spec }) => spec.policy === "again" && metadata.name !== "again-1";
+      await cluster.until(() => pool.watched.certifications.list().some(isRepeat));
       await pool.setPolicy({ interval: "0s", historyLimit: 1 });
       await cluster.until(async () => (await pool.finished()).length === 1 && (await pool.runs()).length === 1);
       expect(await pool.states()).toEqual({ a: "passed" });

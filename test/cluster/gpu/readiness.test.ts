@@ -2,7 +2,13 @@
 
 import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
 import { CONTROLLER, RUNTIME_NAMESPACE as namespace } from "../../../src/api/names.ts";
-import { LEASES } from "../../../src/kube/resources.ts";
+import { readinessPermissions } from "../../../src/gpu/readiness/permissions.ts";
+import { checkRunPermissions } from "../../../src/gpu/runs/permissions.ts";
+import { KubeClient } from "../../../src/kube/client.ts";
+import { Connection } from "../../../src/kube/connection.ts";
+import { controllerPermissions } from "../../../src/kube/controller-permissions.ts";
+import { READ } from "../../../src/kube/permissions.ts";
+import { LEASES, SECRETS } from "../../../src/kube/resources.ts";
 import { NCCL } from "../../unit/gpu/runs/samples.ts";
 import {
   addNodes,
@@ -33,8 +39,23 @@ describe("CheckRuns", checkRunSuites);
 describe("policies and Certifications", policySuites);
 
 // Before the restart below: a starting API server refuses everyone until it has read the roles.
-test("the rendered rights were enough", () => {
+test("the rendered rights were enough, and the suites above used every right to write", async () => {
   expect(cluster.audit.forbidden(CONTROLLER)).toEqual([]);
+
+  // An empty list would prove nothing if the controller had made no requests.
+  const granted = [controllerPermissions, readinessPermissions, checkRunPermissions]
+    .flatMap((permissions) => [...permissions.cluster, ...permissions.namespace])
+    .flatMap(({ verbs, resources }) =>
+      verbs.filter((verb) => !READ.includes(verb)).flatMap((verb) => resources.map((each) => `${verb} ${each}`)),
+    );
+  const accepted = cluster.audit.writes(CONTROLLER).filter(({ status }) => status < 300);
+  const used = new Set(accepted.map(({ verb, resource }) => `${verb} ${resource}`));
+  expect(granted.filter((right) => !used.has(right))).toEqual([]);
+
+  // Nor would it if the server let the controller do anything, or its refusals were not logged.
+  const kubeconfig = await cluster.kubeconfigFor(CONTROLLER, { through: proxy });
+  await expect(new KubeClient(new Connection({ kubeconfig })).list(SECRETS)).rejects.toMatchObject({ status: 403 });
+  await cluster.until(() => cluster.audit.forbidden(CONTROLLER).length === 1);
 });
 
 describe("no result is lost, and no run or Job is doubled", () => {
@@ -77,8 +98,8 @@ describe("no result is lost, and no run or Job is doubled", () => {
       await leader.kill();
       finish();
       // Only so that the test need not wait for the whole Lease.
-      await cluster.client.patch(LEASES, { name: CONTROLLER, namespace }, { spec: { leaseDurationSeconds: 1 } });
-      await cluster.runtime.startController({ env: { ...ENV, LEASE_SECONDS: "9" } });
+      await cluster.client.delete(LEASES, { name: CONTROLLER, namespace });
+      await cluster.runtime.startController({ env: ENV });
     });
     expect([(await result("half")).verdict, jobsMade("half")]).toEqual(["Passed", ["1-worker", "1-launcher"]]);
   });

@@ -11,6 +11,7 @@ import {
   REQUEST_ANNOTATION,
 } from "../../../src/api/node-readiness.ts";
 import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
+import { timestampOf } from "../../../src/kube/format.ts";
 import { LEASES, NODES, PODS } from "../../../src/kube/resources.ts";
 import type { FaultProxy } from "../../../testbed/cluster/fault-proxy.ts";
 import { GpuFleet } from "../../../testbed/cluster/gpu-fleet.ts";
@@ -145,6 +146,15 @@ async function replaceController(meanwhile = () => {}) {
   controller = await cluster.runtime.startController({ through: proxy });
 }
 
+/** Keeps a command from ending on any node until five hold a turn. A quick agent could otherwise finish too early. */
+async function withFiveTurnsAtOnce(command, startRollout) {
+  const gate = `/gate-${command.replaceAll(" ", "-")}`;
+  for (const host of hosts.values()) host.intercept(command, `until [ -f "$root${gate}" ]; do sleep 0.2; done`);
+  await startRollout();
+  await until(() => NAMES.filter(seen.turnOf).length >= 5);
+  for (const host of hosts.values()) host.write(gate, "");
+}
+
 describe("on twenty nodes", () => {
   test("a change that the same commit's policy covers restarts its service, with no drain", async () => {
     await commit(policy({ settleTime: "1h" }, {}));
@@ -152,7 +162,7 @@ describe("on twenty nodes", () => {
     await commit(config("app", NAMES, "/etc/app/app.conf"));
     await until(() => NAMES.every((name) => seen.states.get(name).status.plan?.actions[0] === "Reboot"));
     await rolloutIs("Settling");
-    await commit(policy({ maxUnavailable: "25%" }));
+    await withFiveTurnsAtOnce("systemctl restart app.service", () => commit(policy({ maxUnavailable: "25%" })));
     await inEffect("app");
 
     expect(commandsOf(...NAMES)).toEqual(NAMES.map(() => ["systemctl restart app.service"]));
@@ -188,7 +198,7 @@ describe("on twenty nodes", () => {
     await until(() => seen.pods.list().filter(isReady).length === 4);
     history = seen.record();
 
-    await commit(config("driver", NAMES, "/etc/modprobe.d/nvidia.conf"));
+    await withFiveTurnsAtOnce("systemctl reboot", () => commit(config("driver", NAMES, "/etc/modprobe.d/nvidia.conf")));
     await inEffect("driver");
 
     const moments = history();
@@ -223,11 +233,15 @@ describe("on twenty nodes", () => {
 test("a budget that blocks is never violated: the drain says why, gives up and halts, until it is retried", async () => {
   await runPod("training", A);
   await protect("training", 1);
-  await commit(policy({ drainTimeout: "2s" }), config("drained", [A, B], "/etc/drained"));
+  await commit(policy({ drainTimeout: "10m" }), config("drained", [A, B], "/etc/drained"));
+  await until(() => /^cannot evict/.test(seen.turnOf(A).message));
+  // With a short time-out instead, a slow machine could give up before the first eviction was tried.
+  const since = timestampOf(Date.now() - 20 * 60_000);
+  await cluster.client.patch(NodeState, { name: A }, { spec: { turn: { since } } });
 
   const { message } = await rolloutIs("Halted");
   expect(message).toMatch(
-    /^n00: the drain did not end within 2s: cannot evict default\/training .*budget training needs 1/,
+    /^n00: the drain did not end within 10m: cannot evict default\/training .*budget training needs 1/,
   );
   expect(history().some(({ states }) => /^cannot evict/.test(states.get(A).spec.turn?.message))).toBe(true);
   await until(() => !isCordoned(A) && seen.events("DrainTimedOut").length === 1);
