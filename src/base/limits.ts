@@ -67,9 +67,7 @@ const MEANINGS: Record<Limit, readonly [what: string, hint: string]> = {
 /** A limit's name ends in its unit. */
 export function describeLimit(limit: Limit): string {
   const unit = limit.replace(/^[a-z]+/, "").toLowerCase();
-  return unit === "bytes"
-    ? `${LIMITS[limit] / MIB} MiB`
-    : `${String(LIMITS[limit]).replace(/\B(?=(\d{3})+$)/g, ",")} ${unit}`;
+  return unit === "bytes" ? `${LIMITS[limit] / MIB} MiB` : `${LIMITS[limit].toLocaleString("en-US")} ${unit}`;
 }
 
 export function limitError(limit: Limit, subject: string, place?: string): KubegraftError {

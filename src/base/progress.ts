@@ -1,12 +1,12 @@
 /** One of several like pieces of work, such as the rendering of one package. */
-export interface Task {
+export interface ProgressTask {
   readonly activity: string;
   readonly subject: string;
 }
 
 export interface ProgressListener {
-  started(task: Task): void;
-  ended(task: Task): void;
+  started(task: ProgressTask): void;
+  ended(task: ProgressTask): void;
 }
 
 let listener: ProgressListener | undefined;

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import type { Fields } from "../objects/object.ts";
-import { examples, onRun } from "./command.ts";
+import { collect, examples, onRun } from "./command.ts";
 
 const SOURCE_KEYS = [
   "helm",
@@ -20,8 +20,6 @@ const SOURCE_KEYS = [
 ];
 const PACKAGE_KEYS = ["namespace", "releaseName", "valuesFiles", "dependsOn", "secrets"];
 
-const another = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-
 export function addAdd(program: Command): void {
   const command = program
     .command("add")
@@ -31,7 +29,7 @@ export function addAdd(program: Command): void {
     .option("--oci <reference>", "a chart in an OCI registry: oci://host/path/chart")
     .option("--git <url>", "a git repository")
     .option("--archive <url>", "a tar or zip archive")
-    .option("--url <url>", "a release file; repeatable", another)
+    .option("--url <url>", "a release file; repeatable", collect)
     .option("--local <dir>", "a folder, relative to kubegraft.yaml")
     .option("--chart <name>", "the chart in a Helm repository (default: the package's name)")
     .option("--version <version>", "an exact version or a semver range")
@@ -43,8 +41,8 @@ export function addAdd(program: Command): void {
     .option("--plain-http", "allow unencrypted HTTP")
     .option("--namespace <name>", "default: the package's name")
     .option("--release-name <name>", "default: the package's name")
-    .option("--values-files <file>", "a values file; repeatable", another)
-    .option("--depends-on <package>", "sync after this package; repeatable", another)
+    .option("--values-files <file>", "a values file; repeatable", collect)
+    .option("--depends-on <package>", "sync after this package; repeatable", collect)
     .option("--secrets <mode>", "for generated Secrets: sops, omit or plain")
     .addHelpText(
       "after",

@@ -6,7 +6,7 @@ import type { GeneratedChoice } from "../render/generated/keep.ts";
 import { type Format, Terminal } from "./terminal.ts";
 
 /** What a command's action works with. Commands import their features only when run, to keep start-up short. */
-export interface Context<Flags> {
+export interface CommandContext<Flags> {
   readonly args: string[];
   readonly flags: Flags;
   readonly folder: string;
@@ -34,7 +34,7 @@ export function withCommonOptions(command: Command, formats = ALL_FORMATS): Comm
 
 export function onRun<Flags>(
   command: Command,
-  action: (context: Context<Flags>) => Promise<void>,
+  action: (context: CommandContext<Flags>) => Promise<void>,
   formats = COMMON_FORMATS,
 ): void {
   withCommonOptions(command, formats).action(async () => {
@@ -58,6 +58,11 @@ export function onRun<Flags>(
       terminal.result({ error }, []);
     }
   });
+}
+
+/** Gathers the values of an option that may be repeated. */
+export function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 export function examples(...lines: string[]): string {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { KubegraftError } from "../base/errors.ts";
-import { ALL_FORMATS, examples, onRun } from "./command.ts";
+import { ALL_FORMATS, collect, examples, onRun } from "./command.ts";
 
 export function addDiff(program: Command): void {
   const command = program
@@ -8,11 +8,7 @@ export function addDiff(program: Command): void {
     .description("tell what a change does to the clusters, risks first")
     .argument("[base]", "a git ref or a project folder (default: HEAD); BASE...HEAD starts at their merge base")
     .argument("[head]", "a git ref or a project folder (default: the working tree)")
-    .option(
-      "--fail-on <risks>",
-      "exit 1 on these risk ids, or on a level and above: high, medium or info",
-      (value, earlier: string[] = []) => [...earlier, value],
-    )
+    .option("--fail-on <risks>", "exit 1 on these risk ids, or on a level and above: high, medium or info", collect)
     .addHelpText(
       "after",
       examples("diff", "diff origin/main... --format markdown", "diff v1 v2 --fail-on high,widens-rbac"),

@@ -5,7 +5,7 @@ import { CONFIG_FILE } from "../project/layout.ts";
 import { examples, onRun } from "./command.ts";
 import { table } from "./terminal.ts";
 
-interface Flags {
+interface ImageFlags {
   readonly push?: string;
   readonly pin: boolean;
   readonly base?: string;
@@ -28,7 +28,7 @@ export function addImage(program: Command): void {
       "after",
       examples("image --push registry.example.com/platform/kubegraft", "image --base node:22-slim -o runtime.tar"),
     );
-  onRun<Flags>(command, async ({ flags, folder, terminal, read, change }) => {
+  onRun<ImageFlags>(command, async ({ flags, folder, terminal, read, change }) => {
     const [{ buildImage }, { pinImage }] = await Promise.all([import("../image/build.ts"), import("../image/pin.ts")]);
     const pins = flags.push !== undefined && flags.pin;
     // Only pinning needs a project.

@@ -1,4 +1,4 @@
-import type { ProgressListener, Task } from "../base/progress.ts";
+import type { ProgressListener, ProgressTask } from "../base/progress.ts";
 import { abbreviate } from "../base/text.ts";
 
 /** Work that ends before the first tick shows nothing. */
@@ -11,7 +11,7 @@ export type Screen = Pick<NodeJS.WriteStream, "isTTY" | "columns"> & { write(tex
 export class ProgressLine implements ProgressListener {
   private readonly screen: Screen;
   private readonly redraws: boolean;
-  private readonly pending = new Set<Task>();
+  private readonly pending = new Set<ProgressTask>();
   private readonly totals = new Map<string, number>();
   private timer: NodeJS.Timeout | undefined;
   private drawn = false;
@@ -21,13 +21,13 @@ export class ProgressLine implements ProgressListener {
     this.redraws = screen.isTTY && process.env.TERM !== "dumb";
   }
 
-  started(task: Task): void {
+  started(task: ProgressTask): void {
     this.pending.add(task);
     this.totals.set(task.activity, (this.totals.get(task.activity) ?? 0) + 1);
     this.timer ??= setInterval(() => this.show(), this.redraws ? TICK_MS.redrawn : TICK_MS.plain).unref();
   }
 
-  ended(task: Task): void {
+  ended(task: ProgressTask): void {
     this.pending.delete(task);
     if (this.pending.size > 0) return;
     clearInterval(this.timer);

@@ -11,39 +11,39 @@ export interface Manifest {
 }
 
 /** What every real object of the kind has, so that edits need no `!`. */
-type Whole<T extends { metadata?: unknown; spec?: unknown }> = T &
+type WithSpec<T extends { metadata?: unknown; spec?: unknown }> = T &
   Pick<Manifest, "metadata"> & { spec: NonNullable<T["spec"]> };
-type Workload<T extends { spec?: { template: k8s.V1PodTemplateSpec } }> = Whole<T> & {
+type WithPodTemplate<T extends { spec?: { template: k8s.V1PodTemplateSpec } }> = WithSpec<T> & {
   spec: { template: { metadata: k8s.V1ObjectMeta; spec: k8s.V1PodSpec } };
 };
-type Plain<T> = T & Pick<Manifest, "metadata">;
+type WithMetadata<T> = T & Pick<Manifest, "metadata">;
 
-/** Kinds whose client types rename fields, as NetworkPolicy's does with `from`, are left to `Manifest`. */
-interface Kinds {
-  ClusterRole: Plain<k8s.V1ClusterRole>;
-  ClusterRoleBinding: Plain<k8s.V1ClusterRoleBinding>;
-  ConfigMap: Plain<k8s.V1ConfigMap>;
-  CronJob: Whole<k8s.V1CronJob>;
-  DaemonSet: Workload<k8s.V1DaemonSet>;
-  Deployment: Workload<k8s.V1Deployment>;
-  HorizontalPodAutoscaler: Whole<k8s.V2HorizontalPodAutoscaler>;
-  Ingress: Whole<k8s.V1Ingress>;
-  Job: Workload<k8s.V1Job>;
-  MutatingWebhookConfiguration: Plain<k8s.V1MutatingWebhookConfiguration>;
-  Namespace: Plain<k8s.V1Namespace>;
-  PersistentVolumeClaim: Whole<k8s.V1PersistentVolumeClaim>;
-  Pod: Whole<k8s.V1Pod>;
-  PodDisruptionBudget: Whole<k8s.V1PodDisruptionBudget>;
-  Role: Plain<k8s.V1Role>;
-  RoleBinding: Plain<k8s.V1RoleBinding>;
-  Secret: Plain<k8s.V1Secret>;
-  Service: Whole<k8s.V1Service>;
-  ServiceAccount: Plain<k8s.V1ServiceAccount>;
-  StatefulSet: Workload<k8s.V1StatefulSet>;
-  ValidatingWebhookConfiguration: Plain<k8s.V1ValidatingWebhookConfiguration>;
+/** TypedKinds whose client types rename fields, as NetworkPolicy's does with `from`, are left to `Manifest`. */
+interface TypedKinds {
+  ClusterRole: WithMetadata<k8s.V1ClusterRole>;
+  ClusterRoleBinding: WithMetadata<k8s.V1ClusterRoleBinding>;
+  ConfigMap: WithMetadata<k8s.V1ConfigMap>;
+  CronJob: WithSpec<k8s.V1CronJob>;
+  DaemonSet: WithPodTemplate<k8s.V1DaemonSet>;
+  Deployment: WithPodTemplate<k8s.V1Deployment>;
+  HorizontalPodAutoscaler: WithSpec<k8s.V2HorizontalPodAutoscaler>;
+  Ingress: WithSpec<k8s.V1Ingress>;
+  Job: WithPodTemplate<k8s.V1Job>;
+  MutatingWebhookConfiguration: WithMetadata<k8s.V1MutatingWebhookConfiguration>;
+  Namespace: WithMetadata<k8s.V1Namespace>;
+  PersistentVolumeClaim: WithSpec<k8s.V1PersistentVolumeClaim>;
+  Pod: WithSpec<k8s.V1Pod>;
+  PodDisruptionBudget: WithSpec<k8s.V1PodDisruptionBudget>;
+  Role: WithMetadata<k8s.V1Role>;
+  RoleBinding: WithMetadata<k8s.V1RoleBinding>;
+  Secret: WithMetadata<k8s.V1Secret>;
+  Service: WithSpec<k8s.V1Service>;
+  ServiceAccount: WithMetadata<k8s.V1ServiceAccount>;
+  StatefulSet: WithPodTemplate<k8s.V1StatefulSet>;
+  ValidatingWebhookConfiguration: WithMetadata<k8s.V1ValidatingWebhookConfiguration>;
 }
 
 /** A kind's name. Add the group where two share it: `Certificate.cert-manager.io`. */
-export type Kind = keyof Kinds | (string & {});
-export type ObjectOf<K extends Kind> = K extends keyof Kinds ? Kinds[K] : Manifest;
+export type Kind = keyof TypedKinds | (string & {});
+export type ObjectOf<K extends Kind> = K extends keyof TypedKinds ? TypedKinds[K] : Manifest;
 export type Container = k8s.V1Container;

@@ -11,14 +11,14 @@ const OCI = "org.opencontainers.image";
 const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 const OLDEST_NODE = 20;
 
-interface Parts {
+interface ImageInputs {
   readonly base: Layout;
   readonly images: readonly BaseImage[];
   readonly layer: Layer;
 }
 
 /** Puts the layer on each image of the base. Gives one platform's manifest, or an index of several. */
-export function assemble(target: Layout, { base, images, layer }: Parts, notify: Notify): Descriptor {
+export function assemble(target: Layout, { base, images, layer }: ImageInputs, notify: Notify): Descriptor {
   const ours = target.add(MEDIA.layer, layer.compressed);
   const manifests = images.map((image): Descriptor => {
     for (const each of image.layers) target.copyFrom(base, each);

@@ -34,18 +34,19 @@ function holdsOnlyOurs(folder: string): boolean {
 
 /** As a folder, or as a tar archive of one. What was there goes only once the new one is whole. */
 export async function writeOutput({ folder }: Layout, path: string): Promise<void> {
-  const draft = `${path}.${process.pid}.draft`;
+  const temporary = `${path}.${process.pid}.draft`;
   try {
     makeFolder(dirname(path));
-    if (isArchive(path)) await create({ file: draft, cwd: folder, portable: true, mtime: new Date(0) }, LAYOUT_FILES);
+    if (isArchive(path))
+      await create({ file: temporary, cwd: folder, portable: true, mtime: new Date(0) }, LAYOUT_FILES);
     else {
-      cpSync(folder, draft, { recursive: true });
+      cpSync(folder, temporary, { recursive: true });
       removeFolder(path);
     }
-    renameSync(draft, path);
+    renameSync(temporary, path);
   } catch (error) {
     throw explainSystemError(withPath(error, path), "--output can name another place.");
   } finally {
-    rmSync(draft, { recursive: true, force: true });
+    rmSync(temporary, { recursive: true, force: true });
   }
 }

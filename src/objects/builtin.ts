@@ -1,4 +1,3 @@
-import { compareText } from "../base/text.ts";
 import { API_LIFECYCLES, isServedIn, lifecycleOf, minorOf } from "./api-lifecycle.ts";
 import kinds from "./builtin-kinds.generated.json" with { type: "json" };
 import type { BuiltinKind, Scope } from "./builtin-table.ts";
@@ -9,11 +8,11 @@ export const TABLE_KUBERNETES = "1.34";
 
 export const BUILTIN_KINDS = kinds as readonly BuiltinKind[];
 
-type Naming = Pick<BuiltinKind, "plural" | "scope">;
+type PluralAndScope = Pick<BuiltinKind, "plural" | "scope">;
 
-const POD_SECURITY_POLICY: Naming = { plural: "podsecuritypolicies", scope: "Cluster" };
+const POD_SECURITY_POLICY: PluralAndScope = { plural: "podsecuritypolicies", scope: "Cluster" };
 
-const NAMINGS = new Map<string, Naming>([
+const BY_GROUP_KIND = new Map<string, PluralAndScope>([
   ...BUILTIN_KINDS.map((kind) => [groupKindOf(kind), kind] as const),
   // No longer served in any version, but old charts still write them.
   ["PodSecurityPolicy.policy", POD_SECURITY_POLICY],
@@ -27,11 +26,11 @@ const NAMINGS = new Map<string, Naming>([
 
 /** Takes `groupKindOf`'s form. `undefined` where the kind is not built in. */
 export function builtinScope(groupKind: string): Scope | undefined {
-  return NAMINGS.get(groupKind)?.scope;
+  return BY_GROUP_KIND.get(groupKind)?.scope;
 }
 
 export function builtinPlural(groupKind: string): string | undefined {
-  return NAMINGS.get(groupKind)?.plural;
+  return BY_GROUP_KIND.get(groupKind)?.plural;
 }
 
 /** Each `group/version` and `group/version/Kind` that a default cluster serves, for helm's `--api-versions`. */
@@ -41,7 +40,5 @@ export function builtinApiVersions(kubernetes: string): string[] {
     ...BUILTIN_KINDS.filter((api) => api.servedByDefault && !lifecycleOf(api.apiVersion, api.kind)),
     ...API_LIFECYCLES.filter((api) => isServedIn(api, minor)),
   ];
-  return [...new Set(served.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]))].sort(
-    compareText,
-  );
+  return [...new Set(served.flatMap(({ apiVersion, kind }) => [apiVersion, `${apiVersion}/${kind}`]))].sort();
 }

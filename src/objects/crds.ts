@@ -1,3 +1,4 @@
+import type { Scope } from "./builtin-table.ts";
 import { groupKindOf, isFields, type KubeObject, listAt, textAt, valueAt } from "./object.ts";
 
 /** What a CustomResourceDefinition adds to a cluster. */
@@ -6,7 +7,7 @@ export interface CustomKind {
   readonly kind: string;
   readonly groupKind: string;
   readonly plural: string;
-  readonly scope: "Cluster" | "Namespaced";
+  readonly scope: Scope;
   readonly servedVersions: readonly string[];
 }
 

@@ -43,75 +43,69 @@ export interface Cluster {
   readonly releases: readonly Release[];
 }
 
+type ClusterDefaults = Pick<Cluster, "name" | "kubernetes" | "sync">;
+
+/** Works out, for each cluster in name order, which packages it has and with which settings. */
 export function resolveClusters(config: Config, defaultKubernetes: string, file: SettingsFile): Cluster[] {
-  const packages = new Map(Object.entries(config.packages));
   const clusters = Object.entries(config.clusters ?? {});
   if (clusters.length === 0) clusters.push(["default", {}]);
-  checkRuntime(
-    config,
-    clusters.map(([name]) => name),
-    file,
-  );
+  const names = clusters.map(([name]) => name);
+  checkRuntime(config, names, file);
 
-  return clusters
-    .map(([cluster, settings]): Cluster => {
-      const kubernetes = settings.kubernetes ?? config.kubernetes ?? defaultKubernetes;
-      const sync = mergeSync(config.sync, settings.sync);
-      const members = settings.packages ?? Object.fromEntries([...packages.keys()].map((name) => [name, {}]));
-      const releases = Object.entries<NonNullable<typeof settings.packages>[string]>(members).map(
-        ([name, override]): Release => {
-          const lookUp = (wanted: string): PackageConfig => {
-            const found = packages.get(wanted);
-            if (found) return found;
-            const message = `cluster ${cluster} names the unknown package "${wanted}"`;
-            throw file.errorAt(["clusters", cluster, "packages", name], message, didYouMean(wanted, packages.keys()));
-          };
-          const own = lookUp(name);
-          const vendored = lookUp(override.from ?? name);
-          const layers = [...new Set([own, vendored, override])];
-          return {
-            name,
-            cluster,
-            kubernetes,
-            vendored: override.from ?? name,
-            namespace: override.namespace ?? own.namespace ?? name,
-            namespaceLabels: { ...own.namespaceLabels, ...override.namespaceLabels },
-            releaseName: override.releaseName ?? own.releaseName ?? name,
-            values: layers.flatMap((layer) => [
-              ...(layer.valuesFiles ?? []),
-              ...(layer.values ? [layer.values as Fields] : []),
-            ]),
-            dependsOn: override.dependsOn ?? [...new Set([...(own.dependsOn ?? []), ...(vendored.dependsOn ?? [])])],
-            apiVersions: layers.flatMap((layer) => layer.apiVersions ?? []),
-            secrets: override.secrets ?? own.secrets ?? vendored.secrets,
-            prepare: vendored.prepare,
-            renderPath: vendored.renderPath ?? "",
-            skipSchemaValidation: vendored.skipSchemaValidation,
-            addStartupProbes: own.addStartupProbes,
-            sync: mergeSync(sync, own.sync, override.sync),
-            takeOver: override.takeOver ?? own.takeOver ?? false,
-            retryJobs: { ...own.retryJobs, ...override.retryJobs },
-          };
-        },
-      );
-      const runtime = runtimeIn(config, cluster);
-      if (runtime)
-        releases.push({
-          ...ownChartRelease({ name: cluster, kubernetes, sync }, RUNTIME_PACKAGE, runtime.namespace),
-          ...runtime,
-        });
-      releases.sort((a, b) => compareText(a.name, b.name));
-      return { name: cluster, kubernetes, argoDestination: settings.argoDestination, sync, releases };
-    })
-    .sort((a, b) => compareText(a.name, b.name));
+  const resolved = clusters.map(([name, settings]): Cluster => {
+    const kubernetes = settings.kubernetes ?? config.kubernetes ?? defaultKubernetes;
+    const cluster = { name, kubernetes, sync: mergeSync(config.sync, settings.sync) };
+    const releases = Object.keys(settings.packages ?? config.packages).map((member) =>
+      resolveRelease(config, cluster, member, file),
+    );
+    const runtime = runtimeIn(config, name);
+    if (runtime) releases.push({ ...ownChartRelease(cluster, RUNTIME_PACKAGE, runtime.namespace), ...runtime });
+    releases.sort((a, b) => compareText(a.name, b.name));
+    return { ...cluster, argoDestination: settings.argoDestination, releases };
+  });
+  return resolved.sort((a, b) => compareText(a.name, b.name));
+}
+
+/** Merges a package's own settings, those of the package that `from` names, and the cluster's overrides. */
+function resolveRelease(config: Config, cluster: ClusterDefaults, name: string, file: SettingsFile): Release {
+  const lookUp = (wanted: string): PackageConfig => {
+    const found = Object.hasOwn(config.packages, wanted) ? config.packages[wanted] : undefined;
+    if (found) return found;
+    const message = `cluster ${cluster.name} names the unknown package "${wanted}"`;
+    const hint = didYouMean(wanted, Object.keys(config.packages));
+    throw file.errorAt(["clusters", cluster.name, "packages", name], message, hint);
+  };
+  const override = config.clusters?.[cluster.name]?.packages?.[name] ?? {};
+  const own = lookUp(name);
+  const vendored = lookUp(override.from ?? name);
+  const layers = [...new Set([own, vendored, override])];
+  return {
+    name,
+    cluster: cluster.name,
+    kubernetes: cluster.kubernetes,
+    vendored: override.from ?? name,
+    namespace: override.namespace ?? own.namespace ?? name,
+    namespaceLabels: { ...own.namespaceLabels, ...override.namespaceLabels },
+    releaseName: override.releaseName ?? own.releaseName ?? name,
+    values: layers.flatMap((layer) => [
+      ...(layer.valuesFiles ?? []),
+      ...(layer.values ? [layer.values as Fields] : []),
+    ]),
+    dependsOn: override.dependsOn ?? [...new Set([...(own.dependsOn ?? []), ...(vendored.dependsOn ?? [])])],
+    apiVersions: layers.flatMap((layer) => layer.apiVersions ?? []),
+    secrets: override.secrets ?? own.secrets ?? vendored.secrets,
+    prepare: vendored.prepare,
+    renderPath: vendored.renderPath ?? "",
+    skipSchemaValidation: vendored.skipSchemaValidation,
+    addStartupProbes: own.addStartupProbes,
+    sync: mergeSync(cluster.sync, own.sync, override.sync),
+    takeOver: override.takeOver ?? own.takeOver ?? false,
+    retryJobs: { ...own.retryJobs, ...override.retryJobs },
+  };
 }
 
 /** A chart of the cdk8s app renders as a package with no settings. */
-export function ownChartRelease(
-  cluster: Pick<Cluster, "name" | "kubernetes" | "sync">,
-  name: string,
-  namespace: string,
-): Release {
+export function ownChartRelease(cluster: ClusterDefaults, name: string, namespace: string): Release {
   return {
     name,
     cluster: cluster.name,

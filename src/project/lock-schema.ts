@@ -1,9 +1,7 @@
 import { z } from "zod";
-import { packageName } from "./config/fields.ts";
+import { digest, packageName } from "./config/fields.ts";
 
 export const LOCK_VERSION = 1;
-
-const digest = z.string().regex(/^sha256:[0-9a-f]{64}$/, "must be sha256: and 64 hex digits");
 
 const pinSchema = z.strictObject({
   /** Where it came from, as configured but with no version, credentials or mirror. */

@@ -6,7 +6,7 @@ import type { Notify } from "../base/notice.ts";
 import { didYouMean } from "../base/text.ts";
 import { memoized } from "../system/cache.ts";
 import { listFolder, readIfExists } from "../system/files.ts";
-import { type Cluster, checkDependencies, resolveClusters } from "./clusters.ts";
+import { type Cluster, checkDependencies, type Release, resolveClusters } from "./clusters.ts";
 import { parseConfig } from "./config/parse.ts";
 import type { Config, PackageConfig } from "./config/schema.ts";
 import { APP_FILE, CONFIG_FILE, LOCK_FILE, patchFolder, renderedFolder } from "./layout.ts";
@@ -107,28 +107,24 @@ export function loadProject(root: string, notify: Notify, configText = readProje
   const clusters = resolveClusters(config, kubernetes, file);
 
   for (const { name, releases } of clusters) {
-    checkDependencies(name, new Map(releases.map((release) => [release.name, release.dependsOn])), file, {
-      partial: hasApp,
-    });
-    if (releases.some((release) => release.name === config.flux.source)) {
-      const message = `the package ${config.flux.source} would replace the Kustomization that \`flux bootstrap\` makes`;
-      throw file.errorAt(
-        ["packages", config.flux.source],
-        message,
-        "Rename it, and set its `namespace` and `releaseName`.",
-      );
-    }
-    const encrypted = releases.find((release) => release.secrets === "sops");
-    if (encrypted && config.argo && config.argo.plugin === undefined) {
-      const hint = "Name a config management plugin that decrypts in `argo.plugin`, or use `secrets: omit`.";
-      throw file.errorAt(
-        ["argo"],
-        `${encrypted.name} has \`secrets: sops\`, which Argo CD cannot decrypt by itself`,
-        hint,
-      );
-    }
+    const dependsOn = new Map(releases.map((release) => [release.name, release.dependsOn]));
+    checkDependencies(name, dependsOn, file, { partial: hasApp });
+    assertEnginesCanSync(releases, config, file);
   }
   return { root, config, configFile: file, lock, kubernetes, clusters, hasApp, notify };
+}
+
+function assertEnginesCanSync(releases: readonly Release[], { flux, argo }: Config, file: SettingsFile): void {
+  if (releases.some((release) => release.name === flux.source)) {
+    const message = `the package ${flux.source} would replace the Kustomization that \`flux bootstrap\` makes`;
+    throw file.errorAt(["packages", flux.source], message, "Rename it, and set its `namespace` and `releaseName`.");
+  }
+  const encrypted = releases.find((release) => release.secrets === "sops");
+  if (encrypted && argo && argo.plugin === undefined) {
+    const message = `${encrypted.name} has \`secrets: sops\`, which Argo CD cannot decrypt by itself`;
+    const hint = "Name a config management plugin that decrypts in `argo.plugin`, or use `secrets: omit`.";
+    throw file.errorAt(["argo"], message, hint);
+  }
 }
 
 /** Commenting out a cluster's last package leaves a blank list, which means the opposite. */

@@ -16,7 +16,7 @@ export interface Toleration {
   readonly effect?: "NoSchedule" | "PreferNoSchedule" | "NoExecute";
 }
 
-export interface AgentSettings {
+export interface AgentPlacement {
   /** @default - every Linux node */
   readonly nodeSelector?: Readonly<Record<string, string>>;
 }
@@ -49,7 +49,7 @@ export interface RuntimeSettings {
    * Runs the node agent. Whoever can write a NodeConfig is then root on its nodes.
    * @default false
    */
-  readonly agent?: boolean | AgentSettings;
+  readonly agent?: boolean | AgentPlacement;
   /**
    * Adds a PodMonitor and alerts, which need the Prometheus operator.
    * @default false

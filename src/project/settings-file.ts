@@ -48,17 +48,10 @@ export class SettingsFile {
     const offset = error?.pos[0] ?? nextDocument;
     if (offset === undefined) return document;
     const conflict = this.text.search(/^<{7} /m);
-    if (conflict >= 0)
-      throw this.invalid(
-        conflict,
-        "holds git conflict markers",
-        this.name === LOCK_FILE ? LOCK_CONFLICT : "Finish the merge.",
-      );
-    throw this.invalid(
-      offset,
-      `not valid YAML: ${error?.message ?? "it holds more than one document"}`,
-      pasteHint(this.text),
-    );
+    const mergeHint = this.name === LOCK_FILE ? LOCK_CONFLICT : "Finish the merge.";
+    if (conflict >= 0) throw this.invalid(conflict, "holds git conflict markers", mergeHint);
+    const reason = error?.message ?? "it holds more than one document";
+    throw this.invalid(offset, `not valid YAML: ${reason}`, pasteHint(this.text));
   }
 
   private get positions(): PositionedYaml {

@@ -19,15 +19,15 @@ import { rescuedFile, WORK_FOLDER } from "./layout.ts";
 /** Files to write, or to remove where the value is `undefined`, by their path in the project. */
 export type Changes = Map<string, TreeFile | undefined>;
 
-interface Entry {
+interface JournalEntry {
   readonly path: string;
   /** Digests; absent where there is no file. */
   readonly before?: string | undefined;
   readonly after?: string | undefined;
 }
 
-const STAGE = `${WORK_FOLDER}/transaction`;
-const JOURNAL = `${STAGE}/journal.json`;
+const PENDING_FOLDER = `${WORK_FOLDER}/transaction`;
+const JOURNAL = `${PENDING_FOLDER}/journal.json`;
 
 /** The changes that turn `folder`, which holds `before`, into `after`. */
 export function replaceTree(folder: string, before: Tree, after: Tree): Changes {
@@ -40,7 +40,7 @@ export function replaceTree(folder: string, before: Tree, after: Tree): Changes 
  * journal is the point of no return: from there on, `recover` finishes the work if this process does not.
  */
 export function commitChanges(root: string, changes: Changes, notify: Notify): string[] {
-  const entries: Entry[] = [];
+  const entries: JournalEntry[] = [];
   const removed = new Set([...changes].flatMap(([path, file]) => (file ? [] : [folded(path)])));
   try {
     for (const [path, file] of changes) {
@@ -48,13 +48,13 @@ export function commitChanges(root: string, changes: Changes, notify: Notify): s
       // What seems to be in place may be the file that is about to go, under its name in another case.
       if (isInPlace(current, file) && !(file && removed.has(folded(path)))) continue;
       assertReplaceable(root, path, changes);
-      if (file) writeTreeFile(join(root, STAGE, String(entries.length)), file);
+      if (file) writeTreeFile(join(root, PENDING_FOLDER, String(entries.length)), file);
       entries.push({ path, before: current && fileDigest(current), after: file && fileDigest(file) });
     }
     if (entries.length === 0) return [];
     writeAtomically(join(root, JOURNAL), JSON.stringify({ version: 1, entries }));
   } catch (error) {
-    removeFolder(join(root, STAGE));
+    removeFolder(join(root, PENDING_FOLDER));
     throw explainSystemError(error, "No file was changed.");
   }
   finish(root, entries, notify);
@@ -72,36 +72,39 @@ function folded(path: string): string {
 }
 
 export function needsRecovery(root: string): boolean {
-  return fs.existsSync(join(root, STAGE));
+  return fs.existsSync(join(root, PENDING_FOLDER));
 }
 
 /** Finishes the transaction of a killed run, or forgets one that had changed nothing yet. */
 export function recover(root: string, notify: Notify): void {
   const journal = readIfExists(join(root, JOURNAL));
   if (journal === undefined) {
-    removeFolder(join(root, STAGE));
+    removeFolder(join(root, PENDING_FOLDER));
     return;
   }
   notify({ level: "notice", message: "finishing the writes of an interrupted run" });
   finish(root, entriesOf(journal), notify);
 }
 
-function entriesOf(journal: Buffer): Entry[] {
+function entriesOf(journal: Buffer): JournalEntry[] {
   try {
-    return [...(JSON.parse(journal.toString()) as { entries: Entry[] }).entries];
+    return [...(JSON.parse(journal.toString()) as { entries: JournalEntry[] }).entries];
   } catch {
     throw new KubegraftError("damaged-state", "is damaged, so an interrupted run cannot be finished", {
       place: JOURNAL,
-      hint: `Delete ${STAGE}, and restore vendor/, patches/, rendered/ and the lock from git.`,
+      hint: `Delete ${PENDING_FOLDER}, and restore vendor/, patches/, rendered/ and the lock from git.`,
     });
   }
 }
 
-function finish(root: string, entries: readonly Entry[], notify: Notify): void {
+function finish(root: string, entries: readonly JournalEntry[], notify: Notify): void {
   try {
     replay(root, entries, notify);
   } catch (error) {
-    throw explainSystemError(error, `The new files are safe in ${STAGE}, and the next command puts them in place.`);
+    throw explainSystemError(
+      error,
+      `The new files are safe in ${PENDING_FOLDER}, and the next command puts them in place.`,
+    );
   }
 }
 
@@ -128,7 +131,7 @@ function assertReplaceable(root: string, path: string, changes: Changes): void {
 }
 
 /** Safe to repeat: staged files stay until the end, so even a `git checkout` after the kill ends in one version. */
-function replay(root: string, entries: readonly Entry[], notify: Notify): void {
+function replay(root: string, entries: readonly JournalEntry[], notify: Notify): void {
   // Removals go first, so that a file can take the place of a folder or of its own name in another case.
   const ordered = [...entries.entries()].sort(
     ([, a], [, b]) => Number(a.after !== undefined) - Number(b.after !== undefined),
@@ -146,10 +149,10 @@ function replay(root: string, entries: readonly Entry[], notify: Notify): void {
       });
     }
     if (entry.after === undefined) remove(root, target, current !== undefined);
-    else if (digest !== entry.after) publish(join(root, STAGE, String(index)), target);
+    else if (digest !== entry.after) publish(join(root, PENDING_FOLDER, String(index)), target);
   }
   fs.rmSync(join(root, JOURNAL));
-  removeFolder(join(root, STAGE));
+  removeFolder(join(root, PENDING_FOLDER));
 }
 
 function remove(root: string, target: string, exists: boolean): void {
@@ -165,16 +168,16 @@ function remove(root: string, target: string, exists: boolean): void {
   }
 }
 
-function publish(staged: string, target: string): void {
-  const draft = `${staged}.draft`;
-  if (statOf(draft)) fs.unlinkSync(draft);
+function publish(pending: string, target: string): void {
+  const temporary = `${pending}.draft`;
+  if (statOf(temporary)) fs.unlinkSync(temporary);
   try {
     // A hard link needs no space, so a disk that fills up now cannot stop us.
-    fs.linkSync(staged, draft);
+    fs.linkSync(pending, temporary);
   } catch {
-    fs.copyFileSync(staged, draft);
+    fs.copyFileSync(pending, temporary);
   }
   if (statOf(target, fs.lstatSync)?.isDirectory()) removeFolder(target);
   makeFolder(dirname(target));
-  fs.renameSync(draft, target);
+  fs.renameSync(temporary, target);
 }

@@ -20,24 +20,24 @@ export interface Snapshot {
 }
 
 /** Sees each member in turn. Returning a function asks for the member's content. */
-type Visit = (name: string, entry: Entry | undefined) => ((data: Buffer) => void) | undefined;
+type MemberVisitor = (name: string, entry: Entry | undefined) => ((data: Buffer) => void) | undefined;
 
 /** Packed by accident: a checkout's `.git`, and the resource forks that macOS adds. */
-const STOWAWAY = /(^|\/)(\.git|__MACOSX|\._[^/]*)(\/|$)/;
+const PACKED_BY_ACCIDENT = /(^|\/)(\.git|__MACOSX|\._[^/]*)(\/|$)/;
 export const MAX_LINK_BYTES = 4096;
 
 /** Lists a tar, gzipped tar or zip archive, told apart by its bytes. Nothing touches the disk. */
 export async function openArchive(data: Buffer, origin: string): Promise<Snapshot> {
   assertNotWebPage(data, origin);
-  const walk = async (visit: (path: string, entry: Entry) => ReturnType<Visit>): Promise<void> => {
+  const walk = async (visit: (path: string, entry: Entry) => ReturnType<MemberVisitor>): Promise<void> => {
     const countFiles = meter("archiveFiles", origin);
     const countBytes = meter("unpackedBytes", origin);
-    const check: Visit = (name, entry) => {
+    const check: MemberVisitor = (name, entry) => {
       countFiles(1);
       countBytes(entry?.kind === "file" ? entry.size : 0);
-      const stowaway = STOWAWAY.exec(name);
-      const path = safePath(name.slice(0, stowaway?.index), origin);
-      return entry && !stowaway && path !== "" ? visit(path, entry) : undefined;
+      const accident = PACKED_BY_ACCIDENT.exec(name);
+      const path = safePath(name.slice(0, accident?.index), origin);
+      return entry && !accident && path !== "" ? visit(path, entry) : undefined;
     };
     try {
       await (data.toString("latin1", 0, 4) === "PK\x03\x04" ? walkZip(data, check) : walkTar(data, origin, check));
@@ -61,7 +61,7 @@ export async function openArchive(data: Buffer, origin: string): Promise<Snapsho
   };
 }
 
-async function walkTar(data: Buffer, origin: string, visit: Visit): Promise<void> {
+async function walkTar(data: Buffer, origin: string, visit: MemberVisitor): Promise<void> {
   const parser = new Parser({ strict: true });
   let finished = false;
   // The parser is synchronous, so an error in it or in `visit` comes out of `write` or `end`.
@@ -107,7 +107,7 @@ function tarEntry(member: ReadEntry, origin: string): Entry | undefined {
   }
 }
 
-async function walkZip(data: Buffer, visit: Visit): Promise<void> {
+async function walkZip(data: Buffer, visit: MemberVisitor): Promise<void> {
   // Undecoded names reach `visit` unchecked, so that an unsafe one gets the same error as in a tar file.
   const zip = await yauzl.fromBufferPromise(data, { lazyEntries: true, decodeStrings: false });
   const contentOf = async (member: yauzl.Entry): Promise<Buffer> => buffer(await zip.openReadStreamPromise(member));

@@ -35,12 +35,12 @@ export function readTreeFile(path: string, limit: Limit = "fileBytes"): TreeFile
 }
 
 /** For a path that is known to be a plain file. With thousands to read, each system call counts. */
-function readPlainFile(path: string, judgeSize: (size: number) => void): TreeFile {
+function readPlainFile(path: string, checkSize: (size: number) => void): TreeFile {
   const descriptor = fs.openSync(path, "r");
   try {
     const stats = fs.fstatSync(descriptor);
     const { size, mode } = stats;
-    judgeSize(size);
+    checkSize(size);
     assertWithin("fileBytes", size, "the file", path);
     const data = Buffer.allocUnsafe(size);
     // A read may come up short, on a network or after an edit. A pipe tells no size, and a device may have no end.
@@ -96,7 +96,7 @@ export function bytesIn(folder: string): number {
 /** `paths` are plain files, by their names in the tree. */
 export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
   let total = 0;
-  const judgeSize = (size: number): void => {
+  const checkSize = (size: number): void => {
     const wasSmall = total <= MEASURE_FROM_BYTES;
     total += size;
     if (!wasSmall || total <= MEASURE_FROM_BYTES) return;
@@ -105,7 +105,7 @@ export function readFiles(paths: ReadonlyMap<string, string>, subject: string, l
   };
   const tree = new Map<string, TreeFile>();
   for (const [name, path] of paths) {
-    const file = ifExists(() => readPlainFile(path, judgeSize));
+    const file = ifExists(() => readPlainFile(path, checkSize));
     if (file) tree.set(name, file);
   }
   return tree;
@@ -177,13 +177,13 @@ export function writeTree(folder: string, tree: Tree): void {
 
 /** Replaces a file so that no reader sees half of it. */
 export function writeAtomically(path: string, data: Buffer | string): void {
-  const draft = `${path}.${process.pid}.tmp`;
+  const temporary = `${path}.${process.pid}.tmp`;
   makeFolder(dirname(path));
   try {
-    writeFile(draft, data);
-    fs.renameSync(draft, path);
+    writeFile(temporary, data);
+    fs.renameSync(temporary, path);
   } finally {
-    fs.rmSync(draft, { force: true });
+    fs.rmSync(temporary, { force: true });
   }
 }
 
@@ -193,21 +193,21 @@ export function removeFolder(folder: string): void {
 
 export const ANOTHER_TEMP_FOLDER = "TMPDIR can name another folder for temporary files.";
 
-const lent = new Set<string>();
+const tempFolders = new Set<string>();
 // `finally` does not run on `process.exit`, which is how Ctrl-C ends.
-process.on("exit", () => lent.forEach(removeFolder));
+process.on("exit", () => tempFolders.forEach(removeFolder));
 
 /** Lends a private temporary folder, and removes it whatever happens. */
 export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
   let folder: string | undefined;
   try {
     folder = fs.mkdtempSync(join(tmpdir(), "kubegraft-"));
-    lent.add(folder);
+    tempFolders.add(folder);
     return await use(folder);
   } catch (error) {
     const isOurs = folder === undefined || isInside(folder, failedPath(error) ?? "");
     throw isOurs ? explainSystemError(error, ANOTHER_TEMP_FOLDER) : error;
   } finally {
-    if (folder !== undefined && lent.delete(folder)) removeFolder(folder);
+    if (folder !== undefined && tempFolders.delete(folder)) removeFolder(folder);
   }
 }

@@ -7,15 +7,15 @@ import { labelsOf } from "./workload.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
-interface AccessProps {
+interface AccountProps {
   readonly name: string;
   readonly namespace: string;
   readonly permissions: readonly Permissions[];
 }
 
 /** A ServiceAccount with these permissions and no others. */
-export class Access extends Construct {
-  constructor(scope: Construct, id: string, { name, namespace, permissions }: AccessProps) {
+export class AccountWithRoles extends Construct {
+  constructor(scope: Construct, id: string, { name, namespace, permissions }: AccountProps) {
     super(scope, id);
     const metadata = { name, labels: labelsOf(name) };
     const namespaced = { ...metadata, namespace };

@@ -2,18 +2,18 @@ import { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
 import { AGENT } from "../../api/names.ts";
 import { agentPermissions } from "../../nodes/agent/permissions.ts";
-import { Access } from "./access.ts";
+import { AccountWithRoles } from "./access.ts";
 import { OwnNodePolicy } from "./own-node-policy.ts";
 import { container, labelsOf, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";
 
 const HOST_ROOT = "/host";
 
 /** One pod on each node, which is root there and may write nothing of another node's. */
-export class Agent extends Construct {
+export class AgentWorkload extends Construct {
   constructor(scope: Construct, id: string, props: WorkloadProps) {
     super(scope, id);
     const account = { name: AGENT, namespace: props.namespace };
-    new Access(this, "access", { ...account, permissions: [agentPermissions] });
+    new AccountWithRoles(this, "access", { ...account, permissions: [agentPermissions] });
     new OwnNodePolicy(this, "own-node", { ...account, permissions: agentPermissions });
     new k8s.KubeDaemonSet(this, "daemon-set", {
       metadata: { ...account, labels: labelsOf(AGENT) },

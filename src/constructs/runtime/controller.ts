@@ -6,11 +6,11 @@ import { checkRunPermissions } from "../../gpu/runs/permissions.ts";
 import { controllerPermissions } from "../../kube/controller-permissions.ts";
 import { rolloutPermissions } from "../../nodes/rollout/permissions.ts";
 import { RUNTIME_USER } from "../../project/runtime-settings.ts";
-import { Access } from "./access.ts";
+import { AccountWithRoles } from "./access.ts";
 import { container, labelsOf, PORT_NAME, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";
 
 /** Two replicas, of which one leads. */
-export class Controller extends Construct {
+export class ControllerWorkload extends Construct {
   constructor(scope: Construct, id: string, props: WorkloadProps) {
     super(scope, id);
     const { namespace, agent } = props;
@@ -20,7 +20,7 @@ export class Controller extends Construct {
     // With no agent no node changes, so the controller may evict nothing.
     const rollout = agent ? [rolloutPermissions] : [];
     const permissions = [controllerPermissions, checkRunPermissions, readinessPermissions, ...rollout];
-    new Access(this, "access", { name: CONTROLLER, namespace, permissions });
+    new AccountWithRoles(this, "access", { name: CONTROLLER, namespace, permissions });
 
     new k8s.KubeDeployment(this, "deployment", {
       metadata,

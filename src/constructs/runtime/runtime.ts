@@ -5,8 +5,8 @@ import { CHECK_PRIORITY_CLASS, RUNTIME_NAMESPACE } from "../../api/names.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { RUNTIME_NAMESPACE_LABELS, type RuntimeSettings } from "../../project/runtime-settings.ts";
 import { loadSchemas } from "../load-schemas.ts";
-import { Agent } from "./agent.ts";
-import { Controller } from "./controller.ts";
+import { AgentWorkload } from "./agent.ts";
+import { ControllerWorkload } from "./controller.ts";
 import { Monitoring } from "./monitoring.ts";
 
 export interface RuntimeProps extends RuntimeSettings {
@@ -37,7 +37,7 @@ export function addRuntime(scope: Construct, crds: readonly KubeObject[], props:
     value: -1,
     preemptionPolicy: "Never",
   });
-  new Controller(scope, "controller", { ...props, namespace });
-  if (props.agent) new Agent(scope, "agent", { ...props, namespace });
+  new ControllerWorkload(scope, "controller", { ...props, namespace });
+  if (props.agent) new AgentWorkload(scope, "agent", { ...props, namespace });
   if (props.monitoring) new Monitoring(scope, "monitoring", { ...props, namespace });
 }

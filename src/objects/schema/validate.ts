@@ -15,7 +15,7 @@ export interface Violation {
   readonly kind: "unknown" | "shape" | "content" | "dropped";
 }
 
-type Step = FieldPath[number];
+type KeyOrIndex = FieldPath[number];
 
 const QUANTITY = /^(?=.)[+-]?\d*(\.\d*)?([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/;
 
@@ -55,7 +55,7 @@ export function validateObject(object: Fields, schema: Fields): Violation[] {
 }
 
 /** A platform's CRDs have half a million values, so all share one `found`, and one `path` that is put back after use. */
-function validate(value: Value, schema: Value | undefined, path: Step[], found: Violation[]): void {
+function validate(value: Value, schema: Value | undefined, path: KeyOrIndex[], found: Violation[]): void {
   if (!isFields(schema)) return;
   if (value === null && (schema.nullable === true || schema.default !== undefined)) return;
   const type = TYPES.get(schema["x-kubernetes-int-or-string"] === true ? "int-or-string" : schema.type);
@@ -76,7 +76,7 @@ function typeNameOf(value: Value): string {
   return [...TYPES.values()].find(({ accepts }) => accepts(value))?.name ?? "null";
 }
 
-function validateMap(map: Fields, schema: Fields, path: Step[], found: Violation[]): void {
+function validateMap(map: Fields, schema: Fields, path: KeyOrIndex[], found: Violation[]): void {
   const isResource = schema["x-kubernetes-embedded-resource"] === true;
   const declared = isFields(schema.properties) ? schema.properties : {};
   const properties: Fields = isResource ? { ...declared, ...RESOURCE_FIELDS } : declared;
@@ -110,7 +110,7 @@ function tolerated(violation: Violation): Violation {
   return { ...violation, problem: `${violation.problem}, and is dropped`, kind: "dropped" };
 }
 
-function validateList(list: readonly Value[], schema: Fields, path: Step[], found: Violation[]): void {
+function validateList(list: readonly Value[], schema: Fields, path: KeyOrIndex[], found: Violation[]): void {
   const seen = new Map<string, number>();
   for (const [index, item] of list.entries()) {
     const earlier = found.length;

@@ -12,6 +12,7 @@ export const label = z
   .regex(/^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/, "must be lower-case letters, digits and dashes");
 export const namespace = label.max(63, "must be at most 63 characters");
 export const packageName = label.max(MAX_NAME_LENGTH, `must be at most ${MAX_NAME_LENGTH} characters`);
+export const digest = z.string().regex(/^sha256:[0-9a-f]{64}$/, "must be sha256: and 64 hex digits");
 export const labels = z.record(text, z.string());
 
 /** What a schema accepts, where code of ours decides that. The JSON Schema for editors is made from these. */

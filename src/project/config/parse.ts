@@ -20,7 +20,7 @@ const TYPED_KEYS = new Set([
 
 export function parseConfig(text: string): { config: Config; file: SettingsFile } {
   const file = new SettingsFile(CONFIG_FILE, text);
-  const raw = settings(file.read({ markUnquoted: true }), []);
+  const raw = toSettings(file.read({ markUnquoted: true }), []);
   return { config: file.validate(configSchema, raw ?? {}), file };
 }
 
@@ -35,7 +35,7 @@ function isName(path: FieldPath): boolean {
 const SWITCH = /^(clusters\.[^.]+\.)?runtime(\.(agent|monitoring))?$/;
 const LABEL_MAPS = new Set<unknown>(["labels", "namespaceLabels", "nodeSelector"]);
 
-function settings(raw: unknown, path: FieldPath): unknown {
+function toSettings(raw: unknown, path: FieldPath): unknown {
   const key = isName(path) || LABEL_MAPS.has(path.at(-2)) ? "" : String(path.at(-1));
   const isSwitch = SWITCH.test(path.join("."));
   // Commenting out the last line below `runtime:` must not prune it.
@@ -45,7 +45,7 @@ function settings(raw: unknown, path: FieldPath): unknown {
   if (key === "values" || key === "retryJobs") return helmValues(raw);
   if (raw instanceof Unquoted) return isSwitch || TYPED_KEYS.has(key) ? resolvePlain(raw.text) : raw.text;
   if (Array.isArray(raw)) {
-    const items = raw.map((item, index) => settings(item, [...path, index]));
+    const items = raw.map((item, index) => toSettings(item, [...path, index]));
     // A cluster may list its packages by name alone.
     const names = key === "packages" && path.length === 3 && items.every((item) => typeof item === "string");
     return names ? Object.fromEntries(items.map((name) => [name, {}])) : items;
@@ -53,7 +53,7 @@ function settings(raw: unknown, path: FieldPath): unknown {
   if (!isFields(raw)) return raw;
   // As in Compose files, top-level `x-` keys exist to hold anchors.
   const entries = Object.entries(raw).filter(([name]) => path.length > 0 || !name.startsWith("x-"));
-  return Object.fromEntries(entries.map(([name, value]) => [name, settings(value, [...path, name])]));
+  return Object.fromEntries(entries.map(([name, value]) => [name, toSettings(value, [...path, name])]));
 }
 
 /** Inline values mean what they would mean in a values file. */

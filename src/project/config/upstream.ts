@@ -1,7 +1,7 @@
 // The settings that say what a package's upstream is: `source` and `prepare`.
 
 import { z } from "zod";
-import { namespace, oneOrMany, text } from "./fields.ts";
+import { digest, namespace, oneOrMany, text } from "./fields.ts";
 
 const version = text
   .optional()
@@ -33,11 +33,7 @@ export const sourceSchemas = {
   oci: z.strictObject({
     oci: text.startsWith("oci://", "must start with oci://").describe("A chart in a registry: oci://HOST/PATH/CHART."),
     version,
-    digest: z
-      .string()
-      .regex(/^sha256:[0-9a-f]{64}$/, "must be sha256: and 64 hex digits")
-      .optional()
-      .describe("The digest of the chart's manifest."),
+    digest: digest.optional().describe("The digest of the chart's manifest."),
     ...remoteSource,
   }),
   git: z.strictObject({

@@ -26,7 +26,7 @@ export interface ControlPlaneOptions {
   readonly files?: Readonly<Record<string, string>>;
 }
 
-export interface RequestOptions {
+export interface ApiRequestBody {
   /** Text is sent as it is, anything else as JSON. */
   readonly body?: unknown;
   /** Default: `application/json`. */
@@ -48,7 +48,7 @@ export interface ControlPlane {
   /** What is started here stops with the control plane. */
   readonly workspace: Workspace;
   /** Acts as a cluster administrator. Any HTTP status is a result; only getting no answer is an error. */
-  request(method: string, path: string, options?: RequestOptions): Promise<ApiResponse>;
+  request(method: string, path: string, options?: ApiRequestBody): Promise<ApiResponse>;
   /** Kills the API server, and resolves when a new one is ready at the same address with the same objects. */
   restartApiServer(): Promise<void>;
   stop(): Promise<void>;
@@ -178,14 +178,14 @@ function startFailure(server: Server, reason: string): KubegraftError {
   });
 }
 
-interface Connection {
+interface ApiServerAccess {
   readonly url: string;
   readonly token: string;
   readonly agent: Agent;
   readonly certificate: string;
 }
 
-async function send(to: Connection, method: string, path: string, options: RequestOptions): Promise<ApiResponse> {
+async function send(to: ApiServerAccess, method: string, path: string, options: ApiRequestBody): Promise<ApiResponse> {
   const { body, contentType = "application/json" } = options;
   const payload = body === undefined || typeof body === "string" ? body : JSON.stringify(body);
   const response = await new Promise<IncomingMessage>((resolve, reject) => {

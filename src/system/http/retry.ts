@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 const BACK_OFF_MS = [250, 500, 1000];
 const MAX_WAIT_MS = 30_000;
 
-export interface Attempt<T> {
+export interface RetryableOutcome<T> {
   readonly outcome: T;
   /** Whether another try might go better. */
   readonly transient: boolean;
@@ -12,7 +12,7 @@ export interface Attempt<T> {
 }
 
 /** Tries until an outcome is final or the tries are spent, and gives the last outcome. */
-export async function withRetries<T>(attempt: () => Promise<Attempt<T>>): Promise<T> {
+export async function withRetries<T>(attempt: () => Promise<RetryableOutcome<T>>): Promise<T> {
   for (const backOff of BACK_OFF_MS) {
     const { outcome, transient, retryAfter } = await attempt();
     if (!transient) return outcome;

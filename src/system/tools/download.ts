@@ -3,10 +3,10 @@ import { KubegraftError } from "../../base/errors.ts";
 import { sha256 } from "../../base/tree.ts";
 import { openArchive } from "../archive.ts";
 import { download } from "../http/request.ts";
-import type { ToolRelease } from "./pins.ts";
+import type { ToolDownload } from "./pins.ts";
 
 /** The program in a release, once the download matches its published checksum. */
-export async function downloadProgram({ url, checksums, member }: ToolRelease): Promise<Buffer> {
+export async function downloadProgram({ url, checksums, member }: ToolDownload): Promise<Buffer> {
   const published = checksumOf(posix.basename(url), (await download(checksums)).toString());
   if (published === undefined) throw new KubegraftError("install-failed", `${checksums} has no checksum for ${url}`);
   const data = await download(url);

@@ -2,10 +2,11 @@ import { accessSync, constants, existsSync, mkdtempSync, renameSync } from "node
 import { delimiter, dirname, join, resolve } from "node:path";
 import { explainSystemError, KubegraftError } from "../../base/errors.ts";
 import type { Notify } from "../../base/notice.ts";
+import { remember } from "../../base/parallel.ts";
 import { cacheFolder } from "../cache.ts";
 import { makeFolder, removeFolder, writeFile } from "../files.ts";
 import { run } from "../process.ts";
-import { releaseOf } from "./pins.ts";
+import { downloadOf } from "./pins.ts";
 
 interface PinnedTool {
   readonly version: string;
@@ -44,9 +45,7 @@ const found = new Map<ToolName, Promise<Tool>>();
 
 /** Finds a pinned program on PATH or in the cache, and installs it there when neither has it. */
 export function findTool(name: ToolName, notify: Notify): Promise<Tool> {
-  const tool = found.get(name) ?? locate(name, notify);
-  found.set(name, tool);
-  return tool;
+  return remember(found, name, () => locate(name, notify));
 }
 
 async function locate(name: ToolName, notify: Notify): Promise<Tool> {
@@ -63,10 +62,10 @@ async function locate(name: ToolName, notify: Notify): Promise<Tool> {
 
   notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
   // A mirror can fail for a moment, and so can an install that meets another in micromamba's own cache.
-  return installed(name, path).catch(() => installed(name, path));
+  return installAndVerify(name, path).catch(() => installAndVerify(name, path));
 }
 
-async function installed(name: ToolName, path: string): Promise<Tool> {
+async function installAndVerify(name: ToolName, path: string): Promise<Tool> {
   const { version } = PINNED[name];
   const hint = `With ${name} ${version} on PATH, nothing is installed. KUBEGRAFT_CACHE can name another folder.`;
   await install(name, path).catch((error: unknown) => {
@@ -81,13 +80,9 @@ async function namedHelm(name: string): Promise<Tool> {
   const path = (/[/\\]/.test(name) ? undefined : onPath(name)[0]) ?? resolve(name);
   const helm = await identify("helm", path);
   if (helm) return helm;
-  throw new KubegraftError(
-    "missing-program",
-    `KUBEGRAFT_HELM names ${name}, which gives no version for \`version --short\``,
-    {
-      hint: "Point it at a helm binary, or unset it to use the pinned helm.",
-    },
-  );
+  const message = `KUBEGRAFT_HELM names ${name}, which gives no version for \`version --short\``;
+  const hint = "Point it at a helm binary, or unset it to use the pinned helm.";
+  throw new KubegraftError("missing-program", message, { hint });
 }
 
 async function identify(name: ToolName, path: string): Promise<Tool | undefined> {
@@ -143,26 +138,22 @@ async function installFromConda(micromamba: string, name: ToolName, scratch: str
     await run(micromamba, ["env", "remove", "--yes", "--quiet", "--prefix", prefix], { timeoutSeconds: 60 });
     return path;
   }
-  throw new KubegraftError(
-    "install-failed",
-    `micromamba could not install ${name} ${version}\n${result.stderr.trim()}`,
-    {
-      hint: `Put ${name} ${version} on PATH, or try again with a network.`,
-    },
-  );
+  const message = `micromamba could not install ${name} ${version}\n${result.stderr.trim()}`;
+  const hint = `Put ${name} ${version} on PATH, or try again with a network.`;
+  throw new KubegraftError("install-failed", message, { hint });
 }
 
 async function installFromMaker(name: ToolName, scratch: string): Promise<string> {
   const { version } = PINNED[name];
   const hint = `Put ${name} ${version} on PATH, or install micromamba to get it from conda-forge.`;
-  const release = releaseOf(name, version, process);
-  if (release === undefined) {
+  const download = downloadOf(name, version, process);
+  if (download === undefined) {
     const message = `${name} ${version} has no release with a checksum for ${process.platform} on ${process.arch}`;
     throw new KubegraftError("install-failed", message, { hint });
   }
   // Loaded late: every command imports this file, and few need HTTP or tar.
   const { downloadProgram } = await import("./download.ts");
-  const program = await downloadProgram(release).catch((error: unknown) => {
+  const program = await downloadProgram(download).catch((error: unknown) => {
     if (!(error instanceof KubegraftError)) throw error;
     throw new KubegraftError("install-failed", `could not install ${name} ${version}: ${error.message}`, { hint });
   });

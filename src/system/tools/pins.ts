@@ -1,7 +1,7 @@
 import type { ToolName } from "./find.ts";
 
 /** Where a program's maker publishes it for one platform. */
-export interface ToolRelease {
+export interface ToolDownload {
   readonly url: string;
   /** Lines of `DIGEST  FILE`, or one bare digest. */
   readonly checksums: string;
@@ -10,7 +10,7 @@ export interface ToolRelease {
 }
 
 /** In Node's words. */
-export interface Platform {
+export interface HostPlatform {
   readonly platform: string;
   readonly arch: string;
 }
@@ -19,14 +19,14 @@ const GO_SYSTEMS: Record<string, string> = { linux: "linux", darwin: "darwin", w
 const GO_ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 
 /** Gives nothing where the maker has no build, or publishes no checksum for it. */
-export function releaseOf(name: ToolName, version: string, host: Platform): ToolRelease | undefined {
+export function downloadOf(name: ToolName, version: string, host: HostPlatform): ToolDownload | undefined {
   const os = GO_SYSTEMS[host.platform];
   const arch = GO_ARCHITECTURES[host.arch];
   if (os === undefined || arch === undefined) return undefined;
   const windows = os === "windows";
   const program = windows ? `${name}.exe` : name;
   const extension = windows ? "zip" : "tar.gz";
-  const onGitHub = (repository: string, tag: string, file: string, checksums: string): ToolRelease => {
+  const onGitHub = (repository: string, tag: string, file: string, checksums: string): ToolDownload => {
     const folder = `https://github.com/${repository}/releases/download/${tag}`;
     return { url: `${folder}/${file}`, checksums: `${folder}/${checksums}` };
   };
@@ -38,8 +38,8 @@ export function releaseOf(name: ToolName, version: string, host: Platform): Tool
     }
     case "kustomize": {
       const file = `kustomize_v${version}_${os}_${arch}.${extension}`;
-      const release = onGitHub("kubernetes-sigs/kustomize", `kustomize%2Fv${version}`, file, "checksums.txt");
-      return { ...release, member: program };
+      const download = onGitHub("kubernetes-sigs/kustomize", `kustomize%2Fv${version}`, file, "checksums.txt");
+      return { ...download, member: program };
     }
     case "crane": {
       const system = os.charAt(0).toUpperCase() + os.slice(1);

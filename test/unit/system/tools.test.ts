@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { sha256 } from "../../../src/base/tree.ts";
 import { downloadProgram } from "../../../src/system/tools/download.ts";
-import { releaseOf } from "../../../src/system/tools/pins.ts";
+import { downloadOf } from "../../../src/system/tools/pins.ts";
 import { tgz } from "../../support/archives.ts";
 import { serveFiles } from "../../support/http.ts";
 
@@ -17,7 +17,7 @@ test.each([
   ["kube-apiserver", "linux", "arm64", "/v1.2.3/bin/linux/arm64/kube-apiserver", undefined],
   ["kube-scheduler", "linux", "x64", "/v1.2.3/bin/linux/amd64/kube-scheduler", undefined],
 ] as const)("%s for %s on %s", (name, platform, arch, url, member) => {
-  const release = releaseOf(name, "1.2.3", { platform, arch });
+  const release = downloadOf(name, "1.2.3", { platform, arch });
   expect(release?.url.slice(-url.length)).toBe(url);
   expect(release?.member).toBe(member);
 });
@@ -27,7 +27,7 @@ test.each([
   ["etcd", "darwin", "arm64"],
   ["helm", "sunos", "x64"],
 ] as const)("%s has no release for %s on %s", (name, platform, arch) => {
-  expect(releaseOf(name, "1.2.3", { platform, arch })).toBeUndefined();
+  expect(downloadOf(name, "1.2.3", { platform, arch })).toBeUndefined();
 });
 
 test("a program is taken from a release only when its checksum matches", async () => {
