@@ -1,4 +1,4 @@
-/** Go's form in whole numbers, with days. */
+/** A duration as Go writes it, such as `1h30m`, but in whole numbers only and with `d` for days. */
 export const DURATION = /^([0-9]{1,6}(ms|s|m|h|d))+$/;
 
 const UNITS = { d: 86_400_000, h: 3_600_000, m: 60_000, s: 1000, ms: 1 } as const;
@@ -10,7 +10,7 @@ export function millisecondsOf(duration: string): number {
   );
 }
 
-/** In its largest unit that counts at least two, as kubectl shows ages. */
+/** Writes a duration as kubectl shows ages: in the largest unit that fits at least twice. */
 export function describeDuration(milliseconds: number): string {
   const unit = (["d", "h", "m"] as const).find((each) => milliseconds >= 2 * UNITS[each]) ?? "s";
   return `${Math.floor(Math.max(0, milliseconds) / UNITS[unit])}${unit}`;

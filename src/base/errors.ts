@@ -10,7 +10,7 @@ export interface ErrorDetails {
 export class KubegraftError extends Error {
   override readonly name: string = "KubegraftError";
   readonly exitCode: 1 | 2 = 1;
-  /** Stable and kebab-case, for programs that read the JSON output. */
+  /** A stable, kebab-case name for programs that read the JSON output. `docs/errors.md` lists the codes. */
   readonly code: string;
   readonly hint: string | undefined;
   readonly place: string | undefined;
@@ -27,7 +27,7 @@ export class KubegraftError extends Error {
   }
 }
 
-/** Bad usage or configuration. */
+/** A failure caused by bad usage or configuration. */
 export class UsageError extends KubegraftError {
   override readonly exitCode = 2;
 }
@@ -54,7 +54,7 @@ const SYSTEM_HINTS: Record<string, string> = {
   EROFS: "Make that folder writable and run the command again.",
 };
 
-/** Rewords a failed system call for the user, with `more` after the usual hint. Any other error comes back as it is. */
+/** Rewords a failed system call for the user, and adds `more` to the hint. Any other error is returned unchanged. */
 export function explainSystemError(error: unknown, more?: string): unknown {
   const code = systemCode(error);
   if (code === undefined) return error;
@@ -64,7 +64,7 @@ export function explainSystemError(error: unknown, more?: string): unknown {
   return new KubegraftError("system", message, { hint, cause: error });
 }
 
-/** Returns the error as one the user can act on. Anything else is our bug, and is thrown again. */
+/** Returns the error in a form that the user can act on. Any other error is a bug, and is thrown again. */
 export function asUserError(error: unknown): KubegraftError {
   const explained = explainSystemError(error);
   if (explained instanceof KubegraftError) return explained;
@@ -75,7 +75,7 @@ export function placedMessage({ place, message }: KubegraftError): string {
   return place ? `${place}: ${message}` : message;
 }
 
-/** `subject` is the package that failed. */
+/** Formats an error and its hint for the terminal. `subject` is the package that failed. */
 export function describeError(error: KubegraftError, subject?: string): string {
   const heading = ["error", subject, placedMessage(error)].filter(Boolean).join(": ");
   return (error.hint ? `${heading}\nhint: ${error.hint}` : heading).replaceAll("\n", "\n  ");

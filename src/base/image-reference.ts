@@ -1,5 +1,5 @@
 export interface ImageReference {
-  /** With its registry, if it names one. */
+  /** The image's name, including the registry if the reference has one. */
   readonly repository: string;
   readonly registry: string | undefined;
   readonly tag: string | undefined;

@@ -2,28 +2,28 @@ import { KubegraftError } from "./errors.ts";
 
 const MIB = 2 ** 20;
 
-/** Far above real use; they turn hostile or mistaken input into a quick error. `docs/limits.md` lists them. */
+/** Limits far above real use, which turn hostile or mistaken input into a quick error. See `docs/limits.md`. */
 export const LIMITS = {
   downloadBytes: 256 * MIB,
-  /** A whole archive, of which only the selected folder is kept in memory. */
+  /** The size of a whole archive, although only the selected folder is kept in memory. */
   unpackedBytes: 1024 * MIB,
   archiveFiles: 250_000,
-  /** What one source gives, with links counted as copies. */
+  /** The size of the files from one source, with links counted as copies. */
   packageBytes: 200 * MIB,
   packageFiles: 50_000,
   fileBytes: 256 * MIB,
-  /** A package on disk, which may hold several sources. */
+  /** The size of a package on disk, which may hold several sources. */
   folderBytes: 1024 * MIB,
   folderFiles: 250_000,
 
   documentBytes: 32 * MIB,
   yamlLevels: 200,
-  /** These four count all the YAML of a package, or one file that stands alone. */
+  /** This limit and the next three count all the YAML of a package, or of one file that belongs to no package. */
   yamlDocuments: 250_000,
   yamlValues: 10_000_000,
   yamlBytes: 256 * MIB,
   aliasedValues: 1_000_000,
-  /** For files that are parsed with positions, which takes a hundred times their size in memory. */
+  /** The size of a file that is parsed with positions, which takes a hundred times that size in memory. */
   settingsBytes: 4 * MIB,
   settingsTokens: 1_000_000,
 
@@ -64,7 +64,7 @@ const MEANINGS: Record<Limit, readonly [what: string, hint: string]> = {
   patchedBytes: ["the files that one patch makes", PREPARE],
 };
 
-/** A limit's name ends in its unit. */
+/** Returns a limit with its unit, such as "256 MiB". The unit is the last word of the limit's name. */
 export function describeLimit(limit: Limit): string {
   const unit = limit.replace(/^[a-z]+/, "").toLowerCase();
   return unit === "bytes" ? `${LIMITS[limit] / MIB} MiB` : `${LIMITS[limit].toLocaleString("en-US")} ${unit}`;
@@ -83,7 +83,7 @@ export function assertWithin(limit: Limit, amount: number, subject: string, plac
   if (amount > LIMITS[limit]) throw limitError(limit, subject, place);
 }
 
-/** A running total that throws as soon as it passes the limit. */
+/** Returns a function that adds to a running total, and throws as soon as the total passes the limit. */
 export function meter(limit: Limit, subject: string, place?: string): (amount: number) => void {
   let total = 0;
   return (amount) => {

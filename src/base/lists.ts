@@ -1,9 +1,10 @@
-/** Into that many parts, whose sizes differ by at most one. */
+/** Splits a list into `parts` lists whose sizes differ by at most one. */
 export function split<T>(items: readonly T[], parts: number): T[][] {
   const edge = (part: number): number => Math.ceil((part * items.length) / parts);
   return Array.from({ length: parts }, (_, part) => items.slice(edge(part), edge(part + 1)));
 }
 
+/** Splits a list evenly into as few lists as possible, each with at most `most` items. */
 export function splitToFit<T>(items: readonly T[], most: number): T[][] {
   return split(items, Math.ceil(items.length / most));
 }
@@ -19,7 +20,7 @@ export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Ma
   return groups;
 }
 
-/** The first item with the lowest score, comparing scores place by place. */
+/** Returns the first item with the lowest score. A score's later numbers only break ties of its earlier ones. */
 export function lowest<T>(items: Iterable<T>, scoreOf: (item: T) => readonly number[]): T | undefined {
   let best: { item: T; score: readonly number[] } | undefined;
   for (const item of items) {
@@ -30,7 +31,7 @@ export function lowest<T>(items: Iterable<T>, scoreOf: (item: T) => readonly num
   return best?.item;
 }
 
-/** `NaN` for no values. */
+/** Returns `NaN` for an empty list. */
 export function median(values: ArrayLike<number>): number {
   const sorted = Float64Array.from(values).sort();
   const middle = (sorted.length - 1) / 2;

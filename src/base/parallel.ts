@@ -1,4 +1,4 @@
-/** Returns a gate that lets at most `width` tasks run at once. Of those that wait, the heaviest and earliest is next. */
+/** Returns a gate that runs at most `width` tasks at once. Waiting tasks start by weight, then in order of arrival. */
 export function limiter(width: number): <T>(task: () => Promise<T>, weight?: number) => Promise<T> {
   const waiting: { weight: number; start: () => void }[] = [];
   let running = 0;
@@ -16,7 +16,7 @@ export function limiter(width: number): <T>(task: () => Promise<T>, weight?: num
   };
 }
 
-/** The value under a key, made on first use. */
+/** Returns the value that `memory` has for `key`, and makes and stores it on first use. */
 export function remember<Key, T>(memory: Map<Key, T>, key: Key, make: () => T): T {
   if (!memory.has(key)) memory.set(key, make());
   return memory.get(key) as T;

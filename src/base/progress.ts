@@ -1,4 +1,4 @@
-/** One of several like pieces of work, such as the rendering of one package. */
+/** A piece of work on the progress line, such as the activity "rendering" with a package as its subject. */
 export interface ProgressTask {
   readonly activity: string;
   readonly subject: string;
@@ -16,7 +16,7 @@ export function listenToProgress(given: ProgressListener): void {
   listener = given;
 }
 
-/** Shows work that may take long. Track it when it is queued, so that the total is known from the start. */
+/** Shows work that may take long. Call this when the work is queued, so that the total is known from the start. */
 export function track<T>(activity: string, subject: string, work: Promise<T>): Promise<T> {
   const task = { activity, subject };
   listener?.started(task);

@@ -9,7 +9,7 @@ export function plural(count: number, noun: string, nouns = `${noun}s`): string 
   return `${count} ${count === 1 ? noun : nouns}`;
 }
 
-/** The candidates most like `word`, nearest first. */
+/** Returns the candidates that are most like `word`, nearest first. */
 export function nearest(word: string, candidates: Iterable<string>, most = 3): string[] {
   return [...new Set(candidates)]
     .map((candidate) => ({ candidate, score: distance(word.toLowerCase(), candidate.toLowerCase()) }))
@@ -18,7 +18,7 @@ export function nearest(word: string, candidates: Iterable<string>, most = 3): s
     .map(({ candidate }) => candidate);
 }
 
-/** The candidate that `word` is likely a slip for. */
+/** Returns the candidate that `word` is probably a misspelling of, if any is close enough. */
 export function closeTo(word: string, candidates: Iterable<string>): string | undefined {
   const most = Math.max(2, word.length / 3);
   return nearest(word, candidates, 1).find((best) => distance(word.toLowerCase(), best.toLowerCase()) <= most);
@@ -41,7 +41,7 @@ export function indent(text: string, prefix = "  "): string {
   return text.replace(/^(?=.)/gm, prefix);
 }
 
-/** One more than its line ends. */
+/** Counts lines as an editor shows them: a final line end starts one more, empty line. */
 export function lineCount(text: string): number {
   let lines = 1;
   for (let at = text.indexOf("\n"); at >= 0; at = text.indexOf("\n", at + 1)) lines++;

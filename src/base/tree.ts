@@ -20,7 +20,7 @@ export function sha256(data: Buffer | string): string {
 
 const digests = new WeakMap<TreeFile, string>();
 
-/** Content and executable bit: all that git keeps of a file. */
+/** Returns a digest of the content and the executable bit, which are all that git keeps of a file. */
 export function fileDigest(file: TreeFile): string {
   const digest = digests.get(file) ?? sha256(file.data) + (file.executable ? "+x" : "");
   digests.set(file, digest);
@@ -62,8 +62,8 @@ export function subtree(tree: Tree, folder: string): Tree {
 }
 
 /**
- * Normalises a path that someone else wrote, and refuses one that could leave the package or reach git's own files.
- * The package's top is `""`. `origin` names the writer in the error.
+ * Normalises an untrusted path, and refuses a path that could leave the package or reach git's own files. The package's
+ * top is `""`. `origin` tells the error message where the path came from.
  */
 export function safePath(path: string, origin: string): string {
   const parts = path.split("/").filter((part) => part !== "" && part !== ".");

@@ -23,7 +23,7 @@ export function addCheck(program: Command): void {
     const report = await check(project, { server: flags.server ?? false });
 
     if (flags.github ?? process.env.GITHUB_ACTIONS === "true") {
-      // The runner reads both streams, and JSON must have standard output to itself.
+      // GitHub's runner reads annotations from both streams, and JSON must have standard output to itself.
       const print = command.optsWithGlobals().format === "json" ? console.error : console.log;
       for (const line of await annotations(project, report.findings)) print(line);
     }

@@ -24,7 +24,7 @@ interface CommonFlags {
 const COMMON_FORMATS: readonly Format[] = ["text", "json"];
 export const ALL_FORMATS: readonly Format[] = [...COMMON_FORMATS, "markdown"];
 
-/** They may stand before or after any command's name, so the program itself accepts every format. */
+/** Adds the options that may come before or after a command's name. The program itself must accept every format. */
 export function withCommonOptions(command: Command, formats = ALL_FORMATS): Command {
   return command
     .option("-C, --directory <dir>", "run in this folder")
@@ -32,6 +32,7 @@ export function withCommonOptions(command: Command, formats = ALL_FORMATS): Comm
     .option("--verbose", "show commands, requests, cache decisions and stage times on standard error");
 }
 
+/** Sets a command's action, adds the common options, and prints any error that the action throws. */
 export function onRun<Flags>(
   command: Command,
   action: (context: CommandContext<Flags>) => Promise<void>,
@@ -69,7 +70,7 @@ export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  kubegraft ${line}`).join("\n")}`;
 }
 
-/** `undefined` means all. */
+/** Returns the packages that the user named, or `undefined` to mean all of them. */
 export function namedPackages(args: readonly string[]): readonly string[] | undefined {
   return args.length > 0 ? args : undefined;
 }

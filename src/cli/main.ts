@@ -13,10 +13,10 @@ import { addPatch } from "./patch.ts";
 import { addRender } from "./render.ts";
 import { addUpdate } from "./update.ts";
 
-// Handlers run between tasks, so these signals never cut a transaction short, and exit hooks get to clean up.
+// Signal handlers run between tasks, so these signals never cut a transaction short, and exit hooks can clean up.
 process.on("SIGINT", () => process.exit(130));
 process.on("SIGTERM", () => process.exit(143));
-// A reader such as `head` may leave early.
+// A reader such as `head` may close the pipe early.
 process.stdout.on("error", () => {});
 
 // Thousands of files are read, and an allocation for each would keep the garbage collector busy.

@@ -23,7 +23,7 @@ function outcome({ status, objects, renderedChanges }: PackageReport): string {
     : status;
 }
 
-/** A conflict's full story is in the error. */
+/** Returns one line for each patch. A conflict shows only its first line here, since the error has the details. */
 export function patchLines(patches: readonly PatchReport[], prefix = "  "): string[] {
   const why = ({ name, verdict, reasons }: PatchReport): string =>
     verdict === "conflict" ? (reasons[0]?.split("\n")[0]?.replace(`${name}: `, "") ?? "") : reasons.join("; ");

@@ -7,7 +7,7 @@ const ERASE_LINE = "\r\x1b[K";
 
 export type Screen = Pick<NodeJS.WriteStream, "isTTY" | "columns"> & { write(text: string): unknown };
 
-/** One line that is redrawn on a terminal, and a plain line now and then elsewhere. */
+/** Shows pending work: as one redrawn line on a terminal, and elsewhere as a plain line every few seconds. */
 export class ProgressLine implements ProgressListener {
   private readonly screen: Screen;
   private readonly redraws: boolean;

@@ -6,7 +6,7 @@ import { Watcher } from "../system/watcher.ts";
 import { type Kubegraft, renderInputs, renderSaved } from "../update/watch.ts";
 import type { Terminal } from "./terminal.ts";
 
-/** Ends only with the process. Each pass is a process of its own, so that none can go by what an earlier one read. */
+/** Renders after each save, until the process ends. Each render is a new process, so it cannot use stale data. */
 export async function watchAndRender(root: string, packages: readonly string[], terminal: Terminal): Promise<never> {
   const kubegraft: Kubegraft = async (...args) => {
     const program = [...process.argv.slice(1, 2), "-C", root, "--format", terminal.format];

@@ -10,7 +10,7 @@ export type Format = "text" | "json" | "markdown";
 /** A line of a result. Its style shows only where standard output takes colour. */
 export type Line = string | { readonly text: string; readonly style: Parameters<typeof styleText>[0] };
 
-/** Results go to standard output; notices and errors to standard error. */
+/** All output of a command. Results go to standard output, and notices, errors and the trace to standard error. */
 export class Terminal {
   readonly format: Format;
   readonly verbose: boolean;
@@ -22,11 +22,11 @@ export class Terminal {
     this.verbose = verbose;
     if (verbose) traceTo((line) => this.say(line));
     listenToProgress(this.status);
-    // Ctrl-C ends the process in mid-line.
+    // Ctrl-C would otherwise leave the progress line on the screen.
     process.on("exit", () => this.status.erase());
   }
 
-  /** Says each thing once, however many clusters or passes bring it up. */
+  /** Prints each notice once, however many clusters or passes raise it. */
   readonly notify: Notify = (notice) => {
     const text = describeNotice(notice);
     if (!this.notices.has(text)) this.say(text);
@@ -35,7 +35,7 @@ export class Terminal {
 
   readonly progress = (line: string): void => this.say(line);
 
-  /** `subject` is the package that failed. */
+  /** Prints an error and sets the exit status. `subject` is the package that failed. */
   fail(error: KubegraftError, subject?: string): void {
     this.say(describeError(error, subject));
     process.exitCode = Math.max(Number(process.exitCode ?? 0), error.exitCode);
@@ -58,19 +58,19 @@ function paint(line: Line): string {
   return takesColour() ? styleText(line.style, printable(line.text)) : printable(line.text);
 }
 
-/** Node 20's `styleText` does not ask. */
+/** Node 20's `styleText` does not check whether the stream supports colour. */
 function takesColour(): boolean {
   const { FORCE_COLOR } = process.env;
   if (FORCE_COLOR !== undefined) return FORCE_COLOR !== "0";
   return process.stdout.isTTY && process.stdout.hasColors();
 }
 
-/** Upstream's text must not steer the terminal. */
+/** Escapes control characters, so that text from upstream cannot control the terminal. */
 function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
 }
 
-/** Lines with their columns aligned. */
+/** Formats rows as lines with aligned columns. */
 export function table(rows: readonly (readonly string[])[]): string[] {
   const width = (column: number): number => Math.max(...rows.map((row) => row[column]?.length ?? 0));
   return rows.map((row) =>

@@ -30,7 +30,7 @@ abstract class CustomResource<Spec> extends ApiObject {
     const definition = loadSchemas().kindNamed(kind);
     super(scope, id, { apiVersion: definition.apiVersion, kind, metadata: { name: id, ...metadata }, spec });
     this.definition = definition;
-    // Now, so that the error has the caller's line: tsx runs the app without checking its types.
+    // Validate in the constructor, so that the error has the caller's line. tsx runs the app without checking types.
     const faults = loadSchemas().faultsOf(definition, this.toJson());
     if (faults.length > 0) throw new Error(`${kind} ${this.name} is not valid: ${faults.join("; ")}`);
   }
@@ -72,7 +72,7 @@ export class NodeConfig extends CustomResource<NodeConfigSpec> {
   }
 }
 
-/** What each change to a node needs. A cluster has one, which is named `cluster` whatever its id. */
+/** The disruption that each change to a node needs. A cluster has one, which is named `cluster` whatever its id. */
 export class NodeDisruptionPolicy extends CustomResource<NodeDisruptionPolicySpec> {
   constructor(
     scope: Construct,

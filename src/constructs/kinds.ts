@@ -1,4 +1,4 @@
-// The package's index would ask users for the types of `ws` as well.
+// Importing the client's index would make users install the types of `ws` as well.
 import type * as k8s from "@kubernetes/client-node/dist/gen/models/all.js";
 
 /** Any object, as it is written in YAML. */
@@ -10,7 +10,7 @@ export interface Manifest {
   [field: string]: any;
 }
 
-/** What every real object of the kind has, so that edits need no `!`. */
+/** Marks as required the fields that every real object of a kind has, so that edits need no `!`. */
 type WithSpec<T extends { metadata?: unknown; spec?: unknown }> = T &
   Pick<Manifest, "metadata"> & { spec: NonNullable<T["spec"]> };
 type WithPodTemplate<T extends { spec?: { template: k8s.V1PodTemplateSpec } }> = WithSpec<T> & {
@@ -18,7 +18,7 @@ type WithPodTemplate<T extends { spec?: { template: k8s.V1PodTemplateSpec } }> =
 };
 type WithMetadata<T> = T & Pick<Manifest, "metadata">;
 
-/** TypedKinds whose client types rename fields, as NetworkPolicy's does with `from`, are left to `Manifest`. */
+/** The kinds with exact types. A kind whose client type renames a field, like NetworkPolicy's `from`, is left out. */
 interface TypedKinds {
   ClusterRole: WithMetadata<k8s.V1ClusterRole>;
   ClusterRoleBinding: WithMetadata<k8s.V1ClusterRoleBinding>;

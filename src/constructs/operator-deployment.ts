@@ -32,8 +32,8 @@ const NAME_LABEL = "app.kubernetes.io/name";
 
 /**
  * A Deployment for an operator, with one replica and its ServiceAccount's token. It has 150 s to start: its
- * startupProbe is the liveness probe at 30 x 5 s, with a 10 s time-out. Nothing in it depends on where the construct
- * stands in the app, so moving code replaces no pod.
+ * startupProbe is the liveness probe at 30 x 5 s, with a 10 s time-out. Nothing in it depends on the construct's path
+ * in the app, so moving code replaces no pod.
  */
 export class OperatorDeployment extends kplus.Deployment {
   readonly container: kplus.Container;

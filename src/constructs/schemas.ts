@@ -1,4 +1,4 @@
-// All that the constructs need zod for. Reach it through `loadSchemas`.
+// Everything that the constructs need zod for. Import this file only through `loadSchemas`.
 
 import type { z } from "zod";
 import { crdOf } from "../api/crd.ts";
@@ -23,11 +23,11 @@ export function definitions(): KubeObject[] {
   return KINDS.map(crdOf);
 }
 
-/** Why the API server would refuse the object, in words for its author. */
+/** Returns the reasons why the API server would refuse the object, worded for its author. */
 export function faultsOf(kind: Kind, object: KubeObject): string[] {
   const { error } = kind.version.spec.safeParse(object.spec, { error: explainIssue });
   if (error) return error.issues.flatMap(describeIssue);
-  // What only the CRD says, such as that a list's keys must differ.
+  // Some rules exist only in the CRD, such as that a list's keys must be unique.
   const crd = remember(crds, kind, () => crdOf(kind));
   const schema = valueAt(crd, "spec", "versions", 0, "schema", "openAPIV3Schema") as Fields;
   return validateObject(object, schema).map(({ path, problem }) => `${formatPath(path)} ${problem}`);

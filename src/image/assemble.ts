@@ -17,12 +17,12 @@ interface ImageInputs {
   readonly layer: Layer;
 }
 
-/** Puts the layer on each image of the base. Gives one platform's manifest, or an index of several. */
+/** Adds the runtime's layer to each image of the base. Returns one platform's manifest, or an index of several. */
 export function assemble(target: Layout, { base, images, layer }: ImageInputs, notify: Notify): Descriptor {
   const ours = target.add(MEDIA.layer, layer.compressed);
   const manifests = images.map((image): Descriptor => {
     for (const each of image.layers) target.copyFrom(base, each);
-    // An OCI manifest must not list Docker's types. The bytes are the same.
+    // An OCI manifest must not list Docker's media types. The layer's bytes are the same under both types.
     const layers = image.layers.map((each) =>
       each.mediaType === DOCKER_LAYER ? { ...each, mediaType: MEDIA.layer } : each,
     );
@@ -39,7 +39,7 @@ export function assemble(target: Layout, { base, images, layer }: ImageInputs, n
   return target.add(MEDIA.index, { schemaVersion: 2, mediaType: MEDIA.index, manifests });
 }
 
-/** The image is as old as its base, so that the clock has no say in its digest. */
+/** Builds the image's config. It keeps the base's creation time, so that the digest does not depend on the clock. */
 function configOf({ platform, config: base }: BaseImage, { diffId }: Layer, node: string): object {
   const { created } = base;
   const inherited = (base.config?.Env ?? []).filter((variable) => !variable.startsWith("NODE_ENV="));
@@ -55,12 +55,12 @@ function configOf({ platform, config: base }: BaseImage, { diffId }: Layer, node
       Labels: { [`${OCI}.title`]: "kubegraft", [`${OCI}.version`]: ownVersion() },
     },
     rootfs: { type: "layers", diff_ids: [...(base.rootfs.diff_ids ?? []), diffId] },
-    // There is an entry for every layer, or for none.
+    // `history` must have an entry for every layer, or be absent.
     history: base.history ? [...base.history, { created, created_by: "kubegraft image" }] : undefined,
   };
 }
 
-/** Distroless images name Node as their entry point, and have it on no PATH. Node's own images do the opposite. */
+/** Finds how to start Node. Distroless images have it as their entry point only, and Node's own images on PATH. */
 function nodeOf(name: string, { config: { config } }: BaseImage, notify: Notify): string {
   const version = config?.Env?.find((variable) => variable.startsWith("NODE_VERSION="))?.split("=")[1];
   if (Number.parseInt(version ?? "", 10) < OLDEST_NODE)

@@ -8,7 +8,7 @@ import { mirrored } from "../sources/addresses.ts";
 import { crane, transportFlags } from "./crane.ts";
 import { type Descriptor, descriptorSchema, indexSchema, Layout, type Platform, platformSchema } from "./layout.ts";
 
-/** Node, its libraries and no shell. */
+/** The default base holds Node and its libraries, and no shell. */
 export const DEFAULT_BASE = "gcr.io/distroless/nodejs22-debian12:nonroot";
 
 const words = z.array(z.string()).nullish();
@@ -21,7 +21,7 @@ const configSchema = z.object({
   history: z.array(z.looseObject({})).nullish(),
 });
 
-/** The base on one platform. */
+/** The base image for one platform. */
 export interface BaseImage {
   readonly digest: string;
   readonly platform: Platform;
@@ -30,7 +30,7 @@ export interface BaseImage {
 }
 
 export interface BaseOptions {
-  /** What a folder's path is relative to. */
+  /** The folder that relative paths start from. */
   readonly folder: string;
   readonly mirrors: Readonly<Record<string, string>>;
   readonly plainHttp: boolean;
@@ -43,7 +43,7 @@ export async function fetchBase(base: string, scratch: string, options: BaseOpti
   if (local.exists) return local;
   const source = mirrored(`oci://${base}`, options.mirrors).replace(/^oci:\/\//, "");
   const reference = parseImageReference(source);
-  // A slip in a path must not pull a stranger's image of that name.
+  // A mistyped path must not pull a stranger's image of that name.
   if (reference === undefined || isAbsolute(base) || existsSync(local.folder)) {
     throw new UsageError("bad-image", `the base "${base}" is neither an image nor the folder of an OCI layout`, {
       hint: "Name an image, or a folder made by `crane pull --format=oci IMAGE FOLDER`.",

@@ -14,24 +14,24 @@ import { assertReplaceable, OUTPUT_ANNOTATIONS, writeOutput } from "./output.ts"
 
 export interface BuildOptions extends BaseOptions {
   readonly base?: string | undefined;
-  /** Default: all that the base has. */
+  /** The platforms to build for. The default is every platform of the base. */
   readonly platforms?: readonly string[] | undefined;
   readonly push?: string | undefined;
-  /** Default: none when it is pushed, and otherwise a folder of the cache. */
+  /** Where to write the image. By default a pushed image is not written, and any other goes to the cache. */
   readonly output?: string | undefined;
 }
 
 export interface BuiltImage {
   readonly digest: string;
   readonly platforms: readonly string[];
-  /** The base, with its digest where it came from a registry. */
+  /** The base's name, with its digest if it came from a registry. */
   readonly base: string;
-  /** `REF@DIGEST`, when it was pushed. */
+  /** The image as `REF@DIGEST`, if it was pushed. */
   readonly image: string | undefined;
   readonly output: string | undefined;
 }
 
-/** The same bundle on the same base gives the same digest, anywhere and at any time. */
+/** Builds the runtime's image. The same bundle on the same base has the same digest, anywhere and at any time. */
 export async function buildImage(options: BuildOptions): Promise<BuiltImage> {
   const { push, notify, base: baseName = DEFAULT_BASE } = options;
   const pushFlags = push === undefined ? [] : flagsToPush(push, options.plainHttp);

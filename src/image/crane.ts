@@ -7,10 +7,10 @@ import { findTool } from "../system/tools/find.ts";
 
 const TIMEOUT_SECONDS = 1800;
 const NEEDS_LOGIN = /UNAUTHORIZED|DENIED|\b40[13]\b/;
-/** Where crane goes on in plain HTTP, unasked, when HTTPS fails. */
+/** The hosts for which crane silently falls back to plain HTTP when HTTPS fails. */
 const PRIVATE_HOST = /^(10(\.\d+){3}|172\.(1[6-9]|2\d|3[01])(\.\d+){2}|192\.168(\.\d+){2})$|\.local(host)?$/;
 
-/** `purpose` completes "could not". */
+/** Runs crane. If it fails, the error reads "could not `purpose`". */
 export async function crane(purpose: string, args: readonly string[], notify: Notify): Promise<void> {
   const { path } = await findTool("crane", notify);
   const { ok, stderr } = await run(path, args, { timeoutSeconds: TIMEOUT_SECONDS });
@@ -21,7 +21,7 @@ export async function crane(purpose: string, args: readonly string[], notify: No
   });
 }
 
-/** Plain HTTP works on loopback, and elsewhere only when asked for. */
+/** Returns crane's flags for a registry. Plain HTTP is allowed on loopback, and elsewhere only with `plainHttp`. */
 export function transportFlags({ registry }: ImageReference, plainHttp: boolean): string[] {
   const url = URL.parse(`http://${registry ?? "docker.io"}`);
   if (url && isLoopback(url)) return ["--insecure"];

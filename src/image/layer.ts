@@ -15,7 +15,7 @@ export interface Layer {
   readonly diffId: string;
 }
 
-/** The layer that holds the bundle. Nothing of this machine is in it: no time, owner or umask. */
+/** Builds the layer that holds the runtime's bundle. It records no time, owner or umask of this machine. */
 export async function bundleLayer(bundle: Buffer, notify: Notify): Promise<Layer> {
   const path = BUNDLE_PATH.slice(1);
   const archive = Buffer.concat([
@@ -33,7 +33,7 @@ function header(entry: { path: string; type: "Directory" | "File"; mode: number;
   return block;
 }
 
-/** Node's zlib gives other bytes on another processor or release. The pinned crane does not. */
+/** Compresses with the pinned crane, because the output of Node's zlib varies with the processor and the version. */
 function compress(archive: Buffer, notify: Notify): Promise<Buffer> {
   return withTempFolder(async (folder) => {
     const [input, output] = [join(folder, "layer.tar"), join(folder, "image.tar")];

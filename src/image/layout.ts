@@ -16,7 +16,7 @@ export const platformSchema = z.object({ os: z.string(), architecture: z.string(
 
 export const descriptorSchema = z.object({
   mediaType: z.string(),
-  // It becomes a path.
+  // The digest becomes part of a file path, so its form is checked.
   digest: z.string().regex(/^sha256:[0-9a-f]{64}$/),
   size: z.int(),
   platform: platformSchema.optional(),
@@ -31,7 +31,7 @@ export type Platform = z.output<typeof platformSchema>;
 /** A folder in the form of an OCI image layout. */
 export class Layout {
   readonly folder: string;
-  /** What messages call it. */
+  /** The layout's name in messages. */
   readonly name: string;
 
   constructor(folder: string, name = folder) {
@@ -43,7 +43,7 @@ export class Layout {
     return existsSync(join(this.folder, "oci-layout"));
   }
 
-  /** What `index.json` lists. */
+  /** The manifests that `index.json` lists. */
   get roots(): Descriptor[] {
     return this.parse("index.json", readIfExists(join(this.folder, "index.json")), indexSchema).manifests;
   }

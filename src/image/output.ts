@@ -5,14 +5,14 @@ import { explainSystemError, UsageError } from "../base/errors.ts";
 import { ifExists, listFolder, makeFolder, removeFolder, withPath } from "../system/files.ts";
 import { Layout } from "./layout.ts";
 
-/** Names the image in its layout, and marks the layout as one that may be replaced. */
+/** These annotations name the image in its layout, and mark the layout as one that kubegraft may replace. */
 export const OUTPUT_ANNOTATIONS = { "org.opencontainers.image.ref.name": "kubegraft" } as const;
 
 const LAYOUT_FILES = ["oci-layout", "index.json", "blobs"];
 
 const isArchive = (path: string): boolean => /\.tar$/i.test(path);
 
-/** Refuses, before any work, a place where writing would lose something else. */
+/** Refuses an output path that holds something other than an earlier image, before any work is done. */
 export function assertReplaceable(path: string): void {
   const stats = ifExists(() => statSync(path));
   if (stats === undefined || (isArchive(path) ? stats.isFile() : stats.isDirectory() && holdsOnlyOurs(path))) return;
@@ -32,7 +32,7 @@ function holdsOnlyOurs(folder: string): boolean {
   );
 }
 
-/** As a folder, or as a tar archive of one. What was there goes only once the new one is whole. */
+/** Writes the layout as a folder or a tar archive. The old output is removed only once the new one is complete. */
 export async function writeOutput({ folder }: Layout, path: string): Promise<void> {
   const temporary = `${path}.${process.pid}.draft`;
   try {

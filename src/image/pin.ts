@@ -7,7 +7,7 @@ import { CONFIG_FILE } from "../project/layout.ts";
 import type { WritableProject } from "../project/project.ts";
 import { withSetting } from "./yaml-edit.ts";
 
-/** Makes `image` the runtime's. Returns whether `kubegraft.yaml` has a place for it. */
+/** Sets `runtime.image` in `kubegraft.yaml`. Returns false, and changes nothing, if the runtime is turned off. */
 export function pinImage({ root, config, clusters, notify, commit }: WritableProject, image: string): boolean {
   const running = clusters.filter(({ releases }) => releases.some(({ runtime }) => runtime)).map(({ name }) => name);
   if (config.runtime === false && running.length === 0) {
@@ -32,7 +32,7 @@ export function pinImage({ root, config, clusters, notify, commit }: WritablePro
   return true;
 }
 
-/** `owner` is the path of the map that has `runtime`. The result must mean what the file did, apart from the image. */
+/** Sets `runtime.image` in the map at the path `owner`. It fails if the edit would change any other setting. */
 export function withImage(text: string, owner: readonly string[], image: string): string {
   const expected = structuredClone(parseConfig(text).config);
   const settings = expected.clusters?.[owner[1] ?? ""] ?? expected;

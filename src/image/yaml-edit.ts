@@ -2,8 +2,8 @@ import { isAlias, isMap, isScalar, type ParsedNode, parseDocument, type YAMLMap 
 import { isSafePlain } from "../objects/scalars.ts";
 
 /**
- * Sets one text value by splicing, so that every other byte stays. A scalar on the way becomes a map. Anchors can make
- * an edit reach further than its path, so the caller must check the result.
+ * Sets one text value in YAML source by splicing, so that every other byte stays. A scalar along the path becomes a
+ * map. Anchors can make an edit reach further than its path, so the caller must check the result.
  */
 export function withSetting(source: string, path: readonly string[], value: string): string | undefined {
   const newline = source.includes("\r\n") ? "\r\n" : "\n";
@@ -33,7 +33,7 @@ export function withSetting(source: string, path: readonly string[], value: stri
     if (isMap(node) && rest.length > 0) return set(node, rest);
 
     const [start, end] = node.range;
-    // An empty value stands right at its colon or its comment, and a block scalar takes in its line's end.
+    // An empty value starts right at its colon or its comment, and a block scalar's range includes its line end.
     const [head, written] = [text.slice(0, start).replace(/(?<![ \t])[ \t]+$/, ""), text.slice(start, end).trimEnd()];
     const tail = text.slice(start + written.length).replace(/^#/, " #");
     if (rest.length === 0) return `${head} ${scalar}${tail}`;

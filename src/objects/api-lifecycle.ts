@@ -1,14 +1,14 @@
 import { UsageError } from "../base/errors.ts";
 
-/** When a default cluster serves a kind in one API version. Releases are given by minor: 22 is Kubernetes 1.22. */
+/** The Kubernetes versions in which a default cluster serves a kind. They are minor numbers: 22 means 1.22. */
 export interface ApiLifecycle {
   readonly apiVersion: string;
   readonly kind: string;
-  /** The first release that serves it; `undefined` for 1.15 and earlier. */
+  /** The first version that serves the kind, or `undefined` for 1.15 and earlier. */
   readonly introduced: number | undefined;
-  /** The first release that does not. */
+  /** The first version that no longer serves the kind. */
   readonly removed: number | undefined;
-  /** The API version that current releases serve it in. PodSecurityPolicy has none. */
+  /** The API version in which current clusters serve the kind. PodSecurityPolicy has none. */
   readonly replacement: string | undefined;
 }
 
@@ -91,7 +91,7 @@ export const API_LIFECYCLES: readonly ApiLifecycle[] = [
   retired("flowcontrol.apiserver.k8s.io/v1beta3", FLOW_CONTROL, 32, { introduced: 26 }),
 ].flat();
 
-/** `undefined` for a kind that has not come or gone since 1.16, and for one that is not built in. */
+/** Returns `undefined` for a kind that was neither added nor removed since 1.16, or that is not built in. */
 export function lifecycleOf(apiVersion: string, kind: string): ApiLifecycle | undefined {
   return API_LIFECYCLES.find((api) => api.apiVersion === apiVersion && api.kind === kind);
 }
@@ -100,7 +100,7 @@ export function isServedIn(api: ApiLifecycle, minor: number): boolean {
   return minor >= (api.introduced ?? 0) && minor < (api.removed ?? Infinity);
 }
 
-/** 30 for `1.30` and for `v1.30.2`. */
+/** Returns the minor number of a Kubernetes version: 30 for both `1.30` and `v1.30.2`. */
 export function minorOf(kubernetes: string): number {
   const minor = /^v?1\.(\d+)(\.\d+([-+].+)?)?$/.exec(kubernetes)?.[1];
   if (minor !== undefined) return Number(minor);

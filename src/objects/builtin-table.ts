@@ -7,9 +7,9 @@ export interface BuiltinKind {
   readonly kind: string;
   readonly plural: string;
   readonly scope: Scope;
-  /** False for the alpha and beta APIs that a cluster must switch on. */
+  /** This is false for the alpha and beta APIs that a cluster must switch on. */
   readonly servedByDefault: boolean;
-  /** Its entry in the table of types. */
+  /** The name of the kind's entry in the table of types. */
   readonly type: string;
 }
 
@@ -20,21 +20,21 @@ export interface BuiltinKind {
 export type FieldType = string;
 
 export interface ListRules {
-  /** How server-side apply treats the list. Left out for `atomic`, the default. */
+  /** How server-side apply treats the list. It is left out for `atomic`, the default. */
   readonly type?: "map" | "set";
   /** The fields that together identify an item. */
   readonly keys?: readonly string[];
-  /** What a key is when an item leaves it out, such as a port's protocol. */
+  /** The value that a key field has when an item leaves it out, such as TCP for a port's protocol. */
   readonly keyDefaults?: Readonly<Record<string, string>>;
-  /** Whether a strategic merge patch merges the list. Otherwise it replaces it. */
+  /** Whether a strategic merge patch merges the list instead of replacing it. */
   readonly merges?: true;
-  /** The field by which it merges; none for a list of scalars. */
+  /** The field that a strategic merge patch matches items by. A list of scalars has none. */
   readonly mergeKey?: string;
 }
 
 export interface BuiltinType {
   readonly fields: Readonly<Record<string, FieldType>>;
   readonly required?: readonly string[];
-  /** By field, for the lists that are not atomic. */
+  /** The rules of each list field that is not atomic, by the field's name. */
   readonly lists?: Readonly<Record<string, ListRules>>;
 }

@@ -3,7 +3,7 @@ import kinds from "./builtin-kinds.generated.json" with { type: "json" };
 import type { BuiltinKind, Scope } from "./builtin-table.ts";
 import { groupKindOf } from "./object.ts";
 
-/** The release that the generated tables describe. */
+/** The Kubernetes version that the generated tables describe. */
 export const TABLE_KUBERNETES = "1.34";
 
 export const BUILTIN_KINDS = kinds as readonly BuiltinKind[];
@@ -14,7 +14,7 @@ const POD_SECURITY_POLICY: PluralAndScope = { plural: "podsecuritypolicies", sco
 
 const BY_GROUP_KIND = new Map<string, PluralAndScope>([
   ...BUILTIN_KINDS.map((kind) => [groupKindOf(kind), kind] as const),
-  // No longer served in any version, but old charts still write them.
+  // No current Kubernetes version serves these kinds, but old charts still write them.
   ["PodSecurityPolicy.policy", POD_SECURITY_POLICY],
   ["PodSecurityPolicy.extensions", POD_SECURITY_POLICY],
   ["DaemonSet.extensions", { plural: "daemonsets", scope: "Namespaced" }],
@@ -24,7 +24,7 @@ const BY_GROUP_KIND = new Map<string, PluralAndScope>([
   ["ReplicaSet.extensions", { plural: "replicasets", scope: "Namespaced" }],
 ]);
 
-/** Takes `groupKindOf`'s form. `undefined` where the kind is not built in. */
+/** Takes a kind as `groupKindOf` writes it, and returns `undefined` if the kind is not built in. */
 export function builtinScope(groupKind: string): Scope | undefined {
   return BY_GROUP_KIND.get(groupKind)?.scope;
 }

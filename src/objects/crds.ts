@@ -31,7 +31,7 @@ export function customKinds(objects: readonly KubeObject[]): CustomKind[] {
   });
 }
 
-/** A CRD without the schemas of its versions, which are most of a platform's bytes. Other objects pass as they are. */
+/** Returns a CRD without its schemas, which are most of a platform's bytes. Other objects are returned unchanged. */
 export function withoutSchemas(object: KubeObject): KubeObject {
   const { spec } = object;
   if (!isCrd(object) || !isFields(spec) || !Array.isArray(spec.versions)) return object;
@@ -39,7 +39,7 @@ export function withoutSchemas(object: KubeObject): KubeObject {
   return { ...object, spec: { ...spec, versions } };
 }
 
-/** Both forms that charts test for: `group/version` and `group/version/Kind`. Sorted. */
+/** Returns, sorted, both forms that charts test for: `group/version` and `group/version/Kind`. */
 export function apiVersionsOf(kinds: readonly CustomKind[]): string[] {
   const names = kinds.flatMap(({ group, kind, servedVersions }) =>
     servedVersions.flatMap((version) => [`${group}/${version}`, `${group}/${version}/${kind}`]),

@@ -6,11 +6,11 @@ import { decodeText, isUtf16, lineCount } from "../base/text.ts";
 const UNREADABLE = "\uFFFD";
 
 /**
- * The text of a YAML file, however an editor saved it. Bytes in some other encoding than Unicode's pass in comments
- * only: Helm refuses them, and any guess would change a value.
+ * Returns the text of a YAML file, however an editor saved it. Bytes that are not Unicode are allowed in comments only:
+ * Helm refuses them, and guessing their encoding could change a value.
  */
 export function decodeYaml(data: Buffer, placeOf: (line: number) => string): string {
-  // To YAML, a lone CR is a line end wherever it stands.
+  // In YAML, a lone CR always ends a line.
   const text = decodeText(data).replace(/\r(?!\n)/g, "\n");
   const refuse = (offset: number, reason: string, hint = "Save the file as UTF-8."): KubegraftError =>
     new KubegraftError("invalid-encoding", reason, { place: placeOf(lineCount(text.slice(0, offset))), hint });
@@ -23,7 +23,7 @@ export function decodeYaml(data: Buffer, placeOf: (line: number) => string): str
   for (const { lexeme, offset } of lexemesOutsideComments(text)) {
     const at = isUnicode ? -1 : lexeme.indexOf(UNREADABLE);
     if (at >= 0) throw refuse(offset + at, "holds a byte that is not UTF-8, such as an accent in Windows-1252");
-    // Such a key is valid, and lands at the wrong depth under a name that nothing reads.
+    // Such a key is valid YAML, but lands at the wrong depth under a name that nothing reads.
     if (lexeme === ":" && previous.startsWith("\u00a0"))
       throw refuse(offset, "a key is indented with no-break spaces (U+00A0)", "Replace them with plain spaces.");
     previous = lexeme;
@@ -34,7 +34,7 @@ export function decodeYaml(data: Buffer, placeOf: (line: number) => string): str
 function* lexemesOutsideComments(text: string): Generator<{ lexeme: string; offset: number }> {
   let [offset, isScalar] = [0, false];
   for (const lexeme of new Lexer().lex(text)) {
-    // The lexer's own marks stand for no text.
+    // The lexer inserts these markers itself, so they take up no room in the text.
     if (lexeme !== CST.DOCUMENT && lexeme !== CST.FLOW_END && lexeme !== CST.SCALAR) {
       if (isScalar || !lexeme.startsWith("#")) yield { lexeme, offset };
       offset += lexeme.length;

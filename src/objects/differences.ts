@@ -3,11 +3,11 @@ import { type FieldPath, isFields, textAt, type Value, valueAt } from "./object.
 
 export interface Difference {
   readonly path: FieldPath;
-  /** The same place with list items named as in `b`, which survives an upgrade that reorders them. */
+  /** The path with list items named as in `b` instead of numbered, so it survives an upgrade that reorders them. */
   readonly stablePath: FieldPath;
 }
 
-/** Where two renders of one template differ. A map or list whose shape differs counts as one place. */
+/** Finds where two renders of one template differ. A map or list with other keys or another length is one place. */
 export function differences(
   a: Value | undefined,
   b: Value | undefined,

@@ -2,7 +2,7 @@ import { KubegraftError } from "../base/errors.ts";
 import type { Notice } from "../base/notice.ts";
 import { isFields, type KubeObject, textAt, type Value } from "./object.ts";
 
-/** Flattens lists, and refuses a document that is no Kubernetes object. */
+/** Returns the objects in a YAML document, with any List flattened. A document that is not an object is refused. */
 export function objectsIn(value: Value | undefined, place: string, notices: Notice[]): KubeObject[] {
   const refuse = (reason: string): KubegraftError =>
     new KubegraftError("not-an-object", `a document is not a Kubernetes object: ${reason}`, {
@@ -18,7 +18,7 @@ export function objectsIn(value: Value | undefined, place: string, notices: Noti
     kind.endsWith("List") &&
     (Array.isArray(items) || items === null || kind === "List")
   ) {
-    // The items of a typed list, such as a RoleList, may leave their type to it.
+    // The items of a typed list, such as a RoleList, may leave out their own apiVersion and kind.
     const type = kind === "List" ? {} : { apiVersion, kind: kind.slice(0, -"List".length) };
     return (Array.isArray(items) ? items : []).flatMap((item) =>
       objectsIn(isFields(item) ? { ...type, ...item } : item, place, notices),

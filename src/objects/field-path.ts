@@ -4,10 +4,10 @@ export type ItemKey = Readonly<Record<string, string>>;
 /** A map key, a list index, or a list item by its key. */
 export type PathStep = string | number | ItemKey;
 
-/** Unlike a `FieldPath`, it still names the same field after list items have moved. */
+/** A path that, unlike a `FieldPath`, still names the same field after list items have moved. */
 export type KeyedPath = readonly PathStep[];
 
-/** `spec.containers[name=manager].args[0]`, or `metadata.labels["app.kubernetes.io/name"]`. */
+/** Writes a path like `spec.containers[name=manager].args[0]` or `metadata.labels["app.kubernetes.io/name"]`. */
 export function formatPath(path: KeyedPath): string {
   return path.map(formatStep).join("").replace(/^\./, "");
 }

@@ -3,14 +3,14 @@ import yaml from "js-yaml";
 
 /** A line that ends in a dash with nothing after it but a comment. */
 const BARE_DASH = /^ *(?:- +){0,200}-(?=[ \t]*\r?$|[ \t]+#)/gm;
-/** Much quicker to rule out. */
+/** A much faster test that rules out most texts before `BARE_DASH` is tried. */
 const MAY_HAVE_BARE_DASH = /-(?<= -)(?:[ \t]*\r?\n|[ \t]+#)/;
 const NEXT_CONTENT = /^( *)([^\s#])/gm;
 
 /**
- * js-yaml's `loadAll`, without its one fault that real files meet: after an empty item, it takes the next dash for an
- * item of the same list even when that belongs to an outer one. Such an item is therefore filled with a word, which is
- * taken out again afterwards; also from text, where the dash was no item after all.
+ * Calls js-yaml's `loadAll`, and works around a bug that real files meet: after an empty list item, js-yaml puts the
+ * next item in the same list, even if it belongs to an outer one. So each such empty item gets a filler word before
+ * parsing. The word is removed afterwards, also from block text in which the dash was not an item at all.
  */
 export function loadAll(text: string, options: yaml.LoadOptions): unknown[] {
   if (!MAY_HAVE_BARE_DASH.test(text)) return yaml.loadAll(text, null, options);

@@ -1,3 +1,5 @@
+// Finds the fields that identify the items of each list in an object, for merging and comparing lists by key.
+
 import { lifecycleOf } from "./api-lifecycle.ts";
 import type { FieldType, ListRules } from "./builtin-table.ts";
 import { builtinType, typeNameOf } from "./builtin-types.ts";
@@ -6,25 +8,25 @@ import { groupOf, isFields, type KubeObject, listAt, textAt, type Value, valueAt
 
 /** How the items of a list are told apart. */
 export interface ListKeys {
-  /** None for a set of scalars. */
+  /** The fields that identify an item. A set of scalars has none. */
   readonly fields: readonly string[];
-  /** What a field is when an item leaves it out. */
+  /** The value that a key field has when an item leaves it out. */
   readonly defaults: ReadonlyMap<string, string>;
-  /** Whether a strategic merge patch merges the list. Otherwise it replaces it. */
+  /** Whether a strategic merge patch merges the list instead of replacing it. */
   readonly merges: boolean;
 }
 
-/** What is known of the lists at and below one place in an object. */
+/** A cursor into an object's schema, which knows how the lists at and below its position are keyed. */
 export interface Shape {
-  /** Set only inside built-in types. */
+  /** The type at this position. It is known only inside built-in types. */
   readonly type?: FieldType;
   field(name: string): Shape;
   item(): Shape;
-  /** For a list here. Where no schema decides, the items themselves do. */
+  /** Returns the keys of the list at this position. Without a schema, they are guessed from the items. */
   keys(items: readonly Value[]): ListKeys | undefined;
 }
 
-/** The shape of a whole object. A custom resource takes it from its CRD, if that is among `others`. */
+/** Returns the shape of a whole object. A custom resource's shape comes from its CRD, if that is among `others`. */
 export function shapeOf(object: Value | undefined, others: readonly KubeObject[] = []): Shape {
   const apiVersion = textAt(object, "apiVersion") ?? "";
   const kind = textAt(object, "kind") ?? "";
@@ -40,7 +42,7 @@ export function keyText(item: Value, field: string): string | undefined {
   return value === undefined || typeof value === "object" ? undefined : String(value);
 }
 
-/** What names an item in a path: its keys without those at their default, or else its `name`. */
+/** Returns the keys that name an item in a path, without those at their default. An unkeyed list uses `name`. */
 export function itemKeyOf(item: Value, list: Shape): ItemKey | undefined {
   const keys = list.keys([item]);
   const pairs = (keys?.fields ?? ["name"]).flatMap((field) => {

@@ -47,18 +47,18 @@ export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(0, apiVersion.lastIndexOf("/")));
 }
 
-/** `Deployment.apps`, or `Service` for the core group: the form that kubectl takes. */
+/** Returns the kind as kubectl takes it: `Deployment.apps`, or just `Service` in the core group. */
 export function groupKindOf(object: Pick<KubeObject, "apiVersion" | "kind">): string {
   const group = groupOf(object.apiVersion);
   return group === "" ? object.kind : `${object.kind}.${group}`;
 }
 
-/** Equal for two manifests exactly when the API server stores them as one object. */
+/** Returns a key that is equal for two manifests exactly when the API server stores them as one object. */
 export function identityOf(object: KubeObject): string {
   return `${groupKindOf(object)}/${object.metadata.namespace ?? ""}/${object.metadata.name}`;
 }
 
-/** For messages: `Deployment grafana/operator`. */
+/** Names an object for messages, as in `Deployment grafana/operator`. */
 export function describeObject({ kind, metadata }: KubeObject): string {
   return `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ""}${metadata.name}`;
 }
@@ -71,7 +71,7 @@ export function setValueAt(object: Value, path: FieldPath, value: Value): void {
   else if (isFields(parent) && typeof last === "string") setField(parent, last, value);
 }
 
-/** A copy with annotations set, or removed where the value is `undefined`. It shares everything but its metadata. */
+/** Returns a shallow copy with these annotations set, or removed where the value is `undefined`. */
 export function withAnnotations(object: KubeObject, changes: Readonly<Record<string, string | undefined>>): KubeObject {
   const { annotations: current, ...metadata } = object.metadata;
   const merged = Object.entries({ ...(isFields(current) ? current : {}), ...changes }).filter(
@@ -87,7 +87,7 @@ export function isSecret(object: KubeObject): boolean {
   return groupKindOf(object) === "Secret";
 }
 
-/** A Secret that sops has encrypted. */
+/** Whether the object is a Secret that sops has encrypted. */
 export function isEncrypted(object: KubeObject): boolean {
   return isSecret(object) && isFields(object.sops);
 }

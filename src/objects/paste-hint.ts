@@ -5,7 +5,7 @@ const SLIPS: readonly (readonly [RegExp, string])[] = [
   [/^ +[a-z]\w*:[a-z][\w.-]*\r?$/im, "Put a space after the colon of each key."],
 ];
 
-/** What a web page, a chat or a slip left in YAML that does not parse. It is easy to overlook, and parsers do not name it. */
+/** Returns a hint for YAML that does not parse because of a common pasting or typing mistake, which no parser names. */
 export function pasteHint(text: string): string | undefined {
   return SLIPS.find(([sign]) => sign.test(text))?.[1];
 }

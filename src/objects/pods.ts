@@ -24,7 +24,7 @@ export function podSpecOf(object: KubeObject): Fields | undefined {
   return isFields(spec) ? spec : undefined;
 }
 
-/** Init containers first. */
+/** Returns a workload's containers, with the init containers first. */
 export function containersOf(object: KubeObject): Fields[] {
   const spec = podSpecOf(object);
   return [...listAt(spec, "initContainers"), ...listAt(spec, "containers")].filter(isFields);

@@ -2,10 +2,10 @@ import { Composer, type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCou
 import { LIMITS, limitError } from "../base/limits.ts";
 import type { FieldPath } from "./object.ts";
 
-/** YAML parsed with the position of every node. Scalars stay text, and repeated keys are the caller's to find. */
+/** YAML parsed with the position of every node. Scalars stay text, and the caller must check for repeated keys. */
 export class PositionedYaml {
   readonly document: Document.Parsed;
-  /** Where a second document starts. */
+  /** The offset at which a second document starts, if there is one. */
   readonly nextDocument: number | undefined;
   readonly #lines = new LineCounter();
 
@@ -14,7 +14,7 @@ export class PositionedYaml {
     const parser = new Parser(this.#lines.addNewLine);
     const refusal = (limit: "settingsTokens" | "yamlLevels"): Error =>
       limitError(limit, "the YAML", placeOf(this.lineAt(parser.offset)));
-    // The library has no limits of its own, so we stand between its lexer and its parser.
+    // The library has no limits of its own, so they are checked between its lexer and its parser.
     function* tokens(): ReturnType<Parser["end"]> {
       let count = 0;
       for (const lexeme of new Lexer().lex(text)) {
@@ -29,7 +29,7 @@ export class PositionedYaml {
       yield* parser.end();
     }
     this.#lines.addNewLine(0);
-    // Its test for repeated keys is quadratic.
+    // The library's test for repeated keys takes quadratic time.
     const composer = new Composer({ schema: "failsafe", merge: true, uniqueKeys: false });
     const [first, second] = composer.compose(tokens(), true, text.length);
     this.document = first as Document.Parsed;
@@ -40,12 +40,12 @@ export class PositionedYaml {
     return Math.max(1, this.#lines.linePos(offset).line);
   }
 
-  /** The line of the key or item at a path, or of the nearest one above it that is written out. */
+  /** Returns the line of the key or item at a path, or of its nearest parent that is written in the file. */
   lineOf(path: FieldPath, start = 0): number {
     let node: unknown = this.document.contents;
     let offset = start;
     for (const step of path) {
-      // A lone value stands for a list of one.
+      // A setting that takes a list may be written as a single value.
       if (step === 0 && !isSeq(node)) continue;
       const pair = isMap(node) ? node.items.find(({ key }) => isScalar(key) && key.value === step) : undefined;
       node = isSeq(node) ? node.items[Number(step)] : pair?.value;

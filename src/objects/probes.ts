@@ -1,11 +1,11 @@
 import { type Fields, isFields, type KubeObject, valueAt } from "./object.ts";
 import { containersOf } from "./pods.ts";
 
-/** 150 s to start, on a node so busy that one answer may take 10 s. */
+/** These settings allow 150 s to start, on a node so busy that one answer may take 10 s. */
 export const STARTUP_TIMING = { periodSeconds: 5, failureThreshold: 30, timeoutSeconds: 10 } as const;
 export const STARTUP_SECONDS = STARTUP_TIMING.periodSeconds * STARTUP_TIMING.failureThreshold;
 
-/** How long a probe lets a container fail from its start, with Kubernetes' defaults filled in. */
+/** Returns the seconds for which a probe lets a new container fail, with Kubernetes' defaults filled in. */
 export function probeBudget(probe: Fields): number {
   const setting = (key: string, fallback: number): number => Number(valueAt(probe, key)) || fallback;
   return setting("initialDelaySeconds", 0) + setting("periodSeconds", 10) * setting("failureThreshold", 3);
@@ -21,8 +21,8 @@ export function impatientContainers(object: KubeObject): { container: Fields; li
 }
 
 /**
- * Probes the liveness endpoint, not the readiness one: a standby replica is not ready until it leads, and would be
- * killed for waiting.
+ * Adds a startupProbe to each impatient container. It copies the liveness handler and not the readiness one, because a
+ * standby replica is not ready until it leads, and would be killed for waiting.
  */
 export function withStartupProbes(object: KubeObject): KubeObject {
   if (impatientContainers(object).length === 0) return object;

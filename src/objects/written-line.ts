@@ -2,8 +2,8 @@ import type { FieldPath } from "./object.ts";
 import { inline } from "./write-yaml.ts";
 
 /**
- * The line of a key or item, from 1, in YAML as `writeYaml` lays it out: each step of a path is two columns deeper.
- * `undefined` if it is not there, or the layout is another.
+ * Finds the line of a key or item, counted from 1, without parsing. It relies on the layout of `writeYaml`, where each
+ * step of a path is two columns deeper. Returns `undefined` if the path is absent or the layout differs.
  */
 export function writtenLineOf(lines: readonly string[], path: FieldPath): number | undefined {
   let parent = 0;

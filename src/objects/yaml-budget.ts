@@ -3,12 +3,14 @@ import { LIMITS, type Limit, limitError } from "../base/limits.ts";
 import { lineCount } from "../base/text.ts";
 import { loadAll } from "./load-yaml.ts";
 
-/** Below this length, a text cannot hold enough values for counting them to pay. */
+/**
+ * A text shorter than this cannot hold enough values to fill the memory, so they are not counted while it is parsed.
+ */
 const COUNTED_FROM = 2 ** 22;
 
 /**
- * What the YAML of one package or file may still grow to. Documents share it, because a thousand small alias bombs
- * do the harm of a large one.
+ * Tracks how much more the YAML of one package or file may expand to. Its documents share one budget, because a
+ * thousand small alias bombs do the harm of a large one.
  */
 export class YamlBudget {
   #documents: number = LIMITS.yamlDocuments;
@@ -25,7 +27,7 @@ export class YamlBudget {
     if (--this.#documents < 0) this.#refuse("yamlDocuments");
   }
 
-  /** For one value and its key. It is charged as we would write it, with its indentation. */
+  /** Charges for one value and its key, at the size that they would have when written out with indentation. */
   spend(value: unknown, depth: number, key = ""): void {
     if (depth > LIMITS.yamlLevels) this.#refuse("yamlLevels");
     if (--this.#values < 0) this.#refuse("yamlValues");
@@ -35,7 +37,7 @@ export class YamlBudget {
     if (this.#bytes < 0) this.#refuse("yamlBytes");
   }
 
-  /** For a parsed value in which aliases still share memory. */
+  /** Charges for a parsed value and everything in it. What an alias shares is charged each time that it appears. */
   spendAll(value: unknown, depth = 0, key = ""): void {
     this.spend(value, depth, key);
     if (Array.isArray(value)) for (const item of value) this.spendAll(item, depth + 1);
@@ -44,7 +46,7 @@ export class YamlBudget {
     }
   }
 
-  /** A listener that stops js-yaml before a long text fills the memory. */
+  /** Returns a listener that stops js-yaml before a long text fills the memory. */
   watch(text: string): yaml.LoadOptions["listener"] {
     if (text.length < COUNTED_FROM) return undefined;
     // Keys are nodes too, and the parser may open a value twice.
@@ -59,7 +61,7 @@ export class YamlBudget {
   }
 }
 
-/** One document by js-yaml's own rules, within the limits. */
+/** Parses one document within the limits, by js-yaml's own rules and not by Helm's. */
 export function loadWithin(budget: YamlBudget, text: string, place: string, options: yaml.LoadOptions): unknown {
   budget.startDocument(text, () => place);
   const bounds = { maxDepth: LIMITS.yamlLevels, listener: budget.watch(text) };

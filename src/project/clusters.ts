@@ -11,13 +11,13 @@ import type { SettingsFile } from "./settings-file.ts";
 export interface Release {
   readonly name: string;
   readonly cluster: string;
-  /** The package whose vendored copy is rendered: its own, unless the cluster says `from`. */
+  /** The package whose vendored copy is rendered. It is this package itself, unless the cluster sets `from`. */
   readonly vendored: string;
   readonly namespace: string;
   readonly namespaceLabels: Readonly<Record<string, string>>;
   readonly releaseName: string;
   readonly kubernetes: string;
-  /** Values files and inline values, weakest first. */
+  /** The paths of values files and the inline values, in order. Later ones override earlier ones. */
   readonly values: readonly (string | Fields)[];
   readonly dependsOn: readonly string[];
   readonly apiVersions: readonly string[];
@@ -29,7 +29,7 @@ export interface Release {
   readonly sync: SyncSettings;
   readonly takeOver: boolean;
   readonly retryJobs: Readonly<Record<string, number>>;
-  /** Set on the package that `runtime` adds, which has no vendored copy. */
+  /** The runtime's settings. Only the package that `runtime` adds has them, and it has no vendored copy. */
   readonly runtime?: RuntimeSettings;
 }
 
@@ -37,9 +37,9 @@ export interface Cluster {
   readonly name: string;
   readonly kubernetes: string;
   readonly argoDestination: string | undefined;
-  /** What a package without settings of its own gets. */
+  /** The sync settings for a package that has none of its own. */
   readonly sync: SyncSettings;
-  /** In name order. */
+  /** The cluster's packages, in name order. */
   readonly releases: readonly Release[];
 }
 
@@ -129,8 +129,8 @@ export function ownChartRelease(cluster: ClusterDefaults, name: string, namespac
 }
 
 /**
- * Refuses a cycle or an unknown name. Own charts are known only once the app has run; until then, `partial` lets
- * unknown names pass.
+ * Refuses a cycle or an unknown name in `dependsOn`. The cdk8s app's charts are known only once it has run, so until
+ * then `partial` allows unknown names.
  */
 export function checkDependencies(
   cluster: string,

@@ -3,7 +3,7 @@
 export const CONFIG_FILE = "kubegraft.yaml";
 export const LOCK_FILE = "kubegraft.lock";
 export const APP_FILE = "charts/main.ts";
-/** Unfinished work. It ignores itself in git, and is gone when there is none. */
+/** The folder for unfinished work. It holds its own `.gitignore`, and is removed when no work is left. */
 export const WORK_FOLDER = ".kubegraft";
 
 /** Where a user's text goes when it would otherwise be lost. */

@@ -4,11 +4,11 @@ import { digest, packageName } from "./config/fields.ts";
 export const LOCK_VERSION = 1;
 
 const pinSchema = z.strictObject({
-  /** Where it came from, as configured but with no version, credentials or mirror. */
+  /** The source's address as configured, without any version, credentials or mirror. */
   origin: z.string(),
-  /** The chart of a Helm repository. */
+  /** The chart's name, for a Helm repository. */
   chart: z.string().optional(),
-  /** The part of a repository or an archive. */
+  /** The folder or file that was taken from a repository or an archive. */
   path: z.string().optional(),
   /** The version, tag or branch as upstream publishes it. */
   version: z.string().optional(),
@@ -16,20 +16,20 @@ const pinSchema = z.strictObject({
     .string()
     .regex(/^[0-9a-f]{40,64}$/, "must be a full commit id")
     .optional(),
-  /** The OCI manifest. */
+  /** The digest of the OCI manifest. */
   manifest: digest.optional(),
-  /** The archive as it was served. */
+  /** The digest of the archive as it was served. */
   archive: digest.optional(),
-  /** The unpacked files. */
+  /** The digest of the unpacked files. */
   tree: digest,
 });
 
 const lockedPackageSchema = z.strictObject({
-  /** One for each configured source, in order. */
+  /** One pin for each configured source, in order. */
   sources: z.array(pinSchema),
   /** Chart dependencies that upstream did not bundle, by the folder that they fill. */
   dependencies: z.record(z.string(), pinSchema).optional(),
-  /** The package after its `prepare` steps and before its patches. */
+  /** The digest of the package after its `prepare` steps and before its patches. */
   tree: digest,
 });
 
@@ -40,7 +40,7 @@ export const lockSchema = z.strictObject({
   packages: z.record(packageName, lockedPackageSchema),
 });
 
-/** Exactly what one source gave. */
+/** The lock's record of exactly what was fetched from one source. */
 export type Pin = z.output<typeof pinSchema>;
 export type LockedPackage = z.output<typeof lockedPackageSchema>;
 export type Lock = z.output<typeof lockSchema>;

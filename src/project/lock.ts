@@ -31,7 +31,7 @@ export function lockedPackage(lock: Lock, name: string): LockedPackage | undefin
   return Object.hasOwn(lock.packages, name) ? lock.packages[name] : undefined;
 }
 
-/** A package's version for people: that of its first source which has one. */
+/** Returns a version to show to people: that of the package's first source that has one, or else a short digest. */
 export function versionOf(locked: LockedPackage): string {
   const pin = locked.sources.find((source) => source.version ?? source.commit ?? source.manifest);
   if (pin?.commit && !/\d\.\d/.test(pin.version ?? ""))

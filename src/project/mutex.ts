@@ -15,14 +15,14 @@ const CLAIM = /^run-(\d+)-[0-9a-f]+-(.*)$/;
 const HOST = encodeURIComponent(hostname());
 
 export interface Mutex {
-  /** Fails if another run took us for dead, as it may after a long suspension. */
+  /** Fails if another run has taken over because this one seemed dead, as it may after a long suspension. */
   assertHeld(): void;
   release(): void;
 }
 
 /**
- * Lets one run at a time work in a project. Each run writes a claim of its own and then looks for others, so taking
- * over from a killed run has no race, which a single shared lock file would have.
+ * Lets one run at a time work in a project. Each run writes its own claim file and then looks for others. With a single
+ * shared lock file, two runs could race to take over from a killed run.
  */
 export async function acquireMutex(root: string, notify: Notify): Promise<Mutex> {
   const folder = join(root, WORK_FOLDER);
@@ -66,12 +66,12 @@ export async function acquireMutex(root: string, notify: Notify): Promise<Mutex>
       try {
         fs.rmdirSync(folder);
       } catch {
-        // It holds unfinished work, or the next run's claim.
+        // The folder still holds unfinished work, or the next run's claim.
       }
     },
   };
   try {
-    // Writing it again on a full disk would leave it empty.
+    // An existing file is not written again, because a full disk would leave it empty.
     if (!readIfExists(join(folder, ".gitignore"))?.length) writeFile(join(folder, ".gitignore"), "*\n");
   } catch (error) {
     mutex.release();
@@ -80,7 +80,7 @@ export async function acquireMutex(root: string, notify: Notify): Promise<Mutex>
   return mutex;
 }
 
-/** Removes the claim when its run is dead. The heartbeat covers other hosts and reused process ids. */
+/** Whether a claim's run is alive. A dead run's claim is removed. The heartbeat covers other hosts and reused PIDs. */
 function isLiveClaim(folder: string, name: string): boolean {
   const [, pid, host] = CLAIM.exec(name) ?? [];
   const beat = pid === undefined ? undefined : ifExists(() => fs.statSync(join(folder, name)).mtimeMs);

@@ -9,7 +9,7 @@ export const OBJECT_PATCH = /^[^.].*\.ya?ml$/i;
 
 export interface StoredPatch {
   readonly name: string;
-  /** Its path in the project. */
+  /** The file's path in the project. */
   readonly place: string;
   readonly data: Buffer;
 }

@@ -16,7 +16,7 @@ import { acquireMutex } from "./mutex.ts";
 import { asBadUsage, decodeSettings, SettingsFile } from "./settings-file.ts";
 import { type Changes, commitChanges, needsRecovery, recover } from "./transaction.ts";
 
-/** For new projects. The lock keeps it, so that a newer kubegraft does not change what they render. */
+/** The version for new projects. The lock records it, so that a newer kubegraft does not change what they render. */
 const DEFAULT_KUBERNETES = "1.34";
 
 export interface Project {
@@ -31,7 +31,7 @@ export interface Project {
 }
 
 export interface WritableProject extends Project {
-  /** All or nothing. Returns the paths that changed. */
+  /** Writes all of the changes or none, and returns the paths that changed. */
   commit(changes: Changes): string[];
 }
 
@@ -41,7 +41,7 @@ export async function readProject(folder: string, notify: Notify): Promise<Proje
   return needsRecovery(root) ? changeProject(root, notify, async (project) => project) : loadProject(root, notify);
 }
 
-/** Runs `work` with the project to itself. */
+/** Opens a project for writing, and runs `work` while other kubegraft runs wait. */
 export async function changeProject<T>(
   folder: string,
   notify: Notify,
@@ -51,7 +51,7 @@ export async function changeProject<T>(
   return changeFolder(root, notify, (commit) => work({ ...loadProject(root, notify), commit }));
 }
 
-/** The same for a folder that need not be a project yet. */
+/** Runs `work` with the sole right to write to a folder, which need not be a project yet. */
 export async function changeFolder<T>(
   root: string,
   notify: Notify,
@@ -127,7 +127,7 @@ function assertEnginesCanSync(releases: readonly Release[], { flux, argo }: Conf
   }
 }
 
-/** Commenting out a cluster's last package leaves a blank list, which means the opposite. */
+/** Also finds each blank `packages:` of a cluster. Commenting out the last package leaves one, and it means "all". */
 function readConfig(text: string): { config: Config; blankLists: string[] } {
   const { config, file } = parseConfig(text);
   const unlisted = Object.entries(config.clusters ?? {}).filter(([, { packages }]) => packages === undefined);
@@ -135,28 +135,28 @@ function readConfig(text: string): { config: Config; blankLists: string[] } {
   return { config, blankLists: paths.filter((path) => file.document.hasIn(path)).map((path) => file.placeOf(path)) };
 }
 
-/** The lock says nothing of the runtime. */
+/** The lock has no entry for the runtime, so only `rendered/` shows whether the project had it. */
 function holdsRenderedRuntime(root: string): boolean {
   const clusters = listFolder(join(root, "rendered")).filter((entry) => entry.isDirectory());
   return clusters.some(({ name }) => existsSync(join(root, renderedFolder(name, RUNTIME_PACKAGE))));
 }
 
-/** The packages that have a source. */
+/** Returns the names under `packages`, sorted. The runtime is not among them. */
 export function packageNames({ config }: Project): string[] {
   return Object.keys(config.packages).sort();
 }
 
-/** Those, and the runtime when a cluster has it. */
+/** Returns the names under `packages`, and the runtime's name if any cluster has the runtime. */
 export function declaredNames(project: Project): string[] {
   return [...packageNames(project), ...(isRuntime(project, RUNTIME_PACKAGE) ? [RUNTIME_PACKAGE] : [])].sort();
 }
 
-/** Without `runtime`, its name is free for a package like any other. */
+/** Whether `name` means the runtime. While no cluster has the runtime, an ordinary package may use that name. */
 export function isRuntime({ clusters }: Project, name: string): boolean {
   return clusters.some(({ releases }) => releases.some((release) => release.runtime && release.name === name));
 }
 
-/** The named packages, or all, that have an upstream to fetch. */
+/** Returns the named packages, or all of them, without the runtime, which has no source to fetch. */
 export function sourcedPackages(project: Project, names: readonly string[] | undefined): string[] {
   return [...new Set(names ?? packageNames(project))].filter((name) => !isRuntime(project, name));
 }

@@ -7,7 +7,7 @@ import type { SettingsFile } from "./settings-file.ts";
 
 type RuntimeRelease = Pick<Release, "namespace" | "namespaceLabels" | "dependsOn" | "runtime">;
 
-/** What `runtime` comes to in one cluster, if it is on there. The cluster's own word counts first. */
+/** Returns the runtime's settings in one cluster, or `undefined` if it is off there. The cluster's own keys win. */
 export function runtimeIn(config: Config, cluster: string): RuntimeRelease | undefined {
   const { clusters, baseImage: _, ...shared } = config.runtime || {};
   const own = config.clusters?.[cluster]?.runtime;
@@ -24,7 +24,7 @@ export function runtimeIn(config: Config, cluster: string): RuntimeRelease | und
   };
 }
 
-/** Refuses what the schema cannot see to be wrong. */
+/** Refuses `runtime` settings that name an unknown cluster or clash with a package, which the schema cannot see. */
 export function checkRuntime(config: Config, clusters: readonly string[], file: SettingsFile): void {
   const { clusters: listed = [] } = config.runtime || {};
   for (const [index, name] of listed.entries()) {

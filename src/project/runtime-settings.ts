@@ -1,6 +1,6 @@
-// What the `runtime` setting and the `Runtime` construct have in common. It loads neither zod nor cdk8s.
+// What the `runtime` setting and the `Runtime` construct have in common. This file loads neither zod nor cdk8s.
 
-/** Nothing can be pulled from here, so a forgotten setting runs no stranger's code. */
+/** No image can be pulled from this address, so a forgotten setting cannot run a stranger's code. */
 export const PLACEHOLDER_IMAGE = "registry.example.com/kubegraft/runtime:unset";
 
 /** The user and group of the image and of the controller: `nonroot` in distroless images. */
@@ -22,7 +22,7 @@ export interface AgentPlacement {
 }
 
 export interface MonitoringSettings {
-  /** For the PodMonitor and the PrometheusRule, where a Prometheus selects those by label. */
+  /** Labels for the PodMonitor and the PrometheusRule, for a Prometheus that selects them by label. */
   readonly labels?: Readonly<Record<string, string>>;
 }
 
@@ -30,7 +30,7 @@ export interface RuntimeSettings {
   /** @default "kubegraft-system" */
   readonly namespace?: string;
   /**
-   * What `kubegraft image --push` printed.
+   * The image reference that `kubegraft image --push` printed.
    * @default - a placeholder under example.com
    */
   readonly image?: string;
@@ -43,7 +43,7 @@ export interface RuntimeSettings {
    * @default - any Linux node
    */
   readonly nodeSelector?: Readonly<Record<string, string>>;
-  /** For the controller, which always tolerates the taint that it sets. */
+  /** Extra tolerations for the controller, which always tolerates the taint that it sets. */
   readonly tolerations?: readonly Toleration[];
   /**
    * Runs the node agent. Whoever can write a NodeConfig is then root on its nodes.

@@ -3,7 +3,7 @@ import { UsageError } from "../base/errors.ts";
 import { isFields } from "../objects/object.ts";
 import { YamlBudget } from "../objects/yaml-budget.ts";
 
-/** An unquoted scalar, whose meaning depends on where it stands. */
+/** An unquoted scalar. Whether it is text, a number or a boolean depends on the key that it belongs to. */
 export class Unquoted {
   readonly text: string;
 
@@ -17,8 +17,8 @@ export class Unquoted {
 }
 
 /**
- * Turns parsed nodes into values. Aliases share memory, and are known to expand within the limits. The library's own
- * conversion searches the whole file for each alias, and counts neither depth nor text.
+ * Turns parsed nodes into values, and checks that aliases expand within the limits. An alias shares memory with its
+ * anchor. The library's own conversion searches the whole file for each alias, and limits neither depth nor text.
  */
 export class ContentReader {
   private readonly anchors = new Map<string, unknown>();

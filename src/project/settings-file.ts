@@ -14,7 +14,7 @@ import { ContentReader } from "./settings-content.ts";
 const LOCK_CONFLICT =
   "For each package, keep the entry of the side whose vendor/ you keep. Then run `kubegraft update --locked`.";
 
-/** The text of a settings file. */
+/** Decodes `kubegraft.yaml` or the lock. Any fault in the file is a usage error. */
 export function decodeSettings(data: Buffer, name: string): string {
   return asBadUsage(() => {
     assertWithin("settingsBytes", data.length, "the file", name);
@@ -22,6 +22,7 @@ export function decodeSettings(data: Buffer, name: string): string {
   });
 }
 
+/** Runs `read`, and turns any `KubegraftError` from it into a `UsageError`, which exits with status 2. */
 export function asBadUsage<T>(read: () => T): T {
   try {
     return read();
@@ -30,7 +31,7 @@ export function asBadUsage<T>(read: () => T): T {
   }
 }
 
-/** A YAML file of ours that people edit, with the positions that its errors need. */
+/** One of kubegraft's own YAML files, such as `kubegraft.yaml`, with the positions that its error messages need. */
 export class SettingsFile {
   readonly name: string;
   private readonly text: string;
@@ -41,7 +42,7 @@ export class SettingsFile {
     this.text = text;
   }
 
-  /** Parsed on first use. Every scalar is read as text, so that `version: 1.10` is not the number 1.1. */
+  /** The document, parsed on first use. Every scalar is read as text, so that `version: 1.10` is not the number 1.1. */
   get document(): Document {
     const { document, nextDocument } = this.positions;
     const [error] = document.errors;
@@ -67,13 +68,13 @@ export class SettingsFile {
     return `${this.name}:${this.positions.lineAt(offset)}`;
   }
 
-  /** With `markUnquoted`, a scalar that has no quotes or tag comes as an `Unquoted`. */
+  /** Returns the content as plain values. With `markUnquoted`, a scalar without quotes or a tag is an `Unquoted`. */
   read({ markUnquoted = false } = {}): unknown {
     const reader = new ContentReader(this.text, (offset) => this.placeAt(offset), markUnquoted);
     return asBadUsage(() => reader.read(this.document.contents as ParsedNode | null));
   }
 
-  /** `file:line` of a setting, or of the nearest parent that is written out. */
+  /** Returns the `file:line` of a setting, or of its nearest parent that is written in the file. */
   placeOf(path: FieldPath): string {
     return `${this.name}:${this.positions.lineOf(path)}`;
   }
@@ -106,20 +107,20 @@ export class SettingsFile {
     }
     if (issue.code === "invalid_key")
       return this.errorAt(path, `the name "${path.at(-1)}" ${issue.issues[0]?.message}`);
-    // A map of one key is valid YAML, but text, when no plain space follows its colon.
+    // `key:value` with no plain space after the colon is valid YAML, but it is text and not a map.
     const written = issue.code === "invalid_type" ? this.document.getIn(keys) : undefined;
     const hint = typeof written === "string" ? pasteHint(` ${written}`) : undefined;
     return this.errorAt(path, `${subject} ${issue.message}`, hint);
   }
 }
 
-/** A copy with keys of the map at `path` moved to the map around it. */
+/** Returns a copy in which these keys of the map at `path` have moved one level up. */
 function outdented(value: unknown, path: FieldPath, keys: readonly string[]): unknown {
   const copy = structuredClone(value);
   let [outer, inner]: unknown[] = [undefined, copy];
   for (const step of path) {
     if (Array.isArray(inner)) inner = inner[Number(step)];
-    // A lone value stands for a list of one.
+    // A setting that takes a list may be written as a single value.
     else if (isFields(inner) && typeof step === "string") [outer, inner] = [inner, inner[step]];
   }
   if (!isFields(outer) || !isFields(inner)) return copy;

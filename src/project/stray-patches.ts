@@ -8,7 +8,7 @@ import { declaredNames, isRuntime, type Project } from "./project.ts";
 /** Something in `patches/` that is in the wrong folder or has the wrong ending, and so never applies. */
 export interface StrayPatch {
   readonly path: string;
-  /** `null` where its folder is no package's. */
+  /** The package that the folder belongs to, or `null` if no package has the folder's name. */
   readonly package: string | null;
   readonly why: string;
   readonly hint: string | undefined;
@@ -20,7 +20,7 @@ export function strayPatches(project: Project): StrayPatch[] {
     listFolder(join(project.root, folder))
       .map(({ name }) => name)
       .filter((name) => !/^\.|\.md$/i.test(name));
-  // Own charts are known only from a render.
+  // The names of the cdk8s app's charts are known only from the previous render.
   const rendered = project.hasApp ? clusters.flatMap((name) => entries(`${clusterFolder(name)}/packages`)) : [];
   const known = [...declaredNames(project), ...rendered];
 
@@ -45,7 +45,9 @@ export function strayPatches(project: Project): StrayPatch[] {
   });
 }
 
-/** A folder that is no package's may be a slip for one of `only`, so it is always named. */
+/**
+ * Warns of stray patches in the packages `only`. An unknown folder may be a misspelling of one, so it always counts.
+ */
 export function warnOfStrayPatches(project: Project, only: readonly string[] | undefined): void {
   for (const { path, package: name, why, hint } of strayPatches(project)) {
     if (name !== null && only?.includes(name) === false) continue;

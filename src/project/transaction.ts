@@ -1,3 +1,5 @@
+// All-or-nothing writes to a project. A journal lets the next run finish the writes of a run that was killed.
+
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { explainSystemError, KubegraftError, systemCode } from "../base/errors.ts";
@@ -21,7 +23,7 @@ export type Changes = Map<string, TreeFile | undefined>;
 
 interface JournalEntry {
   readonly path: string;
-  /** Digests; absent where there is no file. */
+  /** The file's digests before and after the change. A digest is absent where the file does not exist. */
   readonly before?: string | undefined;
   readonly after?: string | undefined;
 }
@@ -36,8 +38,9 @@ export function replaceTree(folder: string, before: Tree, after: Tree): Changes 
 }
 
 /**
- * Makes all of the changes or none, and returns the paths that differed. New files are staged first. Writing the
- * journal is the point of no return: from there on, `recover` finishes the work if this process does not.
+ * Makes all of the changes or none, and returns the paths that differed. New files are first written to a pending
+ * folder. Writing the journal is the point of no return: from there on, `recover` finishes the work if this process
+ * does not.
  */
 export function commitChanges(root: string, changes: Changes, notify: Notify): string[] {
   const entries: JournalEntry[] = [];
@@ -45,7 +48,7 @@ export function commitChanges(root: string, changes: Changes, notify: Notify): s
   try {
     for (const [path, file] of changes) {
       const current = readTreeFile(join(root, path));
-      // What seems to be in place may be the file that is about to go, under its name in another case.
+      // Where case is ignored, a file that seems to be in place may be one that this change removes under another case.
       if (isInPlace(current, file) && !(file && removed.has(folded(path)))) continue;
       assertReplaceable(root, path, changes);
       if (file) writeTreeFile(join(root, PENDING_FOLDER, String(entries.length)), file);
@@ -66,7 +69,7 @@ function isInPlace(current: TreeFile | undefined, file: TreeFile | undefined): b
   return process.platform === "win32" && current && file ? current.data.equals(file.data) : sameFile(current, file);
 }
 
-/** As the usual file systems of macOS and Windows compare names. */
+/** Normalises a path as the usual file systems of macOS and Windows do when they compare names. */
 function folded(path: string): string {
   return path.normalize().toLowerCase();
 }
@@ -75,7 +78,7 @@ export function needsRecovery(root: string): boolean {
   return fs.existsSync(join(root, PENDING_FOLDER));
 }
 
-/** Finishes the transaction of a killed run, or forgets one that had changed nothing yet. */
+/** Finishes the transaction of a killed run, or discards it if it had changed nothing yet. */
 export function recover(root: string, notify: Notify): void {
   const journal = readIfExists(join(root, JOURNAL));
   if (journal === undefined) {
@@ -108,7 +111,7 @@ function finish(root: string, entries: readonly JournalEntry[], notify: Notify):
   }
 }
 
-/** Finds, while it is still harmless, what would stop the transaction half-way. */
+/** Fails, before anything is changed, on an obstacle that would stop the transaction half-way. */
 function assertReplaceable(root: string, path: string, changes: Changes): void {
   const remains = (inner: string): boolean =>
     fs.lstatSync(join(root, inner)).isDirectory()
@@ -130,7 +133,7 @@ function assertReplaceable(root: string, path: string, changes: Changes): void {
   }
 }
 
-/** Safe to repeat: staged files stay until the end, so even a `git checkout` after the kill ends in one version. */
+/** Applies the journal. Pending files stay until the end, so this is safe to repeat, even after a `git checkout`. */
 function replay(root: string, entries: readonly JournalEntry[], notify: Notify): void {
   // Removals go first, so that a file can take the place of a folder or of its own name in another case.
   const ordered = [...entries.entries()].sort(

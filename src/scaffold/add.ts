@@ -30,13 +30,13 @@ export function add(project: WritableProject, name: string, settings: Fields): v
       project.notify({ level: "notice", package: name, message: `is ${where} yet; list it under \`clusters\`` });
     }
   } catch (error) {
-    // Its line would be one of a file that was never written.
+    // The error's place is dropped, because it is a line of a file that was never written.
     throw error instanceof KubegraftError ? new UsageError(error.code, error.message, { hint: error.hint }) : error;
   }
   project.commit(new Map([[CONFIG_FILE, file]]));
 }
 
-/** Inserts text, so that every comment and line that is there stays as it is. */
+/** Adds a package by inserting text, so that every existing line and comment stays as it is. */
 export function withPackage(source: string, name: string, settings: Fields): string {
   const text = source.replaceAll("\r\n", "\n").replace(/(?<=[^\n])$/, "\n");
   const { document } = new SettingsFile(CONFIG_FILE, text);
@@ -59,7 +59,7 @@ export function withPackage(source: string, name: string, settings: Fields): str
     document.setIn(["packages", name], document.createNode(settings));
     result = document.toString({ lineWidth: 0 });
   } else if (pair && isNode(packages)) {
-    // `packages:`, `packages: {}` or `packages: null`.
+    // The file has `packages:`, `packages: {}` or `packages: null`.
     const [start, end] = packages.range;
     const at = lineEnd(Math.max(end, pair.key.range[1]));
     const head = start === end ? text.slice(0, at) : text.slice(0, start).trimEnd() + text.slice(end, at);

@@ -57,7 +57,7 @@ export async function init(root: string, example: string | undefined, notify: No
   return [...files.keys()].sort();
 }
 
-/** What is there already is left alone, or gains a few lines. */
+/** Returns the files to write. An existing file is left alone, or only gains the few lines that kubegraft needs. */
 function initialFiles(root: string, example: string | undefined, notify: Notify): Tree {
   if (existsSync(join(root, CONFIG_FILE))) {
     throw new UsageError("already-a-project", `${join(root, CONFIG_FILE)} exists`, {
@@ -106,7 +106,7 @@ function withLines(text: string, lines: readonly string[]): string {
   return added.length === 0 ? text : text.replace(/(?<=[^\n])$/, "\n") + added.join("");
 }
 
-/** Pins the kubegraft that is running. */
+/** Adds the running kubegraft to the text of `package.json`, unless that already depends on kubegraft. */
 function withDependency(text: string, root: string): string {
   let manifest: { dependencies?: Record<string, string>; devDependencies?: Record<string, string> };
   try {

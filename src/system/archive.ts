@@ -13,20 +13,20 @@ export type Entry =
   /** `target` is relative to the link's folder, and is not checked until the link is used. */
   | { readonly kind: "link"; readonly target: string };
 
-/** An archive or a commit: listed whole, but read only in the parts that are wanted. */
+/** The files of an archive or a git commit. All are listed, but only the wanted ones are read. */
 export interface Snapshot {
   readonly entries: ReadonlyMap<string, Entry>;
   read(paths: ReadonlySet<string>): Promise<Map<string, Buffer>>;
 }
 
-/** Sees each member in turn. Returning a function asks for the member's content. */
+/** Is called for each member of an archive. To get the member's content, it returns a function that takes the bytes. */
 type MemberVisitor = (name: string, entry: Entry | undefined) => ((data: Buffer) => void) | undefined;
 
-/** Packed by accident: a checkout's `.git`, and the resource forks that macOS adds. */
+/** A checkout's `.git`, and the resource forks that macOS adds. */
 const PACKED_BY_ACCIDENT = /(^|\/)(\.git|__MACOSX|\._[^/]*)(\/|$)/;
 export const MAX_LINK_BYTES = 4096;
 
-/** Lists a tar, gzipped tar or zip archive, told apart by its bytes. Nothing touches the disk. */
+/** Lists a tar, gzipped tar or zip archive, whose format is detected from its bytes. Nothing touches the disk. */
 export async function openArchive(data: Buffer, origin: string): Promise<Snapshot> {
   assertNotWebPage(data, origin);
   const walk = async (visit: (path: string, entry: Entry) => ReturnType<MemberVisitor>): Promise<void> => {
@@ -80,7 +80,7 @@ async function walkTar(data: Buffer, origin: string, visit: MemberVisitor): Prom
     } else member.resume();
   });
 
-  // Padding and headers count too: they belong to no member, and compress as well as anything.
+  // Padding and headers count too. They belong to no member, but a decompression bomb can be made of them.
   const count = meter("unpackedBytes", origin);
   const gzipped = data[0] === 0x1f && data[1] === 0x8b;
   for await (const chunk of gzipped ? createGunzip({ chunkSize: 2 ** 18 }).end(data) : [data]) {
@@ -108,7 +108,7 @@ function tarEntry(member: ReadEntry, origin: string): Entry | undefined {
 }
 
 async function walkZip(data: Buffer, visit: MemberVisitor): Promise<void> {
-  // Undecoded names reach `visit` unchecked, so that an unsafe one gets the same error as in a tar file.
+  // yauzl checks only the names that it decodes. Left raw, an unsafe name gets the same error as in a tar file.
   const zip = await yauzl.fromBufferPromise(data, { lazyEntries: true, decodeStrings: false });
   const contentOf = async (member: yauzl.Entry): Promise<Buffer> => buffer(await zip.openReadStreamPromise(member));
 

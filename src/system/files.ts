@@ -6,10 +6,10 @@ import { assertWithin, type Limit, meter } from "../base/limits.ts";
 import { compareText } from "../base/text.ts";
 import type { Tree, TreeFile } from "../base/tree.ts";
 
-/** Left by git and file managers; never part of a package. */
+/** Git and file managers leave these entries behind. They are never part of a package. */
 const CLUTTER = new Set([".git", ".DS_Store"]);
 
-/** Runs a file operation, giving `undefined` where the path does not exist. */
+/** Runs a file operation, and returns `undefined` if the path does not exist. */
 export function ifExists<T>(operation: () => T): T | undefined {
   try {
     return operation();
@@ -19,12 +19,12 @@ export function ifExists<T>(operation: () => T): T | undefined {
   }
 }
 
-/** The size is judged before anything is read. */
+/** Reads a file if it exists. Its size is checked against the limit before anything is read. */
 export function readIfExists(path: string, limit: Limit = "fileBytes"): Buffer | undefined {
   return ifExists(() => readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)).data);
 }
 
-/** An error costs ten times the system call, and most paths of a first render are new. */
+/** Returns `undefined` for a missing path. No error is made for it, since that costs ten times the system call. */
 export function statOf(path: string, stat = fs.statSync): fs.Stats | undefined {
   return ifExists(() => stat(path, { throwIfNoEntry: false }));
 }
@@ -34,7 +34,7 @@ export function readTreeFile(path: string, limit: Limit = "fileBytes"): TreeFile
   return stats?.isFile() ? readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)) : undefined;
 }
 
-/** For a path that is known to be a plain file. With thousands to read, each system call counts. */
+/** Reads a path that is known to be a plain file, in few system calls, because a render reads thousands. */
 function readPlainFile(path: string, checkSize: (size: number) => void): TreeFile {
   const descriptor = fs.openSync(path, "r");
   try {
@@ -43,7 +43,8 @@ function readPlainFile(path: string, checkSize: (size: number) => void): TreeFil
     checkSize(size);
     assertWithin("fileBytes", size, "the file", path);
     const data = Buffer.allocUnsafe(size);
-    // A read may come up short, on a network or after an edit. A pipe tells no size, and a device may have no end.
+    // A read may come up short, on a network drive or after an edit, and a pipe reports no size. Both are read again to
+    // their end. A device may have no end, so it counts as empty.
     const isWhole = size === 0 ? stats.isCharacterDevice() : fs.readSync(descriptor, data, 0, size, 0) === size;
     return { data: isWhole ? data : fs.readFileSync(descriptor), executable: (mode & 0o100) !== 0 };
   } catch (error) {
@@ -53,7 +54,7 @@ function readPlainFile(path: string, checkSize: (size: number) => void): TreeFil
   }
 }
 
-/** A folder's entries in name order; none where it does not exist. */
+/** Returns a folder's entries in name order, or an empty list if the folder does not exist. */
 export function listFolder(folder: string): fs.Dirent[] {
   return (ifExists(() => fs.readdirSync(folder, { withFileTypes: true })) ?? []).sort((a, b) =>
     compareText(a.name, b.name),
@@ -65,7 +66,7 @@ export function isInside(folder: string, path: string): boolean {
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
 
-/** From here on, the rest of a folder is measured before it is read. Smaller ones save the system calls. */
+/** Once this much is read, the whole folder is measured against its limit. Smaller folders save those system calls. */
 const MEASURE_FROM_BYTES = 2 ** 25;
 
 /**
@@ -76,7 +77,7 @@ export function readTree(folder: string, kind: "folder" | "package" = "folder", 
   return readFiles(listTree(folder, meter(`${kind}Files`, subject)), subject, `${kind}Bytes`);
 }
 
-/** Whether another program finds in this folder just what `readTree` does: no clutter, and no links. */
+/** Whether a folder has no clutter and no links, so that another program sees in it exactly what `readTree` does. */
 export function isPlainFolder(folder: string): boolean {
   return listFolder(folder).every(
     (entry) =>
@@ -84,7 +85,7 @@ export function isPlainFolder(folder: string): boolean {
   );
 }
 
-/** Of the plain files in a folder, without reading them. */
+/** Adds up the sizes of the files in a folder, without reading them or following links. */
 export function bytesIn(folder: string): number {
   const sizeOf = (entry: fs.Dirent): number =>
     entry.isDirectory()
@@ -93,7 +94,7 @@ export function bytesIn(folder: string): number {
   return listFolder(folder).reduce((sum, entry) => sum + sizeOf(entry), 0);
 }
 
-/** `paths` are plain files, by their names in the tree. */
+/** Reads plain files into a tree. `paths` maps each name in the tree to a path on disk. */
 export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
   let total = 0;
   const checkSize = (size: number): void => {
@@ -111,7 +112,7 @@ export function readFiles(paths: ReadonlyMap<string, string>, subject: string, l
   return tree;
 }
 
-/** Where each file is, by its name in the tree. */
+/** Maps the name that each file will have in the tree to its path on disk. */
 function listTree(folder: string, count: (files: number) => void): Map<string, string> {
   const paths = new Map<string, string>();
   const top = ifExists(() => fs.realpathSync(folder));
@@ -140,7 +141,7 @@ function listTree(folder: string, count: (files: number) => void): Map<string, s
   return paths;
 }
 
-/** Node names no file when a read or write fails after it was opened, as on a full disk. */
+/** Adds the path to an error. Node names no file when a read or write fails after the open, as on a full disk. */
 export function withPath(error: unknown, path: string): unknown {
   return systemCode(error) === undefined ? error : Object.assign(error as Error, { path });
 }
@@ -150,7 +151,7 @@ export function makeFolder(path: string): void {
     fs.mkdirSync(path, { recursive: true });
   } catch (error) {
     if (systemCode(error) !== "ENOENT" || dirname(path) === path) throw error;
-    // Node says ENOENT for a full or read-only disk too. One level at a time, it tells the cause.
+    // Node reports ENOENT for a full or read-only disk too. Making one level at a time reveals the real cause.
     makeFolder(dirname(path));
     if (!statOf(path)) fs.mkdirSync(path);
   }
@@ -169,7 +170,7 @@ export function writeTreeFile(path: string, file: TreeFile): void {
   writeFile(path, file.data, file.executable ? 0o777 : 0o666);
 }
 
-/** Writes a tree into a new folder. Files of the project go through a `Transaction` instead. */
+/** Writes a tree into a new folder. Files of the project are written by `commitChanges` instead. */
 export function writeTree(folder: string, tree: Tree): void {
   makeFolder(folder);
   for (const [path, file] of tree) writeTreeFile(join(folder, path), file);
@@ -197,7 +198,7 @@ const tempFolders = new Set<string>();
 // `finally` does not run on `process.exit`, which is how Ctrl-C ends.
 process.on("exit", () => tempFolders.forEach(removeFolder));
 
-/** Lends a private temporary folder, and removes it whatever happens. */
+/** Runs `use` with a private temporary folder, and removes the folder whatever happens. */
 export async function withTempFolder<T>(use: (folder: string) => Promise<T>): Promise<T> {
   let folder: string | undefined;
   try {

@@ -1,7 +1,7 @@
 import { KubegraftError } from "../base/errors.ts";
 import { run } from "./process.ts";
 
-/** What git prints, or `undefined` outside a repository and where git is not installed. */
+/** Returns git's output, or `undefined` if git fails (as it does outside a repository) or is not installed. */
 export async function askGit(root: string, args: readonly string[]): Promise<string | undefined> {
   try {
     const result = await run("git", args, { cwd: root, timeoutSeconds: 60 });
@@ -12,13 +12,13 @@ export async function askGit(root: string, args: readonly string[]): Promise<str
   }
 }
 
-/** The way from the top of the git repository to `root`, or `undefined` outside a repository. */
+/** Returns the path from the top of the git repository to `root`, or `undefined` outside a repository. */
 export async function pathInRepository(root: string): Promise<string | undefined> {
   const prefix = await askGit(root, ["rev-parse", "--show-prefix"]);
   return prefix === undefined ? undefined : prefix.replace(/\/?\n$/, "") || ".";
 }
 
-/** Whether no file of the last commit that `paths` matches holds this text. Outside a repository, nothing is missing. */
+/** Whether `text` is absent from every file of the last commit that matches `paths`. False outside a repository. */
 export async function isMissingFromHead(root: string, text: string, paths: string): Promise<boolean> {
   const search = ["grep", "--quiet", "--fixed-strings", "-e", text, "HEAD", "--", paths];
   return (await askGit(root, search)) === undefined && (await pathInRepository(root)) !== undefined;

@@ -5,7 +5,7 @@ import { traceProcess } from "./trace-process.ts";
 
 export interface RunOptions {
   readonly cwd?: string;
-  /** The whole environment. Default: ours. */
+  /** The program's whole environment. By default it inherits that of this process. */
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: Buffer | string;
   readonly timeoutSeconds: number;
@@ -56,7 +56,7 @@ export function run(program: string, args: readonly string[], options: RunOption
       clearTimeout(timer);
       resolve({ ok: code === 0, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
     });
-    // A program may exit without reading its input; its exit code tells the rest.
+    // A program may exit without reading its input. Its exit status then shows whether that was a failure.
     child.stdin.on("error", () => {});
     child.stdin.end(options.input);
   });

@@ -6,18 +6,18 @@ import type { Notify } from "../base/notice.ts";
 import { treeDigest } from "../base/tree.ts";
 import { isInside, readTree } from "./files.ts";
 
-/** Above the 50 ms in which chokidar drops a file's further events, so that a dropped save is still read. */
+/** The pause that ends a batch. chokidar drops a file's further events for 50 ms, so this must be longer. */
 const QUIET_MS = 75;
 /** What editors write beside a file while they save it. */
 const SCRATCH = /(^|\/)(\.#[^/]+|#[^/]+#|[^/]+(~|\.sw[a-px]|\.tmp|___jb_(tmp|old)___)|4913|\.DS_Store)$/;
 
-/** Gathers saves into batches. Paths are relative to the root, with `/`. */
+/** Watches files, and gathers saves into batches. Paths are relative to the root, with `/`. */
 export class Watcher {
   readonly #root: string;
   readonly #files: FSWatcher;
   readonly #watched = new Set<string>();
   readonly #saved = new Set<string>();
-  /** The digest of each folder that we wrote ourselves; `undefined` while we are at it. */
+  /** The digest of each folder that kubegraft itself wrote, or `undefined` while it is still writing. */
   readonly #written = new Map<string, string | undefined>();
   #timer: NodeJS.Timeout | undefined;
   #batch = new AbortController();
@@ -31,7 +31,7 @@ export class Watcher {
   private constructor(root: string, paths: readonly string[], notify: Notify) {
     this.#root = root;
     for (const path of paths) this.#watched.add(resolve(root, path));
-    // From the root down, so that a path is also seen when it is made later, or replaced whole.
+    // The whole root is watched and filtered, so that a path is also seen when it is made later, or replaced whole.
     const outside = [...this.#watched].filter((path) => !isInside(root, path));
     this.#files = watch([root, ...outside], {
       ignoreInitial: true,
@@ -42,7 +42,7 @@ export class Watcher {
       .on("error", (error) => notify({ level: "warning", message: `a save may go unseen: ${messageOf(error)}` }));
   }
 
-  /** Watches these too. One that is new counts as saved, since it may change before its watch begins. */
+  /** Watches more paths. A new path counts as saved, since it may have changed before its watch began. */
   add(paths: readonly string[]): void {
     for (const path of paths.map((each) => resolve(this.#root, each))) {
       if (!this.#leadsToWatched(path)) this.#files.add(path);
@@ -50,12 +50,12 @@ export class Watcher {
     }
   }
 
-  /** Aborts once there is a batch for `next`. */
+  /** A signal that aborts as soon as `next` has a batch to return. */
   get outdated(): AbortSignal {
     return this.#batch.signal;
   }
 
-  /** All that was saved since the last call, once the saving has paused. */
+  /** Waits for a pause in the saving, and returns every path that was saved since the last call. */
   async next(): Promise<string[]> {
     if (!this.outdated.aborted) await once(this.outdated, "abort");
     this.#batch = new AbortController();
@@ -64,7 +64,7 @@ export class Watcher {
     return saved;
   }
 
-  /** What `work` writes to these folders is no save. */
+  /** Runs `work`, and does not count what it writes to these folders as a save. */
   async whileWriting<T>(folders: readonly string[], work: () => Promise<T>): Promise<T> {
     for (const folder of folders) this.#written.set(folder, undefined);
     try {
@@ -105,7 +105,7 @@ export class Watcher {
     try {
       return treeDigest(readTree(join(this.#root, folder)));
     } catch {
-      // The render that follows says what is wrong with it.
+      // The render that follows reports what is wrong with the folder.
       return "unreadable";
     }
   }

@@ -37,7 +37,7 @@ export class AccountWithRoles extends Construct {
   }
 }
 
-/** One rule for each resource, in order, so that a reviewer finds all that may be done to it in one place. */
+/** Returns one rule for each resource, sorted, so that a reviewer finds all of a resource's verbs in one place. */
 function rulesOf(permissions: readonly Permission[]): k8s.PolicyRule[] {
   const rules = new Map<string, k8s.PolicyRule>();
   for (const { group, resources, verbs, names } of permissions) {

@@ -8,7 +8,7 @@ import { container, labelsOf, podTemplate, resources, selectorOf, type WorkloadP
 
 const HOST_ROOT = "/host";
 
-/** One pod on each node, which is root there and may write nothing of another node's. */
+/** The node agent's DaemonSet and rights. Each pod is root on its node, and may write no other node's objects. */
 export class AgentWorkload extends Construct {
   constructor(scope: Construct, id: string, props: WorkloadProps) {
     super(scope, id);
@@ -31,7 +31,7 @@ function podSpec(props: WorkloadProps): k8s.PodSpec {
   return {
     nodeSelector: typeof props.agent === "object" ? props.agent.nodeSelector : undefined,
     priorityClassName: props.priorityClassName ?? "system-node-critical",
-    // Time to finish the step that it is in.
+    // The agent needs time to finish its current step.
     terminationGracePeriodSeconds: 60,
     tolerations: [{ operator: "Exists" }],
     // Host commands run in the namespaces of the host's process 1.

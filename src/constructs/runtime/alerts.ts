@@ -1,4 +1,5 @@
-// Only the leader serves the loops' metrics. Each expression drops the pod's labels, so a new leader resets no alert.
+// The runtime's Prometheus alerts. Only the leader serves the loops' metrics, so each expression drops the pod's
+// labels, and a change of leader resets no alert.
 
 export interface Alert {
   readonly alert: string;

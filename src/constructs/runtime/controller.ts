@@ -9,7 +9,7 @@ import { RUNTIME_USER } from "../../project/runtime-settings.ts";
 import { AccountWithRoles } from "./access.ts";
 import { container, labelsOf, PORT_NAME, podTemplate, resources, selectorOf, type WorkloadProps } from "./workload.ts";
 
-/** Two replicas, of which one leads. */
+/** The controller's Deployment, Service and rights. It runs two replicas, of which one leads. */
 export class ControllerWorkload extends Construct {
   constructor(scope: Construct, id: string, props: WorkloadProps) {
     super(scope, id);
@@ -17,7 +17,7 @@ export class ControllerWorkload extends Construct {
     const metadata = { name: CONTROLLER, namespace, labels: labelsOf(CONTROLLER) };
     const selector = { matchLabels: selectorOf(CONTROLLER) };
 
-    // With no agent no node changes, so the controller may evict nothing.
+    // Without the agent no node is changed, so the controller gets no right to evict pods.
     const rollout = agent ? [rolloutPermissions] : [];
     const permissions = [controllerPermissions, checkRunPermissions, readinessPermissions, ...rollout];
     new AccountWithRoles(this, "access", { name: CONTROLLER, namespace, permissions });
@@ -34,7 +34,7 @@ export class ControllerWorkload extends Construct {
     new k8s.KubeService(this, "service", {
       metadata,
       spec: {
-        // Headless: a scraper wants each replica, not one at random.
+        // The Service is headless, because a scraper needs each replica and not one at random.
         clusterIp: "None",
         selector: selector.matchLabels,
         ports: [{ name: PORT_NAME, port: HEALTH_PORT, targetPort: k8s.IntOrString.fromString(PORT_NAME) }],
@@ -53,7 +53,7 @@ function podSpec(props: WorkloadProps): k8s.PodSpec {
       {
         topologyKey: "kubernetes.io/hostname",
         maxSkew: 1,
-        // A replica that had nowhere to go would leave the budget blocking a drain.
+        // With a strict rule, a replica could have nowhere to go, and the disruption budget would then block a drain.
         whenUnsatisfiable: "ScheduleAnyway",
         labelSelector: { matchLabels: selectorOf(CONTROLLER) },
       },

@@ -5,7 +5,7 @@ import { RUNTIME_PACKAGE } from "../../api/names.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { addRuntime, type RuntimeProps } from "./runtime.ts";
 
-/** The runtime as plain objects, in an order that they can be applied in. */
+/** Returns the runtime as plain objects, in an order that they can be applied in. */
 export function runtimeObjects(settings: RuntimeProps = {}): KubeObject[] {
   const chart = new Chart(new App(), RUNTIME_PACKAGE);
   addRuntime(chart, KINDS.map(crdOf), settings);

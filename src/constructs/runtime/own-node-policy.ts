@@ -7,23 +7,25 @@ import { labelsOf } from "./workload.ts";
 
 const apiVersion = "admissionregistration.k8s.io/v1";
 
-/** Matched even where RBAC grants nothing, in case someone adds a role. Labels can be set through `nodes/status`. */
+/** These are guarded even where RBAC grants nothing, in case someone adds a role. `nodes/status` can set labels. */
 const ALWAYS_GUARDED = [
   { group: "", resources: ["nodes", "nodes/status"] },
   { group: GROUP, resources: ["nodestates", "nodestates/status"] },
 ];
 
-/** The API server puts it in the token of a pod. A token that is bound to no node gives "". */
+/** The node name that the API server puts in a pod's token, in CEL. It is "" for a token that is bound to no node. */
 const OWN_NODE = "request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')";
 
 interface OwnNodePolicyProps {
-  /** Of the ServiceAccount. */
+  /** The name of the ServiceAccount. */
   readonly name: string;
   readonly namespace: string;
   readonly permissions: Permissions;
 }
 
-/** RBAC cannot say "its own node", so admission does: whatever the account writes must be named as its node. */
+/**
+ * Lets the account write only objects that are named after its own node. RBAC cannot express that, so admission does.
+ */
 export class OwnNodePolicy extends Construct {
   constructor(scope: Construct, id: string, { name, namespace, permissions }: OwnNodePolicyProps) {
     super(scope, id);

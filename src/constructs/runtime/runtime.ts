@@ -17,7 +17,7 @@ export interface RuntimeProps extends RuntimeSettings {
   readonly createNamespace?: boolean;
 }
 
-/** kubegraft's CRDs, its controller and, when asked for, its node agent. A cluster can have one. */
+/** kubegraft's CRDs, its controller and, when asked for, its node agent. A cluster can have only one Runtime. */
 export class Runtime extends Construct {
   constructor(scope: Construct, id: string, props: RuntimeProps = {}) {
     super(scope, id);
@@ -33,7 +33,7 @@ export function addRuntime(scope: Construct, crds: readonly KubeObject[], props:
   new k8s.KubePriorityClass(scope, "check-priority", {
     metadata: { name: CHECK_PRIORITY_CLASS },
     description: "GPU checks wait for an idle node, never preempt a pod, and give way to any ordinary one.",
-    // Below a pod that names no class, and above the -10 under which autoscalers take a pod for expendable.
+    // This is below a pod with no class (0), and above the -10 under which autoscalers treat a pod as expendable.
     value: -1,
     preemptionPolicy: "Never",
   });

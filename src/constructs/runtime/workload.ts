@@ -9,7 +9,7 @@ export type WorkloadProps = RuntimeSettings & { readonly namespace: string };
 
 export const PORT_NAME = "metrics";
 
-/** A workload's selector cannot change, so this is for good. */
+/** A workload's selector is immutable, so these labels must never change. */
 export function selectorOf(name: string): Record<string, string> {
   return { "app.kubernetes.io/name": name };
 }
@@ -34,7 +34,7 @@ export function podTemplate(name: string, props: WorkloadProps, spec: k8s.PodSpe
   };
 }
 
-/** `process` is what the image's entry point is told to run. */
+/** Returns the runtime's container. `process` is the argument that tells the image's entry point what to run. */
 export function container(
   process: "controller" | "agent",
   { image = PLACEHOLDER_IMAGE }: WorkloadProps,

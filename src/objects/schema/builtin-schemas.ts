@@ -4,7 +4,7 @@ import type { FieldType, ListRules } from "../builtin-table.ts";
 import { builtinType } from "../builtin-types.ts";
 import type { Fields } from "../object.ts";
 
-/** The OpenAPI calls these required, yet the server defaults them or takes their zero value. */
+/** The OpenAPI document marks these fields as required, but the server defaults them or accepts their zero value. */
 const NOT_REALLY_REQUIRED = new Set([
   "apiextensions.v1.CustomResourceDefinitionVersion.served",
   "apiextensions.v1.CustomResourceDefinitionVersion.storage",
@@ -27,7 +27,7 @@ const NOT_REALLY_REQUIRED = new Set([
 
 const schemas = new Map<string, Fields>();
 
-/** Recursive types give cyclic schemas. What is optional is nullable, as Go reads a null as the zero value. */
+/** Returns a type's schema, which may be cyclic. Optional fields are nullable, as Go reads null as the zero value. */
 export function builtinSchema(type: FieldType, list?: ListRules): Fields {
   if (type.startsWith("[]")) return listSchema(builtinSchema(type.slice(2)), list);
   if (type.startsWith("{}"))

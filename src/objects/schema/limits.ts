@@ -4,7 +4,7 @@ import { remember } from "../../base/parallel.ts";
 import { abbreviate, plural } from "../../base/text.ts";
 import type { Fields, Value } from "../object.ts";
 
-/** The first of a schema's enum, range, size and pattern that a value of the right type breaks. */
+/** Describes the first enum, range, size or pattern constraint that the value breaks. Its type must be right. */
 export function brokenLimit(value: Value, schema: Fields): string | undefined {
   const choices = schema.enum;
   if (Array.isArray(choices) && choices.length > 0 && !choices.some((choice) => isDeepStrictEqual(choice, value)))
@@ -34,14 +34,14 @@ function brokenSize(size: number, least: Value | undefined, most: Value | undefi
 
 const patterns = new Map<string, RE2JS>();
 
-/** By RE2, as in the API server. JavaScript's own engine has another syntax, and upstream's pattern could hang it. */
+/** Matches with RE2, like the API server. JavaScript's engine has another syntax, and a bad pattern could hang it. */
 function matches(pattern: string, text: string): boolean {
   try {
     return remember(patterns, pattern, () => RE2JS.compile(pattern))
       .matcher(text)
       .find();
   } catch (error) {
-    // A bad pattern is the CRD's fault, and `--server` reports it there.
+    // An invalid pattern is the CRD's fault, and `check --server` reports it on the CRD.
     if (error instanceof RE2JSSyntaxException) return true;
     throw error;
   }

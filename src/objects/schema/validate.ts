@@ -1,4 +1,5 @@
-// Holds a value to a structural schema, as server-side apply does. A schema is upstream's data, and may be malformed.
+// Validates a value against a structural schema, as server-side apply does. The schema comes from upstream, and may be
+// malformed.
 
 import { remember } from "../../base/parallel.ts";
 import { didYouMean } from "../../base/text.ts";
@@ -8,10 +9,13 @@ import { brokenLimit } from "./limits.ts";
 
 export interface Violation {
   readonly path: FieldPath;
-  /** Follows the field's name, and never quotes its value. */
+  /** The words that follow the field's name in a message. They never quote the field's value. */
   readonly problem: string;
   readonly hint?: string | undefined;
-  /** The server meets `unknown` and `shape` as it parses, and `content` later. It accepts and forgets `dropped`. */
+  /**
+   * The API server refuses `unknown` and `shape` while it parses, and `content` in a later validation. It accepts a
+   * `dropped` field, but does not store it.
+   */
   readonly kind: "unknown" | "shape" | "content" | "dropped";
 }
 
@@ -54,7 +58,7 @@ export function validateObject(object: Fields, schema: Fields): Violation[] {
   return found;
 }
 
-/** A platform's CRDs have half a million values, so all share one `found`, and one `path` that is put back after use. */
+/** A platform's CRDs hold half a million values, so all calls share one `found` and one `path`, which each restores. */
 function validate(value: Value, schema: Value | undefined, path: KeyOrIndex[], found: Violation[]): void {
   if (!isFields(schema)) return;
   if (value === null && (schema.nullable === true || schema.default !== undefined)) return;
@@ -104,7 +108,7 @@ function undeclared(path: FieldPath, names: readonly string[]): Violation {
   return { path, problem: "is not a known field", hint: didYouMean(String(path.at(-1)), names), kind: "unknown" };
 }
 
-/** Below a map that preserves unknown fields, a stricter one prunes them, and server-side apply does not object. */
+/** Below a map that preserves unknown fields, a stricter map prunes them, and server-side apply does not object. */
 function tolerated(violation: Violation): Violation {
   if (violation.kind !== "unknown") return violation;
   return { ...violation, problem: `${violation.problem}, and is dropped`, kind: "dropped" };
@@ -126,7 +130,7 @@ function validateList(list: readonly Value[], schema: Fields, path: KeyOrIndex[]
   }
 }
 
-/** What must differ between the items of a list; `undefined` where they may repeat. */
+/** Returns the key that must be unique among a list's items, or `undefined` if the items may repeat. */
 function keyOf(item: Value, list: Fields): string | undefined {
   const type = list["x-kubernetes-list-type"];
   if (type === "set" && typeof item !== "object") return `${typeof item} ${item}`;

@@ -6,7 +6,7 @@ import { readTreeFile } from "../../system/files.ts";
 import { CONFIG_FILE } from "../layout.ts";
 import { decodeSettings } from "../settings-file.ts";
 
-/** `kubegraft.yaml` after an edit of its text, in the encoding and with the line ends that it had. */
+/** Returns `kubegraft.yaml` with its text edited, in the encoding and with the line ends that it had. */
 export function editedConfig(root: string, edit: (text: string) => string): { file: TreeFile; text: string } {
   const source = openText(readTreeFile(join(root, CONFIG_FILE), "settingsBytes") ?? textFile(""));
   const edited = edit(source?.text ?? "");

@@ -3,7 +3,7 @@
 import { z } from "zod";
 import { closeTo } from "../../base/text.ts";
 
-/** Short enough that `<package>.resources` is a valid label value, which Flux makes of it. */
+/** Flux uses `<package>.resources` as a label value, which may have at most 63 characters. */
 const MAX_NAME_LENGTH = 53;
 
 export const text = z.string().min(1, "must not be empty");
@@ -15,7 +15,7 @@ export const packageName = label.max(MAX_NAME_LENGTH, `must be at most ${MAX_NAM
 export const digest = z.string().regex(/^sha256:[0-9a-f]{64}$/, "must be sha256: and 64 hex digits");
 export const labels = z.record(text, z.string());
 
-/** What a schema accepts, where code of ours decides that. The JSON Schema for editors is made from these. */
+/** For each schema that parses with custom code, the forms that it accepts. The JSON Schema for editors uses them. */
 export const writtenForms = new WeakMap<z.core.$ZodType, () => z.ZodType[]>();
 
 export function writtenAs<T extends z.ZodType>(schema: T, forms: () => z.ZodType[]): T {
@@ -54,7 +54,7 @@ export function keyedUnion<Schemas extends Record<string, z.ZodType>>(
   return writtenAs(union, () => Object.values(schemas));
 }
 
-/** `true`, `false` or a map of settings. `true` is the empty map. */
+/** A setting that is `true`, `false` or a map. `true` means the same as an empty map. */
 export function switchable<T extends z.ZodType>(settings: T): z.ZodType<z.output<T> | false> {
   const either = z.unknown().transform((value, context) => {
     if (value === false) return false;
@@ -67,7 +67,7 @@ export function switchable<T extends z.ZodType>(settings: T): z.ZodType<z.output
   return writtenAs(either, () => [z.boolean(), settings]);
 }
 
-/** Parses inside a transform, whose own issues these become. */
+/** Parses a value inside a transform, and reports any issues as the transform's own. */
 function parseWithin<T extends z.ZodType>(context: z.RefinementCtx, schema: T, value: unknown): z.output<T> {
   const result = schema.safeParse(value, { error: explainIssue });
   for (const issue of result.error?.issues ?? []) context.addIssue({ ...issue });
@@ -84,7 +84,7 @@ const TYPE_NAMES: Record<string, string> = {
   int: "a whole number",
 };
 
-/** Rewords zod's messages for people who are editing YAML. */
+/** Rewords zod's messages for people who edit YAML. For an unknown key, the message is the list of known keys. */
 export function explainIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "invalid_type")
     return issue.input === undefined ? "is missing" : `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;

@@ -5,7 +5,7 @@ import { Unquoted } from "../settings-content.ts";
 import { SettingsFile } from "../settings-file.ts";
 import { type Config, configSchema } from "./schema.ts";
 
-/** The keys whose values are not text. */
+/** The keys whose values are booleans or numbers. Other unquoted values stay text. */
 const TYPED_KEYS = new Set([
   "plainHttp",
   "skipSchemaValidation",
@@ -24,7 +24,7 @@ export function parseConfig(text: string): { config: Config; file: SettingsFile 
   return { config: file.validate(configSchema, raw ?? {}), file };
 }
 
-/** `packages.NAME`, `clusters.NAME` and `clusters.NAME.packages.NAME`: keys that the user chooses. */
+/** Whether the user chooses the last key: `packages.NAME`, `clusters.NAME` or `clusters.NAME.packages.NAME`. */
 function isName(path: FieldPath): boolean {
   return path.length === 2
     ? path[0] === "packages" || path[0] === "clusters"
@@ -35,10 +35,11 @@ function isName(path: FieldPath): boolean {
 const SWITCH = /^(clusters\.[^.]+\.)?runtime(\.(agent|monitoring))?$/;
 const LABEL_MAPS = new Set<unknown>(["labels", "namespaceLabels", "nodeSelector"]);
 
+/** Prepares parsed YAML for the schema: gives each unquoted scalar its type, and expands the short forms. */
 function toSettings(raw: unknown, path: FieldPath): unknown {
   const key = isName(path) || LABEL_MAPS.has(path.at(-2)) ? "" : String(path.at(-1));
   const isSwitch = SWITCH.test(path.join("."));
-  // Commenting out the last line below `runtime:` must not prune it.
+  // An empty `runtime:` means true, so that commenting out its last line does not prune the runtime.
   if (isSwitch && key === "runtime" && (raw === null || (raw instanceof Unquoted && raw.text === ""))) return true;
   if (raw === null || (raw instanceof Unquoted && resolvePlain(raw.text) === null))
     return isName(path) ? {} : undefined;
@@ -56,7 +57,7 @@ function toSettings(raw: unknown, path: FieldPath): unknown {
   return Object.fromEntries(entries.map(([name, value]) => [name, toSettings(value, [...path, name])]));
 }
 
-/** Inline values mean what they would mean in a values file. */
+/** Types inline Helm values by the same rules as a values file. */
 function helmValues(raw: unknown): Value {
   if (raw instanceof Unquoted) return resolvePlain(raw.text);
   if (Array.isArray(raw)) return raw.map(helmValues);

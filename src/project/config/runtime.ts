@@ -1,4 +1,4 @@
-// The `runtime` setting.
+// The schema of the `runtime` key of `kubegraft.yaml`.
 
 import { z } from "zod";
 import { isImageReference } from "../../base/image-reference.ts";

@@ -65,7 +65,7 @@ const clusterSchema = z.strictObject({
   sync: syncSchema.optional().describe("The default for every package of this cluster."),
 });
 
-/** The rules of `check` that judge one object. The others are about files, and a command puts those right. */
+/** The rules of `check` that judge one object. The others are about files, which a command can always repair. */
 export const WAIVABLE_RULES = [
   "schema",
   "missing-crd",

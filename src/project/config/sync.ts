@@ -54,7 +54,7 @@ export const syncSchema = z.strictObject({
 export type SyncSettings = z.output<typeof syncSchema>;
 export type HealthRule = z.output<typeof healthRule>;
 
-/** A later layer wins, and the lists of all layers add up. */
+/** Merges sync settings. A later layer wins, except that the lists of all layers are joined. */
 export function mergeSync(...layers: readonly (SyncSettings | undefined)[]): SyncSettings {
   const given = layers.flatMap((layer) => layer ?? []);
   return {

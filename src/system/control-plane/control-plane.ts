@@ -20,14 +20,14 @@ const START_SECONDS = 120;
 const REQUEST_SECONDS = 60;
 
 export interface ControlPlaneOptions {
-  /** Follow our own flags, so they can override them. */
+  /** Extra flags. They come after the default flags, and so can override them. */
   readonly apiServerFlags?: readonly string[];
-  /** Written, by name, to the folder that the servers run in. */
+  /** Extra files, by name, for the folder that the servers run in. */
   readonly files?: Readonly<Record<string, string>>;
 }
 
 export interface ApiRequestBody {
-  /** Text is sent as it is, anything else as JSON. */
+  /** A string is sent as it is, and anything else as JSON. */
   readonly body?: unknown;
   /** Default: `application/json`. */
   readonly contentType?: string;
@@ -35,17 +35,17 @@ export interface ApiRequestBody {
 
 export interface ApiResponse {
   readonly status: number;
-  /** Parsed where the server sent JSON, else text. */
+  /** The parsed JSON if the server sent JSON, and otherwise the text. */
   readonly body: unknown;
 }
 
 export interface ControlPlane {
   readonly url: string;
-  /** A cluster administrator's. */
+  /** The bearer token of a cluster administrator. */
   readonly token: string;
   /** The paths of the server's key and of its certificate, which is its own authority. */
   readonly tls: { readonly cert: string; readonly key: string };
-  /** What is started here stops with the control plane. */
+  /** Any process that is started in this workspace stops with the control plane. */
   readonly workspace: Workspace;
   /** Acts as a cluster administrator. Any HTTP status is a result; only getting no answer is an error. */
   request(method: string, path: string, options?: ApiRequestBody): Promise<ApiResponse>;
@@ -108,7 +108,7 @@ export async function startControlPlane(notify: Notify, options: ControlPlaneOpt
   }
 }
 
-/** All three are held at once, so they differ. */
+/** Finds three free ports. They are held open at the same time, so that they differ. */
 async function freePorts(): Promise<[number, number, number]> {
   const listeners = [0, 0, 0].map((port) => createServer().listen(port, HOST));
   await Promise.all(listeners.map((listener) => once(listener, "listening")));
@@ -160,7 +160,7 @@ function apiServerFlags(etcdUrl: string, port: number): string[] {
 
 async function untilReady(plane: ControlPlane, servers: readonly [etcd: Server, apiServer: Server]): Promise<void> {
   const deadline = Date.now() + START_SECONDS * 1000;
-  // Ready can come before the `default` Namespace, which most callers write to at once.
+  // The server can be ready before the `default` Namespace exists, and most callers write to that at once.
   for (const path of ["/readyz", "/api/v1/namespaces/default"]) {
     while ((await plane.request("GET", path).catch(() => undefined))?.status !== 200) {
       const ended = servers.find((server) => server.hasEnded());

@@ -10,7 +10,7 @@ const LOG_CHARACTERS = 4000;
 export interface Server {
   readonly name: string;
   hasEnded(): boolean;
-  /** The end of what it printed. */
+  /** Returns the last part of what the server printed to standard error. */
   log(): string;
   kill(): Promise<void>;
 }
@@ -31,7 +31,7 @@ export class Workspace {
   start(program: string, args: readonly string[]): Server {
     // etcd takes any flag from an ETCD_* variable, and refuses to start when both are given.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("ETCD_")));
-    // Go's default spends much of a short life collecting garbage.
+    // With Go's default setting, these short-lived servers would spend much of their time collecting garbage.
     const child = spawn(program, args, {
       cwd: this.folder,
       env: { GOGC: "200", ...env },
@@ -70,7 +70,7 @@ export class Workspace {
     this.#remove();
   }
 
-  /** The data is thrown away, and a graceful stop of the API server takes seconds. */
+  /** Kills the servers outright: their data is thrown away, and a graceful stop of the API server takes seconds. */
   #kill(): void {
     for (const child of this.#children) child.kill("SIGKILL");
   }
@@ -94,7 +94,7 @@ export class Workspace {
 
   static #onSignal(signal: NodeJS.Signals): void {
     Workspace.#discardAll();
-    // Listening switched off the default, which is to die of the signal.
+    // Listening for the signal switched off Node's default, which is to exit. Raise it again to get that default.
     if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
   }
 }

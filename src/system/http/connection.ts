@@ -7,7 +7,9 @@ export type TlsSettings = Pick<ConnectionOptions, "ca" | "cert" | "key" | "rejec
 
 const CONNECT_TIMEOUT_MS = 10_000;
 
-/** The way to one URL: direct on loopback, elsewhere as the proxy variables say. The caller destroys it. */
+/**
+ * Returns a dispatcher that reaches loopback directly, and other hosts by the proxy variables. The caller destroys it.
+ */
 export function dispatcherFor(url: URL, tls: TlsSettings): Dispatcher {
   const connect = { ...tls, timeout: CONNECT_TIMEOUT_MS };
   if (isLoopback(url)) return new Agent({ connect });

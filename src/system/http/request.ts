@@ -8,10 +8,12 @@ import { withRetries } from "./retry.ts";
 import { assertEncrypted, decodeUrlPart, parseUrl, publicUrl, redactUrls } from "./url.ts";
 
 export interface HttpOptions {
-  /** Sent to the first URL's origin and to no other. Default: the URL's own user and password. */
+  /** The header for the first URL's origin, never sent to another. It defaults to the URL's own user and password. */
   readonly authorization?: string | undefined;
   readonly accept?: string;
-  /** Lets the server compress the body in transit. Off for archives, whose digest is of the bytes as served. */
+  /**
+   * Lets the server compress the body in transit. Leave it off for archives, whose digest covers the bytes as served.
+   */
   readonly compressed?: boolean;
   /** Makes the request a POST of this form. */
   readonly form?: URLSearchParams;
@@ -22,7 +24,7 @@ export interface HttpOptions {
 }
 
 export interface HttpResponse {
-  /** After redirects. */
+  /** The URL that answered, after any redirects. */
   readonly url: URL;
   readonly status: number;
   readonly body: Buffer;
@@ -38,7 +40,7 @@ export function basicAuthorization(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString("base64")}`;
 }
 
-/** The body of a URL. Any answer but a success is an error. */
+/** Downloads a URL. Any answer other than a success is an error. */
 export async function download(url: string, options: HttpOptions = {}): Promise<Buffer> {
   return bodyOf(await send(url, options), url);
 }
@@ -58,7 +60,7 @@ export async function send(address: string, options: HttpOptions = {}): Promise<
     const hopOptions = url.origin === first.origin ? { ...options, authorization } : anonymous;
     const response = await sendWithRetries(url, hopOptions, shownUrl);
     const location = response.header("location");
-    // A form holds credentials too, so it is never sent on.
+    // A form holds credentials too, so a POST never follows a redirect.
     if (!REDIRECTS.has(response.status) || location === undefined || options.form) return response;
 
     const next = parseUrl(location, url);
@@ -72,7 +74,7 @@ export async function send(address: string, options: HttpOptions = {}): Promise<
   throw new KubegraftError("download-failed", `${publicUrl(first)} redirects more than ${MAX_REDIRECTS} times`);
 }
 
-/** The body of a success. `credentialsHint` says how to log in to this kind of server. */
+/** Returns the body, or throws if the request was not a success. `credentialsHint` explains how to log in. */
 export function bodyOf(response: HttpResponse, address: string, credentialsHint?: string): Buffer {
   const { status } = response;
   if (status === 200 || status === 203) return response.body;

@@ -11,7 +11,7 @@ export interface RetryableOutcome<T> {
   readonly retryAfter?: string | undefined;
 }
 
-/** Tries until an outcome is final or the tries are spent, and gives the last outcome. */
+/** Tries up to four times, until an outcome is not transient, and returns the last outcome. */
 export async function withRetries<T>(attempt: () => Promise<RetryableOutcome<T>>): Promise<T> {
   for (const backOff of BACK_OFF_MS) {
     const { outcome, transient, retryAfter } = await attempt();
@@ -21,7 +21,7 @@ export async function withRetries<T>(attempt: () => Promise<RetryableOutcome<T>>
   return (await attempt()).outcome;
 }
 
-/** `Retry-After` is seconds or a date. */
+/** Returns the milliseconds to wait before the next try. `Retry-After` holds either seconds or a date. */
 export function waitFor(retryAfter: string | undefined, backOff: number, now = Date.now()): number {
   const asked = /^\d+$/.test(retryAfter ?? "") ? Number(retryAfter) * 1000 : Date.parse(retryAfter ?? "") - now;
   return Math.min(MAX_WAIT_MS, Math.max(backOff, asked || 0));

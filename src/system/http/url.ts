@@ -5,12 +5,12 @@ export function withoutUserInfo(url: string): string {
   return url.replace(URL.canParse(url) ? /^([\w+.-]+:\/\/)[^/?#]*@/ : /^([\w+.-]+:\/\/).*@/s, "$1");
 }
 
-/** A URL fit for a message or the lock. Any part of a query may be a token, so all of it goes. */
+/** Returns a URL that is safe for a message or the lock. Any part of a query may be a token, so all of it is cut. */
 export function publicUrl(url: string | URL): string {
   return withoutUserInfo(String(url)).replace(/[?#].*$/s, "");
 }
 
-/** Makes public every URL in what another program printed. */
+/** Removes the login and the query from every URL in another program's output. */
 export function redactUrls(text: string): string {
   return text.replace(/[a-z][a-z0-9+.-]{0,20}:\/\/[^\s'"]+/gi, publicUrl);
 }

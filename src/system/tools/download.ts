@@ -5,7 +5,7 @@ import { openArchive } from "../archive.ts";
 import { download } from "../http/request.ts";
 import type { ToolDownload } from "./pins.ts";
 
-/** The program in a release, once the download matches its published checksum. */
+/** Downloads a program, checks the download against its published checksum, and unpacks it if needed. */
 export async function downloadProgram({ url, checksums, member }: ToolDownload): Promise<Buffer> {
   const published = checksumOf(posix.basename(url), (await download(checksums)).toString());
   if (published === undefined) throw new KubegraftError("install-failed", `${checksums} has no checksum for ${url}`);

@@ -37,7 +37,7 @@ export type ToolName = keyof typeof PINNED;
 export interface Tool {
   readonly path: string;
   readonly version: string;
-  /** All that it says of its version. It tells a release candidate from the release. */
+  /** The full output of the version command, which tells a release candidate from the final version. */
   readonly build: string;
 }
 
@@ -61,7 +61,7 @@ async function locate(name: ToolName, notify: Notify): Promise<Tool> {
   if (cached?.version === version) return cached;
 
   notify({ level: "notice", message: `installing ${name} ${version} in ${dirname(path)}` });
-  // A mirror can fail for a moment, and so can an install that meets another in micromamba's own cache.
+  // Try twice: a mirror can fail for a moment, and two installs can collide in micromamba's own cache.
   return installAndVerify(name, path).catch(() => installAndVerify(name, path));
 }
 
@@ -110,7 +110,7 @@ function isExecutable(path: string): boolean {
   }
 }
 
-/** Every pinned program is one self-contained binary, so a rename publishes it whole. */
+/** Every pinned program is one self-contained binary, so a rename installs it atomically. */
 async function install(name: ToolName, destination: string): Promise<void> {
   makeFolder(dirname(destination));
   const scratch = mkdtempSync(join(dirname(destination), "install-"));
@@ -151,7 +151,7 @@ async function installFromMaker(name: ToolName, scratch: string): Promise<string
     const message = `${name} ${version} has no release with a checksum for ${process.platform} on ${process.arch}`;
     throw new KubegraftError("install-failed", message, { hint });
   }
-  // Loaded late: every command imports this file, and few need HTTP or tar.
+  // The downloader is loaded late, because every command imports this file and few need HTTP or tar.
   const { downloadProgram } = await import("./download.ts");
   const program = await downloadProgram(download).catch((error: unknown) => {
     if (!(error instanceof KubegraftError)) throw error;

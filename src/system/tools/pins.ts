@@ -1,15 +1,17 @@
+// Where the makers of the pinned programs publish them. The pinned versions are in find.ts.
+
 import type { ToolName } from "./find.ts";
 
 /** Where a program's maker publishes it for one platform. */
 export interface ToolDownload {
   readonly url: string;
-  /** Lines of `DIGEST  FILE`, or one bare digest. */
+  /** The URL of a file that holds lines of `DIGEST  FILE`, or one bare digest. */
   readonly checksums: string;
-  /** The program's path in the archive. Absent when the download is the program. */
+  /** The program's path in the archive. It is absent when the download is the program itself. */
   readonly member?: string;
 }
 
-/** In Node's words. */
+/** An operating system and a processor, named as in `process.platform` and `process.arch`. */
 export interface HostPlatform {
   readonly platform: string;
   readonly arch: string;
@@ -18,7 +20,7 @@ export interface HostPlatform {
 const GO_SYSTEMS: Record<string, string> = { linux: "linux", darwin: "darwin", win32: "windows" };
 const GO_ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
 
-/** Gives nothing where the maker has no build, or publishes no checksum for it. */
+/** Returns `undefined` if the maker has no build for the host, or publishes no checksum for it. */
 export function downloadOf(name: ToolName, version: string, host: HostPlatform): ToolDownload | undefined {
   const os = GO_SYSTEMS[host.platform];
   const arch = GO_ARCHITECTURES[host.arch];
