@@ -8,7 +8,7 @@ export type Role = (typeof ROLES)[number];
 /** The import path in `src/runtime/main.ts` and the export name of the function that starts each role. */
 const ENTRIES: Record<Role, readonly [string, string]> = {
   controller: ["./controller.ts", "runController"],
-  agent: ["./agent/index.ts", "runAgent"],
+  agent: ["../nodes/agent/index.ts", "runAgent"],
 };
 
 export class CompileError extends Error {}

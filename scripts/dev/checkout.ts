@@ -19,8 +19,8 @@ const CLUSTER = "default";
 
 /** Returns the checkout's rendered objects, in an order in which they can be applied. */
 export function renderedObjects(): KubeObject[] {
-  const standing = new RenderedCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
-  return STAGES.flatMap((stage) => standing.filter(({ part }) => stageOf(part) === stage).map(({ object }) => object));
+  const rendered = new RenderedCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
+  return STAGES.flatMap((stage) => rendered.filter(({ part }) => stageOf(part) === stage).map(({ object }) => object));
 }
 
 export function sampleObjects(): KubeObject[] {

@@ -52,7 +52,7 @@ export async function check(project: Project, { server }: { server: boolean }): 
     // This rule starts first, so that git runs while the vendored files are read.
     ignoredFiles(project),
     vendorModified(project, (vendored) => {
-      fingerprints.set(vendored.name, fingerprint(vendored.found));
+      fingerprints.set(vendored.name, fingerprint(vendored.tree));
       warnOfEditedFolders(project, vendored);
     }),
   ]);

@@ -12,7 +12,8 @@ import { writtenLineOf } from "../objects/written-line.ts";
 import type { Cluster } from "../project/clusters.ts";
 import { clusterFolder } from "../project/layout.ts";
 import { SettingsFile } from "../project/settings-file.ts";
-import { parseRecords, type TrackedObject } from "../render/generated/fields.ts";
+import type { TrackedObject } from "../render/generated/fields.ts";
+import { parseRecords } from "../render/generated/records.ts";
 import { RenderedCluster } from "../render/output/rendered-cluster.ts";
 import type { RenderedFolder } from "../render/output/rendered-folder.ts";
 import { memoized } from "../system/cache.ts";
@@ -22,21 +23,21 @@ import { builtinViolations } from "./schema/builtin.ts";
 
 /** An object in `rendered/`. */
 export interface Entry extends TrackedObject {
-  /** `null` for the objects that tell Flux and Argo CD how to sync. */
+  /** It is `null` for the objects that tell Flux and Argo CD how to sync. */
   readonly package: string | null;
-  /** Its file, in the project. */
+  /** The path of the object's file, from the top of the project. */
   readonly path: string;
   readonly data: Buffer;
-  /** Set on a CRD whose schemas were judged as it was read, and then dropped. */
+  /** It is set on a CRD whose schemas were validated as it was read, and then dropped to save memory. */
   readonly violations?: readonly Violation[];
 }
 
-/** Below this, parsing a file is as quick as asking the cache. */
+/** Below this size, parsing a file is as quick as asking the cache. */
 const BULK_BYTES = 8192;
-/** Such a file changes an object of an engine, and is no object itself. */
+/** Matches the files that patch an engine's own object. They are not objects themselves. */
 const MERGE_PATCH = /^rendered\/[^/]+\/root\/[^/]+\.patch\.yaml$/;
 
-/** One cluster as it stands on disk, whatever its inputs would give. A file that cannot be read costs only itself. */
+/** One cluster's objects as `rendered/` holds them. An unreadable file becomes a finding, and the others are read. */
 export class ClusterTree {
   readonly cluster: Cluster;
   readonly units: Unit[] = [];
@@ -52,18 +53,18 @@ export class ClusterTree {
 
   constructor(root: string, cluster: Cluster) {
     this.cluster = cluster;
-    const standing = new RenderedCluster(root, cluster.name);
+    const rendered = new RenderedCluster(root, cluster.name);
     const packages = `${clusterFolder(cluster.name)}/packages`;
     for (const { name } of this.reading(null, packages, () => listFolder(join(root, packages)))) {
-      const placed = this.readFolder(name, standing.package(name).folder, isPart).map(({ object, path }) => ({
+      const placed = this.readFolder(name, rendered.package(name).folder, isPart).map(({ object, path }) => ({
         object,
         part: posix.basename(posix.dirname(path)) as Part,
       }));
       this.units.push(...unitsOf(name, placed));
     }
-    this.flux = this.readFolder(null, standing.wiringFolder("flux"), (folder) => folder === ".");
-    this.argo = this.readFolder(null, standing.wiringFolder("argo"), (folder) => folder === ".");
-    this.roots = this.readFolder(null, standing.wiringFolder("root"), (folder) => folder === ".");
+    this.flux = this.readFolder(null, rendered.wiringFolder("flux"), (folder) => folder === ".");
+    this.argo = this.readFolder(null, rendered.wiringFolder("argo"), (folder) => folder === ".");
+    this.roots = this.readFolder(null, rendered.wiringFolder("root"), (folder) => folder === ".");
   }
 
   /** The packages' objects, then those of Flux and Argo CD. */
@@ -71,13 +72,13 @@ export class ClusterTree {
     return [...this.byObject.values()];
   }
 
-  /** One of this tree's objects, with the schemas that a CRD was stripped of. */
+  /** Returns the object with the schemas that were dropped from it, if it is a CRD. */
   whole(object: KubeObject): KubeObject {
     const { violations, path, data } = this.byObject.get(object) as Entry;
     return violations ? remember(this.reread, object, () => parse(path, data)[0] as KubeObject) : object;
   }
 
-  /** What to do about a field of one of this tree's objects that is refused. No patch reaches the engines' objects. */
+  /** Says what to do about a refused field of the object. No patch can reach the engines' objects. */
   remedyFor(object: KubeObject): string {
     return this.byObject.get(object)?.package === null
       ? "Unless the file was edited, the engine's CRD is too old for what kubegraft writes: upgrade the package that has it."
@@ -108,7 +109,7 @@ export class ClusterTree {
   }
 
   private readFile(name: string | null, path: string, data: Buffer): Entry[] {
-    const generated = data.includes("# kept: ") ? parseRecords(data.toString()) : [];
+    const generated = parseRecords(data);
     const isBulk = data.length > BULK_BYTES && path.includes("/crds/") && generated.length === 0;
     const read = (isBulk && judgeCrd(path, data)) || parse(path, data).map((object) => ({ object }));
     const entries = read.map((each) => ({ ...each, generated, package: name, path, data }));
@@ -120,7 +121,7 @@ export class ClusterTree {
     const lines = remember(this.lines, path, () => data.toString().split("\n"));
     const line = writtenLineOf(lines, field);
     if (line !== undefined) return `${path}:${line}`;
-    // For a missing field or an edited file. Parsing with positions is ten times slower than without.
+    // The field is missing, or the file was edited. Parsing with positions is ten times slower, so it is cached.
     const file = remember(this.positions, path, () => new SettingsFile(path, data.toString()));
     try {
       return memoized("place", [path, sha256(data), field], () => ({ place: file.placeOf(field) })).place;
@@ -149,7 +150,7 @@ function parse(path: string, data: Buffer): KubeObject[] {
   });
 }
 
-/** CRDs are most of the bytes and seldom change. `undefined` for a file that is not one CRD. */
+/** CRDs are large and seldom change, so the result is cached. It is `undefined` unless the file holds one CRD. */
 function judgeCrd(path: string, data: Buffer): Pick<Entry, "object" | "violations">[] | undefined {
   return memoized("judged-crd", sha256(data), () => {
     const [crd, ...others] = parse(path, data);

@@ -9,7 +9,7 @@ import { type Finding, failureFinding } from "./finding.ts";
 
 const rule = "stale-render";
 
-/** A package's folder, or an engine's. */
+/** Matches the folder of a package, or of an engine's wiring. */
 const OWNER = /^rendered\/(?<cluster>[^/]+)\/(?:packages\/(?<name>[^/]+)|(?<engine>[^/]+))\//;
 
 interface StaleFile {

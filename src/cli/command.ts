@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { asUserError, UsageError } from "../base/errors.ts";
 import type { Project, WritableProject } from "../project/project.ts";
-import type { GeneratedChoice } from "../render/generated/keep.ts";
+import type { GeneratedChoice } from "../render/model.ts";
 import { type Format, Terminal } from "./terminal.ts";
 
 /** What a command's action works with. Commands import their features only when run, to keep start-up short. */

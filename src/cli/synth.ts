@@ -2,27 +2,17 @@
 // synchronous and rendering is not, so the work happens here. It changes nothing in the project.
 
 import { resolve } from "node:path";
+import { text } from "node:stream/consumers";
 import { asUserError, describeError, UsageError } from "../base/errors.ts";
 import { describeNotice, type Notify } from "../base/notice.ts";
 import type { TreeFile } from "../base/tree.ts";
-import { encodeMessage } from "../constructs/app-protocol.ts";
+import { decodeMessage, encodeMessage, type Question } from "../constructs/app-protocol.ts";
 import { type Project, readProject } from "../project/project.ts";
-import { appInput } from "../render/app/edits.ts";
-import type { Attempt } from "../render/attempt.ts";
-import { Drafter } from "../render/drafts.ts";
 import { RenderedCluster } from "../render/output/rendered-cluster.ts";
-import { Renderer, renderPlatform } from "../render/platform.ts";
+import { answerApp, renderPlatform } from "../render/platform.ts";
 import { isInside, writeTree } from "../system/files.ts";
 
 const notify: Notify = (notice) => console.error(describeNotice(notice));
-
-/** Prints the first cluster's packages, for the app to build on. */
-async function load(project: Project): Promise<void> {
-  const attempt = new Renderer(project, {}).attempts(new Set())[0] as Attempt;
-  const { drafts } = await new Drafter(attempt).draft();
-  for (const error of attempt.failures.values()) throw error;
-  process.stdout.write(encodeMessage(appInput(attempt, drafts)));
-}
 
 /** Writes what `rendered/` would hold into another folder. */
 async function write(project: Project, outdir: string): Promise<void> {
@@ -46,9 +36,11 @@ async function write(project: Project, outdir: string): Promise<void> {
   writeTree(outdir, files);
 }
 
+/** Without `outdir`, it answers the one question on its standard input. */
 async function main(root = ".", outdir?: string): Promise<void> {
   const project = await readProject(root, notify);
-  await (outdir === undefined ? load(project) : write(project, resolve(outdir)));
+  if (outdir !== undefined) return write(project, resolve(outdir));
+  process.stdout.write(encodeMessage(await answerApp(project, decodeMessage<Question>(await text(process.stdin)))));
 }
 
 main(...process.argv.slice(2)).catch((error) => {

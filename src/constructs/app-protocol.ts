@@ -1,60 +1,57 @@
-// What passes between kubegraft and the process that runs the user's cdk8s app. It goes through pipes, as it may hold
-// secrets, and in V8's format, as JSON has no 64-bit integers.
+// The messages between kubegraft and the process that runs the user's cdk8s app. The app asks for each package that it
+// takes hold of, and ends with its charts or a failure. Messages may hold secrets, so they go through a pipe.
 
 import { deserialize, serialize } from "node:v8";
 import type { KubeObject } from "../objects/object.ts";
 
-/** Set when kubegraft runs the app, and has put an `AppInput` on its standard input. */
+/** This variable is set when kubegraft runs the app, and listens on the descriptor `CHANNEL`. */
 export const DRIVEN = "KUBEGRAFT_APP";
+export const CHANNEL = 3;
 
-export interface AppPackage {
+export type Question = { readonly about: "cluster" } | { readonly about: "package"; readonly name: string };
+
+/** A package that the cluster does not have is `undefined`. */
+export type Answer = GivenCluster | GivenPackage | undefined;
+
+export interface GivenCluster {
+  readonly name: string;
+  /** Every package of `kubegraft.yaml`, in this cluster or not. */
+  readonly declared: readonly string[];
+}
+
+interface AppPackage {
   readonly name: string;
   readonly namespace: string;
   readonly objects: KubeObject[];
 }
 
 export interface GivenPackage extends AppPackage {
-  /** It failed to render. It can be read as it last stood, and edits to it are skipped. */
+  /** Whether the package failed to render. The app then reads its previous render, and edits to it are skipped. */
   readonly frozen: boolean;
   /** The identities of Secrets that are encrypted or left out. The values given here are not the cluster's. */
   readonly hidden: readonly string[];
 }
 
-export interface AppInput {
-  readonly cluster: string;
-  /** Every package of `kubegraft.yaml`, in this cluster or not. */
-  readonly declared: readonly string[];
-  readonly packages: readonly GivenPackage[];
-}
-
 export interface AppChart extends AppPackage {
+  /** Whether the app made the chart, rather than taking hold of a vendored package. */
   readonly own: boolean;
   readonly dependsOn: readonly string[];
 }
 
-export interface AppFailure {
+interface AppFailure {
   readonly message: string;
   readonly place: string | undefined;
   /** The package that was being looked up or edited. */
   readonly package: string | undefined;
 }
 
-export type AppOutput = { readonly charts: readonly AppChart[] } | { readonly failure: AppFailure };
+export type AppEnding = { readonly charts: readonly AppChart[] } | { readonly failure: AppFailure };
 
-const MESSAGE = /\n@kubegraft:([\w+/=]*)\n/g;
-
-/** One line, which can be told from whatever else the app prints. */
-export function encodeMessage(message: AppInput | AppOutput): string {
-  return `\n@kubegraft:${serialize(message).toString("base64")}\n`;
+/** A message is one line. It uses V8's format, because JSON has no 64-bit integers. */
+export function encodeMessage(message: Question | Answer | AppEnding): string {
+  return `${serialize(message).toString("base64")}\n`;
 }
 
-/** The last message in a stream, and the text around the messages. */
-export function decodeMessage<T extends AppInput | AppOutput>(
-  stream: string,
-): { message: T | undefined; text: string } {
-  const encoded = [...stream.matchAll(MESSAGE)].at(-1)?.[1];
-  return {
-    message: encoded === undefined ? undefined : (deserialize(Buffer.from(encoded, "base64")) as T),
-    text: stream.replace(MESSAGE, ""),
-  };
+export function decodeMessage<T extends Question | Answer | AppEnding>(line: string): T {
+  return deserialize(Buffer.from(line, "base64")) as T;
 }

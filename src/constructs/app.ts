@@ -1,13 +1,23 @@
 import { spawnSync } from "node:child_process";
-import { readFileSync, realpathSync, writeSync } from "node:fs";
+import { readSync, realpathSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import * as cdk8s from "cdk8s";
 import type { IConstruct } from "constructs";
 import { messageOf } from "../base/errors.ts";
+import { remember } from "../base/parallel.ts";
 import { APP_FILE } from "../project/layout.ts";
 import { ifExists } from "../system/files.ts";
-import { type AppInput, DRIVEN, decodeMessage, encodeMessage } from "./app-protocol.ts";
+import {
+  type Answer,
+  CHANNEL,
+  DRIVEN,
+  decodeMessage,
+  encodeMessage,
+  type GivenCluster,
+  type GivenPackage,
+  type Question,
+} from "./app-protocol.ts";
 import { chartsOf } from "./charts.ts";
 
 export interface AppProps {
@@ -24,7 +34,8 @@ export interface AppProps {
  */
 export class App extends cdk8s.App {
   private readonly driven = process.env[DRIVEN] !== undefined;
-  private given: AppInput | undefined;
+  private givenCluster: GivenCluster | undefined;
+  private readonly givenPackages = new Map<string, GivenPackage | undefined>();
   private readonly culprits = new Map<unknown, string>();
 
   constructor(props: AppProps = {}) {
@@ -34,12 +45,12 @@ export class App extends cdk8s.App {
 
   /** The name of the cluster that is being rendered. */
   get cluster(): string {
-    return this._input.cluster;
+    return this._cluster.name;
   }
 
   override synth(): void {
-    if (this.driven) process.stdout.write(encodeMessage({ charts: chartsOf(this, this._input.declared) }));
-    else this.runKubegraft(resolve(this.outdir));
+    if (this.driven) writeFileSync(CHANNEL, encodeMessage({ charts: chartsOf(this, this._cluster.declared) }));
+    else this.runKubegraft([resolve(this.outdir)]);
   }
 
   /** @internal */
@@ -50,10 +61,17 @@ export class App extends cdk8s.App {
   }
 
   /** @internal */
-  get _input(): AppInput {
-    this.given ??= decodeMessage<AppInput>(this.driven ? readFileSync(0, "utf8") : this.runKubegraft())
-      .message as AppInput;
-    return this.given;
+  get _cluster(): GivenCluster {
+    this.givenCluster ??= this.ask({ about: "cluster" }) as GivenCluster;
+    return this.givenCluster;
+  }
+
+  /**
+   * Every `VendoredPackage` of one name shares these objects. It is `undefined` if the cluster lacks the package.
+   * @internal
+   */
+  _package(name: string): GivenPackage | undefined {
+    return remember(this.givenPackages, name, () => this.ask({ about: "package", name }) as GivenPackage | undefined);
   }
 
   /**
@@ -79,22 +97,37 @@ export class App extends cdk8s.App {
       place: places.find((place) => place.startsWith("charts/")),
       package: this.culprits.get(error),
     };
-    writeSync(1, encodeMessage({ failure }));
+    writeFileSync(CHANNEL, encodeMessage({ failure }));
   }
 
-  private runKubegraft(...args: string[]): string {
+  /** Constructs cannot await, so this blocks until kubegraft has answered. */
+  private ask(question: Question): Answer {
+    if (!this.driven) return decodeMessage(this.runKubegraft([], encodeMessage(question)));
+    writeFileSync(CHANNEL, encodeMessage(question));
+    const buffer = Buffer.alloc(2 ** 18);
+    const chunks: string[] = [];
+    while (!chunks.at(-1)?.endsWith("\n")) {
+      const length = readSync(CHANNEL, buffer);
+      if (length === 0) throw new Error("kubegraft ended before it answered the app");
+      chunks.push(buffer.toString("latin1", 0, length));
+    }
+    return decodeMessage(chunks.join(""));
+  }
+
+  private runKubegraft(args: readonly string[], input = ""): string {
     const entry = ifExists(() => realpathSync(process.argv[1] ?? "")) ?? "";
     const root = dirname(dirname(entry));
     if (entry !== join(root, APP_FILE))
       throw new Error(`a kubegraft App must be started from ${APP_FILE} of a project`);
     const script = fileURLToPath(new URL("../bundle/synth.cjs", import.meta.url));
     const result = spawnSync(process.execPath, [script, root, ...args], {
-      stdio: ["ignore", "pipe", "inherit"],
+      input,
+      stdio: ["pipe", "pipe", "inherit"],
       encoding: "utf8",
       maxBuffer: 2 ** 29,
     });
     if (result.error) throw result.error;
-    // It has printed the reason.
+    // The process has printed the reason itself.
     if (result.status !== 0) process.exit(1);
     return result.stdout;
   }

@@ -4,7 +4,7 @@ import { objectsIn } from "../objects/documents.ts";
 import type { KubeObject } from "../objects/object.ts";
 import type { AppChart } from "./app-protocol.ts";
 
-/** How a chart shows that it stands for a vendored package. */
+/** A chart that stands for a vendored package has a property with this key. */
 export const VENDORED = Symbol.for("kubegraft.VendoredPackage");
 
 const PACKAGE_NAME = /^[a-z0-9]([-a-z0-9]{0,51}[a-z0-9])?$/;

@@ -20,10 +20,10 @@ export class VendoredPackage extends Chart {
   private readonly hidden: readonly string[];
 
   constructor(scope: Construct, name: string) {
-    const { declared, packages } = App._of(scope)._input;
+    const { declared } = App._of(scope)._cluster;
     if (!declared.includes(name))
       throw new Error(`kubegraft.yaml has no package "${name}". ${didYouMean(name, declared) ?? ""}`);
-    const given = packages.find((each) => each.name === name);
+    const given = App._of(scope)._package(name);
     super(scope, name, { namespace: given?.namespace ?? name });
     this[VENDORED] = { objects: given?.objects ?? [], inCluster: given !== undefined };
     this.editable = given?.frozen === false;

@@ -18,7 +18,7 @@ import { type Changes, replaceTree } from "./transaction.ts";
 const STATE_FILE = "state.json";
 const PRISTINE = "pristine";
 const APPLIED = "applied";
-/** What editors and `patch` leave beside a file. */
+/** Matches the backups that editors and `patch` leave beside a file. */
 const LITTER = /(^|\/)(\.[^/]+\.sw[a-p]|#[^/]+#|[^/]+(~|\.orig|\.rej))$/;
 
 const stateSchema = z.object({
@@ -32,18 +32,16 @@ const stateSchema = z.object({
 /** Digests by path. */
 export type Digests = ReadonlyMap<string, string>;
 
-/** A package's folder in `vendor/`, with what kubegraft noted when it last wrote it. */
+/** A package's folder in `vendor/`, with the notes that kubegraft made when it last wrote the folder. */
 export interface Vendored {
   readonly name: string;
-  /** As it is now, with any edits. */
+  /** The folder's files with any edits, but without the backups that editors leave. */
   readonly tree: Tree;
-  /** The same with what editors left there, as helm would read it. */
-  readonly found: Tree;
-  /** Absent when kubegraft did not write the folder, or the record is damaged. */
+  /** It is absent when kubegraft did not write the folder, or when `state.json` is damaged. */
   readonly record: { readonly written: Digests; readonly upstream: Digests; readonly patches: Digests } | undefined;
   /** Upstream's text of the patched files. */
   readonly pristine: Tree;
-  /** The patches as they were applied, but for the last. They tell what the later ones were written on. */
+  /** Every patch but the last, as it was applied. They show what each later patch was written on. */
   readonly applied: Tree;
   /** The whole of `vendor/.kubegraft/<name>/`. */
   readonly notes: Tree;
@@ -54,10 +52,10 @@ export function readVendored(root: string, name: string): Vendored {
   const record = parseRecord(notes.get(STATE_FILE));
   const found = readTree(join(root, vendorFolder(name)));
   const tree = record ? withRecordedModes(withoutLitter(found, record.written), record.written) : found;
-  return { name, tree, found, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
+  return { name, tree, record, pristine: subtree(notes, PRISTINE), applied: subtree(notes, APPLIED), notes };
 }
 
-/** The record alone, which spares reading the package's files. */
+/** Reads only the record, and none of the package's files. */
 export function readVendorRecord(root: string, name: string): Vendored["record"] {
   return parseRecord(readTreeFile(join(root, vendorStateFolder(name), STATE_FILE)));
 }
@@ -105,7 +103,7 @@ function matches(file: TreeFile | undefined, digest: string | undefined): boolea
   return process.platform === "win32" ? digest.startsWith(sha256(file.data)) : digest === fileDigest(file);
 }
 
-/** The paths that someone added, changed or removed. A folder that is gone altogether has none: nothing can be lost. */
+/** The paths that someone added, changed or removed. A deleted folder has none, as nothing can be lost. */
 export function editedPaths({ tree, record }: Vendored): string[] {
   if (tree.size === 0) return [];
   const paths = new Set([...tree.keys(), ...(record?.written.keys() ?? [])]);

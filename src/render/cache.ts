@@ -1,56 +1,191 @@
-// A receipt says that a package's folder in `rendered/`, byte for byte, is what its inputs give. The folder itself is
-// then the cached result, so generated values stay there and nowhere else.
+// All that the render caches. It wraps the stages from outside, and changes no result. There are three kinds of entry:
+//
+// - A package's loaded objects, which save running helm.
+// - A receipt, which says that a folder of `rendered/` is byte for byte what its inputs give. It saves every stage for
+//   that package. The folder itself is the cached result, so generated values are stored nowhere else.
+// - The outlines of a folder's objects, which save parsing it for the stages that look at the whole cluster.
 
 import { resolve } from "node:path";
-import type { Notice } from "../base/notice.ts";
+import { remember } from "../base/parallel.ts";
+import { trace } from "../base/trace.ts";
 import { sha256 } from "../base/tree.ts";
-import type { CustomKind } from "../objects/crds.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import type { Release } from "../project/clusters.ts";
 import type { Project } from "../project/project.ts";
-import { cacheGet, cacheKey, cachePut } from "../system/cache.ts";
+import type { Changes } from "../project/transaction.ts";
+import { cacheGet, cacheKey, cachePut, fingerprint } from "../system/cache.ts";
 import { readTreeFile } from "../system/files.ts";
 import { findTool } from "../system/tools/find.ts";
-import type { Program } from "./load/load.ts";
+import { holdsRecords } from "./generated/records.ts";
+import { dependencyApis } from "./job.ts";
+import type { LoadJob, LoadStage } from "./load/load.ts";
+import { runtimeLibraries } from "./load/runtime.ts";
+import type { Draft, Finished, Input, Job, Loaded, Renderer, Written } from "./model.ts";
+import { RenderedCluster } from "./output/rendered-cluster.ts";
+import type { RenderedFolder } from "./output/rendered-folder.ts";
+import { type ObjectFile, type Outlines, pathOf } from "./output/rendered-package.ts";
 import { objectPatchFiles } from "./patch.ts";
-import type { Placement } from "./scope.ts";
+import { agreesWith } from "./scope.ts";
+import type { Vendor } from "./vendor.ts";
 
-/** What rendering a package tells, apart from its objects. */
-export interface Facts {
-  readonly kinds: readonly CustomKind[];
-  readonly testedApis: readonly string[];
-  readonly placements: readonly Placement[];
-  readonly notices: readonly Notice[];
-  readonly program: Program | undefined;
-}
-
-export interface Receipt {
-  readonly facts: Facts;
-  /** The files of its objects, in its folder. Namespaces that were added for the cluster's sake are not among them. */
+interface Receipt extends Omit<Finished, "files"> {
+  /** The paths of the package's own objects in its folder, without the Namespaces that stage 7 added. */
   readonly paths: readonly string[];
-  readonly encrypts: boolean;
 }
 
-/** Covers all that a package's files follow from, but for its tree, its program and the scopes of others' kinds. */
-export function settingsDigest({ root, config }: Project, release: Release, apis: readonly string[]): string {
+/** Wraps stage 1. Generated values are never cached, because they may be secret and two projects must not share them. */
+export function cachedLoad(load: LoadStage): LoadStage {
+  return async (job, input, install) => {
+    const { project, release } = job;
+    const keyNow = (): string =>
+      cacheKey("load", [input.folder, fingerprint(input.tree), loadSettings(job), install?.chartDigest]);
+    const key = keyNow();
+    const known = cacheGet<Loaded>(key);
+    const isHit = known !== undefined && (await isCurrent(project, known.renderer));
+    traceDecision(release, isHit ? "its objects are reused" : "its objects are not in the cache");
+    if (isHit) return known;
+    const loaded = await load(job, input, install);
+    // The key has changed if a values file was edited while helm ran.
+    if (loaded.steady === undefined && keyNow() === key) cachePut(key, loaded);
+    return loaded;
+  };
+}
+
+/** Wraps stages 1 to 6 for one run of a command, over all of its passes. */
+export class RenderCache {
+  readonly vendor: Vendor;
+  private readonly root: string;
+  private readonly fingerprints: Map<string, string>;
+  private readonly clusters = new Map<string, RenderedCluster>();
+  /** The packages that this run has finished or reused, by `placeOf`, so that a later pass costs little. */
+  private readonly finished = new Map<string, Finished>();
+  /** The digest of the inputs that a job was drafted from, or that a package was finished from. */
+  private readonly inputs = new WeakMap<Job | Finished, { readonly files: string; readonly settings: string }>();
+  private readonly reused = new WeakSet<Finished>();
+  private readonly folders = new Map<RenderedFolder, string>();
+  /** The fingerprints of the folders whose outlines are in the cache. */
+  private readonly outlined = new Set<string>();
+
+  /** `fingerprints` are those of folders in `vendor/` that the caller has just read. */
+  constructor(root: string, vendor: Vendor, fingerprints: ReadonlyMap<string, string> = new Map()) {
+    this.root = root;
+    this.vendor = vendor;
+    this.fingerprints = new Map(fingerprints);
+  }
+
+  /** A cluster's previous render, whose packages take their outlines from the cache where they can. */
+  previous(cluster: string): RenderedCluster {
+    const outlinesOf = (folder: RenderedFolder): Outlines | undefined => {
+      const outlines = cacheGet<Outlines>(cacheKey("outlines", this.fingerprintOf(folder)));
+      if (outlines) this.outlined.add(this.fingerprintOf(folder));
+      return outlines;
+    };
+    return remember(this.clusters, cluster, () => new RenderedCluster(this.root, cluster, outlinesOf));
+  }
+
+  /** The finished package, if an earlier pass or a receipt has it. */
+  async find(job: Job): Promise<Finished | undefined> {
+    const found = this.finished.get(placeOf(job)) ?? (await this.fromReceipt(job));
+    if (found && (job.scopes === undefined || agreesWith(job.scopes, found.facts.placements))) {
+      this.finished.set(placeOf(job), found);
+      return found;
+    }
+    this.finished.delete(placeOf(job));
+    return undefined;
+  }
+
+  async draft(job: Job, stages: (job: Job, input: Input) => Promise<Draft>): Promise<Draft> {
+    const input = this.vendor.inputOf(job.release);
+    this.inputs.set(job, { files: fingerprint(input.tree), settings: allSettings(job) });
+    return stages(job, input);
+  }
+
+  /** Returns what `find` found for this job, or else runs the stages. */
+  async finish(job: Job, stages: () => Promise<Finished>): Promise<Finished> {
+    const finished = this.finished.get(placeOf(job)) ?? (await stages());
+    this.finished.set(placeOf(job), finished);
+    const inputs = this.inputs.get(job);
+    // No receipt can vouch for a file that was edited while the stages read it.
+    if (inputs && inputs.settings === allSettings(job)) this.inputs.set(finished, inputs);
+    return finished;
+  }
+
+  /** Stores the receipts and outlines of the folders that a pass has worked out. The app's packages get no receipt. */
+  save({ packages, unwritten }: Written): void {
+    for (const { folder, outlines } of unwritten) this.saveOutlines(this.fingerprintOf(folder), outlines);
+    for (const { job, finished, files, changes } of packages) {
+      const folder = this.fingerprintOf(job.previous.folder, changes);
+      this.saveOutlines(folder, files);
+      const inputs = this.inputs.get(finished);
+      if (inputs === undefined || (this.reused.has(finished) && changes.size === 0)) continue;
+      const { files: own, ...rest } = finished;
+      cachePut(cacheKey("receipt", [inputs, folder]), { ...rest, paths: own.map(pathOf) } satisfies Receipt);
+    }
+  }
+
+  private async fromReceipt(job: Job): Promise<Finished | undefined> {
+    const { project, release, previous, generated } = job;
+    if (generated === "regenerate" || !previous.exists) return traceDecision(release, "there is no render to reuse");
+    const files = remember(this.fingerprints, release.vendored, () => fingerprint(this.vendor.treeOf(release)));
+    const inputs = { files, settings: allSettings(job) };
+    const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, this.fingerprintOf(previous.folder)]));
+    if (receipt === undefined || !(await isCurrent(project, receipt.facts.renderer)))
+      return traceDecision(release, "no receipt matches its inputs and its folder in rendered/");
+    traceDecision(release, "its folder in rendered/ is reused");
+    const { paths, ...rest } = receipt;
+    const finished = { ...rest, files: previous.objectFiles(paths) };
+    this.inputs.set(finished, inputs);
+    this.reused.add(finished);
+    return finished;
+  }
+
+  private fingerprintOf(folder: RenderedFolder, changes: Changes = new Map()): string {
+    const compute = (): string => fingerprint(folder.treeAfter(changes));
+    return changes.size > 0 ? compute() : remember(this.folders, folder, compute);
+  }
+
+  /** Objects with generated values stay out of the cache. */
+  private saveOutlines(folder: string, files: readonly ObjectFile[]): void {
+    if (this.outlined.has(folder)) return;
+    const outlines: Outlines = new Map();
+    for (const file of files)
+      if (!holdsRecords(file.data)) remember(outlines, pathOf(file), () => []).push(file.object);
+    cachePut(cacheKey("outlines", folder), outlines);
+    this.outlined.add(folder);
+  }
+}
+
+function placeOf(job: Job): string {
+  return JSON.stringify([job.release.cluster, job.release.name, dependencyApis(job)]);
+}
+
+/** A digest of all that stage 1 reads beside the package's files. Clusters with equal settings share it. */
+function loadSettings(job: LoadJob): string {
+  const { project, release } = job;
   const values = release.values.map((layer) => {
     if (typeof layer !== "string") return writeYaml(layer);
-    const file = readTreeFile(resolve(root, layer));
+    const file = readTreeFile(resolve(project.root, layer));
     return [layer, file && sha256(file.data)];
   });
-  const patches = objectPatchFiles(root, release).map(({ place, data }) => [place, sha256(data)]);
-  return sha256(JSON.stringify([{ ...release, values }, patches, apis, config.sops]));
+  const libraries = release.runtime && runtimeLibraries();
+  return sha256(JSON.stringify([{ ...release, cluster: undefined, values }, dependencyApis(job), libraries]));
 }
 
-/** `folder` is the fingerprint of the package's folder in `rendered/`. */
-export async function findReceipt(project: Project, inputs: string, folder: string): Promise<Receipt | undefined> {
-  const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, folder]));
-  const used = receipt?.facts.program;
-  if (used === undefined) return receipt;
+/** A digest of all that stages 1 to 6 read beside the package's files and its previous render. */
+function allSettings(job: Job): string {
+  const { project, release } = job;
+  const patches = objectPatchFiles(project.root, release).map(({ place, data }) => [place, sha256(data)]);
+  const { sops, scopes } = project.config;
+  return sha256(JSON.stringify([loadSettings(job), release.cluster, patches, sops, scopes]));
+}
+
+/** Whether the program that made a cache entry is the one that would run now. */
+async function isCurrent(project: Project, used: Renderer | undefined): Promise<boolean> {
+  if (used === undefined) return true;
   const { path, build } = await findTool(used.name, project.notify);
-  return path === used.path && build === used.build ? receipt : undefined;
+  return path === used.path && build === used.build;
 }
 
-export function saveReceipt(inputs: string, folder: string, receipt: Receipt): void {
-  cachePut(cacheKey("receipt", [inputs, folder]), receipt);
+function traceDecision({ cluster, name }: Release, decision: string): undefined {
+  trace("cache", `${cluster}/${name}: ${decision}`);
 }

@@ -1,5 +1,5 @@
-// Helm gives a chart other objects at an upgrade than at the install. A package counts as upgraded once it renders
-// something other than it first did, and a comment in its kustomization.yaml remembers that first render.
+// Helm renders a chart differently at an upgrade than at the install. A package counts as upgraded once it renders
+// something other than it first did, and a comment in its kustomization.yaml records that first render.
 
 import { sha256 } from "../base/tree.ts";
 import { outlineOf } from "../gitops/outline.ts";
@@ -7,45 +7,63 @@ import { differences } from "../objects/differences.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { isMissingFromHead } from "../system/git.ts";
+import type { Job, Rendering } from "./model.ts";
+import type { RenderedPackage } from "./output/rendered-package.ts";
 
 const RECORDS = "rendered/*/packages/*/kustomization.yaml";
 
-/** Each is a digest, or absent where no output depended on it. */
+/** Each field is a digest, or `PAST`. It is absent where no output depends on it. */
 export interface FirstRender {
-  /** Of what the chart gave, if it tests `.Release.IsUpgrade`. */
+  /** It covers what the chart rendered, if the chart tests `.Release.IsUpgrade`. */
   readonly chart?: string | undefined;
-  /** Of the objects after patches and the app, if a hook among them runs only at upgrades. */
+  /** It covers the objects after patches and the app, if one of their hooks runs only at upgrades. */
   readonly objects?: string | undefined;
 }
 
-interface Rendering {
-  readonly objects: readonly KubeObject[];
-  readonly probe?: readonly KubeObject[] | undefined;
-  readonly chartVersion?: string | undefined;
-}
-
-/** Takes the place of a digest once the package has been upgraded, which nothing but a git revert undoes. */
+/** Replaces a digest once the package has been upgraded. Only a git revert undoes that. */
 export const PAST = "past";
 
+/** Whether a chart that renders `install` at an install must now be rendered as an upgrade. */
+export async function isUpgrade(job: Job, install: Rendering): Promise<boolean> {
+  if (install.chartDigest === undefined) return false;
+  const { chart } = await firstRenderOf(job, formerSelfOf(job, install.objects), { chart: install.chartDigest });
+  return chart === PAST;
+}
+
+/** The package's previous render: under its own name, or else the undeclared package that had one of these objects. */
+export function formerSelfOf(job: Job, objects: readonly KubeObject[]): RenderedPackage | undefined {
+  const { release, previous, undeclared } = job;
+  if (previous.exists) return previous;
+  const placeOf = ({ kind, metadata }: KubeObject): string =>
+    [kind, metadata.namespace ?? release.namespace, metadata.name].join("/");
+  const places = new Set(objects.map(placeOf));
+  return undeclared.find(({ prunable }) => prunable.some(({ object }) => places.has(placeOf(object))));
+}
+
 /**
- * What to record for a package that now gives these digests. `earlier` is absent for a package that is new. A first
- * render that was never committed has reached no cluster, so a change to it is still the install.
+ * Works out the record for a package that now has these digests. A first render that was never committed has reached
+ * no cluster, so a change to it is still the install.
  */
-export async function firstRenderOf(root: string, now: FirstRender, earlier?: FirstRender): Promise<FirstRender> {
+export async function firstRenderOf(
+  { project, release }: Job,
+  formerSelf: RenderedPackage | undefined,
+  now: FirstRender,
+): Promise<FirstRender> {
+  const earlier = formerSelf?.firstRender ?? (release.takeOver ? {} : undefined);
   if (earlier === undefined) return now;
   const isSame = (key: keyof FirstRender): boolean => now[key] === undefined || now[key] === earlier[key];
   if (isSame("chart") && isSame("objects")) return earlier;
   const line = formatFirstRender(earlier).trim();
-  const isDraft = line !== "" && !line.includes(PAST) && (await isMissingFromHead(root, line, RECORDS));
-  return isDraft ? now : { chart: isSame("chart") ? earlier.chart : PAST, objects: PAST };
+  const isUncommitted = line !== "" && !line.includes(PAST) && (await isMissingFromHead(project.root, line, RECORDS));
+  return isUncommitted ? now : { chart: isSame("chart") ? earlier.chart : PAST, objects: PAST };
 }
 
-/** Generated values are left out, as they differ in every render, and so is whatever shares a Secret with them. */
-export function digestOf({ objects, probe = objects, chartVersion = "" }: Rendering): string {
-  const steady = probe.map((each, index) =>
+/** Generated values differ in every render, so the digest leaves them out, with the other keys of their Secrets. */
+export function renderingDigest({ objects, steady = objects, chartVersion = "" }: Rendering): string {
+  const compared = steady.map((each, index) =>
     each.kind === "Secret" && differences(each, objects[index]).length > 0 ? outlineOf(each) : each,
   );
-  return sha256(chartVersion + writeYaml(steady)).slice(-12);
+  return sha256(chartVersion + writeYaml(compared)).slice(-12);
 }
 
 export function formatFirstRender({ chart, objects }: FirstRender): string {

@@ -1,95 +1,128 @@
-import { join } from "node:path";
-import { KubegraftError } from "../base/errors.ts";
-import type { Notice } from "../base/notice.ts";
-import { remember } from "../base/parallel.ts";
-import { compareText } from "../base/text.ts";
-import type { Release } from "../project/clusters.ts";
-import { declaredNames, type Project } from "../project/project.ts";
-import type { Changes } from "../project/transaction.ts";
-import { listFolder } from "../system/files.ts";
-import { AppError, appRunner } from "./app/process.ts";
-import { Attempt, type Failure, type Scope } from "./attempt.ts";
-import { Builder, type Trees } from "./builder.ts";
-import { Drafter } from "./drafts.ts";
-import type { GeneratedChoice } from "./generated/keep.ts";
-import { RenderedCluster } from "./output/rendered-cluster.ts";
-import { type ClusterResult, renderCluster } from "./render.ts";
+// Renders every cluster. A package that fails is held back, and the render is tried again without it.
 
-export interface RenderRequest extends Trees {
-  /** Default: all. */
-  readonly packages?: readonly string[] | undefined;
-  /** Packages that have failed already, and stay as they stand. */
-  readonly held?: Iterable<string>;
-  /** What the selected packages do when their generated values may no longer fit. Default: stop. */
-  readonly generated?: GeneratedChoice | undefined;
-  readonly finishHandovers?: boolean | undefined;
+import { KubegraftError } from "../base/errors.ts";
+import { compareText } from "../base/text.ts";
+import type { Answer, Question } from "../constructs/app-protocol.ts";
+import type { Cluster } from "../project/clusters.ts";
+import { declaredNames, type Project } from "../project/project.ts";
+import { AppError } from "./app/process.ts";
+import { answerer } from "./app/run.ts";
+import { RenderCache } from "./cache.ts";
+import { changedDependencies } from "./job.ts";
+import type { Pass, RenderRequest, Written } from "./model.ts";
+import { retiredClusterChanges } from "./output/retired-clusters.ts";
+import { draftPackage, renderCluster } from "./render.ts";
+import { PackagesFailed, ScopesFound } from "./retry.ts";
+import { Schedule } from "./schedule.ts";
+import { Vendor, type VendorOptions } from "./vendor.ts";
+
+export interface RenderOptions extends RenderRequest, VendorOptions {
+  /** The fingerprints of folders in `vendor/` that the caller has just read. An unchanged one is not read again. */
+  readonly fingerprints?: ReadonlyMap<string, string>;
 }
 
-export interface RenderResult extends ClusterResult {
-  /** By vendored package. None of their files are among the changes. */
+export interface RenderResult extends Omit<Written, "unwritten"> {
+  /** The errors, by vendored package. None of the files of those packages are among the changes. */
   readonly failures: ReadonlyMap<string, KubegraftError>;
-  readonly notices: readonly Notice[];
-  /** Absent when no chart was rendered. */
+  /** It is absent when no chart was rendered. */
   readonly helmVersion: string | undefined;
 }
 
-/** Works out what `rendered/` should hold. Writes nothing in the project, and uses no network. */
-export async function renderPlatform(project: Project, request: RenderRequest = {}): Promise<RenderResult> {
-  const renderer = new Renderer(project, request);
-  const held = new Set(request.held);
+/** A package's error, and the dependencies that may have caused it because their APIs changed. */
+interface Suspicion {
+  readonly error: KubegraftError;
+  readonly suspects: readonly string[];
+}
+
+/** The failed packages of all clusters, by vendored package. */
+type Suspicions = ReadonlyMap<string, Suspicion>;
+type TryAll = (held: ReadonlySet<string>, onTrial?: string) => Promise<{ written: Written[]; failed: Suspicions }>;
+
+/** Works out what `rendered/` should hold. It writes nothing in the project, and uses no network. */
+export async function renderPlatform(project: Project, options: RenderOptions = {}): Promise<RenderResult> {
+  const cache = new RenderCache(project.root, new Vendor(project.root, options), options.fingerprints);
+  const retired = retiredClusterChanges(project, (cluster) => cache.previous(cluster));
+  const tryAll: TryAll = (held, onTrial) => tryClusters(project, { ...options, held }, cache, onTrial);
+  const held = new Set(options.held);
   const failures = new Map<string, KubegraftError>();
-  for (;;) {
-    const pass = await renderer.pass(held).catch((error) => {
-      if (error instanceof AppError && error.package !== undefined) return error;
-      throw error;
-    });
-    if (pass instanceof AppError) return stoppedByApp(project, pass, held, failures);
-    if (pass.failures.size === 0) return { ...pass, failures, helmVersion: renderer.helmVersion };
-    for (const [name, error] of await blame(renderer, held, pass.failures)) {
-      held.add(name);
-      failures.set(name, error);
+  try {
+    for (;;) {
+      const { written, failed } = await tryAll(held);
+      if (failed.size === 0) {
+        for (const cluster of written) cache.save(cluster);
+        return resultOf(written, options.packages ? new Map() : retired, failures);
+      }
+      for (const [name, error] of await blame(tryAll, held, failed)) {
+        held.add(name);
+        failures.set(name, error);
+      }
     }
+  } catch (error) {
+    if (!(error instanceof AppError) || error.package === undefined) throw error;
+    // The app reads from a package that has failed, so nothing can move. That package's own error is the one to fix.
+    const message = `is held back, as the app reads from ${error.package}, which is not rendered`;
+    for (const name of declaredNames(project).filter((each) => !held.has(each)))
+      failures.set(name, new KubegraftError("app-failed", message, { place: error.place }));
+    return resultOf([], new Map(), failures);
   }
 }
 
-/** The app reads from a package that has failed. Nothing can move, and that package's own error is the one to fix. */
-function stoppedByApp(
-  project: Project,
-  cause: AppError,
-  held: ReadonlySet<string>,
-  failures: ReadonlyMap<string, KubegraftError>,
-): RenderResult {
-  const error = new KubegraftError(
-    "app-failed",
-    `is held back, as the app reads from ${cause.package}, which is not rendered`,
-    { place: cause.place },
-  );
-  const others = declaredNames(project)
-    .filter((name) => !held.has(name))
-    .map((name) => [name, error] as const);
-  return {
-    changes: new Map(),
-    rendered: [],
-    notices: [],
-    helmVersion: undefined,
-    failures: new Map([...failures, ...others]),
-  };
+/** Answers an app that kubegraft did not start, as under `cdk8s synth`. It sees the first cluster. */
+export function answerApp(project: Project, question: Question): Promise<Answer> {
+  const cache = new RenderCache(project.root, new Vendor(project.root, {}));
+  const cluster = project.clusters[0] as Cluster;
+  const pass = { project, request: {}, cluster, previous: cache.previous(cluster.name), foundScopes: [] };
+  return answerer(pass, new Schedule(pass, cache, draftPackage), new Map())(question);
 }
 
-/** A package that fails only with a dependency's new APIs is not at fault: the dependency is held back instead. */
+async function tryClusters(
+  project: Project,
+  request: RenderRequest,
+  cache: RenderCache,
+  onTrial: string | undefined,
+): ReturnType<TryAll> {
+  const written: Written[] = [];
+  const failed = new Map<string, Suspicion>();
+  for (const cluster of project.clusters) {
+    const pass = { project, request, cluster, previous: cache.previous(cluster.name), onTrial, foundScopes: [] };
+    try {
+      written.push(await withRightScopes(pass, cache));
+    } catch (stop) {
+      if (!(stop instanceof PackagesFailed)) throw stop;
+      for (const { job, error } of stop.failures.toSorted((a, b) =>
+        compareText(a.job.release.name, b.job.release.name),
+      )) {
+        if (failed.has(job.release.vendored)) continue;
+        if (project.clusters.length > 1) error.message = `(cluster ${cluster.name}) ${error.message}`;
+        const suspects = changedDependencies(pass, job).map(({ vendored }) => vendored);
+        failed.set(job.release.vendored, { error, suspects });
+      }
+    }
+  }
+  return { written, failed };
+}
+
+function withRightScopes(pass: Pass, cache: RenderCache): Promise<Written> {
+  return renderCluster(pass, cache).catch((stop) => {
+    if (!(stop instanceof ScopesFound)) throw stop;
+    return withRightScopes({ ...pass, foundScopes: [...pass.foundScopes, stop.scopes] }, cache);
+  });
+}
+
+/** Chooses the packages to hold back. If a package fails only with a dependency's new APIs, that is the dependency. */
 async function blame(
-  renderer: Renderer,
+  tryAll: TryAll,
   held: ReadonlySet<string>,
-  failures: ReadonlyMap<string, Failure>,
+  failed: Suspicions,
 ): Promise<[string, KubegraftError][]> {
-  const certain = [...failures].filter(([, { suspects }]) => suspects.length === 0);
+  const certain = [...failed].filter(([, { suspects }]) => suspects.length === 0);
   if (certain.length > 0) return certain.map(([name, { error }]) => [name, error]);
 
-  const [[name, { error, suspects }]] = [...failures] as [[string, Failure]];
-  const otherFailures = [...failures.keys()].filter((other) => other !== name);
+  const [[name, { error, suspects }]] = [...failed] as [[string, Suspicion]];
+  const otherFailures = [...failed.keys()].filter((other) => other !== name);
   for (const group of [...suspects.map((suspect) => [suspect]), suspects]) {
-    const trial = await renderer.pass(new Set([...held, ...otherFailures, ...group]), name);
-    if (trial.failures.has(name)) continue;
+    const trial = await tryAll(new Set([...held, ...otherFailures, ...group]), name);
+    if (trial.failed.has(name)) continue;
     const message = `its new APIs break ${name}: ${error.message}`;
     const hint = `Update or patch ${name} so that it renders with them.`;
     return group.map((culprit) => [
@@ -100,92 +133,18 @@ async function blame(
   return [[name, error]];
 }
 
-export class Renderer {
-  helmVersion: string | undefined;
-  private readonly project: Project;
-  private readonly request: RenderRequest;
-  private readonly builder: Builder;
-  private readonly standing = new Map<string, RenderedCluster>();
-
-  constructor(project: Project, request: RenderRequest) {
-    this.project = project;
-    this.request = request;
-    this.builder = new Builder(project, request);
-  }
-
-  async pass(
-    held: ReadonlySet<string>,
-    alsoSelected?: string,
-  ): Promise<ClusterResult & { failures: Map<string, Failure>; notices: Notice[] }> {
-    const attempts = this.attempts(held, alsoSelected);
-    const failures = new Map<string, Failure>();
-    const clusters: ClusterResult[] = [];
-    for (const attempt of attempts) {
-      const drafter = new Drafter(attempt);
-      const result = await renderCluster(attempt, drafter);
-      this.helmVersion ??= attempt.helmVersion;
-      if (result) clusters.push(result);
-      for (const [release, error] of [...attempt.failures].sort(([a], [b]) => compareText(a.name, b.name))) {
-        const suspects = (await drafter.changedDependencies(release)).map(({ vendored }) => vendored);
-        if (!failures.has(release.vendored))
-          failures.set(release.vendored, { error: this.withCluster(error, release), suspects });
-      }
-    }
-    return {
-      failures,
-      changes: new Map([...this.retiredClusters(), ...clusters.flatMap(({ changes }) => [...changes])]),
-      rendered: clusters.flatMap(({ rendered }) => rendered),
-      notices: attempts.flatMap(({ notices }) => notices),
-    };
-  }
-
-  /** One for each cluster. */
-  attempts(held: ReadonlySet<string>, alsoSelected?: string): Attempt[] {
-    const { project, request } = this;
-    const named = ({ name, vendored }: Release): boolean =>
-      request.packages?.some((each) => each === name || each === vendored) ?? true;
-    const scope: Scope = {
-      project,
-      held,
-      finishHandovers: request.finishHandovers ?? false,
-      everything: request.packages === undefined,
-      isSelected: (release) => named(release) || release.vendored === alsoSelected,
-      generated: (release) => (named(release) ? (request.generated ?? "stop") : "stop"),
-      builder: this.builder,
-      runApp: appRunner(project.root),
-    };
-    return project.clusters.map((cluster) => new Attempt(scope, cluster, this.standingOf(cluster.name)));
-  }
-
-  private standingOf(cluster: string): RenderedCluster {
-    return remember(this.standing, cluster, () => new RenderedCluster(this.project.root, cluster));
-  }
-
-  private withCluster(error: KubegraftError, { cluster }: Release): KubegraftError {
-    const where = `(cluster ${cluster})`;
-    if (this.project.clusters.length > 1 && !error.message.startsWith(where))
-      error.message = `${where} ${error.message}`;
-    return error;
-  }
-
-  private retiredClusters(): Changes {
-    const { root, clusters } = this.project;
-    const retired = listFolder(join(root, "rendered"))
-      .map(({ name }) => name)
-      .filter((name) => !clusters.some((cluster) => cluster.name === name));
-    const added = clusters.find(({ name }) => this.standingOf(name).packages.length === 0);
-    const renamed = added && retired.find((name) => this.standingOf(name).holdsHistory);
-    if (renamed) {
-      throw new KubegraftError(
-        "cluster-renamed",
-        `cluster ${renamed} is gone and ${added.name} is new, so it would get new generated values, and its packages would count as not yet installed`,
-        {
-          hint: `If it is the same cluster, run \`git mv rendered/${renamed} rendered/${added.name}\`. If not, delete rendered/${renamed}.`,
-        },
-      );
-    }
-    if (this.request.packages) return new Map();
-    const folders = retired.flatMap((name) => this.standingOf(name).folders);
-    return new Map(folders.flatMap((folder) => [...folder.replaceWith(new Map())]));
-  }
+function resultOf(
+  written: readonly Written[],
+  retired: Written["changes"],
+  failures: RenderResult["failures"],
+): RenderResult {
+  const packages = written.flatMap((cluster) => cluster.packages);
+  const renderers = packages.map(({ finished }) => finished.facts.renderer);
+  return {
+    changes: new Map([...retired, ...written.flatMap(({ changes }) => [...changes])]),
+    packages,
+    notices: written.flatMap(({ notices }) => notices),
+    failures,
+    helmVersion: renderers.find((renderer) => renderer?.name === "helm")?.version,
+  };
 }

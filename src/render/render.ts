@@ -1,79 +1,68 @@
-import { KubegraftError } from "../base/errors.ts";
-import { abbreviate } from "../base/text.ts";
-import { checkDependencies, type Release } from "../project/clusters.ts";
-import type { Changes } from "../project/transaction.ts";
-import { applyApp } from "./app/edits.ts";
-import type { Attempt } from "./attempt.ts";
-import type { Drafter } from "./drafts.ts";
-import { finishPackage } from "./output/object-files.ts";
-import { checkOwners, namespacesToCreate } from "./output/ownership.ts";
-import { packageFolder } from "./output/package-folder.ts";
-import type { RenderedPackage } from "./output/rendered-package.ts";
-import { wiringChanges } from "./output/wiring.ts";
+// The render, stage by stage. docs/architecture.md describes each stage, and model.ts has the data between them.
+// No stage writes to the project, uses the network or knows of the cache.
 
-export interface ClusterResult {
-  /** Only the files that differ from those that stand. */
-  readonly changes: Changes;
-  /** The packages that were rendered, and how many objects each has. */
-  readonly rendered: readonly { readonly release: Release; readonly objects: number }[];
+import { timed } from "../base/trace.ts";
+import { dependenciesOf, editedDrafts } from "./app/edits.ts";
+import { runApp } from "./app/run.ts";
+import { cachedLoad, type RenderCache } from "./cache.ts";
+import { isUpgrade } from "./first-render.ts";
+import { keepGeneratedValues } from "./generated/keep.ts";
+import { loadPackage } from "./load/load.ts";
+import type { Draft, Finished, Input, Job, Pass, Written } from "./model.ts";
+import { assembleFolders } from "./output/assemble.ts";
+import { toFiles } from "./output/object-files.ts";
+import { wireCluster } from "./output/wiring.ts";
+import { patchObjects } from "./patch.ts";
+import { forEachJob } from "./retry.ts";
+import { Schedule } from "./schedule.ts";
+import { settleObjects } from "./settle.ts";
+
+const load = cachedLoad(loadPackage);
+
+/** Works out the changes to one cluster's folder in `rendered/`. It throws what retry.ts describes. */
+export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Written> {
+  // Stages 1 and 2 run for many packages at once, each after its dependencies.
+  const schedule = new Schedule(pass, cache, draftPackage);
+
+  // Stage 3 runs beside them. The app is given only the packages that it asks for. Without an app it does nothing.
+  const app = timed("stage", `app ${pass.cluster.name}`, () => runApp(pass, schedule));
+
+  // Stages 4 to 6 run for the packages that the app left alone, and then for its edits and its own charts.
+  const untouched = await schedule.finishUntouched(app, finishPackage);
+  const edited = await forEachJob(editedDrafts(pass, await app, untouched.scopes), finishPackage);
+
+  // Stages 7 and 8 look at the whole cluster.
+  const dependsOn = dependenciesOf(pass, await app);
+  const finished = new Map([...untouched.finished, ...edited]);
+  const folders = await timed("stage", `assemble ${pass.cluster.name}`, () =>
+    assembleFolders(pass, finished, dependsOn),
+  );
+  const wiring = await timed("stage", `wire ${pass.cluster.name}`, () => wireCluster(pass, folders.files, dependsOn));
+
+  return {
+    changes: new Map([...folders.changes, ...wiring.changes]),
+    packages: folders.packages,
+    unwritten: folders.unwritten,
+    notices: [untouched, await app, folders, wiring].flatMap(({ notices }) => notices),
+  };
 }
 
-/** Stops, with `undefined`, after the first step in which any package fails. */
-export async function renderCluster(attempt: Attempt, drafter: Drafter): Promise<ClusterResult | undefined> {
-  const { scope, cluster, standing, failures } = attempt;
-  const { project } = scope;
-
-  const loaded = await drafter.draft();
-  if (failures.size > 0) return undefined;
-  const edited = await applyApp(attempt, loaded.drafts, loaded.scopes);
-  if (failures.size > 0) return undefined;
-
-  const dependsOn = new Map(edited.dependsOn);
-  for (const release of cluster.releases)
-    dependsOn.set(release.name, [...release.dependsOn, ...(dependsOn.get(release.name) ?? [])]);
-  checkDependencies(cluster.name, dependsOn, project.configFile);
-
-  const { finished } = loaded;
-  for (const draft of edited.drafts.filter(({ written }) => written)) {
-    await attempt.for(draft.release, async (notify) =>
-      finished.set(draft.release, await finishPackage(attempt, draft, notify)),
-    );
-  }
-  if (failures.size > 0) return undefined;
-
-  const written = new Set([...finished.keys()].map(({ name }) => name));
-  const others = standing.packages.filter(({ name }) => !written.has(name));
-  // A new package that failed may be an old one under another name, and must still find it.
-  const allExist = cluster.releases.every(({ name }) => written.has(name) || standing.package(name).exists);
-  const retired = others.filter(({ name }) => scope.everything && allExist && !dependsOn.has(name));
-  const untouched = others.filter((other) => !retired.includes(other));
-  if (untouched.length > 0 && standing.predatesRoots) throw needsFullRender(cluster.name, untouched);
-  checkOwners(attempt, finished, untouched);
-
-  const changes: Changes = new Map(retired.flatMap(({ folder }) => [...folder.replaceWith(new Map())]));
-  const files = new Map(untouched.map((other) => [other.name, other.outlines]));
-  const rendered: { release: Release; objects: number }[] = [];
-  const missing = namespacesToCreate(attempt, finished, untouched);
-  for (const [release, each] of finished) {
-    const namespaces = missing.get(release.name) ?? [];
-    const folder = await attempt.for(release, (notify) => packageFolder(attempt, release, each, namespaces, notify));
-    for (const [path, file] of folder?.changes ?? []) changes.set(path, file);
-    files.set(release.name, folder?.files ?? []);
-    rendered.push({ release, objects: each.files.length + namespaces.length });
-  }
-  if (failures.size > 0) return undefined;
-  for (const { name } of retired) {
-    const message = `is no longer in cluster ${cluster.name}; those of its objects that no package has will be pruned`;
-    attempt.notify({ level: "notice", package: name, message });
-  }
-  return { changes: new Map([...changes, ...(await wiringChanges(attempt, files, dependsOn))]), rendered };
-}
-
-/** The wiring is written for the whole cluster, and would run the Jobs in the files of an earlier release again. */
-function needsFullRender(cluster: string, untouched: readonly RenderedPackage[]): KubegraftError {
-  const names = abbreviate(untouched.map(({ name }) => name));
-  const message = `an earlier kubegraft rendered cluster ${cluster}, and this run would leave out ${names}`;
-  return new KubegraftError("needs-full-render", message, {
-    hint: "Run `kubegraft render` with no names first, as CHANGELOG.md says.",
+/** Stages 1 and 2 turn a package's files into objects, and apply what the settings and object patches change. */
+export async function draftPackage(job: Job, input: Input): Promise<Draft> {
+  const loaded = await stage("load", job, async () => {
+    const install = await load(job, input);
+    return (await isUpgrade(job, install)) ? load(job, input, install) : install;
   });
+  return stage("patch", job, () => patchObjects(job, loaded, input.tree));
+}
+
+/** Stages 4 to 6 choose the objects to sync, put the committed generated values in them, and give each a file. */
+async function finishPackage(job: Job, draft: Draft): Promise<Finished> {
+  const settled = await stage("settle", job, () => settleObjects(job, draft));
+  const kept = await stage("keep", job, () => keepGeneratedValues(job, settled));
+  return stage("files", job, () => toFiles(job, kept));
+}
+
+function stage<T>(name: string, { release }: Job, work: () => T | Promise<T>): Promise<T> {
+  return timed("stage", `${name} ${release.cluster}/${release.name}`, work);
 }

@@ -17,7 +17,7 @@ export function clusterScopes(kinds: readonly CustomKind[], declared: Config["sc
   return new Map([...kinds.map(({ groupKind, scope }) => [groupKind, scope] as const), ...Object.entries(declared)]);
 }
 
-/** Does what the API server and `helm install` do between them: a namespace on namespaced kinds, and on no others. */
+/** Puts a namespace on the objects of namespaced kinds and on no others, as `helm install` and the API server do. */
 export class Placer {
   private readonly scopes: Scopes;
   private readonly noted = new Map<string, Placement>();

@@ -1,11 +1,13 @@
+// Stage 4: chooses the objects that an engine syncs. Helm's hooks become Jobs or are left out, each object remains
+// once, and its generated fields are found.
+
 import { KubegraftError } from "../base/errors.ts";
-import type { Notify } from "../base/notice.ts";
 import { abbreviate } from "../base/text.ts";
 import { withHookJobs } from "../gitops/hook-jobs.ts";
 import {
+  awaitsUpgrade,
   hookPhase,
   isOnlyFor,
-  type Occasion,
   reportHooks,
   whyLeftOut,
   withoutHookAnnotations,
@@ -14,41 +16,52 @@ import { withoutPlaceholders } from "../gitops/placeholders.ts";
 import { withPlainAnnotations } from "../gitops/rules.ts";
 import { differences } from "../objects/differences.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
-import type { Draft } from "./attempt.ts";
+import { firstRenderOf, formerSelfOf, PAST, renderingDigest } from "./first-render.ts";
 import { findGenerated, type TrackedObject } from "./generated/fields.ts";
+import type { Draft, Job, Settled } from "./model.ts";
+import { originKey } from "./patch.ts";
 
-/** The objects that a package syncs, each once, with their generated fields found. */
-export function settleObjects(draft: Omit<Draft, "written">, occasion: Occasion, notify: Notify): TrackedObject[] {
+export async function settleObjects(job: Job, draft: Draft): Promise<Settled> {
+  const formerSelf = formerSelfOf(job, draft.objects);
+  const firstRender = await firstRenderOf(job, formerSelf, {
+    chart: draft.chartDigest,
+    objects: draft.objects.some(awaitsUpgrade) ? renderingDigest(draft) : undefined,
+  });
+
   const syncable = (given: readonly KubeObject[]): KubeObject[] =>
-    withHookJobs(given.map(withPlainAnnotations).map(withoutPlaceholders), draft.release.retryJobs);
-  const [objects, probe] = [syncable(draft.objects), draft.probe && syncable(draft.probe)];
-  if (probe && probe.length !== objects.length) {
+    withHookJobs(given.map(withPlainAnnotations).map(withoutPlaceholders), job.release.retryJobs);
+  const [objects, steady] = [syncable(draft.objects), draft.steady && syncable(draft.steady)];
+  if (steady && steady.length !== objects.length) {
     throw new KubegraftError("unstable-chart", "which objects the package has depends on a generated value", {
       hint: "Set that value, or select the object by something else in your patch or app.",
     });
   }
-  reportHooks(objects, notify);
+  const notices = [...draft.notices];
+  reportHooks(objects, (notice) => void notices.push(notice));
+
   const settled = new Map<string, TrackedObject>();
-  for (const entry of findGenerated(objects, probe ?? [])) {
-    if (whyLeftOut(entry.object, objects) || (occasion === "install" && isOnlyFor("upgrade", entry.object))) continue;
+  for (const entry of findGenerated(objects, steady ?? [])) {
+    const isTooEarly = firstRender.objects !== PAST && isOnlyFor("upgrade", entry.object);
+    if (isTooEarly || whyLeftOut(entry.object, objects)) continue;
     const twin = settled.get(identityOf(entry.object));
-    settled.set(identityOf(entry.object), twin ? oneOf(twin, entry, draft.originsOf) : entry);
+    settled.set(identityOf(entry.object), twin ? oneOf(twin, entry, draft.origins) : entry);
   }
-  return [...settled.values()];
+  const { chartVersion, facts } = draft;
+  return { objects: [...settled.values()], formerSelf, firstRender, chartVersion, facts, notices };
 }
 
 function rank({ object }: TrackedObject): number {
   return ["pre", undefined, "post"].indexOf(hookPhase(object));
 }
 
-/** Of a hook and its equal twin, the one that syncs first serves both. Where they differ, Helm leaves the last. */
-function oneOf(a: TrackedObject, b: TrackedObject, originsOf: Draft["originsOf"]): TrackedObject {
+/** Chooses between two objects of one identity: the one that syncs first if they are equal, or else Helm's last. */
+function oneOf(a: TrackedObject, b: TrackedObject, origins: Draft["origins"]): TrackedObject {
   const [first, last] = rank(b) < rank(a) ? [b, a] : [a, b];
   const [difference] = differences(withoutHookAnnotations(a.object), withoutHookAnnotations(b.object));
   if (difference === undefined) return first;
   if (rank(first) !== rank(last)) return last;
-  const origins = [...new Set(originsOf?.(a.object))];
-  const where = origins.length > 0 ? `, in ${abbreviate(origins)}` : "";
+  const places = [...new Set(origins.get(originKey(a.object)))];
+  const where = places.length > 0 ? `, in ${abbreviate(places)}` : "";
   throw new KubegraftError(
     "duplicate-object",
     `${describeObject(a.object)} is defined twice, differently (at ${difference.path.join(".") || "its top"})${where}`,

@@ -14,6 +14,7 @@ import { dirname, join, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { checksum, SECRET_BYTES, treeChecksum } from "../base/checksum.ts";
 import { systemCode } from "../base/errors.ts";
+import { trace } from "../base/trace.ts";
 import { sha256, type Tree } from "../base/tree.ts";
 import { ifExists, listFolder, writeAtomically } from "./files.ts";
 import { ownDigest } from "./installation.ts";
@@ -39,6 +40,7 @@ export function cacheKey(work: string, inputs: unknown): string {
 export function memoized<T extends object>(work: string, inputs: unknown, compute: () => T): T {
   const key = cacheKey(work, inputs);
   const known = cacheGet<T>(key);
+  trace("cache", `${work}: ${known ? "reused" : "not in the cache"}`);
   if (known) return known;
   const result = compute();
   cachePut(key, result);
@@ -46,6 +48,7 @@ export function memoized<T extends object>(work: string, inputs: unknown, comput
 }
 
 let secret: Buffer | undefined;
+const fingerprints = new WeakMap<Tree, string>();
 
 /**
  * Stands for a tree in a key, and must go nowhere else. The secret is the cache's own, so that the author of a chart or
@@ -53,7 +56,9 @@ let secret: Buffer | undefined;
  */
 export function fingerprint(tree: Tree): string {
   secret ??= memoized("secret", null, () => randomBytes(SECRET_BYTES));
-  return treeChecksum(tree, secret);
+  const known = fingerprints.get(tree) ?? treeChecksum(tree, secret);
+  fingerprints.set(tree, known);
+  return known;
 }
 
 function entryPath(key: string): string {

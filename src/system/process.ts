@@ -1,5 +1,6 @@
 import { spawn } from "node:child_process";
 import { basename } from "node:path";
+import type { Duplex } from "node:stream";
 import { KubegraftError } from "../base/errors.ts";
 import { traceProcess } from "./trace-process.ts";
 
@@ -8,6 +9,8 @@ export interface RunOptions {
   /** The program's whole environment. By default it inherits that of this process. */
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: Buffer | string;
+  /** Talks with the program over a two-way pipe, which is its descriptor 3. A failure here ends the program. */
+  readonly converse?: (channel: Duplex) => Promise<void>;
   readonly timeoutSeconds: number;
 }
 
@@ -22,19 +25,19 @@ const MAX_OUTPUT_MIB = 256;
 /** Runs a program with no shell. A non-zero exit is a result; failing to start or to finish is an error. */
 export function run(program: string, args: readonly string[], options: RunOptions): Promise<RunResult> {
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd: options.cwd, env: options.env });
+    const stdio = Array<"pipe">(options.converse ? 4 : 3).fill("pipe");
+    const child = spawn(program, args, { cwd: options.cwd, env: options.env, stdio });
     traceProcess(child);
     const stdout: Buffer[] = [];
     const stderr: Buffer[] = [];
     let size = 0;
 
     const name = basename(program);
-    const fail = (error: KubegraftError): void => {
+    const fail = (error: unknown): void => {
       clearTimeout(timer);
       child.kill("SIGKILL");
       // A grandchild may hold the pipes open.
-      child.stdout.destroy();
-      child.stderr.destroy();
+      for (const pipe of child.stdio) pipe?.destroy();
       reject(error);
     };
     const collect = (chunks: Buffer[]) => (chunk: Buffer) => {
@@ -52,7 +55,9 @@ export function run(program: string, args: readonly string[], options: RunOption
     child.on("error", ({ message }) =>
       fail(new KubegraftError("missing-program", `${name} could not be started: ${message}`)),
     );
-    child.on("close", (code) => {
+    const conversation = options.converse?.(child.stdio[3] as Duplex).catch(fail);
+    child.on("close", async (code) => {
+      await conversation;
       clearTimeout(timer);
       resolve({ ok: code === 0, stdout: Buffer.concat(stdout), stderr: Buffer.concat(stderr).toString() });
     });

@@ -7,9 +7,9 @@ import type { Lock } from "../project/lock-schema.ts";
 import { packageNames, type WritableProject } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
 import { editedPaths, readVendored, vendorRemoval } from "../project/vendored.ts";
-import type { Trees } from "../render/builder.ts";
-import type { GeneratedChoice } from "../render/generated/keep.ts";
+import type { GeneratedChoice } from "../render/model.ts";
 import { type RenderResult, renderPlatform } from "../render/platform.ts";
+import type { VendorOptions } from "../render/vendor.ts";
 import { cachePut } from "../system/cache.ts";
 import { listFolder } from "../system/files.ts";
 import { changesOf, type Move, noticesOf, upstreamCacheKey } from "./move.ts";
@@ -17,10 +17,10 @@ import type { Plan } from "./plan.ts";
 import { type PackageReport, packageReports } from "./report.ts";
 
 export interface ApplyOptions {
-  /** Default: all. */
+  /** The packages to render. Without it, all are rendered. */
   readonly packages?: readonly string[] | undefined;
   readonly render: boolean;
-  readonly read?: Trees["read"];
+  readonly onRead?: VendorOptions["onRead"];
   readonly generated?: GeneratedChoice | undefined;
   /** Also removes the vendored copies of packages that are no longer declared. */
   readonly prune?: boolean;
@@ -44,8 +44,8 @@ export async function applyPlans(
     render = await renderPlatform(project, {
       packages: options.packages,
       trees,
-      read: options.read,
-      held: errors.keys(),
+      onRead: options.onRead,
+      held: new Set(errors.keys()),
       generated: options.generated,
       finishHandovers: options.finishHandovers,
     });
@@ -63,7 +63,7 @@ export async function applyPlans(
   const complete = options.packages === undefined && errors.size === 0;
   const helm = helmToRecord(project, render, complete);
   const toolsMoved =
-    render?.rendered.length && (helm !== project.lock.helm || project.kubernetes !== project.lock.kubernetes);
+    render?.packages.length && (helm !== project.lock.helm || project.kubernetes !== project.lock.kubernetes);
   if (!options.locked && (moves.length > 0 || removed.size > 0 || toolsMoved)) {
     const packages: Lock["packages"] = Object.fromEntries([
       ...Object.entries(project.lock.packages).filter(([name]) => !removed.has(name)),
@@ -92,7 +92,7 @@ export async function applyPlans(
     plans,
     errors,
     removed: new Set(removed.keys()),
-    rendered: render?.rendered ?? [],
+    rendered: render?.packages ?? [],
     written,
   });
 }

@@ -1,12 +1,12 @@
 import { KubegraftError, placedMessage } from "../base/errors.ts";
 import { remember } from "../base/parallel.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
-import { apiVersionsOf } from "../objects/crds.ts";
 import { identityOf } from "../objects/object.ts";
 import { compareEffects, type Rendering } from "../patch/effect/compare.ts";
 import type { Release } from "../project/clusters.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
+import { cachedLoad } from "../render/cache.ts";
 import { loadPackage } from "../render/load/load.ts";
 import { RenderedPackage } from "../render/output/rendered-package.ts";
 import type { Side, Step } from "./series.ts";
@@ -57,7 +57,7 @@ async function judge(render: Preview, before: Side, after: Side): Promise<{ stop
     render(after.with),
   ]);
   if (oldWithout instanceof Error || oldWith instanceof Error || newWithout instanceof Error) {
-    // It or another patch may be what makes the package render at all. The final render has the last word.
+    // The package may render only with this patch or a later one. The render of the whole series will tell.
     return {
       stops: [],
       warnings: ["its effect could not be compared, as the package does not render at this point of the series"],
@@ -75,16 +75,20 @@ async function judge(render: Preview, before: Side, after: Side): Promise<{ stop
 }
 
 function previewer(project: Project, release: Release): Preview {
-  const apis = apiVersionsOf(
-    release.dependsOn.flatMap((name) => new RenderedPackage(project.root, release.cluster, name).kinds),
+  const { releases = [] } = project.clusters.find(({ name }) => name === release.cluster) ?? {};
+  const dependencies = new Map(
+    releases
+      .filter(({ name }) => release.dependsOn.includes(name))
+      .map((each) => [each, new RenderedPackage(project.root, each.cluster, each.name).kinds]),
   );
+  const load = cachedLoad(loadPackage);
   const previews = new Map<Tree, ReturnType<Preview>>();
   return (tree) =>
     remember(previews, tree, async () => {
       try {
-        const loaded = await loadPackage(project, release, { tree, folder: vendorFolder(release.vendored) }, apis);
-        // The probe holds no random value, so whatever differs between two of them is a real change.
-        const objects = loaded.probe ?? loaded.objects;
+        const loaded = await load({ project, release, dependencies }, { tree, folder: vendorFolder(release.vendored) });
+        // Steady objects hold no random value, so whatever differs between two renders is a real change.
+        const objects = loaded.steady ?? loaded.objects;
         const duplicateKeys = objects.flatMap((object, at) =>
           loaded.duplicateKeys
             .filter(({ index }) => index === at)

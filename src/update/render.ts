@@ -1,12 +1,11 @@
 import type { Notice } from "../base/notice.ts";
 import { abbreviate } from "../base/text.ts";
-import type { Tree } from "../base/tree.ts";
 import { vendorFolder } from "../project/layout.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
 import { declaredNames, unknownPackage, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
-import { editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
-import type { GeneratedChoice } from "../render/generated/keep.ts";
+import { editedPaths, type Vendored } from "../project/vendored.ts";
+import type { GeneratedChoice } from "../render/model.ts";
 import { RenderedCluster } from "../render/output/rendered-cluster.ts";
 import { fingerprint, memoized } from "../system/cache.ts";
 import { applyPlans } from "./apply.ts";
@@ -30,17 +29,15 @@ export async function render(
 
   // Each package is looked at when its turn comes, so that helm need not wait until all have been read.
   const warnings = new Map<string, Notice[]>();
-  const read = (name: string): Tree => {
-    const vendored = readVendored(project.root, name);
+  const onRead = (vendored: Vendored): void => {
     const found: Notice[] = [];
     const collecting = { ...project, notify: (notice: Notice) => void found.push(notice) };
     warnIfOutOfStep(collecting, vendored);
     warnOfEditedFolders(collecting, vendored);
-    warnings.set(name, found);
-    return vendored.found;
+    warnings.set(vendored.name, found);
   };
   try {
-    return await applyPlans(project, [], { packages, generated, finishHandovers, read, render: true });
+    return await applyPlans(project, [], { packages, generated, finishHandovers, onRead, render: true });
   } finally {
     for (const name of packages ?? declared) warnings.get(name)?.forEach(project.notify);
     warnOfStrayPatches(project, packages);

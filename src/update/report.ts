@@ -1,8 +1,7 @@
 import type { KubegraftError } from "../base/errors.ts";
-import { renderedFolder } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import type { Lock } from "../project/lock-schema.ts";
-import type { ClusterResult } from "../render/render.ts";
+import type { Assembled } from "../render/model.ts";
 import type { Plan } from "./plan.ts";
 import { type PatchReport, reportOf } from "./series.ts";
 
@@ -14,14 +13,15 @@ export interface PackageReport {
   readonly from?: string | undefined;
   readonly to?: string | undefined;
   readonly patches: readonly PatchReport[];
-  /** Over all clusters. Absent when the package was not rendered. */
+  /** The number of objects in all clusters. It is absent when the package was not rendered. */
   readonly objects?: number | undefined;
-  /** Files written or removed under `rendered/`. */
+  /** The number of files that were written or removed under `rendered/`. */
   readonly renderedChanges: number;
   readonly error?: KubegraftError | undefined;
 }
 
-interface Outcome extends Pick<ClusterResult, "rendered"> {
+interface CommandResult {
+  readonly rendered: readonly Assembled[];
   readonly plans: readonly Plan[];
   readonly errors: ReadonlyMap<string, KubegraftError>;
   readonly removed: ReadonlySet<string>;
@@ -30,12 +30,15 @@ interface Outcome extends Pick<ClusterResult, "rendered"> {
 }
 
 /** `lock` is as it was before the command. */
-export function packageReports(lock: Lock, { plans, errors, removed, rendered, written }: Outcome): PackageReport[] {
+export function packageReports(
+  lock: Lock,
+  { plans, errors, removed, rendered, written }: CommandResult,
+): PackageReport[] {
   const names = new Set([
     ...plans.map(({ name }) => name),
     ...errors.keys(),
     ...removed,
-    ...rendered.map(({ release }) => release.vendored),
+    ...rendered.map(({ job }) => job.release.vendored),
   ]);
   const inFolder = new Map<string, number>();
   for (const folder of written.map((path) => path.split("/", 4).join("/")))
@@ -44,14 +47,11 @@ export function packageReports(lock: Lock, { plans, errors, removed, rendered, w
     written.map((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1]),
   );
   return [...names].sort().map((name) => {
-    const own = rendered.filter(({ release }) => release.vendored === name);
+    const own = rendered.filter(({ job }) => job.release.vendored === name);
     const move = plans.find((plan) => plan.name === name)?.move;
     const previous = lockedPackage(lock, name);
     const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
-    const renderedChanges = own.reduce(
-      (sum, { release }) => sum + (inFolder.get(renderedFolder(release.cluster, release.name)) ?? 0),
-      0,
-    );
+    const renderedChanges = own.reduce((sum, { job }) => sum + (inFolder.get(job.previous.folder.path) ?? 0), 0);
     const changed = renderedChanges > 0 || (move && from !== to) || revendored.has(name);
     return {
       name,
@@ -59,7 +59,7 @@ export function packageReports(lock: Lock, { plans, errors, removed, rendered, w
       from,
       to,
       patches: move?.steps.map(reportOf) ?? [],
-      objects: own.length > 0 ? own.reduce((sum, { objects }) => sum + objects, 0) : undefined,
+      objects: own.length > 0 ? own.reduce((sum, { files }) => sum + files.length, 0) : undefined,
       renderedChanges,
       error: errors.get(name),
     };

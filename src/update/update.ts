@@ -1,6 +1,6 @@
 import { sourcedPackages, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
-import type { GeneratedChoice } from "../render/generated/keep.ts";
+import type { GeneratedChoice } from "../render/model.ts";
 import { applyPlans } from "./apply.ts";
 import { inOwnFolder } from "./own-folders.ts";
 import { type PlanOptions, planPackage } from "./plan.ts";

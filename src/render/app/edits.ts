@@ -1,107 +1,77 @@
+// Turns what the app returned into drafts and dependencies.
+
 import { isDeepStrictEqual } from "node:util";
-import type { Notify } from "../../base/notice.ts";
-import { track } from "../../base/progress.ts";
-import type { AppChart, AppInput } from "../../constructs/app-protocol.ts";
+import { asUserError } from "../../base/errors.ts";
+import type { Notice } from "../../base/notice.ts";
+import type { AppChart } from "../../constructs/app-protocol.ts";
 import { customKinds } from "../../objects/crds.ts";
-import { describeObject, identityOf, type KubeObject } from "../../objects/object.ts";
-import { ownChartRelease } from "../../project/clusters.ts";
-import { APP_FILE } from "../../project/layout.ts";
-import { declaredNames } from "../../project/project.ts";
-import type { Attempt, Draft } from "../attempt.ts";
-import { findGenerated, holdsGeneratedSecret } from "../generated/fields.ts";
+import { describeObject } from "../../objects/object.ts";
+import { checkDependencies, ownChartRelease } from "../../project/clusters.ts";
+import { findGenerated } from "../generated/fields.ts";
 import { withCommittedValues } from "../generated/keep.ts";
-import { shapeObjects } from "../patch.ts";
+import { isWritten, jobFor } from "../job.ts";
+import type { Draft, Failure, Job, Pass } from "../model.ts";
+import { patchObjects } from "../patch.ts";
+import { stopOn } from "../retry.ts";
 import { clusterScopes, guessWarnings, Placer, type Scopes } from "../scope.ts";
-import { AppError } from "./process.ts";
+import type { AppResult } from "./run.ts";
 
-export interface Edited {
-  readonly drafts: readonly Draft[];
-  /** Dependencies declared in code, for every chart of the app, rendered now or not. */
-  readonly dependsOn: ReadonlyMap<string, readonly string[]>;
-}
-
-/** Passes the drafts through `charts/main.ts`, which edits them and adds charts of its own. */
-export async function applyApp(attempt: Attempt, drafts: readonly Draft[], vendoredScopes: Scopes): Promise<Edited> {
-  const { scope, cluster } = attempt;
-  const { project } = scope;
-  if (!project.hasApp) return { drafts, dependsOn: new Map() };
-
-  const probed = new Map(drafts.flatMap(({ release, probe }) => (probe ? [[release.name, probe] as const] : [])));
-  const input = appInput(attempt, drafts);
-  let charts: readonly AppChart[];
-  let probes: readonly AppChart[] = [];
-  let copies = false;
-  try {
-    charts = await track("running", APP_FILE, scope.runApp(input, attempt.notify));
-    if (charts.some(({ name }) => probed.has(name))) {
-      const packages = input.packages.map((each) => ({
-        ...each,
-        objects: [...(probed.get(each.name) ?? each.objects)],
-      }));
-      // Another package's copy of a generated value is not kept by itself: it follows the original.
-      const all = await scope.runApp({ ...input, packages }, () => {});
-      probes = all.filter(({ name }) => probed.has(name));
-      copies = all.some((chart, index) => !probed.has(chart.name) && !isDeepStrictEqual(chart, charts[index]));
+/** The drafts of the app's own charts, and of the packages that it took hold of and that this pass writes. */
+export function editedDrafts(pass: Pass, app: AppResult, vendoredScopes: Scopes): Map<Job, Draft> {
+  const ownKinds = customKinds(app.charts.flatMap(({ objects }) => objects));
+  const scopes = new Map([...vendoredScopes, ...clusterScopes(ownKinds, pass.project.config.scopes)]);
+  const drafts = new Map<Job, Draft>();
+  const failures: Failure[] = [];
+  for (const chart of app.charts) {
+    const given = app.given.get(chart.name);
+    if (given && isWritten(pass, given.job))
+      drafts.set(given.job, withEdits(given.job, given.draft, chart, app, scopes));
+    if (!chart.own || pass.request.held?.has(chart.name)) continue;
+    const job = { ...jobFor(pass, ownChartRelease(pass.cluster, chart.name, chart.namespace)), scopes };
+    try {
+      const draft = patchObjects(
+        job,
+        { objects: chart.objects, origins: [], duplicateKeys: [], notices: [] },
+        new Map(),
+      );
+      drafts.set(job, { ...draft, notices: [...draft.notices, ...guessWarnings(scopes, draft.facts.placements)] });
+    } catch (error) {
+      failures.push({ job, error: asUserError(error) });
     }
-  } catch (error) {
-    const blamed = error instanceof AppError && drafts.find(({ release }) => release.name === error.package);
-    if (!blamed) throw error;
-    attempt.failures.set(blamed.release, error);
-    return { drafts: [], dependsOn: new Map() };
   }
-
-  const ownKinds = customKinds(charts.flatMap(({ objects }) => objects));
-  const scopes = new Map([...vendoredScopes, ...clusterScopes(ownKinds, project.config.scopes)]);
-  const edited = new Map(drafts.map((draft) => [draft.release.name, draft]));
-  for (const chart of charts) {
-    const release = chart.own ? ownChartRelease(cluster, chart.name, chart.namespace) : edited.get(chart.name)?.release;
-    if (release === undefined || scope.held.has(release.vendored)) continue;
-    const placer = new Placer(scopes);
-    const finish = (objects: readonly KubeObject[], notify: Notify): KubeObject[] =>
-      chart.own
-        ? shapeObjects(project.root, release, new Map(), objects, placer, notify)
-        : placer.place(objects, release.namespace);
-    const probe = probes.find(({ name }) => name === chart.name)?.objects;
-    const written = chart.own || (edited.get(chart.name)?.written ?? false);
-    await attempt.for(release, (notify) => {
-      const draft = {
-        ...edited.get(chart.name),
-        release,
-        written,
-        objects: finish(chart.objects, notify),
-        probe: probe && finish(probe, () => {}),
-      };
-      edited.set(chart.name, draft);
-      if (copies && written) warnOfStrayCopies(attempt, draft, notify);
-      guessWarnings(scopes, placer.placements).forEach(notify);
-    });
-  }
-  return { drafts: [...edited.values()], dependsOn: new Map(charts.map(({ name, dependsOn }) => [name, dependsOn])) };
+  stopOn(failures);
+  return drafts;
 }
 
-/** What is kept of a field is its state after the app's edits, and the app is given the state before them. */
-function warnOfStrayCopies(attempt: Attempt, { release, objects, probe }: Draft, notify: Notify): void {
-  if (probe === undefined) return;
-  const entries = findGenerated(objects, probe);
-  const kept = withCommittedValues(entries, attempt.committed(release, entries));
-  for (const object of objects.filter((each, index) => !isDeepStrictEqual(each, kept[index]))) {
-    const message = `the app moves or changes what is generated in ${describeObject(object)}, so a copy of that in another package will not match it; do this with an object patch`;
-    notify({ level: "warning", message });
-  }
+/** The `dependsOn` of every package in the cluster, from the settings and from `addDependency` in the app. */
+export function dependenciesOf({ project, cluster }: Pass, { charts }: AppResult): Map<string, readonly string[]> {
+  const dependsOn = new Map(charts.map((chart) => [chart.name, chart.dependsOn]));
+  for (const release of cluster.releases)
+    dependsOn.set(release.name, [...release.dependsOn, ...(dependsOn.get(release.name) ?? [])]);
+  checkDependencies(cluster.name, dependsOn, project.configFile);
+  return dependsOn;
 }
 
-export function appInput(attempt: Attempt, drafts: readonly Draft[]): AppInput {
-  const { scope, cluster, standing } = attempt;
-  const packages = cluster.releases.map((release) => {
-    const { name, namespace, secrets } = release;
-    const draft = drafts.find((each) => each.release === release);
-    const entries = draft ? findGenerated(draft.objects, draft.probe ?? []) : standing.package(name).objects;
-    const objects = draft?.probe
-      ? withCommittedValues(entries, attempt.committed(release, entries))
-      : entries.map(({ object }) => object);
-    const hidden =
-      secrets === "plain" ? [] : entries.filter(holdsGeneratedSecret).map(({ object }) => identityOf(object));
-    return { name, namespace, objects, hidden, frozen: draft === undefined };
-  });
-  return { cluster: cluster.name, declared: declaredNames(scope.project), packages };
+function withEdits(job: Job, draft: Draft, chart: AppChart, app: AppResult, scopes: Scopes): Draft {
+  const placer = new Placer(scopes);
+  const steady = app.steady.find(({ name }) => name === chart.name)?.objects;
+  const edited = {
+    ...draft,
+    objects: placer.place(chart.objects, job.release.namespace),
+    steady: steady && placer.place(steady, job.release.namespace),
+  };
+  const strays = app.copiesGenerated ? strayCopyWarnings(job, edited) : [];
+  return { ...edited, notices: [...draft.notices, ...strays, ...guessWarnings(scopes, placer.placements)] };
+}
+
+/** A field is kept as it is after the app's edits, but the app copies it as it is before them. */
+function strayCopyWarnings(job: Job, { objects, steady }: Draft): Notice[] {
+  if (steady === undefined) return [];
+  const kept = withCommittedValues(job, findGenerated(objects, steady));
+  return objects
+    .filter((object, index) => !isDeepStrictEqual(object, kept[index]))
+    .map((object) => ({
+      level: "warning",
+      message: `the app moves or changes what is generated in ${describeObject(object)}, so a copy of that in another package will not match it; do this with an object patch`,
+    }));
 }

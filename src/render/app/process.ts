@@ -1,54 +1,60 @@
 import { createRequire } from "node:module";
+import { createInterface } from "node:readline";
+import type { Duplex } from "node:stream";
 import { pathToFileURL } from "node:url";
 import { KubegraftError } from "../../base/errors.ts";
-import type { Notify } from "../../base/notice.ts";
 import {
+  type Answer,
   type AppChart,
-  type AppInput,
-  type AppOutput,
+  type AppEnding,
   DRIVEN,
   decodeMessage,
   encodeMessage,
+  type Question,
 } from "../../constructs/app-protocol.ts";
 import { APP_FILE } from "../../project/layout.ts";
 import { run } from "../../system/process.ts";
 
-/** The app stopped. With a package to blame, only that package is held back. */
+/** The app stopped. If the error names a package, only that package is held back. */
 export class AppError extends KubegraftError {
   package: string | undefined;
 }
 
-export type AppRunner = (input: AppInput, notify: Notify) => Promise<readonly AppChart[]>;
+export type Answerer = (question: Question) => Promise<Answer>;
 
-/** Runs `charts/main.ts` in a process of its own, so that nothing it imports is ever cached. */
-export function appRunner(root: string): AppRunner {
-  return async (input, notify) => {
-    const tsx = pathToFileURL(createRequire(import.meta.filename).resolve("tsx")).href;
-    const result = await run(process.execPath, ["--import", tsx, APP_FILE], {
-      cwd: root,
-      env: { ...process.env, [DRIVEN]: "1" },
-      input: encodeMessage(input),
-      timeoutSeconds: 600,
-    });
-    const { message, text } = decodeMessage<AppOutput>(result.stdout.toString());
-    if (message && "failure" in message) {
-      const { failure } = message;
-      throw Object.assign(new AppError("app-failed", failure.message, { place: failure.place ?? APP_FILE }), {
-        package: failure.package,
-      });
+/** Runs `charts/main.ts` in a process of its own, so that no module that it imports is left from an earlier run. */
+export async function startApp(
+  root: string,
+  answer: Answerer,
+): Promise<{ charts: readonly AppChart[]; printed: string }> {
+  const tsx = pathToFileURL(createRequire(import.meta.filename).resolve("tsx")).href;
+  let ending: AppEnding | undefined;
+  const converse = async (channel: Duplex): Promise<void> => {
+    for await (const line of createInterface({ input: channel })) {
+      const message = decodeMessage<Question | AppEnding>(line);
+      if ("about" in message) channel.write(encodeMessage(await answer(message)));
+      else ending = message;
     }
-    if (!result.ok)
-      throw new AppError("app-failed", `the app failed:\n${withoutStack(result.stderr)}`, { place: APP_FILE });
-    if (message === undefined) {
-      throw new AppError("app-failed", "the app ended without a result", {
-        place: APP_FILE,
-        hint: 'Make it with `new App()` from "kubegraft", and end it with `app.synth()`.',
-      });
-    }
-    const printed = (text + result.stderr).trim();
-    if (printed) notify({ level: "notice", message: `${APP_FILE}: ${printed}` });
-    return message.charts;
   };
+  const { ok, stdout, stderr } = await run(process.execPath, ["--import", tsx, APP_FILE], {
+    cwd: root,
+    env: { ...process.env, [DRIVEN]: "1" },
+    converse,
+    timeoutSeconds: 600,
+  });
+
+  if (ending && "failure" in ending) {
+    const { message, place = APP_FILE, package: name } = ending.failure;
+    throw Object.assign(new AppError("app-failed", message, { place }), { package: name });
+  }
+  if (!ok) throw new AppError("app-failed", `the app failed:\n${withoutStack(stderr)}`, { place: APP_FILE });
+  if (ending === undefined) {
+    throw new AppError("app-failed", "the app ended without a result", {
+      place: APP_FILE,
+      hint: 'Make it with `new App()` from "kubegraft", and end it with `app.synth()`.',
+    });
+  }
+  return { charts: ending.charts, printed: (stdout.toString() + stderr).trim() };
 }
 
 /** Node prints an uncaught error between the source line that threw it and a stack. */

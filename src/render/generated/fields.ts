@@ -1,4 +1,6 @@
-import { sha256 } from "../../base/tree.ts";
+// Finds the fields that a chart generates, by comparing each object with its steady form.
+
+import { digestOf } from "../../base/digest.ts";
 import { differences } from "../../objects/differences.ts";
 import {
   describeObject,
@@ -10,67 +12,72 @@ import {
   type Value,
   valueAt,
 } from "../../objects/object.ts";
-import { unicodeEscape, writeYaml } from "../../objects/write-yaml.ts";
+import type { Release } from "../../project/clusters.ts";
+import { version1Suffix, withoutVersion1Suffixes } from "./migrate.ts";
 
-/** A field that differs from one render to the next. Its object's file records it in a comment. */
+/** A field that differs from one render to the next. Its object's file has a `# kept:` record of it. */
 export interface GeneratedField {
-  /** Empty for the rest of an encrypted Secret: the keys that are not generated. */
+  /** The path is empty for the record that covers the other keys of an encrypted Secret. */
   readonly path: FieldPath;
-  /** Names the field across upgrades, even in an object whose name is generated. */
+  /** A digest that names the field across upgrades, even in an object whose name is generated. */
   readonly id: string;
-  /** Changes when something that feeds the value does. It is made from the probe, never from the value. */
+  /** A digest that changes when anything that feeds the value does. It is never made from the value itself. */
   readonly inputs: string;
-  /** The same without the details of placeholders, as records that are older than those have it. */
-  readonly coarseInputs?: string;
+  /** The data behind the two digests. A field that was read from a record lacks it. */
+  readonly basis?: { readonly name: Value; readonly fedBy: Value };
+  /** It is set on a field that was read from a record of version 1, until migrate.ts has translated the digests. */
+  readonly isVersion1?: true;
 }
 
 export interface TrackedObject {
   readonly object: KubeObject;
   readonly generated: readonly GeneratedField[];
-  /** The object with stand-ins, while it is fresh from its chart. */
-  readonly probe?: KubeObject;
+  /** The object's steady form. An object that was read from `rendered/` lacks it. */
+  readonly steady?: KubeObject;
 }
+
+/** Makes a field's steady value from its template and, where that is known, the text around the generated part. */
+export type Placeholder = (template: string, detail: Value | undefined) => string;
 
 export const SECRET_MAPS = ["data", "stringData"] as const;
 
-function fingerprint(value: Value, edit = (text: string): string => text): string {
-  return sha256(edit(writeYaml(value))).slice(-12);
+/** A placeholder stands for everything that could feed a field, where no steady render shows what really does. */
+export function placeholders(
+  release: Release,
+  values: readonly { readonly text: Buffer; readonly documents: readonly Value[] }[],
+): Placeholder {
+  const settings = [release.releaseName, release.namespace, values.map(({ documents }) => documents)];
+  const texts = values.map(({ text }) => text);
+  return (template, detail) =>
+    `generated-${digestOf([settings, template, detail])}${version1Suffix(release, texts, template, detail)}`;
 }
 
-/** For a field of the probe that has no stand-in. `detail` is the text around what is generated, where that is known. */
-export function placeholder(settings: string, detail: Value | undefined): string {
-  return `generated-${sha256(settings).slice(-16)}${detail === undefined ? "" : `-in-${fingerprint(detail)}`}`;
-}
-
-function withoutDetails(text: string): string {
-  return text.replace(/(?<=generated-[0-9a-f]{16})-in-[0-9a-f]{12}/g, "");
-}
-
-/** Pairs each object with its probe, and finds what differs. */
-export function findGenerated(objects: readonly KubeObject[], probes: readonly KubeObject[]): TrackedObject[] {
+export function findGenerated(objects: readonly KubeObject[], steadies: readonly KubeObject[]): TrackedObject[] {
   const seen = new Map<string, number>();
   return objects.map((object, index) => {
-    const probe = probes[index] ?? object;
-    // Objects whose names differ only in a generated part have one name in the probe.
-    const twins = seen.get(identityOf(probe)) ?? 0;
-    seen.set(identityOf(probe), twins + 1);
-    return { object, probe, generated: generatedFields(object, probe, `${identityOf(probe)}#${twins}`) };
+    const steady = steadies[index] ?? object;
+    // Objects whose names differ only in a generated part share one steady name, so they are numbered.
+    const twins = seen.get(identityOf(steady)) ?? 0;
+    seen.set(identityOf(steady), twins + 1);
+    return { object, steady, generated: generatedFields(object, steady, `${identityOf(steady)}#${twins}`) };
   });
 }
 
-function generatedFields(object: KubeObject, probe: KubeObject, owner: string): GeneratedField[] {
-  const found = differences(object, probe);
+function generatedFields(object: KubeObject, steady: KubeObject, owner: string): GeneratedField[] {
   const field = (path: FieldPath, stablePath: FieldPath, fedBy: Value): GeneratedField => {
-    const id = fingerprint([owner, ...stablePath]);
-    return { path, id, inputs: fingerprint([id, fedBy]), coarseInputs: fingerprint([id, fedBy], withoutDetails) };
+    const name = [owner, ...stablePath];
+    const id = digestOf(withoutVersion1Suffixes(name));
+    return { path, id, inputs: digestOf([id, withoutVersion1Suffixes(fedBy)]), basis: { name, fedBy } };
   };
-  const fields = found.map(({ path, stablePath }) => field(path, stablePath, valueAt(probe, ...path) ?? null));
+  const fields = differences(object, steady).map(({ path, stablePath }) =>
+    field(path, stablePath, valueAt(steady, ...path) ?? null),
+  );
   if (!fields.some((each) => isSecretData(object, each))) return fields;
 
   const otherKeys = SECRET_MAPS.map((map) =>
     Object.fromEntries(
       Object.entries(isFields(object[map]) ? object[map] : {}).filter(
-        ([key, value]) => value === valueAt(probe, map, key),
+        ([key, value]) => value === valueAt(steady, map, key),
       ),
     ),
   );
@@ -85,26 +92,11 @@ export function holdsGeneratedSecret({ object, generated }: TrackedObject): bool
   return generated.some((field) => isSecretData(object, field));
 }
 
-/** The Secret with the parts that sops wrote in `encrypted`. */
+/** Returns the Secret with the parts that sops wrote in `encrypted`. */
 export function withCiphertext(secret: KubeObject, encrypted: Value | undefined): KubeObject {
   return { ...secret, ...Object.fromEntries([...SECRET_MAPS, "sops"].map((key) => [key, valueAt(encrypted, key)])) };
 }
 
 export function describeField(object: KubeObject, { path }: GeneratedField): string {
   return `${describeObject(object)}: ${path.length > 0 ? path.join(".") : "a key that is not generated"}`;
-}
-
-export function formatRecord({ path, id, inputs }: GeneratedField): string {
-  return `# kept: ${id} ${inputs} ${JSON.stringify(path).replace(/[^ -~]/g, unicodeEscape)}\n`;
-}
-
-export function parseRecords(text: string): GeneratedField[] {
-  if (!text.includes("# kept: ")) return [];
-  const step = String.raw`(?:\d+|"(?:[^"\\]|\\["\\bfnrt]|\\u[0-9a-f]{4})*")`;
-  const record = new RegExp(String.raw`^# kept: (\w+) (\w+) (\[(?:${step}(?:,${step})*)?\])\s*$`, "gm");
-  return [...text.matchAll(record)].map(([, id = "", inputs = "", path = ""]) => ({
-    id,
-    inputs,
-    path: JSON.parse(path) as FieldPath,
-  }));
 }

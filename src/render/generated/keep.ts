@@ -1,9 +1,12 @@
+// Stage 5: puts the committed generated values in place of the new ones, so that a render rotates no password.
+
 import { KubegraftError } from "../../base/errors.ts";
-import type { Notify } from "../../base/notice.ts";
 import { indent } from "../../base/text.ts";
 import { withSubstitutionOf } from "../../gitops/rules.ts";
 import { describeObject, identityOf, isEncrypted, type KubeObject, setValueAt, valueAt } from "../../objects/object.ts";
 import type { Release } from "../../project/clusters.ts";
+import type { Job, Settled } from "../model.ts";
+import { committedFor } from "./committed.ts";
 import {
   describeField,
   type GeneratedField,
@@ -14,9 +17,6 @@ import {
 } from "./fields.ts";
 import { applySecretsSetting, assertOmittedAreSpared } from "./secrets.ts";
 
-/** The user's answer when the committed generated values may no longer fit. */
-export type GeneratedChoice = "stop" | "keep" | "regenerate";
-
 const UNRECORDED = "";
 
 interface Committed {
@@ -26,55 +26,47 @@ interface Committed {
 
 interface Doubt {
   readonly reason: string;
-  /** Keeping is impossible: it would take the private key. */
+  /** Whether keeping the value is impossible, because that would take the private key. */
   readonly sealed: boolean;
 }
 
 /**
- * Puts the committed generated values in place of this render's. They are one set, so that a certificate and its CA
- * stay a pair: either all are kept or all are new, unless the user says to mix them.
+ * A package's generated values are one set, so that a certificate and its CA stay a pair. Either all are kept or all are
+ * new, unless the user chooses to mix them.
  */
-export function keepGenerated(
-  release: Release,
-  fresh: readonly TrackedObject[],
-  standing: readonly TrackedObject[],
-  choice: GeneratedChoice,
-  notify: Notify,
-): TrackedObject[] {
-  const written = applySecretsSetting(release, fresh, notify);
-  if (release.secrets === "omit") assertOmittedAreSpared(release, fresh, standing);
-  const committed = committedFields(written, standing);
+export function keepGeneratedValues(job: Job, settled: Settled): Settled {
+  const { release, generated: choice } = job;
+  const fresh = settled.objects;
+  const previous = committedFor(job, fresh);
+  const notices = [...settled.notices];
+  const written = applySecretsSetting(release, fresh, (notice) => void notices.push(notice));
+  if (release.secrets === "omit") assertOmittedAreSpared(release, fresh, previous);
+  const committed = committedFields(written, previous);
 
   const doubts = [
     ...(committed.size > 0 ? written.flatMap((entry) => doubtsAbout(entry, committed, release)) : []),
-    ...newlyClear(written, standing),
+    ...newlyClear(written, previous),
   ];
   const blocking = doubts.filter(({ sealed }) => sealed || choice === "stop");
   if (blocking.length > 0) throw stale(release.name, blocking);
-  return written.map((entry) => restore(entry, committed));
+  return { ...settled, notices, objects: written.map((entry) => restore(entry, committed)) };
 }
 
-/**
- * The same with no questions asked, so that the app reads the values that will be written. Ciphertext is no use to it.
- */
-export function withCommittedValues(fresh: readonly TrackedObject[], standing: readonly TrackedObject[]): KubeObject[] {
-  const committed = committedFields(
-    fresh,
-    standing.filter(({ object }) => !isEncrypted(object)),
-  );
+/** Puts the committed values in without any check, so that the app reads what will be written. It skips ciphertext. */
+export function withCommittedValues(job: Job, fresh: readonly TrackedObject[]): KubeObject[] {
+  const clear = committedFor(job, fresh).filter(({ object }) => !isEncrypted(object));
+  const committed = committedFields(fresh, clear);
   return fresh.map((entry) => restore(entry, committed).object);
 }
 
-/**
- * By id. A value that stands in a generated field counts even with no record, as after a formatter took the comments.
- */
-function committedFields(fresh: readonly TrackedObject[], standing: readonly TrackedObject[]): Map<string, Committed> {
-  const byIdentity = new Map(standing.map(({ object }) => [identityOf(object), object]));
+/** The committed fields, by id. A value in a generated field counts even if a formatter has removed its record. */
+function committedFields(fresh: readonly TrackedObject[], previous: readonly TrackedObject[]): Map<string, Committed> {
+  const byIdentity = new Map(previous.map(({ object }) => [identityOf(object), object]));
   const unrecorded = fresh.flatMap((entry) => {
     const object = byIdentity.get(identityOf(entry.object));
     return object ? entry.generated.map((field) => ({ field: { ...field, inputs: UNRECORDED }, object })) : [];
   });
-  const recorded = standing.flatMap(({ object, generated }) => generated.map((field) => ({ field, object })));
+  const recorded = previous.flatMap(({ object, generated }) => generated.map((field) => ({ field, object })));
   // A list index may have shifted, so only a record can vouch for one.
   const candidates = [
     ...unrecorded.filter(({ field }) => field.path.every((step) => typeof step === "string")),
@@ -87,13 +79,9 @@ function committedFields(fresh: readonly TrackedObject[], standing: readonly Tra
   );
 }
 
-/** Checksums and restart stamps. Nothing is paired with them, so they follow their inputs without a stop. */
+/** A stamp is a checksum or a restart time. Nothing is paired with it, so it follows its inputs without a stop. */
 function isStamp({ path }: GeneratedField): boolean {
   return path.at(-3) === "metadata" && (path.at(-2) === "annotations" || path.at(-2) === "labels");
-}
-
-function isFedAlike({ inputs, coarseInputs = inputs }: GeneratedField, before: GeneratedField | undefined): boolean {
-  return before?.inputs === inputs || before?.inputs === coarseInputs;
 }
 
 /** The committed ciphertext of a Secret, found by any of its fields. */
@@ -111,7 +99,7 @@ function doubtsAbout(entry: TrackedObject, committed: ReadonlyMap<string, Commit
   const doubts = entry.generated.flatMap((field): Doubt[] => {
     const before = committed.get(field.id)?.field;
     const subject = describeField(entry.object, field);
-    if (isFedAlike(field, before) || isStamp(field)) return [];
+    if (before?.inputs === field.inputs || isStamp(field)) return [];
     if (before?.inputs === UNRECORDED) {
       return field.path.length === 0
         ? []
@@ -129,9 +117,9 @@ function doubtsAbout(entry: TrackedObject, committed: ReadonlyMap<string, Commit
   return doubts;
 }
 
-function newlyClear(written: readonly TrackedObject[], standing: readonly TrackedObject[]): Doubt[] {
+function newlyClear(written: readonly TrackedObject[], previous: readonly TrackedObject[]): Doubt[] {
   const encrypted = new Set(
-    standing.filter(({ object }) => isEncrypted(object)).map(({ object }) => identityOf(object)),
+    previous.filter(({ object }) => isEncrypted(object)).map(({ object }) => identityOf(object)),
   );
   return written
     .filter((entry) => encrypted.has(identityOf(entry.object)) && !holdsGeneratedSecret(entry))
@@ -156,7 +144,7 @@ function restore(entry: TrackedObject, committed: ReadonlyMap<string, Committed>
   const object = structuredClone(entry.object);
   for (const field of entry.generated) {
     const before = committed.get(field.id);
-    if (before === undefined || (isStamp(field) && !isFedAlike(field, before.field))) continue;
+    if (before === undefined || (isStamp(field) && before.field.inputs !== field.inputs)) continue;
     setValueAt(object, field.path, valueAt(before.object, ...before.field.path) ?? null);
   }
   const ciphertext = ciphertextOf(entry, committed);

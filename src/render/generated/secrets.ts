@@ -12,7 +12,7 @@ import {
   type TrackedObject,
 } from "./fields.ts";
 
-/** The objects that may be written, by the package's `secrets`. */
+/** Returns the objects that the package's `secrets` setting allows to be written. */
 export function applySecretsSetting(
   { name, secrets }: Release,
   fresh: readonly TrackedObject[],
@@ -27,21 +27,21 @@ export function applySecretsSetting(
     }
     return fresh.filter((entry) => !secret.includes(entry));
   }
-  // In the clear, the other keys of a Secret speak for themselves.
+  // A Secret's other keys need a record only when they are encrypted. In the clear they can be compared.
   return fresh.map(({ object, generated }) => ({
     object,
     generated: generated.filter(({ path }) => path.length > 0 || secrets === "sops"),
   }));
 }
 
-/** The engines go by the annotations of the live Secret, so those must be in the cluster before the Secret leaves git. */
+/** The engines read the annotations of the live Secret, so it must be marked as kept before it leaves git. */
 export function assertOmittedAreSpared(
   { name }: Release,
   fresh: readonly TrackedObject[],
-  standing: readonly TrackedObject[],
+  previous: readonly TrackedObject[],
 ): void {
   const omitted = new Set(fresh.filter(holdsGeneratedSecret).map(({ object }) => identityOf(object)));
-  const exposed = standing.find(({ object }) => omitted.has(identityOf(object)) && !isSpared(object));
+  const exposed = previous.find(({ object }) => omitted.has(identityOf(object)) && !isSpared(object));
   if (exposed === undefined) return;
   throw new KubegraftError("would-prune", `\`secrets: omit\` would delete the live ${describeObject(exposed.object)}`, {
     hint: `Put \`secrets\` back as it was, run \`kubegraft render ${name}\`, and let that commit sync: it protects the Secret. Then switch to \`omit\`.`,
@@ -79,12 +79,12 @@ function warnOfCopies(fresh: readonly TrackedObject[], notify: Notify): void {
 }
 
 /** The generated parts of a value, such as the password in a URL. Certificates are public. */
-function secretWords({ object, probe = object }: TrackedObject, { path }: GeneratedField): string[] {
+function secretWords({ object, steady = object }: TrackedObject, { path }: GeneratedField): string[] {
   const clear = (secret: KubeObject): string => {
     const value = String(valueAt(secret, ...path));
     return path[0] === "data" ? Buffer.from(value, "base64").toString() : value;
   };
-  const [text, fixed] = [clear(object), clear(probe)];
+  const [text, fixed] = [clear(object), clear(steady)];
   if (text.startsWith("-----BEGIN CERTIFICATE")) return [];
   const words = text.includes("-----BEGIN")
     ? []

@@ -1,5 +1,5 @@
 import { KubegraftError } from "../../base/errors.ts";
-import type { Notify } from "../../base/notice.ts";
+import type { Notice } from "../../base/notice.ts";
 import { describeObject, type KubeObject, listAt, textAt } from "../../objects/object.ts";
 import { readDocuments } from "../../objects/read-yaml.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
@@ -37,26 +37,24 @@ export async function encryptSecret(project: Project, secret: KubeObject, path: 
   return withCiphertext(secret, encrypted?.value);
 }
 
-/** Only the private key can change who may read a ciphertext. */
-export function warnOfOtherRecipients({ config }: Project, secret: KubeObject, path: string, notify: Notify): void {
+/** Changing who may read a ciphertext takes the private key, so the render can only warn. */
+export function recipientWarnings({ config }: Project, secret: KubeObject, path: string): Notice[] {
   const wanted = config.sops.age?.flatMap((keys) => keys.split(",")).map((key) => key.trim());
-  if (wanted === undefined) return;
+  if (wanted === undefined) return [];
   const present = listAt(secret.sops, "age").flatMap((entry) => textAt(entry, "recipient") ?? []);
   const flags = [
     ...wanted.filter((key) => !present.includes(key)).map((key) => `--add-age ${key}`),
     ...present.filter((key) => !wanted.includes(key)).map((key) => `--rm-age ${key}`),
   ];
-  if (flags.length === 0) return;
+  if (flags.length === 0) return [];
   const command = `sops rotate --in-place ${flags.join(" ")} ${path}`;
-  notify({
-    level: "warning",
-    message: `${describeObject(secret)} is not encrypted for the keys in \`sops.age\`; run \`${command}\`, and render`,
-  });
+  const message = `${describeObject(secret)} is not encrypted for the keys in \`sops.age\`; run \`${command}\`, and render`;
+  return [{ level: "warning", message }];
 }
 
 /**
- * The fingerprints beside a ciphertext are digests of the chart and its values. They give nothing away as long as
- * whoever can read them can read those too, so a values file that is kept out of git is refused.
+ * The records beside a ciphertext are digests of the chart and its values. They reveal nothing as long as everyone who
+ * can read the records can also read the values, so a values file that is kept out of git is refused.
  */
 export async function assertValuesAreCommitted(project: Project, release: Release): Promise<void> {
   for (const path of release.values.filter((layer) => typeof layer === "string")) {

@@ -1,5 +1,5 @@
 // Rewrites of template functions whose result differs between runs. The records in users' rendered files are digests
-// of what these give, so changing one stops those users' renders.
+// of these results, so changing one stops those users' renders.
 
 import type { Rewrite } from "./templates.ts";
 
@@ -15,17 +15,17 @@ function each(names: string, rewrite: (name: string) => Rewrite): [string, Rewri
 }
 
 /**
- * Each keeps the arguments that feed its result, so a probe changes when a generated value ought to. A length is not
- * among them: a chart that asks for longer passwords is no reason to replace a working one.
+ * The functions of the steady render. Each result depends on the call's arguments, so it changes when the generated value
+ * ought to. A length is ignored, because a chart that asks for longer passwords is no reason to replace a working one.
  */
-export const STAND_INS = new Map<string, Rewrite>([
+export const FIXED = new Map<string, Rewrite>([
   ...each("randAlphaNum randAlpha randNumeric randAscii randBytes ago", () => constant),
   ...each("htpasswd bcrypt encryptAES genPrivateKey shuffle", digest),
   ...each(
     "genCA genCAWithKey genSelfSignedCert genSelfSignedCertWithKey genSignedCert genSignedCertWithKey",
     certificate,
   ),
-  // Not random, but it would reject a stand-in. This gives the same result without parsing it.
+  // This function is not random, but would reject a fixed certificate. The rewrite returns it unparsed.
   ["buildCustomCert", { call: "list", through: 'include "kubegraft.customCert" | fromJson' }],
   // The upper bound is exclusive, so no real result equals it.
   ["randInt", { call: "max" }],
@@ -33,7 +33,7 @@ export const STAND_INS = new Map<string, Rewrite>([
   ["now", { call: '(toDate "2006-01-02 15:04:05" "2001-02-03 04:05:06")' }],
 ]);
 
-/** Go shuffles these lists. Sorted is one of the orders that it could have given. */
+/** Go returns these lists in random order. The real render sorts them, which is one of the possible orders. */
 export const SORTED = new Map<string, Rewrite>([
   ["keys", { call: "keys", through: "sortAlpha", unlessPipedTo: "sortAlpha" }],
   // A template can return only text, so the list comes back in a map, with its types intact.
@@ -59,13 +59,13 @@ const IN_TPL = new Map<string, string>([
     .map((name, index) => [name, `print (sha1sum (print 20010203040506 ${index}))`] as const),
 ]);
 
-/** For comparing renders. Two in a row would often agree on the time, or on a small number. */
+/** Makes a render differ from the real one wherever it generates. Two real ones may agree on a time or a number. */
 export const CONTRASTS = new Map<string, Rewrite>([
   ...[...IN_TPL].flatMap(([name, call]) => (/^(now|ago|randInt)$/.test(name) ? [[name, { call }] as const] : [])),
   ["tpl", { call: "list", through: 'include "kubegraft.tpl"' }],
 ]);
 
-/** From the start of an action to where a name can stand, outside string literals. For Go's RE2. */
+/** Matches, in Go's RE2, from the start of an action to a place outside string literals where a call can begin. */
 const BEFORE_A_CALL = String.raw`\{\{(?:(?:[^"\x60}]|"(?:[^"\\]|\\.)*"|\x60[^\x60]*\x60)*?[\s(|])?`;
 
 /** Each pass replaces one call in every action. The name is put back where it was in an escaped action after all. */
@@ -77,7 +77,7 @@ const CONTRASTING_TPL = [
   `tpl $text (last .) ${[...IN_TPL].map(([name, call]) => `| replace "${call}" "${name}"`).join(" ")}`,
 ];
 
-/** The templates that those rewrites include. */
+/** The named templates that the rewrites above include. */
 export const HELPERS = `
 {{- define "kubegraft.values" }}{{ $all := list }}{{ range .in }}{{ $all = append $all . }}{{ end }}
   {{- $_ := set . "out" $all }}out{{ end }}

@@ -6,28 +6,21 @@ import { objectsIn } from "../../objects/documents.ts";
 import { describeObject, type KubeObject, type Value } from "../../objects/object.ts";
 import { readChunk, splitDocuments, type YamlDocument } from "../../objects/read-yaml.ts";
 import { YamlBudget } from "../../objects/yaml-budget.ts";
+import type { Loaded } from "../model.ts";
 
-/** Objects as a chart or manifest gave them. */
-export interface Output {
+/** Stage 1's result while it is being collected. */
+interface Output extends Loaded {
   readonly objects: KubeObject[];
-  /** For each object, the template or the place in a file that it came from. */
   readonly origins: string[];
-  /** By the index of the object. */
-  readonly duplicateKeys: { readonly index: number; readonly key: string }[];
+  readonly duplicateKeys: Loaded["duplicateKeys"][number][];
   readonly notices: Notice[];
 }
 
-export function emptyOutput(): Output {
+function emptyOutput(): Output {
   return { objects: [], origins: [], duplicateKeys: [], notices: [] };
 }
 
-/** By kind and name, as the namespace may be set later. */
-export function originsIn({ objects, origins }: Output): (object: KubeObject) => string[] {
-  return ({ kind, metadata }) =>
-    origins.filter((_, index) => objects[index]?.kind === kind && objects[index].metadata.name === metadata.name);
-}
-
-/** Documents by their text. The renders of one chart share those that they have in common, and so must not edit them. */
+/** Parsed documents, by their text. The renders of one chart share them, so nothing may edit them in place. */
 export type Parsed = Map<string, YamlDocument[]>;
 
 /** Reads what helm or kustomize printed. Helm's `# Source:` comments tell which template is to blame. */
@@ -41,7 +34,7 @@ export function readPrinted(stream: string, folder: string, program: string, par
     if (template !== undefined) origin = `${folder}/${template}`;
     const placeOf = (line: number): string => `${origin} (line ${line - chunk.line + 1} of its output)`;
     const documents = earlier.get(chunk.text) ?? readChunk(chunk, placeOf, budget);
-    // Twins within one render stay two objects.
+    // Two equal documents in one render must not become one shared object.
     earlier.delete(chunk.text);
     parsed.set(chunk.text, documents);
     for (const document of documents) collect(output, document.value, document.duplicateKey, origin);

@@ -2,7 +2,6 @@ import { availableParallelism } from "node:os";
 import { join, posix } from "node:path";
 import { KubegraftError } from "../../base/errors.ts";
 import { limiter } from "../../base/parallel.ts";
-import type { Tree } from "../../base/tree.ts";
 import type { Occasion } from "../../gitops/hooks.ts";
 import { decodeYaml } from "../../objects/decode-yaml.ts";
 import { isFields, listAt } from "../../objects/object.ts";
@@ -12,19 +11,11 @@ import type { Release } from "../../project/clusters.ts";
 import { withTempFolder, writeFile, writeTree } from "../../system/files.ts";
 import { run } from "../../system/process.ts";
 import type { Tool } from "../../system/tools/find.ts";
-import { type Output, type Parsed, readPrinted } from "./manifests.ts";
-
-/** Files to render. */
-export interface Input {
-  readonly tree: Tree;
-  /** How messages name the folder. */
-  readonly folder: string;
-  /** Where exactly these files already are, which saves writing them out. */
-  readonly onDisk?: string | undefined;
-}
+import type { Input, Loaded } from "../model.ts";
+import { type Parsed, readPrinted } from "./manifests.ts";
 
 const TIMEOUT_SECONDS = 300;
-/** One more than the cores, as none can be started while this process is busy reading the output of another. */
+/** One more program runs than there are cores, because none can be started while this process parses an output. */
 const whenACoreIsFree = limiter(availableParallelism() + 1);
 
 export function helmTemplate(
@@ -35,7 +26,7 @@ export function helmTemplate(
   apiVersions: readonly string[],
   parsed: Parsed,
   occasion: Occasion,
-): Promise<Output> {
+): Promise<Loaded> {
   return print("helm", helm, input, parsed, (chart, scratch) => [
     "template",
     `--name-template=${release.releaseName}`,
@@ -54,9 +45,9 @@ export function helmTemplate(
 }
 
 /** `input` is the whole package, as a kustomization may use its sibling folders. */
-export function kustomizeBuild(kustomize: Tool, input: Input, path: string): Promise<Output> {
+export function kustomizeBuild(kustomize: Tool, input: Input, path: string): Promise<Loaded> {
   assertNoRemoteBases(input);
-  // Always a copy: in place, `../` would reach the rest of the repository.
+  // Kustomize always gets a copy, because in place `../` would reach the rest of the repository.
   return print("kustomize", kustomize, { ...input, onDisk: undefined }, new Map(), (folder) => [
     "build",
     join(folder, path),
@@ -100,7 +91,7 @@ function print(
   input: Input,
   parsed: Parsed,
   argsFor: (folder: string, scratch: string) => string[],
-): Promise<Output> {
+): Promise<Loaded> {
   const printed = whenACoreIsFree(() =>
     withTempFolder(async (scratch) => {
       const folder = input.onDisk ?? join(scratch, "package");
@@ -113,7 +104,7 @@ function print(
         USERPROFILE: scratch,
         TZ: "UTC",
         // These runs are short and have one thread of work, so Go's defaults would waste a tenth of their time.
-        // Most end before their first collection. The limit is soft: near it, Go collects more often.
+        // Most runs end before their first garbage collection. The limit is soft: near it, Go collects more often.
         GOGC: "1600",
         GOMEMLIMIT: "512MiB",
         GOMAXPROCS: "1",

@@ -1,22 +1,19 @@
 import { createRequire } from "node:module";
 import { KubegraftError } from "../../base/errors.ts";
 import type { RuntimeSettings } from "../../project/runtime-settings.ts";
-import { cached, type Loaded } from "./load.ts";
-import { emptyOutput } from "./manifests.ts";
+import type { Loaded } from "../model.ts";
 
-/** What makes the runtime's objects, apart from its settings and our own code. */
 const LIBRARIES = ["cdk8s", "cdk8s-plus-28", "constructs"];
 
-/** The package that `runtime` adds. cdk8s is loaded only when the cache lacks it. */
-export function loadRuntime(settings: RuntimeSettings): Promise<Loaded> {
-  return cached(["runtime", settings, runtimeLibraries()], async () => {
-    const { runtimeObjects } = await import("../../constructs/runtime/objects.ts");
-    // Its namespace is made as any package's is: once, and only if nothing else has it.
-    const objects = runtimeObjects({ ...settings, createNamespace: false });
-    return { ...emptyOutput(), objects, origins: objects.map(() => "the runtime") };
-  });
+/** Makes the objects of the package that `runtime` adds. cdk8s is slow to load, so it is imported only here. */
+export async function loadRuntime(settings: RuntimeSettings): Promise<Loaded> {
+  const { runtimeObjects } = await import("../../constructs/runtime/objects.ts");
+  // Stage 7 creates the namespace, as it does for any package.
+  const objects = runtimeObjects({ ...settings, createNamespace: false });
+  return { objects, origins: objects.map(() => "the runtime"), duplicateKeys: [], notices: [] };
 }
 
+/** The versions of the libraries that make the runtime's objects. */
 export function runtimeLibraries(): string {
   return LIBRARIES.map(installedVersion).join();
 }

@@ -3,23 +3,24 @@ import { meter } from "../../base/limits.ts";
 import { changedPaths, type Tree, type TreeFile, textFile } from "../../base/tree.ts";
 import { readDocuments } from "../../objects/read-yaml.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
-import { HELPERS, SORTED, STAND_INS } from "./fixed-functions.ts";
+import { FIXED, HELPERS, SORTED } from "./fixed-functions.ts";
 import { callsAny, mentionOf, quotedActions, type Rewrite, rewriteCalls } from "./templates.ts";
 
-/** What a chart's text tells before it is rendered. */
+/** What can be learnt from a chart's text before it is rendered. */
 export interface ChartSurvey {
-  /** The chart with map order fixed, where it iterates over `keys` or `values` unsorted. */
-  readonly pinned: Tree | undefined;
-  /** The chart with a fixed stand-in for every source of randomness, where it has one. */
-  readonly probe: Tree | undefined;
-  /** Values or files that `tpl` may run call such functions too, out of the stand-ins' reach. */
+  /** The chart with its subcharts unpacked, and with a fixed order wherever it iterates over `keys` or `values`. */
+  readonly unpacked: Tree;
+  /** Whether that order had to be fixed anywhere. */
+  readonly hasFixedOrder: boolean;
+  /** The chart with a fixed result for every random function. It is absent if the chart calls none. */
+  readonly steady: Tree | undefined;
+  /** Whether a value or file that `tpl` may run calls a random function. No such call can be rewritten. */
   readonly randomOutsideTemplates: boolean;
+  /** The templates that call `lookup`. */
   readonly usesLookup: readonly string[];
   /** The templates that tell an install from an upgrade. */
   readonly testsUpgrade: readonly string[];
-  /** The chart with its subcharts unpacked, and with map order fixed. */
-  readonly unpacked: Tree;
-  /** Whether the chart can tell if the cluster has this API. */
+  /** Whether the chart may find out if the cluster has this API. */
   maySee(api: string): boolean;
   /** The literal arguments of `.Capabilities.APIVersions.Has`, and of helpers named after it. */
   readonly testedApis: readonly string[];
@@ -29,8 +30,8 @@ const TEMPLATE = /^(charts\/[^/]+\/)*templates\/(?!NOTES\.txt$)/;
 const VALUES = /^(charts\/[^/]+\/)*values\.yaml$/;
 const NEVER_RUN = /(^|\/)NOTES\.txt$|\.md(\.gotmpl)?$|(^|\/)values\.schema\.json$/;
 const TESTS_UPGRADE = /\bIs(Upgrade|Install)\b/;
-const NAMES_RANDOM = mentionOf([...STAND_INS.keys(), ...SORTED.keys()]);
-/** Text for `tpl` may be quoted and escaped in any way, so this errs towards yes; that costs only a render. */
+const NAMES_RANDOM = mentionOf([...FIXED.keys(), ...SORTED.keys()]);
+/** Text for `tpl` may be quoted and escaped in any way, so this matches too much. A false match costs one render. */
 const MAY_CALL_RANDOM = new RegExp(String.raw`\{\{(?:(?!\}\}|\{\{)[^])*?${NAMES_RANDOM.source}`);
 
 export async function surveyChart(packed: Tree, values: readonly Buffer[]): Promise<ChartSurvey> {
@@ -44,7 +45,7 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
     ...values.flatMap((data) => runnableText(data, true)),
   ];
 
-  const pinned = rewriteTemplates(chart, SORTED);
+  const ordered = rewriteTemplates(chart, SORTED);
   const randomOutsideTemplates =
     templates.some(({ text }) => callsAny(text, ["tpl"])) &&
     [...runnable, ...templates.flatMap(({ text }) => (MAY_CALL_RANDOM.test(text) ? quotedActions(text) : []))].some(
@@ -53,13 +54,13 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
   const tested = templates.flatMap(({ text }) =>
     (text.match(/apiVersions\.has.*/gi) ?? []).flatMap((line) => line.match(/(?<=")[\w.-]+\/[\w/]+(?=")/g) ?? []),
   );
-  // `undefined` for any use but a test for one literal name.
+  // An entry is `undefined` where `APIVersions` is used for anything but a test for one literal name.
   const asked = [...templates.map(({ text }) => text), ...runnable].flatMap((text) =>
     [...text.matchAll(/APIVersions(?:\.Has +"([\w./-]+)")?/g)].map(([, api]) => api),
   );
   return {
-    pinned,
-    probe: rewriteTemplates(pinned ?? chart, STAND_INS) ?? (randomOutsideTemplates ? (pinned ?? chart) : undefined),
+    hasFixedOrder: ordered !== undefined,
+    steady: rewriteTemplates(ordered ?? chart, FIXED) ?? (randomOutsideTemplates ? (ordered ?? chart) : undefined),
     randomOutsideTemplates,
     usesLookup: templates
       .filter(({ text }) => callsAny(text, ["lookup"]))
@@ -69,13 +70,13 @@ export async function surveyChart(packed: Tree, values: readonly Buffer[]): Prom
       .filter(({ text }) => TESTS_UPGRADE.test(text))
       .map(({ path }) => path)
       .sort(),
-    unpacked: pinned ?? chart,
+    unpacked: ordered ?? chart,
     maySee: (api) => asked.includes(undefined) || asked.includes(api),
     testedApis: [...new Set(tested)].sort(),
   };
 }
 
-/** What `tpl` may be given of a file, if that could matter. A line that starts with `#` runs like any other. */
+/** The text of a file that `tpl` may run, if that could matter. `tpl` also runs lines that start with `#`. */
 function runnableText(data: Buffer, isValues: boolean): string[] {
   const text = data.includes("{{") ? data.toString("latin1") : "";
   if (!MAY_CALL_RANDOM.test(text) && !text.includes("APIVersions") && !TESTS_UPGRADE.test(text)) return [];
@@ -88,7 +89,7 @@ function runnableText(data: Buffer, isValues: boolean): string[] {
   }
 }
 
-/** `undefined` where nothing needed rewriting. */
+/** Returns `undefined` where nothing needed rewriting. */
 export function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewrite>): Tree | undefined {
   const names = [...rewrites.keys()];
   const rewritten = new Map(chart);

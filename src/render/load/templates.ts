@@ -34,7 +34,7 @@ function isClose(token: Token | undefined): boolean {
   return token?.text.endsWith("}}") ?? false;
 }
 
-/** `now` for both `now` and `now.Unix`; nothing for `.now` and `$now`. */
+/** Returns `now` for both `now` and `now.Unix`, and nothing for `.now` and `$now`. */
 function functionName(token: Token): string {
   return /^\w+/.exec(token.text)?.[0] ?? "";
 }
@@ -57,7 +57,7 @@ export function quotedActions(template: string): string[] {
   return [...actions(template)].flat().flatMap(({ text }) => (/^["`]/.test(text) && text.includes("{{") ? text : []));
 }
 
-/** Adds no line, so helm's errors still name the right one. */
+/** No line is added, so helm's errors still name the right line. */
 export function rewriteCalls(template: string, rewrites: ReadonlyMap<string, Rewrite>): string {
   const edits: { at: number; remove: number; insert: string }[] = [];
   for (const tokens of actions(template)) {

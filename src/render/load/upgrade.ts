@@ -5,17 +5,15 @@ import { isOnlyFor, occasionsOf, withEvents } from "../../gitops/hooks.ts";
 import { differences } from "../../objects/differences.ts";
 import { identityOf, isFields, type KubeObject } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
-import type { Output } from "./manifests.ts";
+import type { Loaded } from "../model.ts";
 import { rewriteTemplates } from "./survey.ts";
-
-type Rendered = Output & { readonly probe?: KubeObject[] };
 
 const LOOKUP = new Map([["lookup", { call: "list", through: 'include "kubegraft.lookup" | fromJson' }]]);
 
-interface Choice {
-  readonly from: Rendered;
+interface Picked {
+  readonly from: Loaded;
   readonly index: number;
-  /** The one occasion that a hook is left with. */
+  /** The only occasion at which the hook is to run, where a Job is split in two. */
   readonly only: string | undefined;
 }
 
@@ -51,15 +49,15 @@ export function withInstalled(chart: Tree, installed: readonly KubeObject[], nam
 }
 
 /**
- * The upgrade's objects, and those of the install that a cluster may still lack: its hooks and, where the chart `looksUp`
- * anything, what it may have left out only because it found it.
+ * Adds to the upgrade's objects those of the install that a new cluster still needs. These are the install's hooks and,
+ * if the chart `looksUp` anything, the Secrets and ConfigMaps that the upgrade may omit only because it found them.
  */
-export function withInstallOnly(upgrade: Rendered, install: Rendered, looksUp: boolean): Rendered {
-  const steady = (render: Rendered): KubeObject[] => render.probe ?? render.objects;
-  const twinOf = (object: KubeObject, render: Rendered): KubeObject | undefined =>
+export function withInstallOnly(upgrade: Loaded, install: Loaded, looksUp: boolean): Loaded {
+  const steady = (render: Loaded): readonly KubeObject[] => render.steady ?? render.objects;
+  const twinOf = (object: KubeObject, render: Loaded): KubeObject | undefined =>
     steady(render).find((each) => identityOf(each) === identityOf(object) && isAtInstall(each));
   const isAtInstall = (object: KubeObject): boolean => occasionsOf(object).includes("install");
-  const differsIn = (render: Rendered, object: KubeObject): boolean =>
+  const differsIn = (render: Loaded, object: KubeObject): boolean =>
     differences(object, twinOf(object, render)).length > 0;
 
   // A Job that differs between the two renders becomes two Jobs. Any other object is wanted as the upgrade has it.
@@ -69,14 +67,14 @@ export function withInstallOnly(upgrade: Rendered, install: Rendered, looksUp: b
       if (splits && isOnlyFor("install", object)) return [];
       return [{ from: upgrade, index, only: splits ? "upgrade" : undefined }];
     }),
-    ...steady(install).flatMap((object, index): Choice[] => {
+    ...steady(install).flatMap((object, index): Picked[] => {
       const isWanted = isAtInstall(object) && (isJob(object) ? differsIn(upgrade, object) : !twinOf(object, upgrade));
       if (isWanted) return [{ from: install, index, only: "install" }];
       const isGone = looksUp && canBeFound(object) && !steady(upgrade).map(identityOf).includes(identityOf(object));
       return isGone ? [{ from: install, index, only: undefined }] : [];
     }),
   ];
-  const pick = (listOf: (render: Rendered) => KubeObject[]): KubeObject[] =>
+  const pick = (listOf: (render: Loaded) => readonly KubeObject[]): KubeObject[] =>
     picks.map(({ from, index, only }) => {
       const object = listOf(from)[index] as KubeObject;
       return only ? withEvents(object, (event) => event.endsWith(only)) : object;
@@ -85,6 +83,6 @@ export function withInstallOnly(upgrade: Rendered, install: Rendered, looksUp: b
     ...upgrade,
     objects: pick(({ objects }) => objects),
     origins: picks.map(({ from, index }) => from.origins[index] ?? ""),
-    ...((upgrade.probe ?? install.probe) && { probe: pick(steady) }),
+    steady: (upgrade.steady ?? install.steady) && pick(steady),
   };
 }

@@ -16,16 +16,16 @@ import { type ObjectFile, unlessDamaged } from "./rendered-package.ts";
 
 const THEIR_SIDE = /^<{7} .*\n|^(\|{7} |={7}$)[\s\S]*?^>{7} .*\n/gm;
 
-/** The Kustomizations and Applications of the last render. `finished` leaves out what is left of earlier hand-overs. */
-export function standingOwners(standing: RenderedCluster, finished: boolean): Record<Engine, Owner[]> {
-  const overlays = standing.wiringFolder("overlays");
+/** The Kustomizations and Applications of the previous render. `finished` leaves out the remains of hand-overs. */
+export function previousOwners(previous: RenderedCluster, finished: boolean): Record<Engine, Owner[]> {
+  const overlays = previous.wiringFolder("overlays");
   const files = new Map<string, ObjectFile[]>();
   const ownersIn = (engine: Engine, overlayOf: (name: string) => string): Owner[] =>
-    unitsIn(standing.wiringFolder(engine))
+    unitsIn(previous.wiringFolder(engine))
       .filter((unit) => !(finished && isRetired(unit)))
       .map((unit) => {
         const share = shareOf(unit);
-        const all = share ? remember(files, share.package, () => standing.package(share.package).prunable) : [];
+        const all = share ? remember(files, share.package, () => previous.package(share.package).prunable) : [];
         return {
           unit,
           package: share?.package,
@@ -36,7 +36,7 @@ export function standingOwners(standing: RenderedCluster, finished: boolean): Re
   return { flux: ownersIn("flux", fluxOverlay), argo: ownersIn("argo", argoOverlay) };
 }
 
-/** No owner can be retired from another namespace. One that was never committed is in no cluster, and may go. */
+/** Refuses a new namespace for an engine, which would delete the old units. Uncommitted units are in no cluster. */
 export async function assertNamespacesStay({ root, config }: Project, before: Record<Engine, Owner[]>): Promise<void> {
   for (const engine of ["flux", "argo"] as const) {
     const namespace = config[engine]?.namespace;
@@ -54,7 +54,7 @@ export async function assertNamespacesStay({ root, config }: Project, before: Re
   }
 }
 
-/** Nothing else remembers a retired unit, so its file must be readable. Any other is written anew. */
+/** A retired unit is recorded nowhere else, so its file must be readable. Any other damaged file is written anew. */
 function unitsIn(folder: RenderedFolder): KubeObject[] {
   return folder
     .syncedFiles((subfolder) => subfolder === ".")
@@ -67,7 +67,7 @@ function unitsIn(folder: RenderedFolder): KubeObject[] {
 function read(folder: RenderedFolder, file: string): KubeObject[] {
   const path = `${folder.path}/${file}`;
   const text = folder.files.get(file)?.toString() ?? "";
-  // Either side of a unit that a git merge left in conflict has its name and path. Stand-ins need both sides.
+  // After a git conflict in a unit, our side has the name and path that we need. Stand-ins would need both sides.
   const documents = readDocuments(file.endsWith(MOVED_FILE) ? text : text.replace(THEIR_SIDE, ""), path);
   return documents.flatMap(({ value }) => objectsIn(value, path, []));
 }

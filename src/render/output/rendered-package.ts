@@ -9,15 +9,13 @@ import { objectsIn } from "../../objects/documents.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { readDocuments } from "../../objects/read-yaml.ts";
 import { renderedFolder } from "../../project/layout.ts";
-import { cacheGet, cacheKey, cachePut } from "../../system/cache.ts";
 import { type FirstRender, parseFirstRender } from "../first-render.ts";
-import { parseRecords, type TrackedObject } from "../generated/fields.ts";
+import type { TrackedObject } from "../generated/fields.ts";
+import { holdsRecords, parseRecords, withoutRecords } from "../generated/records.ts";
 import { KUSTOMIZATION_FILE, RenderedFolder } from "./rendered-folder.ts";
 
 export interface RenderedObject extends TrackedObject {
   readonly part: Part;
-  /** In the project. */
-  readonly path: string;
 }
 
 /** The file of one object in a package's folder. */
@@ -25,20 +23,23 @@ export interface ObjectFile {
   readonly part: Part;
   readonly name: string;
   readonly data: Buffer;
-  /** Only its outline. */
+  /** The object's outline. */
   readonly object: KubeObject;
 }
 
-/** By path in a package's folder. */
-type Outlines = Map<string, KubeObject[]>;
+/** The outlines of the objects in a package's folder, by path. */
+export type Outlines = Map<string, KubeObject[]>;
+
+/** Supplies outlines that are already known for a folder, so that its files need not be parsed. */
+export type KnownOutlines = (folder: RenderedFolder) => Outlines | undefined;
 
 export function pathOf({ part, name }: ObjectFile): string {
   return `${part}/${name}`;
 }
 
-/** Changes whenever one of the files does, or the version of their chart. */
+/** A digest that changes with any object in the files, and with the version of their chart. */
 export function revisionOf(files: readonly ObjectFile[], chartVersion = ""): string {
-  const digests = files.map(({ data }) => sha256(data)).sort();
+  const digests = files.map(({ data }) => sha256(withoutRecords(data))).sort();
   return sha256(chartVersion + digests.join()).slice(-12);
 }
 
@@ -52,29 +53,19 @@ export function unlessDamaged<T>(read: () => T[]): T[] {
   }
 }
 
-function holdsGenerated(data: Buffer | undefined): boolean {
-  return data?.includes("\n# kept: ") ?? false;
-}
-
-/** Spares the parsing of a folder with this fingerprint. Objects with generated values stay out of the cache. */
-export function saveOutlines(fingerprint: string, files: readonly ObjectFile[]): void {
-  const outlines: Outlines = new Map();
-  for (const file of files)
-    if (!holdsGenerated(file.data)) remember(outlines, pathOf(file), () => []).push(file.object);
-  cachePut(cacheKey("outlines", fingerprint), outlines);
-}
-
-/** A package as the last render left it. Files are parsed only when asked for. */
+/** A package as `rendered/` holds it now. A file is parsed only when it is needed. */
 export class RenderedPackage {
   readonly name: string;
   readonly folder: RenderedFolder;
   private readonly parsed = new Map<string, RenderedObject[]>();
-  private outlined: { readonly byPath: Outlines; saved: boolean } | undefined;
+  private readonly known: KnownOutlines | undefined;
+  private outlined: Outlines | undefined;
   private staged: Map<string, Stage> | undefined;
   private synced: string[] | undefined;
 
-  constructor(root: string, cluster: string, name: string) {
+  constructor(root: string, cluster: string, name: string, known?: KnownOutlines) {
     this.name = name;
+    this.known = known;
     this.folder = new RenderedFolder(root, renderedFolder(cluster, name));
   }
 
@@ -87,10 +78,7 @@ export class RenderedPackage {
   }
 
   get outlines(): ObjectFile[] {
-    const files = this.objectFiles(this.paths);
-    if (!this.known.saved) saveOutlines(this.folder.fingerprint, files);
-    this.known.saved = true;
-    return files;
+    return this.objectFiles(this.paths);
   }
 
   /** The outlines of the objects that an engine could delete. CRDs and Namespaces are not among them. */
@@ -115,7 +103,7 @@ export class RenderedPackage {
 
   /** The objects that hold generated values. */
   get generated(): RenderedObject[] {
-    return this.paths.filter((path) => holdsGenerated(this.folder.files.get(path))).flatMap((path) => this.read(path));
+    return this.paths.filter((path) => holdsRecords(this.folder.files.get(path))).flatMap((path) => this.read(path));
   }
 
   /** The objects in the files of these names. */
@@ -130,22 +118,16 @@ export class RenderedPackage {
   }
 
   objectFiles(paths: readonly string[]): ObjectFile[] {
+    this.outlined ??= this.known?.(this.folder) ?? new Map();
+    const { outlined } = this;
     return paths.flatMap((path) => {
       const [part, name] = path.split("/") as [Part, string];
       const data = this.folder.files.get(path) ?? Buffer.alloc(0);
-      const objects = remember(this.known.byPath, path, () =>
+      const objects = remember(outlined, path, () =>
         structuredClone(this.parse(path).map(({ object }) => outlineOf(object))),
       );
       return objects.map((object) => ({ part, name, data, object }));
     });
-  }
-
-  private get known(): NonNullable<RenderedPackage["outlined"]> {
-    if (this.outlined === undefined) {
-      const cached = cacheGet<Outlines>(cacheKey("outlines", this.folder.fingerprint));
-      this.outlined = { byPath: cached ?? new Map(), saved: cached !== undefined };
-    }
-    return this.outlined;
   }
 
   private get paths(): string[] {
@@ -159,9 +141,9 @@ export class RenderedPackage {
 
   private parse(file: string): RenderedObject[] {
     const path = `${this.folder.path}/${file}`;
-    const text = this.folder.files.get(file)?.toString() ?? "";
-    return readDocuments(text, path)
+    const data = this.folder.files.get(file) ?? Buffer.alloc(0);
+    return readDocuments(data.toString(), path)
       .flatMap(({ value }) => objectsIn(value, path, []))
-      .map((object) => ({ object, generated: parseRecords(text), part: posix.dirname(file) as Part, path }));
+      .map((object) => ({ object, generated: parseRecords(data), part: posix.dirname(file) as Part }));
   }
 }

@@ -1,43 +1,46 @@
-// Writes what tells Flux and Argo CD how to sync a cluster, from all that stands once this render is written.
+// Stage 8: writes the objects that tell Flux and Argo CD how to sync the cluster's packages.
 
+import type { Notice } from "../../base/notice.ts";
 import { compareText } from "../../base/text.ts";
 import { argoWiring } from "../../gitops/argo/wiring.ts";
 import { fluxWiring } from "../../gitops/flux/wiring.ts";
 import { buildGraph, describeDeadlock } from "../../gitops/graph.ts";
 import { MOVED_FILE, type Owner } from "../../gitops/handover.ts";
 import { isRetired } from "../../gitops/marks.ts";
+import { deletionCascades } from "../../gitops/owners.ts";
 import type { Overlay, PlannedPackage, SyncPlan, Wiring } from "../../gitops/plan.ts";
 import { leavingOperators } from "../../gitops/removal.ts";
 import { unitsOf } from "../../gitops/units.ts";
-import { identityOf, type KubeObject, valueAt } from "../../objects/object.ts";
+import { identityOf, type KubeObject } from "../../objects/object.ts";
 import { ownChartRelease } from "../../project/clusters.ts";
 import { WIRING_FOLDERS, type WiringFolder } from "../../project/layout.ts";
 import { repoPathOf } from "../../project/repo-path.ts";
-import type { Changes } from "../../project/transaction.ts";
-import type { Attempt } from "../attempt.ts";
-import { assertNamespacesStay, standingOwners } from "./previous-owners.ts";
+import type { Pass, Written } from "../model.ts";
+import { assertNamespacesStay, previousOwners } from "./previous-owners.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile, markedText } from "./rendered-folder.ts";
 import { type ObjectFile, revisionOf } from "./rendered-package.ts";
 
 type Contents = Map<string, Buffer>;
 
-/** `files` and `dependsOn` are by package. */
-export async function wiringChanges(
-  attempt: Attempt,
+/** The keys of `files` and `dependsOn` are package names. */
+export async function wireCluster(
+  pass: Pass,
   files: ReadonlyMap<string, readonly ObjectFile[]>,
   dependsOn: ReadonlyMap<string, readonly string[]>,
-): Promise<Changes> {
-  const { standing, scope } = attempt;
-  // An engine takes a missing folder for an error, so a cluster that was emptied keeps its own.
-  if (files.size === 0 && standing.wiringFolder("flux").ownFiles.length === 0) return new Map();
+): Promise<Pick<Written, "changes" | "notices">> {
+  const { project, previous, request } = pass;
+  // A cluster that never had a package needs no wiring. An emptied one keeps it, as a missing folder stops an engine.
+  if (files.size === 0 && previous.wiringFolder("flux").ownFiles.length === 0)
+    return { changes: new Map(), notices: [] };
 
   const fileOf = new Map([...files.values()].flat().map((file) => [file.object, file]));
   const filesOf = (objects: readonly KubeObject[]): ObjectFile[] => objects.flatMap((each) => fileOf.get(each) ?? []);
-  const plan = await planSync(attempt, files, dependsOn, filesOf);
+  const plan = await planSync(pass, files, dependsOn, filesOf);
+  const notices = planWarnings(plan);
   const wanted = new Set([...fileOf.keys()].map(identityOf));
-  const before = standingOwners(standing, scope.finishHandovers);
-  await assertNamespacesStay(scope.project, before);
-  const operators = operatorsLeaving(attempt, plan, before.flux, wanted);
+  const before = previousOwners(previous, request.finishHandovers ?? false);
+  await assertNamespacesStay(project, before);
+  const operators = operatorsLeaving(pass, plan, before.flux, wanted);
   const flux = fluxWiring(plan, before.flux, wanted, operators);
   const argo = argoWiring(plan, before.argo, wanted, operators);
 
@@ -57,9 +60,10 @@ export async function wiringChanges(
   };
   if (!hasHandover(before.flux) && !hasHandover(before.argo) && [flux, argo].some(startsHandover)) {
     const message = `cluster ${plan.cluster.name} has a hand-over, which keeps objects safe while they move or go; once it has synced, \`kubegraft render --finish-handovers\` tidies up`;
-    attempt.notify({ level: "notice", message });
+    notices.push({ level: "notice", message });
   }
-  return new Map(WIRING_FOLDERS.flatMap((name) => [...standing.wiringFolder(name).replaceWith(contents[name])]));
+  const changes = WIRING_FOLDERS.flatMap((name) => [...previous.wiringFolder(name).replaceWith(contents[name])]);
+  return { changes: new Map(changes), notices };
 }
 
 function hasHandover(owners: readonly Owner[]): boolean {
@@ -71,7 +75,7 @@ function startsHandover({ objects, overlays }: Wiring): boolean {
 }
 
 async function planSync(
-  { scope, cluster, notify }: Attempt,
+  { project: { root, config }, cluster }: Pass,
   files: ReadonlyMap<string, readonly ObjectFile[]>,
   dependsOn: ReadonlyMap<string, readonly string[]>,
   filesOf: (objects: readonly KubeObject[]) => ObjectFile[],
@@ -84,30 +88,37 @@ async function planSync(
       dependsOn: dependsOn.get(name) ?? [],
       revisionOf: (objects) => revisionOf(filesOf(objects)),
     });
-    for (const absent of (dependsOn.get(name) ?? []).filter((dependency) => !files.has(dependency)))
-      notify({ level: "warning", package: name, message: `does not wait for ${absent}, which is not rendered yet` });
   }
-  const graph = buildGraph(packages);
-  for (const wait of graph.deadlocks) {
-    const message = `a first sync cannot finish: ${describeDeadlock(wait)}`;
-    notify({ level: "warning", package: wait.unit.package, message });
-  }
-  const { root, config } = scope.project;
-  return { config, cluster, repoPath: await repoPathOf(root, config), packages, graph };
+  return { config, cluster, repoPath: await repoPathOf(root, config), packages, graph: buildGraph(packages) };
 }
 
+function planWarnings({ packages, graph }: SyncPlan): Notice[] {
+  const warning = (name: string, message: string): Notice => ({ level: "warning", package: name, message });
+  return [
+    ...[...packages].flatMap(([name, { dependsOn }]) =>
+      dependsOn
+        .filter((dependency) => !packages.has(dependency))
+        .map((absent) => warning(name, `does not wait for ${absent}, which is not rendered yet`)),
+    ),
+    ...graph.deadlocks.map((wait) =>
+      warning(wait.unit.package, `a first sync cannot finish: ${describeDeadlock(wait)}`),
+    ),
+  ];
+}
+
+/** The packages that are being removed together with resources of their own kinds. */
 function operatorsLeaving(
-  { standing }: Attempt,
+  { previous }: Pass,
   plan: SyncPlan,
   owners: readonly Owner[],
   wanted: ReadonlySet<string>,
 ): Set<string> {
-  const pruning = owners.filter(({ unit }) => valueAt(unit.spec, "prune") && !valueAt(unit.spec, "suspend"));
+  const pruning = owners.filter(({ unit }) => deletionCascades(unit));
   const names = [...new Set(pruning.flatMap((owner) => owner.package ?? []))];
   const removed = names.filter((name) => !plan.packages.has(name));
   if (removed.length === 0) return new Set();
-  const units = names.flatMap((name) => unitsOf(name, standing.package(name).prunable));
-  return leavingOperators(units, new Map(removed.map((name) => [name, standing.package(name).kinds])), wanted);
+  const units = names.flatMap((name) => unitsOf(name, previous.package(name).prunable));
+  return leavingOperators(units, new Map(removed.map((name) => [name, previous.package(name).kinds])), wanted);
 }
 
 function engineFiles({ objects, includes = [] }: Wiring): Contents {

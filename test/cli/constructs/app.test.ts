@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { chart, dataTemplate, deployment, manifests, object } from "../../support/manifests.ts";
+import { chart, crd, dataTemplate, deployment, manifests, object } from "../../support/manifests.ts";
 import { CHECKOUT, localProject } from "../../support/project.ts";
 import { exec } from "../../support/readers.ts";
 
@@ -92,6 +92,33 @@ new ApiObject(own, "role", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "
       b: {},
     });
     expect((await project.ok("update", "a")).stderr).toBe("");
+  });
+
+  it("reuses the packages that it does not take hold of, until it does", async () => {
+    const edit = (name: string) => `new VendoredPackage(app, "${name}").remove("Service", "extra");`;
+    const upstream = manifests(deployment("web"), object("Service", "extra"));
+    const project = withApp(edit("a"), { a: upstream, b: upstream });
+    await project.ok("update");
+    const loaded = async () => (await project.ok("render", "--verbose")).stderr.match(/(?<=stage: load )\S+/g);
+    const services = () =>
+      project.objects().flatMap(({ kind, metadata }) => (kind === "Service" ? metadata.namespace : []));
+    expect([await loaded(), services()]).toEqual([["default/a"], ["b"]]);
+
+    project.write({ "charts/main.ts": app(edit("b")) });
+    await project.ok("render");
+    expect([await loaded(), services()]).toEqual([["default/b"], ["a"]]);
+  });
+
+  it("sees the scope of a kind that another package defines", async () => {
+    const upstreams = { a: manifests(object("Widget", "w")), b: manifests(crd("Widget", { scope: "Cluster" })) };
+    const project = withApp(
+      `new VendoredPackage(app, "a").edit("Widget", "w", (w) => { w.seen = w.metadata.namespace ?? "none"; });`,
+      upstreams,
+    );
+    for (const command of ["update", "render"]) {
+      await project.ok(command);
+      expect(project.object("Widget", "w").seen).toBe("none");
+    }
   });
 
   it("runs once for each cluster, and skips edits where the package is absent", async () => {

@@ -109,11 +109,11 @@ describe("a warm cache", () => {
     expect(dataOf(project).sees).toBe("false");
   });
 
-  it("never learns of what a file manager left in a chart", async () => {
+  it("never learns of what a file manager or an editor left in a chart", async () => {
     const template = dataTemplate("ConfigMap", "c", { files: '{{ len (.Files.Glob "files/*") | quote }}' });
     const project = localProject({ a: chart({ "c.yaml": template }, { "files/one": "1" }) });
     await project.ok("update", "--no-render");
-    project.write({ "vendor/a/files/.DS_Store": "x" });
+    project.write({ "vendor/a/files/.DS_Store": "x", "vendor/a/files/one.orig": "0" });
     await project.ok("render");
     expect(dataOf(project).files).toBe("1");
   });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { identityOf } from "../../../src/objects/object.ts";
-import { fileNameOf, fileNamesOf } from "../../../src/render/output/file-names.ts";
+import { fileNameOf, fileNamesOf } from "../../../src/render/file-names.ts";
 import { object } from "../../support/manifests.ts";
 
 it.each([

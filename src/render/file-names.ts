@@ -1,15 +1,15 @@
-import { remember } from "../../base/parallel.ts";
-import { sha256 } from "../../base/tree.ts";
-import { builtinScope } from "../../objects/builtin.ts";
-import { groupKindOf, groupOf, identityOf, type KubeObject } from "../../objects/object.ts";
+import { remember } from "../base/parallel.ts";
+import { sha256 } from "../base/tree.ts";
+import { builtinScope } from "../objects/builtin.ts";
+import { groupKindOf, groupOf, identityOf, type KubeObject } from "../objects/object.ts";
 
-/** Leaves room for the folders above it where a whole path may have 260 characters. */
+/** This length leaves room for the folders on Windows, where a whole path may have 260 characters. */
 const MAX_STEM = 120;
-/** Built-in groups that repeat a kind of another. */
+/** These built-in groups repeat kinds that another built-in group has. */
 const TWIN_GROUPS = ["extensions", "events.k8s.io"];
 
 /**
- * `kind[.group]_[namespace_]name.yaml`, with no group for built-in kinds and no namespace for the package's own.
+ * Names a file `kind[.group]_[namespace_]name.yaml`, with no group for built-in kinds and no namespace for the package's own.
  * Where a name cannot be spelled exactly in lower case on every file system, a digest of the identity tells it apart.
  */
 export function fileNameOf(object: KubeObject, home: string, { withDigest = false } = {}): string {
@@ -29,7 +29,7 @@ export function fileNameOf(object: KubeObject, home: string, { withDigest = fals
   return exact ? `${spelled}.yaml` : `${spelled}+${sha256(identityOf(object)).slice(-10)}.yaml`;
 }
 
-/** Names that differ for all of the objects, even for two kinds that differ only in case. */
+/** Gives each object a name of its own, even where two kinds differ only in case. */
 export function fileNamesOf(objects: readonly KubeObject[], home: string): Map<KubeObject, string> {
   const byName = new Map<string, KubeObject[]>();
   for (const object of objects) remember(byName, fileNameOf(object, home), () => []).push(object);

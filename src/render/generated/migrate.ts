@@ -1,0 +1,41 @@
+// Translates `# kept:` records of version 1, whose digests were taken from YAML text. A digest cannot be converted, so
+// this file works out the old digests of the fresh fields and compares those. If a change to `writeYaml` fails the test
+// of this migration, give this file a copy of the writer as it was.
+
+import { sha256 } from "../../base/tree.ts";
+import { isFields, type Value } from "../../objects/object.ts";
+import { writeYaml } from "../../objects/write-yaml.ts";
+import type { Release } from "../../project/clusters.ts";
+import type { GeneratedField, TrackedObject } from "./fields.ts";
+
+/** A placeholder is `generated-<version 2>-was-<version 1>`, so that either form can be cut out of it. */
+const BOTH_FORMS = /(?<=generated-)([0-9a-f]{12})-was-([0-9a-f]{16}(?:-in-[0-9a-f]{12})?)/g;
+
+/** Gives the committed records of version 1 the digests of version 2. One whose inputs have changed stays changed. */
+export function migrateRecords(committed: readonly TrackedObject[], fresh: readonly TrackedObject[]): TrackedObject[] {
+  const fields = fresh.flatMap(({ generated }) => generated);
+  const migrate = (record: GeneratedField): GeneratedField => {
+    const now = record.isVersion1 && fields.find(({ basis }) => basis && version1Digest(basis.name) === record.id);
+    if (!now) return record;
+    const isFedAlike = version1Digest([record.id, now.basis?.fedBy ?? null]) === record.inputs;
+    return { path: record.path, id: now.id, inputs: isFedAlike ? now.inputs : record.inputs };
+  };
+  return committed.map((entry) => ({ ...entry, generated: entry.generated.map(migrate) }));
+}
+
+export function version1Suffix(release: Release, values: readonly Buffer[], template: string, detail?: Value): string {
+  const settings = [release.releaseName, release.namespace, ...values.map(sha256)].join();
+  const around = detail === undefined ? "" : `-in-${version1Digest(detail)}`;
+  return `-was-${sha256(`${settings}\0${template}`).slice(-16)}${around}`;
+}
+
+export function withoutVersion1Suffixes(value: Value): Value {
+  if (typeof value === "string") return value.replace(BOTH_FORMS, "$1");
+  if (Array.isArray(value)) return value.map(withoutVersion1Suffixes);
+  if (!isFields(value) || value instanceof Date) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, each && withoutVersion1Suffixes(each)]));
+}
+
+function version1Digest(value: Value): string {
+  return sha256(writeYaml(value).replace(BOTH_FORMS, "$2")).slice(-12);
+}

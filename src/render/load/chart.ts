@@ -1,0 +1,91 @@
+import { basename } from "node:path";
+import type { Notice } from "../../base/notice.ts";
+import { abbreviate, decodeText } from "../../base/text.ts";
+import { builtinApiVersions } from "../../objects/builtin.ts";
+import { apiVersionsOf, customKinds } from "../../objects/crds.ts";
+import { type KubeObject, valueAt } from "../../objects/object.ts";
+import { readDocuments } from "../../objects/read-yaml.ts";
+import { findTool } from "../../system/tools/find.ts";
+import { renderingDigest } from "../first-render.ts";
+import { placeholders } from "../generated/fields.ts";
+import { dependencyApis } from "../job.ts";
+import type { Input, Loaded } from "../model.ts";
+import type { LoadJob } from "./load.ts";
+import type { Parsed } from "./manifests.ts";
+import { helmTemplate } from "./programs.ts";
+import { renderSteady } from "./steady.ts";
+import { assertSchemasAreLocal, type ChartSurvey, surveyChart } from "./survey.ts";
+import { withInstalled, withInstallOnly } from "./upgrade.ts";
+import { readValues } from "./values.ts";
+
+/** Renders a Helm chart: its install or, given that `install`, its upgrade. */
+export async function loadChart(job: LoadJob, input: Input, install: Loaded | undefined): Promise<Loaded> {
+  const { project, release } = job;
+  const helm = await findTool("helm", project.notify);
+  const layers = readValues(project, release);
+  const values = layers.map(({ text }) => text);
+  if (!release.skipSchemaValidation) assertSchemasAreLocal(input.tree, input.folder);
+
+  const survey = await surveyChart(input.tree, values);
+  const chart = survey.hasFixedOrder || install ? { tree: survey.unpacked, folder: input.folder } : input;
+  const parsed: Parsed = new Map();
+  const template = (variant: Input, apis: readonly string[], live = install?.objects): Promise<Loaded> => {
+    if (live === undefined) return helmTemplate(helm, variant, release, values, apis, parsed, "install");
+    const tree = withInstalled(variant.tree, live, release.namespace);
+    return helmTemplate(helm, { tree, folder: variant.folder }, release, values, apis, parsed, "upgrade");
+  };
+
+  const offered = [
+    ...new Set([...builtinApiVersions(release.kubernetes), ...dependencyApis(job), ...release.apiVersions]),
+  ];
+  const { output, apis } = await withOwnApis(offered, survey, (each) => template(chart, each));
+  const renderVariant = async (variant: Input): Promise<readonly KubeObject[]> =>
+    (await template(variant, apis, install?.steady)).objects;
+  const steady = await renderSteady(survey, chart, output, renderVariant, placeholders(release, layers));
+  const rendered = { ...output, steady, chartVersion: versionOf(input) };
+
+  return {
+    ...(install ? withInstallOnly(rendered, install, survey.usesLookup.length > 0) : rendered),
+    chartDigest: survey.testsUpgrade.length > 0 ? (install?.chartDigest ?? renderingDigest(rendered)) : undefined,
+    notices: [...output.notices, ...(install ? [] : installNotices(survey))],
+    missedApis: survey.testedApis.filter((api) => !apis.includes(api)),
+    renderer: { name: "helm", ...helm },
+  };
+}
+
+/** A chart's own CRDs are known only from its output. If the chart may test for them, it is rendered again with them. */
+async function withOwnApis(
+  offered: readonly string[],
+  survey: ChartSurvey,
+  render: (apis: readonly string[]) => Promise<Loaded>,
+): Promise<{ output: Loaded; apis: readonly string[] }> {
+  const ownApis = ({ objects }: Loaded): string[] => apiVersionsOf(customKinds(objects));
+  const output = await render(offered);
+  const own = ownApis(output);
+  if (!own.some((api) => !offered.includes(api) && survey.maySee(api))) return { output, apis: offered };
+  const apis = [...offered, ...own];
+  const again = await render(apis);
+  // Some charts leave out a CRD that they can see. It would then be in neither the render nor the cluster.
+  const stillThere = new Set(ownApis(again));
+  return own.every((api) => stillThere.has(api)) ? { output: again, apis } : { output, apis: offered };
+}
+
+function versionOf({ tree, folder }: Input): string {
+  const [description] = readDocuments(decodeText(tree.get("Chart.yaml")?.data ?? Buffer.alloc(0)), folder);
+  return String(valueAt(description?.value, "version"));
+}
+
+function installNotices({ usesLookup, testsUpgrade }: ChartSurvey): Notice[] {
+  const notices: Notice[] = [];
+  if (usesLookup.length > 0) {
+    const message = `\`lookup\` finds nothing without a cluster, so these render as on a first install: ${abbreviate(usesLookup, 3)}`;
+    notices.push({ level: "warning", message });
+  }
+  // The helpers of a library chart often test `.Release.IsUpgrade`, but only to refuse an upgrade.
+  const testing = testsUpgrade.filter((path) => !basename(path).startsWith("_"));
+  if (testing.length > 0) {
+    const message = `what depends on \`.Release.IsUpgrade\` arrives with the package's next change, as under Helm: ${abbreviate(testing, 3)}`;
+    notices.push({ level: "notice", message });
+  }
+  return notices;
+}

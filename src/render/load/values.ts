@@ -1,0 +1,50 @@
+import { basename, dirname, resolve } from "node:path";
+import { UsageError } from "../../base/errors.ts";
+import { closeTo } from "../../base/text.ts";
+import { decodeYaml } from "../../objects/decode-yaml.ts";
+import { isFields, type Value } from "../../objects/object.ts";
+import { readDocuments } from "../../objects/read-yaml.ts";
+import { writeYaml } from "../../objects/write-yaml.ts";
+import type { Release } from "../../project/clusters.ts";
+import { CONFIG_FILE } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import { listFolder, readTreeFile } from "../../system/files.ts";
+
+/** A values file, or the inline values of one place in the settings. */
+export interface ValuesLayer {
+  /** The text that helm is given. */
+  readonly text: Buffer;
+  readonly documents: readonly Value[];
+}
+
+/** Reads a package's values, weakest first. */
+export function readValues(project: Project, release: Release): ValuesLayer[] {
+  return release.values.map((layer) =>
+    typeof layer === "string"
+      ? readValuesFile(project, release, layer)
+      : { text: Buffer.from(writeYaml(layer)), documents: [layer] },
+  );
+}
+
+function readValuesFile(project: Project, release: Release, path: string): ValuesLayer {
+  const file = readTreeFile(resolve(project.root, path));
+  if (!file) throw missingFile(project, release, path);
+  const text = decodeYaml(file.data, (line) => `${path}:${line}`);
+  const documents = readDocuments(text, path);
+  const stray = documents.find(({ value }) => !isFields(value));
+  if (stray)
+    throw new UsageError("invalid-values", "a values file must hold a map", { place: `${path}:${stray.line}` });
+  return { text: Buffer.from(text), documents: documents.map(({ value }) => value) };
+}
+
+function missingFile({ root, config, configFile }: Project, { cluster, name }: Release, path: string): UsageError {
+  const isOverride = config.clusters?.[cluster]?.packages?.[name]?.valuesFiles?.includes(path);
+  const siblings = listFolder(dirname(resolve(root, path))).map((entry) => entry.name);
+  const problem = siblings.includes(basename(path)) ? "is not a file" : "does not exist";
+  const others = siblings.filter((each) => each !== basename(path));
+  const likely = closeTo(basename(path), others);
+  return new UsageError("missing-values", `the values file ${path} ${problem}`, {
+    place: configFile.placeOf([...(isOverride ? ["clusters", cluster] : []), "packages", name, "valuesFiles"]),
+    hint: likely ? `Did you mean "${likely}"?` : `Name a file, relative to ${CONFIG_FILE}.`,
+  });
+}

@@ -1,0 +1,145 @@
+// The data that passes between the stages of render.ts, in the order in which it is made.
+
+import type { KubegraftError } from "../base/errors.ts";
+import type { Notice } from "../base/notice.ts";
+import type { Tree } from "../base/tree.ts";
+import type { CustomKind } from "../objects/crds.ts";
+import type { KubeObject } from "../objects/object.ts";
+import type { Cluster, Release } from "../project/clusters.ts";
+import type { Project } from "../project/project.ts";
+import type { Changes } from "../project/transaction.ts";
+import type { Tool } from "../system/tools/find.ts";
+import type { FirstRender } from "./first-render.ts";
+import type { TrackedObject } from "./generated/fields.ts";
+import type { RenderedCluster } from "./output/rendered-cluster.ts";
+import type { ObjectFile, RenderedPackage } from "./output/rendered-package.ts";
+import type { Placement, Scopes } from "./scope.ts";
+
+/** The user's answer when the committed generated values may no longer fit. */
+export type GeneratedChoice = "stop" | "keep" | "regenerate";
+
+/** What the user asked for. */
+export interface RenderRequest {
+  /** The packages to render. Without it, all are rendered, and those that are no longer declared are removed. */
+  readonly packages?: readonly string[] | undefined;
+  /** The vendored packages that stay as they were last rendered, because they have failed. */
+  readonly held?: ReadonlySet<string>;
+  /** The choice for the packages that were asked for. The default is to stop. */
+  readonly generated?: GeneratedChoice | undefined;
+  /** Whether the engines have synced every hand-over, so that the stand-ins and retired units can go. */
+  readonly finishHandovers?: boolean | undefined;
+}
+
+/** One try at rendering one cluster. platform.ts makes another pass after a failure or a wrong guess of a scope. */
+export interface Pass {
+  readonly project: Project;
+  readonly request: RenderRequest;
+  readonly cluster: Cluster;
+  readonly previous: RenderedCluster;
+  /** A vendored package that is rendered although nobody asked for it, to find out why it failed. */
+  readonly onTrial?: string | undefined;
+  /** The scopes that each earlier pass found. This pass uses the last, and the first pass has to guess. */
+  readonly foundScopes: readonly Scopes[];
+}
+
+/** Everything that the stages know about the package that they work on. */
+export interface Job {
+  readonly project: Project;
+  readonly release: Release;
+  /** The custom kinds of each package that this one depends on. */
+  readonly dependencies: ReadonlyMap<Release, readonly CustomKind[]>;
+  /** The scopes of the cluster's custom kinds. Without them, the scopes of other packages' kinds are guessed. */
+  readonly scopes: Scopes | undefined;
+  readonly generated: GeneratedChoice;
+  readonly previous: RenderedPackage;
+  /** The packages in `rendered/` that the settings no longer name. This package may be one of them, renamed. */
+  readonly undeclared: readonly RenderedPackage[];
+}
+
+/** A package's files. */
+export interface Input {
+  readonly tree: Tree;
+  /** The name of the folder, for messages. */
+  readonly folder: string;
+  /** A folder that holds exactly these files. Helm reads it in place, which saves writing a copy. */
+  readonly onDisk?: string | undefined;
+}
+
+/** The program that rendered a package. */
+export interface Renderer extends Tool {
+  readonly name: "helm" | "kustomize";
+}
+
+/** The objects of a package, and what every stage carries along with them. */
+export interface Rendering {
+  readonly objects: readonly KubeObject[];
+  /** The same objects with fixed results in place of random ones. It is absent when the chart generates nothing. */
+  readonly steady?: readonly KubeObject[] | undefined;
+  readonly chartVersion?: string | undefined;
+  /** A digest of what the chart renders at an install. It is absent unless the chart tests `.Release.IsUpgrade`. */
+  readonly chartDigest?: string | undefined;
+  readonly notices: readonly Notice[];
+}
+
+/** The result of stage 1: the objects as helm, kustomize or the manifests have them. */
+export interface Loaded extends Rendering {
+  /** For each object, the template or the place in a file that it came from. */
+  readonly origins: readonly string[];
+  /** The keys that an object's YAML repeats, by the index of the object. */
+  readonly duplicateKeys: readonly { readonly index: number; readonly key: string }[];
+  /** The APIs that the chart tests for and was not offered. */
+  readonly missedApis?: readonly string[];
+  readonly renderer?: Renderer;
+}
+
+/** What the rest of the cluster needs to know about a package, apart from its objects. */
+export interface Facts extends Pick<Loaded, "missedApis" | "renderer"> {
+  readonly kinds: readonly CustomKind[];
+  readonly placements: readonly Placement[];
+}
+
+/** The result of stages 2 and 3: the objects with all of the user's changes. */
+export interface Draft extends Rendering {
+  /** Where the loaded objects came from, by `originKey`. */
+  readonly origins: ReadonlyMap<string, readonly string[]>;
+  readonly facts: Facts;
+}
+
+/** The result of stages 4 and 5: the objects to sync, each with its generated fields. */
+export interface Settled extends Pick<Draft, "chartVersion" | "facts" | "notices"> {
+  readonly objects: readonly TrackedObject[];
+  /** The package's previous render, under its own name or the name that it had before a rename. */
+  readonly formerSelf: RenderedPackage | undefined;
+  readonly firstRender: FirstRender;
+}
+
+/** The result of stage 6: a file for each object. Only the objects' outlines stay in memory. */
+export interface Finished extends Pick<Settled, "firstRender" | "facts" | "notices"> {
+  readonly files: readonly ObjectFile[];
+  /** Whether sops encrypts a generated value in one of the files. */
+  readonly encrypts: boolean;
+}
+
+/** The result of stage 7, for one package: its whole folder. */
+export interface Assembled {
+  readonly job: Job;
+  readonly finished: Finished;
+  /** The package's own files, and those of the Namespaces that it creates for the cluster. */
+  readonly files: readonly ObjectFile[];
+  readonly changes: Changes;
+}
+
+/** The result of the last stage, for one cluster or for all. */
+export interface Written {
+  /** The files that differ from those in `rendered/`. */
+  readonly changes: Changes;
+  readonly packages: readonly Assembled[];
+  /** The packages that stay as they were last rendered. */
+  readonly unwritten: readonly RenderedPackage[];
+  readonly notices: readonly Notice[];
+}
+
+export interface Failure {
+  readonly job: Job;
+  readonly error: KubegraftError;
+}

@@ -1,0 +1,47 @@
+// The two reasons for which a pass stops early. platform.ts catches both, and makes another pass.
+
+import { asUserError } from "../base/errors.ts";
+import type { Failure, Job } from "./model.ts";
+import type { Scopes } from "./scope.ts";
+
+/** These packages failed. The next pass holds them as they were last rendered, so that the others can move. */
+export class PackagesFailed extends Error {
+  readonly failures: readonly Failure[];
+
+  constructor(failures: readonly Failure[]) {
+    super("packages failed");
+    this.failures = failures;
+  }
+}
+
+/** A package may have guessed the scope of another package's kind wrongly. The next pass uses these scopes. */
+export class ScopesFound extends Error {
+  readonly scopes: Scopes;
+
+  constructor(scopes: Scopes) {
+    super("scopes found");
+    this.scopes = scopes;
+  }
+}
+
+export function stopOn(failures: readonly Failure[]): void {
+  if (failures.length > 0) throw new PackagesFailed(failures);
+}
+
+/** Does the work for every job, and then stops the pass if any of it failed. */
+export async function forEachJob<In, Out>(
+  inputs: ReadonlyMap<Job, In>,
+  work: (job: Job, input: In) => Promise<Out>,
+): Promise<Map<Job, Out>> {
+  const results = new Map<Job, Out>();
+  const failures: Failure[] = [];
+  for (const [job, input] of inputs) {
+    try {
+      results.set(job, await work(job, input));
+    } catch (error) {
+      failures.push({ job, error: asUserError(error) });
+    }
+  }
+  stopOn(failures);
+  return results;
+}
