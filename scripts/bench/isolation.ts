@@ -1,10 +1,11 @@
 // Has the real controller find five bad nodes and a bad link among 256 nodes. `SEED=7` places the faults elsewhere.
 
 import { createHash } from "node:crypto";
-import { Certification, isConcluded } from "../../src/api/certification.ts";
+import { Certification } from "../../src/api/certification.ts";
+import { isConcluded } from "../../src/gpu/rules/finished.ts";
 import { CheckRun } from "../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../src/api/gpu-readiness-policy.ts";
-import { isTainted } from "../../src/api/node-readiness.ts";
+import { isTainted } from "../../src/gpu/rules/node-record.ts";
 import { compareText } from "../../src/base/text.ts";
 import { NODES } from "../../src/kube/resources.ts";
 import { type GpuFault, TOPOLOGY_LABEL } from "../../testbed/cluster/gpu-fleet.ts";

@@ -112,7 +112,3 @@ export type CertificationStatus = z.output<typeof status>;
 export type CertificationMember = z.output<typeof member>;
 export type Link = z.output<typeof link>;
 export type Round = z.output<typeof round>;
-
-export function isConcluded({ status }: Pick<Certification, "status">): boolean {
-  return status?.finishedAt !== undefined;
-}

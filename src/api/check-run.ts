@@ -96,7 +96,3 @@ export type CheckRunStatus = z.output<typeof status>;
 export type RunVerdict = NonNullable<CheckRunStatus["verdict"]>;
 export type Measurement = z.output<typeof measurement>;
 export type FailureLog = z.output<typeof failureLog>;
-
-export function isFinished({ status }: { status?: Pick<CheckRunStatus, "phase"> }): boolean {
-  return status?.phase === "Succeeded" || status?.phase === "Failed";
-}

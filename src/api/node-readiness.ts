@@ -57,11 +57,3 @@ export const nodeRecordSchema = z.object({
 });
 
 export type NodeRecord = z.output<typeof nodeRecordSchema>;
-
-export function isUnprovenTaint({ key, effect }: { key: string; effect: string }): boolean {
-  return key === UNPROVEN_TAINT.key && effect === UNPROVEN_TAINT.effect;
-}
-
-export function isTainted({ spec }: { spec?: { taints?: { key: string; effect: string }[] } }): boolean {
-  return spec?.taints?.some(isUnprovenTaint) ?? false;
-}

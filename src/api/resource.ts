@@ -42,7 +42,3 @@ export interface Resource<T extends Stored = Stored> {
 }
 
 export type ObjectOf<R extends Resource> = NonNullable<R["_object"]>;
-
-export function controllerOf({ metadata }: Stored): OwnerReference | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
-}

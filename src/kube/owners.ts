@@ -4,3 +4,7 @@ import type { OwnerReference, Stored } from "../api/resource.ts";
 export function controlledBy({ apiVersion, kind, metadata }: Stored): OwnerReference {
   return { apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true };
 }
+
+export function controllerOf({ metadata }: Stored): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}

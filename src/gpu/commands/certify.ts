@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../api/certification.ts";
+import { Certification, MAX_CERTIFICATION_NODES } from "../../api/certification.ts";
+import { isConcluded } from "../rules/finished.ts";
 import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import { POLICY_LABEL } from "../../api/node-readiness.ts";
 import { KubegraftError, UsageError } from "../../base/errors.ts";

@@ -1,4 +1,5 @@
-import { isTainted, isUnprovenTaint, RELEASE_ANNOTATION } from "../../api/node-readiness.ts";
+import { RELEASE_ANNOTATION } from "../../api/node-readiness.ts";
+import { isTainted, isUnprovenTaint } from "../rules/node-record.ts";
 import { isRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { NODES, type Node, pathOf } from "../../kube/resources.ts";

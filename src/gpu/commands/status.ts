@@ -1,7 +1,9 @@
-import { Certification, isConcluded, type Link } from "../../api/certification.ts";
+import { Certification, type Link } from "../../api/certification.ts";
+import { isConcluded } from "../rules/finished.ts";
 import { CheckRun, type FailureLog } from "../../api/check-run.ts";
 import { GpuReadinessPolicy, PROVEN_CONDITION, type ReadinessPolicyStatus } from "../../api/gpu-readiness-policy.ts";
-import { isTainted, type NodeRecord, type Readiness } from "../../api/node-readiness.ts";
+import { type NodeRecord, type Readiness } from "../../api/node-readiness.ts";
+import { isTainted } from "../rules/node-record.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Node } from "../../kube/resources.ts";
 import { unresolvedLinks } from "../rules/links.ts";

@@ -1,7 +1,8 @@
-import { CERTIFICATION_LABEL, Certification, type CertificationMember, isConcluded } from "../../api/certification.ts";
+import { CERTIFICATION_LABEL, Certification, type CertificationMember } from "../../api/certification.ts";
+import { isConcluded } from "../rules/finished.ts";
 import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import type { NodeRecord } from "../../api/node-readiness.ts";
-import { selects } from "../../api/selector.ts";
+import { selects } from "../../kube/selector.ts";
 import { remember } from "../../base/parallel.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import type { Node } from "../../kube/resources.ts";

@@ -1,3 +1,4 @@
+import { UNPROVEN_TAINT } from "../../api/names.ts";
 import {
   ANSWER_ANNOTATION,
   type NodeRecord,
@@ -22,4 +23,12 @@ export function readRecord({ metadata }: Stored): NodeRecord | undefined {
 export function answerTo(request: string, { metadata: { labels, annotations } }: Stored): Readiness | undefined {
   if (labels?.[POLICY_LABEL] === undefined) return undefined;
   return annotations?.[ANSWER_ANNOTATION] === request ? (labels[READINESS_LABEL] as Readiness) : "pending";
+}
+
+export function isUnprovenTaint({ key, effect }: { key: string; effect: string }): boolean {
+  return key === UNPROVEN_TAINT.key && effect === UNPROVEN_TAINT.effect;
+}
+
+export function isTainted({ spec }: { spec?: { taints?: { key: string; effect: string }[] } }): boolean {
+  return spec?.taints?.some(isUnprovenTaint) ?? false;
 }

@@ -1,5 +1,6 @@
-import { type CheckRun, isFinished } from "../../api/check-run.ts";
-import { controllerOf } from "../../api/resource.ts";
+import { type CheckRun } from "../../api/check-run.ts";
+import { isFinished } from "../rules/finished.ts";
+import { controllerOf } from "../../kube/owners.ts";
 import type { Job, Pod } from "../../kube/resources.ts";
 import { holdsGpus } from "./pods.ts";
 import { attemptOf } from "./workload/attempt.ts";

@@ -1,4 +1,5 @@
-import { CheckRun, isFinished } from "../../api/check-run.ts";
+import { CheckRun } from "../../api/check-run.ts";
+import { isFinished } from "../rules/finished.ts";
 import { MANAGED_BY } from "../../api/names.ts";
 import type { Resource, Stored } from "../../api/resource.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";

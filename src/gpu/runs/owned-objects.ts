@@ -1,4 +1,5 @@
-import { controllerOf, type Stored } from "../../api/resource.ts";
+import { type Stored } from "../../api/resource.ts";
+import { controllerOf } from "../../kube/owners.ts";
 import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { AttemptObject } from "./workload/attempt-objects.ts";

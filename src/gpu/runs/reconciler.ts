@@ -1,4 +1,5 @@
-import { CheckRun, type CheckRunStatus, isFinished } from "../../api/check-run.ts";
+import { CheckRun, type CheckRunStatus } from "../../api/check-run.ts";
+import { isFinished } from "../rules/finished.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { EVENTS, JOBS } from "../../kube/resources.ts";

@@ -1,5 +1,6 @@
 import { Counter, Gauge, Histogram } from "prom-client";
-import { type CheckRun, isFinished } from "../../api/check-run.ts";
+import { type CheckRun } from "../../api/check-run.ts";
+import { isFinished } from "../rules/finished.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import type { CachedRun } from "./observer.ts";
 

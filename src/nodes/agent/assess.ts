@@ -3,7 +3,7 @@ import type { NodePlan } from "../../api/node-state.ts";
 import { KubegraftError } from "../../base/errors.ts";
 import { isEmptyChange } from "../rules/change.ts";
 import { describeConflict } from "../rules/conflicts.ts";
-import { decide, type Step } from "../rules/decide.ts";
+import { decide, type DecidedAction } from "../rules/decide.ts";
 import type { DesiredItems } from "../rules/merge.ts";
 import { planOf } from "../rules/plan.ts";
 import type { DisruptionRules } from "../rules/policy.ts";
@@ -66,7 +66,7 @@ export function explain(error: unknown): string {
 }
 
 /** Keeps only the actions that the agent runs. The controller does the drain. */
-function onHost(step: Step): HostAction[] {
+function onHost(step: DecidedAction): HostAction[] {
   if ("unit" in step) return [{ type: step.type, unit: step.unit }];
   return step.type === "DaemonReload" || step.type === "Reboot" ? [{ type: step.type }] : [];
 }

@@ -3,7 +3,7 @@ import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import { NodeConfig } from "../../api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
 import { NodeState, RETRY_ANNOTATION, TURN_LABEL, type Turn } from "../../api/node-state.ts";
-import { controllerOf } from "../../api/resource.ts";
+import { controllerOf } from "../../kube/owners.ts";
 import { ignoring } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";

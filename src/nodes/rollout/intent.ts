@@ -2,7 +2,7 @@ import type { EffectivePolicy } from "../../api/disruption-fields.ts";
 import type { NodeConfig } from "../../api/node-config.ts";
 import type { NodeDisruptionPolicy, RolloutSettings } from "../../api/node-disruption-policy.ts";
 import type { Labels, Stored } from "../../api/resource.ts";
-import { selects } from "../../api/selector.ts";
+import { selects } from "../../kube/selector.ts";
 import { digestOf } from "../../base/digest.ts";
 import { remember } from "../../base/parallel.ts";
 import { compareText } from "../../base/text.ts";

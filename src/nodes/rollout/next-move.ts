@@ -1,7 +1,8 @@
 // Decides the next move of a node's turn. It uses only stored objects, so any leader can continue the turn.
 
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
-import { isTainted, REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
+import { REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
+import { isTainted } from "../../gpu/rules/node-record.ts";
 import { type NodePlan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { millisecondsOf } from "../../base/duration.ts";
 import { answerTo, readRecord } from "../../gpu/rules/node-record.ts";

@@ -1,5 +1,5 @@
 import { CONTROLLER } from "../../api/names.ts";
-import { controllerOf } from "../../api/resource.ts";
+import { controllerOf } from "../../kube/owners.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { CORDON_TAINT, livePodsOn, PODS, type Pod } from "../../kube/resources.ts";
 

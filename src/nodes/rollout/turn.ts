@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { isTainted } from "../../api/node-readiness.ts";
+import { isTainted } from "../../gpu/rules/node-record.ts";
 import type { NodePlan, Turn } from "../../api/node-state.ts";
 import { clip, timestampOf } from "../../kube/format.ts";
 import { needsDrain } from "../rules/actions.ts";

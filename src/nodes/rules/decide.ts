@@ -7,11 +7,11 @@ import { onlyAddsMirrors } from "./mirrors.ts";
 import { type DisruptionRules, effectivePolicy, rulesFor } from "./policy.ts";
 import { redefines } from "./unit-files.ts";
 
-export type Step = NodeAction & { readonly reasons: readonly string[] };
+export type DecidedAction = NodeAction & { readonly reasons: readonly string[] };
 
 export interface Decision {
   /** The actions in the order they run, each once. `None` and `Reboot` come alone, and `Reboot` implies a drain. */
-  readonly steps: readonly Step[];
+  readonly steps: readonly DecidedAction[];
   /** True if the default policy would have rebooted, and these steps do not. */
   readonly avoidsReboot: boolean;
 }
@@ -25,15 +25,15 @@ interface Demand {
 /** Decides which actions a change needs. The agent executes the decision, and `kubegraft diff` shows it. */
 export function decide(change: NodeChange, rules: DisruptionRules): Decision {
   const steps = stepsFor(change, rules);
-  const reboots = ([first]: readonly Step[]): boolean => first?.type === "Reboot";
+  const reboots = ([first]: readonly DecidedAction[]): boolean => first?.type === "Reboot";
   return { steps, avoidsReboot: !reboots(steps) && reboots(stepsFor(change, rulesFor(effectivePolicy()))) };
 }
 
-function stepsFor(change: NodeChange, rules: DisruptionRules): Step[] {
+function stepsFor(change: NodeChange, rules: DisruptionRules): DecidedAction[] {
   const asked = demandsOf(change, rules);
   const demands = [...asked, ...impliedReloads(change, asked)];
   const steps = inWrittenOrder(demands);
-  const ofType = (...types: NodeAction["type"][]): Step[] => steps.filter(({ type }) => types.includes(type));
+  const ofType = (...types: NodeAction["type"][]): DecidedAction[] => steps.filter(({ type }) => types.includes(type));
   if (ofType("Reboot").length > 0) return ofType("Reboot");
   const needed = [...ofType("Drain"), ...ofType("DaemonReload"), ...ofType("Reload", "Restart")];
   return needed.length > 0 ? needed : [{ type: "None", reasons: demands.map(({ reason }) => reason) }];
@@ -80,7 +80,7 @@ function impliedReloads(change: NodeChange, demands: readonly Demand[]): Demand[
 }
 
 /** Lists each action once, in the order that the entries give. If two entries disagree, the first one wins. */
-function inWrittenOrder(demands: readonly Demand[]): Step[] {
+function inWrittenOrder(demands: readonly Demand[]): DecidedAction[] {
   const waiting = new Map<string, { action: NodeAction; reasons: Set<string>; after: Set<string> }>();
   for (const { actions, reason } of demands) {
     const earlier = new Set<string>();
@@ -96,7 +96,7 @@ function inWrittenOrder(demands: readonly Demand[]): Step[] {
       earlier.add(name);
     }
   }
-  const steps: Step[] = [];
+  const steps: DecidedAction[] = [];
   for (let left = [...waiting]; left[0]; left = [...waiting]) {
     const [name, step] = left.find(([, { after }]) => ![...after].some((each) => waiting.has(each))) ?? left[0];
     waiting.delete(name);

@@ -2,7 +2,7 @@ import type { EffectivePolicy, PolicyAction } from "../../api/disruption-fields.
 import type { DisruptionPolicySpec, NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
 import { type RolloutSettings, rolloutSchema } from "../../api/node-disruption-policy.ts";
 import type { Labels } from "../../api/resource.ts";
-import { selects } from "../../api/selector.ts";
+import { selects } from "../../kube/selector.ts";
 
 export type EntrySource = "Default" | "User" | "Pool";
 

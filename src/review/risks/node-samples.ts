@@ -1,7 +1,8 @@
 // Git does not record the labels of nodes, so a change is tried on sample nodes that cover every case.
 
 import type { Labels } from "../../api/resource.ts";
-import { type LabelSelector, selects } from "../../api/selector.ts";
+import { type LabelSelector } from "../../api/selector.ts";
+import { selects } from "../../kube/selector.ts";
 import { groupsOf, sortedSet } from "../collections.ts";
 
 /** Only many selectors on unrelated labels reach this limit. The samples with the fewest labels are then kept. */

@@ -4,11 +4,12 @@ import { GROUP } from "../../api/names.ts";
 import { NodeConfig } from "../../api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
 import type { Labels } from "../../api/resource.ts";
-import { type LabelSelector, selects } from "../../api/selector.ts";
+import { type LabelSelector } from "../../api/selector.ts";
+import { selects } from "../../kube/selector.ts";
 import { actionName, needsDrain } from "../../nodes/rules/actions.ts";
 import { changeBetween, configsBehind } from "../../nodes/rules/change.ts";
 import { describeConflict } from "../../nodes/rules/conflicts.ts";
-import { decide, type Step } from "../../nodes/rules/decide.ts";
+import { decide, type DecidedAction } from "../../nodes/rules/decide.ts";
 import { mergeConfigs, type NamedConfig } from "../../nodes/rules/merge.ts";
 import { effectivePolicy, poolOf, rulesFor } from "../../nodes/rules/policy.ts";
 import { groupKindOf, type KubeObject } from "../../objects/object.ts";
@@ -96,7 +97,7 @@ function planFor(name: string, labels: Labels, configs: Both<NamedConfig[]>, pol
   };
 }
 
-function describeStep(step: Step): Phrase {
+function describeStep(step: DecidedAction): Phrase {
   if ("unit" in step) return `${step.type.toLowerCase()} ${code(step.unit)}`;
   return { Reboot: "drain and reboot", Drain: "drain", DaemonReload: "reload systemd", None: "nothing" }[step.type];
 }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { Certification, isConcluded, MAX_CERTIFICATION_NODES } from "../../../src/api/certification.ts";
+import { Certification, MAX_CERTIFICATION_NODES } from "../../../src/api/certification.ts";
+import { isConcluded } from "../../../src/gpu/rules/finished.ts";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { UNPROVEN_TAINT } from "../../../src/api/names.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { selects } from "../../../src/api/selector.ts";
+import { selects } from "../../../src/kube/selector.ts";
 import { describeDuration, millisecondsOf } from "../../../src/base/duration.ts";
 import { withConditions } from "../../../src/kube/conditions.ts";
 import { clip } from "../../../src/kube/format.ts";

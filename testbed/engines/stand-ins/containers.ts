@@ -1,4 +1,4 @@
-import { controllerOf } from "../../../src/api/resource.ts";
+import { controllerOf } from "../../../src/kube/owners.ts";
 import type { KubeClient } from "../../../src/kube/client.ts";
 import { CONFIG_MAPS, SECRETS } from "../../../src/kube/resources.ts";
 import type { Container, Program } from "../../cluster/container.ts";

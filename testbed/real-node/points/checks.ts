@@ -2,7 +2,8 @@
 
 import type { z } from "zod";
 import type { checkSchema } from "../../../src/api/check.ts";
-import { CheckRun, type CheckRunStatus, isFinished } from "../../../src/api/check-run.ts";
+import { CheckRun, type CheckRunStatus } from "../../../src/api/check-run.ts";
+import { isFinished } from "../../../src/gpu/rules/finished.ts";
 import { objectOf } from "../../cluster/apply.ts";
 import { until } from "../../cluster/until.ts";
 import { IMAGES } from "../images.ts";

@@ -1,6 +1,6 @@
 import type { Certification, CertificationStatus } from "../../../api/certification.ts";
 import type { Check } from "../../../api/check.ts";
-import { isFinished } from "../../../api/check-run.ts";
+import { isFinished } from "../../rules/finished.ts";
 import { groupBy } from "../../../base/lists.ts";
 import { compareText } from "../../../base/text.ts";
 import type { Node } from "../../../kube/resources.ts";

@@ -1,12 +1,9 @@
 // The loop that drives each Certification: it takes the nodes, runs each check in rounds, and stores the results.
 
-import {
-  Certification,
-  type CertificationStatus,
-  isConcluded,
-  MAX_CERTIFICATION_NODES,
-} from "../../../api/certification.ts";
-import { CheckRun, isFinished } from "../../../api/check-run.ts";
+import { Certification, type CertificationStatus, MAX_CERTIFICATION_NODES } from "../../../api/certification.ts";
+import { isConcluded } from "../../rules/finished.ts";
+import { CheckRun } from "../../../api/check-run.ts";
+import { isFinished } from "../../rules/finished.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { abbreviate } from "../../../base/text.ts";
 import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";

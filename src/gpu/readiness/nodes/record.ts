@@ -2,14 +2,9 @@
 
 import { MAX_RESULT_MESSAGE } from "../../../api/certification.ts";
 import type { GpuReadinessPolicy, ReadinessPolicySpec } from "../../../api/gpu-readiness-policy.ts";
-import {
-  ANSWER_ANNOTATION,
-  isTainted,
-  type NodeRecord,
-  RELEASE_ANNOTATION,
-  REQUEST_ANNOTATION,
-} from "../../../api/node-readiness.ts";
-import { selects } from "../../../api/selector.ts";
+import { ANSWER_ANNOTATION, type NodeRecord, RELEASE_ANNOTATION, REQUEST_ANNOTATION } from "../../../api/node-readiness.ts";
+import { isTainted } from "../../rules/node-record.ts";
+import { selects } from "../../../kube/selector.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { clip } from "../../../kube/format.ts";

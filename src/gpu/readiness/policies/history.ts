@@ -1,4 +1,5 @@
-import { type Certification, isConcluded } from "../../../api/certification.ts";
+import { type Certification } from "../../../api/certification.ts";
+import { isConcluded } from "../../rules/finished.ts";
 import type { NodeRecord } from "../../../api/node-readiness.ts";
 import { compareText } from "../../../base/text.ts";
 import { unresolvedLinks } from "../../rules/links.ts";

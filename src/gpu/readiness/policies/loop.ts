@@ -1,11 +1,12 @@
 // The loop for each policy: it writes the status, creates Certifications for due nodes, and deletes old ones.
 
-import { Certification, isConcluded } from "../../../api/certification.ts";
+import { Certification } from "../../../api/certification.ts";
+import { isConcluded } from "../../rules/finished.ts";
 import { GpuReadinessPolicy, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { GROUP } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
-import { controllerOf } from "../../../api/resource.ts";
-import { selects } from "../../../api/selector.ts";
+import { controllerOf } from "../../../kube/owners.ts";
+import { selects } from "../../../kube/selector.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { ignoring } from "../../../kube/api-error.ts";

@@ -1,0 +1,10 @@
+import { type CheckRunStatus } from "../../api/check-run.ts";
+import { type Certification } from "../../api/certification.ts";
+
+export function isConcluded({ status }: Pick<Certification, "status">): boolean {
+  return status?.finishedAt !== undefined;
+}
+
+export function isFinished({ status }: { status?: Pick<CheckRunStatus, "phase"> }): boolean {
+  return status?.phase === "Succeeded" || status?.phase === "Failed";
+}
