@@ -6,7 +6,7 @@ import { withRevision } from "../../gitops/job-runs.ts";
 import { idleClaims } from "../../gitops/needs.ts";
 import { outlineOf } from "../../gitops/outline.ts";
 import { applySyncRules } from "../../gitops/rules.ts";
-import { assignParts } from "../../gitops/stages.ts";
+import { assignParts } from "../../gitops/phases.ts";
 import { type Part, unitsOf } from "../../gitops/units.ts";
 import { assignWaves } from "../../gitops/waves.ts";
 import { describeObject, isEncrypted, type KubeObject } from "../../objects/object.ts";
