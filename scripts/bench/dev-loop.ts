@@ -7,7 +7,7 @@ import { median } from "../../src/base/lists.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { Connection } from "../../src/kube/connection.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
-import { Workspace } from "../../src/system/control-plane/workspace.ts";
+import { ServerGroup } from "../../src/system/control-plane/workspace.ts";
 import { DevLoop } from "../../test/support/dev-loop.ts";
 import { applyObject } from "../../testbed/cluster/apply.ts";
 import { RuntimeProcess } from "../../testbed/cluster/runtime-process.ts";
@@ -18,7 +18,7 @@ const ROUNDS = 5;
 const BUNDLE = 'await (await import("./scripts/bundle-runtime.mjs")).bundleRuntime()';
 const SCRATCH_KIND = { apiVersion: "bench.example.com/v1", kind: "Scratch" };
 
-const workspace = new Workspace();
+const workspace = new ServerGroup();
 const loop = new DevLoop(workspace.folder);
 try {
   loop.start([]);

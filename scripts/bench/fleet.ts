@@ -4,10 +4,10 @@ import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Certification } from "../../src/api/certification.ts";
-import { isConcluded } from "../../src/gpu/rules/finished.ts";
 import { GpuReadinessPolicy } from "../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, GPU_RESOURCE } from "../../src/api/names.ts";
 import { limiter } from "../../src/base/parallel.ts";
+import { isConcluded } from "../../src/gpu/rules/finished.ts";
 import { PODS } from "../../src/kube/resources.ts";
 import { benchmark, POLICY } from "./gpu/bed.ts";
 

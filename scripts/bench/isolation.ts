@@ -2,11 +2,11 @@
 
 import { createHash } from "node:crypto";
 import { Certification } from "../../src/api/certification.ts";
-import { isConcluded } from "../../src/gpu/rules/finished.ts";
 import { CheckRun } from "../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../src/api/gpu-readiness-policy.ts";
-import { isTainted } from "../../src/gpu/rules/node-record.ts";
 import { compareText } from "../../src/base/text.ts";
+import { isConcluded } from "../../src/gpu/rules/finished.ts";
+import { isTainted } from "../../src/gpu/rules/node-record.ts";
 import { NODES } from "../../src/kube/resources.ts";
 import { type GpuFault, TOPOLOGY_LABEL } from "../../testbed/cluster/gpu-fleet.ts";
 import { benchmark, POLICY } from "./gpu/bed.ts";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { compileFunction } from "node:vm";
-import { STAGES, stageOf } from "../../src/gitops/units.ts";
+import { PHASES, phaseOf } from "../../src/gitops/units.ts";
 import { objectsIn } from "../../src/objects/documents.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
@@ -20,7 +20,7 @@ const CLUSTER = "default";
 /** Returns the checkout's rendered objects, in an order in which they can be applied. */
 export function renderedObjects(): KubeObject[] {
   const rendered = new RenderedCluster(ROOT, CLUSTER).packages.flatMap(({ objects }) => objects);
-  return STAGES.flatMap((stage) => rendered.filter(({ part }) => stageOf(part) === stage).map(({ object }) => object));
+  return PHASES.flatMap((phase) => rendered.filter(({ part }) => phaseOf(part) === phase).map(({ object }) => object));
 }
 
 export function sampleObjects(): KubeObject[] {

@@ -10,10 +10,10 @@ import { preview } from "./preview.ts";
 import { report } from "./report.ts";
 
 /** A step stays due until it succeeds, so nothing is lost when a new save interrupts a pass. */
-type Step = "generate" | "typecheck" | "build" | "render";
+type LoopStep = "generate" | "typecheck" | "build" | "render";
 
 /** The runtime's code and the objects that it was written for, which are always deployed together. */
-interface Release {
+interface RuntimeBuild {
   readonly code: Readonly<Record<Role, string>>;
   readonly generated: readonly KubeObject[];
   readonly platform: readonly KubeObject[];
@@ -21,7 +21,7 @@ interface Release {
 
 type Bundles = Readonly<Record<Role | "generator", Bundle>>;
 
-function stepsFor(path: string): Step[] {
+function stepsFor(path: string): LoopStep[] {
   if (path.startsWith(`${SAMPLES}/`)) return [];
   // A render reads the runtime's permissions, but no other code in these folders.
   if (/^src\/(gpu|nodes|kube|runtime)\//.test(path) && !path.endsWith("permissions.ts")) return ["typecheck"];
@@ -50,9 +50,9 @@ class Loop {
   readonly #watcher: Watcher;
   readonly #deployment: Deployment;
   readonly #bundles: Bundles;
-  readonly #due = new Set<Step>(["generate", "render"]);
+  readonly #due = new Set<LoopStep>(["generate", "render"]);
   #generated: readonly KubeObject[] = [];
-  #release: Release | undefined;
+  #release: RuntimeBuild | undefined;
 
   constructor(watcher: Watcher, deployment: Deployment, bundles: Bundles) {
     this.#watcher = watcher;
@@ -76,7 +76,7 @@ class Loop {
     await this.#run("typecheck", "node_modules/typescript/bin/tsc", "--noEmit");
   }
 
-  async #compile(): Promise<Omit<Release, "platform"> | undefined> {
+  async #compile(): Promise<Omit<RuntimeBuild, "platform"> | undefined> {
     const bundles = this.#bundles;
     // Every build must end, even if one fails, before the next save marks the bundles as out of date.
     const builds = [bundles.controller.code(), bundles.agent.code(), bundles.generator.code()] as const;
@@ -93,7 +93,7 @@ class Loop {
     }
   }
 
-  async #deploy(release: Release): Promise<void> {
+  async #deploy(release: RuntimeBuild): Promise<void> {
     this.#release = release;
     await this.#deployment.bringTo({ ...release, samples: sampleObjects });
   }
@@ -109,7 +109,7 @@ class Loop {
   }
 
   /** Runs the step if it is due, and returns whether the step is now done. */
-  async #run(step: Step, ...args: string[]): Promise<boolean> {
+  async #run(step: LoopStep, ...args: string[]): Promise<boolean> {
     if (this.#due.has(step) && (await runNode(step, args, this.#watcher.outdated))) this.#due.delete(step);
     return !this.#due.has(step);
   }

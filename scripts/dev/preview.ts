@@ -13,10 +13,10 @@ export function preview(
   const objects = byIdentity(rendered);
   const earlier = byIdentity(before);
   for (const [identity, object] of byIdentity(after)) {
-    const [was, standing] = [earlier.get(identity), objects.get(identity)];
+    const [was, previous] = [earlier.get(identity), objects.get(identity)];
     if (isDeepStrictEqual(object, was)) continue;
-    if (was && !(standing && isDeepStrictEqual({ ...was, metadata: standing.metadata }, standing))) return undefined;
-    objects.set(identity, { ...object, metadata: standing?.metadata ?? object.metadata });
+    if (was && !(previous && isDeepStrictEqual({ ...was, metadata: previous.metadata }, previous))) return undefined;
+    objects.set(identity, { ...object, metadata: previous?.metadata ?? object.metadata });
   }
   return [...objects.values()];
 }

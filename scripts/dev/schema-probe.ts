@@ -1,15 +1,15 @@
 import { type Fields, isFields, type Value, valueAt } from "../../src/objects/object.ts";
 
 /** A piece of an object that holds one field, and that field's path as the API server names it in a refusal. */
-export interface Probe {
+export interface FieldSample {
   readonly path: string;
   readonly body: Value;
 }
 
 /** Returns a test fragment for each topmost field that `schema` has and that the schema `other` would refuse. */
-export function fieldsOnlyIn(schema: Value | undefined, other: Value | undefined, path = ""): Probe[] {
+export function fieldsOnlyIn(schema: Value | undefined, other: Value | undefined, path = ""): FieldSample[] {
   if (!isFields(schema) || !isFields(other) || other["x-kubernetes-preserve-unknown-fields"]) return [];
-  const within = (step: string, wrap: (body: Value) => Value, ...keys: string[]): Probe[] =>
+  const within = (step: string, wrap: (body: Value) => Value, ...keys: string[]): FieldSample[] =>
     fieldsOnlyIn(valueAt(schema, ...keys), valueAt(other, ...keys), step).map((probe) => ({
       ...probe,
       body: wrap(probe.body),

@@ -6,7 +6,7 @@ import { pathOf } from "../../src/kube/resources.ts";
 import type { Fields, Value } from "../../src/objects/object.ts";
 import { discover } from "../../testbed/cluster/apply.ts";
 import { until } from "../../testbed/cluster/until.ts";
-import { fieldsOnlyIn, type Probe } from "./schema-probe.ts";
+import { type FieldSample, fieldsOnlyIn } from "./schema-probe.ts";
 
 type Type = Pick<Resource, "apiVersion" | "kind">;
 
@@ -50,7 +50,7 @@ export async function prepareWait(
  * Tests by a dry run whether the API server knows a field. The server refuses unknown fields before it validates
  * anything else, so the rest of the object need not be valid.
  */
-async function knows(client: KubeClient, resource: Resource, probe: Probe): Promise<boolean> {
+async function knows(client: KubeClient, resource: Resource, probe: FieldSample): Promise<boolean> {
   const { apiVersion, kind } = resource;
   const body = { ...(probe.body as Fields), apiVersion, kind, metadata: { generateName: "probe-" } };
   const query = { dryRun: "All", fieldValidation: "Strict" };

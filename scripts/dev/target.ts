@@ -6,7 +6,7 @@ import { messageOf } from "../../src/base/errors.ts";
 import { KubeClient } from "../../src/kube/client.ts";
 import { Connection } from "../../src/kube/connection.ts";
 import { isCrd } from "../../src/objects/crds.ts";
-import { Workspace } from "../../src/system/control-plane/workspace.ts";
+import { ServerGroup } from "../../src/system/control-plane/workspace.ts";
 import { type Cluster, startCluster } from "../../testbed/cluster/cluster.ts";
 import { GpuFleet } from "../../testbed/cluster/gpu-fleet.ts";
 import { StandInHost } from "../../testbed/cluster/host-root.ts";
@@ -62,7 +62,7 @@ function agentOn(node: string, { plane, kubelets }: Cluster, runtime: Runtime): 
 /** Uses an existing cluster. The controller runs locally with the context's credentials, and no agent runs. */
 export function namedTarget(context: string): Target {
   const connection = new Connection({ context });
-  const workspace = new Workspace();
+  const workspace = new ServerGroup();
   // The first file in KUBECONFIG sets the context, so no credentials are copied and `use-context` cannot change it.
   const choice = join(workspace.folder, "context.kubeconfig");
   writeFileSync(

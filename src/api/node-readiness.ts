@@ -1,7 +1,7 @@
 // The labels and annotations that show a Node's GPU readiness, and those that request a certification or a release.
 
 import { z } from "zod";
-import { GROUP, UNPROVEN_TAINT } from "./names.ts";
+import { GROUP } from "./names.ts";
 
 /** A label that names the GpuReadinessPolicy that manages the node. */
 export const POLICY_LABEL = `${GROUP}/gpu-policy`;

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { withRules } from "./fields.ts";
-import type { Labels } from "./resource.ts";
 
 const labelValue = z.string().max(63);
 

@@ -18,11 +18,11 @@ import { RenderedCluster } from "../render/output/rendered-cluster.ts";
 import type { RenderedFolder } from "../render/output/rendered-folder.ts";
 import { memoized } from "../system/cache.ts";
 import { listFolder } from "../system/files.ts";
-import { type Finding, failureFinding, type Verdict } from "./finding.ts";
+import { type Finding, type FindingText, failureFinding } from "./finding.ts";
 import { builtinViolations } from "./schema/builtin.ts";
 
 /** An object in `rendered/`. */
-export interface Entry extends TrackedObject {
+export interface TreeObject extends TrackedObject {
   /** It is `null` for the objects that tell Flux and Argo CD how to sync. */
   readonly package: string | null;
   /** The path of the object's file, from the top of the project. */
@@ -41,12 +41,12 @@ const MERGE_PATCH = /^rendered\/[^/]+\/root\/[^/]+\.patch\.yaml$/;
 export class ClusterTree {
   readonly cluster: Cluster;
   readonly units: Unit[] = [];
-  readonly flux: readonly Entry[];
-  readonly argo: readonly Entry[];
+  readonly flux: readonly TreeObject[];
+  readonly argo: readonly TreeObject[];
   /** The objects that the user applies by hand. */
-  readonly roots: readonly Entry[];
+  readonly roots: readonly TreeObject[];
   readonly unreadable: Finding[] = [];
-  private readonly byObject = new Map<KubeObject, Entry>();
+  private readonly byObject = new Map<KubeObject, TreeObject>();
   private readonly reread = new Map<KubeObject, KubeObject>();
   private readonly lines = new Map<string, string[]>();
   private readonly positions = new Map<string, SettingsFile>();
@@ -68,13 +68,13 @@ export class ClusterTree {
   }
 
   /** The packages' objects, then those of Flux and Argo CD. */
-  get entries(): Entry[] {
+  get entries(): TreeObject[] {
     return [...this.byObject.values()];
   }
 
   /** Returns the object with the schemas that were dropped from it, if it is a CRD. */
   whole(object: KubeObject): KubeObject {
-    const { violations, path, data } = this.byObject.get(object) as Entry;
+    const { violations, path, data } = this.byObject.get(object) as TreeObject;
     return violations ? remember(this.reread, object, () => parse(path, data)[0] as KubeObject) : object;
   }
 
@@ -86,8 +86,8 @@ export class ClusterTree {
   }
 
   /** A finding about one of this tree's objects. The message follows the object's name. */
-  finding(object: KubeObject, { rule, severity, message, fix }: Verdict, field: FieldPath = ["kind"]): Finding {
-    const entry = this.byObject.get(object) as Entry;
+  finding(object: KubeObject, { rule, severity, message, fix }: FindingText, field: FieldPath = ["kind"]): Finding {
+    const entry = this.byObject.get(object) as TreeObject;
     return {
       rule,
       severity,
@@ -100,7 +100,11 @@ export class ClusterTree {
     };
   }
 
-  private readFolder(name: string | null, folder: RenderedFolder, isSynced: (subfolder: string) => boolean): Entry[] {
+  private readFolder(
+    name: string | null,
+    folder: RenderedFolder,
+    isSynced: (subfolder: string) => boolean,
+  ): TreeObject[] {
     return this.reading(name, folder.path, () => folder.syncedFiles(isSynced)).flatMap((file) => {
       const path = `${folder.path}/${file}`;
       if (MERGE_PATCH.test(path)) return [];
@@ -108,7 +112,7 @@ export class ClusterTree {
     });
   }
 
-  private readFile(name: string | null, path: string, data: Buffer): Entry[] {
+  private readFile(name: string | null, path: string, data: Buffer): TreeObject[] {
     const generated = parseRecords(data);
     const isBulk = data.length > BULK_BYTES && path.includes("/crds/") && generated.length === 0;
     const read = (isBulk && judgeCrd(path, data)) || parse(path, data).map((object) => ({ object }));
@@ -117,7 +121,7 @@ export class ClusterTree {
     return entries;
   }
 
-  private placeOf({ path, data }: Entry, field: FieldPath): string {
+  private placeOf({ path, data }: TreeObject, field: FieldPath): string {
     const lines = remember(this.lines, path, () => data.toString().split("\n"));
     const line = writtenLineOf(lines, field);
     if (line !== undefined) return `${path}:${line}`;
@@ -151,7 +155,7 @@ function parse(path: string, data: Buffer): KubeObject[] {
 }
 
 /** CRDs are large and seldom change, so the result is cached. It is `undefined` unless the file holds one CRD. */
-function judgeCrd(path: string, data: Buffer): Pick<Entry, "object" | "violations">[] | undefined {
+function judgeCrd(path: string, data: Buffer): Pick<TreeObject, "object" | "violations">[] | undefined {
   return memoized("judged-crd", sha256(data), () => {
     const [crd, ...others] = parse(path, data);
     if (crd === undefined || others.length > 0 || !isCrd(crd)) return {};

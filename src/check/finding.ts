@@ -27,7 +27,7 @@ export interface Finding {
 }
 
 /** The part of a finding that a rule writes itself, which is everything but the location. */
-export type Verdict = Pick<Finding, "rule" | "severity" | "message" | "fix">;
+export type FindingText = Pick<Finding, "rule" | "severity" | "message" | "fix">;
 
 /** Turns an error into a finding, so that the other rules still run. The error's own place and hint beat `fallback`. */
 export function failureFinding(thrown: unknown, fallback: Omit<Finding, "severity" | "message">): Finding {

@@ -3,7 +3,7 @@ import { type Edges, syncsAfter } from "../gitops/graph.ts";
 import { findWaits, type Wait } from "../gitops/waits.ts";
 import type { KubeObject } from "../objects/object.ts";
 import type { ClusterTree } from "./cluster-tree.ts";
-import type { Finding, Verdict } from "./finding.ts";
+import type { Finding, FindingText } from "./finding.ts";
 import { dependenciesOf, fluxEdges } from "./sync-order.ts";
 
 const rule = "sync-deadlock";
@@ -22,7 +22,7 @@ export function syncDeadlock(tree: ClusterTree): Finding[] {
   return [...inOrder, ...inWaits];
 }
 
-function orderFaults(kustomization: KubeObject, edges: Edges): Verdict[] {
+function orderFaults(kustomization: KubeObject, edges: Edges): FindingText[] {
   const { name } = kustomization.metadata;
   const faults = dependenciesOf(kustomization)
     .filter((on) => !edges.has(on))
@@ -38,7 +38,7 @@ function orderFaults(kustomization: KubeObject, edges: Edges): Verdict[] {
   return faults.map((fault) => ({ rule, severity: "error", ...fault }));
 }
 
-function judgeWait({ unit, on, what, hard }: Wait, edges: Edges): Verdict | undefined {
+function judgeWait({ unit, on, what, hard }: Wait, edges: Edges): FindingText | undefined {
   // A unit without a Kustomization has no place in the order. The rule stale-render reports it.
   if (!hard || !edges.has(unit.name) || !edges.has(on.name) || syncsAfter(edges, unit.name, on.name)) return undefined;
   if (!syncsAfter(edges, on.name, unit.name)) {

@@ -144,10 +144,10 @@ function addResolve(patch: Command): void {
 }
 
 async function abort(terminal: Terminal, project: Project, purpose: "edit" | "resolve", name: string): Promise<void> {
-  const { Workspace } = await import("../update/workspace.ts");
+  const { PatchWorkspace } = await import("../update/workspace.ts");
   const { packageConfig } = await import("../project/project.ts");
   packageConfig(project, name);
-  const workspace = new Workspace(project, purpose, name);
+  const workspace = new PatchWorkspace(project, purpose, name);
   const aborted = workspace.isOpen;
   workspace.close();
   terminal.result({ package: name, aborted }, [

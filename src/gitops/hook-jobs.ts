@@ -5,7 +5,7 @@ import { KubegraftError } from "../base/errors.ts";
 import { didYouMean } from "../base/text.ts";
 import { groupKindOf, identityOf, isFields, type KubeObject, textAt, withAnnotations } from "../objects/object.ts";
 import { isJob } from "../objects/pods.ts";
-import { hookPhase, isOnlyFor, occasionsOf, PHASES, withEvents, withoutHookAnnotations } from "./hooks.ts";
+import { HOOK_PHASES, hookPhase, isOnlyFor, occasionsOf, withEvents, withoutHookAnnotations } from "./hooks.ts";
 import { RUNS_AT } from "./job-runs.ts";
 import { shortName, withNameSuffix } from "./names.ts";
 
@@ -47,7 +47,7 @@ function podAsJob(object: KubeObject): KubeObject {
 }
 
 function oneJobPerPhase(object: KubeObject): KubeObject[] {
-  const phases = isJob(object) ? PHASES.filter((phase) => occasionsOf(object, [phase]).length > 0) : [];
+  const phases = isJob(object) ? HOOK_PHASES.filter((phase) => occasionsOf(object, [phase]).length > 0) : [];
   return phases.length < 2 ? [object] : phases.map((phase) => withEvents(object, (event) => event.startsWith(phase)));
 }
 

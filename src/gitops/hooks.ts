@@ -10,8 +10,8 @@ const HOOK = "helm.sh/hook";
 const HOOK_WEIGHT = "helm.sh/hook-weight";
 const DELETE_POLICY = "helm.sh/hook-delete-policy";
 
-export const PHASES = ["pre", "post"] as const;
-export type HookPhase = (typeof PHASES)[number];
+export const HOOK_PHASES = ["pre", "post"] as const;
+export type HookPhase = (typeof HOOK_PHASES)[number];
 const OCCASIONS = ["install", "upgrade"] as const;
 export type Occasion = (typeof OCCASIONS)[number];
 
@@ -42,7 +42,7 @@ function eventsOf(object: KubeObject): string[] {
 }
 
 /** Returns the occasions on which the hook runs in any of `phases`. An ordinary object has none. */
-export function occasionsOf(object: KubeObject, phases: readonly HookPhase[] = PHASES): Occasion[] {
+export function occasionsOf(object: KubeObject, phases: readonly HookPhase[] = HOOK_PHASES): Occasion[] {
   const events = eventsOf(object);
   return OCCASIONS.filter((occasion) => phases.some((phase) => events.includes(`${phase}-${occasion}`)));
 }
@@ -53,7 +53,7 @@ export function isOnlyFor(occasion: Occasion, object: KubeObject): boolean {
 
 /** Whether the hook has a phase in which it runs at upgrades only. */
 export function awaitsUpgrade(object: KubeObject): boolean {
-  return PHASES.some((phase) => occasionsOf(object, [phase]).join() === "upgrade");
+  return HOOK_PHASES.some((phase) => occasionsOf(object, [phase]).join() === "upgrade");
 }
 
 /** Returns a copy of the hook that has only the events that `keep` accepts. */
@@ -63,7 +63,7 @@ export function withEvents(hook: KubeObject, keep: (event: string) => boolean): 
 
 /** Returns the phase of an install or upgrade hook. A hook for both phases counts as `pre`, as it is needed first. */
 export function hookPhase(object: KubeObject): HookPhase | undefined {
-  return PHASES.find((phase) => occasionsOf(object, [phase]).length > 0);
+  return HOOK_PHASES.find((phase) => occasionsOf(object, [phase]).length > 0);
 }
 
 export function hookWeight(object: KubeObject): number {

@@ -6,9 +6,9 @@ import { didYouMean } from "../base/text.ts";
 import { customKinds, isCrd } from "../objects/crds.ts";
 import { annotationOf, describeObject, groupKindOf, identityOf, type KubeObject } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
-import { type HookPhase, hookPhase, hookWeight, PHASES } from "./hooks.ts";
+import { HOOK_PHASES, type HookPhase, hookPhase, hookWeight } from "./hooks.ts";
 import { accountsBoundBy, DISRUPTION_POLICY, NODE_CONFIG, neededBy, providedBy } from "./needs.ts";
-import { compareParts, type Part, STAGES, type Stage } from "./units.ts";
+import { compareParts, type Part, PHASES, type Phase } from "./units.ts";
 import { blockingRules, mustBeAdmitted } from "./webhooks.ts";
 
 const UNIT_ANNOTATION = "kubegraft.dev/unit";
@@ -17,45 +17,45 @@ const UNIT_ANNOTATION = "kubegraft.dev/unit";
 const AVOIDABLE_MOVES = new Set(["pre>main", "main>post", "main>resources", "resources>main"]);
 
 /** Within a unit, both engines would apply a NodeConfig before the policy that says what it may disrupt. */
-const FIXED_STAGES = new Map<string, Stage>([
+const FIXED_PHASES = new Map<string, Phase>([
   [DISRUPTION_POLICY, "main"],
   [NODE_CONFIG, "resources"],
 ]);
 
-/** Decides which unit of its package each object syncs in. `previous` returns its stage in the previous render. */
+/** Decides which unit of its package each object syncs in. `previous` returns its phase in the previous render. */
 export function assignParts(
   objects: readonly KubeObject[],
-  previous: (object: KubeObject) => Stage | undefined,
+  previous: (object: KubeObject) => Phase | undefined,
 ): Map<KubeObject, Part> {
   const ownKinds = new Set(customKinds(objects).map(({ groupKind }) => groupKind));
   const rules = blockingRules(objects);
-  const natural = (object: KubeObject): Stage => {
+  const natural = (object: KubeObject): Phase => {
     if (isCrd(object) || groupKindOf(object) === "Namespace") return "crds";
     return (
       hookPhase(object) ??
-      FIXED_STAGES.get(groupKindOf(object)) ??
+      FIXED_PHASES.get(groupKindOf(object)) ??
       (ownKinds.has(groupKindOf(object)) || mustBeAdmitted(object, rules) ? "resources" : "main")
     );
   };
 
   const parts = new Map<KubeObject, Part>();
   for (const object of objects) {
-    const chosen = chosenStage(object);
-    const [before, stage] = chosen ? [chosen, chosen] : [previous(object), natural(object)];
-    parts.set(object, before && !podSpecOf(object) && AVOIDABLE_MOVES.has(`${before}>${stage}`) ? before : stage);
+    const chosen = chosenPhase(object);
+    const [before, phase] = chosen ? [chosen, chosen] : [previous(object), natural(object)];
+    parts.set(object, before && !podSpecOf(object) && AVOIDABLE_MOVES.has(`${before}>${phase}`) ? before : phase);
   }
-  for (const phase of PHASES) orderHooks(parts, phase);
+  for (const phase of HOOK_PHASES) orderHooks(parts, phase);
   pullNeedsForward(parts);
   return parts;
 }
 
-/** Reads the stage that the user chose by annotation, for example so that a CNI does not wait for its Certificate. */
-function chosenStage(object: KubeObject): Stage | undefined {
+/** Reads the phase that the user chose by annotation, for example so that a CNI does not wait for its Certificate. */
+function chosenPhase(object: KubeObject): Phase | undefined {
   const chosen = annotationOf(object, UNIT_ANNOTATION);
-  const stage = STAGES.find((each) => each === chosen);
-  if (chosen === undefined || stage) return stage;
+  const phase = PHASES.find((each) => each === chosen);
+  if (chosen === undefined || phase) return phase;
   throw new KubegraftError("unknown-unit", `${describeObject(object)} has ${UNIT_ANNOTATION}: ${chosen}`, {
-    hint: didYouMean(chosen, STAGES),
+    hint: didYouMean(chosen, PHASES),
   });
 }
 
@@ -81,7 +81,7 @@ function pullNeedsForward(parts: Map<KubeObject, Part>): void {
 
   const pull = (object: KubeObject, to: Part, moved: boolean): void => {
     // A ServiceAccount that is moved takes its bindings along. If the chart placed it, the chart placed those too.
-    const isUnplaced = (binding: KubeObject): boolean => !hookPhase(binding) && !chosenStage(binding);
+    const isUnplaced = (binding: KubeObject): boolean => !hookPhase(binding) && !chosenPhase(binding);
     const rights = moved ? (bindings.get(identityOf(object)) ?? []).filter(isUnplaced) : [];
     for (const needed of [...neededBy(object).flatMap((name) => providers.get(name) ?? []), ...rights]) {
       if (compareParts(parts.get(needed) ?? to, to) <= 0) continue;

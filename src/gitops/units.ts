@@ -1,10 +1,10 @@
 import type { KubeObject } from "../objects/object.ts";
 
-export const STAGES = ["crds", "pre", "main", "resources", "post"] as const;
-export type Stage = (typeof STAGES)[number];
+export const PHASES = ["crds", "pre", "main", "resources", "post"] as const;
+export type Phase = (typeof PHASES)[number];
 
-/** A unit's folder in its package: a stage, or `pre.2` for hook Jobs that must follow those of `pre`. */
-export type Part = Stage | `${"pre" | "post"}.${number}`;
+/** A unit's folder in its package: a phase, or `pre.2` for hook Jobs that must follow those of `pre`. */
+export type Part = Phase | `${"pre" | "post"}.${number}`;
 
 /** One step of a package's sync. Under Flux, each unit is one Kustomization. */
 export interface Unit {
@@ -18,17 +18,17 @@ export function isPart(folder: string): folder is Part {
   return /^(crds|main|resources|(pre|post)(\.[1-9]\d*)?)$/.test(folder);
 }
 
-export function stageOf(part: Part): Stage {
-  return part.split(".")[0] as Stage;
+export function phaseOf(part: Part): Phase {
+  return part.split(".")[0] as Phase;
 }
 
-/** Returns a part's position within its stage: 1 for `pre`, and 2 for `pre.2`. */
+/** Returns a part's position within its phase: 1 for `pre`, and 2 for `pre.2`. */
 export function stepOf(part: Part): number {
   return Number(part.split(".")[1] ?? 1);
 }
 
 export function compareParts(a: Part, b: Part): number {
-  return STAGES.indexOf(stageOf(a)) - STAGES.indexOf(stageOf(b)) || stepOf(a) - stepOf(b);
+  return PHASES.indexOf(phaseOf(a)) - PHASES.indexOf(phaseOf(b)) || stepOf(a) - stepOf(b);
 }
 
 /** Names a unit. Clusters know their units by these names, so the names must never change. */

@@ -5,20 +5,20 @@ import { RUNTIME_USER } from "../project/runtime-settings.ts";
 import { ownVersion } from "../system/installation.ts";
 import type { BaseImage } from "./base.ts";
 import { BUNDLE_PATH, type Layer } from "./layer.ts";
-import { type Descriptor, type Layout, MEDIA } from "./layout.ts";
+import { type Descriptor, MEDIA, type OciLayout } from "./layout.ts";
 
 const OCI = "org.opencontainers.image";
 const DOCKER_LAYER = "application/vnd.docker.image.rootfs.diff.tar.gzip";
 const OLDEST_NODE = 20;
 
 interface ImageInputs {
-  readonly base: Layout;
+  readonly base: OciLayout;
   readonly images: readonly BaseImage[];
   readonly layer: Layer;
 }
 
 /** Adds the runtime's layer to each image of the base. Returns one platform's manifest, or an index of several. */
-export function assemble(target: Layout, { base, images, layer }: ImageInputs, notify: Notify): Descriptor {
+export function assemble(target: OciLayout, { base, images, layer }: ImageInputs, notify: Notify): Descriptor {
   const ours = target.add(MEDIA.layer, layer.compressed);
   const manifests = images.map((image): Descriptor => {
     for (const each of image.layers) target.copyFrom(base, each);

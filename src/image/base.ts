@@ -6,7 +6,7 @@ import { parseImageReference } from "../base/image-reference.ts";
 import type { Notify } from "../base/notice.ts";
 import { mirrored } from "../sources/addresses.ts";
 import { crane, transportFlags } from "./crane.ts";
-import { type Descriptor, descriptorSchema, indexSchema, Layout, type Platform, platformSchema } from "./layout.ts";
+import { type Descriptor, descriptorSchema, indexSchema, OciLayout, type Platform, platformSchema } from "./layout.ts";
 
 /** The default base holds Node and its libraries, and no shell. */
 export const DEFAULT_BASE = "gcr.io/distroless/nodejs22-debian12:nonroot";
@@ -38,8 +38,8 @@ export interface BaseOptions {
 }
 
 /** Finds a local layout, or pulls the image into `scratch`. */
-export async function fetchBase(base: string, scratch: string, options: BaseOptions): Promise<Layout> {
-  const local = new Layout(resolve(options.folder, base), base);
+export async function fetchBase(base: string, scratch: string, options: BaseOptions): Promise<OciLayout> {
+  const local = new OciLayout(resolve(options.folder, base), base);
   if (local.exists) return local;
   const source = mirrored(`oci://${base}`, options.mirrors).replace(/^oci:\/\//, "");
   const reference = parseImageReference(source);
@@ -52,11 +52,11 @@ export async function fetchBase(base: string, scratch: string, options: BaseOpti
   const flags = transportFlags(reference, options.plainHttp);
   options.notify({ level: "notice", message: `pulling ${source}` });
   await crane(`pull ${source}`, ["pull", ...flags, "--format=oci", source, scratch], options.notify);
-  return new Layout(scratch, base);
+  return new OciLayout(scratch, base);
 }
 
 /** The Linux images of a layout, on the wanted platforms or all. Attestations and Windows images are left out. */
-export function imagesIn(layout: Layout, wanted: readonly string[] | undefined): BaseImage[] {
+export function imagesIn(layout: OciLayout, wanted: readonly string[] | undefined): BaseImage[] {
   const walk = (descriptor: Descriptor): BaseImage[] => {
     if (descriptor.platform && descriptor.platform.os !== "linux") return [];
     if (/\.(index|list)\./.test(descriptor.mediaType))

@@ -9,7 +9,7 @@ import { assemble } from "./assemble.ts";
 import { type BaseOptions, DEFAULT_BASE, describePlatform, fetchBase, imagesIn } from "./base.ts";
 import { crane, transportFlags } from "./crane.ts";
 import { bundleLayer } from "./layer.ts";
-import { Layout } from "./layout.ts";
+import { OciLayout } from "./layout.ts";
 import { assertReplaceable, OUTPUT_ANNOTATIONS, writeOutput } from "./output.ts";
 
 export interface BuildOptions extends BaseOptions {
@@ -42,7 +42,7 @@ export async function buildImage(options: BuildOptions): Promise<BuiltImage> {
     const pulled = join(scratch, "base");
     const base = await fetchBase(baseName, pulled, options);
     const images = imagesIn(base, options.platforms);
-    const layout = new Layout(join(scratch, "image"));
+    const layout = new OciLayout(join(scratch, "image"));
     const root = assemble(layout, { base, images, layer: await bundleLayer(bundle, notify) }, notify);
     layout.finish({ ...root, annotations: OUTPUT_ANNOTATIONS });
 

@@ -29,7 +29,7 @@ export type Descriptor = z.output<typeof descriptorSchema>;
 export type Platform = z.output<typeof platformSchema>;
 
 /** A folder in the form of an OCI image layout. */
-export class Layout {
+export class OciLayout {
   readonly folder: string;
   /** The layout's name in messages. */
   readonly name: string;
@@ -61,7 +61,7 @@ export class Layout {
     return { mediaType, digest, size: data.length };
   }
 
-  copyFrom(source: Layout, { digest }: Descriptor): void {
+  copyFrom(source: OciLayout, { digest }: Descriptor): void {
     if (!existsSync(source.pathOf(digest))) throw source.damaged(`the layer ${digest} is missing`);
     // Platforms may share a layer.
     if (!existsSync(this.pathOf(digest)))

@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { create } from "tar";
 import { explainSystemError, UsageError } from "../base/errors.ts";
 import { ifExists, listFolder, makeFolder, removeFolder, withPath } from "../system/files.ts";
-import { Layout } from "./layout.ts";
+import { OciLayout } from "./layout.ts";
 
 /** These annotations name the image in its layout, and mark the layout as one that kubegraft may replace. */
 export const OUTPUT_ANNOTATIONS = { "org.opencontainers.image.ref.name": "kubegraft" } as const;
@@ -23,7 +23,7 @@ export function assertReplaceable(path: string): void {
 
 function holdsOnlyOurs(folder: string): boolean {
   const names = listFolder(folder).map(({ name }) => name);
-  const layout = new Layout(folder);
+  const layout = new OciLayout(folder);
   if (!layout.exists) return names.length === 0;
   const marks = Object.entries(OUTPUT_ANNOTATIONS);
   return (
@@ -33,7 +33,7 @@ function holdsOnlyOurs(folder: string): boolean {
 }
 
 /** Writes the layout as a folder or a tar archive. The old output is removed only once the new one is complete. */
-export async function writeOutput({ folder }: Layout, path: string): Promise<void> {
+export async function writeOutput({ folder }: OciLayout, path: string): Promise<void> {
   const temporary = `${path}.${process.pid}.draft`;
   try {
     makeFolder(dirname(path));

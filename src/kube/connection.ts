@@ -7,6 +7,8 @@ import { delimiter, join } from "node:path";
 import { KubeConfig } from "@kubernetes/client-node/dist/config.js";
 import { messageOf, UsageError } from "../base/errors.ts";
 import { didYouMean } from "../base/text.ts";
+import { timed } from "../base/trace.ts";
+import { publicUrl } from "../system/http/url.ts";
 
 /**
  * TCP keep-alive tells a quiet watch from one whose server has lost power. Node's HTTP agent turns it on only for idle
@@ -46,12 +48,18 @@ export class Connection {
     // Credentials are applied to each request, because tokens expire.
     await this.config.applyToHTTPSOptions(options);
     if (!this.config.getCurrentCluster()?.proxyUrl) options.agent = this.agent;
-    return new Promise((resolve, reject) => {
+    const response = new Promise<IncomingMessage>((resolve, reject) => {
       (this.isSecure ? httpsRequest : httpRequest)(this.server + path, options, resolve)
         .on("error", reject)
         .on("socket", (socket) => socket.setKeepAlive(true, KEEPALIVE_MILLISECONDS))
         .end(body);
     });
+    return timed(
+      "request",
+      `${method} ${publicUrl(this.server + path)}`,
+      () => response,
+      ({ statusCode }) => `${statusCode}`,
+    );
   }
 
   private get isSecure(): boolean {

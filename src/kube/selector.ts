@@ -1,5 +1,5 @@
-import { type Labels } from "../api/resource.ts";
-import { type LabelSelector } from "../api/selector.ts";
+import type { Labels } from "../api/resource.ts";
+import type { LabelSelector } from "../api/selector.ts";
 
 export function selects({ matchLabels = {}, matchExpressions = [] }: LabelSelector, labels: Labels = {}): boolean {
   const labelled = (key: string): string | undefined => (Object.hasOwn(labels, key) ? labels[key] : undefined);

@@ -16,7 +16,7 @@ import {
 } from "./report.ts";
 import { findPrefix, stripPrefix } from "./root.ts";
 import { type AppliedPatch, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
-import type { Carried, Conflict, PatchFile, SideLabels } from "./types.ts";
+import type { Carried, PatchConflict, PatchFile, SideLabels } from "./types.ts";
 
 /** A parsed patch whose paths have been made relative to its package. */
 interface LoadedPatch {
@@ -37,7 +37,7 @@ export function carryPatch(
   patch: PatchFile,
   before: Tree | undefined,
   after: Tree,
-): { result: Carried | Conflict; patchedBefore: Tree | undefined } {
+): { result: Carried | PatchConflict; patchedBefore: Tree | undefined } {
   const { loaded, prefix } = loadPatch(patch, before ? [before, after] : [after]);
   const old = before && applyChanges(loaded.changes, before, "stated", loaded.labels);
   const isKnown = before !== undefined && old !== undefined && appliedWhole(old);
@@ -49,7 +49,7 @@ export function carryPatch(
 }
 
 /** Applies a patch by its context alone. */
-export function applyPatch(patch: PatchFile, tree: Tree): Carried | Conflict {
+export function applyPatch(patch: PatchFile, tree: Tree): Carried | PatchConflict {
   return carryPatch(patch, undefined, tree).result;
 }
 
@@ -76,7 +76,7 @@ function sameTree(a: Tree, b: Tree): boolean {
 }
 
 /** Applies a patch when there is no old upstream to merge from. */
-function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | Conflict {
+function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | PatchConflict {
   const { tree, results } = applyChanges(loaded.changes, after, "none", loaded.labels);
   const failures = results.filter((result) => result.kind === "failed");
   if (failures.length > 0) return conflictOf(loaded.patch, failures, tree);
@@ -93,7 +93,7 @@ function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | Conflict {
  * Carries a patch by a three-way merge, which decides the resulting files. The patch is also applied as written, to
  * choose the verdict, to see whether it must be rewritten, and to follow blocks that upstream moved.
  */
-function rebase(loaded: LoadedPatch, before: Tree, old: AppliedPatch, after: Tree): Carried | Conflict {
+function rebase(loaded: LoadedPatch, before: Tree, old: AppliedPatch, after: Tree): Carried | PatchConflict {
   const merge = mergeChanges(before, old.tree, after, loaded.labels);
   const follow = (path: string): string => merge.renames.get(path) ?? path;
   const changes = loaded.changes.map((change) => withPaths(change, follow));

@@ -6,7 +6,7 @@ import { couldSeemPrefixed } from "./root.ts";
 import { fitsOnlyWhereStated } from "./strict/place.ts";
 import { diffLines } from "./text/diff.ts";
 import { isBinary, joinLines, type Lines, splitLines } from "./text/lines.ts";
-import type { Edit } from "./text/match.ts";
+import type { LineEdit } from "./text/match.ts";
 import { LineIndex } from "./text/search.ts";
 
 const USUAL_CONTEXT = 3;
@@ -72,7 +72,7 @@ function hunksBetween(before: Lines, after: Lines): Hunk[] {
   return done.map(({ hunk }) => hunk);
 }
 
-function hunkOf(edits: readonly Edit[], context: number, before: Lines, after: Lines): Hunk {
+function hunkOf(edits: readonly LineEdit[], context: number, before: Lines, after: Lines): Hunk {
   const start = Math.max(0, (edits[0]?.start ?? 0) - context);
   const lines: HunkLine[] = [];
   const add = (sign: HunkLine["sign"], texts: Lines): void => {

@@ -12,7 +12,7 @@ import type { PatchFile, SideLabels } from "./types.ts";
 export { applyPatch, carryPatch } from "./carry.ts";
 export { createPatch } from "./create.ts";
 export { hasConflictMarkers } from "./markers.ts";
-export type { Carried, Conflict, PatchFile, SideLabels, Verdict } from "./types.ts";
+export type { Carried, PatchConflict, PatchFile, PatchVerdict, SideLabels } from "./types.ts";
 
 export interface MergedTrees {
   /** The merged files. A file with a conflict contains conflict markers. */

@@ -2,7 +2,7 @@
 import { plural } from "../base/text.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import type { FileHunkResult } from "./strict/apply.ts";
-import type { Conflict, PatchFile } from "./types.ts";
+import type { PatchConflict, PatchFile } from "./types.ts";
 
 const MOST_REASONS = 8;
 const MOST_PROBLEMS = 5;
@@ -13,7 +13,11 @@ export interface PatchProblem {
   readonly problem: string;
 }
 
-export function conflictOf(patch: PatchFile, problems: readonly PatchProblem[], marked: Conflict["marked"]): Conflict {
+export function conflictOf(
+  patch: PatchFile,
+  problems: readonly PatchProblem[],
+  marked: PatchConflict["marked"],
+): PatchConflict {
   const messages = problems.map(
     ({ path, hunk, problem }) => `${patch.name}: ${path}${hunk === undefined ? "" : `, hunk ${hunk}`}: ${problem}`,
   );

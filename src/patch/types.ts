@@ -9,10 +9,10 @@ export interface PatchFile {
 }
 
 /** What happened to a patch on the new upstream. docs/merging.md defines each verdict. */
-export type Verdict = "applied" | "moved" | "merged" | "upstream" | "conflict";
+export type PatchVerdict = "applied" | "moved" | "merged" | "upstream" | "conflict";
 
 export interface Carried {
-  readonly verdict: Exclude<Verdict, "conflict">;
+  readonly verdict: Exclude<PatchVerdict, "conflict">;
   /** The new upstream with the patch applied. */
   readonly tree: Tree;
   /** Short notes for the user, such as an offset, a rename, or why a merge is worth a look. */
@@ -23,7 +23,7 @@ export interface Carried {
   readonly rerooted?: string;
 }
 
-export interface Conflict {
+export interface PatchConflict {
   readonly verdict: "conflict";
   /** A message that names the patch, file and hunk, and shows what was expected and what was found. */
   readonly message: string;

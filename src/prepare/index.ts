@@ -1,7 +1,7 @@
 // Runs a package's `prepare` steps, which reshape the fetched files before patches apply.
 import { KubegraftError, placedMessage, UsageError } from "../base/errors.ts";
 import type { Tree } from "../base/tree.ts";
-import type { Step } from "../project/config/upstream.ts";
+import type { PrepareStep } from "../project/config/upstream.ts";
 import { configuredPath } from "../sources/addresses.ts";
 import { editManifests } from "./manifests.ts";
 import { isObjectStep, needsRendering } from "./object-steps.ts";
@@ -10,8 +10,13 @@ import { patternOf, type ReplaceVariables, replaceText } from "./replace.ts";
 import { transfer } from "./transfer.ts";
 
 /** Runs the steps in order. In a chart or a kustomization, object steps are skipped here and run at render time. */
-export function prepareTree(tree: Tree, steps: readonly Step[], variables: ReplaceVariables, renderPath = ""): Tree {
-  const run = (wanted: (step: Step) => boolean): Tree =>
+export function prepareTree(
+  tree: Tree,
+  steps: readonly PrepareStep[],
+  variables: ReplaceVariables,
+  renderPath = "",
+): Tree {
+  const run = (wanted: (step: PrepareStep) => boolean): Tree =>
     steps.reduce((current, step, index) => {
       try {
         return wanted(step) ? applyStep(current, step, variables) : current;
@@ -32,19 +37,19 @@ export function prepareTree(tree: Tree, steps: readonly Step[], variables: Repla
 }
 
 /** Throws a `UsageError` for a step that cannot work on any tree. */
-export function validateStep(step: Step): void {
+export function validateStep(step: PrepareStep): void {
   if ("replace" in step) patternOf(step.replace);
   for (const path of pathsOf(step)) configuredPath(kindOf(step), path);
 }
 
-function pathsOf(step: Step): readonly string[] {
+function pathsOf(step: PrepareStep): readonly string[] {
   if ("remove" in step) return step.remove;
   if ("move" in step) return [step.move.from, step.move.to];
   if ("copy" in step) return [step.copy.from, step.copy.to];
   return "replace" in step ? step.replace.files : [];
 }
 
-function applyStep(tree: Tree, step: Step, variables: ReplaceVariables): Tree {
+function applyStep(tree: Tree, step: PrepareStep, variables: ReplaceVariables): Tree {
   if ("remove" in step) return removePaths(tree, step.remove);
   if ("removeSubchart" in step) return removeSubcharts(tree, step.removeSubchart);
   if ("move" in step) return transfer(tree, step.move, "move");
@@ -53,11 +58,11 @@ function applyStep(tree: Tree, step: Step, variables: ReplaceVariables): Tree {
   return editManifests(tree, step);
 }
 
-function kindOf(step: Step): string {
+function kindOf(step: PrepareStep): string {
   return Object.keys(step).join();
 }
 
-function aboutStep(error: KubegraftError, step: Step, index: number): KubegraftError {
+function aboutStep(error: KubegraftError, step: PrepareStep, index: number): KubegraftError {
   const kind = error.message.startsWith(kindOf(step)) ? "" : ` (${kindOf(step)})`;
   const Kind = error instanceof UsageError ? UsageError : KubegraftError;
   return new Kind(error.code, `prepare step ${index + 1}${kind}: ${placedMessage(error)}`, {

@@ -14,9 +14,9 @@ import {
   type Value,
   valueAt,
 } from "../objects/object.ts";
-import type { Step, StepOf } from "../project/config/upstream.ts";
+import type { PrepareStep, PrepareStepOf } from "../project/config/upstream.ts";
 
-export type ObjectStep = StepOf<"dropObjects" | "moveNamespace">;
+export type ObjectStep = PrepareStepOf<"dropObjects" | "moveNamespace">;
 
 /** A new string value for one field. */
 export interface FieldEdit {
@@ -27,7 +27,7 @@ export interface FieldEdit {
 export const KUSTOMIZATION_FILES = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
 const CA_ANNOTATIONS = ["cert-manager.io/inject-ca-from", "cert-manager.io/inject-ca-from-secret"];
 
-export function isObjectStep(step: Step): step is ObjectStep {
+export function isObjectStep(step: PrepareStep): step is ObjectStep {
   return "dropObjects" in step || "moveNamespace" in step;
 }
 
@@ -37,12 +37,16 @@ export function needsRendering(tree: { has(path: string): boolean }, renderPath 
 }
 
 /** Returns the steps to run at render time. Plain manifests have none, as `prepareTree` has edited their text. */
-export function objectSteps(tree: { has(path: string): boolean }, steps: readonly Step[], renderPath = ""): Step[] {
+export function objectSteps(
+  tree: { has(path: string): boolean },
+  steps: readonly PrepareStep[],
+  renderPath = "",
+): PrepareStep[] {
   return needsRendering(tree, renderPath) ? steps.filter(isObjectStep) : [];
 }
 
 /** Applies a step to rendered objects. Untouched objects keep their order and reference. Throws if nothing matches. */
-export function applyObjectStep(objects: KubeObject[], step: Step): KubeObject[] {
+export function applyObjectStep(objects: KubeObject[], step: PrepareStep): KubeObject[] {
   if (!isObjectStep(step)) return objects;
   const result =
     "dropObjects" in step
@@ -53,7 +57,7 @@ export function applyObjectStep(objects: KubeObject[], step: Step): KubeObject[]
 }
 
 /** Whether the step matches the object. Its `kind` may include the group, as in `Certificate.cert-manager.io`. */
-export function dropsObject(step: StepOf<"dropObjects">, object: KubeObject): boolean {
+export function dropsObject(step: PrepareStepOf<"dropObjects">, object: KubeObject): boolean {
   const { kind, name, namespace } = step.dropObjects;
   return (
     (kind === undefined || kind === object.kind || kind === groupKindOf(object)) &&
@@ -63,7 +67,7 @@ export function dropsObject(step: StepOf<"dropObjects">, object: KubeObject): bo
 }
 
 /** Lists the edits that move an object to another namespace. Rendered objects and manifest text both use it. */
-export function namespaceEdits(object: KubeObject, step: StepOf<"moveNamespace">): FieldEdit[] {
+export function namespaceEdits(object: KubeObject, step: PrepareStepOf<"moveNamespace">): FieldEdit[] {
   const { from, to } = step.moveNamespace;
   const edits: FieldEdit[] = [];
   // A namespace is a DNS label, so it is safe in a pattern.

@@ -4,7 +4,7 @@ import { openText } from "../base/file-text.ts";
 import { didYouMean } from "../base/text.ts";
 import { safePath, type Tree, type TreeFile } from "../base/tree.ts";
 import { listAt, textAt } from "../objects/object.ts";
-import type { Step } from "../project/config/upstream.ts";
+import type { PrepareStep } from "../project/config/upstream.ts";
 import {
   bundledCharts,
   chartFolders,
@@ -17,7 +17,7 @@ import { globBase, matchedNoPath, pathMatcher } from "./paths.ts";
 import { readDocument, removeItems } from "./yaml-text.ts";
 
 /** Whether the steps remove a subchart before they move or copy anything out of it, so it need not be fetched. */
-export function discardsSubchart(steps: readonly Step[], subchart: Subchart): boolean {
+export function discardsSubchart(steps: readonly PrepareStep[], subchart: Subchart): boolean {
   for (const step of steps) {
     if ("remove" in step && step.remove.some((pattern) => pathMatcher(pattern)(subchart.folder))) return true;
     if ("removeSubchart" in step && step.removeSubchart.some((name) => namesOf(subchart).includes(name))) return true;

@@ -2,7 +2,7 @@ import { KubegraftError, messageOf, UsageError } from "../base/errors.ts";
 import { openText } from "../base/file-text.ts";
 import { abbreviate, nearest, plural } from "../base/text.ts";
 import type { Tree } from "../base/tree.ts";
-import type { StepOf } from "../project/config/upstream.ts";
+import type { PrepareStepOf } from "../project/config/upstream.ts";
 import { readChartFile } from "../sources/chart.ts";
 import { matchFiles } from "./paths.ts";
 
@@ -11,7 +11,7 @@ export interface ReplaceVariables {
   readonly version?: string | undefined;
 }
 
-type Replace = StepOf<"replace">["replace"];
+type Replace = PrepareStepOf<"replace">["replace"];
 
 const VARIABLE = /\$(?<escaped>\$?)\{(?<variable>version|appVersion)\}/;
 const VARIABLE_OR_GROUP = new RegExp(`${VARIABLE.source}|\\$(?<group>[$&]|\\d+|\\{\\d+\\}|<\\w+>)`);

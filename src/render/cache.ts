@@ -20,7 +20,7 @@ import { holdsRecords } from "./generated/records.ts";
 import { dependencyApis } from "./job.ts";
 import type { LoadJob, LoadStage } from "./load/load.ts";
 import { runtimeLibraries } from "./load/runtime.ts";
-import type { Draft, Finished, Input, Job, Loaded, Renderer, Written } from "./model.ts";
+import type { Draft, Finished, Input, Loaded, PackageJob, Renderer, Written } from "./model.ts";
 import { RenderedCluster } from "./output/rendered-cluster.ts";
 import type { RenderedFolder } from "./output/rendered-folder.ts";
 import { type ObjectFile, type Outlines, pathOf } from "./output/rendered-package.ts";
@@ -60,7 +60,7 @@ export class RenderCache {
   /** The packages that this run has finished or reused, by `placeOf`, so that a later pass costs little. */
   private readonly finished = new Map<string, Finished>();
   /** The digest of the inputs that a job was drafted from, or that a package was finished from. */
-  private readonly inputs = new WeakMap<Job | Finished, { readonly files: string; readonly settings: string }>();
+  private readonly inputs = new WeakMap<PackageJob | Finished, { readonly files: string; readonly settings: string }>();
   private readonly reused = new WeakSet<Finished>();
   private readonly folders = new Map<RenderedFolder, string>();
   /** The fingerprints of the folders whose outlines are in the cache. */
@@ -84,7 +84,7 @@ export class RenderCache {
   }
 
   /** The finished package, if an earlier pass or a receipt has it. */
-  async find(job: Job): Promise<Finished | undefined> {
+  async find(job: PackageJob): Promise<Finished | undefined> {
     const found = this.finished.get(placeOf(job)) ?? (await this.fromReceipt(job));
     if (found && (job.scopes === undefined || agreesWith(job.scopes, found.facts.placements))) {
       this.finished.set(placeOf(job), found);
@@ -94,14 +94,14 @@ export class RenderCache {
     return undefined;
   }
 
-  async draft(job: Job, stages: (job: Job, input: Input) => Promise<Draft>): Promise<Draft> {
+  async draft(job: PackageJob, stages: (job: PackageJob, input: Input) => Promise<Draft>): Promise<Draft> {
     const input = this.vendor.inputOf(job.release);
     this.inputs.set(job, { files: fingerprint(input.tree), settings: allSettings(job) });
     return stages(job, input);
   }
 
   /** Returns what `find` found for this job, or else runs the stages. */
-  async finish(job: Job, stages: () => Promise<Finished>): Promise<Finished> {
+  async finish(job: PackageJob, stages: () => Promise<Finished>): Promise<Finished> {
     const finished = this.finished.get(placeOf(job)) ?? (await stages());
     this.finished.set(placeOf(job), finished);
     const inputs = this.inputs.get(job);
@@ -123,7 +123,7 @@ export class RenderCache {
     }
   }
 
-  private async fromReceipt(job: Job): Promise<Finished | undefined> {
+  private async fromReceipt(job: PackageJob): Promise<Finished | undefined> {
     const { project, release, previous, generated } = job;
     if (generated === "regenerate" || !previous.exists) return traceDecision(release, "there is no render to reuse");
     const files = remember(this.fingerprints, release.vendored, () => fingerprint(this.vendor.treeOf(release)));
@@ -155,7 +155,7 @@ export class RenderCache {
   }
 }
 
-function placeOf(job: Job): string {
+function placeOf(job: PackageJob): string {
   return JSON.stringify([job.release.cluster, job.release.name, dependencyApis(job)]);
 }
 
@@ -172,7 +172,7 @@ function loadSettings(job: LoadJob): string {
 }
 
 /** A digest of all that stages 1 to 6 read beside the package's files and its previous render. */
-function allSettings(job: Job): string {
+function allSettings(job: PackageJob): string {
   const { project, release } = job;
   const patches = objectPatchFiles(project.root, release).map(({ place, data }) => [place, sha256(data)]);
   const { sops, scopes } = project.config;

@@ -7,7 +7,7 @@ import { differences } from "../objects/differences.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import { isMissingFromHead } from "../system/git.ts";
-import type { Job, Rendering } from "./model.ts";
+import type { PackageJob, Rendering } from "./model.ts";
 import type { RenderedPackage } from "./output/rendered-package.ts";
 
 const RECORDS = "rendered/*/packages/*/kustomization.yaml";
@@ -24,14 +24,14 @@ export interface FirstRender {
 export const PAST = "past";
 
 /** Whether a chart that renders `install` at an install must now be rendered as an upgrade. */
-export async function isUpgrade(job: Job, install: Rendering): Promise<boolean> {
+export async function isUpgrade(job: PackageJob, install: Rendering): Promise<boolean> {
   if (install.chartDigest === undefined) return false;
   const { chart } = await firstRenderOf(job, formerSelfOf(job, install.objects), { chart: install.chartDigest });
   return chart === PAST;
 }
 
 /** The package's previous render: under its own name, or else the undeclared package that had one of these objects. */
-export function formerSelfOf(job: Job, objects: readonly KubeObject[]): RenderedPackage | undefined {
+export function formerSelfOf(job: PackageJob, objects: readonly KubeObject[]): RenderedPackage | undefined {
   const { release, previous, undeclared } = job;
   if (previous.exists) return previous;
   const placeOf = ({ kind, metadata }: KubeObject): string =>
@@ -45,7 +45,7 @@ export function formerSelfOf(job: Job, objects: readonly KubeObject[]): Rendered
  * no cluster, so a change to it is still the install.
  */
 export async function firstRenderOf(
-  { project, release }: Job,
+  { project, release }: PackageJob,
   formerSelf: RenderedPackage | undefined,
   now: FirstRender,
 ): Promise<FirstRender> {

@@ -1,8 +1,8 @@
 import { apiVersionsOf } from "../objects/crds.ts";
 import type { Release } from "../project/clusters.ts";
-import type { Job, Pass, RenderRequest } from "./model.ts";
+import type { PackageJob, Pass, RenderRequest } from "./model.ts";
 
-export function jobFor(pass: Pass, release: Release, dependencies: Job["dependencies"] = new Map()): Job {
+export function jobFor(pass: Pass, release: Release, dependencies: PackageJob["dependencies"] = new Map()): PackageJob {
   const { project, request, previous, cluster } = pass;
   return {
     project,
@@ -16,7 +16,7 @@ export function jobFor(pass: Pass, release: Release, dependencies: Job["dependen
 }
 
 /** Whether this pass writes the package. One that nobody asked for is written when the APIs that it sees change. */
-export function isWritten(pass: Pass, job: Job): boolean {
+export function isWritten(pass: Pass, job: PackageJob): boolean {
   const { release, previous } = job;
   if (pass.request.held?.has(release.vendored)) return false;
   if (isAskedFor(pass.request, release) || release.vendored === pass.onTrial) return true;
@@ -24,12 +24,12 @@ export function isWritten(pass: Pass, job: Job): boolean {
 }
 
 /** The API versions that a chart sees because of its `dependsOn`. */
-export function dependencyApis({ dependencies }: Pick<Job, "dependencies">): string[] {
+export function dependencyApis({ dependencies }: Pick<PackageJob, "dependencies">): string[] {
   return apiVersionsOf([...dependencies.values()].flat());
 }
 
 /** The dependencies of a package whose APIs differ from those in their previous render. */
-export function changedDependencies({ previous }: Pick<Pass, "previous">, { dependencies }: Job): Release[] {
+export function changedDependencies({ previous }: Pick<Pass, "previous">, { dependencies }: PackageJob): Release[] {
   return [...dependencies]
     .filter(([{ name }, kinds]) => apiVersionsOf(kinds).join() !== apiVersionsOf(previous.package(name).kinds).join())
     .map(([release]) => release);

@@ -43,7 +43,7 @@ export interface Pass {
 }
 
 /** Everything that the stages know about the package that they work on. */
-export interface Job {
+export interface PackageJob {
   readonly project: Project;
   readonly release: Release;
   /** The custom kinds of each package that this one depends on. */
@@ -122,7 +122,7 @@ export interface Finished extends Pick<Settled, "firstRender" | "facts" | "notic
 
 /** The result of stage 7, for one package: its whole folder. */
 export interface Assembled {
-  readonly job: Job;
+  readonly job: PackageJob;
   readonly finished: Finished;
   /** The package's own files, and those of the Namespaces that it creates for the cluster. */
   readonly files: readonly ObjectFile[];
@@ -140,6 +140,6 @@ export interface Written {
 }
 
 export interface Failure {
-  readonly job: Job;
+  readonly job: PackageJob;
   readonly error: KubegraftError;
 }

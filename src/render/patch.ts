@@ -13,11 +13,15 @@ import { applyObjectStep, objectSteps } from "../prepare/object-steps.ts";
 import type { Release } from "../project/clusters.ts";
 import { patchFolder } from "../project/layout.ts";
 import { OBJECT_PATCH, readPatchFiles, type StoredPatch } from "../project/patch-files.ts";
-import type { Draft, Job, Loaded } from "./model.ts";
+import type { Draft, Loaded, PackageJob } from "./model.ts";
 import { clusterScopes, Placer } from "./scope.ts";
 
 /** `tree` is the package's files, which a `prepare` step may refer to. */
-export function patchObjects(job: Pick<Job, "project" | "release" | "scopes">, loaded: Loaded, tree: Tree): Draft {
+export function patchObjects(
+  job: Pick<PackageJob, "project" | "release" | "scopes">,
+  loaded: Loaded,
+  tree: Tree,
+): Draft {
   const { project, release } = job;
   const placer = new Placer(job.scopes ?? clusterScopes(customKinds(loaded.objects), project.config.scopes));
   const patched = (given: readonly KubeObject[], notify: Notify): KubeObject[] => {

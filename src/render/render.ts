@@ -8,7 +8,7 @@ import { cachedLoad, type RenderCache } from "./cache.ts";
 import { isUpgrade } from "./first-render.ts";
 import { keepGeneratedValues } from "./generated/keep.ts";
 import { loadPackage } from "./load/load.ts";
-import type { Draft, Finished, Input, Job, Pass, Written } from "./model.ts";
+import type { Draft, Finished, Input, PackageJob, Pass, Written } from "./model.ts";
 import { assembleFolders } from "./output/assemble.ts";
 import { toFiles } from "./output/object-files.ts";
 import { wireCluster } from "./output/wiring.ts";
@@ -48,7 +48,7 @@ export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Wri
 }
 
 /** Stages 1 and 2 turn a package's files into objects, and apply what the settings and object patches change. */
-export async function draftPackage(job: Job, input: Input): Promise<Draft> {
+export async function draftPackage(job: PackageJob, input: Input): Promise<Draft> {
   const loaded = await stage("load", job, async () => {
     const install = await load(job, input);
     return (await isUpgrade(job, install)) ? load(job, input, install) : install;
@@ -57,12 +57,12 @@ export async function draftPackage(job: Job, input: Input): Promise<Draft> {
 }
 
 /** Stages 4 to 6 choose the objects to sync, put the committed generated values in them, and give each a file. */
-async function finishPackage(job: Job, draft: Draft): Promise<Finished> {
+async function finishPackage(job: PackageJob, draft: Draft): Promise<Finished> {
   const settled = await stage("settle", job, () => settleObjects(job, draft));
   const kept = await stage("keep", job, () => keepGeneratedValues(job, settled));
   return stage("files", job, () => toFiles(job, kept));
 }
 
-function stage<T>(name: string, { release }: Job, work: () => T | Promise<T>): Promise<T> {
+function stage<T>(name: string, { release }: PackageJob, work: () => T | Promise<T>): Promise<T> {
   return timed("stage", `${name} ${release.cluster}/${release.name}`, work);
 }

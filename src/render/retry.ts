@@ -1,7 +1,7 @@
 // The two reasons for which a pass stops early. platform.ts catches both, and makes another pass.
 
 import { asUserError } from "../base/errors.ts";
-import type { Failure, Job } from "./model.ts";
+import type { Failure, PackageJob } from "./model.ts";
 import type { Scopes } from "./scope.ts";
 
 /** These packages failed. The next pass holds them as they were last rendered, so that the others can move. */
@@ -30,10 +30,10 @@ export function stopOn(failures: readonly Failure[]): void {
 
 /** Does the work for every job, and then stops the pass if any of it failed. */
 export async function forEachJob<In, Out>(
-  inputs: ReadonlyMap<Job, In>,
-  work: (job: Job, input: In) => Promise<Out>,
-): Promise<Map<Job, Out>> {
-  const results = new Map<Job, Out>();
+  inputs: ReadonlyMap<PackageJob, In>,
+  work: (job: PackageJob, input: In) => Promise<Out>,
+): Promise<Map<PackageJob, Out>> {
+  const results = new Map<PackageJob, Out>();
   const failures: Failure[] = [];
   for (const [job, input] of inputs) {
     try {

@@ -13,15 +13,15 @@ import type { Release } from "../project/clusters.ts";
 import type { AppResult } from "./app/run.ts";
 import type { RenderCache } from "./cache.ts";
 import { isWritten, jobFor } from "./job.ts";
-import type { Draft, Facts, Failure, Finished, Input, Job, Pass } from "./model.ts";
+import type { Draft, Facts, Failure, Finished, Input, PackageJob, Pass } from "./model.ts";
 import { ScopesFound, stopOn } from "./retry.ts";
 import { agreesWith, clusterScopes, guessWarnings, type Placement, type Scopes } from "./scope.ts";
 
-type DraftStages = (job: Job, input: Input) => Promise<Draft>;
-type FinishStages = (job: Job, draft: Draft) => Promise<Finished>;
+type DraftStages = (job: PackageJob, input: Input) => Promise<Draft>;
+type FinishStages = (job: PackageJob, draft: Draft) => Promise<Finished>;
 
 export interface Untouched {
-  readonly finished: ReadonlyMap<Job, Finished>;
+  readonly finished: ReadonlyMap<PackageJob, Finished>;
   /** The scopes of the kinds that the cluster's vendored packages define. */
   readonly scopes: Scopes;
   readonly notices: readonly Notice[];
@@ -33,9 +33,9 @@ export class Schedule {
   private readonly pass: Pass;
   private readonly cache: RenderCache;
   private readonly draftStages: DraftStages;
-  private readonly jobs = new Map<Release, Promise<Job>>();
-  private readonly drafts = new Map<Job, Promise<Draft | KubegraftError>>();
-  private readonly facts = new Map<Job, Promise<Facts | KubegraftError>>();
+  private readonly jobs = new Map<Release, Promise<PackageJob>>();
+  private readonly drafts = new Map<PackageJob, Promise<Draft | KubegraftError>>();
+  private readonly facts = new Map<PackageJob, Promise<Facts | KubegraftError>>();
   private readonly placements: Placement[] = [];
 
   constructor(pass: Pass, cache: RenderCache, draftStages: DraftStages) {
@@ -45,7 +45,7 @@ export class Schedule {
   }
 
   /** Resolves once the kinds of the package's dependencies are known. */
-  jobOf(release: Release): Promise<Job> {
+  jobOf(release: Release): Promise<PackageJob> {
     return remember(this.jobs, release, async () => {
       const dependencies = this.pass.cluster.releases.filter(({ name }) => release.dependsOn.includes(name));
       const kinds = await Promise.all(dependencies.map(async (each) => [each, await this.kindsOf(each)] as const));
@@ -54,7 +54,7 @@ export class Schedule {
   }
 
   /** Drafts the package at once, without waiting for its turn. A failure is returned, not thrown. */
-  draftOf(job: Job): Promise<Draft | KubegraftError> {
+  draftOf(job: PackageJob): Promise<Draft | KubegraftError> {
     return remember(this.drafts, job, async () => {
       const draft = await this.cache.draft(job, this.draftStages).catch(asUserError);
       if (!(draft instanceof KubegraftError)) this.placements.push(...draft.facts.placements);
@@ -68,11 +68,11 @@ export class Schedule {
     // If the app fails, nothing is finished. Its error is left to the caller, as a package's own error comes first.
     const isUntouched = app.then(
       ({ charts }) =>
-        ({ release }: Job) =>
+        ({ release }: PackageJob) =>
           !charts.some(({ name }) => name === release.name),
       () => () => false,
     );
-    const [jobs, finished, failures] = [[] as Job[], new Map<Job, Finished>(), [] as Failure[]];
+    const [jobs, finished, failures] = [[] as PackageJob[], new Map<PackageJob, Finished>(), [] as Failure[]];
     const complete = async (release: Release): Promise<void> => {
       const job = await this.jobOf(release);
       if (!isWritten(this.pass, job)) return;
@@ -111,7 +111,7 @@ export class Schedule {
     return facts === undefined || facts instanceof KubegraftError ? job.previous.kinds : facts.kinds;
   }
 
-  private factsOf(job: Job): Promise<Facts | KubegraftError> {
+  private factsOf(job: PackageJob): Promise<Facts | KubegraftError> {
     const find = async (): Promise<Facts> => {
       const known = await this.cache.find(job);
       if (known) this.placements.push(...known.facts.placements);
@@ -122,7 +122,7 @@ export class Schedule {
   }
 
   /** Hands over a draft for the last time, so that its objects can leave memory. */
-  private take(job: Job): Promise<Draft | KubegraftError> {
+  private take(job: PackageJob): Promise<Draft | KubegraftError> {
     return this.draftOf(job).finally(() => this.drafts.delete(job));
   }
 }

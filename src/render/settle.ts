@@ -18,10 +18,10 @@ import { differences } from "../objects/differences.ts";
 import { describeObject, identityOf, type KubeObject } from "../objects/object.ts";
 import { firstRenderOf, formerSelfOf, PAST, renderingDigest } from "./first-render.ts";
 import { findGenerated, type TrackedObject } from "./generated/fields.ts";
-import type { Draft, Job, Settled } from "./model.ts";
+import type { Draft, PackageJob, Settled } from "./model.ts";
 import { originKey } from "./patch.ts";
 
-export async function settleObjects(job: Job, draft: Draft): Promise<Settled> {
+export async function settleObjects(job: PackageJob, draft: Draft): Promise<Settled> {
   const formerSelf = formerSelfOf(job, draft.objects);
   const firstRender = await firstRenderOf(job, formerSelf, {
     chart: draft.chartDigest,

@@ -2,7 +2,7 @@ import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { assertWithin } from "../base/limits.ts";
-import { type Entry, MAX_LINK_BYTES, type Snapshot } from "../system/archive.ts";
+import { MAX_LINK_BYTES, type Snapshot, type SnapshotEntry } from "../system/archive.ts";
 import { publicUrl } from "../system/http/url.ts";
 import { type GitRemote, git, gitOnline, isTransient, outputOf } from "./git-program.ts";
 
@@ -58,7 +58,7 @@ export async function fetchCommit(remote: GitRemote, revision: string, scratch: 
   const contentsOf = async (wanted: readonly GitBlob[]): Promise<Map<string, Buffer>> =>
     splitBatch(wanted, await read(["cat-file", "--batch"], wanted.map((blob) => `${blob.id}\n`).join("")));
   const targets = await contentsOf(blobs.filter(({ mode, size }) => mode === MODES.link && size <= MAX_LINK_BYTES));
-  const entryOf = ({ mode, size, path }: GitBlob): Entry =>
+  const entryOf = ({ mode, size, path }: GitBlob): SnapshotEntry =>
     mode === MODES.link
       ? { kind: "link", target: targets.get(path)?.toString() ?? "" }
       : { kind: "file", size, executable: mode === MODES.executable };

@@ -4,11 +4,11 @@ import { KubegraftError } from "../base/errors.ts";
 import { meter } from "../base/limits.ts";
 import { abbreviate, didYouMean } from "../base/text.ts";
 import { safePath } from "../base/tree.ts";
-import type { Entry, Snapshot } from "../system/archive.ts";
+import type { Snapshot, SnapshotEntry } from "../system/archive.ts";
 import type { SourceFiles } from "./source.ts";
 
-type Folder = Map<string, Folder | Entry>;
-type FileEntry = Extract<Entry, { kind: "file" }>;
+type Folder = Map<string, Folder | SnapshotEntry>;
+type FileEntry = Extract<SnapshotEntry, { kind: "file" }>;
 
 /** `from` is the file's path in the snapshot, and `to` its path in the result. */
 type SelectedFile = { readonly from: string; readonly to: string; readonly executable: boolean };
@@ -49,7 +49,7 @@ export async function readPath(snapshot: Snapshot, path: string, origin: string)
   return { tree, readRelative: async (other) => readPath(snapshot, safePath(posix.join(path, other), origin), origin) };
 }
 
-function isLink(node: Folder | Entry): node is Exclude<Entry, FileEntry> {
+function isLink(node: Folder | SnapshotEntry): node is Exclude<SnapshotEntry, FileEntry> {
   return !(node instanceof Map) && node.kind === "link";
 }
 

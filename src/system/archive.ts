@@ -8,19 +8,19 @@ import { meter } from "../base/limits.ts";
 import { safePath } from "../base/tree.ts";
 import { assertNotWebPage } from "./http/request.ts";
 
-export type Entry =
+export type SnapshotEntry =
   | { readonly kind: "file"; readonly size: number; readonly executable: boolean }
   /** `target` is relative to the link's folder, and is not checked until the link is used. */
   | { readonly kind: "link"; readonly target: string };
 
 /** The files of an archive or a git commit. All are listed, but only the wanted ones are read. */
 export interface Snapshot {
-  readonly entries: ReadonlyMap<string, Entry>;
+  readonly entries: ReadonlyMap<string, SnapshotEntry>;
   read(paths: ReadonlySet<string>): Promise<Map<string, Buffer>>;
 }
 
 /** Is called for each member of an archive. To get the member's content, it returns a function that takes the bytes. */
-type MemberVisitor = (name: string, entry: Entry | undefined) => ((data: Buffer) => void) | undefined;
+type MemberVisitor = (name: string, entry: SnapshotEntry | undefined) => ((data: Buffer) => void) | undefined;
 
 /** A checkout's `.git`, and the resource forks that macOS adds. */
 const PACKED_BY_ACCIDENT = /(^|\/)(\.git|__MACOSX|\._[^/]*)(\/|$)/;
@@ -29,7 +29,7 @@ export const MAX_LINK_BYTES = 4096;
 /** Lists a tar, gzipped tar or zip archive, whose format is detected from its bytes. Nothing touches the disk. */
 export async function openArchive(data: Buffer, origin: string): Promise<Snapshot> {
   assertNotWebPage(data, origin);
-  const walk = async (visit: (path: string, entry: Entry) => ReturnType<MemberVisitor>): Promise<void> => {
+  const walk = async (visit: (path: string, entry: SnapshotEntry) => ReturnType<MemberVisitor>): Promise<void> => {
     const countFiles = meter("archiveFiles", origin);
     const countBytes = meter("unpackedBytes", origin);
     const check: MemberVisitor = (name, entry) => {
@@ -49,7 +49,7 @@ export async function openArchive(data: Buffer, origin: string): Promise<Snapsho
     }
   };
 
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, SnapshotEntry>();
   await walk((path, entry) => void entries.set(path, entry));
   return {
     entries,
@@ -90,7 +90,7 @@ async function walkTar(data: Buffer, origin: string, visit: MemberVisitor): Prom
   parser.end();
 }
 
-function tarEntry(member: ReadEntry, origin: string): Entry | undefined {
+function tarEntry(member: ReadEntry, origin: string): SnapshotEntry | undefined {
   const target = member.linkpath ?? "";
   switch (member.type) {
     case "File":

@@ -12,8 +12,8 @@ import { type RenderResult, renderPlatform } from "../render/platform.ts";
 import type { VendorOptions } from "../render/vendor.ts";
 import { cachePut } from "../system/cache.ts";
 import { listFolder } from "../system/files.ts";
-import { changesOf, type Move, noticesOf, upstreamCacheKey } from "./move.ts";
-import type { Plan } from "./plan.ts";
+import { changesOf, noticesOf, upstreamCacheKey, type VendorMove } from "./move.ts";
+import type { PackagePlan } from "./plan.ts";
 import { type PackageReport, packageReports } from "./report.ts";
 
 export interface ApplyOptions {
@@ -31,11 +31,11 @@ export interface ApplyOptions {
 /** Renders the planned packages, and writes all that belongs to those that succeed in one transaction. */
 export async function applyPlans(
   project: WritableProject,
-  plans: readonly Plan[],
+  plans: readonly PackagePlan[],
   options: ApplyOptions,
 ): Promise<PackageReport[]> {
   const errors = new Map(plans.flatMap(({ name, error }) => (error ? [[name, error] as const] : [])));
-  const movesLeft = (): Move[] => plans.flatMap(({ name, move }) => (move && !errors.has(name) ? [move] : []));
+  const movesLeft = (): VendorMove[] => plans.flatMap(({ name, move }) => (move && !errors.has(name) ? [move] : []));
 
   let render: RenderResult | undefined;
   if (options.render) {

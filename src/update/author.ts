@@ -9,11 +9,11 @@ import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files
 import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { applyPlans } from "./apply.ts";
-import { assertNoUnsavedEdits, type Move } from "./move.ts";
+import { assertNoUnsavedEdits, type VendorMove } from "./move.ts";
 import { foldInto, type PatchSlot, restack, stackOf, treeAt } from "./restack.ts";
 import { seriesAfter } from "./series.ts";
 import { lockedUpstream } from "./upstream.ts";
-import { assertNoMarkers, Workspace } from "./workspace.ts";
+import { assertNoMarkers, PatchWorkspace } from "./workspace.ts";
 
 export interface AuthorOptions {
   readonly render: boolean;
@@ -72,7 +72,7 @@ export async function savePatch(
 ): Promise<Authored> {
   const { vendored, series } = load(project, name);
   const slot = slotFor(name, series, given);
-  const workspace = new Workspace<PatchSlot>(project, "edit", name);
+  const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
   if (workspace.isOpen && workspace.state().name === slot.name) return finishEditing(project, name, options);
 
   const upstream = await lockedUpstream(project, vendored);
@@ -122,7 +122,7 @@ export async function startEditing(
 ): Promise<{ folder: string; patch: string }> {
   const { vendored, series } = load(project, name);
   const slot = existingSlot(name, series, given);
-  const workspace = new Workspace<PatchSlot>(project, "edit", name);
+  const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
   if (!workspace.isOpen) {
     workspace.open(slot.name, treeAt(series, (await lockedUpstream(project, vendored)).tree, slot), {
       name: slot.name,
@@ -138,7 +138,7 @@ export async function startEditing(
 
 export async function finishEditing(project: WritableProject, name: string, options: AuthorOptions): Promise<Authored> {
   const { vendored, series } = load(project, name);
-  const workspace = new Workspace<PatchSlot>(project, "edit", name);
+  const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
   const slot = workspace.state();
   const upstream = await lockedUpstream(project, vendored);
   const stack = restack(series, upstream.tree, slot, workspace.read(upstream.tree), preambleOf(options));
@@ -171,7 +171,7 @@ export async function dropPatch(
 export async function commitStack(
   project: WritableProject,
   slot: PatchSlot,
-  move: Move,
+  move: VendorMove,
   options: AuthorOptions,
 ): Promise<Authored> {
   const { name } = move.vendored;

@@ -2,17 +2,17 @@ import { KubegraftError, placedMessage } from "../base/errors.ts";
 import { remember } from "../base/parallel.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
 import { identityOf } from "../objects/object.ts";
-import { compareEffects, type Rendering } from "../patch/effect/compare.ts";
+import { compareEffects, type SteadyRender } from "../patch/effect/compare.ts";
 import type { Release } from "../project/clusters.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { cachedLoad } from "../render/cache.ts";
 import { loadPackage } from "../render/load/load.ts";
 import { RenderedPackage } from "../render/output/rendered-package.ts";
-import type { Side, Step } from "./series.ts";
+import type { PatchSides, PatchStep } from "./series.ts";
 
 export interface EffectFinding {
-  readonly step: Step;
+  readonly step: PatchStep;
   readonly message: string;
   readonly stops: boolean;
 }
@@ -21,7 +21,11 @@ export interface EffectFinding {
  * Text that merges can still be wrong. Compares what each carried patch does to the
  * rendered objects before and after, with the values of every cluster.
  */
-export async function guardEffects(project: Project, name: string, steps: readonly Step[]): Promise<EffectFinding[]> {
+export async function guardEffects(
+  project: Project,
+  name: string,
+  steps: readonly PatchStep[],
+): Promise<EffectFinding[]> {
   const findings = new Map<string, EffectFinding>();
   for (const release of project.clusters
     .flatMap(({ releases }) => releases)
@@ -47,9 +51,13 @@ export async function guardEffects(project: Project, name: string, steps: readon
   return [...findings.values()];
 }
 
-type Preview = (tree: Tree) => Promise<Rendering | KubegraftError>;
+type Preview = (tree: Tree) => Promise<SteadyRender | KubegraftError>;
 
-async function judge(render: Preview, before: Side, after: Side): Promise<{ stops: string[]; warnings: string[] }> {
+async function judge(
+  render: Preview,
+  before: PatchSides,
+  after: PatchSides,
+): Promise<{ stops: string[]; warnings: string[] }> {
   const [oldWithout, oldWith, newWithout, newWith] = await Promise.all([
     render(before.without),
     render(before.with),

@@ -11,7 +11,7 @@ import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
 import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
-import { type Step, seriesAfter } from "./series.ts";
+import { type PatchStep, seriesAfter } from "./series.ts";
 
 /** A package's files before its patches, and the lock entry that identifies them. */
 export interface Upstream {
@@ -25,16 +25,16 @@ export function upstreamCacheKey(locked: LockedPackage): string {
 }
 
 /** A package's next state, worked out in memory. */
-export interface Move {
+export interface VendorMove {
   readonly vendored: Vendored;
   readonly upstream: Upstream;
-  readonly steps: readonly Step[];
+  readonly steps: readonly PatchStep[];
   /** The new upstream with the patches applied. */
   readonly tree: Tree;
 }
 
 /** Returns the file changes to the vendored tree, to its notes in `vendor/.kubegraft/` and to the patches. */
-export function changesOf(project: Project, { vendored, upstream, steps, tree }: Move): Changes {
+export function changesOf(project: Project, { vendored, upstream, steps, tree }: VendorMove): Changes {
   const series = seriesAfter(steps);
   const changes = vendorChanges(vendored, upstream.tree, tree, series);
   const stored = new Map(readSeries(project.root, vendored.name).map(({ name, data }) => [name, data]));
@@ -48,7 +48,7 @@ export function changesOf(project: Project, { vendored, upstream, steps, tree }:
   return changes;
 }
 
-export function noticesOf({ vendored, steps }: Move): Notice[] {
+export function noticesOf({ vendored, steps }: VendorMove): Notice[] {
   const { name, record } = vendored;
   const gone = [...(record?.patches ?? [])].filter(
     ([file, digest]) => !steps.some(({ patch }) => patch.name === file || sha256(patch.data) === digest),
@@ -73,7 +73,7 @@ function pasteWarning({ place, data }: PatchFile): string[] {
   return at < 0 ? [] : [`${place}:${lineCount(text.slice(0, at))} adds a line that is indented with no-break spaces`];
 }
 
-function messageAbout(vendored: Vendored, step: Step): string | undefined {
+function messageAbout(vendored: Vendored, step: PatchStep): string | undefined {
   const { patch, result, byHand } = step;
   if (isRetiredUnused(vendored, step)) {
     const why = "upstream or an earlier patch already contains it, or it is reversed";
@@ -86,7 +86,7 @@ function messageAbout(vendored: Vendored, step: Step): string | undefined {
 }
 
 /** Whether a patch is retired without ever having been applied. That may be a mistake, and git may have no copy. */
-function isRetiredUnused({ record }: Vendored, { patch, result, byHand }: Step): boolean {
+function isRetiredUnused({ record }: Vendored, { patch, result, byHand }: PatchStep): boolean {
   return result.verdict === "upstream" && !byHand && record?.patches.get(patch.name) !== sha256(patch.data);
 }
 

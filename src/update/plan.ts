@@ -6,8 +6,8 @@ import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { guardEffects } from "./guard.ts";
-import { assertNoUnsavedEdits, type Move, type Upstream } from "./move.ts";
-import { carryVendored, conflictsIn, type Resolutions, type Step } from "./series.ts";
+import { assertNoUnsavedEdits, type Upstream, type VendorMove } from "./move.ts";
+import { carryVendored, conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
 import { fetchUpstream } from "./upstream.ts";
 
 export interface PlanOptions {
@@ -19,12 +19,12 @@ export interface PlanOptions {
 }
 
 /** The result of planning one package's update. The package moves only if there is no error. */
-export interface Plan {
+export interface PackagePlan {
   readonly name: string;
-  readonly move?: Move | undefined;
+  readonly move?: VendorMove | undefined;
   readonly error?: KubegraftError;
   /** The patch that stopped the update, and that the user must resolve. */
-  readonly stuckAt?: Step | undefined;
+  readonly stuckAt?: PatchStep | undefined;
 }
 
 /** The state of a `patch resolve` in progress, which continues with the upstream that it started with. */
@@ -39,8 +39,8 @@ export async function planPackage(
   name: string,
   options: PlanOptions,
   resumed?: ResumedUpdate,
-): Promise<Plan> {
-  let move: Move | undefined;
+): Promise<PackagePlan> {
+  let move: VendorMove | undefined;
   try {
     const upstream = resumed?.upstream ?? (await fetchFor(project, name, options));
     const vendored = readVendored(project.root, name);

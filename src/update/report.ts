@@ -2,7 +2,7 @@ import type { KubegraftError } from "../base/errors.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import type { Lock } from "../project/lock-schema.ts";
 import type { Assembled } from "../render/model.ts";
-import type { Plan } from "./plan.ts";
+import type { PackagePlan } from "./plan.ts";
 import { type PatchReport, reportOf } from "./series.ts";
 
 /** What a command did to one package. */
@@ -22,7 +22,7 @@ export interface PackageReport {
 
 interface CommandResult {
   readonly rendered: readonly Assembled[];
-  readonly plans: readonly Plan[];
+  readonly plans: readonly PackagePlan[];
   readonly errors: ReadonlyMap<string, KubegraftError>;
   readonly removed: ReadonlySet<string>;
   /** The paths that changed. */

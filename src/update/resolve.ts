@@ -3,11 +3,11 @@ import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch } from "../patch/index.ts";
 import type { WritableProject } from "../project/project.ts";
 import { applyPlans } from "./apply.ts";
-import { type Plan, planPackage, type ResumedUpdate } from "./plan.ts";
+import { type PackagePlan, planPackage, type ResumedUpdate } from "./plan.ts";
 import type { PackageReport } from "./report.ts";
 import type { UpdateOptions } from "./update.ts";
 import { validatePackage } from "./upstream.ts";
-import { Workspace } from "./workspace.ts";
+import { PatchWorkspace } from "./workspace.ts";
 
 /** A patch that the user must resolve. */
 export interface OpenConflict {
@@ -36,7 +36,7 @@ export async function startResolving(
   options: UpdateOptions,
 ): Promise<ResolveResult> {
   validatePackage(project, name);
-  const workspace = new Workspace<ResolveState>(project, "resolve", name);
+  const workspace = new PatchWorkspace<ResolveState>(project, "resolve", name);
   if (workspace.isOpen) return { conflict: workspace.state().conflict };
   const plan = await planPackage(project, name, options);
   const conflict = layOut(workspace, plan, new Map(), options.render);
@@ -53,7 +53,7 @@ export async function continueResolving(
   name: string,
   given: UpdateOptions,
 ): Promise<ResolveResult> {
-  const workspace = new Workspace<ResolveState>(project, "resolve", name);
+  const workspace = new PatchWorkspace<ResolveState>(project, "resolve", name);
   const progress = workspace.state();
   const options = { ...given, packages: [name], render: given.render && progress.render };
   const edited = workspace.read(progress.base);
@@ -71,8 +71,8 @@ export async function continueResolving(
 
 /** Opens the workspace on the patch that stopped the plan, if a patch did. */
 function layOut(
-  workspace: Workspace<ResolveState>,
-  { name, move, stuckAt, error }: Plan,
+  workspace: PatchWorkspace<ResolveState>,
+  { name, move, stuckAt, error }: PackagePlan,
   resolutions: ResolveState["resolutions"],
   render: boolean,
 ): OpenConflict | undefined {

@@ -3,11 +3,11 @@
 import { KubegraftError } from "../base/errors.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
-import { carrySeries, conflictsIn, type Step } from "./series.ts";
+import { carrySeries, conflictsIn, type PatchStep } from "./series.ts";
 
 /** A series of patches after it has been applied, and the resulting tree. */
 export interface PatchStack {
-  readonly steps: Step[];
+  readonly steps: PatchStep[];
   readonly tree: Tree;
 }
 
@@ -47,7 +47,7 @@ export function restack(
   const existing = series.filter(({ name }) => name === slot.name);
   const tree = result ?? earlier.tree;
 
-  const own: Step[] = [];
+  const own: PatchStep[] = [];
   const byHand = { before: undefined, base: earlier.tree, byHand: true };
   if (changedPaths(earlier.tree, tree).length > 0) {
     const data = createPatch(earlier.tree, tree, preamble ?? (existing[0] && describePatch(existing[0]).preamble));

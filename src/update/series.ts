@@ -1,21 +1,28 @@
 // Carries a package's text patches, in order, from one upstream to another.
 
 import { sha256, type Tree } from "../base/tree.ts";
-import { applyPatch, type Carried, type Conflict, carryPatch, type PatchFile, type Verdict } from "../patch/index.ts";
+import {
+  applyPatch,
+  type Carried,
+  carryPatch,
+  type PatchConflict,
+  type PatchFile,
+  type PatchVerdict,
+} from "../patch/index.ts";
 import { assemble, type Vendored } from "../project/vendored.ts";
 
 /** The tree that a patch is applied to, and the tree that results. */
-export interface Side {
+export interface PatchSides {
   readonly without: Tree;
   readonly with: Tree;
 }
 
 /** What happened to one patch of a series. */
-export interface Step {
+export interface PatchStep {
   readonly patch: PatchFile;
-  readonly result: Carried | Conflict;
+  readonly result: Carried | PatchConflict;
   /** The patch's effect on the old upstream. It is absent if the patch is new, or was written for the new upstream. */
-  readonly before: Side | undefined;
+  readonly before: PatchSides | undefined;
   /** The new upstream with the earlier patches applied. */
   readonly base: Tree;
   /** Whether the user has just written or resolved this patch. */
@@ -24,7 +31,7 @@ export interface Step {
 
 export interface PatchReport {
   readonly name: string;
-  readonly verdict: Verdict;
+  readonly verdict: PatchVerdict;
   readonly reasons: readonly string[];
 }
 
@@ -40,8 +47,8 @@ export function carrySeries(
   oldUpstream: Tree | undefined,
   upstream: Tree,
   { resolutions, bases }: { resolutions?: Resolutions | undefined; bases?: ReadonlyMap<string, Tree> } = {},
-): { steps: Step[]; tree: Tree } {
-  const steps: Step[] = [];
+): { steps: PatchStep[]; tree: Tree } {
+  const steps: PatchStep[] = [];
   let [old, tree] = [oldUpstream, upstream];
   for (const patch of patches) {
     old = bases?.get(patch.name) ?? old;
@@ -85,7 +92,7 @@ export function carryVendored(
   return carrySeries(patches, old, upstream, { resolutions, bases });
 }
 
-function resolved(patch: PatchFile, data: Buffer | null, tree: Tree): Carried | Conflict {
+function resolved(patch: PatchFile, data: Buffer | null, tree: Tree): Carried | PatchConflict {
   if (data === null) return { verdict: "upstream", tree, reasons: ["resolved by hand to upstream's text"] };
   const result = applyPatch({ ...patch, data }, tree);
   return result.verdict === "conflict"
@@ -93,12 +100,12 @@ function resolved(patch: PatchFile, data: Buffer | null, tree: Tree): Carried | 
     : { verdict: "merged", tree: result.tree, reasons: ["resolved by hand"], rewritten: data };
 }
 
-export function conflictsIn(steps: readonly Step[]): (Step & { result: Conflict })[] {
-  return steps.filter((step): step is Step & { result: Conflict } => step.result.verdict === "conflict");
+export function conflictsIn(steps: readonly PatchStep[]): (PatchStep & { result: PatchConflict })[] {
+  return steps.filter((step): step is PatchStep & { result: PatchConflict } => step.result.verdict === "conflict");
 }
 
 /** Returns the content of the patch files that remain after these steps, keyed by name. */
-export function seriesAfter(steps: readonly Step[]): Map<string, Buffer> {
+export function seriesAfter(steps: readonly PatchStep[]): Map<string, Buffer> {
   return new Map(
     steps.flatMap(({ patch, result }) => {
       if (result.verdict === "upstream") return [];
@@ -107,7 +114,7 @@ export function seriesAfter(steps: readonly Step[]): Map<string, Buffer> {
   );
 }
 
-export function reportOf({ patch, result }: Step): PatchReport {
+export function reportOf({ patch, result }: PatchStep): PatchReport {
   return {
     name: patch.name,
     verdict: result.verdict,

@@ -13,7 +13,7 @@ import { withoutLitter } from "../project/vendored.ts";
 import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writeTree } from "../system/files.ts";
 
 /** A copy of a package, outside `vendor/` and git, in which the user works on one patch. */
-export class Workspace<State> {
+export class PatchWorkspace<State> {
   /** The workspace's folder, relative to the project. */
   readonly folder: string;
   private readonly project: Project;

@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { changedPaths, type Tree, textFile } from "../../src/base/tree.ts";
-import type { Verdict } from "../../src/patch/index.ts";
+import type { PatchVerdict } from "../../src/patch/index.ts";
 import { listFolder, readTree, removeFolder, withTempFolder, writeTree } from "../../src/system/files.ts";
 import { CHECKOUT, SHARED } from "./checkout.ts";
 
@@ -19,7 +19,7 @@ export interface DriftCase {
 }
 
 export interface DriftResult {
-  readonly verdict: Verdict;
+  readonly verdict: PatchVerdict;
   /** The vendored files; none if the update stopped. */
   readonly tree: Tree | undefined;
 }
@@ -27,7 +27,7 @@ export interface DriftResult {
 export type Score = "right" | "stopped" | "other";
 
 interface Report {
-  readonly packages: { name: string; status: string; patches: { verdict: Verdict }[] }[];
+  readonly packages: { name: string; status: string; patches: { verdict: PatchVerdict }[] }[];
 }
 
 export function readDriftCases(): DriftCase[] {

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
-import type { Workspace } from "../../src/system/control-plane/workspace.ts";
+import type { ServerGroup } from "../../src/system/control-plane/workspace.ts";
 import { until } from "./until.ts";
 
 /** A parsed line of the runtime's JSON log. A line that is not JSON, such as a stack trace, has only `msg`. */
@@ -21,7 +21,7 @@ export class RuntimeProcess {
   readonly #signal: (signal: NodeJS.Signals) => void;
 
   constructor(
-    workspace: Workspace,
+    workspace: ServerGroup,
     name: string,
     args: readonly string[],
     env: NodeJS.ProcessEnv,

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Workspace } from "../../src/system/control-plane/workspace.ts";
+import type { ServerGroup } from "../../src/system/control-plane/workspace.ts";
 import { until } from "../cluster/until.ts";
 import { reach } from "./network.ts";
 
@@ -22,11 +22,11 @@ export interface Tuning {
 
 /** Runs the engines' programs, each with its own home, temporary folder and log. They end with the workspace. */
 export class Processes {
-  readonly #workspace: Workspace;
+  readonly #workspace: ServerGroup;
   readonly #tuning: Tuning;
   readonly #endings = new Map<string, string | undefined>();
 
-  constructor(workspace: Workspace, tuning: Tuning) {
+  constructor(workspace: ServerGroup, tuning: Tuning) {
     this.#workspace = workspace;
     this.#tuning = tuning;
   }

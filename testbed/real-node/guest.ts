@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { limiter } from "../../src/base/parallel.ts";
-import type { Server, Workspace } from "../../src/system/control-plane/workspace.ts";
+import type { Server, ServerGroup } from "../../src/system/control-plane/workspace.ts";
 import { until } from "../cluster/until.ts";
 import type { Disk } from "./guest-disk.ts";
 import { KUBELET_PORT, type Place, peerOf } from "./network.ts";
@@ -27,7 +27,7 @@ export class Guest {
   /** QEMU's guest agent talks to one client at a time. */
   readonly #turn = limiter(1);
 
-  constructor(workspace: Workspace, place: Place, disk: Disk, consoleLog: string) {
+  constructor(workspace: ServerGroup, place: Place, disk: Disk, consoleLog: string) {
     this.name = place.name;
     this.#agentSocket = join(workspace.folder, `${place.name}.sock`);
     const options = [

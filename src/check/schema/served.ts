@@ -2,7 +2,7 @@ import { didYouMean } from "../../base/text.ts";
 import { isServedIn, lifecycleOf, minorOf } from "../../objects/api-lifecycle.ts";
 import { BUILTIN_KINDS, builtinApiVersions, TABLE_KUBERNETES } from "../../objects/builtin.ts";
 import type { KubeObject } from "../../objects/object.ts";
-import type { Severity, Verdict } from "../finding.ts";
+import type { FindingText, Severity } from "../finding.ts";
 
 /** A cluster that is newer than the table may accept what the table lacks, so it only gets a warning. */
 export function tableSeverity(kubernetes: string): Severity {
@@ -10,7 +10,10 @@ export function tableSeverity(kubernetes: string): Severity {
 }
 
 /** Explains why a default cluster of this Kubernetes version does not serve a built-in object, if it does not. */
-export function whyNotServed({ apiVersion, kind }: KubeObject, kubernetes: string): Omit<Verdict, "rule"> | undefined {
+export function whyNotServed(
+  { apiVersion, kind }: KubeObject,
+  kubernetes: string,
+): Omit<FindingText, "rule"> | undefined {
   const minor = minorOf(kubernetes);
   const lifecycle = lifecycleOf(apiVersion, kind);
   const listed = BUILTIN_KINDS.find((api) => api.apiVersion === apiVersion && api.kind === kind);

@@ -8,7 +8,7 @@ import { clusterFolder } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { startControlPlane } from "../../system/control-plane/control-plane.ts";
 import type { ClusterTree } from "../cluster-tree.ts";
-import { type Finding, failureFinding, type Verdict } from "../finding.ts";
+import { type Finding, type FindingText, failureFinding } from "../finding.ts";
 import { definedKinds, inBuiltinGroup } from "../kinds.ts";
 import { tableSeverity, whyNotServed } from "../schema/served.ts";
 import { syncWaves } from "../sync-order.ts";
@@ -76,7 +76,7 @@ async function applyWaves(
   }
 }
 
-function judge(tree: ClusterTree, object: KubeObject, { reason, unknown }: Refusal): Verdict {
+function judge(tree: ClusterTree, object: KubeObject, { reason, unknown }: Refusal): FindingText {
   const { kubernetes } = tree.cluster;
   const message = `the API server refuses it: ${reason}`;
   const clusterMayKnowIt =

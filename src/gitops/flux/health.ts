@@ -9,7 +9,7 @@ import { waveOf } from "../marks.ts";
 import { idleClaims } from "../needs.ts";
 import { objectsOf, type PlannedPackage } from "../plan.ts";
 import { parseStatusTest, pathsTo } from "../status-test.ts";
-import { stageOf, type Unit } from "../units.ts";
+import { phaseOf, type Unit } from "../units.ts";
 
 /** By Flux's defaults, one dead node would keep these kinds unready, and hold up the commit that repairs the node. */
 const DESPITE_A_DEAD_NODE = [
@@ -51,7 +51,7 @@ function checkedBy(unit: Unit, { release, units }: PlannedPackage): KubeObject[]
   if (unit.part === "crds") return undefined;
   if (release.sync.wait === false) return hooks;
 
-  const post = units.filter(({ part }) => stageOf(part) === "post");
+  const post = units.filter(({ part }) => phaseOf(part) === "post");
   const startsAtOnce = objectsOf(post).some((object) => isJob(object) && waveOf(object) === 0);
   const unawaited = startsAtOnce ? units.filter(({ part }) => part === "main" || part === "resources") : [];
   if (unawaited.includes(unit)) return hooks;

@@ -2,7 +2,7 @@ import { type Fields, groupKindOf, groupOf, isEncrypted, type KubeObject } from 
 import type { SyncSettings } from "../../project/config/sync.ts";
 import { FLUX, ROOT } from "../marks.ts";
 import { type PlannedPackage, pathIn, type SyncPlan } from "../plan.ts";
-import { packageOfUnit, stageOf, type Unit } from "../units.ts";
+import { packageOfUnit, phaseOf, type Unit } from "../units.ts";
 import { firstSyncFields } from "./first-sync.ts";
 import { healthFields } from "./health.ts";
 
@@ -35,7 +35,7 @@ export function unitKustomization(plan: SyncPlan, unit: Unit, planned: PlannedPa
     prune,
     deletionPolicy: prune && unit.part === "resources" ? "WaitForTermination" : undefined,
     interval: sync.interval ?? "10m",
-    timeout: sync.timeout ?? (["pre", "post"].includes(stageOf(unit.part)) ? "10m" : "5m"),
+    timeout: sync.timeout ?? (["pre", "post"].includes(phaseOf(unit.part)) ? "10m" : "5m"),
     suspend: sync.suspend || undefined,
     serviceAccountName: sync.serviceAccount,
     decryption: unit.objects.some(isEncrypted)

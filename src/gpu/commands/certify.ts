@@ -1,6 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Certification, MAX_CERTIFICATION_NODES } from "../../api/certification.ts";
-import { isConcluded } from "../rules/finished.ts";
 import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import { POLICY_LABEL } from "../../api/node-readiness.ts";
 import { KubegraftError, UsageError } from "../../base/errors.ts";
@@ -10,6 +9,7 @@ import { ApiError } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { controlledBy } from "../../kube/owners.ts";
 import type { Node } from "../../kube/resources.ts";
+import { isConcluded } from "../rules/finished.ts";
 import { readRecord } from "../rules/node-record.ts";
 import { groupOf, policiesSelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";

@@ -1,9 +1,8 @@
 import { RELEASE_ANNOTATION } from "../../api/node-readiness.ts";
-import { isTainted, isUnprovenTaint } from "../rules/node-record.ts";
 import { isRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { NODES, type Node, pathOf } from "../../kube/resources.ts";
-import { readRecord } from "../rules/node-record.ts";
+import { isTainted, isUnprovenTaint, readRecord } from "../rules/node-record.ts";
 
 const MOST_TRIES = 10;
 

@@ -1,13 +1,12 @@
 import { Certification, type Link } from "../../api/certification.ts";
-import { isConcluded } from "../rules/finished.ts";
 import { CheckRun, type FailureLog } from "../../api/check-run.ts";
 import { GpuReadinessPolicy, PROVEN_CONDITION, type ReadinessPolicyStatus } from "../../api/gpu-readiness-policy.ts";
-import { type NodeRecord, type Readiness } from "../../api/node-readiness.ts";
-import { isTainted } from "../rules/node-record.ts";
+import type { NodeRecord, Readiness } from "../../api/node-readiness.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import type { Node } from "../../kube/resources.ts";
+import { isConcluded } from "../rules/finished.ts";
 import { unresolvedLinks } from "../rules/links.ts";
-import { readRecord } from "../rules/node-record.ts";
+import { isTainted, readRecord } from "../rules/node-record.ts";
 import { policiesSelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
 

@@ -1,12 +1,12 @@
 import { CERTIFICATION_LABEL, Certification, type CertificationMember } from "../../api/certification.ts";
-import { isConcluded } from "../rules/finished.ts";
 import { GpuReadinessPolicy } from "../../api/gpu-readiness-policy.ts";
 import type { NodeRecord } from "../../api/node-readiness.ts";
-import { selects } from "../../kube/selector.ts";
 import { remember } from "../../base/parallel.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import type { Node } from "../../kube/resources.ts";
+import { selects } from "../../kube/selector.ts";
 import type { Store } from "../../kube/store.ts";
+import { isConcluded } from "../rules/finished.ts";
 import { readRecord } from "../rules/node-record.ts";
 import { policiesSelecting } from "../rules/selection.ts";
 import { RUNS, type TrimmedRun, trimRun } from "./certifications/run.ts";

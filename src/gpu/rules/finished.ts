@@ -1,5 +1,5 @@
-import { type CheckRunStatus } from "../../api/check-run.ts";
-import { type Certification } from "../../api/certification.ts";
+import type { Certification } from "../../api/certification.ts";
+import type { CheckRunStatus } from "../../api/check-run.ts";
 
 export function isConcluded({ status }: Pick<Certification, "status">): boolean {
   return status?.finishedAt !== undefined;

@@ -1,7 +1,7 @@
 import type { GpuReadinessPolicy, Isolation } from "../../api/gpu-readiness-policy.ts";
 import type { Labels, Stored } from "../../api/resource.ts";
-import { selects } from "../../kube/selector.ts";
 import { compareText } from "../../base/text.ts";
+import { selects } from "../../kube/selector.ts";
 
 /** Returns the policies that select a node, oldest first. The first one manages the node. */
 export function policiesSelecting(policies: readonly GpuReadinessPolicy[], labels?: Labels): GpuReadinessPolicy[] {

@@ -1,7 +1,7 @@
-import { type CheckRun } from "../../api/check-run.ts";
-import { isFinished } from "../rules/finished.ts";
+import type { CheckRun } from "../../api/check-run.ts";
 import { controllerOf } from "../../kube/owners.ts";
 import type { Job, Pod } from "../../kube/resources.ts";
+import { isFinished } from "../rules/finished.ts";
 import { holdsGpus } from "./pods.ts";
 import { attemptOf } from "./workload/attempt.ts";
 

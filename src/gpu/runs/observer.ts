@@ -1,10 +1,10 @@
 import { CheckRun } from "../../api/check-run.ts";
-import { isFinished } from "../rules/finished.ts";
 import { MANAGED_BY } from "../../api/names.ts";
 import type { Resource, Stored } from "../../api/resource.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { JOBS, type Job, type Node, PODS, type Pod } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
+import { isFinished } from "../rules/finished.ts";
 import type { ObservedRun } from "./step.ts";
 import { ROLE_LABEL, type Role, RUN_ANNOTATION, RUN_LABEL, RunAttempt } from "./workload/attempt.ts";
 

@@ -1,7 +1,7 @@
-import { type Stored } from "../../api/resource.ts";
-import { controllerOf } from "../../kube/owners.ts";
+import type { Stored } from "../../api/resource.ts";
 import { ignoring, isFinalRefusal } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { controllerOf } from "../../kube/owners.ts";
 import type { AttemptObject } from "./workload/attempt-objects.ts";
 
 /** A create that failed in a way that no retry can fix. */

@@ -1,8 +1,8 @@
 import { CheckRun, type CheckRunStatus } from "../../api/check-run.ts";
-import { isFinished } from "../rules/finished.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { EVENTS, JOBS } from "../../kube/resources.ts";
+import { isFinished } from "../rules/finished.ts";
 import { AttemptEvidence, type OutcomeWithLog, tooSlow } from "./evidence.ts";
 import { spentJobs } from "./leftovers.ts";
 import { PodLogs } from "./logs.ts";

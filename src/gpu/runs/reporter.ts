@@ -1,7 +1,7 @@
 import { Counter, Gauge, Histogram } from "prom-client";
-import { type CheckRun } from "../../api/check-run.ts";
-import { isFinished } from "../rules/finished.ts";
+import type { CheckRun } from "../../api/check-run.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
+import { isFinished } from "../rules/finished.ts";
 import type { CachedRun } from "./observer.ts";
 
 const QUIET_REASONS = ["Starting"];

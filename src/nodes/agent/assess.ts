@@ -3,7 +3,7 @@ import type { NodePlan } from "../../api/node-state.ts";
 import { KubegraftError } from "../../base/errors.ts";
 import { isEmptyChange } from "../rules/change.ts";
 import { describeConflict } from "../rules/conflicts.ts";
-import { decide, type DecidedAction } from "../rules/decide.ts";
+import { type DecidedAction, decide } from "../rules/decide.ts";
 import type { DesiredItems } from "../rules/merge.ts";
 import { planOf } from "../rules/plan.ts";
 import type { DisruptionRules } from "../rules/policy.ts";

@@ -2,10 +2,9 @@
 
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
 import { REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
-import { isTainted } from "../../gpu/rules/node-record.ts";
 import { type NodePlan, RETRY_ANNOTATION, type Turn } from "../../api/node-state.ts";
 import { millisecondsOf } from "../../base/duration.ts";
-import { answerTo, readRecord } from "../../gpu/rules/node-record.ts";
+import { answerTo, isTainted, readRecord } from "../../gpu/rules/node-record.ts";
 import { describePlan } from "../rules/plan.ts";
 import type { Hold } from "./hold.ts";
 import { haltsRollout, isReady, isSkipped, type RolloutMember } from "./member.ts";

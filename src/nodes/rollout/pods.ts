@@ -1,6 +1,6 @@
 import { CONTROLLER } from "../../api/names.ts";
-import { controllerOf } from "../../kube/owners.ts";
 import type { KubeClient } from "../../kube/client.ts";
+import { controllerOf } from "../../kube/owners.ts";
 import { CORDON_TAINT, livePodsOn, PODS, type Pod } from "../../kube/resources.ts";
 
 const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";

@@ -1,6 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { isTainted } from "../../gpu/rules/node-record.ts";
 import type { NodePlan, Turn } from "../../api/node-state.ts";
+import { isTainted } from "../../gpu/rules/node-record.ts";
 import { clip, timestampOf } from "../../kube/format.ts";
 import { needsDrain } from "../rules/actions.ts";
 import { hasFailedChecks, type RolloutMember } from "./member.ts";

@@ -10,7 +10,7 @@ import { historiesOf, type WithAndWithout } from "./histories.ts";
 import type { Inventory } from "./successors.ts";
 
 /** The objects of one render. It must be a steady render, so that every difference is a real change. */
-export interface Rendering {
+export interface SteadyRender {
   readonly objects: readonly KubeObject[];
   /** The keys that an object's YAML repeats. `object` is that object's `identityOf`. */
   readonly duplicateKeys: readonly { readonly object: string; readonly key: string }[];
@@ -18,9 +18,9 @@ export interface Rendering {
 
 export interface UpgradeRenders {
   /** The old upstream, without and with the patch. */
-  readonly before: WithAndWithout<Rendering>;
+  readonly before: WithAndWithout<SteadyRender>;
   /** The new upstream, without and with the carried patch. */
-  readonly after: WithAndWithout<Rendering>;
+  readonly after: WithAndWithout<SteadyRender>;
 }
 
 /** Messages for the user. They name objects and fields but never a value, which could come from a Secret. */
@@ -31,7 +31,7 @@ export interface EffectVerdict {
 
 /** Judges whether a text patch, carried over an upgrade, still does to the rendered objects what it did. */
 export function compareEffects({ before, after }: UpgradeRenders): EffectVerdict {
-  const inventories = (renders: WithAndWithout<Rendering>): WithAndWithout<Inventory> => ({
+  const inventories = (renders: WithAndWithout<SteadyRender>): WithAndWithout<Inventory> => ({
     without: groupBy(renders.without.objects, identityOf),
     with: groupBy(renders.with.objects, identityOf),
   });
@@ -44,8 +44,8 @@ export function compareEffects({ before, after }: UpgradeRenders): EffectVerdict
   };
 }
 
-function judgeDuplicateKeys(before: WithAndWithout<Rendering>, after: WithAndWithout<Rendering>): EffectVerdict {
-  const addedIn = ({ without, with: patched }: WithAndWithout<Rendering>): Rendering["duplicateKeys"] =>
+function judgeDuplicateKeys(before: WithAndWithout<SteadyRender>, after: WithAndWithout<SteadyRender>): EffectVerdict {
+  const addedIn = ({ without, with: patched }: WithAndWithout<SteadyRender>): SteadyRender["duplicateKeys"] =>
     patched.duplicateKeys.filter((one) => !without.duplicateKeys.some((other) => isDeepStrictEqual(one, other)));
   const verdict: EffectVerdict = { stops: [], warnings: [] };
   for (const duplicate of addedIn(after)) {

@@ -1,6 +1,6 @@
 import { diffLines } from "../text/diff.ts";
 import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
-import { type Edit, editsOf, GONE, type Matching, matchingOf, matchLines } from "../text/match.ts";
+import { editsOf, GONE, type LineEdit, type Matching, matchingOf, matchLines } from "../text/match.ts";
 import { isContent, isDistinctive, keyAndValue } from "../text/syntax.ts";
 import type { YamlStructure } from "./yaml-structure.ts";
 
@@ -39,7 +39,7 @@ function matchText(base: Lines, lines: Lines): Matching {
 /** Adds edited lines to a matching. It also looks past chance matches, such as the end of an unrelated comment. */
 function pairEdited(coarse: Matching, base: Lines, lines: Lines): Matching {
   const matching = refine(coarse, base, lines, matchEdited);
-  const stretches: Edit[] = [];
+  const stretches: LineEdit[] = [];
   for (const edit of editsOf(coarse, lines.length)) {
     const last = stretches.at(-1);
     if (!last || base.slice(last.end, edit.start).some(isDistinctive)) stretches.push(edit);

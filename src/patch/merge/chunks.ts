@@ -1,5 +1,5 @@
 import { type Lines, squeeze } from "../text/lines.ts";
-import { type Edit, editsOf, GONE } from "../text/match.ts";
+import { editsOf, GONE, type LineEdit } from "../text/match.ts";
 import type { AlignedSide } from "./align.ts";
 
 /** One of the two changed sides. In an upgrade, ours is the patch and theirs is the new upstream. */
@@ -9,7 +9,7 @@ export interface AlignedSides extends Readonly<Record<Who, AlignedSide>> {
   readonly base: Lines;
 }
 
-export interface SideEdit extends Edit {
+export interface SideEdit extends LineEdit {
   readonly who: Who;
 }
 

@@ -1,5 +1,5 @@
 import { indentOf, isBlank, type Lines } from "./lines.ts";
-import { type Edit, editsOf, matchLines } from "./match.ts";
+import { editsOf, type LineEdit, matchLines } from "./match.ts";
 import { isContent, nestingOf, startsDocument } from "./syntax.ts";
 
 const FURTHEST_SLIDE = 200;
@@ -9,10 +9,10 @@ const FURTHEST_SLIDE = 200;
  * cut at several lines with the same result. A merge needs the cut that the author made, so each such edit slides to
  * where it covers whole blocks.
  */
-export function diffLines(before: Lines, after: Lines, key = (line: string): string => line): Edit[] {
+export function diffLines(before: Lines, after: Lines, key = (line: string): string => line): LineEdit[] {
   const [a, b] = [before.map(key), after.map(key)];
   const pending = editsOf(matchLines(a, b), b.length).reverse();
-  const settled: Edit[] = [];
+  const settled: LineEdit[] = [];
 
   for (let edit = pending.pop(); edit; edit = pending.pop()) {
     const kind = kindOf(edit);
@@ -42,15 +42,15 @@ export function diffLines(before: Lines, after: Lines, key = (line: string): str
   return settled;
 }
 
-function kindOf(edit: Edit): "insert" | "delete" | "replace" {
+function kindOf(edit: LineEdit): "insert" | "delete" | "replace" {
   return edit.start === edit.end ? "insert" : edit.from === edit.to ? "delete" : "replace";
 }
 
-function slide({ start, end, from, to }: Edit, by: number): Edit {
+function slide({ start, end, from, to }: LineEdit, by: number): LineEdit {
   return { start: start + by, end: end + by, from: from + by, to: to + by };
 }
 
-function join(first: Edit, second: Edit): Edit {
+function join(first: LineEdit, second: LineEdit): LineEdit {
   return { start: first.start, end: second.end, from: first.from, to: second.to };
 }
 

@@ -6,7 +6,7 @@ export type Matching = Int32Array;
 export const GONE = -1;
 
 /** Old lines `start` to `end` became new lines `from` to `to`. Ends are exclusive. */
-export interface Edit {
+export interface LineEdit {
   readonly start: number;
   readonly end: number;
   readonly from: number;
@@ -31,8 +31,8 @@ export function matchLines(before: Lines, after: Lines): Matching {
 }
 
 /** Returns the stretches between matched lines. */
-export function editsOf(matching: Matching, newLength: number): Edit[] {
-  const edits: Edit[] = [];
+export function editsOf(matching: Matching, newLength: number): LineEdit[] {
+  const edits: LineEdit[] = [];
   let [start, from] = [0, 0];
   for (let end = 0; end <= matching.length; end++) {
     const to = matching[end] ?? newLength;
@@ -43,7 +43,7 @@ export function editsOf(matching: Matching, newLength: number): Edit[] {
   return edits;
 }
 
-export function matchingOf(edits: readonly Edit[], oldLength: number): Matching {
+export function matchingOf(edits: readonly LineEdit[], oldLength: number): Matching {
   const matching = new Int32Array(oldLength).fill(GONE);
   let [i, j] = [0, 0];
   for (const edit of edits) {

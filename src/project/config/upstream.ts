@@ -98,6 +98,6 @@ export const stepSchemas = {
   }),
 };
 
-export type StepKind = keyof typeof stepSchemas;
-export type StepOf<Kind extends StepKind> = z.output<(typeof stepSchemas)[Kind]>;
-export type Step = StepOf<StepKind>;
+export type PrepareStepKind = keyof typeof stepSchemas;
+export type PrepareStepOf<Kind extends PrepareStepKind> = z.output<(typeof stepSchemas)[Kind]>;
+export type PrepareStep = PrepareStepOf<PrepareStepKind>;

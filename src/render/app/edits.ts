@@ -10,17 +10,17 @@ import { checkDependencies, ownChartRelease } from "../../project/clusters.ts";
 import { findGenerated } from "../generated/fields.ts";
 import { withCommittedValues } from "../generated/keep.ts";
 import { isWritten, jobFor } from "../job.ts";
-import type { Draft, Failure, Job, Pass } from "../model.ts";
+import type { Draft, Failure, PackageJob, Pass } from "../model.ts";
 import { patchObjects } from "../patch.ts";
 import { stopOn } from "../retry.ts";
 import { clusterScopes, guessWarnings, Placer, type Scopes } from "../scope.ts";
 import type { AppResult } from "./run.ts";
 
 /** The drafts of the app's own charts, and of the packages that it took hold of and that this pass writes. */
-export function editedDrafts(pass: Pass, app: AppResult, vendoredScopes: Scopes): Map<Job, Draft> {
+export function editedDrafts(pass: Pass, app: AppResult, vendoredScopes: Scopes): Map<PackageJob, Draft> {
   const ownKinds = customKinds(app.charts.flatMap(({ objects }) => objects));
   const scopes = new Map([...vendoredScopes, ...clusterScopes(ownKinds, pass.project.config.scopes)]);
-  const drafts = new Map<Job, Draft>();
+  const drafts = new Map<PackageJob, Draft>();
   const failures: Failure[] = [];
   for (const chart of app.charts) {
     const given = app.given.get(chart.name);
@@ -52,7 +52,7 @@ export function dependenciesOf({ project, cluster }: Pass, { charts }: AppResult
   return dependsOn;
 }
 
-function withEdits(job: Job, draft: Draft, chart: AppChart, app: AppResult, scopes: Scopes): Draft {
+function withEdits(job: PackageJob, draft: Draft, chart: AppChart, app: AppResult, scopes: Scopes): Draft {
   const placer = new Placer(scopes);
   const steady = app.steady.find(({ name }) => name === chart.name)?.objects;
   const edited = {
@@ -65,7 +65,7 @@ function withEdits(job: Job, draft: Draft, chart: AppChart, app: AppResult, scop
 }
 
 /** A field is kept as it is after the app's edits, but the app copies it as it is before them. */
-function strayCopyWarnings(job: Job, { objects, steady }: Draft): Notice[] {
+function strayCopyWarnings(job: PackageJob, { objects, steady }: Draft): Notice[] {
   if (steady === undefined) return [];
   const kept = withCommittedValues(job, findGenerated(objects, steady));
   return objects

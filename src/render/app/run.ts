@@ -10,7 +10,7 @@ import { APP_FILE } from "../../project/layout.ts";
 import { declaredNames } from "../../project/project.ts";
 import { findGenerated, holdsGeneratedSecret } from "../generated/fields.ts";
 import { withCommittedValues } from "../generated/keep.ts";
-import type { Draft, Job, Pass } from "../model.ts";
+import type { Draft, PackageJob, Pass } from "../model.ts";
 import { PackagesFailed } from "../retry.ts";
 import type { Schedule } from "../schedule.ts";
 import { type Answerer, AppError, startApp } from "./process.ts";
@@ -28,7 +28,7 @@ export interface AppResult {
 }
 
 interface Given {
-  readonly job: Job;
+  readonly job: PackageJob;
   readonly draft: Draft;
 }
 
@@ -70,7 +70,7 @@ export function answerer(pass: Pass, schedule: Schedule, given: Map<string, Give
   };
 }
 
-function shownAs(job: Job, draft: Draft | undefined): GivenPackage {
+function shownAs(job: PackageJob, draft: Draft | undefined): GivenPackage {
   const { name, namespace, secrets } = job.release;
   const entries = draft ? findGenerated(draft.objects, draft.steady ?? []) : job.previous.objects;
   const objects = draft?.steady ? withCommittedValues(job, entries) : entries.map(({ object }) => object);

@@ -5,7 +5,7 @@ import { indent } from "../../base/text.ts";
 import { withSubstitutionOf } from "../../gitops/rules.ts";
 import { describeObject, identityOf, isEncrypted, type KubeObject, setValueAt, valueAt } from "../../objects/object.ts";
 import type { Release } from "../../project/clusters.ts";
-import type { Job, Settled } from "../model.ts";
+import type { PackageJob, Settled } from "../model.ts";
 import { committedFor } from "./committed.ts";
 import {
   describeField,
@@ -34,7 +34,7 @@ interface Doubt {
  * A package's generated values are one set, so that a certificate and its CA stay a pair. Either all are kept or all are
  * new, unless the user chooses to mix them.
  */
-export function keepGeneratedValues(job: Job, settled: Settled): Settled {
+export function keepGeneratedValues(job: PackageJob, settled: Settled): Settled {
   const { release, generated: choice } = job;
   const fresh = settled.objects;
   const previous = committedFor(job, fresh);
@@ -53,7 +53,7 @@ export function keepGeneratedValues(job: Job, settled: Settled): Settled {
 }
 
 /** Puts the committed values in without any check, so that the app reads what will be written. It skips ciphertext. */
-export function withCommittedValues(job: Job, fresh: readonly TrackedObject[]): KubeObject[] {
+export function withCommittedValues(job: PackageJob, fresh: readonly TrackedObject[]): KubeObject[] {
   const clear = committedFor(job, fresh).filter(({ object }) => !isEncrypted(object));
   const committed = committedFields(fresh, clear);
   return fresh.map((entry) => restore(entry, committed).object);

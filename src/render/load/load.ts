@@ -6,13 +6,13 @@ import { changedPaths, safePath, subtree } from "../../base/tree.ts";
 import { KUSTOMIZATION_FILES } from "../../prepare/object-steps.ts";
 import { readTree } from "../../system/files.ts";
 import { findTool } from "../../system/tools/find.ts";
-import type { Input, Job, Loaded } from "../model.ts";
+import type { Input, Loaded, PackageJob } from "../model.ts";
 import { loadChart } from "./chart.ts";
 import { readManifests } from "./manifests.ts";
 import { kustomizeBuild } from "./programs.ts";
 import { loadRuntime } from "./runtime.ts";
 
-export type LoadJob = Pick<Job, "project" | "release" | "dependencies">;
+export type LoadJob = Pick<PackageJob, "project" | "release" | "dependencies">;
 export type LoadStage = typeof loadPackage;
 
 /** Given what a chart renders at its `install`, this renders the upgrade that follows. */

@@ -7,7 +7,7 @@ import { unitsOf } from "../../gitops/units.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { formatFirstRender } from "../first-render.ts";
 import { assertValuesAreCommitted } from "../generated/sops.ts";
-import type { Assembled, Finished, Job, Pass, Written } from "../model.ts";
+import type { Assembled, Finished, PackageJob, Pass, Written } from "../model.ts";
 import { forEachJob, stopOn } from "../retry.ts";
 import { toFiles } from "./object-files.ts";
 import { namespacesToCreate, ownerConflicts } from "./ownership.ts";
@@ -22,7 +22,7 @@ interface Folders extends Written {
 /** `dependsOn` has a key for every package that the settings or the app declare. */
 export async function assembleFolders(
   pass: Pass,
-  unordered: ReadonlyMap<Job, Finished>,
+  unordered: ReadonlyMap<PackageJob, Finished>,
   dependsOn: ReadonlyMap<string, unknown>,
 ): Promise<Folders> {
   const { request, cluster, previous } = pass;
@@ -37,7 +37,8 @@ export async function assembleFolders(
 
   stopOn(ownerConflicts(finished, unwritten));
   const namespaces = namespacesToCreate(pass, finished, unwritten);
-  const assemble = (job: Job, each: Finished) => assembleFolder(job, each, namespaces.get(job.release.name) ?? []);
+  const assemble = (job: PackageJob, each: Finished) =>
+    assembleFolder(job, each, namespaces.get(job.release.name) ?? []);
   const packages = [...(await forEachJob(finished, assemble)).values()];
 
   return {
@@ -56,7 +57,11 @@ export async function assembleFolders(
 }
 
 /** Adds the Namespaces that the package creates, and the kustomization files. */
-async function assembleFolder(job: Job, finished: Finished, namespaces: readonly KubeObject[]): Promise<Assembled> {
+async function assembleFolder(
+  job: PackageJob,
+  finished: Finished,
+  namespaces: readonly KubeObject[],
+): Promise<Assembled> {
   if (finished.encrypts) await assertValuesAreCommitted(job.project, job.release);
   const objects = namespaces.map((object) => ({ object, generated: [] }));
   const added = objects.length > 0 ? (await toFiles(job, { ...finished, objects, formerSelf: undefined })).files : [];

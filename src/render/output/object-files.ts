@@ -5,8 +5,8 @@ import type { Notice } from "../../base/notice.ts";
 import { withRevision } from "../../gitops/job-runs.ts";
 import { idleClaims } from "../../gitops/needs.ts";
 import { outlineOf } from "../../gitops/outline.ts";
-import { applySyncRules } from "../../gitops/rules.ts";
 import { assignParts } from "../../gitops/phases.ts";
+import { applySyncRules } from "../../gitops/rules.ts";
 import { type Part, unitsOf } from "../../gitops/units.ts";
 import { assignWaves } from "../../gitops/waves.ts";
 import { describeObject, isEncrypted, type KubeObject } from "../../objects/object.ts";
@@ -16,15 +16,15 @@ import { fileNamesOf } from "../file-names.ts";
 import { holdsGeneratedSecret, type TrackedObject } from "../generated/fields.ts";
 import { formatRecord } from "../generated/records.ts";
 import { encryptSecret, recipientWarnings } from "../generated/sops.ts";
-import type { Finished, Job, Settled } from "../model.ts";
+import type { Finished, PackageJob, Settled } from "../model.ts";
 import { markedText } from "./rendered-folder.ts";
 import { type ObjectFile, revisionOf } from "./rendered-package.ts";
 
-export async function toFiles({ project, release, previous }: Job, settled: Settled): Promise<Finished> {
+export async function toFiles({ project, release, previous }: PackageJob, settled: Settled): Promise<Finished> {
   const { objects: entries, formerSelf, firstRender, facts } = settled;
   const objects = entries.map(({ object }) => object);
   const names = fileNamesOf(objects, release.namespace);
-  const parts = assignParts(objects, (object) => formerSelf?.stages.get(names.get(object) ?? ""));
+  const parts = assignParts(objects, (object) => formerSelf?.phases.get(names.get(object) ?? ""));
   const partOf = (object: KubeObject): Part => parts.get(object) ?? "main";
   const waves = assignWaves(parts, release.sync);
   const placed = objects.map((object) => ({ object, part: partOf(object) }));

@@ -3,17 +3,20 @@ import { remember } from "../../base/parallel.ts";
 import { missingNamespaces } from "../../gitops/namespaces.ts";
 import { describeObject, identityOf, type KubeObject } from "../../objects/object.ts";
 import { fileNameOf } from "../file-names.ts";
-import type { Failure, Finished, Job, Pass } from "../model.ts";
+import type { Failure, Finished, PackageJob, Pass } from "../model.ts";
 import type { RenderedPackage } from "./rendered-package.ts";
 
 /** Two packages with one object would overwrite each other, and either could prune it. The newer owner fails. */
-export function ownerConflicts(finished: ReadonlyMap<Job, Finished>, unwritten: readonly RenderedPackage[]): Failure[] {
-  const owners = new Map<string, { name: string; job?: Job }>();
+export function ownerConflicts(
+  finished: ReadonlyMap<PackageJob, Finished>,
+  unwritten: readonly RenderedPackage[],
+): Failure[] {
+  const owners = new Map<string, { name: string; job?: PackageJob }>();
   for (const { name, outlines } of unwritten) {
     for (const { object } of outlines) owners.set(identityOf(object), { name });
   }
-  const errors = new Map<Job, KubegraftError>();
-  const refuse = (job: Job, object: KubeObject, other: string): void => {
+  const errors = new Map<PackageJob, KubegraftError>();
+  const refuse = (job: PackageJob, object: KubeObject, other: string): void => {
     const message = `${describeObject(object)} belongs to both ${other} and ${job.release.name} in cluster ${job.release.cluster}`;
     const hint = "Drop it from one of them, with a value or a `dropObjects` step, and render both.";
     remember(errors, job, () => new KubegraftError("two-owners", message, { hint }));
@@ -33,7 +36,7 @@ export function ownerConflicts(finished: ReadonlyMap<Job, Finished>, unwritten: 
 /** Flux creates no namespace, so each one that is used and that no package ships is added to one package. */
 export function namespacesToCreate(
   { project, cluster }: Pass,
-  finished: ReadonlyMap<Job, Finished>,
+  finished: ReadonlyMap<PackageJob, Finished>,
   unwritten: readonly RenderedPackage[],
 ): Map<string, KubeObject[]> {
   const namespaceNamed = (name: string): KubeObject => {
@@ -55,6 +58,6 @@ export function namespacesToCreate(
   return created;
 }
 
-function hadObject({ previous, release }: Job, object: KubeObject): boolean {
-  return previous.stages.has(fileNameOf(object, release.namespace));
+function hadObject({ previous, release }: PackageJob, object: KubeObject): boolean {
+  return previous.phases.has(fileNameOf(object, release.namespace));
 }

@@ -3,7 +3,7 @@ import { KubegraftError } from "../../base/errors.ts";
 import { remember } from "../../base/parallel.ts";
 import { sha256 } from "../../base/tree.ts";
 import { outlineOf } from "../../gitops/outline.ts";
-import { isPart, type Part, type Stage, stageOf } from "../../gitops/units.ts";
+import { isPart, type Part, type Phase, phaseOf } from "../../gitops/units.ts";
 import { type CustomKind, customKinds } from "../../objects/crds.ts";
 import { objectsIn } from "../../objects/documents.ts";
 import type { KubeObject } from "../../objects/object.ts";
@@ -60,7 +60,7 @@ export class RenderedPackage {
   private readonly parsed = new Map<string, RenderedObject[]>();
   private readonly known: KnownOutlines | undefined;
   private outlined: Outlines | undefined;
-  private staged: Map<string, Stage> | undefined;
+  private phased: Map<string, Phase> | undefined;
   private synced: string[] | undefined;
 
   constructor(root: string, cluster: string, name: string, known?: KnownOutlines) {
@@ -111,10 +111,10 @@ export class RenderedPackage {
     return this.paths.filter((path) => files.has(posix.basename(path))).flatMap((path) => this.read(path));
   }
 
-  /** The stage of each object, by its file's name. */
-  get stages(): Map<string, Stage> {
-    this.staged ??= new Map(this.paths.map((path) => [posix.basename(path), stageOf(posix.dirname(path) as Part)]));
-    return this.staged;
+  /** The phase of each object, by its file's name. */
+  get phases(): Map<string, Phase> {
+    this.phased ??= new Map(this.paths.map((path) => [posix.basename(path), phaseOf(posix.dirname(path) as Part)]));
+    return this.phased;
   }
 
   objectFiles(paths: readonly string[]): ObjectFile[] {

@@ -1,4 +1,4 @@
-import { type Edit, editsOf, matchLines } from "../../patch/text/match.ts";
+import { editsOf, type LineEdit, matchLines } from "../../patch/text/match.ts";
 
 const CONTEXT = 2;
 const JSON_TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\],:]|[^\s{}[\],:"]+/g;
@@ -44,7 +44,8 @@ function isJson(text: string): boolean {
 function diffLines(before: readonly string[], after: readonly string[]): string[] {
   const edits = editsOf(matchLines(before, after), after.length);
   const marked = (mark: string, lines: readonly string[]): string[] => lines.map((line) => `${mark} ${line}`);
-  const adjoin = (a: Edit | undefined, b: Edit | undefined): boolean => !!a && !!b && b.start - a.end <= 2 * CONTEXT;
+  const adjoin = (a: LineEdit | undefined, b: LineEdit | undefined): boolean =>
+    !!a && !!b && b.start - a.end <= 2 * CONTEXT;
   return edits.flatMap((edit, index) => {
     const next = edits[index + 1];
     const opening = (): string[] => [
@@ -64,7 +65,7 @@ function diffLines(before: readonly string[], after: readonly string[]): string[
 const FURTHEST_KEY = 2000;
 
 /** Returns the line number of an edit and, in YAML or JSON, the keys that enclose it. */
-function headingOf(before: readonly string[], after: readonly string[], { start, from, to }: Edit): string {
+function headingOf(before: readonly string[], after: readonly string[], { start, from, to }: LineEdit): string {
   const [lines, at] = to > from ? [after, from] : [before, start];
   const indentOf = (line: string): number => line.search(/[^\s-]/);
   const keys: string[] = [];

@@ -1,7 +1,7 @@
 // Git does not record the labels of nodes, so a change is tried on sample nodes that cover every case.
 
 import type { Labels } from "../../api/resource.ts";
-import { type LabelSelector } from "../../api/selector.ts";
+import type { LabelSelector } from "../../api/selector.ts";
 import { selects } from "../../kube/selector.ts";
 import { groupsOf, sortedSet } from "../collections.ts";
 

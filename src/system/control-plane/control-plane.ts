@@ -13,7 +13,7 @@ import { indent } from "../../base/text.ts";
 import { timed } from "../../base/trace.ts";
 import { publicUrl } from "../http/url.ts";
 import { findTool } from "../tools/find.ts";
-import { type Server, Workspace } from "./workspace.ts";
+import { type Server, ServerGroup } from "./workspace.ts";
 
 const HOST = "127.0.0.1";
 const START_SECONDS = 120;
@@ -46,7 +46,7 @@ export interface ControlPlane {
   /** The paths of the server's key and of its certificate, which is its own authority. */
   readonly tls: { readonly cert: string; readonly key: string };
   /** Any process that is started in this workspace stops with the control plane. */
-  readonly workspace: Workspace;
+  readonly workspace: ServerGroup;
   /** Acts as a cluster administrator. Any HTTP status is a result; only getting no answer is an error. */
   request(method: string, path: string, options?: ApiRequestBody): Promise<ApiResponse>;
   /** Kills the API server, and resolves when a new one is ready at the same address with the same objects. */
@@ -62,7 +62,7 @@ export async function startControlPlane(notify: Notify, options: ControlPlaneOpt
   const etcdUrl = `http://${HOST}:${clientPort}`;
   const token = randomBytes(16).toString("hex");
   const agent = new Agent({ keepAlive: true });
-  const workspace = new Workspace();
+  const workspace = new ServerGroup();
   const certificates = join(workspace.folder, "certificates");
   const tls = { cert: join(certificates, "apiserver.crt"), key: join(certificates, "apiserver.key") };
   const startApiServer = (): Server =>

@@ -16,16 +16,16 @@ export interface Server {
 }
 
 /** A private temporary folder and the servers that run in it. Neither outlives this process. */
-export class Workspace {
-  static readonly #open = new Set<Workspace>();
+export class ServerGroup {
+  static readonly #open = new Set<ServerGroup>();
 
   readonly folder = mkdtempSync(join(tmpdir(), "kubegraft-control-plane-"));
   readonly #children: ChildProcess[] = [];
   readonly #endings: Promise<void>[] = [];
 
   constructor() {
-    if (Workspace.#open.size === 0) Workspace.#listen("on");
-    Workspace.#open.add(this);
+    if (ServerGroup.#open.size === 0) ServerGroup.#listen("on");
+    ServerGroup.#open.add(this);
   }
 
   start(program: string, args: readonly string[]): Server {
@@ -77,23 +77,23 @@ export class Workspace {
 
   #remove(): void {
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
-    if (Workspace.#open.delete(this) && Workspace.#open.size === 0) Workspace.#listen("off");
+    if (ServerGroup.#open.delete(this) && ServerGroup.#open.size === 0) ServerGroup.#listen("off");
   }
 
   static #listen(method: "on" | "off"): void {
-    process[method]("exit", Workspace.#discardAll);
-    for (const signal of SIGNALS) process[method](signal, Workspace.#onSignal);
+    process[method]("exit", ServerGroup.#discardAll);
+    for (const signal of SIGNALS) process[method](signal, ServerGroup.#onSignal);
   }
 
   static #discardAll(): void {
-    for (const workspace of Workspace.#open) {
+    for (const workspace of ServerGroup.#open) {
       workspace.#kill();
       workspace.#remove();
     }
   }
 
   static #onSignal(signal: NodeJS.Signals): void {
-    Workspace.#discardAll();
+    ServerGroup.#discardAll();
     // Listening for the signal switched off Node's default, which is to exit. Raise it again to get that default.
     if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
   }

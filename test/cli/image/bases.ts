@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { sha256 } from "../../../src/base/tree.ts";
-import { type Descriptor, Layout, MEDIA } from "../../../src/image/layout.ts";
+import { type Descriptor, MEDIA, OciLayout } from "../../../src/image/layout.ts";
 import { tempFolder } from "../../support/folders.ts";
 
 const DOCKER = {
@@ -18,7 +18,7 @@ const DISTROLESS = { Entrypoint: ["/nodejs/bin/node"], Env: ["SSL_CERT_FILE=/etc
 /** The folder of an OCI layout that stands for a Node image. Each platform's one file names it. */
 export function baseLayout({ platforms = ["linux/amd64"], config = DISTROLESS as object, docker = false } = {}) {
   const media = docker ? DOCKER : MEDIA;
-  const layout = new Layout(tempFolder());
+  const layout = new OciLayout(tempFolder());
   const manifests = platforms.map((name): Descriptor => {
     const [os = "", architecture = "", variant] = name.split("/");
     const archive = execFileSync("tar", ["-cC", tempFolder({ "etc/platform": name }), "etc"]);

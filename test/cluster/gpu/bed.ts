@@ -1,8 +1,8 @@
 // What the suites of readiness.test.ts share. Each test keeps to nodes and objects that carry its own name.
 
 import { CheckRun } from "../../../src/api/check-run.ts";
-import { isFinished } from "../../../src/gpu/rules/finished.ts";
 import { CONTROLLER, UNPROVEN_TAINT } from "../../../src/api/names.ts";
+import { isFinished } from "../../../src/gpu/rules/finished.ts";
 import type { FaultProxy } from "../../../testbed/cluster/fault-proxy.ts";
 import { GpuFleet } from "../../../testbed/cluster/gpu-fleet.ts";
 import type { RuntimeProcess } from "../../../testbed/cluster/runtime-process.ts";

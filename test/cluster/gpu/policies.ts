@@ -1,6 +1,5 @@
 import { describe, expect, it } from "vitest";
 import { Certification, MAX_CERTIFICATION_NODES } from "../../../src/api/certification.ts";
-import { isConcluded } from "../../../src/gpu/rules/finished.ts";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { UNPROVEN_TAINT } from "../../../src/api/names.ts";
@@ -15,6 +14,7 @@ import {
   withDoubts,
   withRound,
 } from "../../../src/gpu/readiness/certifications/status.ts";
+import { isConcluded } from "../../../src/gpu/rules/finished.ts";
 import { answerTo } from "../../../src/gpu/rules/node-record.ts";
 import { PODS } from "../../../src/kube/resources.ts";
 import { TOPOLOGY_LABEL } from "../../../testbed/cluster/gpu-fleet.ts";

@@ -1,10 +1,9 @@
 import { Certification } from "../../../src/api/certification.ts";
-import { isConcluded } from "../../../src/gpu/rules/finished.ts";
 import { CheckRun } from "../../../src/api/check-run.ts";
 import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { POLICY_LABEL, READINESS_LABEL } from "../../../src/api/node-readiness.ts";
-import { isTainted } from "../../../src/gpu/rules/node-record.ts";
-import { readRecord } from "../../../src/gpu/rules/node-record.ts";
+import { isConcluded } from "../../../src/gpu/rules/finished.ts";
+import { isTainted, readRecord } from "../../../src/gpu/rules/node-record.ts";
 import { Log } from "../../../src/kube/log.ts";
 import { EVENTS, NODES, PODS } from "../../../src/kube/resources.ts";
 import { Store } from "../../../src/kube/store.ts";

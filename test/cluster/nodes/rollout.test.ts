@@ -3,9 +3,14 @@ import { GpuReadinessPolicy } from "../../../src/api/gpu-readiness-policy.ts";
 import { CONTROLLER, GPU_RESOURCE, RUNTIME_NAMESPACE } from "../../../src/api/names.ts";
 import { NodeConfig } from "../../../src/api/node-config.ts";
 import { NodeDisruptionPolicy } from "../../../src/api/node-disruption-policy.ts";
-import { POLICY_LABEL, READINESS_LABEL, RELEASE_ANNOTATION, REQUEST_ANNOTATION } from "../../../src/api/node-readiness.ts";
-import { isTainted } from "../../../src/gpu/rules/node-record.ts";
+import {
+  POLICY_LABEL,
+  READINESS_LABEL,
+  RELEASE_ANNOTATION,
+  REQUEST_ANNOTATION,
+} from "../../../src/api/node-readiness.ts";
 import { NodeState, RETRY_ANNOTATION, SKIP_ANNOTATION } from "../../../src/api/node-state.ts";
+import { isTainted } from "../../../src/gpu/rules/node-record.ts";
 import { timestampOf } from "../../../src/kube/format.ts";
 import { LEASES, NODES, PODS } from "../../../src/kube/resources.ts";
 import type { FaultProxy } from "../../../testbed/cluster/fault-proxy.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { selects } from "../../../src/kube/selector.ts";
 import { describeDuration, millisecondsOf } from "../../../src/base/duration.ts";
 import { withConditions } from "../../../src/kube/conditions.ts";
 import { clip } from "../../../src/kube/format.ts";
+import { selects } from "../../../src/kube/selector.ts";
 
 test.each([
   ["In", ["a"], [true, false, false]],

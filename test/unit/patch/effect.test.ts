@@ -2,13 +2,13 @@ import { readFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import type { Fields, KubeObject } from "../../../src/objects/object.ts";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
-import { compareEffects, type Rendering } from "../../../src/patch/effect/compare.ts";
+import { compareEffects, type SteadyRender } from "../../../src/patch/effect/compare.ts";
 import { describeShared, shared } from "../../support/shared.ts";
 
 type Objects = KubeObject | KubeObject[];
 type Renders = [without: Objects, patched: Objects];
 
-const render = (objects: Objects, duplicateKeys: Rendering["duplicateKeys"] = []): Rendering => ({
+const render = (objects: Objects, duplicateKeys: SteadyRender["duplicateKeys"] = []): SteadyRender => ({
   objects: [objects].flat(),
   duplicateKeys,
 });

@@ -4,9 +4,9 @@ import { changedPaths, type Tree } from "../../../src/base/tree.ts";
 import {
   applyPatch,
   type Carried,
-  type Conflict,
   carryPatch,
   createPatch,
+  type PatchConflict,
   type PatchFile,
 } from "../../../src/patch/index.ts";
 import { textsOf, treeOf } from "../../support/folders.ts";
@@ -19,12 +19,12 @@ export const patchOf = (data: string | Buffer): PatchFile => ({
   data: Buffer.from(data),
 });
 
-export function carried(result: Carried | Conflict): Carried {
+export function carried(result: Carried | PatchConflict): Carried {
   if (result.verdict === "conflict") throw new Error(`unexpected conflict:\n${result.message}`);
   return result;
 }
 
-export function conflict(result: Carried | Conflict): Conflict {
+export function conflict(result: Carried | PatchConflict): PatchConflict {
   if (result.verdict !== "conflict")
     throw new Error(`unexpectedly ${result.verdict}:\n${JSON.stringify(textsOf(result.tree))}`);
   return result;
@@ -47,7 +47,7 @@ export function refusal(patch: string | Buffer, files: Record<string, string> = 
 }
 
 /** Carries a patch, and checks that the patch file to be stored gives the same tree without the old upstream. */
-export function carryAndCheck(patch: PatchFile, before: Tree, after: Tree): Carried | Conflict {
+export function carryAndCheck(patch: PatchFile, before: Tree, after: Tree): Carried | PatchConflict {
   const { result } = carryPatch(patch, before, after);
   if (result.verdict === "conflict" || result.verdict === "upstream") return result;
   const stored = { ...patch, data: result.rewritten ?? patch.data };

@@ -2,14 +2,14 @@
 import { describe, expect, test } from "vitest";
 import { UsageError } from "../../../src/base/errors.ts";
 import { prepareTree, validateStep } from "../../../src/prepare/index.ts";
-import type { Step, StepOf } from "../../../src/project/config/upstream.ts";
+import type { PrepareStep, PrepareStepOf } from "../../../src/project/config/upstream.ts";
 import { chartFiles, under } from "../../support/archives.ts";
 import { prepared, refusal } from "./preparing.ts";
 
 describe("paths", () => {
   const files = { "a.md": "1", "crds/x.yaml": "2", "crds/v1/y.yaml": "3", "t/.keep": "4" };
 
-  test.each<[Step, string]>([
+  test.each<[PrepareStep, string]>([
     [{ remove: ["crds/", "./a.md"] }, "t/.keep"],
     [{ remove: ["**/*.yaml", "t/*"] }, "a.md"],
     [{ remove: ["**/v1"] }, "a.md crds/x.yaml t/.keep"],
@@ -50,17 +50,26 @@ describe("subcharts", () => {
     ...under("charts/db", chartFiles("db", "1.10.0")),
   };
 
-  test.each<Step>([{ removeSubchart: ["db"] }, { remove: ["charts/db"] }])("%j keeps every other byte", (step) => {
-    expect(prepared(files, step)).toEqual({
-      "Chart.yaml": chart("", cache),
-      "Chart.lock": "dependencies:\n- name: cache\n  version: 2.0.0\ndigest: x\n",
-      "charts/cache-2.0.0.tgz": "packed",
-    });
-  });
+  test.each<PrepareStep>([{ removeSubchart: ["db"] }, { remove: ["charts/db"] }])(
+    "%j keeps every other byte",
+    (step) => {
+      expect(prepared(files, step)).toEqual({
+        "Chart.yaml": chart("", cache),
+        "Chart.lock": "dependencies:\n- name: cache\n  version: 2.0.0\ndigest: x\n",
+        "charts/cache-2.0.0.tgz": "packed",
+      });
+    },
+  );
 
-  test.each<Step>([{ removeSubchart: ["cache", "db"] }, { remove: ["charts"] }])("%j removes them all", (step) => {
-    expect(prepared(files, step)).toEqual({ "Chart.yaml": chart("", ""), "Chart.lock": "dependencies:\ndigest: x\n" });
-  });
+  test.each<PrepareStep>([{ removeSubchart: ["cache", "db"] }, { remove: ["charts"] }])(
+    "%j removes them all",
+    (step) => {
+      expect(prepared(files, step)).toEqual({
+        "Chart.yaml": chart("", ""),
+        "Chart.lock": "dependencies:\ndigest: x\n",
+      });
+    },
+  );
 
   test("removing part of one keeps it declared", () => {
     expect(prepared(files, { remove: ["charts/db/templates"] })["Chart.yaml"]).toBe(files["Chart.yaml"]);
@@ -85,7 +94,7 @@ describe("subcharts", () => {
 });
 
 describe("replace", () => {
-  const step = (settings: Omit<StepOf<"replace">["replace"], "files">): Step => ({
+  const step = (settings: Omit<PrepareStepOf<"replace">["replace"], "files">): PrepareStep => ({
     replace: { files: ["a"], ...settings },
   });
   const chart = { "Chart.yaml": "appVersion: 1.10\n" };

@@ -3,12 +3,12 @@ import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
 import type { KubeObject } from "../../../src/objects/object.ts";
 import { applyObjectStep, objectSteps } from "../../../src/prepare/object-steps.ts";
-import type { Step } from "../../../src/project/config/upstream.ts";
+import type { PrepareStep } from "../../../src/project/config/upstream.ts";
 import { treeOf } from "../../support/folders.ts";
 import { describeShared, shared } from "../../support/shared.ts";
 import { prepared, refusal } from "./preparing.ts";
 
-const move = (from: string, to: string): Step => ({ moveNamespace: { from, to } });
+const move = (from: string, to: string): PrepareStep => ({ moveNamespace: { from, to } });
 const objectsOf = (text = "") => yaml.loadAll(text).filter(Boolean) as KubeObject[];
 const object = (kind: string, name: string) => `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: ${name}\n`;
 
@@ -138,7 +138,7 @@ describe("dropObjects", () => {
 });
 
 test("a tree that ends up a chart or a kustomization leaves object steps for render time", () => {
-  const steps: Step[] = [move("old", "new"), { move: { from: "app", to: "." } }];
+  const steps: PrepareStep[] = [move("old", "new"), { move: { from: "app", to: "." } }];
   const files = { "Chart.yaml": "name: app\n", "templates/a.yaml": "{{ not yaml" };
   expect(prepared({ "app/Chart.yaml": "name: app\n", "templates/a.yaml": "{{ not yaml" }, ...steps)).toEqual(files);
   expect(objectSteps(treeOf(files), steps)).toEqual([steps[0]]);

@@ -1,14 +1,14 @@
 import { KubegraftError } from "../../../src/base/errors.ts";
 import { prepareTree } from "../../../src/prepare/index.ts";
-import type { Step } from "../../../src/project/config/upstream.ts";
+import type { PrepareStep } from "../../../src/project/config/upstream.ts";
 import { textsOf, treeOf } from "../../support/folders.ts";
 
-export function prepared(files: Record<string, string>, ...steps: Step[]): Record<string, string> {
+export function prepared(files: Record<string, string>, ...steps: PrepareStep[]): Record<string, string> {
   return textsOf(prepareTree(treeOf(files), steps, { version: "1.2.3" }));
 }
 
 /** Returns the message and hint of the error that the steps fail with. */
-export function refusal(files: Record<string, string>, ...steps: Step[]): string {
+export function refusal(files: Record<string, string>, ...steps: PrepareStep[]): string {
   try {
     prepared(files, ...steps);
   } catch (error) {

@@ -1,5 +1,5 @@
-import { controllerOf } from "../../../src/kube/owners.ts";
 import type { KubeClient } from "../../../src/kube/client.ts";
+import { controllerOf } from "../../../src/kube/owners.ts";
 import { CONFIG_MAPS, SECRETS } from "../../../src/kube/resources.ts";
 import type { Container, Program } from "../../cluster/container.ts";
 import { runCertgen } from "./certificates.ts";

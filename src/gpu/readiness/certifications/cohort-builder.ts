@@ -1,9 +1,9 @@
 import type { Certification, CertificationStatus } from "../../../api/certification.ts";
 import type { Check } from "../../../api/check.ts";
-import { isFinished } from "../../rules/finished.ts";
 import { groupBy } from "../../../base/lists.ts";
 import { compareText } from "../../../base/text.ts";
 import type { Node } from "../../../kube/resources.ts";
+import { isFinished } from "../../rules/finished.ts";
 import { hardwareOf } from "../../rules/hardware.ts";
 import { groupOf } from "../../rules/selection.ts";
 import type { NodeObstacle } from "../obstacles.ts";

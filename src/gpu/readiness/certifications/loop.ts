@@ -1,12 +1,11 @@
 // The loop that drives each Certification: it takes the nodes, runs each check in rounds, and stores the results.
 
 import { Certification, type CertificationStatus, MAX_CERTIFICATION_NODES } from "../../../api/certification.ts";
-import { isConcluded } from "../../rules/finished.ts";
 import { CheckRun } from "../../../api/check-run.ts";
-import { isFinished } from "../../rules/finished.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { abbreviate } from "../../../base/text.ts";
 import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";
+import { isConcluded, isFinished } from "../../rules/finished.ts";
 import { describeLink } from "../../rules/links.ts";
 import type { ReadinessServices } from "../services.ts";
 import { across } from "./across.ts";

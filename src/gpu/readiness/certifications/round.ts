@@ -1,9 +1,9 @@
 import type { Certification, Round } from "../../../api/certification.ts";
 import type { Check } from "../../../api/check.ts";
 import { CheckRun } from "../../../api/check-run.ts";
-import { isFinished } from "../../rules/finished.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
 import { ignoring } from "../../../kube/api-error.ts";
+import { isFinished } from "../../rules/finished.ts";
 import type { ReadinessServices } from "../services.ts";
 import { lacksRoom, newRun, runName } from "./run.ts";
 import type { CertificationTerms } from "./terms.ts";

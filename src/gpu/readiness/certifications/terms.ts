@@ -1,8 +1,8 @@
 import type { Certification } from "../../../api/certification.ts";
 import type { Check } from "../../../api/check.ts";
 import { type GpuReadinessPolicy, type Isolation, isolationSchema } from "../../../api/gpu-readiness-policy.ts";
-import { controllerOf } from "../../../kube/owners.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
+import { controllerOf } from "../../../kube/owners.ts";
 import type { ReadinessFleet } from "../fleet.ts";
 import type { CheckNeeds } from "../obstacles.ts";
 import { checksDigestOf, countOf } from "../settings.ts";

@@ -1,10 +1,20 @@
 // The patches that make a Node show its record. Each function returns `undefined` when there is nothing to change.
 
 import { UNPROVEN_TAINT } from "../../../api/names.ts";
-import { ANSWER_ANNOTATION, type NodeRecord, POLICY_LABEL, READINESS_CONDITION, READINESS_LABEL, RECORD_ANNOTATION, RELEASE_ANNOTATION, REQUEST_ANNOTATION, type Readiness } from "../../../api/node-readiness.ts";
-import { isTainted, isUnprovenTaint } from "../../rules/node-record.ts";
+import {
+  ANSWER_ANNOTATION,
+  type NodeRecord,
+  POLICY_LABEL,
+  READINESS_CONDITION,
+  READINESS_LABEL,
+  RECORD_ANNOTATION,
+  RELEASE_ANNOTATION,
+  REQUEST_ANNOTATION,
+  type Readiness,
+} from "../../../api/node-readiness.ts";
 import { timestampOf } from "../../../kube/format.ts";
 import type { Node } from "../../../kube/resources.ts";
+import { isTainted, isUnprovenTaint } from "../../rules/node-record.ts";
 
 const CONDITION_STATUS: Record<Readiness, string> = {
   passed: "True",

@@ -2,14 +2,19 @@
 
 import { MAX_RESULT_MESSAGE } from "../../../api/certification.ts";
 import type { GpuReadinessPolicy, ReadinessPolicySpec } from "../../../api/gpu-readiness-policy.ts";
-import { ANSWER_ANNOTATION, type NodeRecord, RELEASE_ANNOTATION, REQUEST_ANNOTATION } from "../../../api/node-readiness.ts";
-import { isTainted } from "../../rules/node-record.ts";
-import { selects } from "../../../kube/selector.ts";
+import {
+  ANSWER_ANNOTATION,
+  type NodeRecord,
+  RELEASE_ANNOTATION,
+  REQUEST_ANNOTATION,
+} from "../../../api/node-readiness.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { clip } from "../../../kube/format.ts";
 import type { Node } from "../../../kube/resources.ts";
+import { selects } from "../../../kube/selector.ts";
 import { bootOf, driverOf } from "../../rules/hardware.ts";
+import { isTainted } from "../../rules/node-record.ts";
 import type { Membership } from "../fleet.ts";
 import { checksDigestOf } from "../settings.ts";
 

@@ -1,7 +1,7 @@
-import { type Certification } from "../../../api/certification.ts";
-import { isConcluded } from "../../rules/finished.ts";
+import type { Certification } from "../../../api/certification.ts";
 import type { NodeRecord } from "../../../api/node-readiness.ts";
 import { compareText } from "../../../base/text.ts";
+import { isConcluded } from "../../rules/finished.ts";
 import { unresolvedLinks } from "../../rules/links.ts";
 
 /** Returns the Certifications that are past the history limit, and that no node or link fault depends on. */

@@ -1,17 +1,16 @@
 // The loop for each policy: it writes the status, creates Certifications for due nodes, and deletes old ones.
 
 import { Certification } from "../../../api/certification.ts";
-import { isConcluded } from "../../rules/finished.ts";
 import { GpuReadinessPolicy, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { GROUP } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
-import { controllerOf } from "../../../kube/owners.ts";
-import { selects } from "../../../kube/selector.ts";
 import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { ignoring } from "../../../kube/api-error.ts";
-import { controlledBy } from "../../../kube/owners.ts";
+import { controlledBy, controllerOf } from "../../../kube/owners.ts";
 import type { Node } from "../../../kube/resources.ts";
+import { selects } from "../../../kube/selector.ts";
+import { isConcluded } from "../../rules/finished.ts";
 import { groupOf } from "../../rules/selection.ts";
 import type { ReadinessServices } from "../services.ts";
 import { companionsOf, dueInOrder, type FreeNode, roomFor, startAt } from "./batch.ts";
