@@ -1,8 +1,9 @@
 KUBEGRAFT := node dist/cli/main.js
 BIN := node_modules/.bin
 INSTALLED := node_modules/.package-lock.json
+SUITES := $(addprefix test-,unit cli cluster corpus install)
 
-.PHONY: update render check diff image build test fuzz test-engines test-node lint bench dev
+.PHONY: update render check diff image build test $(SUITES) fuzz test-engines test-node lint bench dev
 
 # ARGS reaches the command: `make update ARGS=--locked`, `make test ARGS=test/unit/patch`.
 update render check diff image: build
@@ -12,6 +13,9 @@ build: dist/.built
 
 test: build
 	$(BIN)/vitest run $(ARGS)
+
+$(SUITES): test-%: build
+	$(BIN)/vitest run test/$*/ $(ARGS)
 
 # The real Flux and Argo CD sync rendered trees. Their programs come from the folder KUBEGRAFT_ENGINES, or from PATH.
 test-engines: build

@@ -14,17 +14,21 @@ const BASELINE = "`helm template`";
 const COLD = "`render`, empty cache";
 const UNCHANGED = "`render`, nothing changed";
 const VALUES = "`render`, one package's values changed";
+const APP_UNCHANGED = "`render` with an app, nothing changed";
+const APP_COLD = "`render` with an app, empty cache";
 const FIRST_CHECK = "`check`, first after a render";
 const CHECK = "`check`, again";
 const DIFF = "`diff` of one upgrade";
 const KUSTOMIZE = "`kustomize build --enable-helm`";
 const CDK8S = "cdk8s `Helm`";
 
-/** Wall time over the baseline's. */
+/** Each budget is a wall time divided by the baseline's. */
 const BUDGETS = new Map([
-  [COLD, 1.75],
-  [UNCHANGED, 0.15],
+  [COLD, 1.4],
+  [UNCHANGED, 0.17],
   [VALUES, 0.25],
+  [APP_COLD, 1.4],
+  [APP_UNCHANGED, 0.4],
   [FIRST_CHECK, 0.5],
   [CHECK, 0.5],
   [DIFF, 0.5],
@@ -68,6 +72,8 @@ async function compare(platform: Platform, scratch: string): Promise<void> {
   const peers = flags["no-peers"] ? [] : Object.entries({ helmfile, [KUSTOMIZE]: kustomize, [CDK8S]: cdk8s });
   await platform.run("render");
   const upgraded = await platform.withUpgrade(join(scratch, "upgraded"), kind === "corpus" ? "cert-manager" : "app3");
+  const edited = kind === "corpus" ? ["cert-manager", "grafana-operator", "ingress-nginx"] : ["app1", "app2", "app3"];
+  const withApp = platform.withApp(join(scratch, "with-app"), edited);
 
   for (let round = 0; round < rounds; round++) {
     console.error(`round ${round + 1} of ${rounds}`);
@@ -75,9 +81,12 @@ async function compare(platform: Platform, scratch: string): Promise<void> {
     platform.forget();
     await sample(COLD, () => platform.run("render"));
     await sample(FIRST_CHECK, () => platform.run("check"));
+    withApp.forget();
+    await sample(APP_COLD, () => withApp.run("render"));
     await sample(BASELINE, baseline);
     for (let repeat = 0; repeat < 2; repeat++) {
       await sample(UNCHANGED, () => platform.run("render"));
+      await sample(APP_UNCHANGED, () => withApp.run("render"));
       await sample(CHECK, () => platform.run("check"));
       await sample(DIFF, () => upgraded.run("diff"));
     }

@@ -13,11 +13,11 @@ export interface Command {
 
 export interface Sample {
   readonly wall: number;
-  /** User and system seconds of all processes. Only Linux tells. */
+  /** The user and system seconds of all processes. Only Linux reports them. */
   readonly cpu: number;
 }
 
-/** Gives standard error. Output is read and dropped, so that no contestant is spared writing it. */
+/** Returns standard error. Output is read and dropped, so that no contestant is spared writing it. */
 export async function execute({ program, args, cwd, env, mayFindFaults }: Command): Promise<string> {
   // With extra certificates, Node reads them all before it runs anything. Nothing here uses TLS.
   const { NODE_EXTRA_CA_CERTS: _, ...inherited } = process.env;

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import { parse, stringify } from "yaml";
 import { removeFolder, writeTree } from "../../../src/system/files.ts";
@@ -26,7 +26,7 @@ export class Platform {
     this.helm = helm;
   }
 
-  /** Vendored, and not yet rendered. */
+  /** The new platform is vendored, but not yet rendered. */
   static async create(root: string, helm: string, kind: "corpus" | "generated", scale = 1): Promise<Platform> {
     const platform = new Platform(root, helm);
     if (kind === "generated") writeTree(root, generatedPlatform(GENERATED_PACKAGES * scale));
@@ -63,7 +63,23 @@ export class Platform {
     this.configure(({ packages }) => Object.assign(packages[name] ?? {}, { values: { podAnnotations: { stamp } } }));
   }
 
-  /** A copy in git, with one upgrade in its working tree. */
+  /** Returns a copy with a `charts/main.ts` that edits the Deployments of these packages. */
+  withApp(root: string, packages: readonly string[]): Platform {
+    cpSync(this.root, root, { recursive: true });
+    for (const folder of ["charts", "node_modules"]) mkdirSync(join(root, folder), { recursive: true });
+    symlinkSync(CHECKOUT, join(root, "node_modules/kubegraft"));
+    writeFileSync(join(root, "package.json"), '{ "type": "module" }');
+    const app = `import { App, VendoredPackage } from "kubegraft";
+const app = new App();
+for (const name of ${JSON.stringify(packages)})
+  new VendoredPackage(app, name).editAll("Deployment", ({ spec }) => void (spec.revisionHistoryLimit = 7));
+app.synth();
+`;
+    writeFileSync(join(root, "charts/main.ts"), app);
+    return new Platform(root, this.helm);
+  }
+
+  /** Returns a copy in git, with one upgrade in its working tree. */
   async withUpgrade(root: string, name: string): Promise<Platform> {
     cpSync(this.root, root, { recursive: true });
     const identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.com", "-c", "commit.gpgsign=false"];
