@@ -78,7 +78,7 @@ export async function startControlPlane(notify: Notify, options: ControlPlaneOpt
       timed(
         "request",
         `${method} ${publicUrl(url + path)}`,
-        () => send({ url, token, agent, certificate: tls.cert }, method, path, request),
+        () => send(plane, agent, method, path, request),
         ({ status }) => String(status),
       ).catch((cause: unknown) => {
         const message = `the test API server did not answer ${method} ${path}: ${messageOf(cause)}`;
@@ -178,23 +178,22 @@ function startFailure(server: Server, reason: string): KubegraftError {
   });
 }
 
-interface ApiServerAccess {
-  readonly url: string;
-  readonly token: string;
-  readonly agent: Agent;
-  readonly certificate: string;
-}
-
-async function send(to: ApiServerAccess, method: string, path: string, options: ApiRequestBody): Promise<ApiResponse> {
-  const { body, contentType = "application/json" } = options;
+async function send(
+  to: ControlPlane,
+  agent: Agent,
+  method: string,
+  path: string,
+  sent: ApiRequestBody,
+): Promise<ApiResponse> {
+  const { body, contentType = "application/json" } = sent;
   const payload = body === undefined || typeof body === "string" ? body : JSON.stringify(body);
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     const settings = {
       method,
       path,
-      agent: to.agent,
+      agent,
       // The server signs its own certificate as it starts.
-      ca: readFileSync(to.certificate),
+      ca: readFileSync(to.tls.cert),
       headers: {
         authorization: `Bearer ${to.token}`,
         accept: "application/json",

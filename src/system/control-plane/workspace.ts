@@ -17,15 +17,11 @@ export interface Server {
 
 /** A private temporary folder and the servers that run in it. Neither outlives this process. */
 export class ServerGroup {
-  static readonly #open = new Set<ServerGroup>();
-
   readonly folder = mkdtempSync(join(tmpdir(), "kubegraft-control-plane-"));
-  readonly #children: ChildProcess[] = [];
-  readonly #endings: Promise<void>[] = [];
+  readonly #endings = new Map<ChildProcess, Promise<void>>();
 
   constructor() {
-    if (ServerGroup.#open.size === 0) ServerGroup.#listen("on");
-    ServerGroup.#open.add(this);
+    this.#listen("on");
   }
 
   start(program: string, args: readonly string[]): Server {
@@ -59,42 +55,35 @@ export class ServerGroup {
   /** Makes a process that was just spawned end with the workspace. Resolves when it has ended. */
   adopt(child: ChildProcess): Promise<void> {
     const ending = new Promise<void>((resolve) => child.on("close", () => resolve()));
-    this.#children.push(child);
-    this.#endings.push(ending);
+    this.#endings.set(child, ending);
     return ending;
   }
 
   async close(): Promise<void> {
     this.#kill();
-    await Promise.all(this.#endings);
-    this.#remove();
+    await Promise.all(this.#endings.values());
+    this.#discard();
   }
 
   /** Kills the servers outright: their data is thrown away, and a graceful stop of the API server takes seconds. */
   #kill(): void {
-    for (const child of this.#children) child.kill("SIGKILL");
+    for (const child of this.#endings.keys()) child.kill("SIGKILL");
   }
 
-  #remove(): void {
+  #listen(method: "on" | "off"): void {
+    process[method]("exit", this.#discard);
+    for (const signal of SIGNALS) process[method](signal, this.#onSignal);
+  }
+
+  readonly #discard = (): void => {
+    this.#kill();
     rmSync(this.folder, { recursive: true, force: true, maxRetries: 5 });
-    if (ServerGroup.#open.delete(this) && ServerGroup.#open.size === 0) ServerGroup.#listen("off");
-  }
+    this.#listen("off");
+  };
 
-  static #listen(method: "on" | "off"): void {
-    process[method]("exit", ServerGroup.#discardAll);
-    for (const signal of SIGNALS) process[method](signal, ServerGroup.#onSignal);
-  }
-
-  static #discardAll(): void {
-    for (const workspace of ServerGroup.#open) {
-      workspace.#kill();
-      workspace.#remove();
-    }
-  }
-
-  static #onSignal(signal: NodeJS.Signals): void {
-    ServerGroup.#discardAll();
+  readonly #onSignal = (signal: NodeJS.Signals): void => {
+    this.#discard();
     // Listening for the signal switched off Node's default, which is to exit. Raise it again to get that default.
     if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
-  }
+  };
 }
