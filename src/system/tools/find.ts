@@ -116,34 +116,31 @@ async function install(name: ToolName, destination: string): Promise<void> {
   const scratch = mkdtempSync(join(dirname(destination), "install-"));
   try {
     const [micromamba] = onPath("micromamba");
-    const binary = micromamba
-      ? await installFromConda(micromamba, name, scratch)
-      : await installFromMaker(name, scratch);
+    const binary = join(scratch, executableName(name));
+    await (micromamba ? installFromConda(micromamba, name, binary) : installFromMaker(name, binary));
     renameSync(binary, destination);
   } finally {
     removeFolder(scratch);
   }
 }
 
-async function installFromConda(micromamba: string, name: ToolName, scratch: string): Promise<string> {
+async function installFromConda(micromamba: string, name: ToolName, path: string): Promise<void> {
   const { condaPackage, version } = PINNED[name];
-  const prefix = join(scratch, "env");
+  const prefix = join(dirname(path), "env");
   const args = ["create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"];
   const result = await run(micromamba, [...args, "--no-deps", `${condaPackage}==${version}`], { timeoutSeconds: 900 });
   const binary = ["bin", "Library/bin"].map((folder) => join(prefix, folder, executableName(name))).find(existsSync);
-  if (result.ok && binary) {
-    const path = join(scratch, executableName(name));
-    renameSync(binary, path);
-    // Merely deleting the prefix would leave it listed in ~/.conda/environments.txt.
-    await run(micromamba, ["env", "remove", "--yes", "--quiet", "--prefix", prefix], { timeoutSeconds: 60 });
-    return path;
+  if (!result.ok || !binary) {
+    const message = `micromamba could not install ${name} ${version}\n${result.stderr.trim()}`;
+    const hint = `Put ${name} ${version} on PATH, or try again with a network.`;
+    throw new KubegraftError("install-failed", message, { hint });
   }
-  const message = `micromamba could not install ${name} ${version}\n${result.stderr.trim()}`;
-  const hint = `Put ${name} ${version} on PATH, or try again with a network.`;
-  throw new KubegraftError("install-failed", message, { hint });
+  renameSync(binary, path);
+  // Merely deleting the prefix would leave it listed in ~/.conda/environments.txt.
+  await run(micromamba, ["env", "remove", "--yes", "--quiet", "--prefix", prefix], { timeoutSeconds: 60 });
 }
 
-async function installFromMaker(name: ToolName, scratch: string): Promise<string> {
+async function installFromMaker(name: ToolName, path: string): Promise<void> {
   const { version } = PINNED[name];
   const hint = `Put ${name} ${version} on PATH, or install micromamba to get it from conda-forge.`;
   const download = downloadOf(name, version, process);
@@ -157,7 +154,5 @@ async function installFromMaker(name: ToolName, scratch: string): Promise<string
     if (!(error instanceof KubegraftError)) throw error;
     throw new KubegraftError("install-failed", `could not install ${name} ${version}: ${error.message}`, { hint });
   });
-  const path = join(scratch, executableName(name));
   writeFile(path, program, 0o755);
-  return path;
 }

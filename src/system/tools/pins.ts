@@ -11,11 +11,7 @@ export interface ToolDownload {
   readonly member?: string;
 }
 
-/** An operating system and a processor, named as in `process.platform` and `process.arch`. */
-export interface HostPlatform {
-  readonly platform: string;
-  readonly arch: string;
-}
+type HostPlatform = Pick<NodeJS.Process, "platform" | "arch">;
 
 const GO_SYSTEMS: Record<string, string> = { linux: "linux", darwin: "darwin", win32: "windows" };
 const GO_ARCHITECTURES: Record<string, string> = { x64: "amd64", arm64: "arm64" };
@@ -28,9 +24,15 @@ export function downloadOf(name: ToolName, version: string, host: HostPlatform):
   const windows = os === "windows";
   const program = windows ? `${name}.exe` : name;
   const extension = windows ? "zip" : "tar.gz";
-  const onGitHub = (repository: string, tag: string, file: string, checksums: string): ToolDownload => {
+  const onGitHub = (
+    repository: string,
+    tag: string,
+    file: string,
+    checksums: string,
+    member?: string,
+  ): ToolDownload => {
     const folder = `https://github.com/${repository}/releases/download/${tag}`;
-    return { url: `${folder}/${file}`, checksums: `${folder}/${checksums}` };
+    return { url: `${folder}/${file}`, checksums: `${folder}/${checksums}`, member };
   };
 
   switch (name) {
@@ -40,31 +42,24 @@ export function downloadOf(name: ToolName, version: string, host: HostPlatform):
     }
     case "kustomize": {
       const file = `kustomize_v${version}_${os}_${arch}.${extension}`;
-      const download = onGitHub("kubernetes-sigs/kustomize", `kustomize%2Fv${version}`, file, "checksums.txt");
-      return { ...download, member: program };
+      return onGitHub("kubernetes-sigs/kustomize", `kustomize%2Fv${version}`, file, "checksums.txt", program);
     }
     case "crane": {
       const system = os.charAt(0).toUpperCase() + os.slice(1);
       const file = `go-containerregistry_${system}_${arch === "amd64" ? "x86_64" : arch}.tar.gz`;
-      return { ...onGitHub("google/go-containerregistry", `v${version}`, file, "checksums.txt"), member: program };
+      return onGitHub("google/go-containerregistry", `v${version}`, file, "checksums.txt", program);
     }
     case "actionlint": {
       const file = `actionlint_${version}_${os}_${arch}.${extension}`;
-      return {
-        ...onGitHub("rhysd/actionlint", `v${version}`, file, `actionlint_${version}_checksums.txt`),
-        member: program,
-      };
+      return onGitHub("rhysd/actionlint", `v${version}`, file, `actionlint_${version}_checksums.txt`, program);
     }
     case "helmfile": {
       const file = `helmfile_${version}_${os}_${arch}.tar.gz`;
-      return {
-        ...onGitHub("helmfile/helmfile", `v${version}`, file, `helmfile_${version}_checksums.txt`),
-        member: program,
-      };
+      return onGitHub("helmfile/helmfile", `v${version}`, file, `helmfile_${version}_checksums.txt`, program);
     }
     case "coredns": {
       const file = `coredns_${version}_${os}_${arch}.tgz`;
-      return { ...onGitHub("coredns/coredns", `v${version}`, file, `${file}.sha256`), member: program };
+      return onGitHub("coredns/coredns", `v${version}`, file, `${file}.sha256`, program);
     }
     case "sops": {
       const file = windows ? `sops-v${version}.${arch}.exe` : `sops-v${version}.${os}.${arch}`;
@@ -74,7 +69,7 @@ export function downloadOf(name: ToolName, version: string, host: HostPlatform):
       if (os !== "linux" && arch !== "amd64") return undefined;
       const folder = `etcd-v${version}-${os}-${arch}`;
       const file = `${folder}.${os === "linux" ? "tar.gz" : "zip"}`;
-      return { ...onGitHub("etcd-io/etcd", `v${version}`, file, "SHA256SUMS"), member: `${folder}/${program}` };
+      return onGitHub("etcd-io/etcd", `v${version}`, file, "SHA256SUMS", `${folder}/${program}`);
     }
     case "kube-apiserver":
     case "kube-controller-manager":
