@@ -20,7 +20,3 @@ export function parseImageReference(text: string): ImageReference | undefined {
   const valid = (registry === undefined || HOST.test(registry)) && steps.every((step) => COMPONENT.test(step));
   return valid ? { repository, registry, tag, digest } : undefined;
 }
-
-export function isImageReference(text: string): boolean {
-  return parseImageReference(text) !== undefined;
-}

@@ -9,7 +9,7 @@ import { pasteHint } from "../objects/paste-hint.ts";
 import { PositionedYaml } from "../objects/positions.ts";
 import { explainIssue } from "./config/fields.ts";
 import { LOCK_FILE } from "./layout.ts";
-import { ContentReader } from "./settings-content.ts";
+import { readContent } from "./settings-content.ts";
 
 const LOCK_CONFLICT =
   "For each package, keep the entry of the side whose vendor/ you keep. Then run `kubegraft update --locked`.";
@@ -70,8 +70,8 @@ export class SettingsFile {
 
   /** Returns the content as plain values. With `markUnquoted`, a scalar without quotes or a tag is an `Unquoted`. */
   read({ markUnquoted = false } = {}): unknown {
-    const reader = new ContentReader(this.text, (offset) => this.placeAt(offset), markUnquoted);
-    return asBadUsage(() => reader.read(this.document.contents as ParsedNode | null));
+    const top = this.document.contents as ParsedNode | null;
+    return asBadUsage(() => readContent(top, this.text, (offset) => this.placeAt(offset), markUnquoted));
   }
 
   /** Returns the `file:line` of a setting, or of its nearest parent that is written in the file. */

@@ -1,4 +1,4 @@
-import { type FieldPath, type Fields, isFields, setField, type Value } from "../../objects/object.ts";
+import { type FieldPath, isFields, type Value } from "../../objects/object.ts";
 import { resolvePlain } from "../../objects/scalars.ts";
 import { CONFIG_FILE } from "../layout.ts";
 import { Unquoted } from "../settings-content.ts";
@@ -62,7 +62,5 @@ function helmValues(raw: unknown): Value {
   if (raw instanceof Unquoted) return resolvePlain(raw.text);
   if (Array.isArray(raw)) return raw.map(helmValues);
   if (!isFields(raw)) return raw as Value;
-  const fields: Fields = {};
-  for (const [key, value] of Object.entries(raw)) setField(fields, key, helmValues(value));
-  return fields;
+  return Object.fromEntries(Object.entries(raw).map(([key, value]) => [key, helmValues(value)]));
 }

@@ -1,7 +1,7 @@
 // The schema of the `runtime` key of `kubegraft.yaml`.
 
 import { z } from "zod";
-import { isImageReference } from "../../base/image-reference.ts";
+import { parseImageReference } from "../../base/image-reference.ts";
 import { label, labels, namespace, oneOrMany, packageName, switchable, text } from "./fields.ts";
 
 const toleration = z
@@ -27,7 +27,7 @@ const monitoring = z.strictObject({
 /** The settings that a cluster may override. */
 export const clusterRuntimeSchema = z.strictObject({
   image: text
-    .refine(isImageReference, "must be an image, such as registry.example.com/kubegraft:1")
+    .refine(parseImageReference, "must be an image, such as registry.example.com/kubegraft:1")
     .optional()
     .describe("The image of the controller and the agent. `kubegraft image --push` sets it."),
   imagePullSecrets: oneOrMany(text).optional().describe("Secrets in the runtime's namespace."),
