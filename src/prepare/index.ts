@@ -6,20 +6,15 @@ import { configuredPath } from "../sources/addresses.ts";
 import { editManifests } from "./manifests.ts";
 import { isObjectStep, needsRendering } from "./object-steps.ts";
 import { removePaths, removeSubcharts } from "./remove.ts";
-import { patternOf, type ReplaceVariables, replaceText } from "./replace.ts";
+import { patternOf, replaceText } from "./replace.ts";
 import { transfer } from "./transfer.ts";
 
 /** Runs the steps in order. In a chart or a kustomization, object steps are skipped here and run at render time. */
-export function prepareTree(
-  tree: Tree,
-  steps: readonly PrepareStep[],
-  variables: ReplaceVariables,
-  renderPath = "",
-): Tree {
+export function prepareTree(tree: Tree, steps: readonly PrepareStep[], version?: string, renderPath = ""): Tree {
   const run = (wanted: (step: PrepareStep) => boolean): Tree =>
     steps.reduce((current, step, index) => {
       try {
-        return wanted(step) ? applyStep(current, step, variables) : current;
+        return wanted(step) ? applyStep(current, step, version) : current;
       } catch (error) {
         throw error instanceof KubegraftError ? aboutStep(error, step, index) : error;
       }
@@ -49,12 +44,12 @@ function pathsOf(step: PrepareStep): readonly string[] {
   return "replace" in step ? step.replace.files : [];
 }
 
-function applyStep(tree: Tree, step: PrepareStep, variables: ReplaceVariables): Tree {
+function applyStep(tree: Tree, step: PrepareStep, version: string | undefined): Tree {
   if ("remove" in step) return removePaths(tree, step.remove);
   if ("removeSubchart" in step) return removeSubcharts(tree, step.removeSubchart);
   if ("move" in step) return transfer(tree, step.move, "move");
   if ("copy" in step) return transfer(tree, step.copy, "copy");
-  if ("replace" in step) return replaceText(tree, step.replace, variables);
+  if ("replace" in step) return replaceText(tree, step.replace, version);
   return editManifests(tree, step);
 }
 

@@ -2,6 +2,7 @@
 import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { abbreviate, nearest } from "../base/text.ts";
+import type { Tree } from "../base/tree.ts";
 import {
   describeObject,
   type FieldPath,
@@ -18,7 +19,6 @@ import type { PrepareStep, PrepareStepOf } from "../project/config/upstream.ts";
 
 export type ObjectStep = PrepareStepOf<"dropObjects" | "moveNamespace">;
 
-/** A new string value for one field. */
 export interface FieldEdit {
   readonly path: FieldPath;
   readonly value: string;
@@ -32,22 +32,17 @@ export function isObjectStep(step: PrepareStep): step is ObjectStep {
 }
 
 /** Whether a package's objects exist only after helm or kustomize has run. */
-export function needsRendering(tree: { has(path: string): boolean }, renderPath = ""): boolean {
+export function needsRendering(tree: Tree, renderPath = ""): boolean {
   return ["Chart.yaml", ...KUSTOMIZATION_FILES].some((name) => tree.has(posix.join(renderPath, name)));
 }
 
 /** Returns the steps to run at render time. Plain manifests have none, as `prepareTree` has edited their text. */
-export function objectSteps(
-  tree: { has(path: string): boolean },
-  steps: readonly PrepareStep[],
-  renderPath = "",
-): PrepareStep[] {
+export function objectSteps(tree: Tree, steps: readonly PrepareStep[], renderPath = ""): ObjectStep[] {
   return needsRendering(tree, renderPath) ? steps.filter(isObjectStep) : [];
 }
 
 /** Applies a step to rendered objects. Untouched objects keep their order and reference. Throws if nothing matches. */
-export function applyObjectStep(objects: KubeObject[], step: PrepareStep): KubeObject[] {
-  if (!isObjectStep(step)) return objects;
+export function applyObjectStep(objects: KubeObject[], step: ObjectStep): KubeObject[] {
   const result =
     "dropObjects" in step
       ? objects.filter((object) => !dropsObject(step, object))

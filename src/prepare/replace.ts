@@ -6,19 +6,15 @@ import type { PrepareStepOf } from "../project/config/upstream.ts";
 import { readChartFile } from "../sources/chart.ts";
 import { matchFiles } from "./paths.ts";
 
-export interface ReplaceVariables {
-  /** The value of `${version}`, taken from the source. Without it, the version in Chart.yaml is used. */
-  readonly version?: string | undefined;
-}
-
 type Replace = PrepareStepOf<"replace">["replace"];
 
 const VARIABLE = /\$(?<escaped>\$?)\{(?<variable>version|appVersion)\}/;
 const VARIABLE_OR_GROUP = new RegExp(`${VARIABLE.source}|\\$(?<group>[$&]|\\d+|\\{\\d+\\}|<\\w+>)`);
 
-export function replaceText(tree: Tree, step: Replace, variables: ReplaceVariables): Tree {
+/** `version` is the source's, and fills in `${version}`. Without it, the version in Chart.yaml is used. */
+export function replaceText(tree: Tree, step: Replace, version: string | undefined): Tree {
   const pattern = patternOf(step);
-  const variable = (name: string): string => valueOfVariable(name, tree, variables);
+  const variable = (name: string): string => valueOfVariable(name, tree, version);
   const paths = [...new Set(step.files.flatMap((files) => matchFiles(tree, files)))].sort();
   const result = new Map(tree);
   const searched: string[] = [];
@@ -72,7 +68,7 @@ function expand(step: Replace, match: RegExpMatchArray | undefined, variable: (n
   });
 }
 
-function valueOfVariable(name: string, tree: Tree, { version }: ReplaceVariables): string {
+function valueOfVariable(name: string, tree: Tree, version: string | undefined): string {
   if (name === "version" && version !== undefined) return version;
   const chart = readChartFile(tree, "Chart.yaml");
   const value = name === "version" ? chart?.version : chart?.appVersion;

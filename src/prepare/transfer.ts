@@ -1,12 +1,10 @@
 import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { safePath, sameFile, type Tree } from "../base/tree.ts";
+import type { PrepareStepOf } from "../project/config/upstream.ts";
 import { globBase, matchFiles } from "./paths.ts";
 
-interface FromTo {
-  readonly from: string;
-  readonly to: string;
-}
+type FromTo = PrepareStepOf<"move">["move"];
 
 /** Moves or copies a file, a folder's content or a glob's matches. */
 export function transfer(tree: Tree, step: FromTo, how: "move" | "copy"): Tree {

@@ -16,7 +16,7 @@ export async function fetchPackage(
 ): Promise<{ tree: Tree; locked: LockedPackage }> {
   const skip = (subchart: Subchart): boolean => discardsSubchart(config.prepare, subchart);
   const fetched = await fetchSources(config.source, previous, { ...options, skip }, context);
-  const prepared = prepareTree(fetched.tree, config.prepare, { version: fetched.version }, config.renderPath);
+  const prepared = prepareTree(fetched.tree, config.prepare, fetched.version, config.renderPath);
   // Fetching has already dropped files such as .gitignore, but a step can give another file such a name.
   const tree = withoutDropped(prepared);
   if (tree.size === 0) throw new KubegraftError("empty-source", "the `prepare` steps leave no files");

@@ -12,7 +12,8 @@ import { type FieldEdit, withEdits } from "./object-steps.ts";
 interface TextSplice {
   readonly start: number;
   readonly end: number;
-  readonly text: string;
+  /** The replacement. Without one, the range is cut out. */
+  readonly text?: string;
 }
 
 /** Where a document starts, for errors. */
@@ -59,21 +60,14 @@ export function setScalars(text: string, edits: readonly FieldEdit[], origin: Ya
 /** Removes the chosen items of the list under a top-level key. */
 export function removeItems(text: string, key: string, indexes: ReadonlySet<number>, origin: YamlOrigin): string {
   const list = nodeAt(parseText(text), [key]);
-  const ranges = isSeq(list) ? (list.flow ? flowItems(list.items, indexes) : blockItems(text, list, indexes)) : [];
-  const result = spliced(
-    text,
-    ranges.map(([start, end]) => ({ start, end, text: "" })),
-  );
+  const cuts = isSeq(list) ? (list.flow ? flowItems(list.items, indexes) : blockItems(text, list, indexes)) : [];
   const before = readDocument(text, origin);
   const items = listAt(before, key).filter((_, index) => !indexes.has(index));
-  return verified(
-    result,
-    origin,
-    (value) =>
-      isFields(value) &&
-      isFields(before) &&
-      isDeepStrictEqual({ ...value, [key]: value[key] ?? [] }, { ...before, [key]: items }),
-  );
+  const lacksOnlyThem = (value: Value | undefined): boolean =>
+    isFields(value) &&
+    isFields(before) &&
+    isDeepStrictEqual({ ...value, [key]: value[key] ?? [] }, { ...before, [key]: items });
+  return verified(spliced(text, cuts), origin, lacksOnlyThem);
 }
 
 function parseText(text: string): Document {
@@ -95,7 +89,7 @@ function nodeAt(document: Document, path: FieldPath): Node | undefined {
 }
 
 /** Returns each item's range: whole lines, from its dash on. Comments and blank lines between items are left out. */
-function blockItems(text: string, list: Node, indexes: ReadonlySet<number>): [number, number][] {
+function blockItems(text: string, list: Node, indexes: ReadonlySet<number>): TextSplice[] {
   const items = list.srcToken?.type === "block-seq" ? list.srcToken.items : [];
   const dashes = items.flatMap(({ start }) => start.filter(({ type }) => type === "seq-item-ind"));
   return dashes.flatMap(({ offset }, index) => {
@@ -110,17 +104,18 @@ function blockItems(text: string, list: Node, indexes: ReadonlySet<number>): [nu
       if (rest.trim() !== "" && indentation.length > offset - start) end = line.lastIndex;
       else if (!/^(#|\s*$)/.test(rest)) break;
     }
-    return [[start, end]];
+    return { start, end };
   });
 }
 
 /** Returns each item's range with the comma after it, or with the comma before it if no kept item follows. */
-function flowItems(items: readonly unknown[], indexes: ReadonlySet<number>): [number, number][] {
+function flowItems(items: readonly unknown[], indexes: ReadonlySet<number>): TextSplice[] {
   const ranges = items.map((item) => (isNode(item) && item.range) || [0, 0]);
   const lastKept = ranges.findLastIndex((_, index) => !indexes.has(index));
   return ranges.flatMap(([start = 0, end = 0], index) => {
     if (!indexes.has(index)) return [];
-    return [index < lastKept ? [start, ranges[index + 1]?.[0] ?? end] : [ranges[index - 1]?.[1] ?? start, end]];
+    if (index < lastKept) return { start, end: ranges[index + 1]?.[0] ?? end };
+    return { start: ranges[index - 1]?.[1] ?? start, end };
   });
 }
 
@@ -130,7 +125,7 @@ function spliced(text: string, splices: readonly TextSplice[]): string {
   const pieces: string[] = [];
   let position = 0;
   for (const splice of ordered.sort((a, b) => a.start - b.start)) {
-    pieces.push(text.slice(position, splice.start), splice.text);
+    pieces.push(text.slice(position, splice.start), splice.text ?? "");
     position = splice.end;
   }
   return pieces.join("") + text.slice(position);

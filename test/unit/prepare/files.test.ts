@@ -115,9 +115,7 @@ describe("replace", () => {
       data: Buffer.from((encoding === "latin1" ? "" : "\uFEFF") + text, encoding),
       executable: true,
     });
-    expect(prepareTree(new Map([["a", file("é x")]]), [step({ text: "x", with: "y" })], {}).get("a")).toEqual(
-      file("é y"),
-    );
+    expect(prepareTree(new Map([["a", file("é x")]]), [step({ text: "x", with: "y" })]).get("a")).toEqual(file("é y"));
   });
 
   test.each([

@@ -2,13 +2,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import yaml from "js-yaml";
 import { describe, expect, test } from "vitest";
 import type { KubeObject } from "../../../src/objects/object.ts";
-import { applyObjectStep, objectSteps } from "../../../src/prepare/object-steps.ts";
+import { applyObjectStep, type ObjectStep, objectSteps } from "../../../src/prepare/object-steps.ts";
 import type { PrepareStep } from "../../../src/project/config/upstream.ts";
 import { treeOf } from "../../support/folders.ts";
 import { describeShared, shared } from "../../support/shared.ts";
 import { prepared, refusal } from "./preparing.ts";
 
-const move = (from: string, to: string): PrepareStep => ({ moveNamespace: { from, to } });
+const move = (from: string, to: string): ObjectStep => ({ moveNamespace: { from, to } });
 const objectsOf = (text = "") => yaml.loadAll(text).filter(Boolean) as KubeObject[];
 const object = (kind: string, name: string) => `apiVersion: v1\nkind: ${kind}\nmetadata:\n  name: ${name}\n`;
 

@@ -4,7 +4,7 @@ import type { PrepareStep } from "../../../src/project/config/upstream.ts";
 import { textsOf, treeOf } from "../../support/folders.ts";
 
 export function prepared(files: Record<string, string>, ...steps: PrepareStep[]): Record<string, string> {
-  return textsOf(prepareTree(treeOf(files), steps, { version: "1.2.3" }));
+  return textsOf(prepareTree(treeOf(files), steps, "1.2.3"));
 }
 
 /** Returns the message and hint of the error that the steps fail with. */
