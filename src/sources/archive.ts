@@ -1,9 +1,8 @@
 import { sha256 } from "../base/tree.ts";
 import type { SourceOf } from "../project/config/upstream.ts";
-import { openArchive } from "../system/archive.ts";
 import { publicUrl } from "../system/http/url.ts";
 import { configuredPath, mirrored } from "./addresses.ts";
-import { readPath, withoutTopFolder } from "./snapshot.ts";
+import { readArchive } from "./snapshot.ts";
 import type { Source } from "./source.ts";
 import { fillVersion, versionedUrls } from "./versioned-url.ts";
 import { downloadWithLogin } from "./web.ts";
@@ -19,9 +18,8 @@ export function archiveSource(spec: SourceOf<"archive">): Source {
       const version = await resolve(locked, context);
       const url = fillVersion(spec.archive, version);
       const data = await downloadWithLogin(mirrored(url, context.mirrors), { plainHttp: spec.plainHttp });
-      const snapshot = withoutTopFolder(await openArchive(data, publicUrl(url)));
       return {
-        ...(await readPath(snapshot, path, publicUrl(url))),
+        ...(await readArchive(data, path, publicUrl(url))),
         resolved: { version, archive: sha256(data) },
         moves,
       };

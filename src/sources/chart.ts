@@ -1,8 +1,11 @@
-// Reads a Helm chart's metadata, and finds its subcharts.
+// Unpacks a Helm chart, reads its metadata and finds its subcharts.
 import { posix } from "node:path";
 import { z } from "zod";
+import { KubegraftError } from "../base/errors.ts";
 import type { Tree } from "../base/tree.ts";
 import { readData } from "./remote-data.ts";
+import { readArchive } from "./snapshot.ts";
+import type { SourceFiles } from "./source.ts";
 
 /** `readData` keeps every YAML scalar as text, so a null can arrive as "null" or "~". */
 const optionalText = z.coerce
@@ -39,6 +42,12 @@ export interface Subchart {
   readonly parent: string;
   /** The folder that the subchart has, or would have, when unpacked. */
   readonly folder: string;
+}
+
+export async function unpackChart(data: Buffer, origin: string): Promise<SourceFiles> {
+  const files = await readArchive(data, "", origin);
+  if (files.tree.has("Chart.yaml")) return files;
+  throw new KubegraftError("not-a-chart", `${origin} holds no Chart.yaml`);
 }
 
 /** Reads `Chart.yaml`, or any other file with a `dependencies` list. */

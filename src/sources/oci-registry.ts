@@ -9,9 +9,9 @@ import { sha256 } from "../base/tree.ts";
 import { assertNotWebPage, bodyOf, type HttpResponse, send } from "../system/http/request.ts";
 import { decodeUrlPart, isLoopback, parseUrl, publicUrl } from "../system/http/url.ts";
 import { mirrored, withoutTrailingSlash } from "./addresses.ts";
-import { digestMismatch } from "./chart-archive.ts";
 import { answerChallenge, loginHint } from "./oci-auth.ts";
 import { DOCKER_HUB, findLogin } from "./oci-credentials.ts";
+import { digestMismatch } from "./pinning.ts";
 import { readData } from "./remote-data.ts";
 import type { SourceContext } from "./source.ts";
 

@@ -86,6 +86,13 @@ function changed(old: Pin, found: Pin, moves: Download["moves"]): KubegraftError
   });
 }
 
+export function digestMismatch(subject: string, published: string, actual: string): KubegraftError {
+  const message = `${subject} does not match its published digest\n  published: ${published}\n  received:  ${actual}`;
+  return new KubegraftError("digest-mismatch", message, {
+    hint: "The download is damaged or was tampered with. Try again; if it stays so, tell the publisher.",
+  });
+}
+
 function describe({ origin, chart, version }: SourceIdentity & { version?: string | undefined }): string {
   return [chart ?? origin, version, chart && `from ${origin}`].filter(Boolean).join(" ");
 }

@@ -4,7 +4,7 @@ import { KubegraftError } from "../base/errors.ts";
 import { meter } from "../base/limits.ts";
 import { abbreviate, didYouMean } from "../base/text.ts";
 import { safePath } from "../base/tree.ts";
-import type { Snapshot, SnapshotEntry } from "../system/archive.ts";
+import { openArchive, type Snapshot, type SnapshotEntry } from "../system/archive.ts";
 import type { SourceFiles } from "./source.ts";
 
 type Folder = Map<string, Folder | SnapshotEntry>;
@@ -22,8 +22,12 @@ interface SnapshotPosition {
 const MAX_LINKS_IN_A_PATH = 40;
 const MAX_DEPTH = 100;
 
-/** Strips the top folder from every path, if all entries share one. */
-export function withoutTopFolder(snapshot: Snapshot): Snapshot {
+/** Reads one folder or file of an archive. A top folder that all entries share is not part of their paths. */
+export async function readArchive(data: Buffer, path: string, origin: string): Promise<SourceFiles> {
+  return readPath(withoutTopFolder(await openArchive(data, origin)), path, origin);
+}
+
+function withoutTopFolder(snapshot: Snapshot): Snapshot {
   const [first = ""] = snapshot.entries.keys();
   const top = first.slice(0, first.indexOf("/") + 1);
   if (top === "" || ![...snapshot.entries.keys()].every((path) => path.startsWith(top))) return snapshot;
