@@ -1,35 +1,25 @@
+// Tests that decide what becomes of two different inserts at one point.
 import { type Lines, squeeze } from "../text/lines.ts";
 import { LineIndex } from "../text/search.ts";
 import { columnOf, definedName, isDistinctive, nestingOf, startsDocument } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 
-export type Arrangement =
-  /** The lines of the side `outer` contain the other side's lines, starting at `offset`. */
-  | { readonly kind: "contained"; readonly outer: Who; readonly offset: number }
-  | { readonly kind: "both"; readonly first: Who }
-  | { readonly kind: "conflict"; readonly problem: string };
-
-/** Decides what becomes of two different inserts at one point. */
-export function arrangeInserts(ours: Lines, theirs: Lines): Arrangement {
-  for (const [outer, whole, part] of [["theirs", theirs, ours] as const, ["ours", ours, theirs] as const]) {
-    const offset = offsetOfBlock(whole, part);
-    if (offset !== undefined) return { kind: "contained", outer, offset };
-  }
-
+/** Whether two inserts have an outermost line in common, which makes them two versions of one thing. */
+export function haveSameHead(ours: Lines, theirs: Lines): boolean {
   const theirHeads = new Set(headsOf(theirs));
-  if (headsOf(ours).some((line) => theirHeads.has(line))) {
-    return { kind: "conflict", problem: "both sides add different versions of the same lines" };
-  }
+  return headsOf(ours).some((line) => theirHeads.has(line));
+}
+
+/** Returns the side whose insert can go first without changing what the other means, if there is one. */
+export function whoGoesFirst(ours: Lines, theirs: Lines): Who | undefined {
   // If our lines end a template block, there is no way to know whether their lines belong inside it.
-  if (nestingOf(ours).closes === 0) {
-    if (!captures(theirs, ours)) return { kind: "both", first: "theirs" };
-    if (!captures(ours, theirs) && nestingOf(theirs).closes === 0) return { kind: "both", first: "ours" };
-  }
-  return { kind: "conflict", problem: "both sides add lines here, and their order decides what they mean" };
+  if (nestingOf(ours).closes > 0) return undefined;
+  if (!captures(theirs, ours)) return "theirs";
+  return !captures(ours, theirs) && nestingOf(theirs).closes === 0 ? "ours" : undefined;
 }
 
 /** Finds `part` in `whole` with the same meaning: under no other key or condition, and with no extra children. */
-function offsetOfBlock(whole: Lines, part: Lines): number | undefined {
+export function offsetOfBlock(whole: Lines, part: Lines): number | undefined {
   if (!part.some(isDistinctive)) return undefined;
   return new LineIndex(whole)
     .find(part, 10)

@@ -1,7 +1,7 @@
 import { sameLines } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
 import { type AlignedSides, linesOf, type MergeChunk, rangeOf } from "./chunks.ts";
-import { arrangeInserts } from "./inserts.ts";
+import { haveSameHead, offsetOfBlock, whoGoesFirst } from "./inserts.ts";
 import { respace } from "./respace.ts";
 
 /** A line of the result, with its index in each side, or `GONE` for a side that lacks it. */
@@ -54,17 +54,14 @@ export function resolveChunk(chunk: MergeChunk, sides: AlignedSides): ChunkResol
   const fromOurs = ours.map((text, at) => lineOf(text, at, GONE));
   if (chunk.theirs.length === 0) return { lines: fromOurs, note: sameLines(ours, written) ? undefined : "respaced" };
 
-  const arrangement = arrangeInserts(ours, theirs);
-  switch (arrangement.kind) {
-    case "conflict":
-      return conflict(arrangement.problem);
-    case "both":
-      return arrangement.first === "theirs"
-        ? { lines: [...fromTheirs, ...fromOurs], note: "theirsFirst" }
-        : { lines: [...fromOurs, ...fromTheirs], note: "oursFirst" };
-    case "contained":
-      return arrangement.outer === "theirs"
-        ? { lines: theirs.map((text, at) => lineOf(text, at - arrangement.offset, at)), note: "shared" }
-        : { lines: ours.map((text, at) => lineOf(text, at, at - arrangement.offset)), note: "partlyShared" };
-  }
+  const [inTheirs, inOurs] = [offsetOfBlock(theirs, ours), offsetOfBlock(ours, theirs)];
+  if (inTheirs !== undefined)
+    return { lines: theirs.map((text, at) => lineOf(text, at - inTheirs, at)), note: "shared" };
+  if (inOurs !== undefined)
+    return { lines: ours.map((text, at) => lineOf(text, at, at - inOurs)), note: "partlyShared" };
+  if (haveSameHead(ours, theirs)) return conflict("both sides add different versions of the same lines");
+  const first = whoGoesFirst(ours, theirs);
+  if (first === "theirs") return { lines: [...fromTheirs, ...fromOurs], note: "theirsFirst" };
+  if (first === "ours") return { lines: [...fromOurs, ...fromTheirs], note: "oursFirst" };
+  return conflict("both sides add lines here, and their order decides what they mean");
 }
