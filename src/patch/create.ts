@@ -37,13 +37,6 @@ export function createPatch(before: Tree, after: Tree, preamble: string | Buffer
   ]);
 }
 
-/** The edits that share one hunk, by index, and the number of context lines around them. */
-interface EditGroup {
-  readonly first: number;
-  readonly last: number;
-  readonly context: number;
-}
-
 /** Builds hunks that each fit only one place. Context grows until they do, and hunks that then touch are joined. */
 function hunksBetween(before: Lines, after: Lines): Hunk[] {
   const edits = diffLines(before, after);
@@ -51,9 +44,10 @@ function hunksBetween(before: Lines, after: Lines): Hunk[] {
   const gapAbove = (edit: number): number =>
     (edits[edit]?.start ?? Number.POSITIVE_INFINITY) - (edits[edit - 1]?.end ?? Number.NEGATIVE_INFINITY);
 
-  const done: (EditGroup & { hunk: Hunk })[] = [];
+  // A hunk holds the edits from `first` to `last`, with `context` lines around them.
+  const done: { first: number; last: number; context: number; hunk: Hunk }[] = [];
   for (let next = 0; next < edits.length; next = (done.at(-1)?.last ?? next) + 1) {
-    let { first, last, context }: EditGroup = { first: next, last: next, context: USUAL_CONTEXT };
+    let [first, last, context] = [next, next, USUAL_CONTEXT];
     for (; ; context += Math.ceil(context / 2)) {
       for (let above = done.at(-1); above && gapAbove(first) <= above.context + context; above = done.at(-1)) {
         [first, context] = [above.first, Math.max(context, above.context)];

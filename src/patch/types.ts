@@ -1,12 +1,7 @@
 import type { Tree } from "../base/tree.ts";
+import type { StoredPatch } from "../project/patch-files.ts";
 
-export interface PatchFile {
-  /** The file's name, such as `startupProbe.diff`. */
-  readonly name: string;
-  /** The file's path for messages, such as `patches/grafana-operator/startupProbe.diff`. */
-  readonly place: string;
-  readonly data: Buffer;
-}
+export type PatchFile = StoredPatch;
 
 /** What happened to a patch on the new upstream. docs/merging.md defines each verdict. */
 export type PatchVerdict = "applied" | "moved" | "merged" | "upstream" | "conflict";

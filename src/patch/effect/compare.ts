@@ -1,13 +1,11 @@
 // Text that merges cleanly can still change other objects or fields than before. To catch that, this folder compares
 // four renders: the old and the new upstream, each without and with the patch.
 import { isDeepStrictEqual } from "node:util";
-import { groupBy } from "../../base/lists.ts";
 import { abbreviate } from "../../base/text.ts";
 import { describeObject, identityOf, type KubeObject } from "../../objects/object.ts";
 import { type EffectFate, type EffectPart, effectPartsOf } from "./fates.ts";
 import { ANY_ITEM } from "./flatten.ts";
 import { historiesOf, type WithAndWithout } from "./histories.ts";
-import type { Inventory } from "./successors.ts";
 
 /** The objects of one render. It must be a steady render, so that every difference is a real change. */
 export interface SteadyRender {
@@ -31,11 +29,7 @@ export interface EffectVerdict {
 
 /** Judges whether a text patch, carried over an upgrade, still does to the rendered objects what it did. */
 export function compareEffects({ before, after }: UpgradeRenders): EffectVerdict {
-  const inventories = (renders: WithAndWithout<SteadyRender>): WithAndWithout<Inventory> => ({
-    without: groupBy(renders.without.objects, identityOf),
-    with: groupBy(renders.with.objects, identityOf),
-  });
-  const parts = historiesOf(inventories(before), inventories(after)).flatMap(effectPartsOf);
+  const parts = historiesOf(before, after).flatMap(effectPartsOf);
   const fields = parts.some((part) => part.after) ? judgeEffect(parts) : judgeNoEffect(parts);
   const duplicates = judgeDuplicateKeys(before, after);
   return {

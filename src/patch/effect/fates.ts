@@ -35,7 +35,6 @@ export interface EffectPart {
   readonly after: boolean;
 }
 
-/** What a patch does to one slot. */
 interface SlotEdit {
   readonly gained: readonly string[];
   readonly dropped: readonly string[];

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
+import { groupBy } from "../../base/lists.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
-import { describeObject, type KubeObject } from "../../objects/object.ts";
+import { describeObject, identityOf, type KubeObject } from "../../objects/object.ts";
 import { type FlatObject, flatten } from "./flatten.ts";
 import { followRenames, type Inventory, matchObjects } from "./successors.ts";
 
@@ -21,10 +22,12 @@ export interface ObjectHistory {
 /** One object in one upstream version. A list is empty if the render lacks the object. */
 type ObjectPair = WithAndWithout<readonly KubeObject[]>;
 
+type RenderPair = WithAndWithout<{ readonly objects: readonly KubeObject[] }>;
+
 const ABSENT: ObjectPair = { without: [], with: [] };
 
 /** Returns the history of each object that the patch changes in either version. */
-export function historiesOf(before: WithAndWithout<Inventory>, after: WithAndWithout<Inventory>): ObjectHistory[] {
+export function historiesOf(before: RenderPair, after: RenderPair): ObjectHistory[] {
   const [old, current] = [pairsOf(before), pairsOf(after)];
   const successors = matchObjects(asUpstreamHasThem(old), asUpstreamHasThem(current));
   const claimed = new Set(successors.values());
@@ -38,15 +41,14 @@ export function historiesOf(before: WithAndWithout<Inventory>, after: WithAndWit
 }
 
 /** Pairs each object with its patched form. A patch may rename an object, directly or through a content hash. */
-function pairsOf(renders: WithAndWithout<Inventory>): Map<string, ObjectPair> {
-  const patchedIds = matchObjects(renders.without, renders.with);
+function pairsOf(renders: RenderPair): Map<string, ObjectPair> {
+  const [plain, patched] = [groupBy(renders.without.objects, identityOf), groupBy(renders.with.objects, identityOf)];
+  const patchedIds = matchObjects(plain, patched);
   const pairs = new Map<string, ObjectPair>();
-  for (const [id, objects] of renders.without) {
-    const patchedId = patchedIds.get(id) ?? id;
-    pairs.set(id, { without: objects, with: renders.with.get(patchedId) ?? [] });
-  }
+  for (const [id, objects] of plain)
+    pairs.set(id, { without: objects, with: patched.get(patchedIds.get(id) ?? id) ?? [] });
   const claimed = new Set(patchedIds.values());
-  for (const [id, objects] of renders.with) {
+  for (const [id, objects] of patched) {
     if (!claimed.has(id)) pairs.set(id, { without: [], with: objects });
   }
   return pairs;

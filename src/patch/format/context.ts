@@ -1,6 +1,6 @@
 import type { Hunk, HunkLine } from "./model.ts";
 import type { PatchReader } from "./reader.ts";
-import { checkLineEnds, REMAKE } from "./unified.ts";
+import { checkedHunk, REMAKE } from "./unified.ts";
 
 interface MarkedLine {
   readonly mark: string;
@@ -32,9 +32,8 @@ export function readContextHunk(reader: PatchReader): Hunk {
       throw reader.error("the two halves of this hunk have different context", REMAKE, headerAt);
     }
   }
-  if (lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   const start = Math.max(0, old.first - (before.length === 0 ? 0 : 1));
-  return checkLineEnds(reader, { start, lines, clipped: false }, headerAt);
+  return checkedHunk(reader, { start, lines, clipped: false }, headerAt);
 }
 
 function readHalf(reader: PatchReader, range: RegExp, body: RegExp): { first: number; lines: MarkedLine[] } {

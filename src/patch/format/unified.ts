@@ -33,12 +33,12 @@ export function readUnifiedHunk(reader: PatchReader): Hunk {
   takeLines(counted === undefined ? bodyLength(reader) : uncountedLength(reader));
 
   if (unread.old > 0 || unread.new > 0) refuseBrokenOff(reader, lines, unread, headerAt);
-  if (lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   const start = Math.max(0, Number(first) - (Number(oldCount) === 0 ? 0 : 1));
-  return checkLineEnds(reader, { start, lines, clipped: unread.old > 0 && unread.new > 0 }, headerAt);
+  return checkedHunk(reader, { start, lines, clipped: unread.old > 0 && unread.new > 0 }, headerAt);
 }
 
-export function checkLineEnds(reader: PatchReader, hunk: Hunk, headerAt: number): Hunk {
+export function checkedHunk(reader: PatchReader, hunk: Hunk, headerAt: number): Hunk {
+  if (hunk.lines.every(({ sign }) => sign === " ")) throw reader.error("this hunk changes nothing", REMAKE, headerAt);
   if ([oldSide(hunk), newSide(hunk)].some((side) => side.slice(0, -1).some((text) => !text.endsWith("\n")))) {
     throw reader.error('"\\ No newline at end of file" follows a line that is not the last', REMAKE, headerAt);
   }

@@ -2,6 +2,7 @@ import { groupBy } from "../../base/lists.ts";
 import { indent } from "../../base/text.ts";
 import { excerpt, expectedAndFound, markConflict, type SideLines } from "../markers.ts";
 import type { Lines } from "../text/lines.ts";
+import type { LineEdit } from "../text/match.ts";
 import type { SideLabels } from "../types.ts";
 import { linesOf } from "./chunks.ts";
 import type { Objection, ProposedMerge, ResolvedChunk } from "./guards.ts";
@@ -14,15 +15,13 @@ export interface FileConflict {
   readonly displaced: boolean;
 }
 
-/** A run of adjacent chunks, at least one of which stops the merge. They share one set of conflict markers. */
-export interface Dispute {
+/**
+ * A run of adjacent chunks, at least one of which stops the merge. They share one set of conflict markers. As an edit,
+ * the run goes from the base to the proposed merge.
+ */
+export interface Dispute extends LineEdit {
   readonly chunks: readonly ResolvedChunk[];
   readonly objections: readonly Objection[];
-  readonly start: number;
-  readonly end: number;
-  /** `from` and `to` are the dispute's lines in the proposed merge, as `start` and `end` are in the base. */
-  readonly from: number;
-  readonly to: number;
 }
 
 export function disputesOf(proposal: ProposedMerge, objections: readonly Objection[]): Dispute[] {

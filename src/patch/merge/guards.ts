@@ -17,7 +17,6 @@ export interface ProposedMerge extends AlignedSides {
   readonly merged: readonly MergedLine[];
 }
 
-/** A guard's complaint about one chunk. */
 export interface Objection {
   readonly chunk: ResolvedChunk;
   readonly message: string;

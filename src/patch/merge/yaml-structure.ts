@@ -1,3 +1,4 @@
+import { groupBy } from "../../base/lists.ts";
 import { indentOf, type Lines, squeeze } from "../text/lines.ts";
 import { columnOf, definedName, keyAndValue, startsDocument } from "../text/syntax.ts";
 
@@ -23,7 +24,7 @@ export interface YamlNode {
 export class YamlStructure {
   readonly #nodes: YamlNode[] = [];
   readonly #byLine = new Map<number, YamlNode[]>();
-  #addresses: Map<string, number> | undefined;
+  #byAddress: Map<string, YamlNode[]> | undefined;
 
   constructor(lines: Lines) {
     const file = this.#add("file", -1, -2, undefined);
@@ -51,14 +52,9 @@ export class YamlStructure {
 
   /** Counts the nodes at an address. A node without children counts only if it is a key. */
   count(address: string): number {
-    if (!this.#addresses) {
-      this.#addresses = new Map();
-      for (const node of this.#nodes) {
-        if (node.children.length === 0 && node.kind !== "key") continue;
-        this.#addresses.set(node.address, (this.#addresses.get(node.address) ?? 0) + 1);
-      }
-    }
-    return this.#addresses.get(address) ?? 0;
+    const counts = ({ kind, children }: YamlNode): boolean => kind === "key" || children.length > 0;
+    this.#byAddress ??= groupBy(this.#nodes.filter(counts), (node) => node.address);
+    return this.#byAddress.get(address)?.length ?? 0;
   }
 
   #addContent(line: number, text: string, open: YamlNode): YamlNode {

@@ -70,15 +70,15 @@ export function describeTarget(target: PatchTarget): string {
   return target.conditions.map(({ key, text }) => `${key}: ${text}`).join(", ");
 }
 
-/** Describes the objects that come closest to matching, each with the conditions that it fails. */
-export function nearMatches(target: PatchTarget, objects: readonly KubeObject[], most = 3): string[] {
+/** Describes the three objects that come closest to matching, each with the conditions that it fails. */
+export function nearMatches(target: PatchTarget, objects: readonly KubeObject[]): string[] {
   return objects
     .map((object) => {
       const failed = target.conditions.filter((condition) => !condition.holds(object));
       return { object, failed, gap: failed.reduce((sum, condition) => sum + gapTo(condition, object), 0) };
     })
     .sort((a, b) => a.gap - b.gap)
-    .slice(0, most)
+    .slice(0, 3)
     .map(({ object, failed }) => {
       const reasons = failed.map(({ key }) =>
         key === "apiVersion" || key === "group" || key === "version" ? `is ${object.apiVersion}` : `fails ${key}`,
