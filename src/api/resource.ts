@@ -6,7 +6,6 @@ export interface OwnerReference {
   name: string;
   uid: string;
   controller?: boolean;
-  blockOwnerDeletion?: boolean;
 }
 
 /** An object's metadata as the API server returns it. */

@@ -14,8 +14,6 @@ const THROTTLED_TRIES = 3;
 const PATCH_TYPES = {
   merge: "application/merge-patch+json",
   strategic: "application/strategic-merge-patch+json",
-  json: "application/json-patch+json",
-  apply: "application/apply-patch+yaml",
 } as const;
 
 export interface KubeRequestOptions {
@@ -34,7 +32,7 @@ export interface Selection {
 }
 
 export interface KubePatchOptions {
-  /** Default: merge. `apply` takes over fields from other managers. */
+  /** Default: merge. */
   readonly type?: keyof typeof PATCH_TYPES;
   readonly subresource?: string;
 }
@@ -112,11 +110,10 @@ export class KubeClient {
     resource: Resource<T>,
     reference: Reference,
     patch: object,
-    options: KubePatchOptions = {},
+    { type = "merge", subresource }: KubePatchOptions = {},
   ): Promise<T> {
-    const { type = "merge", subresource } = options;
     return this.request("PATCH", pathOf(resource, reference, subresource), {
-      query: { fieldManager: FIELD_MANAGER, force: type === "apply" || undefined },
+      query: { fieldManager: FIELD_MANAGER },
       body: patch,
       contentType: PATCH_TYPES[type],
     });

@@ -1,4 +1,3 @@
-import { CONTROLLER } from "../api/names.ts";
 import type { Connection } from "./connection.ts";
 import { LoopContext } from "./context.ts";
 import { Events } from "./events.ts";
@@ -16,7 +15,7 @@ export class ControllerContext extends LoopContext {
   constructor(connection: Connection, log: Log, signal: AbortSignal, namespace: string) {
     super(connection, log, signal);
     this.namespace = namespace;
-    this.events = new Events(this.client, log, CONTROLLER);
+    this.events = new Events(this.client, log);
   }
 
   /** Returns the one Node watch that all loops share. Its Nodes are trimmed, so patch them and never replace them. */

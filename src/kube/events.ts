@@ -1,3 +1,4 @@
+import { CONTROLLER } from "../api/names.ts";
 import type { Stored } from "../api/resource.ts";
 import { limiter } from "../base/parallel.ts";
 import type { KubeClient } from "./client.ts";
@@ -12,15 +13,13 @@ const QUIET_MILLISECONDS = 10 * 60_000;
 export class Events {
   private readonly client: KubeClient;
   private readonly log: Log;
-  private readonly component: string;
   private readonly gate = limiter(2);
   /** The last Event about each object, by uid and oldest first. It is used to drop repeats. */
   private readonly recent = new Map<string, { readonly said: string; readonly at: number }>();
 
-  constructor(client: KubeClient, log: Log, component: string) {
+  constructor(client: KubeClient, log: Log) {
     this.client = client;
     this.log = log;
-    this.component = component;
   }
 
   normal(object: Stored, reason: string, message: string): void {
@@ -43,7 +42,7 @@ export class Events {
       type,
       reason,
       message: clip(message, MESSAGE_CHARACTERS),
-      source: { component: this.component },
+      source: { component: CONTROLLER },
       firstTimestamp: now,
       lastTimestamp: now,
       count: 1,

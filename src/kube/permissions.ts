@@ -1,4 +1,4 @@
-export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete" | "deletecollection";
+export type Verb = "get" | "list" | "watch" | "create" | "update" | "patch" | "delete";
 
 export interface Permission {
   /** `""` is the core group. */

@@ -118,7 +118,7 @@ test("a store never goes back to what was there before our own write", async () 
 
 test("says the same Event once", async () => {
   const subject = await cluster.client.create(CONFIG_MAPS, configMap("subject", "events"));
-  const events = new Events(cluster.client, quiet, "test");
+  const events = new Events(cluster.client, quiet);
   for (const reason of ["Waiting", "Waiting", "Waiting", "Done"]) events.normal(subject, reason, "text");
   const reasons = async () =>
     (await cluster.client.list(EVENTS, { fieldSelector: "involvedObject.name=subject" })).map(({ reason }) => reason);
