@@ -1,4 +1,5 @@
 import type { Resource, Stored } from "../api/resource.ts";
+import { digestOf } from "../base/digest.ts";
 import { ApiError } from "./api-error.ts";
 import { backoff, pause } from "./backoff.ts";
 import type { KubeClient, Selection } from "./client.ts";
@@ -65,6 +66,15 @@ export class Store<T extends Stored> {
   remember(object: T): T {
     if (this.version !== undefined && isLater(object, this.version)) this.putIfLater(object);
     return object;
+  }
+
+  /** Writes the status and remembers the result. Returns `undefined` if the object already has that status. */
+  async saveStatus<Full extends T & { status?: unknown }>(
+    object: Full,
+    status: Full["status"],
+  ): Promise<T | undefined> {
+    if (status === object.status || digestOf(status) === digestOf(object.status ?? {})) return undefined;
+    return this.remember(await this.client.replaceStatus(this.resource, { ...object, status }));
   }
 
   private async follow(signal: AbortSignal, log: Log, listed: () => void): Promise<void> {

@@ -26,9 +26,6 @@ export async function watchCluster(context: LoopContext, node: string, wake: () 
     if (!isDeepStrictEqual(publishedPolicy(before), publishedPolicy(after))) wake();
   });
 
-  const claim: ClusterView["claim"] = async (seen, status) => {
-    states.remember(await context.client.replaceStatus(NodeState, { ...seen, status }));
-  };
   return {
     orders() {
       const nodeState = states.get(node);
@@ -39,9 +36,10 @@ export async function watchCluster(context: LoopContext, node: string, wake: () 
     },
     async report(status) {
       const nodeState = states.get(node);
-      if (nodeState && !isDeepStrictEqual(nodeState.status, JSON.parse(JSON.stringify(status))))
-        await claim(nodeState, status);
+      if (nodeState) await states.saveStatus(nodeState, status);
     },
-    claim,
+    async claim(seen, status) {
+      states.remember(await context.client.replaceStatus(NodeState, { ...seen, status }));
+    },
   };
 }

@@ -21,7 +21,7 @@ export async function startNodeChanges(context: ControllerContext): Promise<void
   const turns = new Turns(context, fleet);
   const perNode = context.queue("node-turns", (name) => turns.advance(name), NODES_AT_ONCE);
   const grants = context.queue("node-grants", () => grantTurns(fleet, turns));
-  const status = context.queue("node-status", () => publishStatus(context.client, fleet));
+  const status = context.queue("node-status", () => publishStatus(fleet));
   watchMetrics(context.metrics, fleet);
 
   let fleetSize = 0;

@@ -1,8 +1,7 @@
 // The loop that drives each Certification: it takes the nodes, runs each check in rounds, and stores the results.
 
-import { Certification, type CertificationStatus, MAX_CERTIFICATION_NODES } from "../../../api/certification.ts";
+import { type Certification, type CertificationStatus, MAX_CERTIFICATION_NODES } from "../../../api/certification.ts";
 import { CheckRun } from "../../../api/check-run.ts";
-import { digestOf } from "../../../base/digest.ts";
 import { abbreviate } from "../../../base/text.ts";
 import { ignoring, isFinalRefusal } from "../../../kube/api-error.ts";
 import { isConcluded, isFinished } from "../../rules/finished.ts";
@@ -56,18 +55,15 @@ export function startCertifications(services: ReadinessServices): void {
 }
 
 async function reconcile(services: ReadinessServices, name: string): Promise<void> {
-  const { context, fleet } = services;
+  const { fleet } = services;
   const certification = fleet.certifications.get(name);
   if (!certification || certification.metadata.deletionTimestamp) return;
   await stopStrayRuns(services, certification);
   if (isConcluded(certification)) return;
 
   const status = await nextStatus(services, certification);
-  if (status === certification.status || digestOf(status) === digestOf(certification.status ?? {})) return;
-  const stored = await context.client
-    .replaceStatus(Certification, { ...certification, status })
-    .catch(ignoring("NotFound"));
-  if (stored) announce(services, certification, fleet.certifications.remember(stored));
+  const stored = await fleet.certifications.saveStatus(certification, status).catch(ignoring("NotFound"));
+  if (stored) announce(services, certification, stored);
 }
 
 async function nextStatus(services: ReadinessServices, certification: Certification): Promise<CertificationStatus> {

@@ -4,7 +4,6 @@ import { Certification } from "../../../api/certification.ts";
 import { GpuReadinessPolicy, PROVEN_CONDITION } from "../../../api/gpu-readiness-policy.ts";
 import { GROUP } from "../../../api/names.ts";
 import { POLICY_LABEL } from "../../../api/node-readiness.ts";
-import { digestOf } from "../../../base/digest.ts";
 import { millisecondsOf } from "../../../base/duration.ts";
 import { ignoring } from "../../../kube/api-error.ts";
 import { controlledBy, controllerOf } from "../../../kube/owners.ts";
@@ -84,8 +83,7 @@ async function report(
     .filter(({ metadata }) => !records.has(metadata.name) && selects(policy.spec.nodeSelector, metadata.labels))
     .map(({ metadata }) => metadata.name);
   const status = policyStatus(policy, { records, ceded }, Date.now());
-  if (digestOf(status) === digestOf(policy.status ?? {})) return;
-  fleet.policies.remember(await context.client.replaceStatus(GpuReadinessPolicy, { ...policy, status }));
+  if (!(await fleet.policies.saveStatus(policy, status))) return;
 
   for (const { type, status: holds, message } of status.conditions ?? []) {
     const held = policy.status?.conditions?.find((each) => each.type === type)?.status;
