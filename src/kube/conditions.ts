@@ -1,33 +1,30 @@
 import { type Condition, MAX_CONDITION_MESSAGE } from "../api/conditions.ts";
 import { clip, timestampOf } from "./format.ts";
 
-/** A condition without its transition time. */
-export type ConditionUpdate = Omit<Condition, "lastTransitionTime">;
+export type ConditionValue = Pick<Condition, "status" | "reason" | "message">;
+
+export function conditionValue(holds: boolean, reason: string, message: string): ConditionValue {
+  return { status: holds ? "True" : "False", reason, message: clip(message, MAX_CONDITION_MESSAGE) };
+}
 
 /** Sets conditions by type. One whose status is unchanged keeps its time, so repeating an update changes nothing. */
 export function withConditions(
   current: readonly Condition[] = [],
-  updates: readonly ConditionUpdate[],
-  now: number = Date.now(),
+  values: Readonly<Record<string, ConditionValue>>,
+  now: number,
+  observedGeneration?: number,
 ): Condition[] {
   const byType = new Map(current.map((condition) => [condition.type, condition]));
-  for (const update of updates) {
-    const earlier = byType.get(update.type);
-    byType.set(update.type, {
-      ...update,
-      message: clip(update.message, MAX_CONDITION_MESSAGE),
-      lastTransitionTime: earlier?.status === update.status ? earlier.lastTransitionTime : timestampOf(now),
-    });
+  for (const [type, value] of Object.entries(values)) {
+    const earlier = byType.get(type);
+    const lastTransitionTime = earlier?.status === value.status ? earlier.lastTransitionTime : timestampOf(now);
+    byType.set(type, { type, ...value, observedGeneration, lastTransitionTime });
   }
   return [...byType.values()];
 }
 
 /** Returns the `Finished` and `Passed` conditions of work that has ended, for `kubectl wait`. */
-export function finalConditions(
-  passed: boolean,
-  why: Pick<ConditionUpdate, "reason" | "message">,
-  now: number,
-): Condition[] {
-  const finished = { type: "Finished", status: "True", ...why } as const;
-  return withConditions([], [finished, { ...finished, type: "Passed", status: passed ? "True" : "False" }], now);
+export function finalConditions(passed: boolean, reason: string, message: string, now: number): Condition[] {
+  const values = { Finished: conditionValue(true, reason, message), Passed: conditionValue(passed, reason, message) };
+  return withConditions([], values, now);
 }

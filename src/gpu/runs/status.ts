@@ -101,7 +101,7 @@ function finished(
     ...ended,
     phase: verdict === "Passed" ? "Succeeded" : "Failed",
     finishedAt: timestampOf(now),
-    conditions: finalConditions(verdict === "Passed", { reason, message: ended.message ?? "" }, now),
+    conditions: finalConditions(verdict === "Passed", reason, ended.message ?? "", now),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { NodeState } from "../../api/node-state.ts";
 import { abbreviate } from "../../base/text.ts";
-import { type ConditionUpdate, withConditions } from "../../kube/conditions.ts";
+import { type ConditionValue, conditionValue, withConditions } from "../../kube/conditions.ts";
 import { clip } from "../../kube/format.ts";
 import type { Assessment } from "./assess.ts";
 import type { TurnOutcome } from "./state/format.ts";
@@ -37,7 +37,7 @@ export function statusOf(
 ): AgentStatus {
   // A failure that was undone stops counting once the change is no longer declared for the node.
   const withdrawn = !work && state.applied.revision === desiredRevision && !state.outcome?.failure?.problems.length;
-  const conditions = [...executionConditions(execution, withdrawn), driftCondition(drift)];
+  const conditions = { ...executionConditions(execution, withdrawn), Drifted: driftCondition(drift) };
   const needs = waiting
     ? lastKnownNeeds(earlier)
     : { desiredRevision, plan: work?.plan, blocked: blocked && clip(blocked, MESSAGE_CHARACTERS) };
@@ -46,7 +46,7 @@ export function statusOf(
     appliedRevision: state.applied.revision,
     execution,
     drift: drift.length > 0 ? drift.slice(0, MOST_DRIFT).map((line) => clip(line, DRIFT_CHARACTERS)) : undefined,
-    conditions: withConditions(earlier?.conditions, conditions),
+    conditions: withConditions(earlier?.conditions, conditions, Date.now()),
   };
 }
 
@@ -58,18 +58,17 @@ function lastKnownNeeds({ desiredRevision, plan, blocked, execution }: AgentStat
   return execution?.result === "Running" ? {} : { desiredRevision, plan, blocked };
 }
 
-function executionConditions(execution: TurnAnswer | undefined, withdrawn: boolean): ConditionUpdate[] {
-  if (execution?.result !== "Succeeded" && execution?.result !== "Failed") return [];
+function executionConditions(execution: TurnAnswer | undefined, withdrawn: boolean): Record<string, ConditionValue> {
+  if (execution?.result !== "Succeeded" && execution?.result !== "Failed") return {};
   const { result, message = "" } = execution;
   const reason = result === "Failed" && withdrawn ? "Withdrawn" : result;
-  return [
-    { type: "ExecutionSucceeded", status: reason === "Succeeded" ? "True" : "False", reason, message },
-    { type: "ExecutionFailed", status: reason === "Failed" ? "True" : "False", reason, message },
-  ];
+  return {
+    ExecutionSucceeded: conditionValue(reason === "Succeeded", reason, message),
+    ExecutionFailed: conditionValue(reason === "Failed", reason, message),
+  };
 }
 
-function driftCondition(drift: readonly string[]): ConditionUpdate {
-  return drift.length > 0
-    ? { type: "Drifted", status: "True", reason: "Drifted", message: abbreviate(drift) }
-    : { type: "Drifted", status: "False", reason: "AsApplied", message: "the node is as the agent left it" };
+function driftCondition(drift: readonly string[]): ConditionValue {
+  if (drift.length > 0) return conditionValue(true, "Drifted", abbreviate(drift));
+  return conditionValue(false, "AsApplied", "the node is as the agent left it");
 }

@@ -1,23 +1,17 @@
 // Describes the rollout's progress, for the conditions of the policy and of each NodeConfig.
 
-import type { Condition } from "../../api/conditions.ts";
 import type { RolloutSettings } from "../../api/node-disruption-policy.ts";
 import { abbreviate, plural } from "../../base/text.ts";
+import { type ConditionValue, conditionValue } from "../../kube/conditions.ts";
 import { describePlan } from "../rules/plan.ts";
 import { failureHold, type Hold } from "./hold.ts";
 import { isReady, isUnavailable, type RolloutMember } from "./member.ts";
 import { limitOf, nextInLine } from "./schedule.ts";
 
-export type ConditionValue = Pick<Condition, "status" | "reason" | "message">;
-
 export interface Rollout {
   readonly members: readonly RolloutMember[];
   readonly settings: RolloutSettings;
   readonly hold: Hold | undefined;
-}
-
-export function conditionValue(holds: boolean, reason: string, message: string): ConditionValue {
-  return { status: holds ? "True" : "False", reason, message };
 }
 
 export function isUpdated({ updateState, turn }: RolloutMember): boolean {

@@ -1,24 +1,30 @@
-import type { Condition } from "../../api/conditions.ts";
 import type { NodeConfig } from "../../api/node-config.ts";
 import type { NodeDisruptionPolicy } from "../../api/node-disruption-policy.ts";
 import { abbreviate, plural } from "../../base/text.ts";
-import { withConditions } from "../../kube/conditions.ts";
+import { conditionValue, withConditions } from "../../kube/conditions.ts";
 import { describeConflict } from "../rules/conflicts.ts";
 import { effectivePolicy } from "../rules/policy.ts";
 import { problemsOf } from "../rules/validate.ts";
 import { isUnavailable, type RolloutMember } from "./member.ts";
-import { type ConditionValue, conditionValue, failuresOf, isUpdated, progressOf, type Rollout } from "./progress.ts";
+import { failuresOf, isUpdated, progressOf, type Rollout } from "./progress.ts";
 
 export function policyStatus(policy: NodeDisruptionPolicy, rollout: Rollout): NodeDisruptionPolicy["status"] {
   const { members } = rollout;
+  const { generation } = policy.metadata;
   const problems = problemsOf(policy.spec);
-  const valid =
-    problems.length === 0
-      ? conditionValue(true, "Valid", "the policy is in effect")
-      : conditionValue(false, "InvalidPolicy", problems.join("; "));
   const behind = members.filter((member) => !isUpdated(member));
+  const conditions = {
+    // `Ready` only means that the spec is valid. Packages that depend on the policy wait for it, so if it covered the
+    // nodes, a halted rollout would block its own fix.
+    Ready:
+      problems.length === 0
+        ? conditionValue(true, "Valid", "the policy is in effect")
+        : conditionValue(false, "InvalidPolicy", problems.join("; ")),
+    Progressing: progressOf(behind, rollout),
+    ExecutionFailed: failuresOf(members),
+  };
   return {
-    observedGeneration: policy.metadata.generation,
+    observedGeneration: generation,
     effective: problems.length === 0 ? effectivePolicy(policy.spec) : (policy.status?.effective ?? effectivePolicy()),
     rollout: {
       nodes: members.length,
@@ -26,13 +32,7 @@ export function policyStatus(policy: NodeDisruptionPolicy, rollout: Rollout): No
       updating: members.filter(({ turn }) => turn).length,
       unavailable: members.filter(isUnavailable).length,
     },
-    conditions: conditionsOf(policy, {
-      // `Ready` only means that the spec is valid. Packages that depend on the policy wait for it, so if it covered the
-      // nodes, a halted rollout would block its own fix.
-      Ready: valid,
-      Progressing: progressOf(behind, rollout),
-      ExecutionFailed: failuresOf(members),
-    }),
+    conditions: withConditions(policy.status?.conditions, conditions, Date.now(), generation),
   };
 }
 
@@ -51,15 +51,13 @@ export function configStatus(config: NodeConfig, rollout: Rollout): NodeConfig["
     behind.length === 0
       ? conditionValue(true, selected[0] ? "Applied" : "NoNodes", `in effect on ${plural(selected.length, "node")}`)
       : { ...(conflicts[0] ? conflict : progressOf(behind, rollout)), status: "False" as const };
+  const failures = failuresOf(rollout.members.filter(({ turn }) => turn?.configs.includes(name)));
+  const conditions = { Ready: ready, Conflict: conflict, ExecutionFailed: failures };
   return {
     observedGeneration: generation,
     nodes: selected.length,
     updated: selected.length - behind.length,
-    conditions: conditionsOf(config, {
-      Ready: ready,
-      Conflict: conflict,
-      ExecutionFailed: failuresOf(rollout.members.filter(({ turn }) => turn?.configs.includes(name))),
-    }),
+    conditions: withConditions(config.status?.conditions, conditions, Date.now(), generation),
   };
 }
 
@@ -67,16 +65,4 @@ export function configStatus(config: NodeConfig, rollout: Rollout): NodeConfig["
 function hasInEffect({ updateState, turn }: RolloutMember, config: string): boolean {
   if (turn?.configs.includes(config)) return false;
   return updateState.is === "updated" || (updateState.is === "pending" && !updateState.plan.configs.includes(config));
-}
-
-function conditionsOf(
-  { metadata, status }: NodeConfig | NodeDisruptionPolicy,
-  values: Record<string, ConditionValue>,
-): Condition[] {
-  const updates = Object.entries(values).map(([type, value]) => ({
-    type,
-    ...value,
-    observedGeneration: metadata.generation,
-  }));
-  return withConditions(status?.conditions, updates);
 }

@@ -27,10 +27,10 @@ test("reads and shows durations", () => {
 });
 
 test("a condition's time moves only with its status", () => {
-  const ready = { type: "Ready", status: "True", reason: "Fine", message: "" };
-  const first = withConditions([], [ready], 0);
-  expect(withConditions(first, [ready], 60_000)).toEqual(first);
-  expect(withConditions(first, [{ ...ready, status: "False" }], 60_000)).toMatchObject([
+  const ready = { status: "True", reason: "Fine", message: "" };
+  const first = withConditions([], { Ready: ready }, 0);
+  expect(withConditions(first, { Ready: ready }, 60_000)).toEqual(first);
+  expect(withConditions(first, { Ready: { ...ready, status: "False" } }, 60_000)).toMatchObject([
     { lastTransitionTime: "1970-01-01T00:01:00Z" },
   ]);
 });

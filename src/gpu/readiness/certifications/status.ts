@@ -112,7 +112,7 @@ function concluded({ round: _, ...status }: CertificationStatus, now: number, wh
   const isProven = nodes.length > 0 && passed === nodes.length && untestedLinks === 0;
   const phase = failed > 0 || links.length > 0 ? "Failed" : isProven ? "Passed" : "Inconclusive";
   const message = why ?? summaryOf(status);
-  const conditions = finalConditions(phase === "Passed", { reason: phase, message }, now);
+  const conditions = finalConditions(phase === "Passed", phase, message, now);
   return { ...status, phase, message, finishedAt: timestampOf(now), conditions };
 }
 

@@ -82,7 +82,7 @@ async function report(
     .list()
     .filter(({ metadata }) => !records.has(metadata.name) && selects(policy.spec.nodeSelector, metadata.labels))
     .map(({ metadata }) => metadata.name);
-  const status = policyStatus(policy, { records, ceded }, Date.now());
+  const status = policyStatus(policy, records, ceded, Date.now());
   if (!(await fleet.policies.saveStatus(policy, status))) return;
 
   for (const { type, status: holds, message } of status.conditions ?? []) {

@@ -5,18 +5,16 @@ import {
 } from "../../../api/gpu-readiness-policy.ts";
 import { type NodeRecord, READINESS } from "../../../api/node-readiness.ts";
 import { abbreviate, plural } from "../../../base/text.ts";
-import { type ConditionUpdate, withConditions } from "../../../kube/conditions.ts";
+import { type ConditionValue, conditionValue, withConditions } from "../../../kube/conditions.ts";
 
-export interface Census {
-  /** The records by node name. A node that has only just joined the policy has none yet. */
-  readonly records: ReadonlyMap<string, NodeRecord | undefined>;
-  /** The nodes that this policy selects but an older policy manages. */
-  readonly ceded: readonly string[];
-}
-
+/**
+ * `records` is by node name; a node that has only just joined the policy has none yet. `ceded` lists the nodes that
+ * this policy selects but an older policy manages.
+ */
 export function policyStatus(
   { metadata, spec, status }: GpuReadinessPolicy,
-  { records, ceded }: Census,
+  records: ReadonlyMap<string, NodeRecord | undefined>,
+  ceded: readonly string[],
   now: number,
 ): ReadinessPolicyStatus {
   const where = (holds: (record: Partial<NodeRecord>) => unknown): string[] =>
@@ -25,33 +23,30 @@ export function policyStatus(
   const spared = spec.mode === "Enforce" ? where(({ state, held }) => state === "failed" && !held) : [];
   const overdue = where(({ overdue }) => overdue);
 
-  const updates = [
-    readiness(records.size, unproven),
-    warning("QuarantineFull", "FailedNodesInService", "Failed, and left in service by maxQuarantined", spared),
-    warning("Overdue", "NodesUnavailable", `Due for longer than ${spec.overdueAfter}`, overdue),
-    warning("Overlapping", "OlderPolicy", "Selected, but looked after by an older policy", [...ceded].sort()),
-  ].map((update) => ({ ...update, observedGeneration: metadata.generation }));
+  const conditions = {
+    [PROVEN_CONDITION]: proven(records.size, unproven),
+    QuarantineFull: warning("FailedNodesInService", "Failed, and left in service by maxQuarantined", spared),
+    Overdue: warning("NodesUnavailable", `Due for longer than ${spec.overdueAfter}`, overdue),
+    Overlapping: warning("OlderPolicy", "Selected, but looked after by an older policy", [...ceded].sort()),
+  };
   return {
     nodes: records.size,
     ...Object.fromEntries(READINESS.map((each) => [each, where(({ state }) => state === each).length])),
     tainted: where(({ held }) => held).length,
     quarantined: where(({ state, held }) => state === "failed" && held).length,
     overdue: overdue.length,
-    conditions: withConditions(status?.conditions, updates, now),
+    conditions: withConditions(status?.conditions, conditions, now, metadata.generation),
   };
 }
 
 /** Returns the `Proven` condition. It is true for a policy without nodes, because a pool may have scaled to zero. */
-function readiness(nodes: number, unproven: readonly string[]): ConditionUpdate {
-  const type = PROVEN_CONDITION;
-  if (unproven.length > 0)
-    return { type, status: "False", reason: "NodesUnproven", message: `Not proven: ${abbreviate(unproven)}.` };
-  if (nodes === 0) return { type, status: "True", reason: "NoNodes", message: "It looks after no node." };
-  return { type, status: "True", reason: "NodesProven", message: `${plural(nodes, "node")} passed or released.` };
+function proven(nodes: number, unproven: readonly string[]): ConditionValue {
+  if (unproven.length > 0) return conditionValue(false, "NodesUnproven", `Not proven: ${abbreviate(unproven)}.`);
+  if (nodes === 0) return conditionValue(true, "NoNodes", "It looks after no node.");
+  return conditionValue(true, "NodesProven", `${plural(nodes, "node")} passed or released.`);
 }
 
-function warning(type: string, reason: string, what: string, nodes: readonly string[]): ConditionUpdate {
-  return nodes.length > 0
-    ? { type, status: "True", reason, message: `${what}: ${abbreviate(nodes)}.` }
-    : { type, status: "False", reason: "None", message: "" };
+function warning(reason: string, what: string, nodes: readonly string[]): ConditionValue {
+  if (nodes.length === 0) return conditionValue(false, "None", "");
+  return conditionValue(true, reason, `${what}: ${abbreviate(nodes)}.`);
 }
