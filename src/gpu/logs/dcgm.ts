@@ -4,7 +4,7 @@ import { DCGM_JSON, readDcgmJson } from "./dcgm-json.ts";
 import type { DcgmRun, DcgmStatus, DcgmTest } from "./dcgm-run.ts";
 import { MAX_TABLE_ROWS, readDcgmTable } from "./dcgm-table.ts";
 import { JSON_LIMIT } from "./json.ts";
-import { oversize, tooLarge } from "./lines.ts";
+import { tooLarge } from "./lines.ts";
 import { type Blame, type Judgement, noPass, pass, truncated, unknownFormat } from "./verdict.ts";
 
 export interface DcgmReport extends Judgement {
@@ -24,13 +24,12 @@ const GRAVEST_FIRST: readonly Blame[] = ["hardware", "unknown", "setup"];
 
 /** Judges the output of `dcgmi diag`, as a table or as JSON. */
 export function judgeDcgm(text: string): DcgmReport {
-  const refusal = oversize(text);
-  const json = !refusal && DCGM_JSON.test(text);
-  const run = refusal ? { tests: [] } : json ? readDcgmJson(text) : readDcgmTable(text);
+  const json = DCGM_JSON.test(text);
+  const run = json ? readDcgmJson(text) : readDcgmTable(text);
   const limit = run.problem === "too-large" ? tooLarge(json ? JSON_LIMIT : `${MAX_TABLE_ROWS} table rows`) : undefined;
   return {
     kind: json ? "dcgm-json" : "dcgm-table",
-    ...(refusal ?? limit ?? failure(run) ?? unfinished(run) ?? untested(run) ?? success(run)),
+    ...(limit ?? failure(run) ?? unfinished(run) ?? untested(run) ?? success(run)),
     version: run.version ?? null,
     driver: run.driver ?? null,
     passed: namesOf(run, "pass"),

@@ -4,8 +4,7 @@ import { oversize, wholeLines } from "./lines.ts";
 import { judgeNccl, type NcclExpectations, type NcclReport } from "./nccl.ts";
 import { NCCL_JSON } from "./nccl-json.ts";
 import { judgeSmi, type SmiExpectations, type SmiReport } from "./smi.ts";
-import type { Judgement } from "./verdict.ts";
-import { unknownFormat } from "./verdict.ts";
+import { type Judgement, unknownFormat } from "./verdict.ts";
 
 export type GpuTool = "nccl" | "dcgm" | "smi";
 export type LogReport = NcclReport | DcgmReport | SmiReport | (Judgement & { readonly kind: "unknown" });
@@ -49,7 +48,7 @@ const JUDGES: Record<GpuTool, (text: string, options: LogOptions) => LogReport> 
   smi: judgeSmi,
 };
 
-/** Judges a log of any kind. Where a script ran several tools, it passes only if each of them does. */
+/** Judges a log of any kind, unless it is too large. A log of several tools passes only if each of them does. */
 export function judgeLog(text: string, options: LogOptions = {}): LogReport {
   const refusal = oversize(text);
   if (refusal) return { kind: "unknown", ...refusal };

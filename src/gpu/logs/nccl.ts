@@ -1,6 +1,6 @@
 import { plural } from "../../base/text.ts";
 import { findJson, JSON_LIMIT } from "./json.ts";
-import { oversize, tooLarge } from "./lines.ts";
+import { tooLarge } from "./lines.ts";
 import { judgeTestError, type NcclFailures, readFailures } from "./nccl-failures.ts";
 import { figuresOf, type NcclFigures } from "./nccl-figures.ts";
 import { NCCL_JSON, readNcclJson } from "./nccl-json.ts";
@@ -24,9 +24,8 @@ export interface NcclReport extends Judgement, NcclFigures {
 
 /** Judges the output of one nccl-tests or rccl-tests run, with whatever its launcher printed. */
 export function judgeNccl(text: string, expected: NcclExpectations = {}): NcclReport {
-  const refusal = oversize(text);
-  const { run, unreadable } = refusal ? { run: emptyRun(), unreadable: refusal } : readRun(text);
-  const failures = readFailures(refusal ? "" : text);
+  const { run, unreadable } = readRun(text);
+  const failures = readFailures(text);
   const figures = figuresOf(run);
   const judgement =
     unreadable ??

@@ -1,5 +1,5 @@
 import { plural } from "../../base/text.ts";
-import { oversize, tooLarge } from "./lines.ts";
+import { tooLarge } from "./lines.ts";
 import {
   FAULTS,
   remapPending,
@@ -36,8 +36,7 @@ const MAX_LISTED = 64;
 
 /** Judges the output of `nvidia-smi -q`. */
 export function judgeSmi(text: string, expected: SmiExpectations = {}): SmiReport {
-  const refusal = oversize(text);
-  const run = readSmi(refusal ? "" : text);
+  const run = readSmi(text);
   const { gpus } = run;
   const faults = [...runFaults(run, expected), ...gpuFaults(gpus)];
   const product = gpus.flatMap(({ fields }) => fields).find(({ key }) => key === "Product Name")?.value ?? null;
@@ -45,7 +44,7 @@ export function judgeSmi(text: string, expected: SmiExpectations = {}): SmiRepor
   const healthy = pass(`${plural(run.attached ?? 0, product ? `${product} GPU` : "GPU")} showed no fault`);
   return {
     kind: "smi-q",
-    ...(refusal ?? faults[0] ?? unfinished(run) ?? healthy),
+    ...(faults[0] ?? unfinished(run) ?? healthy),
     gpus: run.attached ?? null,
     product,
     driver: run.driver ?? null,

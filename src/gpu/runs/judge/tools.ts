@@ -3,10 +3,9 @@
 import type { Measurement } from "../../../api/check-run.ts";
 import { BUS_BANDWIDTH, type Threshold } from "../../../api/threshold.ts";
 import { busBandwidth, type Statistic } from "../../logs/bandwidth.ts";
-import { judgeDcgm } from "../../logs/dcgm.ts";
-import { judgeNccl, type NcclReport } from "../../logs/nccl.ts";
+import { judgeLog } from "../../logs/judge.ts";
+import type { NcclReport } from "../../logs/nccl.ts";
 import { parseSize } from "../../logs/sizes.ts";
-import { judgeSmi } from "../../logs/smi.ts";
 import type { Judgement } from "../../logs/verdict.ts";
 import { measurementName } from "../../rules/thresholds.ts";
 import { type AttemptOutcome, badSetup, suspect } from "../outcome.ts";
@@ -24,11 +23,12 @@ const ALWAYS_MEASURED: BandwidthFigure[] = [
 export function judgeTool(attempt: RunAttempt, log: string, exitCode: number): AttemptOutcome {
   const { check, nodes, gpusPerNode } = attempt;
   const expected = { ranks: nodes.length * gpusPerNode, hosts: nodes.length, collective: collectiveOf(check) };
-  const nccl = isNccl(check) ? judgeNccl(log, expected) : undefined;
-  const report = nccl ?? (check.type === "dcgm-diag" ? judgeDcgm(log) : judgeSmi(log, { gpus: gpusPerNode }));
+  const tool = isNccl(check) ? "nccl" : check.type === "dcgm-diag" ? "dcgm" : "smi";
+  const report = judgeLog(log, { tool, ...expected, gpus: gpusPerNode });
   if (report.verdict !== "pass") return failure(attempt, report, exitCode);
   if (exitCode !== 0) return suspect("Error", `The log shows no fault, but the program exited with ${exitCode}.`);
 
+  const nccl = report.kind === "nccl" ? report : undefined;
   const labelled = attempt.run.status?.gpuModels ?? [];
   // Spell the model as the label would, or a node that is not labelled yet would have no peers.
   const gpuModels = labelled.length === 0 && nccl?.product ? [nccl.product.replaceAll(" ", "-")] : labelled;
