@@ -31,6 +31,11 @@ export interface Selection {
   readonly fieldSelector?: string | undefined;
 }
 
+export interface ListOptions<T> extends Selection {
+  /** Drops the fields that no loop reads from each object as it arrives, to save memory. */
+  readonly trim?: (object: T) => T;
+}
+
 export interface KubePatchOptions {
   /** Default: merge. */
   readonly type?: keyof typeof PATCH_TYPES;
@@ -69,9 +74,9 @@ export class KubeClient {
     return this.request<T>("GET", pathOf(resource, reference)).catch(ignoring("NotFound"));
   }
 
-  async list<T extends Stored>(resource: Resource<T>, selection: Selection = {}): Promise<T[]> {
+  async list<T extends Stored>(resource: Resource<T>, { trim, ...selection }: ListOptions<T> = {}): Promise<T[]> {
     const all: T[] = [];
-    for await (const { items } of this.pages(resource, selection)) all.push(...items);
+    for await (const { items } of this.pages(resource, selection)) all.push(...(trim ? items.map(trim) : items));
     return all;
   }
 

@@ -1,11 +1,11 @@
 import { Counter, Registry } from "prom-client";
 import type { Resource, Stored } from "../api/resource.ts";
 import { isRefusal } from "./api-error.ts";
-import { KubeClient } from "./client.ts";
+import { KubeClient, type ListOptions } from "./client.ts";
 import type { Connection } from "./connection.ts";
 import type { Log } from "./log.ts";
 import { Queue, type Reconcile } from "./queue.ts";
-import { Store, type WatchOptions } from "./store.ts";
+import { Store } from "./store.ts";
 
 /**
  * The client, watches, queues and metrics of control loops. They all stop when the signal aborts. Each term as leader
@@ -30,7 +30,7 @@ export class LoopContext {
     this.signal = signal;
   }
 
-  watch<T extends Stored>(resource: Resource<T>, options?: WatchOptions<T>): Promise<Store<T>> {
+  watch<T extends Stored>(resource: Resource<T>, options?: ListOptions<T>): Promise<Store<T>> {
     return new Store(this.client, resource, options).start(this.signal, this.log);
   }
 

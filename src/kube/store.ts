@@ -2,17 +2,12 @@ import type { Resource, Stored } from "../api/resource.ts";
 import { digestOf } from "../base/digest.ts";
 import { ApiError } from "./api-error.ts";
 import { backoff, pause } from "./backoff.ts";
-import type { KubeClient, Selection } from "./client.ts";
+import type { KubeClient, ListOptions } from "./client.ts";
 import type { Log } from "./log.ts";
 import { pathOf } from "./resources.ts";
 
 const WATCH_SECONDS = 300;
 const LONGEST_BACKOFF_SECONDS = 10;
-
-export interface WatchOptions<T> extends Selection {
-  /** Drops the fields that no loop reads, to save memory. `managedFields` is always dropped. */
-  readonly trim?: (object: T) => T;
-}
 
 /** `before` is absent for a new object, and `after` for a deleted one. `latest` is `after`, or else `before`. */
 export type Listener<T> = (change: { latest: T; before: T | undefined; after: T | undefined }) => void;
@@ -29,13 +24,13 @@ interface WatchEvent<T> {
 export class Store<T extends Stored> {
   private readonly client: KubeClient;
   private readonly resource: Resource<T>;
-  private readonly options: WatchOptions<T>;
+  private readonly options: ListOptions<T>;
   private readonly objects = new Map<string, T>();
   private readonly listeners: Listener<T>[] = [];
   /** The resource version that the watch has reached. It is absent when the objects must be listed first. */
   private version: string | undefined;
 
-  constructor(client: KubeClient, resource: Resource<T>, options: WatchOptions<T> = {}) {
+  constructor(client: KubeClient, resource: Resource<T>, options: ListOptions<T> = {}) {
     this.client = client;
     this.resource = resource;
     this.options = options;
@@ -158,6 +153,7 @@ export class Store<T extends Stored> {
     for (const listener of this.listeners) listener({ latest, before, after });
   }
 
+  /** Drops `managedFields`, and whatever `trim` drops. */
   private trimmed(object: T): T {
     const { managedFields: _, ...metadata } = object.metadata as T["metadata"] & { managedFields?: unknown };
     const lighter = { ...object, metadata };

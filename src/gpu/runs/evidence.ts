@@ -1,22 +1,16 @@
-import type { FailureLog } from "../../api/check-run.ts";
 import { describeDuration, millisecondsOf } from "../../base/duration.ts";
 import type { Pod } from "../../kube/resources.ts";
 import { oversize } from "../logs/lines.ts";
 import { podToRead, recordOf, tailOf } from "./failure-log.ts";
 import { judgeEnding, needsLog } from "./judge/ending.ts";
 import type { PodLogs } from "./logs.ts";
-import { type AttemptOutcome, badSetup, suspect } from "./outcome.ts";
+import { type AttemptOutcome, badSetup, type OutcomeWithLog, suspect } from "./outcome.ts";
 import { occursIn, PatternTooSlow } from "./patterns.ts";
 import { hasSucceeded, leadOf } from "./pods.ts";
 import type { RunAttempt } from "./workload/attempt.ts";
 
 /** How long to retry a log that cannot be opened, unless `timeoutPerJob` is shorter. */
 const PATIENCE_MILLISECONDS = 60_000;
-
-export interface OutcomeWithLog {
-  readonly outcome: AttemptOutcome;
-  readonly record?: FailureLog | undefined;
-}
 
 /**
  * Reads the logs that decide how one attempt ended. While a log is unreadable its methods throw, so that the queue

@@ -1,6 +1,6 @@
 import { CheckRun } from "../../api/check-run.ts";
 import { MANAGED_BY } from "../../api/names.ts";
-import type { Resource, Stored } from "../../api/resource.ts";
+import type { Stored } from "../../api/resource.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { JOBS, type Job, type Node, PODS, type Pod } from "../../kube/resources.ts";
 import type { Store } from "../../kube/store.ts";
@@ -70,25 +70,19 @@ export class Observer {
 
   /** Reads a run afresh, unless it is finished or gone. If listing the launchers fails, `launchers` is the error. */
   async live(name: string): Promise<(ObservedRun & { launchers: Pod[] | Error; workers: Pod[] }) | undefined> {
-    const run = await this.context.client.get(CheckRun, { name });
+    const { client, namespace } = this.context;
+    const run = await client.get(CheckRun, { name });
     if (!run || isFinished(run)) return undefined;
     const attempt = new RunAttempt(run);
-    const podsOf = (role: Role): Promise<Pod[]> => this.list(PODS, { ...attempt.labels, [ROLE_LABEL]: role }, trimPod);
+    const labelSelector = selectorOf(attempt.labels);
+    const podsOf = (role: Role): Promise<Pod[]> =>
+      client.list(PODS, { namespace, labelSelector: `${labelSelector},${ROLE_LABEL}=${role}`, trim: trimPod });
     // Read the Jobs first, so that the list of pods is at least as new as the Jobs' count of failed pods.
-    const jobs = await this.list(JOBS, attempt.labels, trimJob);
+    const jobs = await client.list(JOBS, { namespace, labelSelector, trim: trimJob });
     const launchers = attempt.usesMpi ? await podsOf("launcher").catch((error: Error) => error) : [];
     const workers = await podsOf("worker");
     const pods = Array.isArray(launchers) ? [...launchers, ...workers] : workers;
     return { ...this.cached(run), jobs, pods, launchers, workers };
-  }
-
-  private async list<T extends Stored>(resource: Resource<T>, labels: object, trim: (object: T) => T): Promise<T[]> {
-    const { client, namespace } = this.context;
-    const all: T[] = [];
-    for await (const { items } of client.pages(resource, { namespace, labelSelector: selectorOf(labels) })) {
-      all.push(...items.map(trim));
-    }
-    return all;
   }
 }
 

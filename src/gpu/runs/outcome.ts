@@ -1,4 +1,4 @@
-import type { CheckRunStatus, RunVerdict } from "../../api/check-run.ts";
+import type { CheckRunStatus, FailureLog, RunVerdict } from "../../api/check-run.ts";
 
 /** How an attempt ended. */
 export interface AttemptOutcome
@@ -10,6 +10,11 @@ export interface AttemptOutcome
   readonly retry?: boolean;
   /** Whether there is a checkpoint to restart from. */
   readonly restart?: boolean;
+}
+
+export interface OutcomeWithLog {
+  readonly outcome: AttemptOutcome;
+  readonly record?: FailureLog | undefined;
 }
 
 export function badSetup(reason: string, message: string): AttemptOutcome {

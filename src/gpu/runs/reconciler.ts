@@ -3,12 +3,12 @@ import { messageOf } from "../../base/errors.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
 import { EVENTS, JOBS } from "../../kube/resources.ts";
 import { isFinished } from "../rules/finished.ts";
-import { AttemptEvidence, type OutcomeWithLog, tooSlow } from "./evidence.ts";
+import { AttemptEvidence, tooSlow } from "./evidence.ts";
 import { spentJobs } from "./leftovers.ts";
 import { PodLogs } from "./logs.ts";
 import type { CachedRun, Observer } from "./observer.ts";
-import { type AttemptOutcome, badSetup } from "./outcome.ts";
-import { CreateRefused, OwnedObjects } from "./owned-objects.ts";
+import { type AttemptOutcome, badSetup, type OutcomeWithLog } from "./outcome.ts";
+import { CreateRefused, ensureObject, removeObject } from "./owned-objects.ts";
 import type { StartObstacle } from "./pending.ts";
 import { runReporter } from "./reporter.ts";
 import { StallWatch } from "./stall.ts";
@@ -67,10 +67,11 @@ export class RunReconciler {
   }
 
   private async create(attempt: RunAttempt, { roles, until }: RunStepOf<"create">): Promise<undefined> {
-    const objects = this.objectsOf(attempt.run);
+    const { context, observer } = this;
     try {
-      for (const object of supportsOf(attempt)) await objects.ensure(object);
-      for (const role of roles) this.observer.stores.jobs.remember(await objects.ensure(jobObject(attempt, role)));
+      for (const object of supportsOf(attempt)) await ensureObject(context, attempt.run, object);
+      for (const role of roles)
+        observer.stores.jobs.remember(await ensureObject(context, attempt.run, jobObject(attempt, role)));
     } catch (error) {
       if (error instanceof CreateRefused)
         return this.conclude(attempt, { outcome: badSetup(error.reason, error.message) });
@@ -158,12 +159,7 @@ export class RunReconciler {
   }
 
   private async removeSupports(attempt: RunAttempt): Promise<void> {
-    const objects = this.objectsOf(attempt.run);
-    await Promise.all(supportsOf(attempt).map((object) => objects.remove(object)));
-  }
-
-  private objectsOf(run: CheckRun): OwnedObjects {
-    return new OwnedObjects(this.context.client, this.context.namespace, run);
+    await Promise.all(supportsOf(attempt).map((object) => removeObject(this.context, attempt.run, object)));
   }
 
   private memoryOf({ name, run }: RunAttempt): AttemptMemory {

@@ -1,12 +1,12 @@
 // The changes to a CheckRun's status. Each is stored in one write, so a killed leader leaves none half made.
 
-import type { CheckRun, CheckRunStatus, FailureLog } from "../../api/check-run.ts";
+import type { CheckRun, CheckRunStatus } from "../../api/check-run.ts";
 import { plural } from "../../base/text.ts";
 import { finalConditions } from "../../kube/conditions.ts";
 import { clip, timestampOf } from "../../kube/format.ts";
 import type { Pod } from "../../kube/resources.ts";
 import { keptRecord, tailOf } from "./failure-log.ts";
-import { type AttemptOutcome, notRun } from "./outcome.ts";
+import { type AttemptOutcome, notRun, type OutcomeWithLog } from "./outcome.ts";
 import { hostOf, nodeOf } from "./pods.ts";
 import type { RunAttempt } from "./workload/attempt.ts";
 
@@ -44,7 +44,7 @@ export function disrupted({ run: { status = {} }, nodes }: RunAttempt, message: 
 
 export function concluded(
   attempt: RunAttempt,
-  { outcome, record, pods }: { outcome: AttemptOutcome; record?: FailureLog | undefined; pods: readonly Pod[] },
+  { outcome, record, pods }: OutcomeWithLog & { pods: readonly Pod[] },
   now: number,
 ): CheckRunStatus {
   const { failureLog: earlier, ...status } = attempt.run.status ?? {};
@@ -109,9 +109,5 @@ function finished(
 function placesOf(attempt: RunAttempt, pods: readonly Pod[]): CheckRunStatus["pods"] {
   return pods
     .filter((pod) => attempt.has(pod) && nodeOf(pod))
-    .map((pod) => ({
-      name: pod.metadata.name,
-      host: hostOf(pod),
-      node: nodeOf(pod),
-    }));
+    .map((pod) => ({ name: pod.metadata.name, host: hostOf(pod), node: nodeOf(pod) }));
 }

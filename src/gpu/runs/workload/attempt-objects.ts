@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Resource, Stored } from "../../../api/resource.ts";
 import type { NewObject } from "../../../kube/client.ts";
+import type { ConfigMap, Job, Secret, Service } from "../../../kube/resources.ts";
 import { CONFIG_MAPS, JOBS, SECRETS, SERVICES } from "../../../kube/resources.ts";
 import { ROLE_LABEL, type Role, type RunAttempt } from "./attempt.ts";
 import { jobOf } from "./jobs.ts";
@@ -28,17 +29,11 @@ export function supportsOf(attempt: RunAttempt): AttemptObject[] {
 }
 
 /** An existing Job of this run is always right, because a Job's template cannot be changed. */
-export function jobObject(attempt: RunAttempt, role: Role): AttemptObjectOf<typeof JOBS> {
+export function jobObject(attempt: RunAttempt, role: Role): AttemptObject<Job> {
   return { resource: JOBS, name: attempt.nameOf(role), build: () => jobOf(attempt, role), isRight: () => true };
 }
 
-type AttemptObjectOf<R> = R extends Resource<infer T> ? AttemptObject<T> : never;
-
-function configMap(
-  attempt: RunAttempt,
-  name: string,
-  data: Record<string, string>,
-): AttemptObjectOf<typeof CONFIG_MAPS> {
+function configMap(attempt: RunAttempt, name: string, data: Record<string, string>): AttemptObject<ConfigMap> {
   return {
     resource: CONFIG_MAPS,
     name,
@@ -47,7 +42,7 @@ function configMap(
   };
 }
 
-function keys(attempt: RunAttempt): AttemptObjectOf<typeof SECRETS> {
+function keys(attempt: RunAttempt): AttemptObject<Secret> {
   return {
     resource: SECRETS,
     name: attempt.name,
@@ -56,7 +51,7 @@ function keys(attempt: RunAttempt): AttemptObjectOf<typeof SECRETS> {
   };
 }
 
-function service(attempt: RunAttempt): AttemptObjectOf<typeof SERVICES> {
+function service(attempt: RunAttempt): AttemptObject<Service> {
   const selector = { ...attempt.labels, [ROLE_LABEL]: "worker" };
   const spec = { clusterIP: "None", publishNotReadyAddresses: true, selector };
   return {
