@@ -11,7 +11,7 @@ import { controlledBy } from "../../kube/owners.ts";
 import type { Node } from "../../kube/resources.ts";
 import { isConcluded } from "../rules/finished.ts";
 import { readRecord } from "../rules/node-record.ts";
-import { groupOf, policiesSelecting } from "../rules/selection.ts";
+import { groupOf, policySelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
 
 const POLL_MILLISECONDS = 500;
@@ -35,8 +35,7 @@ export async function certify(client: KubeClient, options: CertifyOptions): Prom
       hint: didYouMean(options.policy, names),
     });
 
-  const policyOf = (node: Node): string | undefined =>
-    policiesSelecting(policies, node.metadata.labels)[0]?.metadata.name ?? readRecord(node)?.policy;
+  const policyOf = (node: Node): string | undefined => policySelecting(policies, node) ?? readRecord(node)?.policy;
   const wanted = options.policy === undefined ? names : [options.policy];
   const isWanted = (node: Node): boolean => wanted.includes(policyOf(node) ?? "");
   const stray = options.names.length > 0 && nodes.find((node) => !isWanted(node));

@@ -7,7 +7,7 @@ import type { Node } from "../../kube/resources.ts";
 import { isConcluded } from "../rules/finished.ts";
 import { unresolvedLinks } from "../rules/links.ts";
 import { isTainted, readRecord } from "../rules/node-record.ts";
-import { policiesSelecting } from "../rules/selection.ts";
+import { policySelecting } from "../rules/selection.ts";
 import { chooseNodes, listInstalled, type NodeChoice } from "./cluster.ts";
 
 type Recorded = "policy" | "reason" | "message" | "since" | "certification" | "check" | "run" | "waiting" | "overdue";
@@ -69,7 +69,7 @@ function statusOf(node: Node, record: NodeRecord | undefined, policies: readonly
     const { policy, state, reason, message, since, certification, check, run, waiting, overdue } = record;
     return { ...known, policy, state, reason, message, since, certification, check, run, waiting, overdue };
   }
-  const policy = policiesSelecting(policies, node.metadata.labels)[0]?.metadata.name;
+  const policy = policySelecting(policies, node);
   return policy === undefined
     ? { ...known, state: "unmanaged", reason: "NoPolicy", message: "No policy selects it." }
     : { ...known, policy, state: "pending", reason: "NotSeen", message: "The controller has not seen it yet." };

@@ -8,7 +8,7 @@ import { selects } from "../../kube/selector.ts";
 import type { Store } from "../../kube/store.ts";
 import { isConcluded } from "../rules/finished.ts";
 import { readRecord } from "../rules/node-record.ts";
-import { policiesSelecting } from "../rules/selection.ts";
+import { policySelecting } from "../rules/selection.ts";
 import { RUNS, type TrimmedRun, trimRun } from "./certifications/run.ts";
 
 /** A node's entry in one Certification. */
@@ -71,10 +71,8 @@ export class ReadinessFleet {
 
   /** A node that no policy selects keeps its last policy until the node loop removes its record. */
   policyOf(node: Node): GpuReadinessPolicy | undefined {
-    const { name, labels } = node.metadata;
-    if (!this.selectedBy.has(node))
-      this.selectedBy.set(node, policiesSelecting(this.policies.list(), labels)[0]?.metadata.name);
-    return this.policy(this.selectedBy.get(node) ?? this.recordOf(name)?.policy);
+    if (!this.selectedBy.has(node)) this.selectedBy.set(node, policySelecting(this.policies.list(), node));
+    return this.policy(this.selectedBy.get(node) ?? this.recordOf(node.metadata.name)?.policy);
   }
 
   nodesOf({ metadata }: GpuReadinessPolicy): Node[] {

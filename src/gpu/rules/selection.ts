@@ -1,16 +1,14 @@
 import type { GpuReadinessPolicy, Isolation } from "../../api/gpu-readiness-policy.ts";
-import type { Labels, Stored } from "../../api/resource.ts";
+import type { Stored } from "../../api/resource.ts";
 import { compareText } from "../../base/text.ts";
 import { selects } from "../../kube/selector.ts";
 
-/** Returns the policies that select a node, oldest first. The first one manages the node. */
-export function policiesSelecting(policies: readonly GpuReadinessPolicy[], labels?: Labels): GpuReadinessPolicy[] {
+/** Returns the name of the oldest policy that selects a node, which is the one that manages it. */
+export function policySelecting(policies: readonly GpuReadinessPolicy[], { metadata }: Stored): string | undefined {
   return policies
-    .filter(({ metadata, spec }) => !metadata.deletionTimestamp && selects(spec.nodeSelector, labels))
-    .sort(
-      ({ metadata: a }, { metadata: b }) =>
-        compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name),
-    );
+    .filter((each) => !each.metadata.deletionTimestamp && selects(each.spec.nodeSelector, metadata.labels))
+    .map((each) => each.metadata)
+    .sort((a, b) => compareText(a.creationTimestamp, b.creationTimestamp) || compareText(a.name, b.name))[0]?.name;
 }
 
 /** Returns a node's topology group, such as its rack. All nodes without the topology label form one group. */

@@ -375,11 +375,11 @@ export function policySuites() {
 
       for (const text of ["<", "語", "\u0001x"]) {
         const finding = { result: "Failed", reason: "R".repeat(999), message: text.repeat(9999), run };
-        let status = afterCheck(begun(members, "digest", 0), check, [
+        let status = afterCheck(begun(members, "digest"), check, [
           { nodes: new Map(nodes.map((name) => [name, finding])), links, untestedLinks: 0 },
         ]);
         status = withDoubts(
-          completed(status, 1, 0),
+          completed(status, 1),
           check,
           members.map((member) => ({ ...member, ...finding, reason: "R" })),
         );

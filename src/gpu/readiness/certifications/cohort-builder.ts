@@ -116,7 +116,7 @@ export class CohortBuilder {
   private async participant(node: Node, helper: boolean): Promise<Participant> {
     const { name } = node.metadata;
     const record = this.services.fleet.recordOf(name);
-    const obstacle = this.refusalBy(name) ?? (await (helper ? this.helperObstacle(name) : this.subjectObstacle(name)));
+    const obstacle = this.refusalBy(name) ?? (await this.obstacleFor(name, helper));
     return {
       name,
       group: groupOf(node, this.terms.isolation),
@@ -128,12 +128,9 @@ export class CohortBuilder {
     };
   }
 
-  private subjectObstacle(name: string): Promise<NodeObstacle | undefined> {
-    return this.services.availability.obstacleFor(name, this.terms.needsOf(name));
-  }
-
-  private async helperObstacle(name: string): Promise<NodeObstacle | undefined> {
+  private async obstacleFor(name: string, helper: boolean): Promise<NodeObstacle | undefined> {
     const { fleet, availability } = this.services;
+    if (!helper) return availability.obstacleFor(name, this.terms.needsOf(name));
     if (fleet.isInUse(name, this.certification))
       return { reason: "NodeBusy", message: "Another Certification has it." };
     return availability.obstacleFor(name, { checks: this.terms.checks, despiteCordon: false }, this.terms.busyFor);

@@ -71,11 +71,11 @@ async function nextStatus(services: ReadinessServices, certification: Certificat
   const terms = termsOf(certification, services.fleet);
   if (!terms) {
     const message = `There is no policy ${spec.policy}.`;
-    return status.startedAt ? abandoned(status, "PolicyGone", message, Date.now()) : { phase: "Pending", message };
+    return status.startedAt ? abandoned(status, "PolicyGone", message) : { phase: "Pending", message };
   }
   if (!status.startedAt) return start(services, certification, terms);
   if (status.checksDigest !== terms.digest)
-    return abandoned(status, "ChecksChanged", "The policy's checks changed while they ran.", Date.now());
+    return abandoned(status, "ChecksChanged", "The policy's checks changed while they ran.");
 
   const hasChanged = status.nodes?.some((member) => !member.result && changeOf(member, services.fleet));
   if (hasChanged) return withConclusions(status, (member) => changeOf(member, services.fleet));
@@ -103,21 +103,18 @@ function start(
   terms: CertificationTerms,
 ): CertificationStatus {
   const names = fleet.targetsOf(certification).toSorted();
-  if (names.length === 0) return abandoned({}, "NoNodes", "It selects no node.", Date.now());
+  if (names.length === 0) return abandoned({}, "NoNodes", "It selects no node.");
   if (names.length > MAX_CERTIFICATION_NODES) {
     const message = `It selects ${names.length} nodes, and can hold ${MAX_CERTIFICATION_NODES}. kubegraft gpu certify makes several.`;
-    return abandoned({}, "TooManyNodes", message, Date.now());
+    return abandoned({}, "TooManyNodes", message);
   }
   const pending = (message: string): CertificationStatus => ({ phase: "Pending", message });
   if (terms.limit === 0) return pending("The policy's maxConcurrentNodes is 0.");
   const taken = names.filter((name) => fleet.isInUse(name));
   if (taken.length > 0) return pending(`Another Certification has ${abbreviate(taken)}.`);
   if (names.some((name) => isUnsettled(name, terms, fleet))) return pending("The nodes' records are being updated.");
-  return begun(
-    names.map((name) => memberFor(name, terms, fleet)),
-    terms.digest,
-    Date.now(),
-  );
+  const members = names.map((name) => memberFor(name, terms, fleet));
+  return begun(members, terms.digest);
 }
 
 /** Plans the next round of the current check. If none is needed, it concludes that check and moves to the next. */
@@ -136,7 +133,7 @@ async function advance(
     status = afterCheck(status, check.name, cohorts.map(strategy.conclude));
     status = withDoubts(status, check.name, cohorts.flatMap(doubtedHelpers));
   }
-  return completed(status, terms.checks.length, Date.now());
+  return completed(status, terms.checks.length);
 }
 
 /** Deletes the unfinished runs that are not in the current round, because they would hold GPUs for nothing. */

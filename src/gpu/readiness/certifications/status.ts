@@ -16,8 +16,9 @@ import type { CohortConclusion, NodeConclusion } from "./cohort.ts";
 
 const REASON_CHARACTERS = 64;
 
-export function begun(members: CertificationMember[], checksDigest: string, now: number): CertificationStatus {
-  return counted({ phase: "Running", nodes: members, rounds: 0, runs: 0, checksDigest, startedAt: timestampOf(now) });
+export function begun(members: CertificationMember[], checksDigest: string): CertificationStatus {
+  const startedAt = timestampOf(Date.now());
+  return counted({ phase: "Running", nodes: members, rounds: 0, runs: 0, checksDigest, startedAt });
 }
 
 /** Applies a conclusion to each member that has no result yet. */
@@ -83,34 +84,27 @@ export function withoutRuns(status: CertificationStatus, calledOff: ReadonlySet<
 }
 
 /** Finishes the Certification after its last check. Every member without a result has passed. */
-export function completed(status: CertificationStatus, checks: number, now: number): CertificationStatus {
+export function completed(status: CertificationStatus, checks: number): CertificationStatus {
   const said = checks === 1 ? "It passed its check." : `It passed all ${checks} checks.`;
   const pass = ({ message }: CertificationMember): NodeConclusion => ({
     result: "Passed",
     reason: "Passed",
     message: message ? `It passed. ${message}` : said,
   });
-  return concluded(withConclusions(status, pass), now);
+  return concluded(withConclusions(status, pass));
 }
 
 /** Finishes the Certification early. Every member without a result is skipped, so its node keeps its state. */
-export function abandoned(
-  status: CertificationStatus,
-  reason: string,
-  message: string,
-  now: number,
-): CertificationStatus {
-  return concluded(
-    withConclusions(status, () => ({ result: "Skipped", reason, message })),
-    now,
-    message,
-  );
+export function abandoned(status: CertificationStatus, reason: string, message: string): CertificationStatus {
+  const skipped = withConclusions(status, () => ({ result: "Skipped", reason, message }));
+  return concluded(skipped, message);
 }
 
-function concluded({ round: _, ...status }: CertificationStatus, now: number, why?: string): CertificationStatus {
+function concluded({ round: _, ...status }: CertificationStatus, why?: string): CertificationStatus {
   const { nodes = [], links = [], untestedLinks = 0, passed = 0, failed = 0 } = status;
   const isProven = nodes.length > 0 && passed === nodes.length && untestedLinks === 0;
   const phase = failed > 0 || links.length > 0 ? "Failed" : isProven ? "Passed" : "Inconclusive";
+  const now = Date.now();
   const message = why ?? summaryOf(status);
   const conditions = finalConditions(phase === "Passed", phase, message, now);
   return { ...status, phase, message, finishedAt: timestampOf(now), conditions };
