@@ -4,21 +4,16 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { systemCode, UsageError } from "../base/errors.ts";
 import { decodeText } from "../base/text.ts";
 import type { Statistic } from "../gpu/logs/bandwidth.ts";
-import type { GpuTool, LogReport } from "../gpu/logs/judge.ts";
+import type { LogOptions, LogReport } from "../gpu/logs/judge.ts";
 import { MAX_LOG_BYTES, tooLarge } from "../gpu/logs/lines.ts";
 import { COLLECTIVES } from "../gpu/logs/nccl-collective.ts";
 import { parseSize } from "../gpu/logs/sizes.ts";
 import { examples, onRun } from "./command.ts";
 import { table } from "./terminal.ts";
 
-interface ReadLogFlags {
-  readonly tool?: GpuTool;
-  readonly ranks?: number;
-  readonly hosts?: number;
-  readonly collective?: string;
+interface ReadLogFlags extends LogOptions {
   readonly minBusbw?: number;
   readonly statistic?: Statistic;
-  readonly gpus?: number;
 }
 
 export function addReadLog(gpu: Command): void {
@@ -78,10 +73,8 @@ async function readLog(file: string, folder: string): Promise<string | undefined
 
 async function judge(text: string | undefined, flags: ReadLogFlags): Promise<LogReport> {
   if (text === undefined) return { kind: "unknown", ...tooLarge() };
-  const [{ judgeLog }, { requireBandwidth }] = await Promise.all([
-    import("../gpu/logs/judge.ts"),
-    import("../gpu/logs/bandwidth.ts"),
-  ]);
+  const { judgeLog } = await import("../gpu/logs/judge.ts");
+  const { requireBandwidth } = await import("../gpu/logs/bandwidth.ts");
   const report = judgeLog(text, flags);
   if (report.verdict === "pass") assertFlagsApply(flags, report);
   if (report.kind !== "nccl" || flags.minBusbw === undefined) return report;

@@ -1,12 +1,11 @@
 import type { Command } from "commander";
 import { DURATION, millisecondsOf } from "../base/duration.ts";
 import { KubegraftError, UsageError } from "../base/errors.ts";
+import type { ClusterChoice } from "../kube/connection.ts";
 import { examples, onRun, withCommonOptions } from "./command.ts";
 import { addReadLog } from "./gpu-read-log.ts";
 
-interface ClusterFlags {
-  readonly kubeconfig?: string;
-  readonly context?: string;
+interface ClusterFlags extends ClusterChoice {
   readonly selector?: string;
 }
 
@@ -35,11 +34,9 @@ function addStatus(gpu: Command): void {
     .option("--all", "list the nodes that passed too")
     .addHelpText("after", examples("gpu status", "gpu status gpu-17", "gpu status --format json"));
   onRun<ClusterFlags & { all?: boolean }>(command, async ({ args: names, flags, terminal }) => {
-    const [{ withCluster }, { readFleet }, { statusLines }] = await Promise.all([
-      import("../gpu/commands/cluster.ts"),
-      import("../gpu/commands/status.ts"),
-      import("./gpu-lines.ts"),
-    ]);
+    const { withCluster } = await import("../gpu/commands/cluster.ts");
+    const { readFleet } = await import("../gpu/commands/status.ts");
+    const { statusLines } = await import("./gpu-lines.ts");
     const fleet = await withCluster(flags, (client) => readFleet(client, { names, selector: flags.selector }));
     terminal.result(fleet, statusLines(fleet, flags.all ?? names.length > 0));
     if (fleet.links.length > 0 || fleet.nodes.some(({ state }) => state === "failed")) process.exitCode = 1;
@@ -59,12 +56,10 @@ function addCertify(gpu: Command): void {
     if (timeout !== undefined && !DURATION.test(timeout))
       throw new UsageError("usage", `--timeout takes a duration such as 90s or 1h30m, not "${timeout}"`);
     if (timeout !== undefined && !wait) throw new UsageError("usage", "--timeout needs --wait");
-    const [{ withCluster }, { certify, waitFor }, { reportOn }, { paragraphs, reportLines }] = await Promise.all([
-      import("../gpu/commands/cluster.ts"),
-      import("../gpu/commands/certify.ts"),
-      import("../gpu/commands/report.ts"),
-      import("./gpu-lines.ts"),
-    ]);
+    const { withCluster } = await import("../gpu/commands/cluster.ts");
+    const { certify, waitFor } = await import("../gpu/commands/certify.ts");
+    const { reportOn } = await import("../gpu/commands/report.ts");
+    const { paragraphs, reportLines } = await import("./gpu-lines.ts");
     await withCluster(flags, async (client) => {
       const created = await certify(client, { names, selector, policy });
       const started = created.map(({ metadata }) => `Started ${metadata.name}.`);
@@ -75,7 +70,7 @@ function addCertify(gpu: Command): void {
 
       started.forEach(terminal.progress);
       const milliseconds = timeout === undefined ? Infinity : millisecondsOf(timeout);
-      const last = await waitFor(client, created, { milliseconds, onProgress: terminal.progress });
+      const last = await waitFor(client, created, milliseconds, terminal.progress);
       const certifications = await Promise.all(last.map((each) => reportOn(client, each)));
       terminal.result({ certifications }, paragraphs(...certifications.map(reportLines)));
       if (certifications.some(({ phase }) => phase !== "Passed")) process.exitCode = 1;
@@ -95,11 +90,9 @@ function addRelease(gpu: Command): void {
   onRun<ClusterFlags & { reason?: string }>(command, async ({ args: names, flags, terminal }) => {
     const { selector, reason = "" } = flags;
     if (names.length === 0 && !selector) throw new UsageError("usage", "name the nodes to release, or give --selector");
-    const [{ chooseNodes, withCluster }, { release }, { releaseLine }] = await Promise.all([
-      import("../gpu/commands/cluster.ts"),
-      import("../gpu/commands/release.ts"),
-      import("./gpu-lines.ts"),
-    ]);
+    const { chooseNodes, withCluster } = await import("../gpu/commands/cluster.ts");
+    const { release } = await import("../gpu/commands/release.ts");
+    const { releaseLine } = await import("./gpu-lines.ts");
     await withCluster(flags, async (client) => {
       const nodes = [];
       for (const node of await chooseNodes(client, { names, selector }))

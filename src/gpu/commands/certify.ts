@@ -62,16 +62,12 @@ export async function certify(client: KubeClient, options: CertifyOptions): Prom
   return created;
 }
 
-export interface WaitOptions {
-  readonly milliseconds: number;
-  readonly onProgress: (line: string) => void;
-}
-
 /** Waits until all the Certifications have finished or the time is up, and returns their latest state. */
 export async function waitFor(
   client: KubeClient,
   created: readonly Certification[],
-  { milliseconds, onProgress }: WaitOptions,
+  milliseconds: number,
+  onProgress: (line: string) => void,
 ): Promise<Certification[]> {
   const deadline = Date.now() + milliseconds;
   let answeredAt = Date.now();
