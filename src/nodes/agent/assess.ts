@@ -12,6 +12,7 @@ import type { AgentState, HostAction } from "./state/format.ts";
 import { driftOf } from "./survey/drift.ts";
 import { sourcesOf } from "./survey/subjects.ts";
 import { type HostSurvey, surveyHost } from "./survey/survey.ts";
+import { Surveyor } from "./survey/surveyor.ts";
 
 export interface PendingWork {
   readonly plan: NodePlan;
@@ -45,7 +46,7 @@ export async function assess(
   if (current && !(rules.repairDrift && drift.length > 0)) return { state, drift };
 
   try {
-    const survey = await surveyHost(host, records, applied, desired, rules.repairDrift);
+    const survey = await surveyHost(new Surveyor(host, records, applied, rules.repairDrift), desired);
     if (isEmptyChange(survey.change)) {
       const adopted = { ...state, applied: survey.next };
       if (!isDeepStrictEqual(applied, survey.next)) records.save(adopted, survey.contents);

@@ -16,11 +16,9 @@ export interface AgentProcessSettings {
   readonly settleTime: number;
 }
 
-type Environment = Readonly<Record<string, string | undefined>>;
-
 const LONGEST = "24h";
 
-export function readSettings(env: Environment): AgentProcessSettings {
+export function readSettings(env: NodeJS.ProcessEnv): AgentProcessSettings {
   return {
     hostRoot: folder(env, "HOST_ROOT") ?? missing("HOST_ROOT", "where the node's root is mounted in the agent's pod"),
     standIns: folder(env, "HOST_STAND_INS"),
@@ -38,14 +36,14 @@ function missing(name: string, meaning: string): never {
   throw new UsageError("agent-setting", `${name} is not set`, { hint: `Set it to ${meaning}.` });
 }
 
-function folder(env: Environment, name: string): string | undefined {
+function folder(env: NodeJS.ProcessEnv, name: string): string | undefined {
   const path = env[name] || undefined;
   if (path !== undefined && !isAbsolute(path))
     throw new UsageError("agent-setting", `${name} must be an absolute path, not "${path}"`);
   return path;
 }
 
-function duration(env: Environment, name: string, fallback: string, shortest: string): number {
+function duration(env: NodeJS.ProcessEnv, name: string, fallback: string, shortest: string): number {
   const text = env[name] || fallback;
   const time = millisecondsOf(text);
   if (!DURATION.test(text) || time < millisecondsOf(shortest) || time > millisecondsOf(LONGEST))

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { Check } from "../../../api/check.ts";
 import type { CheckRun } from "../../../api/check-run.ts";
 import { GROUP, MANAGED_BY } from "../../../api/names.ts";
@@ -28,7 +28,7 @@ export class RunAttempt {
     this.check = run.spec.check;
     this.nodes = run.spec.nodes;
     this.number = number;
-    this.name = `${this.check.name}-${createHash("sha256").update(run.metadata.uid).digest("hex").slice(0, 10)}-${number}`;
+    this.name = `${this.check.name}-${hash("sha256", run.metadata.uid).slice(0, 10)}-${number}`;
   }
 
   get gpusPerNode(): number {

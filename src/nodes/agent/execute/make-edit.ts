@@ -1,7 +1,6 @@
 import type { DiskEntry } from "../host/disk.ts";
 import type { Host } from "../host/host.ts";
 import { replaceWithGrubby } from "../host/kernel.ts";
-import { copyLabel, giveDefaultLabel } from "../host/labels.ts";
 import { readKeyFile, WRITABLE_BY_OTHERS, withKeys } from "../host/ssh.ts";
 import { enablementOf, setEnabled } from "../host/systemd.ts";
 import { type EditOf, removesUnit } from "../state/edits.ts";
@@ -73,4 +72,19 @@ async function put(host: Host, path: string, entry: DiskEntry | undefined): Prom
   const temporary = host.disk.writeTemporary(path, entry);
   if (replaced && "data" in replaced) await copyLabel(host, path, temporary);
   host.disk.commit(path);
+}
+
+// A file that is made and renamed gets its folder's SELinux label, which may be wrong for its name. Some file systems
+// take no labels, so these commands may fail.
+
+async function copyLabel(host: Host, from: string, to: string): Promise<void> {
+  if (labels(host, "chcon")) await host.programs.attempt("chcon", "--no-dereference", `--reference=${from}`, to);
+}
+
+async function giveDefaultLabel(host: Host, path: string): Promise<void> {
+  if (labels(host, "restorecon")) await host.programs.attempt("restorecon", path);
+}
+
+function labels({ disk, programs }: Host, program: string): boolean {
+  return disk.stat("/sys/fs/selinux/enforce") !== undefined && programs.has(program);
 }

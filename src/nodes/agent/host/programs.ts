@@ -25,6 +25,7 @@ export interface Launcher {
 }
 
 export interface ProgramExit {
+  readonly command: readonly string[];
   /** The exit code, or null if a signal ended the program. */
   readonly status: number | null;
   readonly stdout: string;
@@ -48,12 +49,13 @@ export class Programs {
   /** Returns the output of a program that must succeed. */
   async run(program: string, ...args: string[]): Promise<string> {
     const ended = await this.attempt(program, ...args);
-    if (ended.status !== 0) throw commandFailure([program, ...args], ended);
+    if (ended.status !== 0) throw commandFailure(ended);
     return ended.stdout;
   }
 
   /** Throws only if the program does not start, or does not end in time. */
   attempt(program: string, ...args: string[]): Promise<ProgramExit> {
+    const command = [program, ...args];
     return new Promise((resolve, reject) => {
       const [file, ...prefix] = this.#launcher.commandFor(program);
       const child = spawn(file, [...prefix, ...args], {
@@ -68,7 +70,7 @@ export class Programs {
         child[name].setEncoding("utf8").on("data", (text) => {
           output[name] = (output[name] + text).slice(-OUTPUT_CHARACTERS);
         });
-      const fail = (what: string): void => reject(failure([program, ...args], what));
+      const fail = (what: string): void => reject(failure(command, what));
       let timer = setTimeout(() => {
         if (child.pid !== undefined) process.kill(-child.pid, "SIGKILL");
         fail(`did not end within ${describeDuration(this.#timeout)}`);
@@ -77,7 +79,7 @@ export class Programs {
         clearTimeout(timer);
         child.stdout.destroy();
         child.stderr.destroy();
-        resolve({ status, ...output });
+        resolve({ command, status, ...output });
       };
       child.on("error", (error) => fail(`did not start: ${error.message}`));
       child.on("exit", (status) => {
@@ -90,7 +92,7 @@ export class Programs {
   }
 }
 
-export function commandFailure(command: readonly string[], { status, stdout, stderr }: ProgramExit): KubegraftError {
+export function commandFailure({ command, status, stdout, stderr }: ProgramExit): KubegraftError {
   const said = (stderr.trim() || stdout.trim()).split("\n").slice(-4).join(" ");
   const how = status === null ? "was killed" : `exited with ${status}`;
   return failure(command, said ? `${how}: ${clip(said, 600)}` : how);

@@ -15,9 +15,8 @@ export interface KeyFile {
 
 /** Locates a user's `authorized_keys` through the host's `getent`, because users may be in a directory service. */
 export async function keyFileOf(programs: Programs, user: string): Promise<KeyFile> {
-  const command = ["passwd", "--", user];
-  const ended = await programs.attempt("getent", ...command);
-  if (ended.status !== 0 && ended.status !== NO_SUCH_USER) throw commandFailure(["getent", ...command], ended);
+  const ended = await programs.attempt("getent", "passwd", "--", user);
+  if (ended.status !== 0 && ended.status !== NO_SUCH_USER) throw commandFailure(ended);
   const [name, , uid, gid, , home] = ended.stdout.split(":");
   if (name !== user) throw new KubegraftError("no-such-user", `the node has no user ${user} to give SSH keys to`);
   if (!home?.startsWith("/")) throw new KubegraftError("no-such-user", `the user ${user} has no home folder`);

@@ -16,13 +16,12 @@ const ENABLEMENTS = new Map<string, Enablement>([
 const NOT_LOADED = 5;
 
 export async function enablementOf(programs: Programs, unit: string): Promise<Enablement> {
-  const command = ["is-enabled", ...named(unit)];
-  const ended = await programs.attempt("systemctl", ...command);
+  const ended = await programs.attempt("systemctl", "is-enabled", ...named(unit));
   const enablement = ENABLEMENTS.get(ended.stdout.trim());
   if (enablement) return enablement;
   // Before version 253, systemd reports a missing unit only on stderr.
   if (/unit file state.*No such file/.test(ended.stderr)) return "not-found";
-  throw commandFailure(["systemctl", ...command], ended);
+  throw commandFailure(ended);
 }
 
 export async function setEnabled(programs: Programs, unit: string, enabled: boolean): Promise<void> {
@@ -49,9 +48,8 @@ export async function refresh(
 }
 
 export async function stop(programs: Programs, unit: string): Promise<void> {
-  const command = ["stop", ...named(unit)];
-  const ended = await programs.attempt("systemctl", ...command);
-  if (ended.status !== 0 && ended.status !== NOT_LOADED) throw commandFailure(["systemctl", ...command], ended);
+  const ended = await programs.attempt("systemctl", "stop", ...named(unit));
+  if (ended.status !== 0 && ended.status !== NOT_LOADED) throw commandFailure(ended);
 }
 
 /** Resets a unit's start limit, which a service that has just failed several times has used up. */
@@ -64,7 +62,7 @@ export async function requestReboot(programs: Programs): Promise<void> {
   if (ended.status === 0) return;
   // A shutdown in progress kills or refuses the command. It has really failed only if the system reports that it is up.
   const { stdout } = await programs.attempt("systemctl", "is-system-running");
-  if (/^(running|degraded|starting|maintenance)$/m.test(stdout)) throw commandFailure(["systemctl", "reboot"], ended);
+  if (/^(running|degraded|starting|maintenance)$/m.test(stdout)) throw commandFailure(ended);
 }
 
 async function propertiesOf(programs: Programs, unit: string): Promise<Record<string, string | undefined>> {

@@ -1,9 +1,9 @@
-import { randomBytes } from "node:crypto";
+import { hash, randomBytes } from "node:crypto";
 import { KubegraftError, messageOf, systemCode } from "../../../base/errors.ts";
 import { EMPTY_REVISION } from "../../rules/merge.ts";
 import type { Disk, DiskEntry } from "../host/disk.ts";
 import { type AgentState, type Applied, type FileSnapshot, FORMAT_VERSION, stateFormat } from "./format.ts";
-import { digestsOf, hexDigest } from "./snapshot.ts";
+import { digestsOf } from "./snapshot.ts";
 
 export const STATE_FOLDER = "/var/lib/kubegraft";
 const STATE_FILE = `${STATE_FOLDER}/state.json`;
@@ -80,7 +80,7 @@ export class Records {
 
   contentOf(digest: string, path: string): Buffer {
     const data = this.#disk.data(`${CONTENTS}/${digest}`);
-    if (data && hexDigest(data) === digest) return data;
+    if (data && hash("sha256", data) === digest) return data;
     throw new KubegraftError("damaged-state", `the agent's copy of ${path} is missing or damaged`, {
       hint: `Put that content back as ${CONTENTS}/${digest}.`,
     });

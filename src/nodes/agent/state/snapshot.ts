@@ -1,17 +1,13 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { DiskEntry } from "../host/disk.ts";
 import type { FileSnapshot } from "./format.ts";
-
-export function hexDigest(data: Buffer): string {
-  return createHash("sha256").update(data).digest("hex");
-}
 
 export function snapshotOf(entry: DiskEntry | undefined): FileSnapshot {
   if (!entry) return null;
   const owned = entry.owner && { owner: entry.owner };
   return "link" in entry
     ? { link: entry.link, ...owned }
-    : { digest: hexDigest(entry.data), mode: entry.mode, ...owned };
+    : { digest: hash("sha256", entry.data), mode: entry.mode, ...owned };
 }
 
 /** How `found` differs from `expected`, if it does. A NodeConfig names no owner, so owners do not count. */

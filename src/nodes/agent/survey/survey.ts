@@ -1,14 +1,12 @@
 import type { NodeChange } from "../../rules/change.ts";
 import type { DesiredItems } from "../../rules/merge.ts";
-import type { Host } from "../host/host.ts";
 import type { Applied, ConfigItem, HostEdit } from "../state/format.ts";
-import type { Records } from "../state/records.ts";
 import { filesOf, surveyFiles } from "./files.ts";
 import { surveyFolders } from "./folders.ts";
 import { surveyKernel } from "./kernel.ts";
 import { surveyKeys } from "./keys.ts";
 import { configsOf, sourcesOf } from "./subjects.ts";
-import { Surveyor } from "./surveyor.ts";
+import type { Surveyor } from "./surveyor.ts";
 import { surveyUnits } from "./units.ts";
 
 /** The edits that take the node from its current state to the declared one. */
@@ -22,14 +20,8 @@ export interface HostSurvey {
 }
 
 /** Compares what is declared with what we applied and with the disk. Drift counts as a change only under `repair`. */
-export async function surveyHost(
-  host: Host,
-  records: Records,
-  applied: Applied,
-  desired: DesiredItems,
-  repair: boolean,
-): Promise<HostSurvey> {
-  const surveyor = new Surveyor(host, records, applied, repair);
+export async function surveyHost(surveyor: Surveyor, desired: DesiredItems): Promise<HostSurvey> {
+  const { applied } = surveyor;
   const { items, revision } = desired;
   const kernel = await surveyKernel(surveyor, items.kernelArguments);
   const files = surveyFiles(surveyor, [...filesOf(items), ...kernel.files]);

@@ -1,8 +1,8 @@
 // These states are what format 1 wrote. Never edit them: later agents find them on nodes.
 
+import { hash } from "node:crypto";
 import { readFileSync, symlinkSync } from "node:fs";
 import { expect, test } from "vitest";
-import { hexDigest } from "../../../../src/nodes/agent/state/snapshot.ts";
 import { appConf, diskOf, key, STATE_FILE, TestNode, UNIT } from "./node.ts";
 
 const APP_CONF = "/etc/app/app.conf";
@@ -26,7 +26,7 @@ function stored(name: string) {
 
 function store(node: TestNode, state: object, ...contents: string[]) {
   node.write(STATE_FILE, JSON.stringify(state));
-  for (const text of contents) node.write(`/var/lib/kubegraft/contents/${hexDigest(Buffer.from(text))}`, text);
+  for (const text of contents) node.write(`/var/lib/kubegraft/contents/${hash("sha256", text)}`, text);
 }
 
 test("the agent still writes format 1", async () => {
