@@ -1,6 +1,6 @@
 import { posix } from "node:path";
-import { type NodeItems, unitPath } from "./items.ts";
-import { isAdditive, parameterOf } from "./kernel-arguments.ts";
+import { filesOf, type NodeItems } from "./items.ts";
+import { ADDITIVE, parameterOf } from "./kernel-arguments.ts";
 
 export interface ConfigConflict {
   /** A path, `the enabling of UNIT` or `kernel argument NAME`. */
@@ -30,14 +30,8 @@ export function describeConflict({ item, configs }: ConfigConflict): string {
 }
 
 /** Claims each path as a plain file, a unit's file or a parent directory. Two different claims on a path conflict. */
-function pathClaims({ files, units }: NodeItems): Claim[] {
-  const written = [
-    ...files.map(({ path, content, mode }): Claim => [path, `file ${mode} ${content}`]),
-    ...units.flatMap(({ name, content, dropIns }): Claim[] => [
-      ...(content === undefined ? [] : [[unitPath(name), `unit ${content}`] as const]),
-      ...dropIns.map((dropIn): Claim => [`${unitPath(name)}.d/${dropIn.name}`, `unit ${dropIn.content}`]),
-    ]),
-  ];
+function pathClaims(items: NodeItems): Claim[] {
+  const written = filesOf(items).map((file): Claim => [file.path, `${file.subject.kind} ${file.mode} ${file.content}`]);
   return [...written, ...written.flatMap(([path]) => directoriesOf(path).map((each): Claim => [each, "directory"]))];
 }
 
@@ -56,6 +50,6 @@ function argumentClaims({ kernelArguments }: NodeItems): Claim[] {
   const valuesOf = (name: string): string[] =>
     kernelArguments.filter((each) => parameterOf(each) === name).map((each) => each.slice(name.length));
   return [...new Set(kernelArguments.map(parameterOf))]
-    .filter((name) => !isAdditive(name))
+    .filter((name) => !ADDITIVE.has(name))
     .map((name) => [`kernel argument ${name}`, valuesOf(name).join(" ")]);
 }

@@ -25,7 +25,21 @@ export interface NodeItems {
   readonly kernelArguments: readonly string[];
 }
 
-/** Returns the path of a unit's file. Its drop-ins go in a folder at this path plus `.d`. */
-export function unitPath(name: string): string {
-  return `/etc/systemd/system/${name}`;
+interface DeclaredFile extends FileItem {
+  /** The item that declares the file, by its path or unit name. */
+  readonly subject: { readonly kind: "file" | "unit"; readonly name: string };
+}
+
+/** Returns every file that the items write: the plain files, the unit files and their drop-ins. */
+export function filesOf({ files, units }: NodeItems): DeclaredFile[] {
+  return [
+    ...files.map((file): DeclaredFile => ({ ...file, subject: { kind: "file", name: file.path } })),
+    ...units.flatMap(({ name, content, dropIns }) => {
+      const ofUnit = { path: `/etc/systemd/system/${name}`, mode: 0o644, subject: { kind: "unit", name } } as const;
+      return [
+        ...(content === undefined ? [] : [{ ...ofUnit, content }]),
+        ...dropIns.map((each) => ({ ...ofUnit, path: `${ofUnit.path}.d/${each.name}`, content: each.content })),
+      ];
+    }),
+  ];
 }

@@ -1,7 +1,7 @@
 // How the kernel reads a name that its command line gives more than once.
 
 /** The kernel and the initramfs add up these arguments' values. */
-const ADDITIVE = new Set(["console", "modprobe.blacklist", "rd.driver.blacklist", "rd.driver.pre"]);
+export const ADDITIVE = new Set(["console", "modprobe.blacklist", "rd.driver.blacklist", "rd.driver.pre"]);
 /** Each `hugepages` counts for the `hugepagesz` before it. */
 const POSITIONAL = new Set(["hugepagesz", "hugepages"]);
 
@@ -18,10 +18,6 @@ export function nameOf(argument: string): string {
 /** Returns an argument's name as the kernel compares it, with a dash equal to an underscore. */
 export function parameterOf(argument: string): string {
   return nameOf(argument).replaceAll("-", "_");
-}
-
-export function isAdditive(parameter: string): boolean {
-  return ADDITIVE.has(parameter);
 }
 
 /** Returns, by parameter, the arguments that take effect only if no later argument has the same name. */

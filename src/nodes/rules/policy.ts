@@ -4,12 +4,8 @@ import { type RolloutSettings, rolloutSchema } from "../../api/node-disruption-p
 import type { Labels } from "../../api/resource.ts";
 import { selects } from "../../kube/selector.ts";
 
-export type EntrySource = "Default" | "User" | "Pool";
-
-export interface PolicyEntry {
-  readonly actions: PolicyAction[];
-  readonly source: EntrySource;
-}
+/** The actions and source that every entry of the effective policy has. */
+export type PolicyEntry = NonNullable<EffectivePolicy["sshkey"]>;
 
 interface PolicyEntries {
   readonly files: (PolicyEntry & { readonly path: string })[];
@@ -63,7 +59,7 @@ export function rulesFor(policy: EffectivePolicy, poolName?: string): Disruption
 
 function marked(
   { files = [], units = [], sshkey }: Pick<DisruptionPolicySpec, keyof PolicyEntries>,
-  source: EntrySource,
+  source: PolicyEntry["source"],
 ): PolicyEntries {
   return {
     files: files.map((entry) => ({ ...entry, source })),

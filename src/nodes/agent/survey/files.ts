@@ -1,13 +1,10 @@
 import type { NodeFileChange } from "../../rules/change.ts";
-import { type NodeItems, unitPath } from "../../rules/items.ts";
+import type { FileItem } from "../../rules/items.ts";
 import type { Applied, ConfigItem, FileSnapshot, HostEdit } from "../state/format.ts";
 import { differenceOf } from "../state/snapshot.ts";
 import type { Surveyor } from "./surveyor.ts";
 
-export interface WantedFile {
-  readonly path: string;
-  readonly content: string;
-  readonly mode: number;
+export interface WantedFile extends FileItem {
   readonly subject: ConfigItem;
 }
 
@@ -18,19 +15,6 @@ export interface FileSurvey {
 }
 
 type Managed = Applied["files"][number];
-
-export function filesOf({ files, units }: NodeItems): WantedFile[] {
-  return [
-    ...files.map((file): WantedFile => ({ ...file, subject: { kind: "file", name: file.path } })),
-    ...units.flatMap(({ name, content, dropIns }) => {
-      const ofUnit = { mode: 0o644, subject: { kind: "unit", name } } as const;
-      return [
-        ...(content === undefined ? [] : [{ ...ofUnit, path: unitPath(name), content }]),
-        ...dropIns.map((each) => ({ ...ofUnit, path: `${unitPath(name)}.d/${each.name}`, content: each.content })),
-      ];
-    }),
-  ];
-}
 
 export function surveyFiles(surveyor: Surveyor, wanted: readonly WantedFile[]): FileSurvey {
   const { disk } = surveyor.host;

@@ -1,7 +1,8 @@
 import type { NodeChange } from "../../rules/change.ts";
+import { filesOf } from "../../rules/items.ts";
 import type { DesiredItems } from "../../rules/merge.ts";
 import type { Applied, ConfigItem, HostEdit } from "../state/format.ts";
-import { filesOf, surveyFiles } from "./files.ts";
+import { surveyFiles } from "./files.ts";
 import { surveyFolders } from "./folders.ts";
 import { surveyKernel } from "./kernel.ts";
 import { surveyKeys } from "./keys.ts";
