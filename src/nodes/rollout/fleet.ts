@@ -28,8 +28,8 @@ export interface NodePatch {
 /** The objects that the rollout watches, and its writes. A write that is based on an outdated copy fails. */
 export class RolloutFleet {
   readonly stores: RolloutStores;
+  intent: RolloutIntent;
   private readonly client: KubeClient;
-  private current: RolloutIntent;
 
   static async watch(context: ControllerContext): Promise<RolloutFleet> {
     const [nodes, states, configs, policies, gpuPolicies] = await Promise.all([
@@ -45,23 +45,19 @@ export class RolloutFleet {
   private constructor(client: KubeClient, stores: RolloutStores) {
     this.client = client;
     this.stores = stores;
-    this.current = new RolloutIntent(stores.configs.list(), this.policy, Date.now());
+    this.intent = new RolloutIntent(stores.configs.list(), this.policy);
   }
 
   get policy(): NodeDisruptionPolicy | undefined {
     return this.stores.policies.get(POLICY_NAME);
   }
 
-  get intent(): RolloutIntent {
-    return this.current;
-  }
-
   /** Keeps `intent` fresh, and calls the listener when it has changed. */
   followIntent(listener: () => void): void {
     const refresh = (): void => {
       const configs = this.stores.configs.list();
-      if (intentDigestOf(configs, this.policy) === this.current.digest) return;
-      this.current = new RolloutIntent(configs, this.policy, Date.now());
+      if (intentDigestOf(configs, this.policy) === this.intent.digest) return;
+      this.intent = new RolloutIntent(configs, this.policy);
       listener();
     };
     this.stores.configs.onChange(refresh);
@@ -89,7 +85,7 @@ export class RolloutFleet {
     const state = this.stores.states.get(name);
     // Ignore the NodeState of an earlier node with this name, which is about to be garbage collected.
     const isStale = state && (controllerOf(state)?.uid ?? node.metadata.uid) !== node.metadata.uid;
-    const target = this.current.targetOf(node.metadata.labels);
+    const target = this.intent.targetOf(node.metadata.labels);
     return memberOf(node, isStale ? undefined : state, target, (policy) => !!this.stores.gpuPolicies.get(policy));
   }
 

@@ -26,7 +26,7 @@ export class RolloutIntent {
   readonly configs: readonly NodeConfig[];
   readonly digest: string;
   /** When this controller first saw these specs. */
-  readonly since: number;
+  readonly since: number = Date.now();
   readonly settings: RolloutSettings;
   readonly problems: readonly string[];
   readonly effective: EffectivePolicy | undefined;
@@ -34,10 +34,9 @@ export class RolloutIntent {
   /** A second cache, by label object: every grant looks at every node, and few nodes have changed since the last. */
   private readonly targetsByLabels = new WeakMap<Labels, NodeTarget>();
 
-  constructor(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined, since: number) {
+  constructor(configs: readonly NodeConfig[], policy: NodeDisruptionPolicy | undefined) {
     this.configs = configs.toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
     this.digest = intentDigestOf(configs, policy);
-    this.since = since;
     this.settings = rolloutSettings(policy?.spec);
     this.problems = policy ? problemsOf(policy.spec) : [];
     this.effective = publishedPolicy(policy);

@@ -1,9 +1,15 @@
+// Finds and evicts the pods of a node that is drained.
+
 import { CONTROLLER } from "../../api/names.ts";
+import { limiter } from "../../base/parallel.ts";
+import { abbreviate } from "../../base/text.ts";
+import { ApiError } from "../../kube/api-error.ts";
 import type { KubeClient } from "../../kube/client.ts";
 import { controllerOf } from "../../kube/owners.ts";
-import { CORDON_TAINT, livePodsOn, PODS, type Pod } from "../../kube/resources.ts";
+import { CORDON_TAINT, livePodsOn, PODS, type Pod, pathOf } from "../../kube/resources.ts";
 
 const MIRROR_ANNOTATION = "kubernetes.io/config.mirror";
+const EVICTIONS_AT_ONCE = 8;
 
 /** Lists pods on demand, because a watch on every pod of a large cluster would take most of the controller's memory. */
 export function runningPodsOn(client: KubeClient, node: string): Promise<Pod[]> {
@@ -28,4 +34,32 @@ function toleratesCordon({ spec }: Pod): boolean {
   return (spec?.tolerations ?? []).some(
     ({ key, effect }) => (!key || key === CORDON_TAINT) && (!effect || effect === "NoSchedule"),
   );
+}
+
+/** Evicts the pods through the Eviction API, never by deleting them. Returns what the drain now waits for. */
+export async function evictAll(client: KubeClient, pods: readonly Pod[]): Promise<string> {
+  const gate = limiter(EVICTIONS_AT_ONCE);
+  const staying = pods.filter(({ metadata }) => !metadata.deletionTimestamp);
+  const refusals = (await Promise.all(staying.map((pod) => gate(() => evict(client, pod))))).flat();
+  if (refusals.length > 0) return `cannot evict ${abbreviate(refusals, 3)}`;
+  return `waiting for ${abbreviate(pods.map(podName), 3)} to stop`;
+}
+
+/** Evicts one pod. Returns the API server's refusal, if there is one. */
+async function evict(client: KubeClient, pod: Pod): Promise<string[]> {
+  const { name, namespace, uid } = pod.metadata;
+  const body = {
+    apiVersion: "policy/v1",
+    kind: "Eviction",
+    metadata: { name, namespace },
+    deleteOptions: { preconditions: { uid } },
+  };
+  try {
+    await client.request("POST", pathOf(PODS, pod.metadata, "eviction"), { body });
+    return [];
+  } catch (error) {
+    if (!(error instanceof ApiError)) throw error;
+    if (error.reason === "NotFound" || error.reason === "Conflict") return [];
+    return [`${podName(pod)} (${error.causes[0]?.message ?? error.message})`];
+  }
 }

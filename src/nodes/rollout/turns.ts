@@ -1,18 +1,19 @@
+import { GROUP } from "../../api/names.ts";
 import { REQUEST_ANNOTATION } from "../../api/node-readiness.ts";
 import type { NodePlan, Turn } from "../../api/node-state.ts";
 import type { ControllerContext } from "../../kube/controller-context.ts";
-import { NODES } from "../../kube/resources.ts";
+import { NODES, type Node } from "../../kube/resources.ts";
 import { Announcer, avoidedRebootMark } from "./announcer.ts";
-import { cordon, hasOurCordon, uncordon } from "./cordon.ts";
-import { evictAll } from "./drain.ts";
 import type { RolloutFleet } from "./fleet.ts";
 import { policyHold } from "./hold.ts";
 import type { RolloutIntent } from "./intent.ts";
 import type { RolloutMember } from "./member.ts";
 import { AWAITING_CHECKS, nextMove, type TurnFailure, timeLeft } from "./next-move.ts";
-import { mustLeave, runningPodsOn } from "./pods.ts";
+import { evictAll, mustLeave, runningPodsOn } from "./pods.ts";
 import { adoptedTurn, enter, retriesAfter, turnFor } from "./turn.ts";
 
+/** Marks a cordon as ours. It is set and removed in the same write as the cordon. */
+const CORDON_ANNOTATION = `${GROUP}/cordoned`;
 const DRAIN_POLL = { first: 250, most: 5000 };
 
 /**
@@ -76,15 +77,15 @@ export class Turns {
 
   private async rest(member: RolloutMember, turn: Turn): Promise<void> {
     const { node } = member;
-    if (turn.drained) await cordon(this.fleet, node);
-    else if (turn.phase !== "Draining") await uncordon(this.fleet, node);
+    if (turn.drained) await this.cordon(node);
+    else if (turn.phase !== "Draining") await this.uncordon(node);
     await this.fleet.saveState(member, turn);
   }
 
   private async drain(member: RolloutMember, turn: Turn, intent: RolloutIntent): Promise<number | undefined> {
     const { client, namespace } = this.context;
     if (!member.node.spec?.unschedulable) {
-      if (await this.fleet.isCurrent(intent)) await cordon(this.fleet, member.node);
+      if (await this.fleet.isCurrent(intent)) await this.cordon(member.node);
       return undefined;
     }
     const pods = (await runningPodsOn(client, member.name)).filter((pod) => mustLeave(pod, turn.since, namespace));
@@ -120,7 +121,7 @@ export class Turns {
   }
 
   private async release(member: RolloutMember): Promise<void> {
-    await uncordon(this.fleet, member.node);
+    await this.uncordon(member.node);
     await this.fleet.saveState(member, undefined);
     if (member.turn?.drained && member.gpuPolicy === undefined) this.announcer.returnedUnchecked(member);
   }
@@ -129,4 +130,18 @@ export class Turns {
     await this.fleet.saveState(member, { ...enter(turn, "Failed", message), failure });
     this.announcer.failed(member, failure, message);
   }
+
+  private async cordon(node: Node): Promise<void> {
+    if (node.spec?.unschedulable) return;
+    await this.fleet.patchNode(node, { unschedulable: true, annotations: { [CORDON_ANNOTATION]: "true" } });
+  }
+
+  private async uncordon(node: Node): Promise<void> {
+    if (!hasOurCordon(node)) return;
+    await this.fleet.patchNode(node, { unschedulable: null, annotations: { [CORDON_ANNOTATION]: null } });
+  }
+}
+
+function hasOurCordon({ metadata }: Node): boolean {
+  return metadata.annotations?.[CORDON_ANNOTATION] !== undefined;
 }
