@@ -3,8 +3,12 @@ import { isDeepStrictEqual } from "node:util";
 import { GROUP } from "../api/names.ts";
 import type { Notify } from "../base/notice.ts";
 import { argoOverlay } from "../gitops/argo/package.ts";
+import { fluxOverlay } from "../gitops/flux/wiring.ts";
+import { MOVED_FILE } from "../gitops/handover.ts";
+import { NODE_CONFIG } from "../gitops/needs.ts";
 import { engineOf, shareOf, syncedPath } from "../gitops/owners.ts";
 import { builtinScope } from "../objects/builtin.ts";
+import { isCrd } from "../objects/crds.ts";
 import {
   describeObject,
   groupKindOf,
@@ -14,14 +18,12 @@ import {
   type KubeObject,
   valueAt,
 } from "../objects/object.ts";
-import { LOCK_FILE, renderedFolder } from "../project/layout.ts";
+import { clusterFolder, LOCK_FILE, renderedFolder } from "../project/layout.ts";
 import { groupsOf, sortedSet } from "./collections.ts";
 import type { Both, ClusterDiff, ObjectPair, PlacedObject } from "./model.ts";
 import { clusterOf, type RenderedReader } from "./rendered.ts";
 import { isRbac, RBAC } from "./rights.ts";
-import { isNodeConfig } from "./risks/index.ts";
 import type { ReviewSide } from "./sides/side.ts";
-import { readStandIns } from "./stand-ins.ts";
 
 /** Compares one cluster. `paths` are its files that differ; other files are read only if a change needs them. */
 export async function diffCluster(
@@ -30,7 +32,7 @@ export async function diffCluster(
   sides: Both<ReviewSide>,
   reader: RenderedReader,
   notify: Notify,
-): Promise<ClusterDiff> {
+): Promise<Omit<ClusterDiff, "renamed">> {
   const [before, after] = await Promise.all([reader.read(sides.before, paths), reader.read(sides.after, paths)]);
   for (const [{ object }, twin] of groupsOf(after, (each) => identityOf(each.object))) {
     const message = `${sides.after.label} has ${describeObject(object)} twice in cluster ${name}; the last is compared`;
@@ -53,7 +55,23 @@ export async function diffCluster(
   const known = { before: [...before, ...related], after: [...after, ...related] };
   const unitsIn = (side: PlacedObject[]) => side.map(({ object }) => object).filter(engineOf);
   const units = { before: unitsIn(known.before), after: unitsIn(known.after) };
-  return { name, pairs, known, units, hasStandIn: await readStandIns(name, units.after, sides.after, reader) };
+  const crds = known.after.map(({ object }) => object).filter(isCrd);
+  return { name, pairs, known, units, crds, hasStandIn: await readStandIns(name, units.after, sides.after, reader) };
+}
+
+/** Reads the stand-ins that one side has for these units (see gitops/handover.ts). */
+async function readStandIns(
+  cluster: string,
+  units: readonly KubeObject[],
+  side: ReviewSide,
+  reader: RenderedReader,
+): Promise<ClusterDiff["hasStandIn"]> {
+  const folderOf = (unit: KubeObject): string =>
+    `${clusterFolder(cluster)}/overlays/${(engineOf(unit) === "argo" ? argoOverlay : fluxOverlay)(unit.metadata.name)}`;
+  const paths = units.map((unit) => `${folderOf(unit)}/${MOVED_FILE}`);
+  const standIns = await reader.read(side, paths);
+  const keys = new Set(standIns.map(({ folder, object }) => `${folder} ${identityOf(object)}`));
+  return (unit, object) => keys.has(`${folderOf(unit)} ${identityOf(object)}`);
 }
 
 /** Returns the package of a unit that is removed or syncs another folder. Even unchanged objects may change owner. */
@@ -103,7 +121,7 @@ async function readRelated(pairs: readonly ObjectPair[], find: FindUnchanged): P
   if (left.length > 0) found.push(find(/^(kustomization|application)[._]/, mentioning(sortedSet(left))));
 
   if (objects.some(isRbac)) found.push(find(/^(cluster)?role(binding)?_/, mentioning([RBAC])));
-  if (pairs.some(({ latest }) => isNodeConfig(latest.object)))
+  if (pairs.some(({ latest }) => groupKindOf(latest.object) === NODE_CONFIG))
     found.push(find(/^node(config|disruptionpolicy)\./, mentioning([GROUP])));
 
   // A CRD says how the items of its resources' lists are matched, and which fields are immutable.

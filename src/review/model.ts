@@ -37,6 +37,10 @@ export interface ClusterDiff {
   readonly known: Both<readonly PlacedObject[]>;
   /** The Flux Kustomizations and Argo CD Applications among the known objects. */
   readonly units: Both<readonly KubeObject[]>;
+  /** The CRDs among the known objects at HEAD. */
+  readonly crds: readonly KubeObject[];
+  /** Maps the old name of each renamed package to its new name. */
+  readonly renamed: ReadonlyMap<string, string>;
   /** Whether a unit at HEAD has a stand-in for an object, and so leaves the object to its next owner. */
   hasStandIn(unit: KubeObject, object: KubeObject): boolean;
 }

@@ -1,18 +1,26 @@
 import type { Notify } from "../base/notice.ts";
 import { compareText } from "../base/text.ts";
-import { isCrd } from "../objects/crds.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import { describePair } from "./changes/describe.ts";
 import { diffCluster } from "./cluster-diff.ts";
 import { groupsOf, sortedSet, toJson } from "./collections.ts";
-import type { Both, ClusterDiff, ObjectChange, PackageSummary, Provenance, ReportedField, Review } from "./model.ts";
+import type {
+  Both,
+  ClusterDiff,
+  ObjectChange,
+  ObjectPair,
+  PackageSummary,
+  Provenance,
+  ReportedField,
+  Review,
+} from "./model.ts";
 import { clusterOf, RenderedReader } from "./rendered.ts";
 import { risksOf } from "./risks/index.ts";
 import { differingPaths, type ReviewSide } from "./sides/side.ts";
 import { crdSummary, type ReviewedPair, rbacSummary } from "./summary/api-surface.ts";
 import { imageChanges } from "./summary/images.ts";
 import { readInputs } from "./summary/inputs.ts";
-import { InputComparison } from "./summary/provenance.ts";
+import { packagesIn, provenanceOf, renamedIn } from "./summary/provenance.ts";
 
 /** Works out what the step from one side to the other does to each cluster. */
 export async function review(sides: Both<ReviewSide>, notify: Notify): Promise<Review> {
@@ -23,7 +31,7 @@ export async function review(sides: Both<ReviewSide>, notify: Notify): Promise<R
     notify({ level: "warning", message: `${path} is in no cluster's folder, and is left out` });
   }
   const reader = new RenderedReader(notify);
-  const diffOf = (name: string): Promise<ClusterDiff> => {
+  const diffOf = (name: string): Promise<Omit<ClusterDiff, "renamed">> => {
     const own = paths.filter((path) => clusterOf(path) === name);
     return diffCluster(name, own, sides, reader, notify);
   };
@@ -32,17 +40,18 @@ export async function review(sides: Both<ReviewSide>, notify: Notify): Promise<R
     readInputs(sides.after, notify),
     Promise.all(clusters.map(diffOf)),
   ]);
-  const inputs = new InputComparison({ before, after }, paths);
+  const inputs = { before, after, paths };
 
   const changes: ObjectChange[][] = [];
   const packages: PackageSummary[] = [];
-  for (const cluster of diffs) {
-    const judged = await judge(cluster, inputs.renamedIn(cluster.name));
+  for (const diff of diffs) {
+    const cluster = { ...diff, renamed: renamedIn(inputs, diff.name) };
+    const judged = cluster.pairs.map((pair) => ({ pair, change: changeOf(pair, cluster) }));
     changes.push(judged.map(({ change }) => change));
     const changedPackages = judged.map(({ change }) => change.package);
-    for (const name of sortedSet(inputs.packagesIn(cluster.name), changedPackages)) {
+    for (const name of sortedSet(packagesIn(inputs, cluster.name), changedPackages)) {
       const own = judged.filter(({ change }) => change.package === name);
-      const provenance = await inputs.provenanceOf(cluster.name, name, own.length > 0);
+      const provenance = await provenanceOf(inputs, cluster.name, name, own.length > 0);
       if (own.length > 0 || provenance.causes.length > 0) packages.push(summarise(name, cluster.name, provenance, own));
     }
   }
@@ -50,35 +59,30 @@ export async function review(sides: Both<ReviewSide>, notify: Notify): Promise<R
     base: sides.before.label,
     head: sides.after.label,
     clusters,
-    knowsInputs: [before, after].every(({ side, releases }) => releases !== undefined && side.files.has(LOCK_FILE)),
+    knowsInputs: [before, after].every((each) => each.clusters !== undefined && each.side.files.has(LOCK_FILE)),
     packages: acrossClusters(packages).sort((a, b) => compareText(a.name, b.name)),
     changes: acrossClusters(changes.flat(), asShown).sort((a, b) => compareText(a.package, b.package)),
   };
 }
 
-async function judge(cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Promise<ReviewedPair[]> {
-  const crds = cluster.known.after.map(({ object }) => object).filter(isCrd);
-  const judged = cluster.pairs.map(async (pair): Promise<ReviewedPair> => {
-    const { before, after, latest } = pair;
-    const { apiVersion, kind, metadata } = latest.object;
-    const description = describePair(pair, crds);
-    const previousUnit = before && before.unit !== latest.unit ? before.unit : undefined;
-    const change: ObjectChange = {
-      clusters: [cluster.name],
-      package: latest.package,
-      apiVersion,
-      kind,
-      namespace: metadata.namespace,
-      name: metadata.name,
-      change: !before ? "added" : !after ? "removed" : previousUnit === undefined ? "changed" : "moved",
-      unit: latest.unit,
-      previousUnit,
-      risks: await risksOf(pair, description.schema, { cluster, crds, renamed }),
-      ...description,
-    };
-    return { pair, change };
-  });
-  return Promise.all(judged);
+function changeOf(pair: ObjectPair, cluster: ClusterDiff): ObjectChange {
+  const { before, after, latest } = pair;
+  const { apiVersion, kind, metadata } = latest.object;
+  const description = describePair(pair, cluster.crds);
+  const previousUnit = before && before.unit !== latest.unit ? before.unit : undefined;
+  return {
+    clusters: [cluster.name],
+    package: latest.package,
+    apiVersion,
+    kind,
+    namespace: metadata.namespace,
+    name: metadata.name,
+    change: !before ? "added" : !after ? "removed" : previousUnit === undefined ? "changed" : "moved",
+    unit: latest.unit,
+    previousUnit,
+    risks: risksOf(pair, description.schema, cluster),
+    ...description,
+  };
 }
 
 function summarise(

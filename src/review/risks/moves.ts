@@ -11,14 +11,9 @@ import { type Risk, risk } from "./catalogue.ts";
 
 const HAND_OVER = `restore ${code("rendered/")} from BASE and run ${code("kubegraft render")}, which hands`;
 
-/** `renamed` maps the old name of each renamed package to its new name. */
-export function movesOwner(
-  { before, after }: ObjectPair,
-  cluster: ClusterDiff,
-  renamed: ReadonlyMap<string, string>,
-): Risk[] {
+export function movesOwner({ before, after }: ObjectPair, cluster: ClusterDiff): Risk[] {
   if (!before) return [];
-  if (shareOf(before.object)) return unitRisks(before.object, cluster, renamed);
+  if (shareOf(before.object)) return unitRisks(before.object, cluster);
   if (!after) return [];
   const engines = prunedBy(before, cluster, after);
   const move =
@@ -33,7 +28,7 @@ export function movesOwner(
 }
 
 /** Returns the risks of a Kustomization or Application that gives up its objects. */
-function unitRisks(unit: KubeObject, cluster: ClusterDiff, renamed: ReadonlyMap<string, string>): Risk[] {
+function unitRisks(unit: KubeObject, cluster: ClusterDiff): Risk[] {
   const held = cluster.known.before.filter((each) => holds(unit, each));
   const atHead = new Map(cluster.known.after.map((each) => [identityOf(each.object), each]));
   const destinationOf = ({ object }: PlacedObject): PlacedObject | undefined => atHead.get(identityOf(object));
@@ -65,7 +60,7 @@ function unitRisks(unit: KubeObject, cluster: ClusterDiff, renamed: ReadonlyMap<
   }
 
   const name = shareOf(unit)?.package ?? "";
-  const newName = renamed.get(name);
+  const newName = cluster.renamed.get(name);
   const isHandedOver = cluster.known.after.some((each) => each.package === name && isRetired(each.object));
   if (newName === undefined || isHandedOver) return [];
   const underNewName = deleted.map((each) => ({ ...each, package: newName }));

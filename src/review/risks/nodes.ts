@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { EffectivePolicy } from "../../api/disruption-fields.ts";
-import { GROUP } from "../../api/names.ts";
 import { NodeConfig } from "../../api/node-config.ts";
 import { NodeDisruptionPolicy, POLICY_NAME } from "../../api/node-disruption-policy.ts";
 import type { Labels } from "../../api/resource.ts";
 import type { LabelSelector } from "../../api/selector.ts";
+import { DISRUPTION_POLICY, NODE_CONFIG } from "../../gitops/needs.ts";
 import { selects } from "../../kube/selector.ts";
 import { actionName, needsDrain } from "../../nodes/rules/actions.ts";
 import { changeBetween, configsBehind } from "../../nodes/rules/change.ts";
@@ -30,8 +30,9 @@ interface NodeEffect {
 
 /** Predicts what a changed NodeConfig does to nodes, with the agent's own decision and the policy at HEAD. */
 export function disruptsNodes({ before, after, latest }: ObjectPair, { known }: ClusterDiff): Risk[] {
-  if (isDeepStrictEqual(before?.object.spec, after?.object.spec)) return [];
-  const written = ofKind(known.after, NodeDisruptionPolicy.kind).find(({ metadata }) => metadata.name === POLICY_NAME);
+  if (groupKindOf(latest.object) !== NODE_CONFIG || isDeepStrictEqual(before?.object.spec, after?.object.spec))
+    return [];
+  const written = ofKind(known.after, DISRUPTION_POLICY).find(({ metadata }) => metadata.name === POLICY_NAME);
   const spec = NodeDisruptionPolicy.version.spec.safeParse(written?.spec ?? {});
   if (!spec.success || (after && !NodeConfig.version.spec.safeParse(after.object.spec).success)) {
     return risk(
@@ -52,13 +53,13 @@ export function disruptsNodes({ before, after, latest }: ObjectPair, { known }: 
   );
 }
 
-function ofKind(side: readonly PlacedObject[], kind: string): KubeObject[] {
-  return side.map(({ object }) => object).filter((object) => groupKindOf(object) === `${kind}.${GROUP}`);
+function ofKind(side: readonly PlacedObject[], groupKind: string): KubeObject[] {
+  return side.map(({ object }) => object).filter((object) => groupKindOf(object) === groupKind);
 }
 
 /** Returns the valid NodeConfigs. The API server refuses the others, so they never reach a node. */
 function configsIn(side: readonly PlacedObject[]): NamedConfig[] {
-  return ofKind(side, NodeConfig.kind).flatMap(({ metadata, spec }) => {
+  return ofKind(side, NODE_CONFIG).flatMap(({ metadata, spec }) => {
     const { data } = NodeConfig.version.spec.safeParse(spec);
     return data ? { metadata, spec: data } : [];
   });

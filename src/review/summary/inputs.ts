@@ -17,9 +17,8 @@ export interface SideInputs {
   readonly lock: Lock;
   /** Whether the lock exists but cannot be read. `lock` is then empty, which must not be taken as a change. */
   readonly isLockDamaged: boolean;
-  /** The releases of all clusters. They are absent if the configuration is missing or cannot be read. */
-  readonly releases: readonly Release[] | undefined;
-  readonly clusters: readonly Cluster[];
+  /** The clusters are absent if the configuration is missing or cannot be read. */
+  readonly clusters: readonly Cluster[] | undefined;
   /** The top-level settings that affect rendered files. */
   readonly settings: Fields;
   readonly valuesFiles: ReadonlyMap<string, Buffer>;
@@ -44,19 +43,17 @@ export async function readInputs(side: ReviewSide, notify: Notify): Promise<Side
     const { config, file } = parseConfig(text);
     const { flux, argo, repoPath, sops, externalNamespaces, scopes } = config;
     const clusters = resolveClusters(config, lock.kubernetes ?? "", file);
-    return {
-      clusters,
-      releases: clusters.flatMap(({ releases }) => releases),
-      settings: { flux, argo, repoPath, sops, externalNamespaces, scopes },
-    };
+    return { clusters, settings: { flux, argo, repoPath, sops, externalNamespaces, scopes } };
   });
-  const valuesFiles = await side.read([...new Set(project?.releases.flatMap(valuesFilesOf))]);
-  const { releases, clusters = [], settings = {} } = project ?? {};
-  return { side, lock, isLockDamaged, releases, clusters, settings, valuesFiles };
+  const { clusters, settings = {} } = project ?? {};
+  const valuesFiles = await side.read([
+    ...new Set(clusters?.flatMap(({ releases }) => releases.flatMap(valuesFilesOf))),
+  ]);
+  return { side, lock, isLockDamaged, clusters, settings, valuesFiles };
 }
 
-export function valuesFilesOf(release: Release | undefined): string[] {
-  return (release?.values ?? []).filter((layer) => typeof layer === "string").map((path) => posix.normalize(path));
+export function valuesFilesOf({ values }: Release): string[] {
+  return values.filter((layer) => typeof layer === "string").map((path) => posix.normalize(path));
 }
 
 /** Returns a package's version as `update` prints it. A source without versions, such as a folder, uses its chart's. */

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from "node:util";
 import { ROOT } from "../../gitops/marks.ts";
 import { formatPath } from "../../objects/field-path.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
-import { type Fields, isFields } from "../../objects/object.ts";
+import { type Fields, isFields, valueAt } from "../../objects/object.ts";
 import type { Cluster, Release } from "../../project/clusters.ts";
 import { APP_FILE } from "../../project/layout.ts";
 import { lockedPackage } from "../../project/lock.ts";
@@ -15,119 +15,109 @@ import type { Both, ChangeCause, Provenance } from "../model.ts";
 import { type SideInputs, valuesFilesOf, versionIn } from "./inputs.ts";
 import { patchChanges } from "./patches.ts";
 
-/** Compares the inputs of the two sides. `paths` holds the files that differ. */
-export class InputComparison {
-  private readonly inputs: Both<SideInputs>;
-  private readonly paths: readonly string[];
+interface ComparedInputs extends Both<SideInputs> {
+  /** The files that differ between the sides. */
+  readonly paths: readonly string[];
+}
 
-  constructor(inputs: Both<SideInputs>, paths: readonly string[]) {
-    this.inputs = inputs;
-    this.paths = paths;
-  }
+function releasesIn({ clusters }: SideInputs, cluster: string): readonly Release[] {
+  return clusters?.find(({ name }) => name === cluster)?.releases ?? [];
+}
 
-  packagesIn(cluster: string): string[] {
-    const releases = [...(this.inputs.before.releases ?? []), ...(this.inputs.after.releases ?? [])];
-    return sortedSet(releases.filter((release) => release.cluster === cluster).map(({ name }) => name));
-  }
+export function packagesIn({ before, after }: ComparedInputs, cluster: string): string[] {
+  return [...releasesIn(before, cluster), ...releasesIn(after, cluster)].map(({ name }) => name);
+}
 
-  /** Maps old package names to new ones. A package counts as renamed if a new package has the same source. */
-  renamedIn(cluster: string): Map<string, string> {
-    const [old, next] = [this.inputs.before, this.inputs.after].map(({ releases = [], lock }) => {
-      const own = releases.filter((release) => release.cluster === cluster);
-      return new Map(own.map(({ name, vendored }) => [name, originOf(lockedPackage(lock, vendored))]));
-    }) as [Map<string, string>, Map<string, string>];
-    const arrivals = without(next.keys(), old.keys());
-    return new Map(
-      without(old.keys(), next.keys()).flatMap((name) => {
-        const successor = arrivals.find((each) => next.get(each) !== "" && next.get(each) === old.get(name));
-        return successor === undefined ? [] : [[name, successor]];
-      }),
+/** Maps old package names to new ones. A package counts as renamed if a new package has the same source. */
+export function renamedIn({ before, after }: ComparedInputs, cluster: string): Map<string, string> {
+  const originsIn = (side: SideInputs): Map<string, string> =>
+    new Map(
+      releasesIn(side, cluster).map(({ name, vendored }) => [name, originOf(lockedPackage(side.lock, vendored))]),
     );
-  }
+  const [old, next] = [originsIn(before), originsIn(after)];
+  const arrivals = without(next.keys(), old.keys());
+  return new Map(
+    without(old.keys(), next.keys()).flatMap((name) => {
+      const successor = arrivals.find((each) => next.get(each) !== "" && next.get(each) === old.get(name));
+      return successor === undefined ? [] : [[name, successor]];
+    }),
+  );
+}
 
-  /** Compares a package's inputs. An input that all packages share counts only if this one `rendersDifferently`. */
-  async provenanceOf(cluster: string, name: string, rendersDifferently: boolean): Promise<Provenance> {
-    if (name === ROOT) return this.rootProvenance(cluster);
-    const { before, after } = this.inputs;
-    const [old, next] = [before, after].map(({ releases }) =>
-      releases?.find((release) => release.cluster === cluster && release.name === name),
-    );
-    // Without a configuration, the package's own name finds its version in the lock. With a configuration, a side may
-    // not have the package in this cluster.
-    const copyIn = ({ releases }: SideInputs, release?: Release) => (releases ? release?.vendored : name);
-    const copies = { before: copyIn(before, old), after: copyIn(after, next) };
-    const contentIn = ({ lock }: SideInputs, copy?: string) =>
-      contentOf(copy === undefined ? undefined : lockedPackage(lock, copy));
-    const hasLocks = !before.isLockDamaged && !after.isLockDamaged;
-    const upstream = hasLocks && !isDeepStrictEqual(contentIn(before, copies.before), contentIn(after, copies.after));
-    const stays = old !== undefined && next !== undefined;
-
-    const sides = { before: before.side, after: after.side };
-    const patches = await patchChanges(sides, { name, cluster, copies }, this.paths);
-    const values = stays ? this.changedValues(old, next) : [];
-    const settings = [
-      ...(stays ? changedSettings(old, next) : []),
-      ...(stays && rendersDifferently ? this.changedIn(cluster, sharedSettings) : []),
-      ...(!old && !next && rendersDifferently ? this.changedIn(cluster, ownChartSettings) : []),
-    ];
-    const appChanged = this.paths.some((path) => path.startsWith("charts/") && /\.[cm]?[jt]s$/.test(path));
-    const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
-    const comesOrGoes =
-      before.releases !== undefined && after.releases !== undefined && (old === undefined) !== (next === undefined);
-    const found: Record<ChangeCause, boolean> = comesOrGoes
-      ? { ...NO_CAUSE, settings: true }
-      : {
-          upstream,
-          patch: patches.some(({ change }) => change !== "rebased"),
-          values: values.length > 0,
-          settings: settings.length > 0,
-          app: rendersDifferently && hasApp && appChanged,
-          helm: hasLocks && rendersDifferently && stays && before.lock.helm !== after.lock.helm,
-        };
-    const causes = (Object.keys(found) as ChangeCause[]).filter((cause) => found[cause]);
-    const versioned = hasLocks && (rendersDifferently || causes.length > 0);
-    const versionOn = (inputs: SideInputs, copy?: string) =>
-      versioned && copy !== undefined ? versionIn(inputs, copy) : undefined;
-    const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
-    return { from, to, causes, patches, values, settings };
-  }
-
-  private rootProvenance(cluster: string): Provenance {
-    const settings = this.changedIn(cluster, rootSettings);
+/** Compares a package's inputs. An input that all packages share counts only if this one `rendersDifferently`. */
+export async function provenanceOf(
+  inputs: ComparedInputs,
+  cluster: string,
+  name: string,
+  rendersDifferently: boolean,
+): Promise<Provenance> {
+  if (name === ROOT) {
+    const settings = changedIn(inputs, cluster, rootSettings);
     const causes: ChangeCause[] = settings.length > 0 ? ["settings"] : [];
     return { from: undefined, to: undefined, causes, patches: [], values: [], settings };
   }
+  const { before, after, paths } = inputs;
+  const [old, next] = [before, after].map((side) => releasesIn(side, cluster).find((each) => each.name === name));
+  // Without a configuration, the package's own name finds its version in the lock. With a configuration, a side may
+  // not have the package in this cluster.
+  const copies = { before: before.clusters ? old?.vendored : name, after: after.clusters ? next?.vendored : name };
+  const hasLocks = !before.isLockDamaged && !after.isLockDamaged;
+  const stays = old !== undefined && next !== undefined;
 
-  /** Returns the keys that differ among the chosen settings. A cluster that only one side has yields none. */
-  private changedIn(cluster: string, choose: (settings: Fields, cluster: Cluster) => object): string[] {
-    const [old, next] = [this.inputs.before, this.inputs.after].map(({ settings, clusters }) => {
-      const found = clusters.find(({ name }) => name === cluster);
-      return found && choose(settings, found);
-    });
-    return old && next ? changedKeys(old, next) : [];
-  }
-
-  private changedValues(old: Release, next: Release): string[] {
-    const { before, after } = this.inputs;
-    const [oldFiles, newFiles] = [valuesFilesOf(old), valuesFilesOf(next)];
-    const sameList = isDeepStrictEqual(oldFiles, newFiles);
-    const files = sortedSet(oldFiles, newFiles).filter((path) => {
-      // git may have converted the file's line ends. A file that one side lacks may be untracked, so it does not count.
-      const [was, now] = [before, after].map(({ valuesFiles }) =>
-        valuesFiles.get(path)?.toString().replaceAll("\r\n", "\n"),
-      );
-      return !sameList || (was !== undefined && now !== undefined && was !== now);
-    });
-    const inline = ({ values }: Release): Fields => values.filter(isFields).reduce(merged, {});
-    const keys = diffFields(inline(old), inline(next), shapeOf(undefined)).map(({ path }) => {
-      const firstItem = path.findIndex((step) => typeof step !== "string");
-      return formatPath(firstItem < 0 ? path : path.slice(0, firstItem));
-    });
-    return [...sortedSet(keys), ...files];
-  }
+  const patches = await patchChanges({ before: before.side, after: after.side }, { name, cluster, copies }, paths);
+  const values = stays ? changedValues(inputs, old, next) : [];
+  const settings = [
+    ...(stays ? changedSettings(old, next) : []),
+    ...(stays && rendersDifferently ? changedIn(inputs, cluster, sharedSettings) : []),
+    ...(!old && !next && rendersDifferently ? changedIn(inputs, cluster, ownChartSettings) : []),
+  ];
+  const appChanged = paths.some((path) => path.startsWith("charts/") && /\.[cm]?[jt]s$/.test(path));
+  const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
+  const found: Record<ChangeCause, boolean> = {
+    upstream: hasLocks && !isDeepStrictEqual(contentOf(before, copies.before), contentOf(after, copies.after)),
+    patch: patches.some(({ change }) => change !== "rebased"),
+    values: values.length > 0,
+    settings: settings.length > 0,
+    app: rendersDifferently && hasApp && appChanged,
+    helm: hasLocks && rendersDifferently && stays && before.lock.helm !== after.lock.helm,
+  };
+  const comesOrGoes = before.clusters && after.clusters && (old === undefined) !== (next === undefined);
+  const causes: ChangeCause[] = comesOrGoes
+    ? ["settings"]
+    : (Object.keys(found) as ChangeCause[]).filter((cause) => found[cause]);
+  const versioned = hasLocks && (rendersDifferently || causes.length > 0);
+  const versionOn = (side: SideInputs, copy?: string) =>
+    versioned && copy !== undefined ? versionIn(side, copy) : undefined;
+  const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
+  return { from, to, causes, patches, values, settings };
 }
 
-const NO_CAUSE = { upstream: false, patch: false, values: false, settings: false, app: false, helm: false };
+/** Returns the keys that differ among the chosen settings. A cluster that only one side has yields none. */
+function changedIn({ before, after }: ComparedInputs, cluster: string, choose: typeof sharedSettings): string[] {
+  const [old, next] = [before, after].map(({ settings, clusters }) => {
+    const found = clusters?.find(({ name }) => name === cluster);
+    return found && choose(settings, found);
+  });
+  return old && next ? changedKeys(old, next) : [];
+}
+
+function changedValues({ before, after }: ComparedInputs, old: Release, next: Release): string[] {
+  const [oldFiles, newFiles] = [valuesFilesOf(old), valuesFilesOf(next)];
+  const sameList = isDeepStrictEqual(oldFiles, newFiles);
+  const files = sortedSet(oldFiles, newFiles).filter((path) => {
+    // git may have converted the file's line ends. A file that one side lacks may be untracked, so it does not count.
+    const [was, now] = [before, after].map(({ valuesFiles }) =>
+      valuesFiles.get(path)?.toString().replaceAll("\r\n", "\n"),
+    );
+    return !sameList || (was !== undefined && now !== undefined && was !== now);
+  });
+  const inline = ({ values }: Release): Fields => values.filter(isFields).reduce(merged, {});
+  const keys = diffFields(inline(old), inline(next), shapeOf(undefined)).map(({ path }) => {
+    const firstItem = path.findIndex((step) => typeof step !== "string");
+    return formatPath(firstItem < 0 ? path : path.slice(0, firstItem));
+  });
+  return [...sortedSet(keys), ...files];
+}
 
 function sharedSettings(settings: Fields, { argoDestination }: Cluster): object {
   return { ...settings, argoDestination };
@@ -149,7 +139,8 @@ function originOf(locked: LockedPackage | undefined): string {
 }
 
 /** Identifies upstream's files as they are before the `prepare` steps. */
-function contentOf(locked: LockedPackage | undefined): unknown {
+function contentOf({ lock }: SideInputs, copy: string | undefined): unknown {
+  const locked = copy === undefined ? undefined : lockedPackage(lock, copy);
   const pins = [...(locked?.sources ?? []), ...Object.values(locked?.dependencies ?? {})];
   return pins.map(({ version, tree }) => [version, tree]);
 }
@@ -168,7 +159,7 @@ function changedKeys(before: object, after: object): string[] {
 /** Merges values as Helm does: maps merge, and any other value replaces the one below. */
 function merged(under: Fields, over: Fields): Fields {
   const entries = Object.entries(over).map(([key, value]) => {
-    const below = Object.hasOwn(under, key) ? under[key] : undefined;
+    const below = valueAt(under, key);
     return [key, isFields(below) && isFields(value) ? merged(below, value) : value];
   });
   return { ...under, ...Object.fromEntries(entries) };
