@@ -1,7 +1,7 @@
 import { isCrd } from "../objects/crds.ts";
 import { type Fields, groupKindOf, isFields, type KubeObject, listAt, textAt, type Value } from "../objects/object.ts";
 import { podSpecOf } from "../objects/pods.ts";
-import type { Both, ClusterDiff, ObjectPair } from "./model.ts";
+import type { ClusterDiff, ObjectPair } from "./model.ts";
 
 export interface PodContainer {
   readonly name: string;
@@ -54,7 +54,7 @@ function repositoryOf({ fields }: PodContainer): string {
 export function pairContainers(
   before: KubeObject | undefined,
   after: KubeObject,
-): (Pick<Both<PodContainer>, "after"> & Partial<Both<PodContainer>>)[] {
+): { before: PodContainer | undefined; after: PodContainer }[] {
   const [old, next] = [containersIn(before), containersIn(after)];
   const vanished = old.filter(({ name }) => !next.some((each) => each.name === name));
   const named = (containers: PodContainer[], name: string): PodContainer[] =>

@@ -10,7 +10,7 @@ import { diffFields, type FieldChange } from "./fields.ts";
 import { diffSchemas, withoutVersionSchemas } from "./schema.ts";
 import { isConfidential, isSopsChurn } from "./secrets.ts";
 
-export type ObjectDifferences = Pick<ObjectChange, "fields" | "folded" | "schema">;
+type ObjectDifferences = Pick<ObjectChange, "fields" | "folded" | "schema">;
 
 /** Sorts every difference between the two objects into one of three lists. A removed object has no differences. */
 export function describePair({ before, after }: ObjectPair, crds: readonly KubeObject[]): ObjectDifferences {

@@ -26,7 +26,6 @@ export function isConfidential({ path, before, after }: FieldChange, objects: re
 /** Caches `holdsSecret`, which is called again for every changed key of a map. */
 const searched = new WeakMap<object, boolean>();
 
-/** Whether a value has a Secret's manifest somewhere in it. */
 function holdsSecret(value: Value | undefined): boolean {
   if (typeof value !== "object" || value === null) return false;
   const holds = searched.get(value) ?? (textAt(value, "kind") === "Secret" || Object.values(value).some(holdsSecret));

@@ -31,7 +31,6 @@ export interface Risk {
   readonly advice: Phrase;
 }
 
-/** Returns one risk, or none if there are no facts. */
 export function risk(id: RiskId, facts: readonly Phrase[], advice: Phrase): Risk[] {
   return facts.length > 0 ? [{ id, facts, advice }] : [];
 }

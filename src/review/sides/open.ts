@@ -3,12 +3,13 @@ import { join, resolve } from "node:path";
 import { UsageError } from "../../base/errors.ts";
 import type { Notify } from "../../base/notice.ts";
 import { CONFIG_FILE } from "../../project/layout.ts";
+import { readProject } from "../../project/project.ts";
 import { needsRecovery } from "../../project/transaction.ts";
 import { askGit } from "../../system/git.ts";
 import type { Both } from "../model.ts";
 import { commitSide } from "./commit.ts";
 import { folderSide } from "./folder.ts";
-import { emptySide, type ReviewSide } from "./side.ts";
+import type { ReviewSide } from "./side.ts";
 
 /** Opens the sides of `diff [BASE [HEAD]]`. As in git, `A..B` means `A B`, and `A...B` starts at their merge base. */
 export async function openSides(root: string, args: readonly string[], notify: Notify): Promise<Both<ReviewSide>> {
@@ -29,7 +30,8 @@ export async function openSides(root: string, args: readonly string[], notify: N
 async function open(root: string, name: string, notify: Notify): Promise<ReviewSide> {
   const folder = resolve(root, name);
   if (isProject(folder)) return openFolder(folder, name, notify);
-  const revision = await revisionOf(root, name);
+  const tree = await askGit(root, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{tree}`]);
+  const revision = tree?.match(/^\w+$/m)?.[0];
   if (revision !== undefined) return commitSide(root, revision, name);
   if (existsSync(folder)) throw noProject(folder);
   if ((await askGit(root, ["rev-parse", "--git-dir"])) === undefined) {
@@ -39,7 +41,7 @@ async function open(root: string, name: string, notify: Notify): Promise<ReviewS
     });
   }
   // Before the first commit, everything is new.
-  if (name === "HEAD") return emptySide(name);
+  if (name === "HEAD") return { label: name, files: new Map(), read: async () => new Map() };
   throw new UsageError("unknown-revision", `${name} is neither a git ref nor a project folder`, {
     hint: "A shallow clone may lack it: run `git fetch`, or check out with `fetch-depth: 0`.",
   });
@@ -56,13 +58,8 @@ async function openMergeBase(root: string, from: string, to: string): Promise<Re
 async function openFolder(folder: string, label: string, notify: Notify): Promise<ReviewSide> {
   if (!isProject(folder)) throw noProject(folder);
   // Opening the project finishes the writes of a killed run.
-  if (needsRecovery(folder)) await (await import("../../project/project.ts")).readProject(folder, notify);
+  if (needsRecovery(folder)) await readProject(folder, notify);
   return folderSide(folder, label);
-}
-
-async function revisionOf(root: string, name: string): Promise<string | undefined> {
-  const found = await askGit(root, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{tree}`]);
-  return found?.match(/^\w+$/m)?.[0];
 }
 
 function isProject(folder: string): boolean {

@@ -12,10 +12,6 @@ export interface ReviewSide {
   read(paths: readonly string[]): Promise<Map<string, Buffer>>;
 }
 
-export function emptySide(label: string): ReviewSide {
-  return { label, files: new Map(), read: async () => new Map() };
-}
-
 /** Returns the listed paths that only one side has, or whose content differs. */
 export function differingPaths(before: ReviewSide, after: ReviewSide): string[] {
   const paths = new Set([...before.files.keys(), ...after.files.keys()]);

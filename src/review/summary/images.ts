@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { isCrd } from "../../objects/crds.ts";
-import { isFields, isSecret, type KubeObject, textAt, type Value } from "../../objects/object.ts";
+import { isSecret, type KubeObject, textAt, type Value } from "../../objects/object.ts";
 import { groupsOf, sortedSet, without } from "../collections.ts";
 import type { ImageChange, ObjectPair } from "../model.ts";
 import { splitImage } from "../workloads.ts";
@@ -37,13 +37,11 @@ function imagesOf(object: KubeObject | undefined): string[] {
 function imagesIn(value: Value | undefined): string[] {
   if (typeof value === "string") return like(FULL_IMAGE, /^--?[\w-]*(?:image|reloader)[\w-]*=(.+)/.exec(value)?.[1]);
   if (typeof value !== "object" || value === null) return [];
-  const own = isFields(value)
-    ? [
-        ...like(IMAGE, textAt(value, "image")),
-        ...(/image/i.test(textAt(value, "name") ?? "") ? like(FULL_IMAGE, textAt(value, "value")) : []),
-      ]
-    : [];
-  return [...own, ...Object.values(value).flatMap(imagesIn)];
+  return [
+    ...like(IMAGE, textAt(value, "image")),
+    ...(/image/i.test(textAt(value, "name") ?? "") ? like(FULL_IMAGE, textAt(value, "value")) : []),
+    ...Object.values(value).flatMap(imagesIn),
+  ];
 }
 
 function like(form: RegExp, text: string | undefined): string[] {
