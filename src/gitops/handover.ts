@@ -20,21 +20,23 @@ export interface Owner {
   readonly moved: readonly KubeObject[];
 }
 
-export interface Handover {
+interface Handover {
   /** The stand-ins that each owner must have, keyed by the owner's name. */
   readonly moved: ReadonlyMap<string, readonly KubeObject[]>;
-  /** The owners that no package needs any more. */
-  readonly former: readonly Owner[];
+  /** The owners that no package needs, but that must stay. Any other such owner is deleted with its objects. */
+  readonly retired: readonly Owner[];
 }
 
 /**
  * Works out the stand-ins for this render. `owned` maps each owner's name to the objects that it applies from now on,
- * and `wanted` holds the identity of every object in the cluster's new render.
+ * and `wanted` holds the identity of every object in the cluster's new render. `operators` names the packages that are
+ * being removed together with resources of their own kinds.
  */
 export function planHandover(
   before: readonly Owner[],
   owned: ReadonlyMap<string, readonly KubeObject[]>,
   wanted: ReadonlySet<string>,
+  operators: ReadonlySet<string>,
 ): Handover {
   const moved = new Map<string, KubeObject[]>();
   for (const { unit, objects, moved: standIns } of before) {
@@ -44,7 +46,11 @@ export function planHandover(
     );
     if (leaving.length > 0) moved.set(unit.metadata.name, leaving.map(standInFor));
   }
-  return { moved, former: before.filter(({ unit }) => !owned.has(unit.metadata.name)) };
+  const mustStay = (owner: Owner): boolean =>
+    isRetired(owner.unit) || moved.has(owner.unit.metadata.name) || operators.has(owner.package ?? "");
+  // The owner of a `crds` folder never prunes, so deleting it is always safe.
+  const former = before.filter(({ unit }) => !owned.has(unit.metadata.name) && !syncedPath(unit).endsWith("/crds"));
+  return { moved, retired: former.filter(mustStay) };
 }
 
 /** Finds an owner that would be deleted, along with its objects, if the engine moved to `namespace`. */
@@ -57,17 +63,6 @@ export function strandedOwner(before: readonly Owner[], namespace: string): Owne
 function standInFor({ apiVersion, kind, metadata: { name, namespace } }: KubeObject): KubeObject {
   const annotations = { [FLUX_APPLY]: "Ignore", [ARGO_HOOK]: "Skip" };
   return { apiVersion, kind, metadata: { name, ...(namespace && { namespace }), annotations } };
-}
-
-/**
- * Returns the former owners that must stay as retired owners. The others are deleted along with their objects.
- * `operators` names the packages that are being removed together with resources of their own kinds.
- */
-export function lingering({ moved, former }: Handover, operators: ReadonlySet<string>): Owner[] {
-  const mustStay = (owner: Owner): boolean =>
-    isRetired(owner.unit) || moved.has(owner.unit.metadata.name) || operators.has(owner.package ?? "");
-  // The owner of a `crds` folder never prunes, so deleting it is always safe.
-  return former.filter((owner) => mustStay(owner) && !syncedPath(owner.unit).endsWith("/crds"));
 }
 
 export function asRetired(unit: KubeObject): KubeObject {

@@ -34,13 +34,9 @@ export function runsOnce(object: KubeObject): boolean {
   return isJob(object) && (runsAt(object) === "install" || runsAt(object) === "once");
 }
 
-export function runsAtUpgrades(object: KubeObject): boolean {
-  return isHookJob(object) && !runsOnce(object);
-}
-
 /** Makes an upgrade hook run again whenever the package changes. `previous` is the Job in the previous render. */
 export function withRevision(job: KubeObject, revision: string, previous: KubeObject | undefined): KubeObject {
-  const repeats = runsAtUpgrades(job);
+  const repeats = isHookJob(job) && !runsOnce(job);
   const marked = repeats ? withAnnotations(job, { [REVISION]: revision }) : job;
   const isSameRun =
     previous !== undefined &&

@@ -2,12 +2,12 @@
 
 import { identityOf, isFields, type KubeObject, valueAt } from "../../objects/object.ts";
 import { isJob } from "../../objects/pods.ts";
-import { asRetired, type Handover, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { asRetired, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
 import { type Overlay, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
 import { accountOf, projectFor, RETRY, rootApplication } from "./application.ts";
 import { withoutFirstSync } from "./first-sync.ts";
 import { healthPatch } from "./health.ts";
-import { argoOverlay, type PlannedApplication, packageApplications } from "./package.ts";
+import { argoOverlay, packageApplications } from "./package.ts";
 
 /** Without the `argo` setting, every object has moved to Flux, and only retired Applications are left. */
 export function argoWiring(
@@ -19,11 +19,8 @@ export function argoWiring(
   const { argo } = plan.config;
   const synced = argo ? packageApplications({ ...plan, argo }) : [];
   const owned = new Map(synced.map(({ application, objects }) => [application.metadata.name, objects]));
-  const handover = planHandover(before, owned, wanted);
-  const retired = lingering(handover, operators).map(({ unit }) => ({
-    application: emptied(plan, unit),
-    overlay: {} as Overlay,
-  }));
+  const handover = planHandover(before, owned, wanted, operators);
+  const retired = handover.retired.map(({ unit }) => ({ application: emptied(plan, unit), overlay: {} as Overlay }));
 
   const overlays = new Map<string, Overlay>(synced.flatMap(({ bases }) => Object.entries(bases ?? {})));
   for (const { application, overlay } of [...synced, ...retired]) {
@@ -31,8 +28,15 @@ export function argoWiring(
     const objects = { ...overlay?.objects, [MOVED_FILE]: handover.moved.get(name) ?? [] };
     if (overlay) overlays.set(argoOverlay(name), { ...overlay, objects });
   }
+  // An Application that takes over Jobs from one with another name is new, although its package is already installed.
+  // The `.pre` and `.post` Applications that an earlier version of kubegraft wrote do not count, because they hand over
+  // to an Application that already exists.
+  const renamed = [...handover.moved].filter(([name]) => !owned.has(name) && !/\.(pre|post)(\.|$)/.test(name));
+  const inherited = new Set(renamed.flatMap(([, standIns]) => standIns.filter(isJob).map(identityOf)));
   const objects = [
-    ...synced.map((each) => (inheritsJobs(each, handover) ? withoutFirstSync(each.application) : each.application)),
+    ...synced.map(({ application, objects }) =>
+      objects.some((object) => inherited.has(identityOf(object))) ? withoutFirstSync(application) : application,
+    ),
     ...retired.map(({ application }) => application),
   ];
   if (argo === undefined) return { root: {}, objects, overlays };
@@ -44,17 +48,6 @@ export function argoWiring(
     objects: [...objects, ...[...accounts].map((account) => projectFor({ ...plan, argo }, account))],
     overlays,
   };
-}
-
-/**
- * Whether an Application takes over Jobs from an Application with another name. It is then new, although its package is
- * already installed. The `.pre` and `.post` Applications that an earlier version of kubegraft wrote do not count,
- * because they hand over to an Application that already exists.
- */
-function inheritsJobs({ objects }: PlannedApplication, { former, moved }: Handover): boolean {
-  const jobs = new Set(objects.filter(isJob).map(identityOf));
-  const names = former.map(({ unit }) => unit.metadata.name).filter((name) => !/\.(pre|post)(\.|$)/.test(name));
-  return names.some((name) => moved.get(name)?.some((standIn) => jobs.has(identityOf(standIn))));
 }
 
 /** Retires an Application: it prunes its objects except those that moved, and deleting it later deletes nothing. */

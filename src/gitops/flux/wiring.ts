@@ -2,7 +2,7 @@
 
 import { posix } from "node:path";
 import { type Fields, isFields, type KubeObject, textAt, valueAt } from "../../objects/object.ts";
-import { asRetired, lingering, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
+import { asRetired, MOVED_FILE, type Owner, planHandover } from "../handover.ts";
 import { ROOT } from "../marks.ts";
 import { type Overlay, type PlannedPackage, pathIn, type SyncPlan, type Wiring } from "../plan.ts";
 import { packageOfUnit, unitName } from "../units.ts";
@@ -23,13 +23,14 @@ export function fluxWiring(
   operators: ReadonlySet<string>,
 ): Wiring {
   const { units } = plan.graph;
-  const handover = planHandover(before, new Map(units.map(({ name, objects }) => [name, objects])), wanted);
+  const owned = new Map(units.map(({ name, objects }) => [name, objects]));
+  const handover = planHandover(before, owned, wanted, operators);
   const overlays = new Map<string, Overlay>();
   overlays.set(RECORDS, {
     objects: { "records.yaml": firstSyncRecords(plan.packages.values(), plan.config.flux.namespace) },
   });
 
-  const retired = retiredUnits(plan, lingering(handover, operators), operators, overlays);
+  const retired = retiredUnits(plan, handover.retired, operators, overlays);
   const objects = [
     ...units.map((unit) => unitKustomization(plan, unit, plan.packages.get(unit.package) as PlannedPackage)),
     ...retired,
@@ -40,17 +41,13 @@ export function fluxWiring(
     const kustomization = { apiVersion: "kustomize.config.k8s.io/v1alpha1", kind: "Component" };
     overlays.set(overlay, { kustomization, objects: { [MOVED_FILE]: moved } });
     const way = posix.relative(`/${textAt(unit.spec, "path")}`, `/${pathIn(plan, "overlays", overlay)}`);
-    return withSpec(unit, { components: [way] });
+    return { ...unit, spec: { ...(isFields(unit.spec) && unit.spec), components: [way] } };
   });
   if (retired.length > 0) overlays.set(EMPTY, {});
 
   // Deleting the root by mistake deletes nothing else.
   const root = kustomization(plan, ROOT, { path: `./${pathIn(plan, "flux")}`, prune: true, deletionPolicy: "Orphan" });
   return { root: { "flux.yaml": root }, objects, includes: [RECORDS], overlays };
-}
-
-function withSpec(unit: KubeObject, fields: Fields): KubeObject {
-  return { ...unit, spec: { ...(isFields(unit.spec) && unit.spec), ...fields } };
 }
 
 /** Retires the owners. A retired unit applies an empty folder, so it prunes its objects except those that moved. */
