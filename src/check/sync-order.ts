@@ -1,4 +1,5 @@
-import { type Edges, syncsAfter, wavesOf } from "../gitops/graph.ts";
+import { remember } from "../base/parallel.ts";
+import { type Edges, syncsAfter } from "../gitops/graph.ts";
 import { ROOT } from "../gitops/marks.ts";
 import type { Unit } from "../gitops/units.ts";
 import { findWaits } from "../gitops/waits.ts";
@@ -31,10 +32,13 @@ export function fluxEdges({ flux, units }: ClusterTree): Edges {
 /** Groups the units that may sync at once. Edges on a cycle are ignored, and a unit that Flux lacks comes last. */
 export function syncWaves(tree: ClusterTree): Unit[][] {
   const edges = fluxEdges(tree);
-  const acyclic = new Map(
-    [...edges].map(([name, before]) => [name, new Set([...before].filter((on) => !syncsAfter(edges, on, name)))]),
-  );
-  const waves = wavesOf(acyclic);
+  const waves = new Map<string, number>();
+  const longestChainBefore = (name: string): number =>
+    remember(waves, name, () => {
+      const before = [...(edges.get(name) ?? [])].filter((on) => !syncsAfter(edges, on, name));
+      return Math.max(-1, ...before.map(longestChainBefore)) + 1;
+    });
+  for (const name of edges.keys()) longestChainBefore(name);
   const waveOf = ({ name }: Unit): number => waves.get(name) ?? waves.size;
   return [...new Set(tree.units.map(waveOf))]
     .sort((a, b) => a - b)

@@ -1,6 +1,5 @@
 // Orders the units of one cluster, from the packages' `dependsOn` and from what their objects need.
 
-import { remember } from "../base/parallel.ts";
 import { describeObject } from "../objects/object.ts";
 import type { Unit } from "./units.ts";
 import { findWaits, type Wait } from "./waits.ts";
@@ -68,15 +67,6 @@ export function syncsAfter(edges: Edges, unit: string, other: string): boolean {
     for (const next of edges.get(name) ?? []) reached.add(next);
   }
   return false;
-}
-
-/** Returns the length of the longest chain of units before each unit. `edges` must have no cycle. */
-export function wavesOf(edges: Edges): Map<string, number> {
-  const waves = new Map<string, number>();
-  const waveOf = (name: string): number =>
-    remember(waves, name, () => Math.max(-1, ...[...(edges.get(name) ?? [])].map(waveOf)) + 1);
-  for (const name of edges.keys()) waveOf(name);
-  return waves;
 }
 
 export function describeDeadlock({ unit, on, object, what }: Wait): string {
