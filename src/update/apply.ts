@@ -7,24 +7,17 @@ import type { Lock } from "../project/lock-schema.ts";
 import { packageNames, type WritableProject } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
 import { editedPaths, readVendored, vendorRemoval } from "../project/vendored.ts";
-import type { GeneratedChoice } from "../render/model.ts";
-import { type RenderResult, renderPlatform } from "../render/platform.ts";
-import type { VendorOptions } from "../render/vendor.ts";
+import { type RenderOptions, type RenderResult, renderPlatform } from "../render/platform.ts";
 import { cachePut } from "../system/cache.ts";
 import { listFolder } from "../system/files.ts";
 import { changesOf, noticesOf, upstreamCacheKey, type VendorMove } from "./move.ts";
 import type { PackagePlan } from "./plan.ts";
 import { type PackageReport, packageReports } from "./report.ts";
 
-export interface ApplyOptions {
-  /** The packages to render. Without it, all are rendered. */
-  readonly packages?: readonly string[] | undefined;
+export interface ApplyOptions extends Pick<RenderOptions, "packages" | "generated" | "finishHandovers" | "onRead"> {
   readonly render: boolean;
-  readonly onRead?: VendorOptions["onRead"];
-  readonly generated?: GeneratedChoice | undefined;
   /** Also removes the vendored copies of packages that are no longer declared. */
   readonly prune?: boolean;
-  readonly finishHandovers?: boolean | undefined;
   readonly locked?: boolean | undefined;
 }
 
@@ -41,14 +34,7 @@ export async function applyPlans(
   if (options.render) {
     const moving = movesLeft().filter(({ vendored, tree }) => changedPaths(vendored.tree, tree).length > 0);
     const trees = new Map(moving.map(({ vendored, tree }) => [vendored.name, tree]));
-    render = await renderPlatform(project, {
-      packages: options.packages,
-      trees,
-      onRead: options.onRead,
-      held: new Set(errors.keys()),
-      generated: options.generated,
-      finishHandovers: options.finishHandovers,
-    });
+    render = await renderPlatform(project, { ...options, trees, held: new Set(errors.keys()) });
     render.notices.forEach(project.notify);
     for (const [name, error] of render.failures) errors.set(name, error);
   }

@@ -124,10 +124,8 @@ export async function startEditing(
   const slot = existingSlot(name, series, given);
   const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
   if (!workspace.isOpen) {
-    workspace.open(slot.name, treeAt(series, (await lockedUpstream(project, vendored)).tree, slot), {
-      name: slot.name,
-      place: slot.place,
-    });
+    const upstream = await lockedUpstream(project, vendored);
+    workspace.open(slot.name, treeAt(series, upstream.tree, slot), { name: slot.name, place: slot.place });
   } else if (workspace.state().name !== slot.name) {
     throw new KubegraftError("edit-in-progress", `${workspace.state().name} is being edited in ${workspace.folder}`, {
       hint: `Finish with \`kubegraft patch edit ${name} --continue\`, or give up with \`--abort\`.`,

@@ -2,14 +2,15 @@ import { KubegraftError, placedMessage } from "../base/errors.ts";
 import { remember } from "../base/parallel.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
 import { identityOf } from "../objects/object.ts";
-import { compareEffects, type SteadyRender } from "../patch/effect/compare.ts";
+import { compareEffects, type EffectVerdict, type SteadyRender } from "../patch/effect/compare.ts";
+import type { WithAndWithout } from "../patch/effect/histories.ts";
 import type { Release } from "../project/clusters.ts";
 import { vendorFolder } from "../project/layout.ts";
 import type { Project } from "../project/project.ts";
 import { cachedLoad } from "../render/cache.ts";
 import { loadPackage } from "../render/load/load.ts";
 import { RenderedPackage } from "../render/output/rendered-package.ts";
-import type { PatchSides, PatchStep } from "./series.ts";
+import type { PatchStep } from "./series.ts";
 
 export interface EffectFinding {
   readonly step: PatchStep;
@@ -17,10 +18,7 @@ export interface EffectFinding {
   readonly stops: boolean;
 }
 
-/**
- * Text that merges can still be wrong. Compares what each carried patch does to the
- * rendered objects before and after, with the values of every cluster.
- */
+/** Text that merges can still be wrong, so this compares each patch's effect before and after, in every cluster. */
 export async function guardEffects(
   project: Project,
   name: string,
@@ -55,9 +53,9 @@ type Preview = (tree: Tree) => Promise<SteadyRender | KubegraftError>;
 
 async function judge(
   render: Preview,
-  before: PatchSides,
-  after: PatchSides,
-): Promise<{ stops: string[]; warnings: string[] }> {
+  before: WithAndWithout<Tree>,
+  after: WithAndWithout<Tree>,
+): Promise<EffectVerdict> {
   const [oldWithout, oldWith, newWithout, newWith] = await Promise.all([
     render(before.without),
     render(before.with),

@@ -11,7 +11,7 @@ import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
 import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
-import { type PatchStep, seriesAfter } from "./series.ts";
+import { type PatchStack, type PatchStep, seriesAfter } from "./series.ts";
 
 /** A package's files before its patches, and the lock entry that identifies them. */
 export interface Upstream {
@@ -25,12 +25,9 @@ export function upstreamCacheKey(locked: LockedPackage): string {
 }
 
 /** A package's next state, worked out in memory. */
-export interface VendorMove {
+export interface VendorMove extends PatchStack {
   readonly vendored: Vendored;
   readonly upstream: Upstream;
-  readonly steps: readonly PatchStep[];
-  /** The new upstream with the patches applied. */
-  readonly tree: Tree;
 }
 
 /** Returns the file changes to the vendored tree, to its notes in `vendor/.kubegraft/` and to the patches. */

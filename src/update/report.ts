@@ -1,4 +1,5 @@
 import type { KubegraftError } from "../base/errors.ts";
+import { groupBy } from "../base/lists.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
 import type { Lock } from "../project/lock-schema.ts";
 import type { Assembled } from "../render/model.ts";
@@ -40,9 +41,7 @@ export function packageReports(
     ...removed,
     ...rendered.map(({ job }) => job.release.vendored),
   ]);
-  const inFolder = new Map<string, number>();
-  for (const folder of written.map((path) => path.split("/", 4).join("/")))
-    inFolder.set(folder, (inFolder.get(folder) ?? 0) + 1);
+  const inFolder = groupBy(written, (path) => path.split("/", 4).join("/"));
   const revendored = new Set(
     written.map((path) => /^(?:vendor|vendor\/\.kubegraft|patches)\/([^./]+)\//.exec(path)?.[1]),
   );
@@ -51,7 +50,7 @@ export function packageReports(
     const move = plans.find((plan) => plan.name === name)?.move;
     const previous = lockedPackage(lock, name);
     const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
-    const renderedChanges = own.reduce((sum, { job }) => sum + (inFolder.get(job.previous.folder.path) ?? 0), 0);
+    const renderedChanges = own.flatMap(({ job }) => inFolder.get(job.previous.folder.path) ?? []).length;
     const changed = renderedChanges > 0 || (move && from !== to) || revendored.has(name);
     return {
       name,

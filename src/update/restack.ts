@@ -3,13 +3,7 @@
 import { KubegraftError } from "../base/errors.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
-import { carrySeries, conflictsIn, type PatchStep } from "./series.ts";
-
-/** A series of patches after it has been applied, and the resulting tree. */
-export interface PatchStack {
-  readonly steps: PatchStep[];
-  readonly tree: Tree;
-}
+import { carrySeries, conflictsIn, type PatchStack, type PatchStep } from "./series.ts";
 
 /** The name and path of a patch that may not exist yet. */
 export type PatchSlot = Omit<PatchFile, "data">;

@@ -1,6 +1,7 @@
 // Carries a package's text patches, in order, from one upstream to another.
 
 import { sha256, type Tree } from "../base/tree.ts";
+import type { WithAndWithout } from "../patch/effect/histories.ts";
 import {
   applyPatch,
   type Carried,
@@ -11,22 +12,22 @@ import {
 } from "../patch/index.ts";
 import { assemble, type Vendored } from "../project/vendored.ts";
 
-/** The tree that a patch is applied to, and the tree that results. */
-export interface PatchSides {
-  readonly without: Tree;
-  readonly with: Tree;
-}
-
 /** What happened to one patch of a series. */
 export interface PatchStep {
   readonly patch: PatchFile;
   readonly result: Carried | PatchConflict;
   /** The patch's effect on the old upstream. It is absent if the patch is new, or was written for the new upstream. */
-  readonly before: PatchSides | undefined;
+  readonly before: WithAndWithout<Tree> | undefined;
   /** The new upstream with the earlier patches applied. */
   readonly base: Tree;
   /** Whether the user has just written or resolved this patch. */
   readonly byHand: boolean;
+}
+
+/** A series of patches after it has been applied, and the resulting tree. */
+export interface PatchStack {
+  readonly steps: readonly PatchStep[];
+  readonly tree: Tree;
 }
 
 export interface PatchReport {
@@ -47,7 +48,7 @@ export function carrySeries(
   oldUpstream: Tree | undefined,
   upstream: Tree,
   { resolutions, bases }: { resolutions?: Resolutions | undefined; bases?: ReadonlyMap<string, Tree> } = {},
-): { steps: PatchStep[]; tree: Tree } {
+): PatchStack {
   const steps: PatchStep[] = [];
   let [old, tree] = [oldUpstream, upstream];
   for (const patch of patches) {
@@ -69,7 +70,7 @@ export function carryVendored(
   patches: readonly PatchFile[],
   upstream: Tree,
   resolutions?: Resolutions,
-): ReturnType<typeof carrySeries> {
+): PatchStack {
   const { record, pristine, applied } = vendored;
   if (record === undefined) return carrySeries(patches, undefined, upstream, { resolutions });
 

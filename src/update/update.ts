@@ -1,17 +1,12 @@
 import { sourcedPackages, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
-import type { GeneratedChoice } from "../render/model.ts";
-import { applyPlans } from "./apply.ts";
+import { type ApplyOptions, applyPlans } from "./apply.ts";
 import { inOwnFolder } from "./own-folders.ts";
 import { type PlanOptions, planPackage } from "./plan.ts";
 import type { PackageReport } from "./report.ts";
 import { downloadEach, validatePackage } from "./upstream.ts";
 
-export interface UpdateOptions extends PlanOptions {
-  /** The packages to update. The default is all of them. */
-  readonly packages?: readonly string[] | undefined;
-  readonly generated?: GeneratedChoice | undefined;
-}
+export type UpdateOptions = PlanOptions & Pick<ApplyOptions, "packages" | "generated">;
 
 /** Plans each package's update in memory, then renders and writes the packages whose plans succeeded. */
 export async function update(project: WritableProject, options: UpdateOptions): Promise<PackageReport[]> {

@@ -19,20 +19,16 @@ export class PatchWorkspace<State> {
   private readonly project: Project;
   private readonly name: string;
   private readonly command: string;
+  private readonly path: string;
+  private readonly statePath: string;
 
   constructor(project: Project, purpose: "edit" | "resolve", name: string) {
     this.project = project;
     this.name = name;
     this.folder = `${WORK_FOLDER}/${purpose}/${name}`;
     this.command = `kubegraft patch ${purpose} ${name}`;
-  }
-
-  private get path(): string {
-    return join(this.project.root, this.folder);
-  }
-
-  private get statePath(): string {
-    return `${this.path}.state`;
+    this.path = join(project.root, this.folder);
+    this.statePath = `${this.path}.state`;
   }
 
   /** Returns a digest of what the work depends on: the locked package, its source, and the series up to this patch. */
