@@ -2,24 +2,6 @@ import type { Command } from "commander";
 import type { Fields } from "../objects/object.ts";
 import { collect, examples, onRun } from "./command.ts";
 
-const SOURCE_KEYS = [
-  "helm",
-  "oci",
-  "git",
-  "archive",
-  "url",
-  "local",
-  "chart",
-  "version",
-  "digest",
-  "ref",
-  "tags",
-  "tagPrefix",
-  "path",
-  "plainHttp",
-];
-const PACKAGE_KEYS = ["namespace", "releaseName", "valuesFiles", "dependsOn", "secrets"];
-
 export function addAdd(program: Command): void {
   const command = program
     .command("add")
@@ -38,7 +20,10 @@ export function addAdd(program: Command): void {
     .option("--tags <url>", "a git repository whose tags give the versions of an archive or file")
     .option("--tag-prefix <text>", "what precedes the version in a tag")
     .option("--path <dir>", "the folder to take from a repository or archive")
-    .option("--plain-http", "allow unencrypted HTTP")
+    .option("--plain-http", "allow unencrypted HTTP");
+  // Each option sets the key of the same name: in `source` for the options above, and in the package for those below.
+  const sourceKeys = command.options.map((option) => option.attributeName());
+  command
     .option("--namespace <name>", "default: the package's name")
     .option("--release-name <name>", "default: the package's name")
     .option("--values-files <file>", "a values file; repeatable", collect)
@@ -52,13 +37,14 @@ export function addAdd(program: Command): void {
         "add grafana-operator --git https://github.com/grafana/grafana-operator --version ^5.13 --path deploy/helm/grafana-operator",
       ),
     );
+  const packageKeys = command.options.slice(sourceKeys.length).map((option) => option.attributeName());
   onRun<Fields>(command, async ({ args: [name = ""], flags, terminal, change }) => {
     const { add } = await import("../scaffold/add.ts");
     const url = Array.isArray(flags.url) && flags.url.length === 1 ? flags.url[0] : flags.url;
     const given: Fields = { ...flags, url, chart: flags.chart ?? (flags.helm && name) };
     const pick = (keys: readonly string[]): Fields =>
       Object.fromEntries(keys.filter((key) => given[key] !== undefined).map((key) => [key, given[key]]));
-    await change(async (project) => add(project, name, { source: pick(SOURCE_KEYS), ...pick(PACKAGE_KEYS) }));
+    await change(async (project) => add(project, name, { source: pick(sourceKeys), ...pick(packageKeys) }));
     terminal.result({ package: name }, [`added ${name} to kubegraft.yaml`, `Next: kubegraft update ${name}`]);
   });
 }

@@ -54,15 +54,7 @@ export class Terminal {
 }
 
 function paint(line: Line): string {
-  if (typeof line === "string") return printable(line);
-  return takesColour() ? styleText(line.style, printable(line.text)) : printable(line.text);
-}
-
-/** Node 20's `styleText` does not check whether the stream supports colour. */
-function takesColour(): boolean {
-  const { FORCE_COLOR } = process.env;
-  if (FORCE_COLOR !== undefined) return FORCE_COLOR !== "0";
-  return process.stdout.isTTY && process.stdout.hasColors();
+  return typeof line === "string" ? printable(line) : styleText(line.style, printable(line.text));
 }
 
 /** Escapes control characters, so that text from upstream cannot control the terminal. */
