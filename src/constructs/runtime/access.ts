@@ -7,7 +7,7 @@ import { labelsOf } from "./workload.ts";
 
 const RBAC = "rbac.authorization.k8s.io";
 
-interface AccountProps {
+export interface AccountProps {
   readonly name: string;
   readonly namespace: string;
   readonly permissions: readonly Permissions[];

@@ -12,11 +12,12 @@ const HOST_ROOT = "/host";
 export class AgentWorkload extends Construct {
   constructor(scope: Construct, id: string, props: WorkloadProps) {
     super(scope, id);
-    const account = { name: AGENT, namespace: props.namespace };
-    new AccountWithRoles(this, "access", { ...account, permissions: [agentPermissions] });
-    new OwnNodePolicy(this, "own-node", { ...account, permissions: agentPermissions });
+    const { namespace } = props;
+    const account = { name: AGENT, namespace, permissions: [agentPermissions] };
+    new AccountWithRoles(this, "access", account);
+    new OwnNodePolicy(this, "own-node", account);
     new k8s.KubeDaemonSet(this, "daemon-set", {
-      metadata: { ...account, labels: labelsOf(AGENT) },
+      metadata: { name: AGENT, namespace, labels: labelsOf(AGENT) },
       spec: {
         selector: { matchLabels: selectorOf(AGENT) },
         // An agent resumes from its journal, and one node that is down must not hold up a fleet's upgrade.

@@ -3,6 +3,7 @@ import type { k8s } from "cdk8s-plus-28";
 import { Construct } from "constructs";
 import { GROUP } from "../../api/names.ts";
 import { type Permissions, READ } from "../../kube/permissions.ts";
+import type { AccountProps } from "./access.ts";
 import { labelsOf } from "./workload.ts";
 
 const apiVersion = "admissionregistration.k8s.io/v1";
@@ -16,18 +17,11 @@ const ALWAYS_GUARDED = [
 /** The node name that the API server puts in a pod's token, in CEL. It is "" for a token that is bound to no node. */
 const OWN_NODE = "request.userInfo.?extra[?'authentication.kubernetes.io/node-name'][?0].orValue('')";
 
-interface OwnNodePolicyProps {
-  /** The name of the ServiceAccount. */
-  readonly name: string;
-  readonly namespace: string;
-  readonly permissions: Permissions;
-}
-
 /**
  * Lets the account write only objects that are named after its own node. RBAC cannot express that, so admission does.
  */
 export class OwnNodePolicy extends Construct {
-  constructor(scope: Construct, id: string, { name, namespace, permissions }: OwnNodePolicyProps) {
+  constructor(scope: Construct, id: string, { name, namespace, permissions }: AccountProps) {
     super(scope, id);
     const metadata = { name: `${name}-own-node`, labels: labelsOf(name) };
     new ApiObject(this, "policy", {
@@ -64,8 +58,9 @@ export class OwnNodePolicy extends Construct {
   }
 }
 
-function guardedResources({ cluster, namespace }: Permissions): k8s.RuleWithOperations[] {
-  const writable = [...cluster, ...namespace].filter(({ verbs }) => verbs.some((verb) => !READ.includes(verb)));
+function guardedResources(permissions: readonly Permissions[]): k8s.RuleWithOperations[] {
+  const granted = permissions.flatMap(({ cluster, namespace }) => [...cluster, ...namespace]);
+  const writable = granted.filter(({ verbs }) => verbs.some((verb) => !READ.includes(verb)));
   const all = [...ALWAYS_GUARDED, ...writable];
   return [...new Set(all.map(({ group }) => group))].sort().map((group) => ({
     apiGroups: [group],
