@@ -6,8 +6,8 @@
 
 import { sep } from "node:path";
 import { groupBy } from "../base/lists.ts";
+import { treeDigest } from "../base/tree.ts";
 import type { Project } from "../project/project.ts";
-import { fingerprint } from "../system/cache.ts";
 import { warnOfEditedFolders } from "../update/own-folders.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";
@@ -47,16 +47,16 @@ export interface CheckReport {
 
 /** Runs every rule, applies the waivers and merges the clusters' findings. Writes nothing in the project. */
 export async function check(project: Project, { server }: { server: boolean }): Promise<CheckReport> {
-  const fingerprints = new Map<string, string>();
+  const digests = new Map<string, string>();
   const [ignored, modified] = await Promise.all([
     // This rule starts first, so that git runs while the vendored files are read.
     ignoredFiles(project),
     vendorModified(project, (vendored) => {
-      fingerprints.set(vendored.name, fingerprint(vendored.tree));
+      digests.set(vendored.name, treeDigest(vendored.tree));
       warnOfEditedFolders(project, vendored);
     }),
   ]);
-  const all = [...modified, ...ignored, ...(await staleRender(project, fingerprints)), ...strayPatch(project)];
+  const all = [...modified, ...ignored, ...(await staleRender(project, digests)), ...strayPatch(project)];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
     all.push(...tree.unreadable, ...CLUSTER_RULES.flatMap((rule) => rule(tree)));

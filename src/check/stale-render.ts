@@ -19,7 +19,7 @@ interface StaleFile {
 }
 
 /** Renders in memory, and compares with `rendered/`. */
-export async function staleRender(project: Project, fingerprints: ReadonlyMap<string, string>): Promise<Finding[]> {
+export async function staleRender(project: Project, digests: ReadonlyMap<string, string>): Promise<Finding[]> {
   const failed = (error: unknown, name: string | null): Finding => {
     const place =
       name === null
@@ -29,7 +29,7 @@ export async function staleRender(project: Project, fingerprints: ReadonlyMap<st
     return { ...finding, message: `${name ?? "the platform"} does not render: ${finding.message}` };
   };
   try {
-    const result = await renderPlatform(project, { fingerprints });
+    const result = await renderPlatform(project, { digests });
     // vendor-modified reports a package that is not there.
     const failures = [...result.failures].filter(([, { code }]) => code !== "not-vendored");
     return [...failures.map(([name, error]) => failed(error, name)), ...staleFolders(project, result)];

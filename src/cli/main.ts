@@ -19,9 +19,6 @@ process.on("SIGTERM", () => process.exit(143));
 // A reader such as `head` may close the pipe early.
 process.stdout.on("error", () => {});
 
-// Thousands of files are read, and an allocation for each would keep the garbage collector busy.
-Buffer.poolSize = 2 ** 16;
-
 const program = withCommonOptions(new Command("kubegraft"))
   .description("Vendor Helm charts, carry your patches across upgrades, and render plain YAML for GitOps.")
   .version(ownVersion())

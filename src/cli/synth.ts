@@ -2,20 +2,19 @@
 // synchronous and rendering is not, so the work happens here. It changes nothing in the project.
 
 import { resolve } from "node:path";
-import { text } from "node:stream/consumers";
 import { asUserError, describeError, UsageError } from "../base/errors.ts";
 import { describeNotice, type Notify } from "../base/notice.ts";
 import type { TreeFile } from "../base/tree.ts";
-import { decodeMessage, encodeMessage, type Question } from "../constructs/app-protocol.ts";
-import { type Project, readProject } from "../project/project.ts";
+import { readProject } from "../project/project.ts";
 import { RenderedCluster } from "../render/output/rendered-cluster.ts";
-import { answerApp, renderPlatform } from "../render/platform.ts";
+import { renderPlatform } from "../render/platform.ts";
 import { isInside, writeTree } from "../system/files.ts";
 
 const notify: Notify = (notice) => console.error(describeNotice(notice));
 
 /** Writes what `rendered/` would hold into another folder. */
-async function write(project: Project, outdir: string): Promise<void> {
+async function write(root: string, outdir: string): Promise<void> {
+  const project = await readProject(root, notify);
   if (isInside(resolve(project.root, "rendered"), outdir) || isInside(outdir, project.root)) {
     throw new UsageError("unsafe-outdir", `${outdir} holds committed files`, {
       hint: "Point `output` in cdk8s.yaml at an ignored folder.",
@@ -36,14 +35,8 @@ async function write(project: Project, outdir: string): Promise<void> {
   writeTree(outdir, files);
 }
 
-/** Without `outdir`, it answers the one question on its standard input. */
-async function main(root = ".", outdir?: string): Promise<void> {
-  const project = await readProject(root, notify);
-  if (outdir !== undefined) return write(project, resolve(outdir));
-  process.stdout.write(encodeMessage(await answerApp(project, decodeMessage<Question>(await text(process.stdin)))));
-}
-
-main(...process.argv.slice(2)).catch((error) => {
+const [root = ".", outdir = "cdk8s.out"] = process.argv.slice(2);
+write(root, resolve(outdir)).catch((error) => {
   console.error(describeError(asUserError(error)));
   process.exitCode = 1;
 });

@@ -1,5 +1,5 @@
 // The messages between kubegraft and the process that runs the user's cdk8s app. The app asks for each package that it
-// takes hold of, and ends with its charts or a failure. Messages may hold secrets, so they go through a pipe.
+// opens, and ends with its charts or a failure. Messages may hold secrets, so they go through a pipe.
 
 import { deserialize, serialize } from "node:v8";
 import type { KubeObject } from "../objects/object.ts";
@@ -33,7 +33,7 @@ export interface GivenPackage extends AppPackage {
 }
 
 export interface AppChart extends AppPackage {
-  /** Whether the app made the chart, rather than taking hold of a vendored package. */
+  /** Whether the app made the chart, rather than opening a vendored package. */
   readonly own: boolean;
   readonly dependsOn: readonly string[];
 }

@@ -10,6 +10,7 @@ import { APP_FILE } from "../project/layout.ts";
 import { ifExists } from "../system/files.ts";
 import {
   type Answer,
+  type AppEnding,
   CHANNEL,
   DRIVEN,
   decodeMessage,
@@ -49,8 +50,8 @@ export class App extends cdk8s.App {
   }
 
   override synth(): void {
-    if (this.driven) writeFileSync(CHANNEL, encodeMessage({ charts: chartsOf(this, this._cluster.declared) }));
-    else this.runKubegraft([resolve(this.outdir)]);
+    if (this.driven) send({ charts: chartsOf(this, this._cluster.declared) });
+    else this.runKubegraft();
   }
 
   /** @internal */
@@ -97,13 +98,17 @@ export class App extends cdk8s.App {
       place: places.find((place) => place.startsWith("charts/")),
       package: this.culprits.get(error),
     };
-    writeFileSync(CHANNEL, encodeMessage({ failure }));
+    send({ failure });
   }
 
   /** Constructs cannot await, so this blocks until kubegraft has answered. */
   private ask(question: Question): Answer {
-    if (!this.driven) return decodeMessage(this.runKubegraft([], encodeMessage(question)));
-    writeFileSync(CHANNEL, encodeMessage(question));
+    if (!this.driven) {
+      // Only kubegraft can answer. It runs this file again and writes the result, so this process has no work left.
+      this.runKubegraft();
+      process.exit(0);
+    }
+    send(question);
     const buffer = Buffer.alloc(2 ** 18);
     const chunks: string[] = [];
     while (!chunks.at(-1)?.endsWith("\n")) {
@@ -114,21 +119,24 @@ export class App extends cdk8s.App {
     return decodeMessage(chunks.join(""));
   }
 
-  private runKubegraft(args: readonly string[], input = ""): string {
+  private runKubegraft(): void {
     const entry = ifExists(() => realpathSync(process.argv[1] ?? "")) ?? "";
     const root = dirname(dirname(entry));
     if (entry !== join(root, APP_FILE))
       throw new Error(`a kubegraft App must be started from ${APP_FILE} of a project`);
     const script = fileURLToPath(new URL("../bundle/synth.cjs", import.meta.url));
-    const result = spawnSync(process.execPath, [script, root, ...args], {
-      input,
-      stdio: ["pipe", "pipe", "inherit"],
-      encoding: "utf8",
-      maxBuffer: 2 ** 29,
-    });
+    const result = spawnSync(process.execPath, [script, root, resolve(this.outdir)], { stdio: "inherit" });
     if (result.error) throw result.error;
     // The process has printed the reason itself.
     if (result.status !== 0) process.exit(1);
-    return result.stdout;
+  }
+}
+
+function send(message: Question | AppEnding): void {
+  try {
+    writeFileSync(CHANNEL, encodeMessage(message));
+  } catch (cause) {
+    const rule = `the command and this library must be one version, and ${APP_FILE} must make the App in its own process`;
+    throw new Error(`the app cannot reach the kubegraft command: ${rule}`, { cause });
   }
 }

@@ -17,7 +17,7 @@ export function chartsOf(app: App, declared: readonly string[]): AppChart[] {
   const packageOf = (construct: IConstruct): MaybeVendored | undefined => {
     const around: MaybeVendored[] = construct.node.scopes.filter(Chart.isChart);
     const name = around.findLast((chart) => chart[VENDORED])?.node.id;
-    // Several charts may each take hold of one package. They share its objects.
+    // Several charts may each open one package. They share its objects.
     return name === undefined ? around[0] : all.find((chart) => chart[VENDORED] && chart.node.id === name);
   };
   const packages = all.filter((chart) => packageOf(chart) === chart && chart[VENDORED]?.inCluster !== false);

@@ -8,19 +8,19 @@
 import { resolve } from "node:path";
 import { remember } from "../base/parallel.ts";
 import { trace } from "../base/trace.ts";
-import { sha256 } from "../base/tree.ts";
+import { sha256, treeDigest } from "../base/tree.ts";
 import { writeYaml } from "../objects/write-yaml.ts";
 import type { Release } from "../project/clusters.ts";
 import type { Project } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
-import { cacheGet, cacheKey, cachePut, fingerprint } from "../system/cache.ts";
+import { cacheGet, cacheKey, cachePut } from "../system/cache.ts";
 import { readTreeFile } from "../system/files.ts";
 import { findTool } from "../system/tools/find.ts";
 import { holdsRecords } from "./generated/records.ts";
 import { dependencyApis } from "./job.ts";
 import type { LoadJob, LoadStage } from "./load/load.ts";
 import { runtimeLibraries } from "./load/runtime.ts";
-import type { Draft, Finished, Input, Loaded, PackageJob, Renderer, Written } from "./model.ts";
+import type { ClusterOutput, Draft, Finished, Input, Loaded, PackageJob, Renderer } from "./model.ts";
 import { RenderedCluster } from "./output/rendered-cluster.ts";
 import type { RenderedFolder } from "./output/rendered-folder.ts";
 import { type ObjectFile, type Outlines, pathOf } from "./output/rendered-package.ts";
@@ -38,7 +38,7 @@ export function cachedLoad(load: LoadStage): LoadStage {
   return async (job, input, install) => {
     const { project, release } = job;
     const keyNow = (): string =>
-      cacheKey("load", [input.folder, fingerprint(input.tree), loadSettings(job), install?.chartDigest]);
+      cacheKey("load", [input.folder, treeDigest(input.tree), loadSettings(job), install?.chartDigest]);
     const key = keyNow();
     const known = cacheGet<Loaded>(key);
     const isHit = known !== undefined && (await isCurrent(project, known.renderer));
@@ -51,33 +51,40 @@ export function cachedLoad(load: LoadStage): LoadStage {
   };
 }
 
+/** A package that this run has finished or reused. */
+interface Known {
+  readonly finished: Finished;
+  /** The digest of its inputs. It is absent if one of them was edited while the stages ran. */
+  readonly inputs: string | undefined;
+  readonly hasReceipt: boolean;
+}
+
 /** Wraps stages 1 to 6 for one run of a command, over all of its passes. */
 export class RenderCache {
   readonly vendor: Vendor;
   private readonly root: string;
-  private readonly fingerprints: Map<string, string>;
+  private readonly digests: Map<string, string>;
   private readonly clusters = new Map<string, RenderedCluster>();
-  /** The packages that this run has finished or reused, by `placeOf`, so that a later pass costs little. */
-  private readonly finished = new Map<string, Finished>();
-  /** The digest of the inputs that a job was drafted from, or that a package was finished from. */
-  private readonly inputs = new WeakMap<PackageJob | Finished, { readonly files: string; readonly settings: string }>();
-  private readonly reused = new WeakSet<Finished>();
+  /** These packages cost a later pass nothing. The key is that of `keyOf`. */
+  private readonly known = new Map<string, Known>();
+  /** The digests of the files and of the settings that each job was drafted from. */
+  private readonly drafted = new WeakMap<PackageJob, readonly [files: string, settings: string]>();
   private readonly folders = new Map<RenderedFolder, string>();
-  /** The fingerprints of the folders whose outlines are in the cache. */
+  /** The digests of the folders whose outlines are in the cache. */
   private readonly outlined = new Set<string>();
 
-  /** `fingerprints` are those of folders in `vendor/` that the caller has just read. */
-  constructor(root: string, vendor: Vendor, fingerprints: ReadonlyMap<string, string> = new Map()) {
+  /** `digests` are those of folders in `vendor/` that the caller has just read. */
+  constructor(root: string, vendor: Vendor, digests: ReadonlyMap<string, string> = new Map()) {
     this.root = root;
     this.vendor = vendor;
-    this.fingerprints = new Map(fingerprints);
+    this.digests = new Map(digests);
   }
 
   /** A cluster's previous render, whose packages take their outlines from the cache where they can. */
   previous(cluster: string): RenderedCluster {
     const outlinesOf = (folder: RenderedFolder): Outlines | undefined => {
-      const outlines = cacheGet<Outlines>(cacheKey("outlines", this.fingerprintOf(folder)));
-      if (outlines) this.outlined.add(this.fingerprintOf(folder));
+      const outlines = cacheGet<Outlines>(cacheKey("outlines", this.digestOf(folder)));
+      if (outlines) this.outlined.add(this.digestOf(folder));
       return outlines;
     };
     return remember(this.clusters, cluster, () => new RenderedCluster(this.root, cluster, outlinesOf));
@@ -85,62 +92,57 @@ export class RenderCache {
 
   /** The finished package, if an earlier pass or a receipt has it. */
   async find(job: PackageJob): Promise<Finished | undefined> {
-    const found = this.finished.get(placeOf(job)) ?? (await this.fromReceipt(job));
-    if (found && (job.scopes === undefined || agreesWith(job.scopes, found.facts.placements))) {
-      this.finished.set(placeOf(job), found);
-      return found;
-    }
-    this.finished.delete(placeOf(job));
-    return undefined;
+    const known = this.known.get(keyOf(job)) ?? (await this.fromReceipt(job));
+    if (known === undefined || (job.scopes && !agreesWith(job.scopes, known.finished.facts.placements)))
+      return undefined;
+    this.known.set(keyOf(job), known);
+    return known.finished;
   }
 
+  /** Runs stages 1 and 2 on the package's files, and notes what they read. */
   async draft(job: PackageJob, stages: (job: PackageJob, input: Input) => Promise<Draft>): Promise<Draft> {
     const input = this.vendor.inputOf(job.release);
-    this.inputs.set(job, { files: fingerprint(input.tree), settings: allSettings(job) });
+    this.drafted.set(job, [treeDigest(input.tree), allSettings(job)]);
     return stages(job, input);
   }
 
-  /** Returns what `find` found for this job, or else runs the stages. */
-  async finish(job: PackageJob, stages: () => Promise<Finished>): Promise<Finished> {
-    const finished = this.finished.get(placeOf(job)) ?? (await stages());
-    this.finished.set(placeOf(job), finished);
-    const inputs = this.inputs.get(job);
-    // No receipt can vouch for a file that was edited while the stages read it.
-    if (inputs && inputs.settings === allSettings(job)) this.inputs.set(finished, inputs);
+  /** Adds a package that stages 4 to 6 made from the result of `draft`, with no edit by the app. */
+  add(job: PackageJob, finished: Finished): Finished {
+    const [files, settings] = this.drafted.get(job) ?? [];
+    const inputs = settings === allSettings(job) ? files + settings : undefined;
+    this.known.set(keyOf(job), { finished, inputs, hasReceipt: false });
     return finished;
   }
 
-  /** Stores the receipts and outlines of the folders that a pass has worked out. The app's packages get no receipt. */
-  save({ packages, unwritten }: Written): void {
-    for (const { folder, outlines } of unwritten) this.saveOutlines(this.fingerprintOf(folder), outlines);
+  /** Stores receipts and outlines. The app's packages get neither, as the app may copy a generated value into them. */
+  save({ packages, unwritten }: ClusterOutput): void {
+    for (const { folder, outlines } of unwritten) this.saveOutlines(this.digestOf(folder), outlines);
     for (const { job, finished, files, changes } of packages) {
-      const folder = this.fingerprintOf(job.previous.folder, changes);
+      const known = this.known.get(keyOf(job));
+      if (known?.finished !== finished || known.inputs === undefined) continue;
+      const folder = this.digestOf(job.previous.folder, changes);
       this.saveOutlines(folder, files);
-      const inputs = this.inputs.get(finished);
-      if (inputs === undefined || (this.reused.has(finished) && changes.size === 0)) continue;
+      if (known.hasReceipt && changes.size === 0) continue;
       const { files: own, ...rest } = finished;
-      cachePut(cacheKey("receipt", [inputs, folder]), { ...rest, paths: own.map(pathOf) } satisfies Receipt);
+      cachePut(cacheKey("receipt", [known.inputs, folder]), { ...rest, paths: own.map(pathOf) } satisfies Receipt);
     }
   }
 
-  private async fromReceipt(job: PackageJob): Promise<Finished | undefined> {
+  private async fromReceipt(job: PackageJob): Promise<Known | undefined> {
     const { project, release, previous, generated } = job;
     if (generated === "regenerate" || !previous.exists) return traceDecision(release, "there is no render to reuse");
-    const files = remember(this.fingerprints, release.vendored, () => fingerprint(this.vendor.treeOf(release)));
-    const inputs = { files, settings: allSettings(job) };
-    const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, this.fingerprintOf(previous.folder)]));
+    const files = remember(this.digests, release.vendored, () => treeDigest(this.vendor.treeOf(release)));
+    const inputs = files + allSettings(job);
+    const receipt = cacheGet<Receipt>(cacheKey("receipt", [inputs, this.digestOf(previous.folder)]));
     if (receipt === undefined || !(await isCurrent(project, receipt.facts.renderer)))
       return traceDecision(release, "no receipt matches its inputs and its folder in rendered/");
     traceDecision(release, "its folder in rendered/ is reused");
     const { paths, ...rest } = receipt;
-    const finished = { ...rest, files: previous.objectFiles(paths) };
-    this.inputs.set(finished, inputs);
-    this.reused.add(finished);
-    return finished;
+    return { finished: { ...rest, files: previous.objectFiles(paths) }, inputs, hasReceipt: true };
   }
 
-  private fingerprintOf(folder: RenderedFolder, changes: Changes = new Map()): string {
-    const compute = (): string => fingerprint(folder.treeAfter(changes));
+  private digestOf(folder: RenderedFolder, changes: Changes = new Map()): string {
+    const compute = (): string => treeDigest(folder.treeAfter(changes));
     return changes.size > 0 ? compute() : remember(this.folders, folder, compute);
   }
 
@@ -155,7 +157,7 @@ export class RenderCache {
   }
 }
 
-function placeOf(job: PackageJob): string {
+function keyOf(job: PackageJob): string {
   return JSON.stringify([job.release.cluster, job.release.name, dependencyApis(job)]);
 }
 

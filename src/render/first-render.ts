@@ -1,12 +1,11 @@
 // Helm renders a chart differently at an upgrade than at the install. A package counts as upgraded once it renders
 // something other than it first did, and a comment in its kustomization.yaml records that first render.
 
-import { sha256 } from "../base/tree.ts";
 import { outlineOf } from "../gitops/outline.ts";
 import { differences } from "../objects/differences.ts";
 import type { KubeObject } from "../objects/object.ts";
-import { writeYaml } from "../objects/write-yaml.ts";
 import { isMissingFromHead } from "../system/git.ts";
+import { textDigest } from "./generated/migrate.ts";
 import type { PackageJob, Rendering } from "./model.ts";
 import type { RenderedPackage } from "./output/rendered-package.ts";
 
@@ -63,7 +62,7 @@ export function renderingDigest({ objects, steady = objects, chartVersion = "" }
   const compared = steady.map((each, index) =>
     each.kind === "Secret" && differences(each, objects[index]).length > 0 ? outlineOf(each) : each,
   );
-  return sha256(chartVersion + writeYaml(compared)).slice(-12);
+  return textDigest(compared, chartVersion);
 }
 
 export function formatFirstRender({ chart, objects }: FirstRender): string {

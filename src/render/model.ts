@@ -130,7 +130,7 @@ export interface Assembled {
 }
 
 /** The result of the last stage, for one cluster or for all. */
-export interface Written {
+export interface ClusterOutput {
   /** The files that differ from those in `rendered/`. */
   readonly changes: Changes;
   readonly packages: readonly Assembled[];

@@ -2,26 +2,22 @@
 
 import { KubegraftError } from "../base/errors.ts";
 import { compareText } from "../base/text.ts";
-import type { Answer, Question } from "../constructs/app-protocol.ts";
-import type { Cluster } from "../project/clusters.ts";
 import { declaredNames, type Project } from "../project/project.ts";
 import { AppError } from "./app/process.ts";
-import { answerer } from "./app/run.ts";
 import { RenderCache } from "./cache.ts";
 import { changedDependencies } from "./job.ts";
-import type { Pass, RenderRequest, Written } from "./model.ts";
+import type { ClusterOutput, Pass, RenderRequest } from "./model.ts";
 import { retiredClusterChanges } from "./output/retired-clusters.ts";
-import { draftPackage, renderCluster } from "./render.ts";
+import { renderCluster } from "./render.ts";
 import { PackagesFailed, ScopesFound } from "./retry.ts";
-import { Schedule } from "./schedule.ts";
 import { Vendor, type VendorOptions } from "./vendor.ts";
 
 export interface RenderOptions extends RenderRequest, VendorOptions {
-  /** The fingerprints of folders in `vendor/` that the caller has just read. An unchanged one is not read again. */
-  readonly fingerprints?: ReadonlyMap<string, string>;
+  /** The digests of folders in `vendor/` that the caller has just read. An unchanged one is not read again. */
+  readonly digests?: ReadonlyMap<string, string>;
 }
 
-export interface RenderResult extends Omit<Written, "unwritten"> {
+export interface RenderResult extends Omit<ClusterOutput, "unwritten"> {
   /** The errors, by vendored package. None of the files of those packages are among the changes. */
   readonly failures: ReadonlyMap<string, KubegraftError>;
   /** It is absent when no chart was rendered. */
@@ -36,11 +32,14 @@ interface Suspicion {
 
 /** The failed packages of all clusters, by vendored package. */
 type Suspicions = ReadonlyMap<string, Suspicion>;
-type TryAll = (held: ReadonlySet<string>, onTrial?: string) => Promise<{ written: Written[]; failed: Suspicions }>;
+type TryAll = (
+  held: ReadonlySet<string>,
+  onTrial?: string,
+) => Promise<{ written: ClusterOutput[]; failed: Suspicions }>;
 
 /** Works out what `rendered/` should hold. It writes nothing in the project, and uses no network. */
 export async function renderPlatform(project: Project, options: RenderOptions = {}): Promise<RenderResult> {
-  const cache = new RenderCache(project.root, new Vendor(project.root, options), options.fingerprints);
+  const cache = new RenderCache(project.root, new Vendor(project.root, options), options.digests);
   const retired = retiredClusterChanges(project, (cluster) => cache.previous(cluster));
   const tryAll: TryAll = (held, onTrial) => tryClusters(project, { ...options, held }, cache, onTrial);
   const held = new Set(options.held);
@@ -58,21 +57,20 @@ export async function renderPlatform(project: Project, options: RenderOptions = 
       }
     }
   } catch (error) {
-    if (!(error instanceof AppError) || error.package === undefined) throw error;
-    // The app reads from a package that has failed, so nothing can move. That package's own error is the one to fix.
-    const message = `is held back, as the app reads from ${error.package}, which is not rendered`;
-    for (const name of declaredNames(project).filter((each) => !held.has(each)))
-      failures.set(name, new KubegraftError("app-failed", message, { place: error.place }));
+    // Where no package can move without one that has failed, that package's own error is the one to show first.
+    const blocker = blockerOf(error, held);
+    if (blocker === undefined) throw error;
+    for (const name of declaredNames(project).filter((each) => !held.has(each))) failures.set(name, blocker);
     return resultOf([], new Map(), failures);
   }
 }
 
-/** Answers an app that kubegraft did not start, as under `cdk8s synth`. It sees the first cluster. */
-export function answerApp(project: Project, question: Question): Promise<Answer> {
-  const cache = new RenderCache(project.root, new Vendor(project.root, {}));
-  const cluster = project.clusters[0] as Cluster;
-  const pass = { project, request: {}, cluster, previous: cache.previous(cluster.name), foundScopes: [] };
-  return answerer(pass, new Schedule(pass, cache, draftPackage), new Map())(question);
+/** The error for the packages that have not failed themselves, if this one stopped them all because of another. */
+function blockerOf(error: unknown, held: ReadonlySet<string>): KubegraftError | undefined {
+  if (error instanceof KubegraftError && error.code === "needs-full-render" && held.size > 0) return error;
+  if (!(error instanceof AppError) || error.package === undefined) return undefined;
+  const message = `is held back, as the app reads from ${error.package}, which is not rendered`;
+  return new KubegraftError("app-failed", message, { place: error.place });
 }
 
 async function tryClusters(
@@ -81,7 +79,7 @@ async function tryClusters(
   cache: RenderCache,
   onTrial: string | undefined,
 ): ReturnType<TryAll> {
-  const written: Written[] = [];
+  const written: ClusterOutput[] = [];
   const failed = new Map<string, Suspicion>();
   for (const cluster of project.clusters) {
     const pass = { project, request, cluster, previous: cache.previous(cluster.name), onTrial, foundScopes: [] };
@@ -93,7 +91,9 @@ async function tryClusters(
         compareText(a.job.release.name, b.job.release.name),
       )) {
         if (failed.has(job.release.vendored)) continue;
-        if (project.clusters.length > 1) error.message = `(cluster ${cluster.name}) ${error.message}`;
+        // Packages can share one error, such as that of a missing helm.
+        if (project.clusters.length > 1 && !error.message.startsWith("(cluster "))
+          error.message = `(cluster ${cluster.name}) ${error.message}`;
         const suspects = changedDependencies(pass, job).map(({ vendored }) => vendored);
         failed.set(job.release.vendored, { error, suspects });
       }
@@ -102,7 +102,7 @@ async function tryClusters(
   return { written, failed };
 }
 
-function withRightScopes(pass: Pass, cache: RenderCache): Promise<Written> {
+function withRightScopes(pass: Pass, cache: RenderCache): Promise<ClusterOutput> {
   return renderCluster(pass, cache).catch((stop) => {
     if (!(stop instanceof ScopesFound)) throw stop;
     return withRightScopes({ ...pass, foundScopes: [...pass.foundScopes, stop.scopes] }, cache);
@@ -134,8 +134,8 @@ async function blame(
 }
 
 function resultOf(
-  written: readonly Written[],
-  retired: Written["changes"],
+  written: readonly ClusterOutput[],
+  retired: ClusterOutput["changes"],
   failures: RenderResult["failures"],
 ): RenderResult {
   const packages = written.flatMap((cluster) => cluster.packages);

@@ -8,7 +8,7 @@ import { cachedLoad, type RenderCache } from "./cache.ts";
 import { isUpgrade } from "./first-render.ts";
 import { keepGeneratedValues } from "./generated/keep.ts";
 import { loadPackage } from "./load/load.ts";
-import type { Draft, Finished, Input, PackageJob, Pass, Written } from "./model.ts";
+import type { ClusterOutput, Draft, Finished, Input, PackageJob, Pass } from "./model.ts";
 import { assembleFolders } from "./output/assemble.ts";
 import { toFiles } from "./output/object-files.ts";
 import { wireCluster } from "./output/wiring.ts";
@@ -20,7 +20,7 @@ import { settleObjects } from "./settle.ts";
 const load = cachedLoad(loadPackage);
 
 /** Works out the changes to one cluster's folder in `rendered/`. It throws what retry.ts describes. */
-export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Written> {
+export async function renderCluster(pass: Pass, cache: RenderCache): Promise<ClusterOutput> {
   // Stages 1 and 2 run for many packages at once, each after its dependencies.
   const schedule = new Schedule(pass, cache, draftPackage);
 
@@ -48,7 +48,7 @@ export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Wri
 }
 
 /** Stages 1 and 2 turn a package's files into objects, and apply what the settings and object patches change. */
-export async function draftPackage(job: PackageJob, input: Input): Promise<Draft> {
+async function draftPackage(job: PackageJob, input: Input): Promise<Draft> {
   const loaded = await stage("load", job, async () => {
     const install = await load(job, input);
     return (await isUpgrade(job, install)) ? load(job, input, install) : install;

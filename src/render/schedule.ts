@@ -3,7 +3,7 @@
 
 import { availableParallelism } from "node:os";
 import { isDeepStrictEqual } from "node:util";
-import { asUserError, KubegraftError } from "../base/errors.ts";
+import { asUserError } from "../base/errors.ts";
 import type { Notice } from "../base/notice.ts";
 import { limiter, remember } from "../base/parallel.ts";
 import { track } from "../base/progress.ts";
@@ -34,8 +34,10 @@ export class Schedule {
   private readonly cache: RenderCache;
   private readonly draftStages: DraftStages;
   private readonly jobs = new Map<Release, Promise<PackageJob>>();
-  private readonly drafts = new Map<PackageJob, Promise<Draft | KubegraftError>>();
-  private readonly facts = new Map<PackageJob, Promise<Facts | KubegraftError>>();
+  private readonly drafts = new Map<PackageJob, Promise<Draft>>();
+  private readonly facts = new Map<PackageJob, Promise<Facts>>();
+  private readonly reused = new Map<PackageJob, Finished>();
+  /** The scope that each package gave to each custom kind, which may have been a guess. */
   private readonly placements: Placement[] = [];
 
   constructor(pass: Pass, cache: RenderCache, draftStages: DraftStages) {
@@ -53,83 +55,88 @@ export class Schedule {
     });
   }
 
-  /** Drafts the package at once, without waiting for its turn. A failure is returned, not thrown. */
-  draftOf(job: PackageJob): Promise<Draft | KubegraftError> {
+  /** Drafts the package at once, without waiting for its turn. */
+  draftOf(job: PackageJob): Promise<Draft> {
     return remember(this.drafts, job, async () => {
-      const draft = await this.cache.draft(job, this.draftStages).catch(asUserError);
-      if (!(draft instanceof KubegraftError)) this.placements.push(...draft.facts.placements);
+      const draft = await this.cache.draft(job, this.draftStages);
+      this.placements.push(...draft.facts.placements);
       return draft;
     });
   }
 
-  /** Drafts every package that this pass writes, and finishes those that the app does not take hold of. */
+  /** Drafts every package that this pass writes, and finishes those that the app does not open. */
   async finishUntouched(app: Promise<AppResult>, finishStages: FinishStages): Promise<Untouched> {
-    const { project, cluster, foundScopes } = this.pass;
+    const { releases } = this.pass.cluster;
     // If the app fails, nothing is finished. Its error is left to the caller, as a package's own error comes first.
-    const isUntouched = app.then(
-      ({ charts }) =>
-        ({ release }: PackageJob) =>
-          !charts.some(({ name }) => name === release.name),
-      () => () => false,
-    );
-    const [jobs, finished, failures] = [[] as PackageJob[], new Map<PackageJob, Finished>(), [] as Failure[]];
+    const opened = app.then(({ charts }) => charts.map(({ name }) => name)).catch(() => undefined);
+    const finished = new Map<PackageJob, Finished>();
+    const failures: Failure[] = [];
     const complete = async (release: Release): Promise<void> => {
       const job = await this.jobOf(release);
       if (!isWritten(this.pass, job)) return;
-      jobs.push(job);
       try {
-        orThrow(await this.factsOf(job));
-        if (!(await isUntouched)(job)) return;
-        finished.set(job, await this.cache.finish(job, async () => finishStages(job, orThrow(await this.take(job)))));
+        await this.factsOf(job);
+        const isOpened = (await opened)?.includes(release.name);
+        // The app goes on without a package whose draft fails, so that failure has to be raised here.
+        if (isOpened !== false) await this.drafts.get(job);
+        else finished.set(job, this.reused.get(job) ?? (await this.finish(job, finishStages)));
       } catch (error) {
         failures.push({ job, error: asUserError(error) });
       }
     };
-    await Promise.all([isUntouched, ...cluster.releases.map((each) => track("rendering", each.name, complete(each)))]);
+    await Promise.all([opened, ...releases.map((release) => track("rendering", release.name, complete(release)))]);
 
     const kinds = new Map<string, readonly CustomKind[]>();
-    for (const release of cluster.releases) kinds.set(release.name, await this.kindsOf(release));
-    const scopes = clusterScopes([...kinds.values()].flat(), project.config.scopes);
-    // A package that failed left no placements, and a wrong guess may be why it failed.
-    const mayBeWrong = !agreesWith(scopes, this.placements) || (failures.length > 0 && scopes.size > 0);
-    if (mayBeWrong && !foundScopes.some((each) => isDeepStrictEqual(each, scopes))) throw new ScopesFound(scopes);
+    for (const release of releases) kinds.set(release.name, await this.kindsOf(release));
+    const scopes = this.confirmedScopes([...kinds.values()].flat(), failures.length > 0);
     stopOn(failures);
-
-    const notices: Notice[] = [];
-    for (const job of jobs) {
-      const { missedApis = [], placements } = orThrow(await this.factsOf(job));
-      const found = [...missedApiWarnings(job.release.name, missedApis, kinds), ...guessWarnings(scopes, placements)];
-      notices.push(...found.map((notice) => ({ ...notice, package: job.release.name })));
-    }
-    return { finished, scopes, notices };
+    return { finished, scopes, notices: await this.warnings(kinds, scopes) };
   }
 
   /** The kinds that a package has in the cluster after this render. */
   private async kindsOf(release: Release): Promise<readonly CustomKind[]> {
     const job = await this.jobOf(release);
-    const facts = isWritten(this.pass, job) ? await this.factsOf(job) : undefined;
-    return facts === undefined || facts instanceof KubegraftError ? job.previous.kinds : facts.kinds;
+    const facts = isWritten(this.pass, job) ? await this.factsOf(job).catch(() => undefined) : undefined;
+    return facts?.kinds ?? job.previous.kinds;
   }
 
-  private factsOf(job: PackageJob): Promise<Facts | KubegraftError> {
-    const find = async (): Promise<Facts> => {
-      const known = await this.cache.find(job);
-      if (known) this.placements.push(...known.facts.placements);
+  /** Takes the facts from the cache, or else drafts the package when its turn comes. */
+  private factsOf(job: PackageJob): Promise<Facts> {
+    return remember(this.facts, job, async () => {
+      const reused = await this.cache.find(job);
       // Large packages go first, because one that came last would keep the other cores waiting.
-      return (known ?? orThrow(await inTurn(() => this.draftOf(job), this.cache.vendor.sizeOf(job.release)))).facts;
-    };
-    return remember(this.facts, job, () => find().catch(asUserError));
+      if (!reused) return (await inTurn(() => this.draftOf(job), this.cache.vendor.sizeOf(job.release))).facts;
+      this.reused.set(job, reused);
+      this.placements.push(...reused.facts.placements);
+      return reused.facts;
+    });
   }
 
-  /** Hands over a draft for the last time, so that its objects can leave memory. */
-  private take(job: PackageJob): Promise<Draft | KubegraftError> {
-    return this.draftOf(job).finally(() => this.drafts.delete(job));
+  private async finish(job: PackageJob, stages: FinishStages): Promise<Finished> {
+    const draft = await this.draftOf(job);
+    // Nothing asks for the draft again, so its objects can leave memory.
+    this.drafts.delete(job);
+    return this.cache.add(job, await stages(job, draft));
   }
-}
 
-function orThrow<T>(result: T | KubegraftError): T {
-  if (result instanceof KubegraftError) throw result;
-  return result;
+  /** Stops the pass if a package may have guessed wrongly. A failed package may have, as its guesses are unknown. */
+  private confirmedScopes(kinds: readonly CustomKind[], hasFailures: boolean): Scopes {
+    const { project, foundScopes } = this.pass;
+    const scopes = clusterScopes(kinds, project.config.scopes);
+    const mayBeWrong = !agreesWith(scopes, this.placements) || (hasFailures && scopes.size > 0);
+    if (mayBeWrong && !foundScopes.some((each) => isDeepStrictEqual(each, scopes))) throw new ScopesFound(scopes);
+    return scopes;
+  }
+
+  private async warnings(kinds: ReadonlyMap<string, readonly CustomKind[]>, scopes: Scopes): Promise<Notice[]> {
+    const notices: Notice[] = [];
+    for (const [{ release }, facts] of this.facts) {
+      const { missedApis = [], placements } = await facts;
+      const found = [...missedApiWarnings(release.name, missedApis, kinds), ...guessWarnings(scopes, placements)];
+      notices.push(...found.map((notice) => ({ ...notice, package: release.name })));
+    }
+    return notices;
+  }
 }
 
 /** Warns of each package that has an API which the chart tested for and could not see. */

@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import {
   appendFileSync,
   lstatSync,
@@ -12,31 +11,30 @@ import {
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
-import { checksum, SECRET_BYTES, treeChecksum } from "../base/checksum.ts";
 import { systemCode } from "../base/errors.ts";
 import { trace } from "../base/trace.ts";
-import { sha256, type Tree } from "../base/tree.ts";
+import { sha256 } from "../base/tree.ts";
 import { ifExists, listFolder, writeAtomically } from "./files.ts";
 import { ownDigest } from "./installation.ts";
 
-/** Holds installed programs and finished work. Deleting it costs time and changes no result. */
+/** This folder holds installed programs and finished work. Deleting it costs time and changes no result. */
 export function cacheFolder(): string {
   const { KUBEGRAFT_CACHE, XDG_CACHE_HOME } = process.env;
   return KUBEGRAFT_CACHE ? resolve(KUBEGRAFT_CACHE) : join(XDG_CACHE_HOME || join(homedir(), ".cache"), "kubegraft");
 }
 
 const MAX_BYTES = 2 ** 30;
-/** How much may be written between two trims, which have to look at every entry. */
+/** This much may be written between two trims. A trim is slow, because it looks at every entry. */
 const SLACK_BYTES = 2 ** 26;
 const BLOCK_BYTES = 4096;
-const SEAL_LENGTH = checksum([]).length;
+const SEAL_LENGTH = sha256("").length;
 
-/** The key for one kind of work. Our own code is among the inputs of all of it. */
+/** Makes the key for a piece of work. Every key also covers kubegraft's own code. */
 export function cacheKey(work: string, inputs: unknown): string {
   return JSON.stringify([work, ownDigest(), inputs]);
 }
 
-/** The result of a pure function of `inputs`. A failure is not kept. */
+/** Caches the result of a pure function of `inputs`. A failure is not cached. */
 export function memoized<T extends object>(work: string, inputs: unknown, compute: () => T): T {
   const key = cacheKey(work, inputs);
   const known = cacheGet<T>(key);
@@ -47,28 +45,14 @@ export function memoized<T extends object>(work: string, inputs: unknown, comput
   return result;
 }
 
-let secret: Buffer | undefined;
-const fingerprints = new WeakMap<Tree, string>();
-
-/**
- * Stands for a tree in a key, and must go nowhere else. The secret is the cache's own, so that the author of a chart or
- * of a pull request cannot make one tree pass for another.
- */
-export function fingerprint(tree: Tree): string {
-  secret ??= memoized("secret", null, () => randomBytes(SECRET_BYTES));
-  const known = fingerprints.get(tree) ?? treeChecksum(tree, secret);
-  fingerprints.set(tree, known);
-  return known;
-}
-
 function entryPath(key: string): string {
   // The serialised form belongs to one version of V8.
   return join(cacheFolder(), "entries", sha256(`${process.versions.v8}\0${key}`).slice("sha256:".length));
 }
 
-/** It covers the key too, so that an entry under another's name is a miss. */
+/** The digest at the start of an entry. It covers the key too, so that an entry under the wrong name is a miss. */
 function seal(key: string, body: Buffer): string {
-  return checksum([Buffer.from(JSON.stringify(key)), body]);
+  return sha256(key + sha256(body));
 }
 
 /** What was stored under a key that names all of its inputs. A damaged or unreadable entry is a miss. */
@@ -120,7 +104,7 @@ export function trimCache(maxBytes: number): void {
   }
 }
 
-/** A cache that cannot be read or written only makes us slower. */
+/** Ignores a failed system call, because a cache that cannot be read or written must only make a run slower. */
 function attempt<T>(operation: () => T): T | undefined {
   try {
     return operation();

@@ -77,14 +77,6 @@ export function readTree(folder: string, kind: "folder" | "package" = "folder", 
   return readFiles(listTree(folder, meter(`${kind}Files`, subject)), subject, `${kind}Bytes`);
 }
 
-/** Whether a folder has no clutter and no links, so that another program sees in it exactly what `readTree` does. */
-export function isPlainFolder(folder: string): boolean {
-  return listFolder(folder).every(
-    (entry) =>
-      !CLUTTER.has(entry.name) && (entry.isFile() || (entry.isDirectory() && isPlainFolder(folder + sep + entry.name))),
-  );
-}
-
 /** Adds up the sizes of the files in a folder, without reading them or following links. */
 export function bytesIn(folder: string): number {
   const sizeOf = (entry: fs.Dirent): number =>

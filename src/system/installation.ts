@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
-import { treeChecksum } from "../base/checksum.ts";
+import { treeDigest } from "../base/tree.ts";
 import { readTree } from "./files.ts";
 
 /** The folder of kubegraft's own `package.json`. */
@@ -13,10 +13,10 @@ export function ownVersion(): string {
 
 let digest: string | undefined;
 
-/** Tells this kubegraft from any other, even from another build of the same version. */
+/** Identifies this kubegraft, and differs even for another build of the same version. */
 export function ownDigest(): string {
   // The bundles hold the libraries too. Tests and scripts run the source.
   const code = import.meta.filename.endsWith(".ts") ? dirname(import.meta.dirname) : BUNDLE_FOLDER;
-  digest ??= `${ownVersion()} ${treeChecksum(readTree(code))}`;
+  digest ??= `${ownVersion()} ${treeDigest(readTree(code))}`;
   return digest;
 }

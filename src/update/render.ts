@@ -7,7 +7,6 @@ import { warnOfStrayPatches } from "../project/stray-patches.ts";
 import { editedPaths, type Vendored } from "../project/vendored.ts";
 import type { GeneratedChoice } from "../render/model.ts";
 import { RenderedCluster } from "../render/output/rendered-cluster.ts";
-import { fingerprint, memoized } from "../system/cache.ts";
 import { applyPlans } from "./apply.ts";
 import { warnOfEditedFolders } from "./own-folders.ts";
 import type { PackageReport } from "./report.ts";
@@ -48,7 +47,7 @@ function warnIfOutOfStep({ root, notify }: WritableProject, vendored: Vendored):
   const { name } = vendored;
   if (vendored.record === undefined) return;
   const warn = (message: string): void => notify({ level: "warning", package: name, message });
-  const edited = memoized("edited", [vendored.tree, vendored.notes].map(fingerprint), () => editedPaths(vendored));
+  const edited = editedPaths(vendored);
   const unapplied = unappliedPatches(root, vendored);
   if (edited.length > 0)
     warn(

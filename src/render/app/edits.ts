@@ -16,7 +16,7 @@ import { stopOn } from "../retry.ts";
 import { clusterScopes, guessWarnings, Placer, type Scopes } from "../scope.ts";
 import type { AppResult } from "./run.ts";
 
-/** The drafts of the app's own charts, and of the packages that it took hold of and that this pass writes. */
+/** The drafts of the app's own charts, and of the packages that it opened and that this pass writes. */
 export function editedDrafts(pass: Pass, app: AppResult, vendoredScopes: Scopes): Map<PackageJob, Draft> {
   const ownKinds = customKinds(app.charts.flatMap(({ objects }) => objects));
   const scopes = new Map([...vendoredScopes, ...clusterScopes(ownKinds, pass.project.config.scopes)]);

@@ -1,8 +1,7 @@
 import { createRequire } from "node:module";
-import { createInterface } from "node:readline";
 import type { Duplex } from "node:stream";
 import { pathToFileURL } from "node:url";
-import { KubegraftError } from "../../base/errors.ts";
+import { KubegraftError, systemCode } from "../../base/errors.ts";
 import {
   type Answer,
   type AppChart,
@@ -30,10 +29,20 @@ export async function startApp(
   const tsx = pathToFileURL(createRequire(import.meta.filename).resolve("tsx")).href;
   let ending: AppEnding | undefined;
   const converse = async (channel: Duplex): Promise<void> => {
-    for await (const line of createInterface({ input: channel })) {
-      const message = decodeMessage<Question | AppEnding>(line);
-      if ("about" in message) channel.write(encodeMessage(await answer(message)));
-      else ending = message;
+    // An app that dies breaks the pipe or leaves half a line. Its exit status then says what happened.
+    let line = "";
+    try {
+      for await (const piece of channel.setEncoding("latin1") as AsyncIterable<string>) {
+        const lines = piece.split("\n");
+        lines[0] = line + lines[0];
+        line = lines.pop() ?? "";
+        for (const message of lines.map(decodeMessage<Question | AppEnding>)) {
+          if ("about" in message) channel.write(encodeMessage(await answer(message)));
+          else ending = message;
+        }
+      }
+    } catch (error) {
+      if (systemCode(error) === undefined) throw error;
     }
   };
   const { ok, stdout, stderr } = await run(process.execPath, ["--import", tsx, APP_FILE], {

@@ -1,7 +1,7 @@
 // Stage 3: runs `charts/main.ts`, and answers its questions about the cluster's packages.
 
 import { isDeepStrictEqual } from "node:util";
-import { KubegraftError } from "../../base/errors.ts";
+import { asUserError, KubegraftError } from "../../base/errors.ts";
 import type { Notice } from "../../base/notice.ts";
 import { track } from "../../base/progress.ts";
 import type { AppChart, GivenPackage } from "../../constructs/app-protocol.ts";
@@ -16,7 +16,7 @@ import type { Schedule } from "../schedule.ts";
 import { type Answerer, AppError, startApp } from "./process.ts";
 
 export interface AppResult {
-  /** The app's own charts, and the vendored packages that it took hold of. */
+  /** The app's own charts, and the vendored packages that it opened. */
   readonly charts: readonly AppChart[];
   /** The same charts from a second run on the steady objects. It is empty unless one of them has generated values. */
   readonly steady: readonly AppChart[];
@@ -55,14 +55,14 @@ export async function runApp(pass: Pass, schedule: Schedule): Promise<AppResult>
 }
 
 /** Answers from drafts, which it adds to `given`. A package that is held or fails is shown as it was last rendered. */
-export function answerer(pass: Pass, schedule: Schedule, given: Map<string, Given>, form?: "steady"): Answerer {
+function answerer(pass: Pass, schedule: Schedule, given: Map<string, Given>, form?: "steady"): Answerer {
   const { project, cluster, request } = pass;
   return async (question) => {
     if (question.about === "cluster") return { name: cluster.name, declared: declaredNames(project) };
     const release = cluster.releases.find(({ name }) => name === question.name);
     if (release === undefined) return undefined;
     const job = await schedule.jobOf(release);
-    const draft = request.held?.has(release.vendored) ? undefined : await schedule.draftOf(job);
+    const draft = request.held?.has(release.vendored) ? undefined : await schedule.draftOf(job).catch(asUserError);
     if (draft === undefined || draft instanceof KubegraftError) return shownAs(job, undefined);
     given.set(release.name, { job, draft });
     const shown = shownAs(job, draft);

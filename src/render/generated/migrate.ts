@@ -15,9 +15,9 @@ const BOTH_FORMS = /(?<=generated-)([0-9a-f]{12})-was-([0-9a-f]{16}(?:-in-[0-9a-
 export function migrateRecords(committed: readonly TrackedObject[], fresh: readonly TrackedObject[]): TrackedObject[] {
   const fields = fresh.flatMap(({ generated }) => generated);
   const migrate = (record: GeneratedField): GeneratedField => {
-    const now = record.isVersion1 && fields.find(({ basis }) => basis && version1Digest(basis.name) === record.id);
+    const now = record.isVersion1 && fields.find(({ basis }) => basis && textDigest(basis.name) === record.id);
     if (!now) return record;
-    const isFedAlike = version1Digest([record.id, now.basis?.fedBy ?? null]) === record.inputs;
+    const isFedAlike = textDigest([record.id, now.basis?.fedBy ?? null]) === record.inputs;
     return { path: record.path, id: now.id, inputs: isFedAlike ? now.inputs : record.inputs };
   };
   return committed.map((entry) => ({ ...entry, generated: entry.generated.map(migrate) }));
@@ -25,7 +25,7 @@ export function migrateRecords(committed: readonly TrackedObject[], fresh: reado
 
 export function version1Suffix(release: Release, values: readonly Buffer[], template: string, detail?: Value): string {
   const settings = [release.releaseName, release.namespace, ...values.map(sha256)].join();
-  const around = detail === undefined ? "" : `-in-${version1Digest(detail)}`;
+  const around = detail === undefined ? "" : `-in-${textDigest(detail)}`;
   return `-was-${sha256(`${settings}\0${template}`).slice(-16)}${around}`;
 }
 
@@ -36,6 +36,7 @@ export function withoutVersion1Suffixes(value: Value): Value {
   return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, each && withoutVersion1Suffixes(each)]));
 }
 
-function version1Digest(value: Value): string {
-  return sha256(writeYaml(value).replace(BOTH_FORMS, "$2")).slice(-12);
+/** The digest of a value's YAML text, after `prefix`. The `# first render:` comments are still made this way. */
+export function textDigest(value: Value, prefix = ""): string {
+  return sha256(prefix + writeYaml(value).replace(BOTH_FORMS, "$2")).slice(-12);
 }

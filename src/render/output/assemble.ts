@@ -7,14 +7,14 @@ import { unitsOf } from "../../gitops/units.ts";
 import type { KubeObject } from "../../objects/object.ts";
 import { formatFirstRender } from "../first-render.ts";
 import { assertValuesAreCommitted } from "../generated/sops.ts";
-import type { Assembled, Finished, PackageJob, Pass, Written } from "../model.ts";
+import type { Assembled, ClusterOutput, Finished, PackageJob, Pass } from "../model.ts";
 import { forEachJob, stopOn } from "../retry.ts";
 import { toFiles } from "./object-files.ts";
 import { namespacesToCreate, ownerConflicts } from "./ownership.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile } from "./rendered-folder.ts";
 import { type ObjectFile, pathOf, type RenderedPackage } from "./rendered-package.ts";
 
-interface Folders extends Written {
+interface Folders extends ClusterOutput {
   /** The files of every package that the cluster has after this render, written or not, by package. */
   readonly files: ReadonlyMap<string, readonly ObjectFile[]>;
 }
@@ -26,7 +26,10 @@ export async function assembleFolders(
   dependsOn: ReadonlyMap<string, unknown>,
 ): Promise<Folders> {
   const { request, cluster, previous } = pass;
-  const finished = new Map([...unordered].sort(([a], [b]) => compareText(a.release.name, b.release.name)));
+  // Where two packages claim one object or Namespace, this order decides. The app's own charts come last.
+  const rank = ({ release }: PackageJob): number =>
+    cluster.releases.indexOf(release) + 1 || cluster.releases.length + 1;
+  const finished = new Map([...unordered].sort(([a], [b]) => rank(a) - rank(b)));
   const written = new Set([...finished.keys()].map(({ release }) => release.name));
   const others = previous.packages.filter(({ name }) => !written.has(name));
   // A new package that failed may be an old one under another name, so the old folder stays until it renders.

@@ -14,8 +14,9 @@ import { unitsOf } from "../../gitops/units.ts";
 import { identityOf, type KubeObject } from "../../objects/object.ts";
 import { ownChartRelease } from "../../project/clusters.ts";
 import { WIRING_FOLDERS, type WiringFolder } from "../../project/layout.ts";
-import { repoPathOf } from "../../project/repo-path.ts";
-import type { Pass, Written } from "../model.ts";
+import type { Project } from "../../project/project.ts";
+import { pathInRepository } from "../../system/git.ts";
+import type { ClusterOutput, Pass } from "../model.ts";
 import { assertNamespacesStay, previousOwners } from "./previous-owners.ts";
 import { KUSTOMIZATION_FILE, kustomizationFile, markedText } from "./rendered-folder.ts";
 import { type ObjectFile, revisionOf } from "./rendered-package.ts";
@@ -27,7 +28,7 @@ export async function wireCluster(
   pass: Pass,
   files: ReadonlyMap<string, readonly ObjectFile[]>,
   dependsOn: ReadonlyMap<string, readonly string[]>,
-): Promise<Pick<Written, "changes" | "notices">> {
+): Promise<Pick<ClusterOutput, "changes" | "notices">> {
   const { project, previous, request } = pass;
   // A cluster that never had a package needs no wiring. An emptied one keeps it, as a missing folder stops an engine.
   if (files.size === 0 && previous.wiringFolder("flux").ownFiles.length === 0)
@@ -75,7 +76,7 @@ function startsHandover({ objects, overlays }: Wiring): boolean {
 }
 
 async function planSync(
-  { project: { root, config }, cluster }: Pass,
+  { project, cluster }: Pass,
   files: ReadonlyMap<string, readonly ObjectFile[]>,
   dependsOn: ReadonlyMap<string, readonly string[]>,
   filesOf: (objects: readonly KubeObject[]) => ObjectFile[],
@@ -89,7 +90,19 @@ async function planSync(
       revisionOf: (objects) => revisionOf(filesOf(objects)),
     });
   }
-  return { config, cluster, repoPath: await repoPathOf(root, config), packages, graph: buildGraph(packages) };
+  return {
+    config: project.config,
+    cluster,
+    repoPath: await repoPathOf(project),
+    packages,
+    graph: buildGraph(packages),
+  };
+}
+
+/** The folder in which the engines find the project. Git is asked only if an engine reads from git. */
+async function repoPathOf({ root, config: { repoPath, flux, argo } }: Project): Promise<string> {
+  const readsGit = flux.sourceKind === "GitRepository" || argo !== undefined;
+  return repoPath ?? (readsGit ? await pathInRepository(root) : undefined) ?? ".";
 }
 
 function planWarnings({ packages, graph }: SyncPlan): Notice[] {

@@ -94,7 +94,7 @@ new ApiObject(own, "role", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "
     expect((await project.ok("update", "a")).stderr).toBe("");
   });
 
-  it("reuses the packages that it does not take hold of, until it does", async () => {
+  it("reuses the packages that it does not open, until it does", async () => {
     const edit = (name: string) => `new VendoredPackage(app, "${name}").remove("Service", "extra");`;
     const upstream = manifests(deployment("web"), object("Service", "extra"));
     const project = withApp(edit("a"), { a: upstream, b: upstream });
@@ -107,6 +107,23 @@ new ApiObject(own, "role", { apiVersion: "rbac.authorization.k8s.io/v1", kind: "
     project.write({ "charts/main.ts": app(edit("b")) });
     await project.ok("render");
     expect([await loaded(), services()]).toEqual([["default/b"], ["a"]]);
+  });
+
+  it("applies an edit to a package that is current, but whose patch needs another package's scope", async () => {
+    const upstreams = {
+      a: manifests(crd("ClusterPool")),
+      b: manifests({ ...object("ClusterPool", "p"), apiVersion: "example.com/v1" }),
+    };
+    const project = withApp("", upstreams);
+    project.write({
+      "patches/b/p.yaml": "- target: { kind: ClusterPool, namespace: b }\n  patch: { spec: { size: 1 } }\n",
+    });
+    await project.ok("update");
+    project.write({
+      "charts/main.ts": app('new VendoredPackage(app, "b").edit("ClusterPool", "p", ({ spec }) => { spec.size++; });'),
+    });
+    await project.ok("render");
+    expect(project.object("ClusterPool", "p").spec.size).toBe(2);
   });
 
   it("sees the scope of a kind that another package defines", async () => {
@@ -181,6 +198,11 @@ new ApiObject(new Chart(app, "own"), "x", { ...a.get("ConfigMap", "c"), metadata
     ],
     ["a chart named like a package", app('new Chart(app, "a");'), /edit it with VendoredPackage/],
     ["a syntax error", "const = ;\n", /main\.ts:1/],
+    [
+      "half a message",
+      'import { writeSync } from "node:fs";\nwriteSync(3, "/w9v");\nprocess.exit(9);\n',
+      /the app failed/,
+    ],
     ["no synth", 'import "kubegraft";\n', /app\.synth\(\)/],
   ])("stops everything on %s", async (_, source, message) => {
     const project = withApp("");
