@@ -10,14 +10,16 @@ export interface ErrorDetails {
 export class KubegraftError extends Error {
   override readonly name: string = "KubegraftError";
   readonly exitCode: 1 | 2 = 1;
-  /** A stable, kebab-case name for programs that read the JSON output. `docs/errors.md` lists the codes. */
-  readonly code: string;
   readonly hint: string | undefined;
   readonly place: string | undefined;
 
-  constructor(code: string, message: string, details: ErrorDetails = {}) {
+  constructor(
+    /** A stable, kebab-case name for programs that read the JSON output. `docs/errors.md` lists the codes. */
+    readonly code: string,
+    message: string,
+    details: ErrorDetails = {},
+  ) {
     super(message, { cause: details.cause });
-    this.code = code;
     this.hint = details.hint;
     this.place = details.place;
   }

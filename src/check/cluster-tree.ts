@@ -39,7 +39,6 @@ const MERGE_PATCH = /^rendered\/[^/]+\/root\/[^/]+\.patch\.yaml$/;
 
 /** One cluster's objects as `rendered/` holds them. An unreadable file becomes a finding, and the others are read. */
 export class ClusterTree {
-  readonly cluster: Cluster;
   readonly units: Unit[] = [];
   readonly flux: readonly TreeObject[];
   readonly argo: readonly TreeObject[];
@@ -51,8 +50,10 @@ export class ClusterTree {
   private readonly lines = new Map<string, string[]>();
   private readonly positions = new Map<string, SettingsFile>();
 
-  constructor(root: string, cluster: Cluster) {
-    this.cluster = cluster;
+  constructor(
+    root: string,
+    readonly cluster: Cluster,
+  ) {
     const rendered = new RenderedCluster(root, cluster.name);
     const packages = `${clusterFolder(cluster.name)}/packages`;
     for (const { name } of this.reading(null, packages, () => listFolder(join(root, packages)))) {

@@ -9,15 +9,13 @@ export type Screen = Pick<NodeJS.WriteStream, "isTTY" | "columns"> & { write(tex
 
 /** Shows pending work: as one redrawn line on a terminal, and elsewhere as a plain line every few seconds. */
 export class ProgressLine implements ProgressListener {
-  private readonly screen: Screen;
   private readonly redraws: boolean;
   private readonly pending = new Set<ProgressTask>();
   private readonly totals = new Map<string, number>();
   private timer: NodeJS.Timeout | undefined;
   private drawn = false;
 
-  constructor(screen: Screen) {
-    this.screen = screen;
+  constructor(private readonly screen: Screen) {
     this.redraws = screen.isTTY && process.env.TERM !== "dumb";
   }
 

@@ -12,14 +12,13 @@ export type Line = string | { readonly text: string; readonly style: Parameters<
 
 /** All output of a command. Results go to standard output, and notices, errors and the trace to standard error. */
 export class Terminal {
-  readonly format: Format;
-  readonly verbose: boolean;
   private readonly notices = new Map<string, Notice>();
   private readonly status = new ProgressLine(process.stderr);
 
-  constructor(format: Format, verbose: boolean) {
-    this.format = format;
-    this.verbose = verbose;
+  constructor(
+    readonly format: Format,
+    readonly verbose: boolean,
+  ) {
     if (verbose) traceTo((line) => this.say(line));
     listenToProgress(this.status);
     // Ctrl-C would otherwise leave the progress line on the screen.

@@ -30,12 +30,13 @@ export type Platform = z.output<typeof platformSchema>;
 
 /** A folder in the form of an OCI image layout. */
 export class OciLayout {
-  readonly folder: string;
   /** The layout's name in messages. */
   readonly name: string;
 
-  constructor(folder: string, name = folder) {
-    this.folder = folder;
+  constructor(
+    readonly folder: string,
+    name = folder,
+  ) {
     this.name = name;
   }
 

@@ -13,15 +13,16 @@ export interface ApiErrorCause {
 /** An error response from the API server. A request that gets no response throws an ordinary `Error` instead. */
 export class ApiError extends Error {
   override readonly name = "ApiError";
-  readonly status: number;
   /** The reason tells apart errors with the same HTTP status, such as `AlreadyExists` and `Conflict`. */
   readonly reason: string;
   readonly causes: readonly ApiErrorCause[];
 
-  constructor(status: number, body: string) {
+  constructor(
+    readonly status: number,
+    body: string,
+  ) {
     const { message, reason, details } = statusIn(body);
     super(message ?? `the API server answered ${status}: ${body.slice(0, 200).trim()}`);
-    this.status = status;
     this.reason = reason ?? "";
     this.causes = details?.causes ?? [];
   }

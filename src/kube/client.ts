@@ -57,14 +57,13 @@ interface List<T> {
  * out. An error response is thrown as an `ApiError`.
  */
 export class KubeClient {
-  private readonly connection: Connection;
-  private readonly signal: AbortSignal | undefined;
   private readonly open = new Set<AbortController>();
 
   /** When `signal` aborts, open requests end and new ones fail. This is how a leader stops when it loses its Lease. */
-  constructor(connection: Connection, signal?: AbortSignal) {
-    this.connection = connection;
-    this.signal = signal;
+  constructor(
+    private readonly connection: Connection,
+    private readonly signal?: AbortSignal,
+  ) {
     signal?.addEventListener("abort", () => {
       for (const request of this.open) request.abort(signal.reason);
     });

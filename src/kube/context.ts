@@ -13,8 +13,6 @@ import { Store } from "./store.ts";
  */
 export class LoopContext {
   readonly client: KubeClient;
-  readonly log: Log;
-  readonly signal: AbortSignal;
   /** The registry to list in the `registers` of each metric. */
   readonly metrics = new Registry();
   private readonly reconciles = new Counter({
@@ -24,10 +22,12 @@ export class LoopContext {
     registers: [this.metrics],
   });
 
-  constructor(connection: Connection, log: Log, signal: AbortSignal) {
+  constructor(
+    connection: Connection,
+    readonly log: Log,
+    readonly signal: AbortSignal,
+  ) {
     this.client = new KubeClient(connection, signal);
-    this.log = log;
-    this.signal = signal;
   }
 
   watch<T extends Stored>(resource: Resource<T>, options?: ListOptions<T>): Promise<Store<T>> {

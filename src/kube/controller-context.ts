@@ -7,14 +7,17 @@ import type { Store } from "./store.ts";
 
 /** The context of the controller's loops during one term as leader. */
 export class ControllerContext extends LoopContext {
-  /** The runtime's namespace, in which the check Jobs run. */
-  readonly namespace: string;
   readonly events: Events;
   private watchedNodes: Promise<Store<Node>> | undefined;
 
-  constructor(connection: Connection, log: Log, signal: AbortSignal, namespace: string) {
+  constructor(
+    connection: Connection,
+    log: Log,
+    signal: AbortSignal,
+    /** The runtime's namespace, in which the check Jobs run. */
+    readonly namespace: string,
+  ) {
     super(connection, log, signal);
-    this.namespace = namespace;
     this.events = new Events(this.client, log);
   }
 

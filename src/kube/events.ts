@@ -11,16 +11,14 @@ const QUIET_MILLISECONDS = 10 * 60_000;
 
 /** Logs what happened and records it as an Event, in the background. A lost Event never fails the work. */
 export class Events {
-  private readonly client: KubeClient;
-  private readonly log: Log;
   private readonly gate = limiter(2);
   /** The last Event about each object, by uid and oldest first. It is used to drop repeats. */
   private readonly recent = new Map<string, { readonly said: string; readonly at: number }>();
 
-  constructor(client: KubeClient, log: Log) {
-    this.client = client;
-    this.log = log;
-  }
+  constructor(
+    private readonly client: KubeClient,
+    private readonly log: Log,
+  ) {}
 
   normal(object: Stored, reason: string, message: string): void {
     this.record("Normal", object, reason, message);

@@ -20,16 +20,14 @@ export interface ElectionOptions {
 
 /** Leader election that trusts no other machine's clock: a Lease expires once we see no change for its duration. */
 export class Election {
-  private readonly connection: Connection;
-  private readonly options: ElectionOptions;
   private seen: { readonly lease: Lease; readonly at: number } | undefined;
   private term: AbortController | undefined;
   private termEnds: NodeJS.Timeout | undefined;
 
-  constructor(connection: Connection, options: ElectionOptions) {
-    this.connection = connection;
-    this.options = options;
-  }
+  constructor(
+    private readonly connection: Connection,
+    private readonly options: ElectionOptions,
+  ) {}
 
   /** Competes for the Lease, also after losing it, until the signal aborts. Then it releases the Lease. */
   async run(signal: AbortSignal): Promise<void> {

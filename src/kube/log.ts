@@ -2,13 +2,10 @@ export type LogFields = Readonly<Record<string, unknown>>;
 
 /** A logger that writes one JSON object per line. */
 export class Log {
-  private readonly fields: LogFields;
-  private readonly write: (line: string) => void;
-
-  constructor(fields: LogFields = {}, write: (line: string) => void = console.log) {
-    this.fields = fields;
-    this.write = write;
-  }
+  constructor(
+    private readonly fields: LogFields = {},
+    private readonly write: (line: string) => void = console.log,
+  ) {}
 
   info(msg: string, fields?: LogFields): void {
     this.line("info", msg, fields);

@@ -16,16 +16,15 @@ export interface QueueOptions {
 
 /** A work queue that merges repeated keys, never runs one key twice at once, and retries failures with back-off. */
 export class Queue {
-  private readonly reconcile: Reconcile;
-  private readonly options: QueueOptions;
   private readonly waiting = new Set<string>();
   private readonly running = new Set<string>();
   private readonly failures = new Map<string, number>();
   private readonly timers = new Map<string, { readonly due: number; readonly timer: NodeJS.Timeout }>();
 
-  constructor(reconcile: Reconcile, options: QueueOptions) {
-    this.reconcile = reconcile;
-    this.options = options;
+  constructor(
+    private readonly reconcile: Reconcile,
+    private readonly options: QueueOptions,
+  ) {
     options.signal.addEventListener("abort", () => {
       for (const { timer } of this.timers.values()) clearTimeout(timer);
     });

@@ -22,19 +22,16 @@ interface WatchEvent<T> {
  * one namespace.
  */
 export class Store<T extends Stored> {
-  private readonly client: KubeClient;
-  private readonly resource: Resource<T>;
-  private readonly options: ListOptions<T>;
   private readonly objects = new Map<string, T>();
   private readonly listeners: Listener<T>[] = [];
   /** The resource version that the watch has reached. It is absent when the objects must be listed first. */
   private version: string | undefined;
 
-  constructor(client: KubeClient, resource: Resource<T>, options: ListOptions<T> = {}) {
-    this.client = client;
-    this.resource = resource;
-    this.options = options;
-  }
+  constructor(
+    private readonly client: KubeClient,
+    private readonly resource: Resource<T>,
+    private readonly options: ListOptions<T> = {},
+  ) {}
 
   /** Resolves once the first list is in, and then follows changes, through any outage, until the signal aborts. */
   start(signal: AbortSignal, log: Log): Promise<this> {

@@ -5,11 +5,7 @@ import { YamlBudget } from "../objects/yaml-budget.ts";
 
 /** An unquoted scalar. Whether it is text, a number or a boolean depends on the key that it belongs to. */
 export class Unquoted {
-  readonly text: string;
-
-  constructor(text: string) {
-    this.text = text;
-  }
+  constructor(readonly text: string) {}
 
   toString(): string {
     return this.text;

@@ -33,14 +33,12 @@ export function asBadUsage<T>(read: () => T): T {
 
 /** One of kubegraft's own YAML files, such as `kubegraft.yaml`, with the positions that its error messages need. */
 export class SettingsFile {
-  readonly name: string;
-  private readonly text: string;
   private parsed: PositionedYaml | undefined;
 
-  constructor(name: string, text: string) {
-    this.name = name;
-    this.text = text;
-  }
+  constructor(
+    readonly name: string,
+    private readonly text: string,
+  ) {}
 
   /** The document, parsed on first use. Every scalar is read as text, so that `version: 1.10` is not the number 1.1. */
   get document(): Document {

@@ -61,8 +61,6 @@ interface Known {
 
 /** Wraps stages 1 to 6 for one run of a command, over all of its passes. */
 export class RenderCache {
-  readonly vendor: Vendor;
-  private readonly root: string;
   private readonly digests: Map<string, string>;
   private readonly clusters = new Map<string, RenderedCluster>();
   /** These packages cost a later pass nothing. The key is that of `keyOf`. */
@@ -74,9 +72,11 @@ export class RenderCache {
   private readonly outlined = new Set<string>();
 
   /** `digests` are those of folders in `vendor/` that the caller has just read. */
-  constructor(root: string, vendor: Vendor, digests: ReadonlyMap<string, string> = new Map()) {
-    this.root = root;
-    this.vendor = vendor;
+  constructor(
+    private readonly root: string,
+    readonly vendor: Vendor,
+    digests: ReadonlyMap<string, string> = new Map(),
+  ) {
     this.digests = new Map(digests);
   }
 

@@ -6,21 +6,15 @@ import type { Scopes } from "./scope.ts";
 
 /** These packages failed. The next pass holds them as they were last rendered, so that the others can move. */
 export class PackagesFailed extends Error {
-  readonly failures: readonly Failure[];
-
-  constructor(failures: readonly Failure[]) {
+  constructor(readonly failures: readonly Failure[]) {
     super("packages failed");
-    this.failures = failures;
   }
 }
 
 /** A package may have guessed the scope of another package's kind wrongly. The next pass uses these scopes. */
 export class ScopesFound extends Error {
-  readonly scopes: Scopes;
-
-  constructor(scopes: Scopes) {
+  constructor(readonly scopes: Scopes) {
     super("scopes found");
-    this.scopes = scopes;
   }
 }
 

@@ -30,9 +30,6 @@ export interface Untouched {
 const inTurn = limiter(availableParallelism() + 2);
 
 export class Schedule {
-  private readonly pass: Pass;
-  private readonly cache: RenderCache;
-  private readonly draftStages: DraftStages;
   private readonly jobs = new Map<Release, Promise<PackageJob>>();
   private readonly drafts = new Map<PackageJob, Promise<Draft>>();
   private readonly facts = new Map<PackageJob, Promise<Facts>>();
@@ -40,11 +37,11 @@ export class Schedule {
   /** The scope that each package gave to each custom kind, which may have been a guess. */
   private readonly placements: Placement[] = [];
 
-  constructor(pass: Pass, cache: RenderCache, draftStages: DraftStages) {
-    this.pass = pass;
-    this.cache = cache;
-    this.draftStages = draftStages;
-  }
+  constructor(
+    private readonly pass: Pass,
+    private readonly cache: RenderCache,
+    private readonly draftStages: DraftStages,
+  ) {}
 
   /** Resolves once the kinds of the package's dependencies are known. */
   jobOf(release: Release): Promise<PackageJob> {

@@ -19,12 +19,9 @@ export function clusterScopes(kinds: readonly CustomKind[], declared: Config["sc
 
 /** Puts a namespace on the objects of namespaced kinds and on no others, as `helm install` and the API server do. */
 export class Placer {
-  private readonly scopes: Scopes;
   private readonly noted = new Map<string, Placement>();
 
-  constructor(scopes: Scopes) {
-    this.scopes = scopes;
-  }
+  constructor(private readonly scopes: Scopes) {}
 
   get placements(): Placement[] {
     return [...this.noted.values()];

@@ -16,13 +16,10 @@ export interface VendorOptions {
 
 /** Supplies the render with the files of each package. It keeps none of them, which bounds memory. */
 export class Vendor {
-  private readonly root: string;
-  private readonly options: VendorOptions;
-
-  constructor(root: string, options: VendorOptions) {
-    this.root = root;
-    this.options = options;
-  }
+  constructor(
+    private readonly root: string,
+    private readonly options: VendorOptions,
+  ) {}
 
   /** The runtime's package has no files. */
   treeOf({ vendored: name, runtime }: Release): Tree {

@@ -28,11 +28,8 @@ export function clusterOf(path: string): string | undefined {
 /** Reads files of `rendered/`. Content that several sides or clusters share is parsed once. */
 export class RenderedReader {
   private readonly parsed = new Map<string, KubeObject[]>();
-  private readonly notify: Notify;
 
-  constructor(notify: Notify) {
-    this.notify = notify;
-  }
+  constructor(private readonly notify: Notify) {}
 
   async read(side: ReviewSide, paths: readonly string[], wanted = (_data: Buffer) => true): Promise<PlacedObject[]> {
     const files = await side.read(paths.filter((path) => side.files.has(path)));

@@ -16,15 +16,15 @@ import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writ
 export class PatchWorkspace<State> {
   /** The workspace's folder, relative to the project. */
   readonly folder: string;
-  private readonly project: Project;
-  private readonly name: string;
   private readonly command: string;
   private readonly path: string;
   private readonly statePath: string;
 
-  constructor(project: Project, purpose: "edit" | "resolve", name: string) {
-    this.project = project;
-    this.name = name;
+  constructor(
+    private readonly project: Project,
+    purpose: "edit" | "resolve",
+    private readonly name: string,
+  ) {
     this.folder = `${WORK_FOLDER}/${purpose}/${name}`;
     this.command = `kubegraft patch ${purpose} ${name}`;
     this.path = join(project.root, this.folder);

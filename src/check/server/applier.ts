@@ -21,13 +21,10 @@ function batchOf(object: KubeObject): number {
 /** Applies objects as Flux does, and notes which ones the server refuses. */
 export class Applier {
   readonly refusals = new Map<KubeObject, Refusal>();
-  private readonly plane: ControlPlane;
   private readonly established = new Map<string, CustomKind>();
   private readonly gate = limiter(REQUESTS_AT_ONCE);
 
-  constructor(plane: ControlPlane) {
-    this.plane = plane;
-  }
+  constructor(private readonly plane: ControlPlane) {}
 
   async sync(objects: readonly KubeObject[]): Promise<void> {
     for (const index of [0, 1, 2]) {

@@ -4,7 +4,6 @@ import type { IsolationNode, IsolationProblem, Trial } from "./problem.ts";
 
 /** What the trials prove about single nodes. It assumes only that a run passes when all its nodes and links are good. */
 export class NodeEvidence {
-  readonly problem: IsolationProblem;
   private readonly nodes: Map<string, IsolationNode>;
   private readonly trialsByNode = new Map<string, Trial[]>();
   private readonly proven = new Set<string>();
@@ -12,8 +11,7 @@ export class NodeEvidence {
   /** The pairs of groups that were together in a passing run. Two nodes of one group pair that group with itself. */
   private readonly clearedLinks = new Set<NamePair>();
 
-  constructor(problem: IsolationProblem) {
-    this.problem = problem;
+  constructor(readonly problem: IsolationProblem) {
     this.nodes = new Map(problem.nodes.map((node) => [node.name, node]));
     for (const trial of problem.trials) this.take(trial);
     for (const name of this.convictions.keys()) this.proven.delete(name);

@@ -13,14 +13,13 @@ const FRESH_MILLISECONDS = 1000;
  * large cluster would take most of the controller's memory.
  */
 export class Availability {
-  private readonly context: ControllerContext;
-  private readonly fleet: ReadinessFleet;
   private readonly gate = limiter(4);
   private readonly looks = new Map<string, { readonly busy: boolean; readonly at: number }>();
 
-  constructor(context: ControllerContext, fleet: ReadinessFleet) {
-    this.context = context;
-    this.fleet = fleet;
+  constructor(
+    private readonly context: ControllerContext,
+    private readonly fleet: ReadinessFleet,
+  ) {
     fleet.nodes.onChange(({ latest, after }) => after ?? this.looks.delete(latest.metadata.name));
   }
 

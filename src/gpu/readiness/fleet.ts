@@ -19,10 +19,6 @@ export interface Membership {
 
 /** The objects that the readiness loops watch, and the queries on them that several loops share. */
 export class ReadinessFleet {
-  readonly nodes: Store<Node>;
-  readonly policies: Store<GpuReadinessPolicy>;
-  readonly certifications: Store<Certification>;
-  readonly runs: Store<TrimmedRun>;
   private readonly records = new WeakMap<Node, NodeRecord | undefined>();
   /** A cache of the policy that selects each node. It is cleared when any policy changes. */
   private selectedBy = new WeakMap<Node, string | undefined>();
@@ -40,15 +36,11 @@ export class ReadinessFleet {
   }
 
   private constructor(
-    nodes: Store<Node>,
-    policies: Store<GpuReadinessPolicy>,
-    certifications: Store<Certification>,
-    runs: Store<TrimmedRun>,
+    readonly nodes: Store<Node>,
+    readonly policies: Store<GpuReadinessPolicy>,
+    readonly certifications: Store<Certification>,
+    readonly runs: Store<TrimmedRun>,
   ) {
-    this.nodes = nodes;
-    this.policies = policies;
-    this.certifications = certifications;
-    this.runs = runs;
     policies.onChange(() => {
       this.selectedBy = new WeakMap();
     });

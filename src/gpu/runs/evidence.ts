@@ -17,12 +17,9 @@ const PATIENCE_MILLISECONDS = 60_000;
  * retries them. Once their patience runs out they go on without the log.
  */
 export class AttemptEvidence {
-  private readonly logs: PodLogs;
   private unreadableSince: number | undefined;
 
-  constructor(logs: PodLogs) {
-    this.logs = logs;
-  }
+  constructor(private readonly logs: PodLogs) {}
 
   async ofEnding(attempt: RunAttempt, pod: Pod, pods: readonly Pod[]): Promise<OutcomeWithLog> {
     const failed = !hasSucceeded(pod);

@@ -12,12 +12,9 @@ type Query = KubeRequestOptions["query"];
 
 /** Reads the log of a pod's `relevantContainer`. Memory stays bounded however many runs end at once. */
 export class PodLogs {
-  private readonly client: KubeClient;
   private readonly oneLargeLog = limiter(1);
 
-  constructor(client: KubeClient) {
-    this.client = client;
-  }
+  constructor(private readonly client: KubeClient) {}
 
   /**
    * Passes the log to `use`, which must keep no part of it. A log over the size limit is cut one byte past the limit,

@@ -20,8 +20,6 @@ interface RunStores {
 
 /** Reads runs and their objects: normally from watches, and directly from the API server before an attempt is ended. */
 export class Observer {
-  readonly stores: RunStores;
-  private readonly context: ControllerContext;
   private readonly jobsByRun: Index<Job>;
   private readonly podsByRun: Index<Pod>;
 
@@ -36,9 +34,10 @@ export class Observer {
     return new Observer(context, { runs, nodes, jobs, pods });
   }
 
-  private constructor(context: ControllerContext, stores: RunStores) {
-    this.context = context;
-    this.stores = stores;
+  private constructor(
+    private readonly context: ControllerContext,
+    readonly stores: RunStores,
+  ) {
     this.jobsByRun = indexByRun(stores.jobs);
     this.podsByRun = indexByRun(stores.pods);
   }

@@ -8,11 +8,11 @@ import type { AttemptObject } from "./workload/attempt-objects.ts";
 
 /** A create that failed in a way that no retry can fix. */
 export class CreateRefused extends Error {
-  readonly reason: "NameTaken" | "Refused";
-
-  constructor(reason: CreateRefused["reason"], message: string) {
+  constructor(
+    readonly reason: "NameTaken" | "Refused",
+    message: string,
+  ) {
     super(message);
-    this.reason = reason;
   }
 }
 

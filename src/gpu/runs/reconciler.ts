@@ -31,15 +31,14 @@ interface AttemptMemory {
 
 /** Carries out the step that `nextStep` chooses. A Job is never deleted before its result is stored. */
 export class RunReconciler {
-  private readonly context: ControllerContext;
-  private readonly observer: Observer;
   private readonly report: ReturnType<typeof runReporter>;
   private readonly memories = new Map<string, AttemptMemory>();
   private readonly logs: PodLogs;
 
-  constructor(context: ControllerContext, observer: Observer) {
-    this.context = context;
-    this.observer = observer;
+  constructor(
+    private readonly context: ControllerContext,
+    private readonly observer: Observer,
+  ) {
     this.logs = new PodLogs(context.client);
     this.report = runReporter(context, () => observer.stores.runs.list());
   }

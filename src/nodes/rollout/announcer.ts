@@ -19,12 +19,10 @@ export function avoidedRebootMark({ avoidsReboot, actions, configs, since }: Tur
 
 /** Reports turns in Events on their Nodes, and in metrics. */
 export class Announcer {
-  private readonly context: ControllerContext;
   private readonly avoided: Counter;
   private readonly changes: Counter<"result">;
 
-  constructor(context: ControllerContext) {
-    this.context = context;
+  constructor(private readonly context: ControllerContext) {
     const registers = [context.metrics];
     this.avoided = new Counter({
       name: "kubegraft_reboots_avoided_total",

@@ -27,9 +27,7 @@ export interface NodePatch {
 
 /** The objects that the rollout watches, and its writes. A write that is based on an outdated copy fails. */
 export class RolloutFleet {
-  readonly stores: RolloutStores;
   intent: RolloutIntent;
-  private readonly client: KubeClient;
 
   static async watch(context: ControllerContext): Promise<RolloutFleet> {
     const [nodes, states, configs, policies, gpuPolicies] = await Promise.all([
@@ -42,9 +40,10 @@ export class RolloutFleet {
     return new RolloutFleet(context.client, { nodes, states, configs, policies, gpuPolicies });
   }
 
-  private constructor(client: KubeClient, stores: RolloutStores) {
-    this.client = client;
-    this.stores = stores;
+  private constructor(
+    private readonly client: KubeClient,
+    readonly stores: RolloutStores,
+  ) {
     this.intent = new RolloutIntent(stores.configs.list(), this.policy);
   }
 

@@ -22,13 +22,12 @@ const DRAIN_POLL = { first: 250, most: 5000 };
  * phase that waits for it.
  */
 export class Turns {
-  private readonly context: ControllerContext;
-  private readonly fleet: RolloutFleet;
   private readonly announcer: Announcer;
 
-  constructor(context: ControllerContext, fleet: RolloutFleet) {
-    this.context = context;
-    this.fleet = fleet;
+  constructor(
+    private readonly context: ControllerContext,
+    private readonly fleet: RolloutFleet,
+  ) {
     this.announcer = new Announcer(context);
   }
 

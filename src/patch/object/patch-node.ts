@@ -7,12 +7,14 @@ import { YamlBudget } from "../../objects/yaml-budget.ts";
 
 /** A value in a patch file that knows where it was written, for errors. */
 export class PatchNode {
-  readonly value: Value | undefined;
   readonly #placeOf: (path: FieldPath) => string;
   readonly #budget: YamlBudget;
 
-  private constructor(value: Value | undefined, placeOf: (path: FieldPath) => string, budget: YamlBudget) {
-    this.value = value;
+  private constructor(
+    readonly value: Value | undefined,
+    placeOf: (path: FieldPath) => string,
+    budget: YamlBudget,
+  ) {
     this.#placeOf = placeOf;
     this.#budget = budget;
   }

@@ -6,13 +6,11 @@ const BASE = 0x01000193;
 
 /** Finds runs of lines in one text. A search starts from the run's rarest line, so repetitive files stay cheap. */
 export class LineIndex {
-  readonly lines: Lines;
   readonly #places: ReadonlyMap<string, readonly number[]>;
   /** The rolling hash of each prefix of the text, by its number of lines. It is filled on first use. */
   readonly #hashes = [0];
 
-  constructor(lines: Lines) {
-    this.lines = lines;
+  constructor(readonly lines: Lines) {
     this.#places = groupBy(lines.keys(), (at) => lines[at] ?? "");
   }
 

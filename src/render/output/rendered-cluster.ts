@@ -13,17 +13,14 @@ const HISTORY = ["\n# kept: ", "\n# first render: ", INHERITED, RETIRED];
 
 /** A cluster as `rendered/` holds it now. */
 export class RenderedCluster {
-  private readonly root: string;
-  private readonly cluster: string;
-  private readonly known: KnownOutlines | undefined;
   private readonly byName = new Map<string, RenderedPackage>();
   private undeclared: RenderedPackage[] | undefined;
 
-  constructor(root: string, cluster: string, known?: KnownOutlines) {
-    this.root = root;
-    this.known = known;
-    this.cluster = cluster;
-  }
+  constructor(
+    private readonly root: string,
+    private readonly cluster: string,
+    private readonly known?: KnownOutlines,
+  ) {}
 
   package(name: string): RenderedPackage {
     return remember(this.byName, name, () => new RenderedPackage(this.root, this.cluster, name, this.known));

@@ -26,15 +26,13 @@ export function kustomizationFile(fields: Fields, comments = ""): Buffer {
 
 /** A folder of `rendered/` as it is now. Our files may lie among the user's. Paths are relative to the folder. */
 export class RenderedFolder {
-  readonly path: string;
-  private readonly root: string;
   private loaded: Map<string, Buffer> | undefined;
   private own: [string, Buffer][] | undefined;
 
-  constructor(root: string, path: string) {
-    this.root = root;
-    this.path = path;
-  }
+  constructor(
+    private readonly root: string,
+    readonly path: string,
+  ) {}
 
   /** Every YAML file, ours or not. */
   get files(): ReadonlyMap<string, Buffer> {

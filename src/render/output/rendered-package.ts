@@ -55,17 +55,18 @@ export function unlessDamaged<T>(read: () => T[]): T[] {
 
 /** A package as `rendered/` holds it now. A file is parsed only when it is needed. */
 export class RenderedPackage {
-  readonly name: string;
   readonly folder: RenderedFolder;
   private readonly parsed = new Map<string, RenderedObject[]>();
-  private readonly known: KnownOutlines | undefined;
   private outlined: Outlines | undefined;
   private phased: Map<string, Phase> | undefined;
   private synced: string[] | undefined;
 
-  constructor(root: string, cluster: string, name: string, known?: KnownOutlines) {
-    this.name = name;
-    this.known = known;
+  constructor(
+    root: string,
+    cluster: string,
+    readonly name: string,
+    private readonly known?: KnownOutlines,
+  ) {
     this.folder = new RenderedFolder(root, renderedFolder(cluster, name));
   }
 

@@ -20,18 +20,15 @@ const HELPERS_ELSEWHERE = 4;
 
 /** Builds the cohorts of one check between two rounds: the nodes that are left, the free helpers and the results. */
 export class CohortBuilder {
-  private readonly services: ReadinessServices;
-  private readonly certification: Certification;
-  private readonly terms: CertificationTerms;
-  private readonly check: Check;
   /** The Certification's finished runs of every check, oldest round first. */
   private readonly runs: TrimmedRun[];
 
-  constructor(services: ReadinessServices, certification: Certification, terms: CertificationTerms, check: Check) {
-    this.services = services;
-    this.certification = certification;
-    this.terms = terms;
-    this.check = check;
+  constructor(
+    private readonly services: ReadinessServices,
+    private readonly certification: Certification,
+    private readonly terms: CertificationTerms,
+    private readonly check: Check,
+  ) {
     this.runs = services.fleet.runs
       .list()
       .filter((run) => belongsTo(run, certification) && isFinished(run))

@@ -12,14 +12,14 @@ import type { TrimmedRun } from "./run.ts";
 export const FEWEST_LIKE_RUNS = 3;
 
 export class Peers {
-  private readonly check: Check;
-  private readonly groupOf: (node: string) => string;
   private readonly runs: { readonly run: TrimmedRun; readonly kind: string }[];
 
   /** `runs` ran the same workload, in this Certification or an earlier one. Each set of nodes counts once. */
-  constructor(check: Check, runs: readonly TrimmedRun[], groupOf: (node: string) => string) {
-    this.check = check;
-    this.groupOf = groupOf;
+  constructor(
+    private readonly check: Check,
+    runs: readonly TrimmedRun[],
+    private readonly groupOf: (node: string) => string,
+  ) {
     const passes = runs
       .filter(({ status }) => status?.verdict === "Passed")
       .sort((a, b) => compareText(a.status?.finishedAt ?? "", b.status?.finishedAt ?? ""));

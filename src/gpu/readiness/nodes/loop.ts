@@ -35,13 +35,10 @@ export function startNodes(services: ReadinessServices): void {
 
 /** Keeps each node's record up to date, and with it the node's labels, condition and taint. */
 class NodeLoop {
-  private readonly services: ReadinessServices;
   /** The nodes whose quarantine is being written. They already count against `maxQuarantined`. */
   private readonly quarantining = new Set<string>();
 
-  constructor(services: ReadinessServices) {
-    this.services = services;
-  }
+  constructor(private readonly services: ReadinessServices) {}
 
   async reconcile(name: string): Promise<number | undefined> {
     const { fleet } = this.services;

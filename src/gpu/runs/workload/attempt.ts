@@ -16,15 +16,16 @@ export type Role = "worker" | "launcher";
 
 /** One attempt at a CheckRun. The names of its objects are derived from the run, so each create is safe to repeat. */
 export class RunAttempt {
-  readonly run: CheckRun;
   readonly check: Check;
   readonly nodes: readonly string[];
   readonly number: number;
   /** The name of the Service, Secret and MPI ConfigMap. With `-worker-1023` added, it still fits a host name. */
   readonly name: string;
 
-  constructor(run: CheckRun, number = run.status?.attempts ?? 1) {
-    this.run = run;
+  constructor(
+    readonly run: CheckRun,
+    number = run.status?.attempts ?? 1,
+  ) {
     this.check = run.spec.check;
     this.nodes = run.spec.nodes;
     this.number = number;

@@ -41,11 +41,7 @@ const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
 /** Access to the host's files. No path can leave the root. Each change is atomic, and synced before it returns. */
 export class Disk {
-  readonly root: string;
-
-  constructor(root: string) {
-    this.root = root;
-  }
+  constructor(readonly root: string) {}
 
   locate(path: string, options: WalkOptions = {}): Pick<ResolvedPath, "path" | "missing"> {
     return walk(this.root, path, options, ({ path, missing }) => ({ path, missing }));

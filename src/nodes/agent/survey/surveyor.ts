@@ -10,9 +10,6 @@ const NOT_ON_DISK = ["/proc", "/sys", "/dev", "/run"];
 
 /** The state that the parts of one survey share. A survey only reads the host. */
 export class Surveyor {
-  readonly host: Host;
-  readonly applied: Applied;
-  readonly repair: boolean;
   /** The items whose actions must run. */
   readonly changed: ConfigItem[] = [];
   /** The bytes of each file that was seen or is wanted, by digest. */
@@ -20,11 +17,13 @@ export class Surveyor {
   readonly #records: Records;
   readonly #claims = new Map<string, string>();
 
-  constructor(host: Host, records: Records, applied: Applied, repair: boolean) {
-    this.host = host;
+  constructor(
+    readonly host: Host,
+    records: Records,
+    readonly applied: Applied,
+    readonly repair: boolean,
+  ) {
     this.#records = records;
-    this.applied = applied;
-    this.repair = repair;
   }
 
   /** Resolves a path that we mean to manage, and refuses one that we must not. */
