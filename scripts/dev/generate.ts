@@ -3,6 +3,7 @@
 import { runtimeObjects } from "../../src/constructs/runtime/objects.ts";
 import type { KubeObject } from "../../src/objects/object.ts";
 import { loadProject } from "../../src/project/project.ts";
+import { outputOf } from "../../src/render/load/manifests.ts";
 import { patchObjects } from "../../src/render/patch.ts";
 
 /** Returns the runtime's objects with their object patches applied. The controller needs only this part of a render. */
@@ -12,6 +13,6 @@ export function generate(root: string, cluster: string): KubeObject[] {
   const release = releases?.find(({ runtime }) => runtime);
   if (!release) throw new Error(`kubegraft.yaml gives the cluster ${cluster} no runtime`);
   const objects = runtimeObjects({ ...release.runtime, createNamespace: false });
-  const loaded = { objects, origins: [], duplicateKeys: [], notices: [] };
+  const loaded = outputOf(objects);
   return [...patchObjects({ project, release, scopes: undefined }, loaded, new Map()).objects];
 }

@@ -3,7 +3,9 @@ import { assertPortable, type Tree, treeDigest } from "../base/tree.ts";
 import type { PackageConfig } from "../project/config/schema.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
 import type { Subchart } from "../sources/chart.ts";
-import { type FetchOptions, fetchSources, type SourceContext, withoutDropped } from "../sources/index.ts";
+import { fetchSources } from "../sources/fetch.ts";
+import { withoutDropped } from "../sources/pinning.ts";
+import type { FetchOptions, SourceContext } from "../sources/source.ts";
 import { prepareTree } from "./index.ts";
 import { discardsSubchart } from "./remove.ts";
 

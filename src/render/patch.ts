@@ -8,7 +8,8 @@ import { customKinds } from "../objects/crds.ts";
 import { decodeYaml } from "../objects/decode-yaml.ts";
 import type { KubeObject } from "../objects/object.ts";
 import { withStartupProbes } from "../objects/probes.ts";
-import { applyObjectPatch, parseObjectPatches } from "../patch/object/index.ts";
+import { applyObjectPatch } from "../patch/object/apply.ts";
+import { parseObjectPatches } from "../patch/object/parse.ts";
 import { applyObjectStep, objectSteps } from "../prepare/object-steps.ts";
 import type { Release } from "../project/clusters.ts";
 import { patchFolder } from "../project/layout.ts";
@@ -37,8 +38,8 @@ export function patchObjects(
   const objects = patched(loaded.objects, (notice) => void notices.push(notice));
   const steady = loaded.steady && patched(loaded.steady, () => {});
   const origins = new Map<string, string[]>();
-  for (const [index, object] of loaded.objects.entries())
-    remember(origins, originKey(object), () => []).push(loaded.origins[index] ?? "");
+  for (const [index, origin] of loaded.origins.entries())
+    remember(origins, originKey(loaded.objects[index] as KubeObject), () => []).push(origin);
 
   const { chartVersion, chartDigest, missedApis, renderer } = loaded;
   const facts = { kinds: customKinds(objects), placements: placer.placements, missedApis, renderer };

@@ -29,7 +29,7 @@ export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Clu
 
   // Stages 4 to 6 run for the packages that the app left alone, and then for its edits and its own charts.
   const untouched = await schedule.finishUntouched(app, finishPackage);
-  const edited = await forEachJob(editedDrafts(pass, await app, untouched.scopes), finishPackage);
+  const edited = await forEachJob(await editedDrafts(pass, await app, untouched.scopes), finishPackage);
 
   // Stages 7 and 8 look at the whole cluster.
   const dependsOn = dependenciesOf(pass, await app);

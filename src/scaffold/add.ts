@@ -6,7 +6,7 @@ import { editedConfig } from "../project/config/edit.ts";
 import { CONFIG_FILE } from "../project/layout.ts";
 import { loadProject, packageConfig, packageNames, type WritableProject } from "../project/project.ts";
 import { SettingsFile } from "../project/settings-file.ts";
-import { validateSource } from "../sources/index.ts";
+import { validateSource } from "../sources/kinds.ts";
 
 /** Declares a package. The new file is checked before it is written. */
 export function add(project: WritableProject, name: string, settings: Fields): void {

@@ -4,12 +4,13 @@
 // 3. Add a line to `sourceOf`, and to `atVersion` unless setting `version` is enough to select a version.
 // 4. Add its flags to cli/add.ts, and its row to docs/sources.md.
 import type { SourceSpec } from "../project/config/upstream.ts";
+import { configuredPath } from "./addresses.ts";
 import { archiveSource } from "./archive.ts";
 import { gitSource } from "./git.ts";
 import { helmSource } from "./helm.ts";
 import { localSource } from "./local.ts";
 import { ociSource } from "./oci.ts";
-import type { Source } from "./source.ts";
+import type { AvailableVersions, Source, SourceContext } from "./source.ts";
 import { urlSource } from "./url.ts";
 
 /** Creates the source for `spec`. Each kind throws a `UsageError` for bad settings here, and does no I/O yet. */
@@ -27,4 +28,15 @@ export function atVersion(spec: SourceSpec, version: string): SourceSpec {
   if ("local" in spec) return spec;
   if ("git" in spec) return { ...spec, ref: undefined, version: version.slice(spec.tagPrefix?.length) };
   return "oci" in spec ? { ...spec, digest: undefined, version } : { ...spec, version };
+}
+
+/** Throws a `UsageError` for settings that cannot work. Does no I/O. */
+export function validateSource(spec: SourceSpec): void {
+  configuredPath("into", spec.into);
+  sourceOf(spec);
+}
+
+/** Returns the newest allowed version and the newest of all, or `{}` for a source without versions. */
+export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<AvailableVersions> {
+  return sourceOf(spec).versions(context);
 }

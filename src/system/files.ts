@@ -21,7 +21,7 @@ export function ifExists<T>(operation: () => T): T | undefined {
 
 /** Reads a file if it exists. Its size is checked against the limit before anything is read. */
 export function readIfExists(path: string, limit: Limit = "fileBytes"): Buffer | undefined {
-  return ifExists(() => readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)).data);
+  return ifExists(() => readWithin(limit, path, fs.statSync(path)).data);
 }
 
 /** Returns `undefined` for a missing path. No error is made for it, since that costs ten times the system call. */
@@ -31,26 +31,17 @@ export function statOf(path: string, stat = fs.statSync): fs.Stats | undefined {
 
 export function readTreeFile(path: string, limit: Limit = "fileBytes"): TreeFile | undefined {
   const stats = statOf(path);
-  return stats?.isFile() ? readPlainFile(path, (size) => assertWithin(limit, size, "the file", path)) : undefined;
+  return stats?.isFile() ? readWithin(limit, path, stats) : undefined;
 }
 
-/** Reads a path that is known to be a plain file, in few system calls, because a render reads thousands. */
-function readPlainFile(path: string, checkSize: (size: number) => void): TreeFile {
-  const descriptor = fs.openSync(path, "r");
+function readWithin(limit: Limit, path: string, stats: fs.Stats): TreeFile {
+  for (const each of [limit, "fileBytes"] as const) assertWithin(each, stats.size, "the file", path);
   try {
-    const stats = fs.fstatSync(descriptor);
-    const { size, mode } = stats;
-    checkSize(size);
-    assertWithin("fileBytes", size, "the file", path);
-    const data = Buffer.allocUnsafe(size);
-    // A read may come up short, on a network drive or after an edit, and a pipe reports no size. Both are read again to
-    // their end. A device may have no end, so it counts as empty.
-    const isWhole = size === 0 ? stats.isCharacterDevice() : fs.readSync(descriptor, data, 0, size, 0) === size;
-    return { data: isWhole ? data : fs.readFileSync(descriptor), executable: (mode & 0o100) !== 0 };
+    // A device may have no end, so it counts as empty.
+    const data = stats.isCharacterDevice() ? Buffer.alloc(0) : fs.readFileSync(path);
+    return { data, executable: (stats.mode & 0o100) !== 0 };
   } catch (error) {
     throw withPath(error, path);
-  } finally {
-    fs.closeSync(descriptor);
   }
 }
 
@@ -65,9 +56,6 @@ export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== ".." && !way.startsWith(`..${sep}`) && !isAbsolute(way);
 }
-
-/** Once this much is read, the whole folder is measured against its limit. Smaller folders save those system calls. */
-const MEASURE_FROM_BYTES = 2 ** 25;
 
 /**
  * Reads a folder into memory, within the limits for a `folder` or a `package`. A link becomes a copy of its target,
@@ -88,19 +76,11 @@ export function bytesIn(folder: string): number {
 
 /** Reads plain files into a tree. `paths` maps each name in the tree to a path on disk. */
 export function readFiles(paths: ReadonlyMap<string, string>, subject: string, limit: Limit = "folderBytes"): Tree {
-  let total = 0;
-  const checkSize = (size: number): void => {
-    const wasSmall = total <= MEASURE_FROM_BYTES;
-    total += size;
-    if (!wasSmall || total <= MEASURE_FROM_BYTES) return;
-    const countBytes = meter(limit, subject);
-    for (const path of paths.values()) countBytes(statOf(path)?.size ?? 0);
-  };
+  const found = [...paths].map(([name, path]) => ({ name, path, stats: statOf(path) }));
+  const countBytes = meter(limit, subject);
+  for (const { stats } of found) countBytes(stats?.size ?? 0);
   const tree = new Map<string, TreeFile>();
-  for (const [name, path] of paths) {
-    const file = ifExists(() => readPlainFile(path, checkSize));
-    if (file) tree.set(name, file);
-  }
+  for (const { name, path, stats } of found) if (stats) tree.set(name, readWithin("fileBytes", path, stats));
   return tree;
 }
 

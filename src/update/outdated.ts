@@ -3,7 +3,7 @@ import { lockedPackage, versionOf } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import { type Project, packageConfig, sourcedPackages } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
-import { atVersion, listVersions } from "../sources/index.ts";
+import { atVersion, listVersions } from "../sources/kinds.ts";
 import type { Upstream } from "./move.ts";
 import { carryVendored, type PatchReport, reportOf } from "./series.ts";
 import { downloadEach, fetchUpstream, sourceContext, validatePackage } from "./upstream.ts";

@@ -1,4 +1,3 @@
-import type { Notice } from "../base/notice.ts";
 import { abbreviate } from "../base/text.ts";
 import { vendorFolder } from "../project/layout.ts";
 import { unappliedPatches } from "../project/patch-files.ts";
@@ -27,20 +26,12 @@ export async function render(
   if (unknown !== undefined) throw unknownPackage(unknown, declared);
 
   // Each package is looked at when its turn comes, so that helm need not wait until all have been read.
-  const warnings = new Map<string, Notice[]>();
   const onRead = (vendored: Vendored): void => {
-    const found: Notice[] = [];
-    const collecting = { ...project, notify: (notice: Notice) => void found.push(notice) };
-    warnIfOutOfStep(collecting, vendored);
-    warnOfEditedFolders(collecting, vendored);
-    warnings.set(vendored.name, found);
+    warnIfOutOfStep(project, vendored);
+    warnOfEditedFolders(project, vendored);
   };
-  try {
-    return await applyPlans(project, [], { packages, generated, finishHandovers, onRead, render: true });
-  } finally {
-    for (const name of packages ?? declared) warnings.get(name)?.forEach(project.notify);
-    warnOfStrayPatches(project, packages);
-  }
+  warnOfStrayPatches(project, packages);
+  return applyPlans(project, [], { packages, generated, finishHandovers, onRead, render: true });
 }
 
 function warnIfOutOfStep({ root, notify }: WritableProject, vendored: Vendored): void {

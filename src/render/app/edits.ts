@@ -1,7 +1,6 @@
 // Turns what the app returned into drafts and dependencies.
 
 import { isDeepStrictEqual } from "node:util";
-import { asUserError } from "../../base/errors.ts";
 import type { Notice } from "../../base/notice.ts";
 import type { AppChart } from "../../constructs/app-protocol.ts";
 import { customKinds } from "../../objects/crds.ts";
@@ -10,37 +9,30 @@ import { checkDependencies, ownChartRelease } from "../../project/clusters.ts";
 import { findGenerated } from "../generated/fields.ts";
 import { withCommittedValues } from "../generated/keep.ts";
 import { isWritten, jobFor } from "../job.ts";
-import type { Draft, Failure, PackageJob, Pass } from "../model.ts";
+import { outputOf } from "../load/manifests.ts";
+import type { Draft, PackageJob, Pass } from "../model.ts";
 import { patchObjects } from "../patch.ts";
-import { stopOn } from "../retry.ts";
+import { forEachJob } from "../retry.ts";
 import { clusterScopes, guessWarnings, Placer, type Scopes } from "../scope.ts";
 import type { AppResult } from "./run.ts";
 
 /** The drafts of the app's own charts, and of the packages that it opened and that this pass writes. */
-export function editedDrafts(pass: Pass, app: AppResult, vendoredScopes: Scopes): Map<PackageJob, Draft> {
+export function editedDrafts(pass: Pass, app: AppResult, vendoredScopes: Scopes): Promise<Map<PackageJob, Draft>> {
   const ownKinds = customKinds(app.charts.flatMap(({ objects }) => objects));
   const scopes = new Map([...vendoredScopes, ...clusterScopes(ownKinds, pass.project.config.scopes)]);
-  const drafts = new Map<PackageJob, Draft>();
-  const failures: Failure[] = [];
+  const charts = new Map<PackageJob, AppChart>();
   for (const chart of app.charts) {
-    const given = app.given.get(chart.name);
-    if (given && isWritten(pass, given.job))
-      drafts.set(given.job, withEdits(given.job, given.draft, chart, app, scopes));
-    if (!chart.own || pass.request.held?.has(chart.name)) continue;
-    const job = { ...jobFor(pass, ownChartRelease(pass.cluster, chart.name, chart.namespace)), scopes };
-    try {
-      const draft = patchObjects(
-        job,
-        { objects: chart.objects, origins: [], duplicateKeys: [], notices: [] },
-        new Map(),
-      );
-      drafts.set(job, { ...draft, notices: [...draft.notices, ...guessWarnings(scopes, draft.facts.placements)] });
-    } catch (error) {
-      failures.push({ job, error: asUserError(error) });
-    }
+    const job = app.given.get(chart.name)?.job;
+    if (job && isWritten(pass, job)) charts.set(job, chart);
+    if (chart.own && !pass.request.held?.has(chart.name))
+      charts.set({ ...jobFor(pass, ownChartRelease(pass.cluster, chart.name, chart.namespace)), scopes }, chart);
   }
-  stopOn(failures);
-  return drafts;
+  return forEachJob(charts, async (job, chart) => {
+    const given = app.given.get(chart.name);
+    if (given) return withEdits(job, given.draft, chart, app, scopes);
+    const draft = patchObjects(job, outputOf(chart.objects), new Map());
+    return { ...draft, notices: [...draft.notices, ...guessWarnings(scopes, draft.facts.placements)] };
+  });
 }
 
 /** The `dependsOn` of every package in the cluster, from the settings and from `addDependency` in the app. */

@@ -16,8 +16,9 @@ interface Output extends Loaded {
   readonly notices: Notice[];
 }
 
-function emptyOutput(): Output {
-  return { objects: [], origins: [], duplicateKeys: [], notices: [] };
+/** Starts a result of stage 1. The objects given here come from no file, as when cdk8s made them. */
+export function outputOf(objects: KubeObject[]): Output {
+  return { objects, origins: [], duplicateKeys: [], notices: [] };
 }
 
 /** Parsed documents, by their text. The renders of one chart share them, so nothing may edit them in place. */
@@ -26,7 +27,7 @@ export type Parsed = Map<string, YamlDocument[]>;
 /** Reads what helm or kustomize printed. Helm's `# Source:` comments tell which template is to blame. */
 export function readPrinted(stream: string, folder: string, program: string, parsed: Parsed = new Map()): Output {
   const earlier = new Map(parsed);
-  const output = emptyOutput();
+  const output = outputOf([]);
   const budget = new YamlBudget();
   let origin = `the output of ${program}`;
   for (const chunk of splitDocuments(stream)) {
@@ -44,7 +45,7 @@ export function readPrinted(stream: string, folder: string, program: string, par
 
 /** Reads every YAML and JSON file of a tree, in path order. */
 export function readManifests(tree: Tree, folder: string): Output {
-  const output = emptyOutput();
+  const output = outputOf([]);
   const files = sortedFiles(tree).filter(([path]) => /\.(ya?ml|json)$/i.test(path) && !/(^|\/)\./.test(path));
   if (files.length === 0) {
     throw new KubegraftError("nothing-to-render", "holds no Chart.yaml, kustomization.yaml or manifest", {

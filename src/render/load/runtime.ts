@@ -2,6 +2,7 @@ import { createRequire } from "node:module";
 import { KubegraftError } from "../../base/errors.ts";
 import type { RuntimeSettings } from "../../project/runtime-settings.ts";
 import type { Loaded } from "../model.ts";
+import { outputOf } from "./manifests.ts";
 
 const LIBRARIES = ["cdk8s", "cdk8s-plus-28", "constructs"];
 
@@ -9,8 +10,7 @@ const LIBRARIES = ["cdk8s", "cdk8s-plus-28", "constructs"];
 export async function loadRuntime(settings: RuntimeSettings): Promise<Loaded> {
   const { runtimeObjects } = await import("../../constructs/runtime/objects.ts");
   // Stage 7 creates the namespace, as it does for any package.
-  const objects = runtimeObjects({ ...settings, createNamespace: false });
-  return { objects, origins: objects.map(() => "the runtime"), duplicateKeys: [], notices: [] };
+  return outputOf(runtimeObjects({ ...settings, createNamespace: false }));
 }
 
 /** The versions of the libraries that make the runtime's objects. */

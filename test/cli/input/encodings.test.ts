@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, it, vi } from "vitest";
 import { decodeYaml } from "../../../src/objects/decode-yaml.ts";
 import { readDocuments } from "../../../src/objects/read-yaml.ts";
 import { applyPatch } from "../../../src/patch/index.ts";
-import { parseObjectPatches } from "../../../src/patch/object/index.ts";
+import { parseObjectPatches } from "../../../src/patch/object/parse.ts";
 import { parseConfig } from "../../../src/project/config/parse.ts";
 import { changeProject } from "../../../src/project/project.ts";
 import { add } from "../../../src/scaffold/add.ts";

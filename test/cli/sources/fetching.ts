@@ -4,7 +4,7 @@ import { KubegraftError } from "../../../src/base/errors.ts";
 import { fetchPackage } from "../../../src/prepare/upstream.ts";
 import { configSchema } from "../../../src/project/config/schema.ts";
 import { type LockedPackage, lockSchema } from "../../../src/project/lock-schema.ts";
-import type { FetchOptions, SourceContext } from "../../../src/sources/index.ts";
+import type { FetchOptions, SourceContext } from "../../../src/sources/source.ts";
 import { tempFolder, textsOf } from "../../support/folders.ts";
 
 interface Settings extends Partial<FetchOptions>, Partial<SourceContext> {

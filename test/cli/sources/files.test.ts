@@ -1,7 +1,7 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { listVersions } from "../../../src/sources/index.ts";
+import { listVersions } from "../../../src/sources/kinds.ts";
 import { type Member, tgz, under } from "../../support/archives.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { gitRepository } from "../../support/git.ts";

@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { listVersions } from "../../../src/sources/index.ts";
+import { listVersions } from "../../../src/sources/kinds.ts";
 import { readTree } from "../../../src/system/files.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { gitRepository, type TestRepository } from "../../support/git.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../../src/base/tree.ts";
-import { listVersions } from "../../../src/sources/index.ts";
+import { listVersions } from "../../../src/sources/kinds.ts";
 import { chartFiles, helmRepository, tgz, under } from "../../support/archives.ts";
 import { basic, selfSigned, serveFiles } from "../../support/http.ts";
 import { contextOf, failure, fetched, useHome } from "./fetching.ts";

@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { sha256 } from "../../../src/base/tree.ts";
-import { listVersions } from "../../../src/sources/index.ts";
+import { listVersions } from "../../../src/sources/kinds.ts";
 import { chartFiles, tgz, under } from "../../support/archives.ts";
 import { basic, serve, serveFiles } from "../../support/http.ts";
 import { startRegistry, type TestRegistry } from "../../support/registry.ts";

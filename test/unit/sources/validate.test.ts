@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { UsageError } from "../../../src/base/errors.ts";
 import type { SourceSpec } from "../../../src/project/config/upstream.ts";
-import { validateSource } from "../../../src/sources/index.ts";
+import { validateSource } from "../../../src/sources/kinds.ts";
 
 const site = "https://host.invalid";
 

@@ -1,6 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { describeObject, valueAt } from "../../../../src/objects/object.ts";
-import { applyObjectPatch, parseObjectPatches } from "../../../../src/patch/object/index.ts";
+import { applyObjectPatch } from "../../../../src/patch/object/apply.ts";
+import { parseObjectPatches } from "../../../../src/patch/object/parse.ts";
 import { failure, objectsOf, onWeb, patched, SHOP } from "./fixtures.ts";
 
 const BARE = "apiVersion: apps/v1\nkind: Deployment\nmetadata: { name: web }\nspec: { replicas: 3 }\n";

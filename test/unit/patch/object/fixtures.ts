@@ -1,7 +1,8 @@
 import { KubegraftError } from "../../../../src/base/errors.ts";
 import type { KubeObject } from "../../../../src/objects/object.ts";
 import { readDocuments } from "../../../../src/objects/read-yaml.ts";
-import { applyObjectPatch, parseObjectPatches } from "../../../../src/patch/object/index.ts";
+import { applyObjectPatch } from "../../../../src/patch/object/apply.ts";
+import { parseObjectPatches } from "../../../../src/patch/object/parse.ts";
 
 export const objectsOf = (text: string) => readDocuments(text, "objects.yaml").map(({ value }) => value as KubeObject);
 
