@@ -126,10 +126,10 @@ export class ClusterTree {
     const lines = remember(this.lines, path, () => data.toString().split("\n"));
     const line = writtenLineOf(lines, field);
     if (line !== undefined) return `${path}:${line}`;
-    // The field is missing, or the file was edited. Parsing with positions is ten times slower, so it is cached.
+    // The field is missing, or the file was edited. Parsing with positions is ten times slower.
     const file = remember(this.positions, path, () => new SettingsFile(path, data.toString()));
     try {
-      return memoized("place", [path, sha256(data), field], () => ({ place: file.placeOf(field) })).place;
+      return file.placeOf(field);
     } catch (error) {
       if (error instanceof KubegraftError) return path;
       throw error;

@@ -1,20 +1,11 @@
-import {
-  appendFileSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  rmSync,
-  statSync,
-  utimesSync,
-  writeFileSync,
-} from "node:fs";
+import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { deserialize, serialize } from "node:v8";
 import { systemCode } from "../base/errors.ts";
 import { trace } from "../base/trace.ts";
 import { sha256 } from "../base/tree.ts";
-import { ifExists, listFolder, writeAtomically } from "./files.ts";
+import { listFolder, statOf, writeAtomically } from "./files.ts";
 import { ownDigest } from "./installation.ts";
 
 /** This folder holds installed programs and finished work. Deleting it costs time and changes no result. */
@@ -59,10 +50,10 @@ function seal(key: string, body: Buffer): string {
 export function cacheGet<T>(key: string): T | undefined {
   return attempt(() => {
     const path = entryPath(key);
-    const entry = readFileSync(path);
+    const entry = fs.readFileSync(path);
     const body = entry.subarray(SEAL_LENGTH);
     if (entry.toString("latin1", 0, SEAL_LENGTH) !== seal(key, body)) return undefined;
-    attempt(() => utimesSync(path, new Date(), new Date()));
+    attempt(() => fs.utimesSync(path, new Date(), new Date()));
     return deserialize(body) as T;
   });
 }
@@ -71,7 +62,7 @@ export function cachePut(key: string, value: unknown): void {
   attempt(() => {
     const path = entryPath(key);
     const body = serialize(value);
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    fs.mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     makeRoom(SEAL_LENGTH + body.length);
     writeAtomically(path, Buffer.concat([Buffer.from(seal(key, body)), body]));
   });
@@ -81,12 +72,12 @@ export function cachePut(key: string, value: unknown): void {
 function makeRoom(bytes: number): void {
   const tally = join(cacheFolder(), "written");
   const blocks = Math.ceil(bytes / BLOCK_BYTES);
-  const before = ifExists(() => statSync(tally).size) ?? Infinity;
+  const before = statOf(tally)?.size ?? Infinity;
   if ((before + blocks) * BLOCK_BYTES > SLACK_BYTES) {
     trimCache(MAX_BYTES - Math.max(SLACK_BYTES, bytes));
-    writeFileSync(tally, "");
+    fs.writeFileSync(tally, "");
   }
-  appendFileSync(tally, ".".repeat(blocks));
+  fs.appendFileSync(tally, ".".repeat(blocks));
 }
 
 /** Removes the entries that were used longest ago. */
@@ -94,13 +85,13 @@ export function trimCache(maxBytes: number): void {
   const folder = join(cacheFolder(), "entries");
   const entries = listFolder(folder).flatMap(({ name }) => {
     // Another run may be trimming too.
-    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
+    const stats = fs.lstatSync(join(folder, name), { throwIfNoEntry: false });
     return stats ? [{ name, stats }] : [];
   });
   let total = 0;
   for (const { name, stats } of entries.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
     total += stats.size;
-    if (total > maxBytes) rmSync(join(folder, name), { recursive: true, force: true });
+    if (total > maxBytes) fs.rmSync(join(folder, name), { recursive: true, force: true });
   }
 }
 
