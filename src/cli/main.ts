@@ -25,20 +25,8 @@ const program = withCommonOptions(new Command("kubegraft"))
   .addHelpText("after", examples("init --example operators", "update", "check", "help patch"))
   .enablePositionalOptions()
   .exitOverride();
-for (const add of [
-  addInit,
-  addAdd,
-  addUpdate,
-  addOutdated,
-  addRender,
-  addPatch,
-  addAdopt,
-  addCheck,
-  addDiff,
-  addImage,
-  addGpu,
-])
-  add(program);
+const vendoring = [addInit, addAdd, addUpdate, addOutdated, addRender, addPatch, addAdopt];
+for (const add of [...vendoring, addCheck, addDiff, addImage, addGpu]) add(program);
 
 program.parseAsync().catch((error) => {
   if (!(error instanceof CommanderError)) throw error;

@@ -87,9 +87,8 @@ async function tryClusters(
       written.push(await withRightScopes(pass, cache));
     } catch (stop) {
       if (!(stop instanceof PackagesFailed)) throw stop;
-      for (const { job, error } of stop.failures.toSorted((a, b) =>
-        compareText(a.job.release.name, b.job.release.name),
-      )) {
+      const failures = stop.failures.toSorted((a, b) => compareText(a.job.release.name, b.job.release.name));
+      for (const { job, error } of failures) {
         if (failed.has(job.release.vendored)) continue;
         // Packages can share one error, such as that of a missing helm.
         if (project.clusters.length > 1 && !error.message.startsWith("(cluster "))
@@ -125,10 +124,8 @@ async function blame(
     if (trial.failed.has(name)) continue;
     const message = `its new APIs break ${name}: ${error.message}`;
     const hint = `Update or patch ${name} so that it renders with them.`;
-    return group.map((culprit) => [
-      culprit,
-      new KubegraftError("breaks-dependent", message, { place: error.place, hint }),
-    ]);
+    const broken = new KubegraftError("breaks-dependent", message, { place: error.place, hint });
+    return group.map((culprit) => [culprit, broken]);
   }
   return [[name, error]];
 }

@@ -25,7 +25,7 @@ export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Clu
   const schedule = new Schedule(pass, cache, draftPackage);
 
   // Stage 3 runs beside them. The app is given only the packages that it asks for. Without an app it does nothing.
-  const app = timed("stage", `app ${pass.cluster.name}`, () => runApp(pass, schedule));
+  const app = stage("app", pass, () => runApp(pass, schedule));
 
   // Stages 4 to 6 run for the packages that the app left alone, and then for its edits and its own charts.
   const untouched = await schedule.finishUntouched(app, finishPackage);
@@ -34,17 +34,11 @@ export async function renderCluster(pass: Pass, cache: RenderCache): Promise<Clu
   // Stages 7 and 8 look at the whole cluster.
   const dependsOn = dependenciesOf(pass, await app);
   const finished = new Map([...untouched.finished, ...edited]);
-  const folders = await timed("stage", `assemble ${pass.cluster.name}`, () =>
-    assembleFolders(pass, finished, dependsOn),
-  );
-  const wiring = await timed("stage", `wire ${pass.cluster.name}`, () => wireCluster(pass, folders.files, dependsOn));
+  const folders = await stage("assemble", pass, () => assembleFolders(pass, finished, dependsOn));
+  const wiring = await stage("wire", pass, () => wireCluster(pass, folders.files, dependsOn));
 
-  return {
-    changes: new Map([...folders.changes, ...wiring.changes]),
-    packages: folders.packages,
-    unwritten: folders.unwritten,
-    notices: [untouched, await app, folders, wiring].flatMap(({ notices }) => notices),
-  };
+  const notices = [untouched, await app, folders, wiring].flatMap((result) => result.notices);
+  return { ...folders, changes: new Map([...folders.changes, ...wiring.changes]), notices };
 }
 
 /** Stages 1 and 2 turn a package's files into objects, and apply what the settings and object patches change. */
@@ -63,6 +57,8 @@ async function finishPackage(job: PackageJob, draft: Draft): Promise<Finished> {
   return stage("files", job, () => toFiles(job, kept));
 }
 
-function stage<T>(name: string, { release }: PackageJob, work: () => T | Promise<T>): Promise<T> {
-  return timed("stage", `${name} ${release.cluster}/${release.name}`, work);
+/** Runs one stage, and times it for `--verbose`. */
+function stage<T>(name: string, on: PackageJob | Pass, work: () => T | Promise<T>): Promise<T> {
+  const subject = "release" in on ? `${on.release.cluster}/${on.release.name}` : on.cluster.name;
+  return timed("stage", `${name} ${subject}`, work);
 }

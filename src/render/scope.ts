@@ -32,10 +32,8 @@ export class Placer {
       const groupKind = groupKindOf(object);
       const { namespace, ...metadata } = object.metadata;
       const scope = builtinScope(groupKind) ?? this.note(groupKind, Boolean(namespace));
-      return {
-        ...object,
-        metadata: scope === "Cluster" ? metadata : { ...metadata, namespace: namespace || fallback },
-      };
+      const placed = scope === "Cluster" ? metadata : { ...metadata, namespace: namespace || fallback };
+      return { ...object, metadata: placed };
     });
   }
 

@@ -15,8 +15,8 @@ function previousObjects(
 ): TrackedObject[] {
   const generating = fresh.filter(({ generated }) => generated.length > 0);
   const files = new Set(generating.map(({ object }) => fileNameOf(object, release.namespace)));
-  if (previous.exists || files.size === 0) return [...previous.generated, ...previous.named(files)];
+  if (previous.exists || files.size === 0) return previous.withRecords(files);
   // A package that was renamed finds its values under its old name.
   const identities = new Set(fresh.map(({ object }) => identityOf(object)));
-  return undeclared.flatMap(({ generated }) => generated).filter(({ object }) => identities.has(identityOf(object)));
+  return undeclared.flatMap((each) => each.withRecords()).filter(({ object }) => identities.has(identityOf(object)));
 }

@@ -70,10 +70,8 @@ function warnOfCopies(fresh: readonly TrackedObject[], notify: Notify): void {
     for (const field of generated.filter((each) => !isSecretData(object, each))) {
       const value = String(valueAt(object, ...field.path));
       if (!value.includes("PRIVATE KEY-----") && !secrets.some((secret) => value.includes(secret))) continue;
-      notify({
-        level: "warning",
-        message: `${describeField(object, field)} holds a generated secret outside a Secret, and is written in the clear`,
-      });
+      const message = `${describeField(object, field)} holds a generated secret outside a Secret, and is written in the clear`;
+      notify({ level: "warning", message });
     }
   }
 }

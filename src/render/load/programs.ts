@@ -14,6 +14,8 @@ import type { Tool } from "../../system/tools/find.ts";
 import type { Input, Loaded } from "../model.ts";
 import { type Parsed, readPrinted } from "./manifests.ts";
 
+/** The keys of a kustomization whose entries may be URLs. */
+const PATH_LISTS = "resources bases components crds patches patchesStrategicMerge generators transformers".split(" ");
 const TIMEOUT_SECONDS = 300;
 /** One more program runs than there are cores, because none can be started while this process parses an output. */
 const whenACoreIsFree = limiter(availableParallelism() + 1);
@@ -58,22 +60,10 @@ function assertNoRemoteBases({ tree, folder }: Input): void {
   for (const [path, file] of tree) {
     if (!KUSTOMIZATION_FILES.includes(posix.basename(path))) continue;
     const place = `${folder}/${path}`;
-    const [document] = readDocuments(
-      decodeYaml(file.data, (line) => `${place}:${line}`),
-      place,
-    );
-    const entries = [
-      "resources",
-      "bases",
-      "components",
-      "crds",
-      "patches",
-      "patchesStrategicMerge",
-      "generators",
-      "transformers",
-    ]
-      .flatMap((key) => listAt(document?.value, key))
-      .map((entry) => (isFields(entry) ? entry.path : entry));
+    const text = decodeYaml(file.data, (line) => `${place}:${line}`);
+    const [document] = readDocuments(text, place);
+    const listed = PATH_LISTS.flatMap((key) => listAt(document?.value, key));
+    const entries = listed.map((entry) => (isFields(entry) ? entry.path : entry));
     const remote = entries.find(
       (entry) => typeof entry === "string" && /^(\w+:\/\/|git::|[\w.-]+@[\w.-]+:|github\.com[/:])\S*$/.test(entry),
     );

@@ -59,10 +59,9 @@ export class RenderedFolder {
   syncedFiles(isSynced: (subfolder: string) => boolean): string[] {
     const own = this.ownFiles.map(([path]) => path);
     const listed = [...new Set(own.map(posix.dirname))].filter(isSynced).flatMap((folder) => this.listedIn(folder));
+    const holdsObject = (path: string): boolean => this.files.has(path) && posix.basename(path) !== KUSTOMIZATION_FILE;
     return [...new Set([...own, ...listed])]
-      .filter(
-        (path) => this.files.has(path) && isSynced(posix.dirname(path)) && posix.basename(path) !== KUSTOMIZATION_FILE,
-      )
+      .filter((path) => holdsObject(path) && isSynced(posix.dirname(path)))
       .sort();
   }
 

@@ -56,7 +56,6 @@ export function unlessDamaged<T>(read: () => T[]): T[] {
 /** A package as `rendered/` holds it now. A file is parsed only when it is needed. */
 export class RenderedPackage {
   readonly folder: RenderedFolder;
-  private readonly parsed = new Map<string, RenderedObject[]>();
   private outlined: Outlines | undefined;
   private phased: Map<string, Phase> | undefined;
   private synced: string[] | undefined;
@@ -75,7 +74,7 @@ export class RenderedPackage {
   }
 
   get objects(): RenderedObject[] {
-    return this.paths.flatMap((path) => this.read(path));
+    return this.paths.flatMap((path) => this.parse(path));
   }
 
   get outlines(): ObjectFile[] {
@@ -102,14 +101,11 @@ export class RenderedPackage {
     return customKinds(crds.map(({ object }) => object));
   }
 
-  /** The objects that hold generated values. */
-  get generated(): RenderedObject[] {
-    return this.paths.filter((path) => holdsRecords(this.folder.files.get(path))).flatMap((path) => this.read(path));
-  }
-
-  /** The objects in the files of these names. */
-  named(files: ReadonlySet<string>): RenderedObject[] {
-    return this.paths.filter((path) => files.has(posix.basename(path))).flatMap((path) => this.read(path));
+  /** The objects that have records of generated values, and those in the files of these names. */
+  withRecords(files: ReadonlySet<string> = new Set()): RenderedObject[] {
+    const isWanted = (path: string): boolean =>
+      files.has(posix.basename(path)) || holdsRecords(this.folder.files.get(path));
+    return this.paths.filter(isWanted).flatMap((path) => this.parse(path));
   }
 
   /** The phase of each object, by its file's name. */
@@ -134,10 +130,6 @@ export class RenderedPackage {
   private get paths(): string[] {
     this.synced ??= this.folder.syncedFiles(isPart);
     return this.synced;
-  }
-
-  private read(file: string): RenderedObject[] {
-    return remember(this.parsed, file, () => this.parse(file));
   }
 
   private parse(file: string): RenderedObject[] {
