@@ -74,8 +74,9 @@ export function limitError(limit: Limit, subject: string, place?: string): Kubeg
   const [what, hint] = MEANINGS[limit];
   const message = `${subject} is over the limit of ${describeLimit(limit)} for ${what}`;
   // Error codes are stable, and these two limits are published under the code `invalid-yaml`.
-  const code = limit === "yamlLevels" || limit === "aliasedValues" ? "invalid-yaml" : "limit";
-  return new KubegraftError(code, message, { hint, place });
+  if (["yamlLevels", "aliasedValues"].includes(limit))
+    return new KubegraftError("invalid-yaml", message, { hint, place });
+  return new KubegraftError("limit", message, { hint, place });
 }
 
 export function assertWithin(limit: Limit, amount: number, subject: string, place?: string): void {

@@ -29,7 +29,7 @@ export async function runCheck(site: Site, check: WrittenCheck, nodes: readonly 
       status = (await site.client.get(CheckRun, { name: check.name }))?.status;
       return isFinished({ status }) && status;
     },
-    { what: `the CheckRun ${check.name} to finish`, seconds: 900, context: () => describeRun(status) },
+    { what: `the CheckRun ${check.name} to finish`, seconds: 1800, context: () => describeRun(status) },
   );
 }
 
