@@ -26,6 +26,8 @@ export interface RenderRequest {
   readonly held?: ReadonlySet<string>;
   /** The choice for the packages that were asked for. The default is to stop. */
   readonly generated?: GeneratedChoice | undefined;
+  /** Writes the current command for one vendored package, for hints. The default is `kubegraft render NAME`. */
+  readonly commandFor?: ((name: string) => string) | undefined;
   /** Whether the engines have synced every hand-over, so that the stand-ins and retired units can go. */
   readonly finishHandovers?: boolean | undefined;
 }
@@ -51,6 +53,8 @@ export interface PackageJob {
   /** The scopes of the cluster's custom kinds. Without them, the scopes of other packages' kinds are guessed. */
   readonly scopes: Scopes | undefined;
   readonly generated: GeneratedChoice;
+  /** The command that would try this package again, for hints. */
+  readonly command: string;
   readonly previous: RenderedPackage;
   /** The packages in `rendered/` that the settings no longer name. This package may be one of them, renamed. */
   readonly undeclared: readonly RenderedPackage[];

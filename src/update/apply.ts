@@ -14,7 +14,8 @@ import { changesOf, noticesOf, upstreamCacheKey, type VendorMove } from "./move.
 import type { PackagePlan } from "./plan.ts";
 import { type PackageReport, packageReports } from "./report.ts";
 
-export interface ApplyOptions extends Pick<RenderOptions, "packages" | "generated" | "finishHandovers" | "onRead"> {
+export interface ApplyOptions
+  extends Pick<RenderOptions, "packages" | "generated" | "finishHandovers" | "onRead" | "commandFor"> {
   readonly render: boolean;
   /** Also removes the vendored copies of packages that are no longer declared. */
   readonly prune?: boolean;

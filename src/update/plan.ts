@@ -5,18 +5,13 @@ import { lockedPackage, versionOf } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
+import { commandLine, type RepeatedFlags } from "./command-line.ts";
 import { guardEffects } from "./guard.ts";
 import { assertNoUnsavedEdits, type Upstream, type VendorMove } from "./move.ts";
 import { carryVendored, conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
 import { fetchUpstream } from "./upstream.ts";
 
-export interface PlanOptions {
-  readonly locked?: boolean | undefined;
-  readonly render: boolean;
-  readonly acceptChanged?: boolean | undefined;
-  readonly acceptEffect?: boolean | undefined;
-  readonly discardEdits?: boolean | undefined;
-}
+export type PlanOptions = RepeatedFlags;
 
 /** The result of planning one package's update. The package moves only if there is no error. */
 export interface PackagePlan {
@@ -49,8 +44,7 @@ export async function planPackage(
 
     const previous = lockedPackage(project.lock, name);
     const stays = previous ? `${name} stays on ${versionOf(previous)}.` : "Nothing was vendored.";
-    const command = (words: string): string =>
-      `kubegraft ${words} ${name}${options.locked ? " --locked" : ""}${options.render ? "" : " --no-render"}`;
+    const command = (words: string): string => commandLine(words, name, options);
     const resolve = `\`${command("patch resolve")}\``;
     if (!options.discardEdits) assertNoUnsavedEdits(vendored, move.tree, command("update"));
     const conflicts = conflictsIn(move.steps);

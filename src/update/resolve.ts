@@ -3,6 +3,7 @@ import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch } from "../patch/index.ts";
 import type { WritableProject } from "../project/project.ts";
 import { applyPlans } from "./apply.ts";
+import { commandLine } from "./command-line.ts";
 import { type PackagePlan, planPackage, type ResumedUpdate } from "./plan.ts";
 import type { PackageReport } from "./report.ts";
 import type { UpdateOptions } from "./update.ts";
@@ -64,7 +65,10 @@ export async function continueResolving(
   const plan = await planPackage(project, name, options, { upstream: progress.upstream, resolutions });
   const conflict = layOut(workspace, plan, resolutions, options.render);
   if (conflict) return { conflict };
-  const packages = await applyPlans(project, [plan], options);
+  const packages = await applyPlans(project, [plan], {
+    ...options,
+    commandFor: () => `${commandLine("patch resolve", name, { ...options, generated: undefined })} --continue`,
+  });
   if (!packages.find((report) => report.name === name)?.error) workspace.close();
   return { packages };
 }

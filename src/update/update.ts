@@ -1,6 +1,7 @@
 import { sourcedPackages, type WritableProject } from "../project/project.ts";
 import { warnOfStrayPatches } from "../project/stray-patches.ts";
 import { type ApplyOptions, applyPlans } from "./apply.ts";
+import { commandLine } from "./command-line.ts";
 import { inOwnFolder } from "./own-folders.ts";
 import { type PlanOptions, planPackage } from "./plan.ts";
 import type { PackageReport } from "./report.ts";
@@ -21,6 +22,7 @@ export async function update(project: WritableProject, options: UpdateOptions): 
   const plans = await downloadEach(names, "fetching", (name) => planPackage(project, name, options));
   const reports = await applyPlans(project, plans, {
     ...options,
+    commandFor: (name) => commandLine("update", name, { ...options, generated: undefined }),
     prune: options.packages === undefined && !options.locked,
   });
   warnOfStrayPatches(project, options.packages);

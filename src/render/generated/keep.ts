@@ -48,7 +48,7 @@ export function keepGeneratedValues(job: PackageJob, settled: Settled): Settled 
     ...newlyClear(written, previous),
   ];
   const blocking = doubts.filter(({ sealed }) => sealed || choice === "stop");
-  if (blocking.length > 0) throw stale(release.name, blocking);
+  if (blocking.length > 0) throw stale(job.command, blocking);
   return { ...settled, notices, objects: written.map((entry) => restore(entry, committed)) };
 }
 
@@ -129,13 +129,13 @@ function newlyClear(written: readonly TrackedObject[], previous: readonly Tracke
     }));
 }
 
-function stale(name: string, doubts: readonly Doubt[]): KubegraftError {
-  const regenerate = `Run the command with \`--regenerate\` (\`kubegraft render --regenerate ${name}\`) to replace all of the package's generated values`;
+function stale(command: string, doubts: readonly Doubt[]): KubegraftError {
+  const regenerate = `Run \`${command} --regenerate\` to replace all of the package's generated values`;
   const reasons = indent(doubts.map(({ reason }) => reason).join("\n"));
   return new KubegraftError("generated-values", `the committed generated values may no longer fit:\n${reasons}`, {
     hint: doubts.some(({ sealed }) => sealed)
       ? `${regenerate}. \`--keep-generated\` cannot change what is encrypted.`
-      : `${regenerate}, or with \`--keep-generated\` to keep each committed field whole and add the new ones.`,
+      : `${regenerate}, or \`${command} --keep-generated\` to keep each committed field whole and add the new ones.`,
   });
 }
 
