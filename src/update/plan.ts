@@ -6,7 +6,7 @@ import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { commandLine, type RepeatedFlags } from "./command-line.ts";
-import { guardEffects } from "./guard.ts";
+import { guardEffects } from "./guard/guard.ts";
 import { assertNoUnsavedEdits, type Upstream, type VendorMove } from "./move.ts";
 import { carryVendored, conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
 import { fetchUpstream } from "./upstream.ts";

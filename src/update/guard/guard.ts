@@ -1,16 +1,16 @@
-import { KubegraftError, placedMessage } from "../base/errors.ts";
-import { remember } from "../base/parallel.ts";
-import { changedPaths, type Tree } from "../base/tree.ts";
-import { identityOf } from "../objects/object.ts";
-import { compareEffects, type EffectVerdict, type SteadyRender } from "../patch/effect/compare.ts";
-import type { WithAndWithout } from "../patch/effect/histories.ts";
-import type { Release } from "../project/clusters.ts";
-import { vendorFolder } from "../project/layout.ts";
-import type { Project } from "../project/project.ts";
-import { cachedLoad } from "../render/cache.ts";
-import { loadPackage } from "../render/load/load.ts";
-import { RenderedPackage } from "../render/output/rendered-package.ts";
-import type { PatchStep } from "./series.ts";
+import { KubegraftError, placedMessage } from "../../base/errors.ts";
+import { remember } from "../../base/parallel.ts";
+import { changedPaths, type Tree } from "../../base/tree.ts";
+import { identityOf } from "../../objects/object.ts";
+import { compareEffects, type EffectVerdict, type SteadyRender } from "../../patch/effect/compare.ts";
+import type { WithAndWithout } from "../../patch/effect/histories.ts";
+import type { Release } from "../../project/clusters.ts";
+import { vendorFolder } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import { cachedLoad } from "../../render/cache.ts";
+import { loadPackage } from "../../render/load/load.ts";
+import { RenderedPackage } from "../../render/output/rendered-package.ts";
+import type { PatchStep } from "../series.ts";
 
 export interface EffectFinding {
   readonly step: PatchStep;
