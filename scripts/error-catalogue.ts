@@ -235,8 +235,8 @@ export const CATALOGUE: readonly ErrorSection[] = [
         "Run the command in the hint. After an update, that is `kubegraft patch resolve PACKAGE`.",
       ],
       "effect-changed": [
-        "A patch fits the new upstream text, but no longer has the same effect on the rendered objects.",
-        "Correct it with `kubegraft patch resolve PACKAGE`, or update with `--accept-effect`.",
+        "A patch or a value no longer has the same effect on the rendered objects in the new version.",
+        "Correct the value, or the patch with `kubegraft patch resolve PACKAGE`, or update with `--accept-effect`.",
       ],
       "unsaved-edits": [
         "`vendor/` has edits that are in no patch, or was edited while the command ran.",

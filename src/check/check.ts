@@ -22,6 +22,7 @@ import { staleRender } from "./stale-render.ts";
 import { startupProbe } from "./startup-probe.ts";
 import { strayPatch } from "./stray-patch.ts";
 import { syncDeadlock } from "./sync-deadlock.ts";
+import { unusedValue } from "./unused-value.ts";
 import { vendorModified } from "./vendor-modified.ts";
 import { applyWaivers, type WaivedFinding } from "./waivers.ts";
 
@@ -56,7 +57,13 @@ export async function check(project: Project, { server }: { server: boolean }): 
       warnOfEditedFolders(project, vendored);
     }),
   ]);
-  const all = [...modified, ...ignored, ...(await staleRender(project, digests)), ...strayPatch(project)];
+  const all = [
+    ...modified,
+    ...ignored,
+    ...(await staleRender(project, digests)),
+    ...strayPatch(project),
+    ...(await unusedValue(project, digests)),
+  ];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
     all.push(...tree.unreadable, ...CLUSTER_RULES.flatMap((rule) => rule(tree)));

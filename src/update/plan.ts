@@ -6,7 +6,7 @@ import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { commandLine, type RepeatedFlags } from "./command-line.ts";
-import { guardEffects } from "./guard/guard.ts";
+import { guardUpgrade } from "./guard/guard.ts";
 import { assertNoUnsavedEdits, type Upstream, type VendorMove } from "./move.ts";
 import { carryVendored, conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
 import { fetchUpstream } from "./upstream.ts";
@@ -55,17 +55,23 @@ export async function planPackage(
     }
     assertPortable(move.tree);
 
-    const findings = options.render ? await guardEffects(project, name, move.steps) : [];
-    const stops = findings.filter((finding) => finding.stops && !options.acceptEffect);
-    for (const { step, message } of findings.filter((finding) => !stops.includes(finding))) {
-      project.notify({ level: "warning", package: name, message: `${step.patch.place}: ${message}` });
-    }
+    if (!options.render) return { name, move };
+    const { changes, notices } = await guardUpgrade(project, move);
+    const stops = changes.filter((change) => change.stops && !options.acceptEffect);
+    notices.forEach(project.notify);
+    for (const { message } of changes.filter((change) => !stops.includes(change)))
+      project.notify({ level: "warning", package: name, message });
     if (stops.length === 0) return { name, move };
-    const message = stops
-      .map(({ step, message: reason }) => `${step.patch.place} fits the new text, but ${reason}`)
-      .join("\n");
-    const hint = `${stays} Correct the patch with ${resolve}, or take it as it is with \`${command("update")} --accept-effect\`.`;
-    return { name, move, stuckAt: stops[0]?.step, error: new KubegraftError("effect-changed", message, { hint }) };
+
+    const stuckAt = stops.find(({ step }) => step)?.step;
+    const remedies = [
+      ...(stuckAt ? [`Correct the patch with ${resolve}.`] : []),
+      ...(stops.some(({ step }) => !step) ? [`Change or remove each value, and run \`${command("update")}\`.`] : []),
+      `To go on as things are, run \`${command("update")} --accept-effect\`.`,
+    ];
+    const message = stops.map((change) => change.message).join("\n");
+    const error = new KubegraftError("effect-changed", message, { hint: [stays, ...remedies].join(" ") });
+    return { name, move, stuckAt, error };
   } catch (error) {
     return { name, move, error: asUserError(error) };
   }

@@ -65,8 +65,9 @@ const clusterSchema = z.strictObject({
   sync: syncSchema.optional().describe("The default for every package of this cluster."),
 });
 
-/** The rules of `check` that judge one object. The others are about files, which a command can always repair. */
+/** The rules of `check` that judge one object or value. The others are about files, which a command can always repair. */
 export const WAIVABLE_RULES = [
+  "unused-value",
   "schema",
   "missing-crd",
   "sync-deadlock",

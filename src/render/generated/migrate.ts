@@ -3,7 +3,7 @@
 // of this migration, give this file a copy of the writer as it was.
 
 import { sha256 } from "../../base/tree.ts";
-import { isFields, type Value } from "../../objects/object.ts";
+import { isFields, type KubeObject, type Value } from "../../objects/object.ts";
 import { writeYaml } from "../../objects/write-yaml.ts";
 import type { Release } from "../../project/clusters.ts";
 import type { GeneratedField, TrackedObject } from "./fields.ts";
@@ -30,10 +30,21 @@ export function version1Suffix(release: Release, values: readonly Buffer[], temp
 }
 
 export function withoutVersion1Suffixes(value: Value): Value {
-  if (typeof value === "string") return value.replace(BOTH_FORMS, "$1");
-  if (Array.isArray(value)) return value.map(withoutVersion1Suffixes);
+  return withPlaceholders(value, "$1");
+}
+
+/** Makes all placeholders equal. Their digests cover every value, so they differ between any two sets of values. */
+export function withoutPlaceholderDigests(object: KubeObject): KubeObject {
+  return withPlaceholders(object, "value") as KubeObject;
+}
+
+function withPlaceholders(value: Value, replacement: string): Value {
+  if (typeof value === "string") return value.replace(BOTH_FORMS, replacement);
+  if (Array.isArray(value)) return value.map((each) => withPlaceholders(each, replacement));
   if (!isFields(value) || value instanceof Date) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, each]) => [key, each && withoutVersion1Suffixes(each)]));
+  return Object.fromEntries(
+    Object.entries(value).map(([key, each]) => [key, each && withPlaceholders(each, replacement)]),
+  );
 }
 
 /** The digest of a value's YAML text, after `prefix`. The `# first render:` comments are still made this way. */

@@ -11,7 +11,6 @@ import { placeholders } from "../generated/fields.ts";
 import { dependencyApis } from "../job.ts";
 import type { Input, Loaded } from "../model.ts";
 import type { LoadJob } from "./load.ts";
-import type { Parsed } from "./manifests.ts";
 import { helmTemplate } from "./programs.ts";
 import { renderSteady } from "./steady.ts";
 import { assertSchemasAreLocal, type ChartSurvey, surveyChart } from "./survey.ts";
@@ -28,7 +27,7 @@ export async function loadChart(job: LoadJob, input: Input, install: Loaded | un
 
   const survey = await surveyChart(input.tree, values);
   const chart = survey.hasFixedOrder || install ? { tree: survey.unpacked, folder: input.folder } : input;
-  const parsed: Parsed = new Map();
+  const { parsed = new Map() } = job;
   const template = (variant: Input, apis: readonly string[], live = install?.objects): Promise<Loaded> => {
     if (live === undefined) return helmTemplate(helm, variant, release, values, apis, parsed, "install");
     const tree = withInstalled(variant.tree, live, release.namespace);

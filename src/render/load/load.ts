@@ -8,11 +8,15 @@ import { readTree } from "../../system/files.ts";
 import { findTool } from "../../system/tools/find.ts";
 import type { Input, Loaded, PackageJob } from "../model.ts";
 import { loadChart } from "./chart.ts";
-import { readManifests } from "./manifests.ts";
+import { type Parsed, readManifests } from "./manifests.ts";
 import { kustomizeBuild } from "./programs.ts";
 import { loadRuntime } from "./runtime.ts";
 
-export type LoadJob = Pick<PackageJob, "project" | "release" | "dependencies">;
+export interface LoadJob extends Pick<PackageJob, "project" | "release" | "dependencies"> {
+  /** A caller that loads one chart many times passes the same map, so that each document is parsed once. */
+  readonly parsed?: Parsed;
+}
+
 export type LoadStage = typeof loadPackage;
 
 /** Given what a chart renders at its `install`, this renders the upgrade that follows. */

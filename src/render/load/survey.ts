@@ -102,7 +102,7 @@ export function rewriteTemplates(chart: Tree, rewrites: ReadonlyMap<string, Rewr
   return rewritten.set("templates/_kubegraft.tpl", textFile(HELPERS));
 }
 
-async function unpackSubcharts(
+export async function unpackSubcharts(
   chart: Tree,
   countBytes = meter("packageBytes", "the content of the packed subcharts"),
   countFiles = meter("packageFiles", "the content of the packed subcharts"),

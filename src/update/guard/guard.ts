@@ -1,109 +1,46 @@
-import { KubegraftError, placedMessage } from "../../base/errors.ts";
-import { remember } from "../../base/parallel.ts";
-import { changedPaths, type Tree } from "../../base/tree.ts";
-import { identityOf } from "../../objects/object.ts";
-import { compareEffects, type EffectVerdict, type SteadyRender } from "../../patch/effect/compare.ts";
-import type { WithAndWithout } from "../../patch/effect/histories.ts";
-import type { Release } from "../../project/clusters.ts";
-import { vendorFolder } from "../../project/layout.ts";
-import type { Project } from "../../project/project.ts";
-import { cachedLoad } from "../../render/cache.ts";
-import { loadPackage } from "../../render/load/load.ts";
-import { RenderedPackage } from "../../render/output/rendered-package.ts";
-import type { PatchStep } from "../series.ts";
+// Text that merges can still be wrong, and a value can stop working with no conflict at all. So at an upgrade, this
+// guard compares what each patch and each value does to the rendered objects before and after. See docs/guard.md.
 
-export interface EffectFinding {
-  readonly step: PatchStep;
+import type { Notice } from "../../base/notice.ts";
+import { changedPaths } from "../../base/tree.ts";
+import { lockedPackage } from "../../project/lock.ts";
+import type { Project } from "../../project/project.ts";
+import type { VendorMove } from "../move.ts";
+import type { PatchStep } from "../series.ts";
+import { guardValues } from "./lost-values.ts";
+import { notesNotices } from "./notes.ts";
+import { guardPatches } from "./patches.ts";
+import { Previewer } from "./preview.ts";
+
+/** Something that a patch or a value no longer does as it did. */
+export interface EffectChange {
+  /** A whole sentence that starts with the file of the patch or value. It never holds a value. */
   readonly message: string;
   readonly stops: boolean;
+  /** The patch concerned. It is absent for a value. */
+  readonly step?: PatchStep;
 }
 
-/** Text that merges can still be wrong, so this compares each patch's effect before and after, in every cluster. */
-export async function guardEffects(
-  project: Project,
-  name: string,
-  steps: readonly PatchStep[],
-): Promise<EffectFinding[]> {
-  const findings = new Map<string, EffectFinding>();
-  for (const release of project.clusters
-    .flatMap(({ releases }) => releases)
-    .filter(({ vendored }) => vendored === name)) {
-    const render = previewer(project, release);
-    for (const step of steps) {
-      const { before, result } = step;
-      if (before === undefined || result.verdict === "conflict" || result.verdict === "upstream") continue;
-      const changed = changedPaths(before.without, step.base);
-      if (changed.length === 0) continue;
-      // Only a warning is due when the patch sits in unchanged files, or when the user has just placed it by hand.
-      const mayStop = !step.byHand && changedPaths(before.without, before.with).some((path) => changed.includes(path));
-      const { stops, warnings } = await judge(render, before, { without: step.base, with: result.tree });
-      for (const message of [...stops, ...warnings]) {
-        findings.set(`${step.patch.name} ${message}`, {
-          step,
-          message,
-          stops: stops.includes(message) && mayStop,
-        });
-      }
+export interface GuardResult {
+  readonly changes: readonly EffectChange[];
+  readonly notices: readonly Notice[];
+}
+
+/** Guards one vendored package with the values of every cluster that renders it. */
+export async function guardUpgrade(project: Project, move: VendorMove): Promise<GuardResult> {
+  const { vendored, upstream, steps, tree } = move;
+  const isUpgrade = vendored.record && upstream.locked.tree !== lockedPackage(project.lock, vendored.name)?.tree;
+  const releases = project.clusters.flatMap((cluster) => cluster.releases);
+  const changes = new Map<string, EffectChange>();
+  const notices: Notice[] = [];
+  for (const release of releases.filter((each) => each.vendored === vendored.name)) {
+    const previewer = new Previewer(project, release);
+    const found = [guardPatches(previewer, steps)];
+    if (isUpgrade && vendored.tree.size > 0 && changedPaths(vendored.tree, tree).length > 0) {
+      found.push(guardValues(previewer, vendored.tree, tree));
+      notices.push(...(await notesNotices(previewer, vendored.tree, tree)));
     }
+    for (const change of (await Promise.all(found)).flat()) changes.set(change.message, change);
   }
-  return [...findings.values()];
-}
-
-type Preview = (tree: Tree) => Promise<SteadyRender | KubegraftError>;
-
-async function judge(
-  render: Preview,
-  before: WithAndWithout<Tree>,
-  after: WithAndWithout<Tree>,
-): Promise<EffectVerdict> {
-  const [oldWithout, oldWith, newWithout, newWith] = await Promise.all([
-    render(before.without),
-    render(before.with),
-    render(after.without),
-    render(after.with),
-  ]);
-  if (oldWithout instanceof Error || oldWith instanceof Error || newWithout instanceof Error) {
-    // The package may render only with this patch or a later one. The render of the whole series will tell.
-    return {
-      stops: [],
-      warnings: ["its effect could not be compared, as the package does not render at this point of the series"],
-    };
-  }
-  if (newWith instanceof Error)
-    return {
-      stops: [`the patch now breaks the render: ${placedMessage(newWith)}`],
-      warnings: [],
-    };
-  return compareEffects({
-    before: { without: oldWithout, with: oldWith },
-    after: { without: newWithout, with: newWith },
-  });
-}
-
-function previewer(project: Project, release: Release): Preview {
-  const { releases = [] } = project.clusters.find(({ name }) => name === release.cluster) ?? {};
-  const dependencies = new Map(
-    releases
-      .filter(({ name }) => release.dependsOn.includes(name))
-      .map((each) => [each, new RenderedPackage(project.root, each.cluster, each.name).kinds]),
-  );
-  const load = cachedLoad(loadPackage);
-  const previews = new Map<Tree, ReturnType<Preview>>();
-  return (tree) =>
-    remember(previews, tree, async () => {
-      try {
-        const loaded = await load({ project, release, dependencies }, { tree, folder: vendorFolder(release.vendored) });
-        // Steady objects hold no random value, so whatever differs between two renders is a real change.
-        const objects = loaded.steady ?? loaded.objects;
-        const duplicateKeys = objects.flatMap((object, at) =>
-          loaded.duplicateKeys
-            .filter(({ index }) => index === at)
-            .map(({ key }) => ({ object: identityOf(object), key })),
-        );
-        return { objects, duplicateKeys };
-      } catch (error) {
-        if (error instanceof KubegraftError) return error;
-        throw error;
-      }
-    });
+  return { changes: [...changes.values()], notices };
 }

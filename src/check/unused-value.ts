@@ -1,0 +1,119 @@
+// Finds the values that no cluster's render depends on. Only keys that the chart does not declare are suspected, and
+// each of those is tested by rendering the chart without it.
+
+import { asUserError } from "../base/errors.ts";
+import { groupBy } from "../base/lists.ts";
+import { sha256 } from "../base/tree.ts";
+import { formatPath } from "../objects/field-path.ts";
+import type { Fields } from "../objects/object.ts";
+import { writeYaml } from "../objects/write-yaml.ts";
+import { effectPartsOf } from "../patch/effect/fates.ts";
+import { historiesOf } from "../patch/effect/histories.ts";
+import type { Release } from "../project/clusters.ts";
+import type { Project } from "../project/project.ts";
+import { readVendored } from "../project/vendored.ts";
+import { dependencyApis } from "../render/job.ts";
+import { cacheGet, cacheKey, cachePut } from "../system/cache.ts";
+import { declaredKeys, likelyKey, undeclaredPart } from "../update/guard/declared-values.ts";
+import { Previewer } from "../update/guard/preview.ts";
+import { isOff, type KeyPath, SetValues, startsWith } from "../update/guard/set-values.ts";
+import type { Finding } from "./finding.ts";
+
+/** A key that the chart does not declare. */
+interface TestedKey {
+  readonly path: KeyPath;
+  readonly isUsed: boolean;
+  readonly fix: string;
+}
+
+/** `digests` are those of the vendored trees, by package. */
+export async function unusedValue(project: Project, digests: ReadonlyMap<string, string>): Promise<Finding[]> {
+  const releases = project.clusters.flatMap((cluster) => cluster.releases).filter(({ values }) => values.length > 0);
+  const tested = await Promise.all(
+    releases.map((release) =>
+      testedKeys(project, release, digests.get(release.vendored)).catch((error) => {
+        // The rule stale-render reports a package that cannot be read or rendered.
+        asUserError(error);
+        return [];
+      }),
+    ),
+  );
+  // One file may serve several clusters or packages, and a key that works for any of them is in use.
+  return [...groupBy(tested.flat(), ({ place, path }) => `${place} ${formatPath(path)}`).values()]
+    .flatMap((uses) => (uses.some(({ isUsed }) => isUsed) ? [] : uses.slice(0, 1)))
+    .map(({ release, path, place, fix }) => ({
+      rule: "unused-value",
+      severity: "warning",
+      package: release.name,
+      message: `the value ${formatPath(path)} has no effect on any object`,
+      place,
+      fix,
+      object: `Value/${path.join(".")}`,
+    }));
+}
+
+async function testedKeys(
+  project: Project,
+  release: Release,
+  digest: string | undefined,
+): Promise<(TestedKey & { release: Release; place: string })[]> {
+  const [values, previewer] = [new SetValues(project, release), new Previewer(project, release)];
+  const settings = { ...release, cluster: undefined, values: sha256(writeYaml([...values.layers])) };
+  const key = cacheKey("unused-values", [digest, settings, dependencyApis(previewer.job), project.lock.helm]);
+  const known = cacheGet<TestedKey[]>(key);
+  const keys = known ?? (await testKeys(previewer, values));
+  if (known === undefined) cachePut(key, keys);
+  return keys.map((each) => ({ ...each, release, place: values.placeOf(each.path) }));
+}
+
+async function testKeys(previewer: Previewer, values: SetValues): Promise<TestedKey[]> {
+  const { project, release } = previewer;
+  const { tree } = readVendored(project.root, release.vendored);
+  const declared = await declaredKeys(tree, release);
+  const { leaves } = values;
+  const parts = leaves.flatMap(({ path }) => [undeclaredPart(path, declared)].filter((part) => part !== undefined));
+  if (parts.length === 0) return [];
+  const real = await previewer.of(tree);
+  if (real instanceof Error) throw real;
+
+  const changesRender = async (layers: readonly Fields[]): Promise<boolean> => {
+    const other = await previewer.withValues(tree, layers);
+    if (other instanceof Error) return true;
+    const pair = { without: other, with: real };
+    return historiesOf(pair, pair).flatMap(effectPartsOf).length > 0;
+  };
+  const test = async (path: KeyPath): Promise<TestedKey> => {
+    const below = leaves.filter((leaf) => startsWith(leaf.path, path));
+    // A switch that is off does what its absence does, so it is also tried turned on.
+    const turnedOn = below.filter(({ value }) => isOff(value)).map((leaf) => setTo(leaf.path, true));
+    const isUsed =
+      (await changesRender(values.without([path]))) ||
+      (turnedOn.length > 0 && (await changesRender([...values.layers, ...turnedOn])));
+    return {
+      path,
+      isUsed,
+      fix: fixFor(
+        path,
+        below.map((leaf) => leaf.path),
+        declared,
+      ),
+    };
+  };
+  return Promise.all([...new Map(parts.map((path) => [formatPath(path), path])).values()].map(test));
+}
+
+function setTo([key = "", ...rest]: KeyPath, value: boolean): Fields {
+  return { [key]: rest.length > 0 ? setTo(rest, value) : value };
+}
+
+function fixFor(path: KeyPath, below: readonly KeyPath[], declared: readonly KeyPath[]): string {
+  const isNested = below.every((leaf) => leaf.length > 1 && undeclaredPart(leaf.slice(1), declared) === undefined);
+  if (path.length === 1 && isNested)
+    return `The chart reads these keys at the top. Move them out of ${formatPath(path)}.`;
+  const likely =
+    likelyKey(
+      path,
+      declared.map((key) => key.slice(0, path.length)),
+    ) ?? likelyKey(below[0] ?? path, declared);
+  return `${likely ? `Did you mean ${likely}? ` : ""}Correct the key, or remove it.`;
+}
