@@ -30,7 +30,7 @@ export interface EffectVerdict {
 /** Judges whether a text patch, carried over an upgrade, still does to the rendered objects what it did. */
 export function compareEffects({ before, after }: UpgradeRenders): EffectVerdict {
   const parts = historiesOf(before, after).flatMap(effectPartsOf);
-  const fields = parts.some((part) => part.after) ? judgeEffect(parts) : judgeNoEffect(parts);
+  const fields = judgeEffect(parts);
   const duplicates = judgeDuplicateKeys(before, after);
   return {
     stops: [...duplicates.stops, ...fields.stops],
@@ -52,21 +52,17 @@ function judgeDuplicateKeys(before: WithAndWithout<SteadyRender>, after: WithAnd
   return verdict;
 }
 
-function judgeNoEffect(parts: readonly EffectPart[]): EffectVerdict {
-  if (parts.length === 0) return { stops: [], warnings: [] };
-  const missed = placesOf(withFate(parts, "lost", "orphaned"));
-  const reason =
-    missed.length > 0 ? `it used to change ${abbreviate(missed, 3)}` : "upstream now gives the same result";
-  return { stops: [], warnings: [`the patch no longer changes anything: ${reason}`] };
-}
-
 function judgeEffect(parts: readonly EffectPart[]): EffectVerdict {
   // A change to an object that is new upstream is expected in two cases. A patched helper template changes new objects
   // just as it changes the old ones. Or the patch had no effect before, and upstream has now switched its template on.
   const patterns = new Set(withFate(parts, "kept", "altered").flatMap(patternsOf));
   const wasIdle = !parts.some((part) => part.before);
+  // A change that leaves one item of an object and reaches another has slipped, even if the patch repeats it elsewhere.
+  const vacancies = new Set(withFate(parts, "orphaned").map(({ object, signature }) => `${object} ${signature}`));
   const isExpected = (part: EffectPart): boolean =>
-    part.fate === "spread" && (wasIdle || patternsOf(part).some((pattern) => patterns.has(pattern)));
+    part.fate === "spread" &&
+    !vacancies.has(`${part.object} ${part.signature}`) &&
+    (wasIdle || patternsOf(part).some((pattern) => patterns.has(pattern)));
 
   const strays = placesOf(withFate(parts, "strayed", "spread").filter((part) => !isExpected(part)));
   const losses = placesOf(withFate(parts, "lost"));
@@ -75,18 +71,28 @@ function judgeEffect(parts: readonly EffectPart[]): EffectVerdict {
   const vacated = [...losses, ...orphans];
   const instead = vacated.length > 0 ? ` instead of ${abbreviate(vacated, 3)}` : ", which it used to leave alone";
 
+  const say = (fate: EffectFate, message: (place: string) => string): string[] =>
+    placesOf(withFate(parts, fate)).map(message);
+  const isIdle = !parts.some((part) => part.after);
+  const isAbsorbed = isIdle && vacated.length === 0 && parts.length > 0;
+  // If nothing is left of the patch, only the user can tell whether something else has taken over its target's job.
+  const removals =
+    strays.length > 0 ? [] : orphans.map((place) => `upstream removed what the patch changed at ${place}`);
+
   return {
     stops: [
       ...strays.map((place) => `the patch now changes ${place}${instead}`),
       ...(strays.length > 0 ? [] : losses.map((place) => `the patch no longer makes its change to ${place}`)),
-      ...placesOf(withFate(parts, "overriding")).map(
-        (place) => `upstream now sets ${place} itself, and the patch overrides or repeats it`,
-      ),
+      ...(isIdle ? removals : []),
+      ...say("overriding", (place) => `upstream now sets ${place} itself, and the patch overrides or repeats it`),
+      ...say("defeated", (place) => `upstream now sets ${place} again after the patch does, and the last one wins`),
+      ...say("widened", (place) => `upstream now applies ${place} to more than the patch was written for`),
     ],
     warnings: [
+      ...(isAbsorbed ? ["the patch no longer changes anything: upstream now gives the same result"] : []),
       ...(reached.length > 0 ? [`the patch now also changes ${abbreviate(reached, 3)}, new in this version`] : []),
-      ...(strays.length > 0 ? [] : orphans.map((place) => `upstream removed what the patch changed at ${place}`)),
-      ...placesOf(withFate(parts, "altered")).map((place) => `the patch now gives ${place} another value`),
+      ...(isIdle ? [] : removals),
+      ...say("altered", (place) => `the patch now gives ${place} another value`),
     ],
   };
 }

@@ -1,3 +1,5 @@
+import { factsOf } from "./comebacks.ts";
+import { flagOf, isDefeated } from "./defeats.ts";
 import { ANY_ITEM, type FlatObject, isKeyedItem, minus, valuesIn, withoutVersions } from "./flatten.ts";
 import type { ObjectHistory, WithAndWithout } from "./histories.ts";
 
@@ -13,6 +15,10 @@ export type EffectFate =
   | "orphaned"
   /** The patch no longer makes this change, and neither does upstream. */
   | "lost"
+  /** The patch still makes this change, but a later variable or flag of the same name now overrides it. */
+  | "defeated"
+  /** The patch adds to a list item that upstream has extended to other subjects, such as a rule for more resources. */
+  | "widened"
   /** The patch used to add a value, and now overrides or repeats a value of upstream's. */
   | "overriding"
   /** The patch now changes something that both versions have, and that it used to leave alone. */
@@ -46,8 +52,9 @@ export function effectPartsOf(history: ObjectHistory): EffectPart[] {
   const slots = new Map([...before.without, ...before.with, ...after.without, ...after.with]);
   return [...slots].flatMap(([name, { steps }]) => {
     const [was, is] = [editOf(before, name), editOf(after, name)];
-    const fate = leavesEntryAlone(history, name) ? "lost" : fateOf(history, steps, was, is);
-    if (fate === undefined) return [];
+    const inPlace = fateOf(history, steps, was, is);
+    if (inPlace === undefined) return [];
+    const fate = was && hasMoved(history, name, inPlace, was) ? "lost" : inPlace;
     const { gained = [] } = is ?? was ?? {};
     const signature = `${steps.at(-1)} ${gained.map(withoutVersions).sort()}`;
     const depth = depthOf(was ? before : after, steps);
@@ -61,13 +68,14 @@ function existenceEdit({ without, with: patched }: WithAndWithout<FlatObject>): 
 }
 
 /** Judges an object that the patch adds or removes by its presence alone, as its fields follow upstream's helpers. */
-function judgeExistence({ name, before, after }: ObjectHistory): EffectPart {
+function judgeExistence(history: ObjectHistory): EffectPart {
+  const { name, before, after } = history;
   const [was, is] = [existenceEdit(before), existenceEdit(after)];
   const changesFields = [...after.with.keys()].some((slot) => editOf(after, slot));
   const judge = (): EffectFate => {
     if (was === is) return "kept";
     if (was === undefined) return before.without.has("") ? "strayed" : "spread";
-    if (was === "removes") return after.with.has("") ? "lost" : "absorbed";
+    if (was === "removes") return after.with.has("") || hasDissolved(history) ? "lost" : "absorbed";
     if (!after.with.has("")) return "lost";
     return changesFields ? "overriding" : "absorbed";
   };
@@ -91,14 +99,18 @@ function editOf(flat: WithAndWithout<FlatObject>, name: string): SlotEdit | unde
   return edit.gained.length + edit.dropped.length > 0 ? edit : undefined;
 }
 
-/**
- * Whether a list entry that the patch used to change is now rendered unchanged. A slot's values cannot show that,
- * because they pool all items of a list without keys, such as a Role's `rules`.
- */
-function leavesEntryAlone({ before, after }: ObjectHistory, name: string): boolean {
-  const entriesIn = (flat: FlatObject): string[] => flat.get(name)?.entries ?? [];
-  const changed = new Set(minus(entriesIn(before.without), entriesIn(before.with)));
-  return minus(entriesIn(after.with), entriesIn(before.with)).some((entry) => changed.has(entry));
+/** Whether most of what the list items of a removed object held has turned up in other objects. */
+function hasDissolved({ before, hasArrived }: ObjectHistory): boolean {
+  const facts = [...before.without.values()].flatMap((slot) => factsOf(slot, slot.values));
+  return facts.filter(hasArrived).length > facts.length / 2;
+}
+
+/** Whether something that upstream seems to have removed has only moved to another list item or object. */
+function hasMoved({ before, hasArrived }: ObjectHistory, name: string, fate: EffectFate, was: SlotEdit): boolean {
+  const slot = before.without.get(name) ?? before.with.get(name);
+  if (slot === undefined) return false;
+  if (fate === "orphaned") return slot.about.some(hasArrived);
+  return fate === "absorbed" && was.gained.length === 0 && factsOf(slot, was.dropped).some(hasArrived);
 }
 
 function fateOf(
@@ -109,6 +121,8 @@ function fateOf(
 ): EffectFate | undefined {
   if (was === undefined) return is && judgeNewEdit(history, steps);
   if (is && overrides(history, steps, was, is)) return "overriding";
+  if (is && isDefeated(history, steps, was.gained, is.gained)) return "defeated";
+  if (is && was.dropped.length === 0 && isWidened(history, steps.join(""))) return "widened";
   if (!is && ownersOf(steps).some((owner) => history.before.without.has(owner) && !history.after.without.has(owner))) {
     return was.gained.length > 0 ? "orphaned" : "absorbed";
   }
@@ -126,9 +140,28 @@ function fateOf(
   const newlyRendered = new Set(minus(view(valuesIn(after.with, name)), view(valuesIn(before.with, name))));
   const returned = minus(view(was.dropped), view(is?.dropped)).some((value) => newlyRendered.has(value));
 
-  if (returned || missing.length > substitutes.length) return "lost";
+  if (returned || isBack(history, steps, was) || missing.length > substitutes.length) return "lost";
   if (!is) return "absorbed";
   return missing.length > 0 && minus(view(is.dropped), view(was.dropped)).length === 0 ? "altered" : "kept";
+}
+
+/** Whether a field, list value or flag that the patch got rid of is there again, with whatever value. */
+function isBack({ before, after }: ObjectHistory, steps: readonly string[], was: SlotEdit): boolean {
+  const [old, current] = [valuesIn(before.with, steps.join("")), valuesIn(after.with, steps.join(""))];
+  if (steps.at(-1) !== ANY_ITEM) return old.length === 0 && current.length > 0;
+  const nameOf = (value: string): string => flagOf(value) ?? withoutVersions(value);
+  const [had, has] = [new Set(old.map(nameOf)), new Set(current.map(nameOf))];
+  return was.dropped.map(nameOf).some((name) => has.has(name) && !had.has(name));
+}
+
+/** Whether the slot's item keeps a subject and gains another. A part of an old subject, like `pods/log`, is not new. */
+function isWidened({ before, after }: ObjectHistory, name: string): boolean {
+  const [old, current] = [before.with.get(name), after.with.get(name)];
+  // A patch that adds a subject of its own does nothing to upstream's other subjects.
+  if (!old || !current || old.about.some((subject) => subject.includes(`[${old.inItem.slice(1, -2)}=`))) return false;
+  const known = new Set(old.about.map((subject) => subject.replace(/(\/.*)?\]$/, "")));
+  const isKnown = current.about.map((subject) => known.has(subject.replace(/(\/.*)?\]$/, "")));
+  return isKnown.includes(true) && isKnown.includes(false);
 }
 
 function judgeNewEdit({ before, after }: ObjectHistory, steps: readonly string[]): EffectFate {
@@ -154,7 +187,7 @@ function overrides({ before, after }: ObjectHistory, steps: readonly string[], w
 }
 
 function flagsIn(values: readonly string[]): string[] {
-  return values.flatMap((value) => /^--?[a-z][\w.-]*(?==|$)/i.exec(value)?.[0] ?? []);
+  return values.flatMap((value) => flagOf(value) ?? []);
 }
 
 /** Lists the names of the slots from the top of the object down to the slot at `steps`. */

@@ -1,19 +1,23 @@
-import { formatStep, type ItemKey } from "../../objects/field-path.ts";
-import { itemKeyOf, type Shape, shapeOf } from "../../objects/merge-keys.ts";
+import { formatStep } from "../../objects/field-path.ts";
+import { type Shape, shapeOf } from "../../objects/merge-keys.ts";
 import { isFields, type Value } from "../../objects/object.ts";
-import { writeYaml } from "../../objects/write-yaml.ts";
+import { namesOf } from "./item-names.ts";
 
-/** The path step for every item of a list without keys. Indexes are not used, as they shift between versions. */
+/** The path step for every list item that has no step of its own. Indexes are not used, as they shift. */
 export const ANY_ITEM = "[]";
 
 /** Everything that an object holds at one path. */
 export interface FieldSlot {
   /** The formatted steps of the path. Joined, they are the slot's name. */
   readonly steps: readonly string[];
-  /** The scalars at this path, in no particular order. A multi-line string counts as one value per line. */
+  /** The scalars at this path, in order. A multi-line string counts as one value per line. */
   readonly values: string[];
-  /** The maps at this path that are items of a list without keys, each as canonical text. */
-  readonly entries: string[];
+  /** The values that belong to a variable which the same list sets again later. */
+  readonly shadowed: string[];
+  /** What the nearest enclosing list item with a name is about, such as `.rules[resources=pods]`. */
+  readonly about: readonly string[];
+  /** The path from that item to this slot. */
+  readonly inItem: string;
 }
 
 /**
@@ -22,27 +26,66 @@ export interface FieldSlot {
  */
 export type FlatObject = ReadonlyMap<string, FieldSlot>;
 
-/** Flattens an object. `objects` has more than one member only when a render repeats an identity. */
-export function flatten(objects: readonly Value[], shape: Shape = shapeOf(objects[0])): FlatObject {
+/** Gives the path step to a list item, if it has one of its own. */
+export type ItemSteps = (list: readonly Value[], index: number) => string | undefined;
+
+type Place = Pick<FieldSlot, "steps" | "about" | "inItem"> & { readonly isShadowed: boolean };
+
+/**
+ * Flattens an object. `objects` has more than one member only when a render repeats an identity. Where
+ * `itemSteps` gives no step, the step to an item is its key, and the items without one are pooled.
+ */
+export function flatten(
+  objects: readonly Value[],
+  shape: Shape = shapeOf(objects[0]),
+  itemSteps?: ItemSteps,
+): FlatObject {
   const flat = new Map<string, FieldSlot>();
-  const visit = (value: Value | undefined, shape: Shape, steps: readonly string[]): void => {
+  const visit = (value: Value | undefined, shape: Shape, place: Place): void => {
     if (value === undefined || value === null) return;
+    const { steps, about, inItem, isShadowed } = place;
     const name = steps.join("");
-    const slot = flat.get(name) ?? { steps, values: [], entries: [] };
+    const slot = flat.get(name) ?? { steps, about, inItem, values: [], shadowed: [] };
     flat.set(name, slot);
-    if (Array.isArray(value)) {
-      for (const item of value) visit(item, shape.item(), [...steps, stepTo(itemKeyOf(item, shape))]);
-    } else if (isFields(value)) {
-      if (steps.at(-1) === ANY_ITEM) slot.entries.push(writeYaml(value));
-      for (const [key, child] of Object.entries(value)) visit(child, shape.field(key), [...steps, formatStep(key)]);
-    } else for (const line of linesOf(String(value))) slot.values.push(line);
+    if (Array.isArray(value)) visitItems(value, shape, place);
+    else if (isFields(value)) {
+      for (const [key, child] of Object.entries(value)) {
+        const step = formatStep(key);
+        visit(child, shape.field(key), { steps: [...steps, step], about, inItem: inItem + step, isShadowed });
+      }
+    } else {
+      for (const line of linesOf(String(value))) {
+        slot.values.push(line);
+        if (isShadowed) slot.shadowed.push(line);
+      }
+    }
   };
-  for (const object of objects) visit(object, shape, []);
+  const visitItems = (list: readonly Value[], shape: Shape, { steps, about, inItem, isShadowed }: Place): void => {
+    const field = steps.at(-1) ?? "";
+    const named = list.map((item) => namesOf(item, shape));
+    const keys = named.map(({ isKey, names }) => (isKey ? names[0] : undefined));
+    const holdsVariables = /env(s|vars)?$/i.test(field);
+    list.forEach((item, index) => {
+      const [key, names = []] = [keys[index], named[index]?.names];
+      visit(item, shape.item(), {
+        steps: [...steps, itemSteps?.(list, index) ?? key ?? ANY_ITEM],
+        about: names.length > 0 ? names.map((name) => field + name) : about,
+        inItem: names.length > 0 ? "" : inItem + ANY_ITEM,
+        isShadowed: isShadowed || (holdsVariables && key !== undefined && keys.includes(key, index + 1)),
+      });
+    });
+  };
+  for (const object of objects) visit(object, shape, { steps: [], about: [], inItem: "", isShadowed: false });
   return flat;
 }
 
-export function stepTo(key: ItemKey | undefined): string {
-  return key ? formatStep(key) : ANY_ITEM;
+/** Lists the values that survive a rename and an upgrade. The own name, list keys and versions are masked. */
+export function traitsOf(flat: FlatObject, ignored: readonly string[], ownName?: string): string[] {
+  return [...flat].flatMap(([name, { steps, values }]) => {
+    if (ignored.includes(name)) return [];
+    const place = steps.map((step) => (isKeyedItem(step) ? ANY_ITEM : step)).join("");
+    return values.map((value) => `${place} ${value === ownName ? "" : withoutVersions(value)}`);
+  });
 }
 
 export function isKeyedItem(step: string): boolean {

@@ -2,8 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import { groupBy } from "../../base/lists.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { describeObject, identityOf, type KubeObject } from "../../objects/object.ts";
+import { arrivalsBetween, type HasArrived } from "./comebacks.ts";
 import { type FlatObject, flatten } from "./flatten.ts";
-import { followRenames, type Inventory, matchObjects } from "./successors.ts";
+import { followItems, inEachRender } from "./lineages.ts";
+import { type Inventory, matchObjects } from "./successors.ts";
 
 /** A value taken from two renders of one upstream version: without the patch and with it. */
 export interface WithAndWithout<T> {
@@ -17,6 +19,8 @@ export interface ObjectHistory {
   readonly name: string;
   readonly before: WithAndWithout<FlatObject>;
   readonly after: WithAndWithout<FlatObject>;
+  /** Tells what is new anywhere in the render, in this object or another. */
+  readonly hasArrived: HasArrived;
 }
 
 /** One object in one upstream version. A list is empty if the render lacks the object. */
@@ -35,9 +39,10 @@ export function historiesOf(before: RenderPair, after: RenderPair): ObjectHistor
     ...[...old].map(([id, pair]) => [pair, current.get(successors.get(id) ?? "") ?? ABSENT] as const),
     ...[...current].filter(([id]) => !claimed.has(id)).map(([, pair]) => [ABSENT, pair] as const),
   ];
+  const hasArrived = arrivalsBetween(before.with.objects, after.with.objects);
   return upgrades
     .filter((upgrade) => upgrade.some((pair) => !isDeepStrictEqual(pair.without, pair.with)))
-    .map(([was, is]) => historyOf(was, is));
+    .map(([was, is]) => historyOf(was, is, hasArrived));
 }
 
 /** Pairs each object with its patched form. A patch may rename an object, directly or through a content hash. */
@@ -59,18 +64,16 @@ function asUpstreamHasThem(all: ReadonlyMap<string, ObjectPair>): Inventory {
   return new Map([...all].map(([id, { without, with: patched }]) => [id, without.length > 0 ? without : patched]));
 }
 
-function historyOf(was: ObjectPair, is: ObjectPair): ObjectHistory {
+function historyOf(was: ObjectPair, is: ObjectPair, hasArrived: HasArrived): ObjectHistory {
   const [newest] = [...is.without, ...is.with, ...was.without, ...was.with];
   const shape = shapeOf(newest);
-  const lineage = { old: was.without[0], patched: was.with[0], current: is.without[0] };
-  const underNewNames = (objects: readonly KubeObject[]): FlatObject =>
-    flatten(
-      objects.map((object) => followRenames(object, lineage, shape)),
-      shape,
-    );
+  const objects = { old: was.without, oldPatched: was.with, current: is.without, currentPatched: is.with };
+  const steps = followItems(objects, shape);
+  const flat = inEachRender((render) => flatten(objects[render], shape, steps[render]));
   return {
     name: newest ? describeObject(newest) : "",
-    before: { without: underNewNames(was.without), with: underNewNames(was.with) },
-    after: { without: flatten(is.without, shape), with: flatten(is.with, shape) },
+    before: { without: flat.old, with: flat.oldPatched },
+    after: { without: flat.current, with: flat.currentPatched },
+    hasArrived,
   };
 }

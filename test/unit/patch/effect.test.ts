@@ -71,7 +71,133 @@ describe("where the patch lands", () => {
     const upstream = role(rule("secrets"), rule("pods"));
     expect(judge(before, [upstream, role(rule("secrets"), rule("pods", "delete"))])).toEqual(SILENT);
     expect(judge(before, [role(rule("pods", "list")), role(rule("pods", "list", "delete"))])).toEqual(SILENT);
-    expect(judge(before, [upstream, role(rule("secrets", "delete"), rule("pods"))])).toEqual(stop(/rules of Role/));
+    expect(judge(before, [upstream, role(rule("secrets", "delete"), rule("pods"))])).toEqual(
+      stop(/resources=secrets.* instead of .*resources=pods/),
+    );
+  });
+});
+
+describe("list items without a name", () => {
+  const rule = (resources: string, verbs: string) => ({ resources: resources.split(" "), verbs: verbs.split(" ") });
+  const role = (...rules: Fields[]) => object("Role", "web", { rules });
+  const alert = (name: string, severity = "warning", fields: Fields = {}) => ({
+    ...{ alert: name, expr: `${name} > 0`, for: "5m", labels: { severity } },
+    ...fields,
+  });
+  const alerts = (...rules: Fields[]) => object("PrometheusRule", "web", { spec: { groups: [{ name: "a", rules }] } });
+  const GRANTS: Renders = [role(rule("pods", "get list")), role(rule("pods", "get list delete"))];
+  const MUTES: Renders = [alerts(alert("Down")), alerts(alert("Down", "none"))];
+
+  test("a verb stays with its rule, though a new rule looks more like the old one", () => {
+    const upgraded = (pods = "", secrets = "") =>
+      role(rule("pods pods/log", `get list watch${pods}`), rule("secrets", `get list${secrets}`));
+    expect(judge(GRANTS, [upgraded(), upgraded(" delete")])).toEqual(SILENT);
+    expect(judge(GRANTS, [upgraded(), upgraded("", " delete")])).toEqual(stop(/resources=secrets.* instead of/));
+  });
+
+  test("a rule for something else is not the same rule, even as the only one", () => {
+    const after: Renders = [role(rule("secrets", "get list")), role(rule("secrets", "get list delete"))];
+    expect(judge(GRANTS, after)).toEqual(stop(/resources=secrets.* instead of/));
+  });
+
+  test("an added verb stops when its rule gains a resource, and an added resource does not", () => {
+    const wider = role(rule("pods secrets", "get list"));
+    expect(judge(GRANTS, [wider, role(rule("pods secrets", "get list delete"))])).toEqual(stop(/to more than/));
+    const before: Renders = [GRANTS[0], role(rule("pods nodes", "get list"))];
+    expect(judge(before, [wider, role(rule("pods secrets nodes", "get list"))])).toEqual(SILENT);
+  });
+
+  test("a severity stays with its alert, through an edit and a rename", () => {
+    const upgraded = (down?: string, slow?: string) => alerts(alert("Down", down, { for: "9m" }), alert("Slow", slow));
+    expect(judge(MUTES, [upgraded(), upgraded("none")])).toEqual(SILENT);
+    expect(judge(MUTES, [upgraded(), upgraded(undefined, "none")])).toEqual(stop(/alert=Slow.* instead of .*=Down/));
+    const renamed = (severity?: string) => alerts(alert("Slow"), alert("Gone", severity, { expr: "Down > 0" }));
+    expect(judge(MUTES, [renamed(), renamed("none")])).toEqual(SILENT);
+  });
+
+  test("a change that slips to a new item stops, though the patch makes it elsewhere too", () => {
+    const muting = (...names: string[]): Renders => [
+      alerts(...names.map((name) => alert(name))),
+      alerts(...names.map((name) => alert(name, "none"))),
+    ];
+    expect(judge(muting("A", "B"), muting("A", "C"))).toEqual(stop(/alert=C.* instead of .*alert=B/));
+    expect(judge(muting("A", "B"), muting("A", "B", "C"))).toEqual(warning(/also changes/));
+  });
+
+  test("two equally likely successors stop", () => {
+    const sinks = (...items: Fields[]) => object("Logging", "web", { sinks: items });
+    const sink = (zone: string, fields?: Fields) => ({ format: "json", level: "info", zone, ...fields });
+    const before: Renders = [sinks(sink("a")), sinks(sink("a", { tls: true }))];
+    const upgraded = (zone: string): Renders => [
+      sinks(sink(zone), sink("c")),
+      sinks(sink(zone, { tls: true }), sink("c")),
+    ];
+    expect(judge(before, upgraded("a"))).toEqual(SILENT);
+    expect(judge(before, upgraded("b"))).toEqual(stop(/sinks\[0\].tls/));
+  });
+
+  test("a list that is replaced whole may have any default", () => {
+    const tolerating = (...keys: string[]) =>
+      object("Pod", "web", { spec: { tolerations: keys.map((key) => ({ key, operator: "Exists" })) } });
+    const after: Renders = [tolerating("a", "b"), tolerating("mine")];
+    expect(judge([tolerating("a"), tolerating("mine")], after).stops).toEqual([]);
+  });
+
+  test("a removed rule is absorbed if upstream drops it, but not if it comes back in another object", () => {
+    const [pods, secrets] = [rule("pods", "get"), rule("secrets", "get")];
+    const before: Renders = [role(pods, secrets), role(pods)];
+    const moved = [role(pods), object("ClusterRole", "other", { rules: [rule("secrets", "list")] })];
+    expect(judge(before, [role(pods), role(pods)])).toEqual(warning(/upstream now gives the same/));
+    expect(judge(before, [moved, moved]).stops).toEqual([expect.stringMatching(/no longer .*resources=secrets/)]);
+    const folded = role(pods, secrets);
+    const separate = [role(pods), object("Role", "other", { rules: [secrets] })];
+    expect(judge([separate, role(pods)], [folded, folded])).toEqual(stop(/no longer .* Role shop\/other/));
+  });
+
+  test("upstream's removal of the only item that the patch changed stops, and of one among others warns", () => {
+    expect(judge(MUTES, [alerts(alert("Slow")), alerts(alert("Slow"))])).toEqual(stop(/upstream removed .*=Down/));
+    const both: Renders = [alerts(alert("Down"), alert("Up")), alerts(alert("Down", "none"), alert("Up", "none"))];
+    expect(judge(both, MUTES)).toEqual(warning(/upstream removed .*alert=Up/));
+  });
+});
+
+describe("a later setting of the same name", () => {
+  const variable = (value: string) => ({ name: "TELEMETRY", value });
+  const changing = (...later: Fields[]): Renders => [
+    web({ env: [variable("on"), ...later] }),
+    web({ env: [variable("off"), ...later] }),
+  ];
+  const flags = (theirs: string, ours: string, around = "*"): Renders => [
+    web({ args: around.replace("*", theirs).split(" ") }),
+    web({ args: around.replace("*", ours).split(" ") }),
+  ];
+
+  test("defeats a changed variable, unless it has the patch's value", () => {
+    expect(judge(changing(), changing(variable("on")))).toEqual(stop(/TELEMETRY.* last one wins/));
+    const fromSecret = { name: "TELEMETRY", valueFrom: { secretKeyRef: { name: "a", key: "b" } } };
+    expect(judge(changing(), changing(fromSecret))).toEqual(stop(/last one wins/));
+    expect(judge(changing(), changing(variable("off")))).toEqual(SILENT);
+  });
+
+  test.each([
+    ["--v=1", "--v=5"],
+    ["--v 1", "--v 5"],
+  ])("defeats the flag %s, and an earlier one does not", (theirs, ours) => {
+    expect(judge(flags(theirs, ours), flags(theirs, ours, "* --a --v=2"))).toEqual(stop(/args .* last one wins/));
+    expect(judge(flags(theirs, ours), flags(theirs, ours, "--v=2 * --a"))).toEqual(SILENT);
+  });
+
+  test("leaves alone a flag that upstream always repeated", () => {
+    const before = flags("--to=b", "--to=mine", "--to=a *");
+    expect(judge(before, flags("--to=b", "--to=mine", "--to=a * --to=c"))).toEqual(SILENT);
+  });
+
+  test("brings back a removed variable or flag", () => {
+    expect(judge([web({ args: ["--a", "--v=1"] }), web({ args: ["--a"] })], flags("--a --v=2", "--a --v=2"))).toEqual(
+      stop(/no longer .*args of/),
+    );
+    const repeated: Renders = [web({ env: [variable("on"), variable("yes")] }), web({ env: [variable("yes")] })];
+    expect(judge([web({ env: [variable("on")] }), web({ env: [] })], repeated)).toEqual(stop(/TELEMETRY/));
   });
 });
 
@@ -161,9 +287,12 @@ describe("upstream sets the same thing", () => {
 describe("a shrinking effect", () => {
   const BOTH = adding({}, { ...PROBE, tty: true });
 
-  test("losing a part stops, and losing all warns", () => {
+  test("losing a part stops, and so does losing all", () => {
     expect(judge(BOTH, adding({}, { tty: true }))).toEqual(stop(/no longer makes its change to .*startupProbe of/));
-    expect(judge(BOTH, adding({}, {}))).toEqual(warning(/no longer changes anything: it used to change/));
+    expect(judge(BOTH, adding({}, {}))).toEqual({
+      stops: [expect.stringMatching(/no longer .*startupProbe of/), expect.stringMatching(/no longer .*tty of/)],
+      warnings: [],
+    });
   });
 
   test("a value that now renders empty is lost, and one that differs is a warning", () => {
