@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Outlook } from "../update/outdated.ts";
+import type { Outlook, Versions } from "../update/outdated.ts";
 import { examples, namedPackages, onRun } from "./command.ts";
-import { patchLines } from "./package-reports.ts";
+import { listedSources, patchLines, sourceLabel } from "./package-reports.ts";
 import { table } from "./terminal.ts";
 
 export function addOutdated(program: Command): void {
@@ -14,20 +14,27 @@ export function addOutdated(program: Command): void {
     const { outdated } = await import("../update/outdated.ts");
     const packages = await outdated(await read(), namedPackages(args));
     for (const { name, error } of packages) if (error) terminal.fail(error, name);
-    const [heading = "", ...rows] = table([
-      ["PACKAGE", "CURRENT", "ALLOWED", "NEWEST"],
-      ...packages.map(({ name, current, allowed, newest }) => [name, current ?? "-", allowed ?? "?", newest ?? "?"]),
+    const groups = packages.map((outlook) => [
+      row(outlook.name, outlook),
+      ...listedSources(outlook.sources).map((source) => row(sourceLabel(source), source)),
     ]);
+    const [heading = "", ...rows] = table([["PACKAGE", "CURRENT", "ALLOWED", "NEWEST"], ...groups.flat()]);
     terminal.result({ packages }, [
       heading,
-      ...packages.flatMap((outlook, index) => [rows[index] ?? "", ...verdictLines(outlook)]),
+      ...packages.flatMap((outlook, index) => [...rows.splice(0, groups[index]?.length), ...verdictLines(outlook)]),
     ]);
   });
 }
 
-function verdictLines({ current, allowed, newest, patches, patchesOnNewest = [] }: Outlook): string[] {
+function row(label: string, { current, allowed, newest }: Versions): string[] {
+  return [label, current ?? "-", allowed ?? "?", newest ?? "?"];
+}
+
+function verdictLines({ allowed, newest, sources, patches, patchesOnNewest = [] }: Outlook): string[] {
+  const moves = sources.some((source) => source.allowed !== source.current);
+  const [onAllowed, onNewest] = listedSources(sources).length > 0 ? ["the allowed", "the newest"] : [allowed, newest];
   return [
-    ...(allowed === current ? [] : patchLines(patches, `  on ${allowed}: `)),
-    ...patchLines(patchesOnNewest, `  on ${newest}: `),
+    ...(moves ? patchLines(patches, `  on ${onAllowed}: `) : []),
+    ...patchLines(patchesOnNewest, `  on ${onNewest}: `),
   ];
 }

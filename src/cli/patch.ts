@@ -1,29 +1,17 @@
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { UsageError } from "../base/errors.ts";
 import { abbreviate } from "../base/text.ts";
-import type { Project } from "../project/project.ts";
 import type { Authored, AuthorOptions } from "../update/author.ts";
 import type { PatchList } from "../update/list.ts";
-import { examples, generatedChoice, namedPackages, onRun, withCommonOptions } from "./command.ts";
-import { printPackages } from "./package-reports.ts";
+import { examples, namedPackages, onRun, withCommonOptions } from "./command.ts";
+import { addResolve } from "./patch-resolve.ts";
+import { abort, type WorkspaceFlags, withWorkspaceOptions } from "./patch-workspace.ts";
 import { type Terminal, table } from "./terminal.ts";
-import { type UpdateFlags, withUpdateOptions } from "./update.ts";
-
-interface WorkspaceFlags {
-  readonly continue?: boolean;
-  readonly abort?: boolean;
-}
 
 export function withAuthorOptions(command: Command): Command {
   return command
     .option("-m, --message <text>", "why the patch exists, written above it")
     .option("--no-render", "leave rendered/ alone");
-}
-
-function withWorkspaceOptions(command: Command): Command {
-  return command
-    .addOption(new Option("--continue", "take the edited files").conflicts("abort"))
-    .option("--abort", "throw the edited files away");
 }
 
 export function printAuthored(terminal: Terminal, authored: Authored): void {
@@ -71,7 +59,7 @@ function addList(patch: Command): void {
   });
 }
 
-function listLines({ name, patches, unsavedEdits }: PatchList): string[] {
+function listLines({ name, patches, retired, unsavedEdits }: PatchList): string[] {
   const rows = patches.map(({ name: file, applied, files, summary }) => [
     `  ${file}${applied === false ? " (not applied yet)" : ""}`,
     files
@@ -82,7 +70,11 @@ function listLines({ name, patches, unsavedEdits }: PatchList): string[] {
       : "object patch",
     summary ?? "",
   ]);
-  const lines = [...table(rows), ...(unsavedEdits.length > 0 ? [`  unsaved edits: ${abbreviate(unsavedEdits)}`] : [])];
+  const absorbed = retired.map(({ name: file, by, summary }) => [`  ${file}`, `retired by ${by}`, summary ?? ""]);
+  const lines = [
+    ...table([...rows, ...absorbed]),
+    ...(unsavedEdits.length > 0 ? [`  unsaved edits: ${abbreviate(unsavedEdits)}`] : []),
+  ];
   return lines.length > 0 ? [name, ...lines] : [];
 }
 
@@ -102,7 +94,7 @@ function addEdit(patch: Command): void {
         return printAuthored(terminal, await change((project) => finishEditing(project, name, flags)));
       if (given === undefined)
         throw new UsageError("usage", "name the patch to edit", { hint: `See \`kubegraft patch list ${name}\`.` });
-      const started = await change((project) => startEditing(project, name, given));
+      const started = await change((project) => startEditing(project, name, given, flags));
       terminal.result({ package: name, ...started }, [
         `Edit the files in ${started.folder}`,
         `Then run: kubegraft patch edit ${name} --continue (or --abort)`,
@@ -111,54 +103,10 @@ function addEdit(patch: Command): void {
   );
 }
 
-function addResolve(patch: Command): void {
-  const command = patch
-    .command("resolve")
-    .description("settle a patch that stops an update, in files with conflict markers")
-    .argument("<package>")
-    .addHelpText("after", examples("patch resolve cilium", "patch resolve cilium --continue"));
-  onRun<UpdateFlags & WorkspaceFlags>(
-    withUpdateOptions(withWorkspaceOptions(command)),
-    async ({ args, flags, terminal, change }) => {
-      const { continueResolving, startResolving } = await import("../update/resolve.ts");
-      const [name = ""] = args;
-      if (flags.abort) return change((project) => abort(terminal, project, "resolve", name));
-      const step = flags.continue ? continueResolving : startResolving;
-      const outcome = await change((project) =>
-        step(project, name, { ...flags, generated: generatedChoice(flags, args) }),
-      );
-      if ("packages" in outcome) return printPackages(terminal, outcome.packages);
-      // The update that `--continue` asked for has not happened yet.
-      if (flags.continue) process.exitCode = 1;
-      const { why, folder, files } = outcome.conflict;
-      const where =
-        files.length > 0 ? ["Edit:", ...files.map((path) => `  ${path}`)] : [`Make the change in ${folder}`];
-      terminal.result(outcome, [
-        why,
-        "",
-        ...where,
-        `Then run: kubegraft patch resolve ${name} --continue (or --abort)`,
-      ]);
-    },
-  );
-}
-
-async function abort(terminal: Terminal, project: Project, purpose: "edit" | "resolve", name: string): Promise<void> {
-  const { PatchWorkspace } = await import("../update/workspace.ts");
-  const { packageConfig } = await import("../project/project.ts");
-  packageConfig(project, name);
-  const workspace = new PatchWorkspace(project, purpose, name);
-  const aborted = workspace.isOpen;
-  workspace.close();
-  terminal.result({ package: name, aborted }, [
-    aborted ? `removed ${workspace.folder}; ${name} is as it was` : "nothing was in progress",
-  ]);
-}
-
 function addDrop(patch: Command): void {
   const command = patch
     .command("drop")
-    .description("delete a patch and take its change out of vendor/")
+    .description("delete a patch and take its change out of vendor/, or forget a retired patch")
     .argument("<package>")
     .argument("<name>")
     .option("--no-render", "leave rendered/ alone")

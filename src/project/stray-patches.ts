@@ -4,6 +4,7 @@ import { listFolder } from "../system/files.ts";
 import { clusterFolder, patchFolder } from "./layout.ts";
 import { OBJECT_PATCH, TEXT_PATCH } from "./patch-files.ts";
 import { declaredNames, isRuntime, type Project } from "./project.ts";
+import { RETIRED_FOLDER } from "./retired-patches.ts";
 
 /** Something in `patches/` that is in the wrong folder or has the wrong ending, and so never applies. */
 export interface StrayPatch {
@@ -24,7 +25,15 @@ export function strayPatches(project: Project): StrayPatch[] {
   const rendered = project.hasApp ? clusters.flatMap((name) => entries(`${clusterFolder(name)}/packages`)) : [];
   const known = [...declaredNames(project), ...rendered];
 
-  return entries("patches").flatMap((name) => {
+  const orphans = entries(RETIRED_FOLDER)
+    .filter((name) => !known.includes(name))
+    .map((name) => ({
+      path: `${RETIRED_FOLDER}/${name}`,
+      package: null,
+      why: "no package has that name",
+      hint: "Rename the folder after its package, or delete it.",
+    }));
+  const misplaced = entries("patches").flatMap((name) => {
     const folder = patchFolder(name);
     if (!known.includes(name))
       return { path: folder, package: null, why: "no package has that name", hint: didYouMean(name, known) };
@@ -43,6 +52,7 @@ export function strayPatches(project: Project): StrayPatch[] {
     }
     return strays;
   });
+  return [...misplaced, ...orphans];
 }
 
 /**

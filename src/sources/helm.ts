@@ -9,7 +9,7 @@ import { unpackChart } from "./chart.ts";
 import { type IndexEntry, parseIndex } from "./helm-index.ts";
 import { accessTo } from "./helm-settings.ts";
 import { connect, splitReference, tagOf } from "./oci-registry.ts";
-import { digestMismatch } from "./pinning.ts";
+import { digestMismatch, updateHint } from "./pinning.ts";
 import type { Source, SourceContext } from "./source.ts";
 import { admits, chooseVersion, summarize, validateVersion } from "./versions.ts";
 import { downloadWithLogin } from "./web.ts";
@@ -68,7 +68,7 @@ export function helmSource(spec: SourceOf<"helm">): Source {
       const entry = published.find((candidate) => candidate.version === version);
       if (entry === undefined) {
         throw new KubegraftError("not-found", `${subject} no longer has the locked version ${version}`, {
-          hint: "Run `kubegraft update` without --locked to move on, or name a copy of the repository in `mirrors`.",
+          hint: `Name a copy of the repository in \`mirrors\`, or allow another version and run ${updateHint(context)}.`,
         });
       }
       const { data, manifest } = await archiveOf(entry, context);

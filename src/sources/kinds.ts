@@ -10,7 +10,7 @@ import { gitSource } from "./git.ts";
 import { helmSource } from "./helm.ts";
 import { localSource } from "./local.ts";
 import { ociSource } from "./oci.ts";
-import type { AvailableVersions, Source, SourceContext } from "./source.ts";
+import type { Source } from "./source.ts";
 import { urlSource } from "./url.ts";
 
 /** Creates the source for `spec`. Each kind throws a `UsageError` for bad settings here, and does no I/O yet. */
@@ -23,7 +23,7 @@ export function sourceOf(spec: SourceSpec): Source {
   return localSource(spec);
 }
 
-/** Returns the settings changed to select exactly `version`, which comes from `listVersions`. */
+/** Returns the settings changed to select exactly `version`, which comes from `Source.versions`. */
 export function atVersion(spec: SourceSpec, version: string): SourceSpec {
   if ("local" in spec) return spec;
   if ("git" in spec) return { ...spec, ref: undefined, version: version.slice(spec.tagPrefix?.length) };
@@ -34,9 +34,4 @@ export function atVersion(spec: SourceSpec, version: string): SourceSpec {
 export function validateSource(spec: SourceSpec): void {
   configuredPath("into", spec.into);
   sourceOf(spec);
-}
-
-/** Returns the newest allowed version and the newest of all, or `{}` for a source without versions. */
-export async function listVersions(spec: SourceSpec, context: SourceContext): Promise<AvailableVersions> {
-  return sourceOf(spec).versions(context);
 }

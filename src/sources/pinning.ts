@@ -1,9 +1,8 @@
 import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
-import type { Notify } from "../base/notice.ts";
 import { type Tree, treeDigest } from "../base/tree.ts";
 import type { Pin } from "../project/lock-schema.ts";
-import type { Download, FetchContext, FetchOptions, Source, SourceIdentity } from "./source.ts";
+import type { Download, FetchContext, FetchOptions, Source, SourceContext, SourceIdentity } from "./source.ts";
 
 export interface PinnedDownload extends Download {
   readonly pin: Pin;
@@ -28,7 +27,7 @@ export async function fetchPinned(
   context: FetchContext,
 ): Promise<PinnedDownload> {
   const known = previous && sameIdentity(previous, source.identity) ? previous : undefined;
-  const locked = options.mode === "locked" ? requireFit(source, known) : undefined;
+  const locked = options.mode === "locked" ? requireFit(source, known, context) : undefined;
   const download = await source.fetch(locked, context);
   const tree = withoutDropped(download.tree);
   const found = withoutBlanks({ ...source.identity, ...download.resolved, tree: treeDigest(tree) });
@@ -37,17 +36,25 @@ export async function fetchPinned(
     throw new KubegraftError("empty-source", `${describe(found)} holds no files${dropped && ` but ${dropped}`}`);
   }
 
-  if (locked && locked.tree !== found.tree) throw changed(locked, found, download.moves);
-  const pin = locked ?? reconcile(known, found, download.moves, options, context.notify);
+  if (locked && locked.tree !== found.tree) throw changed(locked, found, download.moves, context);
+  const pin = locked ?? reconcile(known, found, download.moves, options, context);
+  options.onPinned?.(pin, source);
   return { ...download, tree, pin };
 }
 
-function requireFit(source: Source, pin: Pin | undefined): Pin {
+/** Returns the command that moves the package on from its lock, quoted for a hint. */
+export function updateHint({ updateCommand = "kubegraft update" }: SourceContext, ...flags: string[]): string {
+  return `\`${[updateCommand, ...flags].join(" ")}\``;
+}
+
+function requireFit(source: Source, pin: Pin | undefined, context: SourceContext): Pin {
   if (pin && source.admits(pin)) return pin;
   const message = pin
     ? `the locked ${describe(pin)} is no longer what is asked for`
     : `kubegraft.lock has no entry for ${describe(source.identity)}`;
-  throw new KubegraftError("lock-outdated", message, { hint: "Run `kubegraft update` without --locked." });
+  throw new KubegraftError("lock-outdated", message, {
+    hint: `Run ${updateHint(context)}, which may move to newer versions.`,
+  });
 }
 
 /** Chooses between the old pin and the one just fetched. Throws if a fixed version has changed its files. */
@@ -56,13 +63,13 @@ function reconcile(
   found: Pin,
   moves: Download["moves"],
   options: FetchOptions,
-  notify: Notify,
+  context: SourceContext,
 ): Pin {
   if (old === undefined || old.version !== found.version || moves === "freely") return found;
-  const notice = (what: string): void => notify({ level: "notice", message: `${describe(found)} ${what}` });
+  const notice = (what: string): void => context.notify({ level: "notice", message: `${describe(found)} ${what}` });
 
   if (old.tree !== found.tree) {
-    if (moves === "never" && !options.acceptChanged) throw changed(old, found, moves);
+    if (moves === "never" && !options.acceptChanged) throw changed(old, found, moves, context);
     notice(moves === "never" ? "changed upstream; accepted" : "names no version, and has new content");
     return found;
   }
@@ -76,13 +83,13 @@ function reconcile(
   return old;
 }
 
-function changed(old: Pin, found: Pin, moves: Download["moves"]): KubegraftError {
+function changed(old: Pin, found: Pin, moves: Download["moves"], context: SourceContext): KubegraftError {
   const message = `${describe(found)} has changed since it was locked\n  locked: ${old.tree}\n  found:  ${found.tree}`;
   return new KubegraftError("content-changed", message, {
     hint:
       moves === "never"
-        ? "A published version should never change. If you trust this one, update the package with `--accept-changed`."
-        : "Run `kubegraft update` without --locked to take the new content.",
+        ? `A published version should never change. If you trust this one, run ${updateHint(context, "--accept-changed")}.`
+        : `Run ${updateHint(context)} to take the new content.`,
   });
 }
 

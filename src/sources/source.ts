@@ -12,6 +12,8 @@ export interface SourceContext {
   /** Address prefixes and their replacements. A kind passes every address through `mirrored` before it connects. */
   readonly mirrors: Readonly<Record<string, string>>;
   readonly notify: Notify;
+  /** The command that updates this package without `--locked`, for hints. */
+  readonly updateCommand?: string;
   /** A cache of Helm repository indexes. Share one map across a run to download each index only once. */
   readonly indexes?: Map<string, Promise<ChartIndex>>;
 }
@@ -26,6 +28,8 @@ export interface FetchOptions {
   readonly mode: "newest" | "locked";
   /** Accepts a published version whose files have changed since it was locked, instead of failing. */
   readonly acceptChanged?: boolean;
+  /** Is called for each source and dependency, with the pin that the result holds for it. */
+  readonly onPinned?: (pin: Pin, source: Source) => void;
 }
 
 /** The fields of a pin that stay the same across versions. Pins with different identities are never compared. */

@@ -9,6 +9,12 @@ export function parseVersion(text: string): SemVer | undefined {
   return semver.parse(/^v?\d+\.\d+$/.test(text) ? `${text}.0` : text, { loose: true }) ?? undefined;
 }
 
+/** Orders two versions or tags, whatever precedes their numbers. Returns 0 if either is no version. */
+export function compareVersions(a: string, b: string): number {
+  const [first, second] = [a, b].map((text) => parseVersion(/\d+\.\d.*/.exec(text)?.[0] ?? ""));
+  return first && second ? semver.compareBuild(first, second) : 0;
+}
+
 function parseRange(text: string): semver.Range | undefined {
   // In Helm, commas also separate constraints, and a range that names any pre-release matches all pre-releases.
   const range = text.replaceAll(",", " ");

@@ -1,5 +1,4 @@
 import { UsageError } from "../base/errors.ts";
-import type { Tree } from "../base/tree.ts";
 import { applyPatch } from "../patch/index.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
@@ -9,6 +8,7 @@ import { readTree } from "../system/files.ts";
 import { type Authored, type AuthorOptions, commitStack, preambleOf, slotFor } from "./author.ts";
 import { assertNoUnsavedEdits } from "./move.ts";
 import { foldInto } from "./restack.ts";
+import { chartVersion } from "./source-versions.ts";
 import { fetchUpstream, validatePackage } from "./upstream.ts";
 import { assertNoMarkers } from "./workspace.ts";
 
@@ -39,7 +39,7 @@ export async function adopt(
     project.notify({
       level: "warning",
       package: name,
-      message: `${message}; drop it, set \`version\` to the copy's, update, and adopt again`,
+      message: `${message}; run \`kubegraft patch drop ${name} ${patch}\`, set \`version\` to the copy's, run \`kubegraft update ${name}\`, and adopt the copy again`,
     });
   }
 
@@ -53,8 +53,4 @@ export async function adopt(
   const slot = slotFor(name, series, patch);
   const stack = foldInto(series, upstream.tree, slot, copy, preambleOf(options));
   return commitStack(project, slot, { vendored, upstream, ...stack }, options);
-}
-
-function chartVersion(tree: Tree): string | undefined {
-  return /^version:\s*["']?([^\s"']+)/m.exec(tree.get("Chart.yaml")?.data.toString() ?? "")?.[1];
 }

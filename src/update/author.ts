@@ -7,6 +7,7 @@ import { describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
 import { patchFolder, vendorFolder } from "../project/layout.ts";
 import { readSeries, TEXT_PATCH, unappliedPatches } from "../project/patch-files.ts";
 import { loadProject, type Project, packageConfig, type WritableProject } from "../project/project.ts";
+import { readRetired, retiredChanges } from "../project/retired-patches.ts";
 import { assemble, editedPaths, readVendored, type Vendored } from "../project/vendored.ts";
 import { applyPlans } from "./apply.ts";
 import { assertNoUnsavedEdits, type VendorMove } from "./move.ts";
@@ -21,6 +22,9 @@ export interface AuthorOptions {
   readonly message?: string | undefined;
 }
 
+/** An open `patch edit`, with the options that it was started with. */
+type EditState = PatchSlot & Partial<AuthorOptions>;
+
 export interface Authored {
   readonly package: string;
   readonly patch: string;
@@ -30,7 +34,7 @@ export interface Authored {
 
 /** Finds the patch with this name, with or without its file ending. Otherwise returns the slot for a new patch. */
 export function slotFor(name: string, series: readonly PatchFile[], given: string): PatchSlot {
-  const existing = series.find((patch) => [patch.name, patch.name.replace(/\.\w+$/, ""), patch.place].includes(given));
+  const existing = series.find((patch) => isCalled(patch, given));
   if (existing) return existing;
   if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.+ -]{0,99}$/u.test(given)) {
     throw new UsageError("invalid-name", `"${given}" cannot name a patch`, {
@@ -43,12 +47,18 @@ export function slotFor(name: string, series: readonly PatchFile[], given: strin
   return { name: file, place: `${patchFolder(name)}/${file}` };
 }
 
+function isCalled({ name, place }: PatchSlot, given: string): boolean {
+  return [name, name.replace(/\.\w+$/, ""), place].includes(given);
+}
+
 function existingSlot(name: string, series: readonly PatchFile[], given: string): PatchFile {
   const slot = slotFor(name, series, given);
   const existing = series.find((patch) => patch === slot);
   if (existing) return existing;
   const names = series.map((patch) => patch.name);
-  throw new UsageError("unknown-patch", `${name} has no text patch "${given}"`, { hint: didYouMean(slot.name, names) });
+  throw new UsageError("unknown-patch", `${name} has no text patch "${given}"`, {
+    hint: didYouMean(slot.name, names) ?? `See \`kubegraft patch list ${name}\`.`,
+  });
 }
 
 function load(project: Project, name: string): { vendored: Vendored; series: PatchFile[] } {
@@ -72,7 +82,7 @@ export async function savePatch(
 ): Promise<Authored> {
   const { vendored, series } = load(project, name);
   const slot = slotFor(name, series, given);
-  const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
+  const workspace = new PatchWorkspace<EditState>(project, "edit", name);
   if (workspace.isOpen && workspace.state().name === slot.name) return finishEditing(project, name, options);
 
   const upstream = await lockedUpstream(project, vendored);
@@ -110,7 +120,7 @@ function withPatchFileEdits(project: Project, vendored: Vendored, upstream: Tree
   if (written.missing.length === 0 && merged.conflicts.length === 0) return merged.tree;
   const message = `${abbreviate(changed)} and ${vendorFolder(vendored.name)} both changed the same files`;
   throw new KubegraftError("patches-changed", message, {
-    hint: "Put the patch files back as they were, save your edits, and then change them.",
+    hint: `Put the patch files back as they were, run the command again, and then change them and run \`kubegraft update ${vendored.name} --locked\`.`,
   });
 }
 
@@ -119,13 +129,19 @@ export async function startEditing(
   project: Project,
   name: string,
   given: string,
+  { render, message }: AuthorOptions,
 ): Promise<{ folder: string; patch: string }> {
   const { vendored, series } = load(project, name);
   const slot = existingSlot(name, series, given);
-  const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
+  const workspace = new PatchWorkspace<EditState>(project, "edit", name);
   if (!workspace.isOpen) {
     const upstream = await lockedUpstream(project, vendored);
-    workspace.open(slot.name, treeAt(series, upstream.tree, slot), { name: slot.name, place: slot.place });
+    workspace.open(slot.name, treeAt(series, upstream.tree, slot), {
+      name: slot.name,
+      place: slot.place,
+      render,
+      message,
+    });
   } else if (workspace.state().name !== slot.name) {
     throw new KubegraftError("edit-in-progress", `${workspace.state().name} is being edited in ${workspace.folder}`, {
       hint: `Finish with \`kubegraft patch edit ${name} --continue\`, or give up with \`--abort\`.`,
@@ -134,10 +150,11 @@ export async function startEditing(
   return { folder: workspace.folder, patch: slot.name };
 }
 
-export async function finishEditing(project: WritableProject, name: string, options: AuthorOptions): Promise<Authored> {
+export async function finishEditing(project: WritableProject, name: string, given: AuthorOptions): Promise<Authored> {
   const { vendored, series } = load(project, name);
-  const workspace = new PatchWorkspace<PatchSlot>(project, "edit", name);
-  const slot = workspace.state();
+  const workspace = new PatchWorkspace<EditState>(project, "edit", name);
+  const { render = true, message, ...slot } = workspace.state();
+  const options = { render: given.render && render, message: given.message ?? message };
   const upstream = await lockedUpstream(project, vendored);
   const stack = restack(series, upstream.tree, slot, workspace.read(upstream.tree), preambleOf(options));
   assertNoUnsavedEdits(vendored, stack.tree);
@@ -153,6 +170,13 @@ export async function dropPatch(
   options: AuthorOptions,
 ): Promise<Authored> {
   const { vendored, series } = load(project, name);
+  const retired = series.some((patch) => isCalled(patch, given))
+    ? []
+    : readRetired(project.root, name).filter((patch) => isCalled(patch, given));
+  if (retired[0]) {
+    project.commit(retiredChanges(project.root, name, retired));
+    return { package: name, patch: retired[0].place, action: "dropped", files: [] };
+  }
   const slot = existingSlot(name, series, given);
   const applied = [...(vendored.record?.patches ?? [])];
   if (!applied.some(([file, digest]) => file === slot.name || digest === sha256(slot.data))) {
@@ -187,7 +211,8 @@ async function renderOrWarn(project: WritableProject, name: string): Promise<voi
     (error) => (error instanceof KubegraftError ? [error] : Promise.reject(error)),
   );
   for (const error of errors) {
-    const message = `rendered/ is not up to date: ${placedMessage(error)}`;
+    const next = error.hint ?? `Correct that, and run \`kubegraft render ${name}\`.`;
+    const message = `rendered/ is not up to date: ${placedMessage(error)}\nhint: ${next}`;
     project.notify({ level: "warning", package: name, message });
   }
 }

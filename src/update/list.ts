@@ -2,6 +2,7 @@ import { describePatch } from "../patch/index.ts";
 import { patchFolder } from "../project/layout.ts";
 import { OBJECT_PATCH, readPatchFiles, readSeries, unappliedPatches } from "../project/patch-files.ts";
 import { declaredNames, isRuntime, type Project, packageConfig } from "../project/project.ts";
+import { readRetired } from "../project/retired-patches.ts";
 import { editedPaths, readVendored } from "../project/vendored.ts";
 
 export interface ListedPatch {
@@ -18,6 +19,8 @@ export interface PatchList {
   readonly name: string;
   /** The patches, in the order that they apply. */
   readonly patches: readonly ListedPatch[];
+  /** The patches that upstream has absorbed, each with the version that did. */
+  readonly retired: readonly { readonly name: string; readonly by: string; readonly summary?: string | undefined }[];
   readonly unsavedEdits: readonly string[];
 }
 
@@ -42,7 +45,12 @@ export function listPatches(project: Project, packages: readonly string[] | unde
         (file): ListedPatch => ({ name: below + file.name, type: "object" }),
       ),
     );
-    return { name, patches: [...text, ...objects], unsavedEdits: editedPaths(vendored) };
+    const retired = readRetired(root, name).map((patch) => ({
+      name: patch.name,
+      by: patch.by,
+      summary: summaryOf(describePatch(patch).preamble),
+    }));
+    return { name, patches: [...text, ...objects], retired, unsavedEdits: editedPaths(vendored) };
   });
 }
 

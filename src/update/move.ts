@@ -6,11 +6,13 @@ import { abbreviate, decodeText, indent, lineCount } from "../base/text.ts";
 import { sameFile, sha256, type Tree } from "../base/tree.ts";
 import type { PatchFile } from "../patch/index.ts";
 import { patchFolder, rescuedFile, vendorFolder } from "../project/layout.ts";
+import { lockedPackage } from "../project/lock.ts";
 import type { LockedPackage } from "../project/lock-schema.ts";
 import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import type { Changes } from "../project/transaction.ts";
 import { assertRecordReadable, editedPaths, type Vendored, vendorChanges } from "../project/vendored.ts";
+import { type Recall, recallNotices, retirementChanges } from "./retired.ts";
 import { type PatchStack, type PatchStep, seriesAfter } from "./series.ts";
 
 /** A package's files before its patches, and the lock entry that identifies them. */
@@ -28,10 +30,12 @@ export function upstreamCacheKey(locked: LockedPackage): string {
 export interface VendorMove extends PatchStack {
   readonly vendored: Vendored;
   readonly upstream: Upstream;
+  /** It is absent when the package stays on its upstream. */
+  readonly recall?: Recall | undefined;
 }
 
 /** Returns the file changes to the vendored tree, to its notes in `vendor/.kubegraft/` and to the patches. */
-export function changesOf(project: Project, { vendored, upstream, steps, tree }: VendorMove): Changes {
+export function changesOf(project: Project, { vendored, upstream, steps, tree, recall }: VendorMove): Changes {
   const series = seriesAfter(steps);
   const changes = vendorChanges(vendored, upstream.tree, tree, series);
   const stored = new Map(readSeries(project.root, vendored.name).map(({ name, data }) => [name, data]));
@@ -42,10 +46,12 @@ export function changesOf(project: Project, { vendored, upstream, steps, tree }:
     if (!data || !stored.get(patch.name)?.equals(data))
       changes.set(`${patchFolder(vendored.name)}/${patch.name}`, data && { data, executable: false });
   }
-  return changes;
+  // A patch that a package's first update finds in upstream has no earlier version to come back at.
+  if (recall === undefined || lockedPackage(project.lock, vendored.name) === undefined) return changes;
+  return new Map([...changes, ...retirementChanges(project.root, vendored.name, steps, recall)]);
 }
 
-export function noticesOf({ vendored, steps }: VendorMove): Notice[] {
+export function noticesOf({ vendored, steps, recall }: VendorMove): Notice[] {
   const { name, record } = vendored;
   const gone = [...(record?.patches ?? [])].filter(
     ([file, digest]) => !steps.some(({ patch }) => patch.name === file || sha256(patch.data) === digest),
@@ -59,6 +65,7 @@ export function noticesOf({ vendored, steps }: VendorMove): Notice[] {
     .filter((patch) => record?.patches.get(patch.name) !== sha256(patch.data));
   return [
     ...messages.map((message): Notice => ({ level: "notice", package: name, message })),
+    ...(recall ? recallNotices(name, steps, recall) : []),
     ...fresh.flatMap(pasteWarning).map((message): Notice => ({ level: "warning", package: name, message })),
   ];
 }
@@ -91,7 +98,7 @@ function isRetiredUnused({ record }: Vendored, { patch, result, byHand }: PatchS
 export function assertNoUnsavedEdits(
   vendored: Vendored,
   next: Tree,
-  update = `kubegraft update ${vendored.name} --locked`,
+  update = `kubegraft update ${vendored.name}${vendored.record ? " --locked" : ""}`,
 ): void {
   const { name, tree, record } = vendored;
   const unsaved = editedPaths(vendored).filter((path) => !sameFile(tree.get(path), next.get(path)));
@@ -102,6 +109,6 @@ export function assertNoUnsavedEdits(
   const keep = record ? `kubegraft patch save ${name} NAME` : `kubegraft adopt ${name} ${vendorFolder(name)}`;
   const message = `${vendorFolder(name)} has edits that are in no patch:\n${indent(abbreviate(unsaved.map(describe), 20))}`;
   throw new KubegraftError("unsaved-edits", message, {
-    hint: `Keep them with \`${keep}\`, or throw them away with \`${update} --discard-edits\`.`,
+    hint: `Keep them with \`${keep}\` and run the command again, or throw them away with \`${update} --discard-edits\`.`,
   });
 }

@@ -2,13 +2,13 @@ import { asUserError, KubegraftError } from "../base/errors.ts";
 import { assertPortable } from "../base/tree.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
-import { readSeries } from "../project/patch-files.ts";
 import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { commandLine, type RepeatedFlags } from "./command-line.ts";
 import { guardUpgrade } from "./guard/guard.ts";
 import { assertNoUnsavedEdits, type Upstream, type VendorMove } from "./move.ts";
-import { carryVendored, conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
+import { carryWithRetired } from "./retired.ts";
+import { conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
 import { fetchUpstream } from "./upstream.ts";
 
 export type PlanOptions = RepeatedFlags;
@@ -39,17 +39,25 @@ export async function planPackage(
   try {
     const upstream = resumed?.upstream ?? (await fetchFor(project, name, options));
     const vendored = readVendored(project.root, name);
-    const carried = carryVendored(vendored, readSeries(project.root, name), upstream.tree, resumed?.resolutions);
+    const carried = carryWithRetired(project, vendored, upstream, resumed?.resolutions);
     move = { vendored, upstream, ...carried };
 
     const previous = lockedPackage(project.lock, name);
     const stays = previous ? `${name} stays on ${versionOf(previous)}.` : "Nothing was vendored.";
-    const command = (words: string): string => commandLine(words, name, options);
+    // A new `update` would start over, and meet the conflicts that the user has already resolved.
+    const command = (words: string): string =>
+      resumed && words === "update"
+        ? `${commandLine("patch resolve", name, options)} --continue`
+        : commandLine(words, name, options);
     const resolve = `\`${command("patch resolve")}\``;
     if (!options.discardEdits) assertNoUnsavedEdits(vendored, move.tree, command("update"));
     const conflicts = conflictsIn(move.steps);
     if (conflicts.length > 0) {
-      const message = conflicts.map(({ result }) => result.message).join("\n");
+      const revived = conflicts.flatMap(({ patch }) => carried.recall?.revived.get(patch.name) ?? []);
+      const message = [
+        ...conflicts.map(({ result }) => result.message),
+        ...revived.map(({ place, by }) => `${place} is due to come back, as this update goes back past ${by}`),
+      ].join("\n");
       const error = new KubegraftError("patch-conflict", message, { hint: `${stays} Run ${resolve}.` });
       return { name, move, stuckAt: conflicts[0], error };
     }
@@ -77,13 +85,13 @@ export async function planPackage(
   }
 }
 
-async function fetchFor(
-  project: Project,
-  name: string,
-  { locked, acceptChanged = false }: PlanOptions,
-): Promise<Upstream> {
-  const upstream = await fetchUpstream(project, name, { mode: locked ? "locked" : "newest", acceptChanged });
+async function fetchFor(project: Project, name: string, options: PlanOptions): Promise<Upstream> {
+  const { locked, acceptChanged = false } = options;
+  const updateCommand = commandLine("update", name, { ...options, locked: false });
+  const mode = locked ? "locked" : "newest";
+  const upstream = await fetchUpstream(project, name, { mode, acceptChanged, updateCommand });
   if (!locked || upstream.locked.tree === lockedPackage(project.lock, name)?.tree) return upstream;
   const message = `its sources and \`prepare\` steps no longer give what ${LOCK_FILE} records`;
-  throw new KubegraftError("lock-outdated", message, { hint: `Run \`kubegraft update ${name}\` without --locked.` });
+  const hint = `Run \`${updateCommand}\`, which may move to newer versions.`;
+  throw new KubegraftError("lock-outdated", message, { hint });
 }

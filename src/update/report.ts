@@ -5,6 +5,7 @@ import type { Lock } from "../project/lock-schema.ts";
 import type { Assembled } from "../render/model.ts";
 import type { PackagePlan } from "./plan.ts";
 import { type PatchReport, reportOf } from "./series.ts";
+import { type SourceMove, sourceMoves } from "./source-versions.ts";
 
 /** What a command did to one package. */
 export interface PackageReport {
@@ -13,6 +14,8 @@ export interface PackageReport {
   /** The version before the command, and the one that it moved to or tried. */
   readonly from?: string | undefined;
   readonly to?: string | undefined;
+  /** The versions of each source and fetched chart dependency. The list is empty if the command fetched nothing. */
+  readonly sources: readonly SourceMove[];
   readonly patches: readonly PatchReport[];
   /** The number of objects in all clusters. It is absent when the package was not rendered. */
   readonly objects?: number | undefined;
@@ -51,12 +54,14 @@ export function packageReports(
     const previous = lockedPackage(lock, name);
     const [from, to] = [previous && versionOf(previous), move && versionOf(move.upstream.locked)];
     const renderedChanges = own.flatMap(({ job }) => inFolder.get(job.previous.folder.path) ?? []).length;
-    const changed = renderedChanges > 0 || (move && from !== to) || revendored.has(name);
+    const sources = move ? sourceMoves(previous, move.upstream.locked) : [];
+    const changed = renderedChanges > 0 || sources.some((source) => source.from !== source.to) || revendored.has(name);
     return {
       name,
       status: errors.has(name) ? "failed" : removed.has(name) ? "removed" : changed ? "updated" : "unchanged",
       from,
       to,
+      sources,
       patches: move?.steps.map(reportOf) ?? [],
       objects: own.length > 0 ? own.reduce((sum, { files }) => sum + files.length, 0) : undefined,
       renderedChanges,

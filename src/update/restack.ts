@@ -1,21 +1,28 @@
 // Redoes, adds or removes one patch of a series, without changing the upstream. Nothing here touches the disk.
 
+import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
 import { createPatch, describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
+import { freeName } from "../project/retired-patches.ts";
 import { carrySeries, conflictsIn, type PatchStack, type PatchStep } from "./series.ts";
 
 /** The name and path of a patch that may not exist yet. */
 export type PatchSlot = Omit<PatchFile, "data">;
 
-function assertNoConflict(stack: PatchStack, hint: string): PatchStack {
+function assertNoConflict(stack: PatchStack, hintFor: (drop: string) => string): PatchStack {
   const [conflict] = conflictsIn(stack.steps);
-  if (conflict) throw new KubegraftError("patch-conflict", conflict.result.message, { hint });
-  return stack;
+  if (conflict === undefined) return stack;
+  const { name, place } = conflict.patch;
+  const drop = `\`kubegraft patch drop ${posix.basename(posix.dirname(place))} ${name}\``;
+  throw new KubegraftError("patch-conflict", conflict.result.message, { hint: hintFor(drop) });
 }
 
 export function stackOf(series: readonly PatchFile[], upstream: Tree): PatchStack {
-  return assertNoConflict(carrySeries(series, upstream, upstream), "Correct that patch or drop it first.");
+  return assertNoConflict(
+    carrySeries(series, upstream, upstream),
+    (drop) => `Correct that patch file, or delete it with ${drop}, and run the command again.`,
+  );
 }
 
 /** Returns the package as it is just after the slot's patch. */
@@ -53,7 +60,8 @@ export function restack(
   const rest = series.filter(({ name }) => name > slot.name);
   const later = assertNoConflict(
     carrySeries(rest, rest.length > 0 ? treeAsItWas(existing, earlier.tree) : undefined, tree),
-    `It builds on ${slot.name}. Change or drop it first, or save this edit under a name that sorts after it.`,
+    (drop) =>
+      `It builds on ${slot.name}. Delete it with ${drop} and run the command again, or make this change in vendor/ and save it under a name that sorts last.`,
   );
   return { steps: [...earlier.steps, ...own, ...later.steps], tree: later.tree };
 }
@@ -84,6 +92,6 @@ export function foldInto(
   const stack = moved.conflicts.length === 0 ? restack(series, upstream, slot, moved.tree, preamble) : undefined;
   if (stack && changedPaths(stack.tree, target).length === 0) return stack;
   throw new KubegraftError("patch-order", `the edit builds on a patch that applies after ${slot.name}`, {
-    hint: `Patches apply in name order. Save it under a name that sorts after ${last}.`,
+    hint: `Patches apply in name order. Run the command again with a name that sorts after ${last}, such as ${freeName(last, [last])}.`,
   });
 }

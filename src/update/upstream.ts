@@ -62,10 +62,11 @@ export function sourceContext(project: Project, name: string): SourceContext {
 export function fetchUpstream(
   project: Project,
   name: string,
-  options: FetchOptions,
+  { updateCommand, ...options }: FetchOptions & Pick<SourceContext, "updateCommand">,
   config: PackageConfig = packageConfig(project, name),
 ): Promise<Upstream> {
-  return fetchPackage(config, lockedPackage(project.lock, name), options, sourceContext(project, name));
+  const context = { ...sourceContext(project, name), updateCommand: updateCommand ?? `kubegraft update ${name}` };
+  return fetchPackage(config, lockedPackage(project.lock, name), options, context);
 }
 
 /** Rebuilds the locked upstream. An edited file's original comes from the cache, else git, else the source. */
@@ -80,7 +81,7 @@ export async function lockedUpstream(project: Project, vendored: Vendored): Prom
   const sources = [
     async () => cacheGet<Tree>(upstreamCacheKey(locked)) ?? new Map(),
     (paths: readonly string[]) => committedFiles(project, vendored.name, paths, vendored.record?.upstream ?? new Map()),
-    async () => (await fetchUpstream(project, vendored.name, { mode: "locked" })).tree,
+    () => fetchLocked(project, vendored.name),
   ];
   let found = assemble(vendored.record.upstream, [vendored.pristine, vendored.tree]);
   for (const source of sources) {
@@ -90,6 +91,18 @@ export async function lockedUpstream(project: Project, vendored: Vendored): Prom
   throw new KubegraftError("upstream-unknown", `upstream's text of ${abbreviate(found.missing)} is not to be had`, {
     hint: "The package's `prepare` steps have changed since it was vendored. Put them back, save your edits, and change them again.",
   });
+}
+
+/** An update would refuse the unsaved edits that this fetch is for, so the hint cannot send the user there. */
+async function fetchLocked(project: Project, name: string): Promise<Tree> {
+  try {
+    return (await fetchUpstream(project, name, { mode: "locked" })).tree;
+  } catch (error) {
+    if (!(error instanceof KubegraftError) || !["lock-outdated", "content-changed"].includes(error.code)) throw error;
+    throw new KubegraftError(error.code, error.message, {
+      hint: `The edited files' old text is needed. Put the source back as it was locked and run the command again, or copy your edits out and run \`kubegraft update ${name} --discard-edits${error.code === "content-changed" ? " --accept-changed" : ""}\`.`,
+    });
+  }
 }
 
 async function committedFiles(

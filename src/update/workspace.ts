@@ -9,8 +9,18 @@ import { WORK_FOLDER } from "../project/layout.ts";
 import { lockedPackage } from "../project/lock.ts";
 import { readSeries } from "../project/patch-files.ts";
 import { type Project, packageConfig } from "../project/project.ts";
+import type { Changes } from "../project/transaction.ts";
 import { withoutLitter } from "../project/vendored.ts";
-import { listFolder, readIfExists, readTree, removeFolder, writeAtomically, writeTree } from "../system/files.ts";
+import {
+  listFolder,
+  readIfExists,
+  readTree,
+  removeFolder,
+  writeAtomically,
+  writeTree,
+  writeTreeFile,
+} from "../system/files.ts";
+import { countConflicts } from "./sides.ts";
 
 /** A copy of a package, outside `vendor/` and git, in which the user works on one patch. */
 export class PatchWorkspace<State> {
@@ -22,7 +32,7 @@ export class PatchWorkspace<State> {
 
   constructor(
     private readonly project: Project,
-    purpose: "edit" | "resolve",
+    private readonly purpose: "edit" | "resolve",
     private readonly name: string,
   ) {
     this.folder = `${WORK_FOLDER}/${purpose}/${name}`;
@@ -40,6 +50,10 @@ export class PatchWorkspace<State> {
     return sha256(JSON.stringify([lockedPackage(lock, this.name)?.tree, source, prepare, digests]));
   }
 
+  private get start(): string {
+    return `\`${this.command}${this.purpose === "edit" ? " NAME" : ""}\``;
+  }
+
   get isOpen(): boolean {
     return existsSync(this.statePath);
   }
@@ -52,41 +66,72 @@ export class PatchWorkspace<State> {
 
   state(): State {
     const stored = readIfExists(this.statePath);
-    if (stored === undefined) throw new UsageError("nothing-in-progress", `\`${this.command}\` is not in progress`);
+    if (stored === undefined) {
+      throw new UsageError("nothing-in-progress", `\`${this.command}\` is not in progress`, {
+        hint: `Start with ${this.start}.`,
+      });
+    }
     const { patch, basis, state } = deserialize(stored) as { patch: string; basis: string; state: State };
     if (basis === this.basis(patch)) return state;
     const message = `${this.name}, its source or its patches have changed since ${this.folder} was made`;
     throw new KubegraftError("workspace-stale", message, {
-      hint: `Copy out what you need, and run \`${this.command} --abort\`.`,
+      hint: `Copy out what you need, run \`${this.command} --abort\`, and start again with ${this.start}.`,
     });
   }
 
   /** Reads the files as the user left them. `base` is the tree without the patch. */
+  files(base: Tree): Tree {
+    return withoutLitter(readTree(this.path), base);
+  }
+
+  /** Reads the files, and fails unless they are fit to become a patch. */
   read(base: Tree): Tree {
-    const tree = withoutLitter(readTree(this.path), base);
+    const tree = this.files(base);
     if (tree.size === 0)
       throw new KubegraftError("workspace-empty", `${this.folder} is empty`, {
-        hint: `Run \`${this.command} --abort\`.`,
+        hint: `Run \`${this.command} --abort\`, and start again with ${this.start}.`,
       });
-    assertNoMarkers(base, tree, this.folder);
+    const take = `, or take one side with \`${this.command} --take patch\` or \`--take upstream\``;
+    assertNoMarkers(base, tree, this.folder, this.purpose === "resolve" ? take : "");
     return tree;
+  }
+
+  /** Replaces or removes files, by their paths in the package. */
+  write(changes: Changes): void {
+    for (const [path, file] of changes) {
+      rmSync(join(this.path, path), { force: true });
+      if (file) writeTreeFile(join(this.path, path), file);
+    }
+  }
+
+  /** Puts rendered files in a folder that lasts as long as the workspace, and returns that folder. */
+  keepPreview(tree: Tree): string {
+    removeFolder(`${this.path}.preview`);
+    writeTree(`${this.path}.preview`, tree);
+    return `${this.folder}.preview`;
   }
 
   close(): void {
     rmSync(this.statePath, { force: true });
     removeFolder(this.path);
+    removeFolder(`${this.path}.preview`);
     const parent = dirname(this.path);
     if (existsSync(parent) && listFolder(parent).length === 0) rmdirSync(parent);
   }
 }
 
-/** Fails if a file has new conflict markers. Markers that upstream itself ships do not count. */
-export function assertNoMarkers(base: Tree, tree: Tree, folder: string): void {
+/** Lists the files that have new conflict markers. Markers that upstream itself ships do not count. */
+export function markedPaths(base: Tree, tree: Tree): string[] {
   const isMarked = (from: Tree, path: string): boolean => hasConflictMarkers(from.get(path)?.data ?? Buffer.alloc(0));
-  const marked = changedPaths(base, tree).filter((path) => isMarked(tree, path) && !isMarked(base, path));
+  const counts = countConflicts(base, tree);
+  return changedPaths(base, tree).filter((path) => counts.has(path) || (isMarked(tree, path) && !isMarked(base, path)));
+}
+
+export function assertNoMarkers(base: Tree, tree: Tree, folder: string, otherWay = ""): void {
+  const marked = markedPaths(base, tree);
   if (marked.length === 0) return;
   const message = `conflict markers remain in ${abbreviate(marked.map((path) => `${folder}/${path}`))}`;
   throw new KubegraftError("conflict-markers", message, {
-    hint: "Edit each to what it should read, and run the command again.",
+    hint: `Edit each to what it should read${otherWay}, and run the command again.`,
   });
 }

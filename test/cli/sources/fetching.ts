@@ -4,6 +4,7 @@ import { KubegraftError } from "../../../src/base/errors.ts";
 import { fetchPackage } from "../../../src/prepare/upstream.ts";
 import { configSchema } from "../../../src/project/config/schema.ts";
 import { type LockedPackage, lockSchema } from "../../../src/project/lock-schema.ts";
+import { sourceOf } from "../../../src/sources/kinds.ts";
 import type { FetchOptions, SourceContext } from "../../../src/sources/source.ts";
 import { tempFolder, textsOf } from "../../support/folders.ts";
 
@@ -68,3 +69,5 @@ export async function failure(pending: Promise<unknown>): Promise<KubegraftError
 }
 
 export const contextOf = (): SourceContext => ({ root: tempFolder(), mirrors: {}, notify: () => {} });
+
+export const listVersions = (spec, context) => sourceOf(spec).versions(context);

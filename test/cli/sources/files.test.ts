@@ -1,12 +1,11 @@
 import { symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { listVersions } from "../../../src/sources/kinds.ts";
 import { type Member, tgz, under } from "../../support/archives.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { gitRepository } from "../../support/git.ts";
 import { basic, serveFiles } from "../../support/http.ts";
-import { contextOf, failure, fetched, useHome } from "./fetching.ts";
+import { contextOf, failure, fetched, listVersions, useHome } from "./fetching.ts";
 
 describe("archive", () => {
   async function unpacked(members: Record<string, Member>, path?: string) {

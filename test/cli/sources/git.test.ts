@@ -1,12 +1,11 @@
 import { chmodSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test, vi } from "vitest";
-import { listVersions } from "../../../src/sources/kinds.ts";
 import { readTree } from "../../../src/system/files.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { gitRepository, type TestRepository } from "../../support/git.ts";
 import { basic, serveFiles } from "../../support/http.ts";
-import { contextOf, failure, fetched, useHome } from "./fetching.ts";
+import { contextOf, failure, fetched, listVersions, useHome } from "./fetching.ts";
 
 describe("choosing a commit", () => {
   let repo: TestRepository;

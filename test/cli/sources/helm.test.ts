@@ -1,9 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { sha256 } from "../../../src/base/tree.ts";
-import { listVersions } from "../../../src/sources/kinds.ts";
 import { chartFiles, helmRepository, tgz, under } from "../../support/archives.ts";
 import { basic, selfSigned, serveFiles } from "../../support/http.ts";
-import { contextOf, failure, fetched, useHome } from "./fetching.ts";
+import { contextOf, failure, fetched, listVersions, useHome } from "./fetching.ts";
 
 const web = (...versions: string[]) => versions.map((version) => ({ name: "web", version }));
 const archive = tgz(under("web", chartFiles("web", "1.0.0")));

@@ -4,11 +4,10 @@ import { delimiter, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { sha256 } from "../../../src/base/tree.ts";
-import { listVersions } from "../../../src/sources/kinds.ts";
 import { chartFiles, tgz, under } from "../../support/archives.ts";
 import { basic, serve, serveFiles } from "../../support/http.ts";
 import { startRegistry, type TestRegistry } from "../../support/registry.ts";
-import { contextOf, failure, fetched, useHome } from "./fetching.ts";
+import { contextOf, failure, fetched, listVersions, useHome } from "./fetching.ts";
 
 describe("a real registry", () => {
   let registry: TestRegistry;
