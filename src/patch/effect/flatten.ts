@@ -1,6 +1,6 @@
 import { formatStep } from "../../objects/field-path.ts";
 import { type Shape, shapeOf } from "../../objects/merge-keys.ts";
-import { isFields, type Value } from "../../objects/object.ts";
+import { isFields, textAt, type Value } from "../../objects/object.ts";
 import { namesOf } from "./item-names.ts";
 
 /** The path step for every list item that has no step of its own. Indexes are not used, as they shift. */
@@ -26,8 +26,8 @@ export interface FieldSlot {
  */
 export type FlatObject = ReadonlyMap<string, FieldSlot>;
 
-/** Gives the path step to a list item, if it has one of its own. */
-export type ItemSteps = (list: readonly Value[], index: number) => string | undefined;
+/** Gives the path step to a list item, if it has one of its own, or `null` to leave the item out. */
+export type ItemSteps = (list: readonly Value[], index: number) => string | null | undefined;
 
 type Place = Pick<FieldSlot, "steps" | "about" | "inItem"> & { readonly isShadowed: boolean };
 
@@ -62,16 +62,16 @@ export function flatten(
   };
   const visitItems = (list: readonly Value[], shape: Shape, { steps, about, inItem, isShadowed }: Place): void => {
     const field = steps.at(-1) ?? "";
-    const named = list.map((item) => namesOf(item, shape));
-    const keys = named.map(({ isKey, names }) => (isKey ? names[0] : undefined));
-    const holdsVariables = /env(s|vars)?$/i.test(field);
+    const variables = /env(s|vars)?$/i.test(field) ? list.map((item) => textAt(item, "name")) : [];
     list.forEach((item, index) => {
-      const [key, names = []] = [keys[index], named[index]?.names];
+      const step = itemSteps?.(list, index);
+      if (step === null) return;
+      const { isKey, names } = namesOf(item, shape);
       visit(item, shape.item(), {
-        steps: [...steps, itemSteps?.(list, index) ?? key ?? ANY_ITEM],
+        steps: [...steps, step ?? (isKey ? names[0] : undefined) ?? ANY_ITEM],
         about: names.length > 0 ? names.map((name) => field + name) : about,
         inItem: names.length > 0 ? "" : inItem + ANY_ITEM,
-        isShadowed: isShadowed || (holdsVariables && key !== undefined && keys.includes(key, index + 1)),
+        isShadowed: isShadowed || (variables[index] !== undefined && variables.includes(variables[index], index + 1)),
       });
     });
   };

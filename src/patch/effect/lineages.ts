@@ -17,13 +17,12 @@ export function inEachRender<T>(make: (render: Render) => T): InEachRender<T> {
   return Object.fromEntries(RENDERS.map((render) => [render, make(render)])) as InEachRender<T>;
 }
 
-/** Returns the steps to the items of each list that the patch changes in one object. */
+/** Returns the steps to the items of each list that the patch changes in one object. Untouched items are left out. */
 export function followItems(objects: InEachRender<readonly Value[]>, shape: Shape): InEachRender<ItemSteps> {
-  const steps = inEachRender(() => new Map<readonly Value[], string[]>());
+  const steps = inEachRender(() => new Map<readonly Value[], (string | null)[]>());
   // A render has several values at one place when it repeats an object or a key.
   const visit = (values: InEachRender<readonly Value[]>, shape: Shape): void => {
-    const { old, oldPatched, current, currentPatched } = values;
-    if (isDeepStrictEqual(old, oldPatched) && isDeepStrictEqual(current, currentPatched)) return;
+    if (isUntouched(values)) return;
     const all = Object.values(values).flat();
     for (const key of new Set(all.filter(isFields).flatMap(Object.keys))) {
       const fields = inEachRender((render) => values[render].map((value) => valueAt(value, key) ?? null));
@@ -32,17 +31,13 @@ export function followItems(objects: InEachRender<readonly Value[]>, shape: Shap
     if (!all.some(Array.isArray)) return;
 
     const lists = inEachRender((render) => values[render].flatMap((value) => listAt(value)));
-    const labels = inEachRender((render) => lists[render].map(() => ANY_ITEM));
+    const labels = inEachRender((render) => lists[render].map((): string | null => ANY_ITEM));
     const used = new Map<string, number>();
     for (const lineage of lineagesOf(inEachRender((render) => itemsOf(lists[render], shape)))) {
-      const [newest] = RENDERS.flatMap((render) => lineage[render] ?? []);
-      const label = newest ? labelOf(newest, newest.indexes[0] ?? 0) : ANY_ITEM;
-      const count = (used.get(label) ?? 0) + 1;
-      used.set(label, count);
-      const step = count === 1 ? label : `${label.slice(0, -1)} #${count}]`;
-      for (const render of RENDERS) for (const index of lineage[render]?.indexes ?? []) labels[render][index] = step;
       const members = inEachRender((render) => lineage[render]?.values ?? []);
-      visit(members, shape.item());
+      const step = isUntouched(members) ? null : stepTo(lineage, used);
+      for (const render of RENDERS) for (const index of lineage[render]?.indexes ?? []) labels[render][index] = step;
+      if (step !== null) visit(members, shape.item());
     }
     for (const render of RENDERS) {
       for (const list of values[render].filter(Array.isArray)) {
@@ -54,6 +49,19 @@ export function followItems(objects: InEachRender<readonly Value[]>, shape: Shap
   return inEachRender((render) => (list, index) => steps[render].get(list)?.[index]);
 }
 
+function isUntouched({ old, oldPatched, current, currentPatched }: InEachRender<readonly Value[]>): boolean {
+  return isDeepStrictEqual(old, oldPatched) && isDeepStrictEqual(current, currentPatched);
+}
+
+/** `used` counts the labels that the list's other items have taken. */
+function stepTo(lineage: Lineage, used: Map<string, number>): string {
+  const [newest] = RENDERS.flatMap((render) => lineage[render] ?? []);
+  const label = newest ? labelOf(newest, newest.indexes[0] ?? 0) : ANY_ITEM;
+  const count = (used.get(label) ?? 0) + 1;
+  used.set(label, count);
+  return count === 1 ? label : `${label.slice(0, -1)} #${count}]`;
+}
+
 function lineagesOf({ old, oldPatched, current, currentPatched }: InEachRender<ListItem[]>): Lineage[] {
   const [was, is] = [matchPatched(old, oldPatched), matchPatched(current, currentPatched)];
   unpairReplaced(was, unclaimed(currentPatched, is));
@@ -63,20 +71,28 @@ function lineagesOf({ old, oldPatched, current, currentPatched }: InEachRender<L
   // If upstream now has an item that the patch used to add, it has adopted that item and not renamed another.
   const adoptable = new Set(matchNamed(wasAdded, current).values());
   const heirs = matchUpgraded(old, current, (item) => !adoptable.has(item));
+  // Upstream may also have adopted the name that the patch gave to an item.
+  const heirless = [...was].filter(([item]) => !heirs.has(item));
+  const namesakes = matchNamed(
+    heirless.map(([, patched]) => patched),
+    unclaimed(current, heirs),
+  );
+  for (const [item, patched] of heirless) {
+    const heir = namesakes.get(patched);
+    if (heir) heirs.set(item, heir);
+  }
   const stillAdded = matchUpgraded(wasAdded, isAdded);
   const noLongerAdded = wasAdded.filter((item) => !stillAdded.has(item));
   const adopted = matchNamed(noLongerAdded, unclaimed(current, heirs));
 
   const inCurrent = (item: ListItem | undefined): Lineage => ({ current: item, currentPatched: item && is.get(item) });
-  const lineages: Lineage[] = [
+  return [
     ...old.map((item) => ({ old: item, oldPatched: was.get(item), ...inCurrent(heirs.get(item)) })),
     ...noLongerAdded.map((item) => ({ oldPatched: item, ...inCurrent(adopted.get(item)) })),
     ...[...stillAdded].map(([oldPatched, currentPatched]) => ({ oldPatched, currentPatched })),
     ...unclaimed(unclaimed(current, heirs), adopted).map(inCurrent),
     ...unclaimed(isAdded, stillAdded).map((item) => ({ currentPatched: item })),
   ];
-  // Items of the new version come first, so that they get the plain labels.
-  return lineages.sort((one, other) => Number(!one.currentPatched) - Number(!other.currentPatched));
 }
 
 /** An item that the patch adds whole to one version is no edit of an upstream item in the other version. */

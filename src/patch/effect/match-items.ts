@@ -3,7 +3,7 @@
 import { groupBy } from "../../base/lists.ts";
 import type { Shape } from "../../objects/merge-keys.ts";
 import { isFields, textAt, type Value } from "../../objects/object.ts";
-import { flatten, traitsOf } from "./flatten.ts";
+import { flatten, traitsOf, withoutVersions } from "./flatten.ts";
 import { type ItemNames, namesOf } from "./item-names.ts";
 import { ALIKE, likeness, MOST_COMPARISONS, pairBest } from "./pairing.ts";
 
@@ -11,9 +11,9 @@ import { ALIKE, likeness, MOST_COMPARISONS, pairBest } from "./pairing.ts";
 export interface ListItem extends ItemNames {
   readonly indexes: readonly number[];
   readonly values: readonly Value[];
-  /** The item's values apart from its names, sorted. */
-  readonly traits: readonly string[];
-  /** A text that is equal for two items that differ only in order and in versions. */
+  /** Lists the item's values apart from its names. Most items have an equal partner, and never need this. */
+  readonly traits: () => readonly string[];
+  /** A text that is equal for two items that differ only in versions. */
   readonly content: string;
 }
 
@@ -37,8 +37,13 @@ export function itemsOf(list: readonly Value[], shape: Shape): ListItem[] {
     if (!named) return [];
     const values = group.map(({ value }) => value);
     const ignored = named.fields.flatMap((field) => [`.${field}`, `.${field}[]`]);
-    const traits = traitsOf(flatten(values, shape.item()), ignored).sort();
-    const content = JSON.stringify([named.names.toSorted(), traits]);
+    let known: string[] | undefined;
+    const traits = (): string[] => {
+      known ??= traitsOf(flatten(values, shape.item()), ignored);
+      return known;
+    };
+    const json = JSON.stringify(values, (_, value) => (typeof value === "bigint" ? String(value) : value));
+    const content = named.names.join("") + withoutVersions(json);
     return [{ ...named, indexes: group.map(({ index }) => index), values, traits, content }];
   });
 }
@@ -50,7 +55,9 @@ export function matchNamed(from: readonly ListItem[], to: readonly ListItem[]): 
 
 /** Pairs items with their patched forms. A patch may change an item's name, or the rest of it. */
 export function matchPatched(from: readonly ListItem[], to: readonly ListItem[]): ItemPairs {
-  const onlyRenamed = scored((one, other) => Number(one.traits.length > 0 && likeness(one.traits, other.traits) === 1));
+  const onlyRenamed = scored((one, other) =>
+    Number(one.traits().length > 0 && likeness(one.traits(), other.traits()) === 1),
+  );
   const nameless = scored((one, other) => (one.names.length + other.names.length === 0 ? alike(one, other) : 0));
   return inRounds(from, to, [matchNamed, onlyRenamed, nameless]);
 }
@@ -68,7 +75,7 @@ export function matchUpgraded(
     // Rules for pods and for secrets share their verbs by chance. Two alerts do not share their expression by chance.
     const bySubject = hasSubject(one) && hasSubject(other);
     if (bySubject && freeTextOf(one).length === 0) return 0;
-    const share = bySubject ? likeness(freeTextOf(one), freeTextOf(other)) : likeness(one.traits, other.traits);
+    const share = bySubject ? likeness(freeTextOf(one), freeTextOf(other)) : likeness(one.traits(), other.traits());
     if (share > (bySubject ? ALIKE : 0) && haveRelatedNames(one, other)) return 1 + share;
     if (isSole && !bySubject) return 1;
     return share >= (bySubject ? SAME_TEXT : ALIKE) ? share : 0;
@@ -79,6 +86,7 @@ export function matchUpgraded(
 function inRounds(from: readonly ListItem[], to: readonly ListItem[], rounds: readonly Round[]): ItemPairs {
   const pairs: ItemPairs = new Map();
   for (const round of rounds) {
+    if (pairs.size === from.length || pairs.size === to.length) break;
     const taken = new Set(pairs.values());
     const found = round(
       from.filter((item) => !pairs.has(item)),
@@ -123,7 +131,7 @@ function sameOwnName(from: readonly ListItem[], to: readonly ListItem[]): ItemPa
 function sameSubject(from: readonly ListItem[], to: readonly ListItem[]): ItemPairs {
   return scored((one, other) => {
     const share = hasSubject(one) ? likeness(one.names, other.names) : 0;
-    return share === 0 ? 0 : share + likeness(one.traits, other.traits);
+    return share === 0 ? 0 : share + likeness(one.traits(), other.traits());
   })(from, to);
 }
 
@@ -144,11 +152,11 @@ function haveRelatedNames(...items: ListItem[]): boolean {
 }
 
 function alike(one: ListItem, other: ListItem): number {
-  const share = likeness(one.traits, other.traits);
+  const share = likeness(one.traits(), other.traits());
   return share < ALIKE ? 0 : share;
 }
 
 /** Lists the traits whose value is an expression or a sentence. */
 function freeTextOf({ traits }: ListItem): string[] {
-  return traits.filter((trait) => / .*[ ({]/.test(trait));
+  return traits().filter((trait) => / .*[ ({]/.test(trait));
 }

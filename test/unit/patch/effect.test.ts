@@ -136,6 +136,11 @@ describe("list items without a name", () => {
     expect(judge(before, upgraded("b"))).toEqual(stop(/sinks\[0\].tls/));
   });
 
+  test("upstream may adopt the name that the patch gave to an item", () => {
+    const adopted = role(rule("nodes", "get list"), rule("leases", "get"));
+    expect(judge([GRANTS[0], role(rule("nodes", "get list"))], [adopted, adopted]).stops).toEqual([]);
+  });
+
   test("a list that is replaced whole may have any default", () => {
     const tolerating = (...keys: string[]) =>
       object("Pod", "web", { spec: { tolerations: keys.map((key) => ({ key, operator: "Exists" })) } });
