@@ -19,12 +19,12 @@ export function addDiff(program: Command): void {
       const { openSides, review, risksNamed, textLines, markdownLines, reviewJson } = await import(
         "../review/index.ts"
       );
-      const fatal = risksNamed(flags.failOn ?? []);
+      const isFatal = risksNamed(flags.failOn ?? []);
       const result = await review(await openSides(folder, args, terminal.notify), terminal.notify);
       if (terminal.format === "json") terminal.result(reviewJson(result), []);
       else terminal.result({}, terminal.format === "markdown" ? markdownLines(result) : textLines(result));
 
-      const met = [...fatal].filter((id) => result.changes.some(({ risks }) => risks.some((risk) => risk.id === id)));
+      const met = [...new Set(result.changes.flatMap(({ risks }) => risks.filter(isFatal).map(({ id }) => id)))];
       if (met.length > 0) terminal.fail(new KubegraftError("risky", `--fail-on: this change has ${met.join(", ")}`));
     },
     ALL_FORMATS,

@@ -45,8 +45,20 @@ export interface ClusterDiff {
   hasStandIn(unit: KubeObject, object: KubeObject): boolean;
 }
 
+/** The input that a change comes from. */
+export interface Cause {
+  readonly cause: ChangeCause | "unknown";
+  /** The patch's file, the key of the values or settings, or the folder. It is absent if only the kind is known. */
+  readonly name?: string;
+}
+
+export interface Caused {
+  /** The causes are absent if a side has no configuration or no lock. */
+  readonly causes?: readonly Cause[];
+}
+
 /** A changed field, in the form that is safe to print. */
-export interface ReportedField {
+export interface ReportedField extends Caused {
   readonly path: string;
   readonly change: "added" | "removed" | "changed" | "reordered";
   readonly before?: Value | undefined;
@@ -57,7 +69,7 @@ export interface ReportedField {
   readonly lines?: readonly string[];
 }
 
-export interface SchemaChange {
+export interface SchemaChange extends Caused {
   readonly version: string;
   /** The field's path as a resource would have it, such as `spec.ports[].name`. */
   readonly path: string;
@@ -65,9 +77,11 @@ export interface SchemaChange {
   readonly detail?: Phrase;
   /** A shorter form of `detail`, for the list of risks. */
   readonly gist?: Phrase | undefined;
+  /** Set if a tightening adds validation that a working resource most likely passes. */
+  readonly isMild?: boolean;
 }
 
-export interface ObjectChange {
+export interface ObjectChange extends Caused {
   readonly clusters: readonly string[];
   readonly package: string;
   readonly apiVersion: string;
@@ -85,7 +99,7 @@ export interface ObjectChange {
   readonly schema: readonly SchemaChange[];
 }
 
-export type ChangeCause = "upstream" | "patch" | "values" | "settings" | "app" | "helm";
+export type ChangeCause = "upstream" | "local" | "edit" | "patch" | "values" | "settings" | "app" | "helm";
 
 export interface PatchChange {
   readonly name: string;
@@ -93,10 +107,22 @@ export interface PatchChange {
   readonly change: "added" | "changed" | "rebased" | "retired";
 }
 
+/** One source of a package, or one chart dependency that was fetched for it. */
+export interface SourceChange {
+  readonly name: string;
+  readonly role: "source" | "local" | "dependency";
+  /** The version before the change, as `to` is the one after it. A side that lacks the source has none. */
+  readonly from: string | undefined;
+  readonly to: string | undefined;
+  /** Whether its version or its files differ. */
+  readonly changed: boolean;
+}
+
 /** How a package's inputs differ between the two sides. */
 export interface Provenance {
   readonly from: string | undefined;
   readonly to: string | undefined;
+  readonly sources: readonly SourceChange[];
   readonly causes: readonly ChangeCause[];
   readonly patches: readonly PatchChange[];
   /** The changed values files, and the paths of changed inline values. Values may be secret, so none is kept. */

@@ -1,6 +1,7 @@
 import type { Notify } from "../base/notice.ts";
 import { compareText } from "../base/text.ts";
 import { LOCK_FILE } from "../project/layout.ts";
+import { assignCauses } from "./causes/assign.ts";
 import { describePair } from "./changes/describe.ts";
 import { diffCluster } from "./cluster-diff.ts";
 import { groupsOf, sortedSet, toJson } from "./collections.ts";
@@ -42,24 +43,36 @@ export async function review(sides: Both<ReviewSide>, notify: Notify): Promise<R
   ]);
   const inputs = { before, after, paths };
 
+  const knowsInputs = [before, after].every((each) => each.clusters !== undefined && each.side.files.has(LOCK_FILE));
+  const findsCauses = knowsInputs && !before.isLockDamaged && !after.isLockDamaged;
+  const search = { inputs, reader, loads: new Map(), notify };
+
   const changes: ObjectChange[][] = [];
   const packages: PackageSummary[] = [];
   for (const diff of diffs) {
     const cluster = { ...diff, renamed: renamedIn(inputs, diff.name) };
     const judged = cluster.pairs.map((pair) => ({ pair, change: changeOf(pair, cluster) }));
-    changes.push(judged.map(({ change }) => change));
     const changedPackages = judged.map(({ change }) => change.package);
     for (const name of sortedSet(packagesIn(inputs, cluster.name), changedPackages)) {
       const own = judged.filter(({ change }) => change.package === name);
       const provenance = await provenanceOf(inputs, cluster.name, name, own.length > 0);
-      if (own.length > 0 || provenance.causes.length > 0) packages.push(summarise(name, cluster.name, provenance, own));
+      const caused = findsCauses
+        ? await assignCauses(search, cluster, provenance, own)
+        : own.map(({ change }) => change);
+      changes.push(caused);
+      // A patch or an unsaved edit can cause a change although no patch file differs.
+      const found = caused.flatMap((change) => [change, ...change.fields]).flatMap(({ causes = [] }) => causes);
+      const unlisted = (["edit", "patch"] as const).filter((kind) => found.some(({ cause }) => cause === kind));
+      const causes = [...new Set([...provenance.causes, ...unlisted])];
+      if (own.length > 0 || causes.length > 0)
+        packages.push(summarise(name, cluster.name, { ...provenance, causes }, own));
     }
   }
   return {
     base: sides.before.label,
     head: sides.after.label,
     clusters,
-    knowsInputs: [before, after].every((each) => each.clusters !== undefined && each.side.files.has(LOCK_FILE)),
+    knowsInputs,
     packages: acrossClusters(packages).sort((a, b) => compareText(a.name, b.name)),
     changes: acrossClusters(changes.flat(), asShown).sort((a, b) => compareText(a.package, b.package)),
   };

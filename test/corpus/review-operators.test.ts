@@ -39,7 +39,7 @@ describeShared("the real upgrades", () => {
     await project.ok("update");
 
     for (const format of ["text", "markdown"]) {
-      const { stdout } = await project.ok("diff", "--format", format);
+      const { stdout } = await project.ok("diff", "--format", format, "--fail-on", "high");
       const [summary, details] = stdout.split(/^(?:### )?Details$/m);
       expect(summary.split("\n").length).toBeLessThanOrEqual(40);
       for (const words of [...says, "upstream"]) expect(summary.replaceAll("`", "")).toContain(words);

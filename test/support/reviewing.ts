@@ -23,6 +23,7 @@ const sideOf = (given: Files | object[], label: string) => {
     files: new Map([...files].map(([path, text]) => [path, sha256(text)])),
     read: async (paths) =>
       new Map(paths.filter((path) => files.has(path)).map((path) => [path, Buffer.from(files.get(path) ?? "")])),
+    tree: async () => new Map(),
   };
 };
 

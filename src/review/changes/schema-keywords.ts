@@ -11,7 +11,7 @@ export const PRESERVES = "x-kubernetes-preserve-unknown-fields";
 export const FROZEN = "self==oldSelf";
 const INT_OR_STRING = "x-kubernetes-int-or-string";
 
-type KeywordChange = Pick<SchemaChange, "change" | "detail" | "gist">;
+type KeywordChange = Pick<SchemaChange, "change" | "detail" | "gist" | "isMild">;
 
 const PROSE = new Set(["description", "title", "example", "externalDocs"]);
 /** The default of each keyword. Newer generators spell these defaults out, on hundreds of fields at once. */
@@ -38,11 +38,14 @@ const GISTS = new Map([
   ...["allOf", "anyOf", "oneOf", "not"].map((keyword) => [keyword, `must pass a new ${keyword}`] as const),
 ]);
 
-/** Describes what one changed keyword means for stored resources. `before` and `after` are the schemas that hold it. */
-export function judgeKeyword(keyword: string, before: Fields, after: Fields): KeywordChange {
+/**
+ * Describes what one changed keyword means for stored resources. `before` and `after` are the schemas that hold it, and
+ * `isOptional` says that a resource may leave their field out.
+ */
+export function judgeKeyword(keyword: string, before: Fields, after: Fields, isOptional: boolean): KeywordChange {
   if (PROSE.has(keyword)) return { change: "reworded", detail: keyword };
-  if (keyword === "required") return judgeRequired(before, after);
-  if (keyword === "x-kubernetes-validations") return judgeRules(before, after);
+  if (keyword === "required") return judgeRequired(before, after, isOptional);
+  if (keyword === "x-kubernetes-validations") return { ...judgeRules(before, after), isMild: true };
   const [old, next] = [valueAt(before, keyword), valueAt(after, keyword)];
   if ((old ?? IMPLIED.get(keyword)) === (next ?? IMPLIED.get(keyword))) return { change: "reworded", detail: keyword };
   if (keyword === "enum" && Array.isArray(old) && Array.isArray(next)) {
@@ -58,7 +61,15 @@ export function judgeKeyword(keyword: string, before: Fields, after: Fields): Ke
         ? `loses ${name} ${shown(old)}`
         : `${name} ${shown(old)} → ${shown(next)}`;
   if (!tighter) return { change: tighter === undefined ? "changed" : "loosened", detail };
-  return { change: "tightened", detail, gist: GISTS.get(keyword) };
+  return { change: "tightened", detail, gist: GISTS.get(keyword), isMild: isMild(keyword, old) };
+}
+
+/**
+ * A first constraint on a field usually writes down what the operator needed all along, and so does a check of its form.
+ * A constraint that changes withdraws values which the schema had allowed by name.
+ */
+function isMild(keyword: string, old: Value | undefined): boolean {
+  return old === undefined ? keyword !== "enum" : ["pattern", "format", "x-kubernetes-list-type"].includes(keyword);
 }
 
 /** Whether the keyword now accepts less. Returns `undefined` if the change has no bearing on what is valid. */
@@ -97,14 +108,17 @@ function isTighter(
   return CONSTRAINTS.has(keyword) ? next !== undefined : undefined;
 }
 
-function judgeRequired(before: Fields, after: Fields): KeywordChange {
+function judgeRequired(before: Fields, after: Fields, isOptional: boolean): KeywordChange {
   const [old, next] = [before, after].map((schema) => listAt(schema, "required").map(String)) as [string[], string[]];
   const added = without(next, old);
   // The API server fills a default in when it reads a stored resource.
   const needed = added.filter((name) => valueAt(after, "properties", name, "default") === undefined);
   if (needed.length === 0 && added.length > 0)
     return { change: "changed", detail: `requires ${listed(added.map(code))}, with a default` };
-  return judgeSets(needed.map(code), "requires", without(old, next).map(code), "no longer requires");
+  const judged = judgeSets(needed.map(code), "requires", without(old, next).map(code), "no longer requires");
+  // No stored resource can have a field that the old schema lacked.
+  const existed = needed.every((name) => valueAt(before, "properties", name) !== undefined);
+  return { ...judged, isMild: isOptional && existed };
 }
 
 function judgeRules(before: Fields, after: Fields): KeywordChange {

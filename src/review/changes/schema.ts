@@ -35,35 +35,38 @@ export function diffSchemas(before: KubeObject, after: KubeObject): SchemaChange
 
 export function diffVersions(before: Fields | undefined, after: Fields): SchemaChange[] {
   const version = textAt(after, "name") ?? "";
-  return [...diffNodes(schemaOf(before), schemaOf(after), "")].map((found) => ({
+  return [...diffNodes(schemaOf(before), schemaOf(after), "", false)].map((found) => ({
     version,
     ...found,
     path: found.path || ".",
   }));
 }
 
-function* diffNodes(before: Fields, after: Fields, path: string): SchemaChanges {
+function* diffNodes(before: Fields, after: Fields, path: string, isOptional: boolean): SchemaChanges {
   const keywords = new Set([...Object.keys(before), ...Object.keys(after)]);
   for (const keyword of keywords) {
     const [old, next] = [valueAt(before, keyword), valueAt(after, keyword)];
     if (old === next) continue;
-    if (keyword === "properties") yield* diffProperties(before, after, path);
-    else if (keyword === "items" && isFields(old) && isFields(next)) yield* diffNodes(old, next, `${path}[]`);
+    if (keyword === "properties") yield* diffProperties(before, after, path, isOptional);
+    else if (keyword === "items" && isFields(old) && isFields(next))
+      yield* diffNodes(old, next, `${path}[]`, isOptional);
     else if (keyword === "additionalProperties" && isFields(old) && isFields(next))
-      yield* diffNodes(old, next, below(path, "*"));
-    else if (!isDeepStrictEqual(old, next)) yield { path, ...judgeKeyword(keyword, before, after) };
+      yield* diffNodes(old, next, below(path, "*"), isOptional);
+    else if (!isDeepStrictEqual(old, next)) yield { path, ...judgeKeyword(keyword, before, after, isOptional) };
   }
 }
 
-function* diffProperties(before: Fields, after: Fields, path: string): SchemaChanges {
+function* diffProperties(before: Fields, after: Fields, path: string, isOptional: boolean): SchemaChanges {
   const fieldsOf = (value: Value | undefined): Fields => (isFields(value) ? value : {});
   const [old, next] = [fieldsOf(before.properties), fieldsOf(after.properties)];
   for (const name of sortedSet(Object.keys(old), Object.keys(next))) {
     const [was, now] = [valueAt(old, name), valueAt(next, name)];
     const at = below(path, name);
+    const mayLack = isOptional || (at !== "spec" && !listAt(before, "required").includes(name));
     if (was === undefined) yield { path: at, change: "added" };
-    else if (now !== undefined) yield* diffNodes(fieldsOf(was), fieldsOf(now), at);
-    else if (isFields(after.additionalProperties)) yield* diffNodes(fieldsOf(was), after.additionalProperties, at);
+    else if (now !== undefined) yield* diffNodes(fieldsOf(was), fieldsOf(now), at, mayLack);
+    else if (isFields(after.additionalProperties))
+      yield* diffNodes(fieldsOf(was), after.additionalProperties, at, mayLack);
     else if (after[PRESERVES] === true || (path === "" && ["apiVersion", "kind", "metadata"].includes(name)))
       yield { path: at, change: "loosened", detail: "is no longer described, but kept" };
     else yield { path: at, change: "removed" };

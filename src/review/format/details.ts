@@ -6,9 +6,9 @@ import { writeYaml } from "../../objects/write-yaml.ts";
 import { DERIVED_WIRING } from "../changes/churn.ts";
 import { shortened } from "../changes/schema.ts";
 import { groupsOf, toJson } from "../collections.ts";
-import type { ObjectChange, ReportedField, Review, SchemaChange } from "../model.ts";
+import type { Caused, ObjectChange, ReportedField, Review, SchemaChange } from "../model.ts";
 import { clip, listed, plain, visible } from "../phrase.ts";
-import { objectName, whereIn } from "./wording.ts";
+import { causesPhrase, objectName, whereIn } from "./wording.ts";
 
 /** The number of columns that a pull-request comment shows without scrolling. */
 const WIDTH = 110;
@@ -32,15 +32,29 @@ function isProse({ change }: SchemaChange): boolean {
 export function objectHeading(review: Review, change: ObjectChange): string {
   const what = change.change === "moved" ? `moved from unit ${change.previousUnit} to ${change.unit}` : change.change;
   const where = plain(whereIn(review, change));
-  return visible(clip(`${objectName(change)}: ${what}${where && ` on ${where}`}`, LONGEST_LINE));
+  return visible(clip(`${objectName(change)}: ${what}${where && ` on ${where}`}`, LONGEST_LINE)) + causeMark(change);
 }
 
-export function objectLines({ change, kind, fields, schema }: ObjectChange): string[] {
-  const lines =
-    change === "added" && kind === "CustomResourceDefinition"
-      ? [newCrdLine(fields.find(({ path }) => path === "spec")?.after)]
-      : [...schemaLines(schema), ...fields.flatMap(fieldLines)];
-  return lines.map((line) => visible(clip(line, LONGEST_LINE)));
+/** A field names its causes only if they are not exactly those in its object's heading. */
+export function objectLines(object: ObjectChange): string[] {
+  const { change, kind, fields, schema } = object;
+  const safe = (line: string): string => visible(clip(line, LONGEST_LINE));
+  if (change === "added" && kind === "CustomResourceDefinition")
+    return [safe(newCrdLine(fields.find(({ path }) => path === "spec")?.after))];
+  const ownMark = (part: Caused): string => (causeMark(part) === causeMark(object) ? "" : causeMark(part));
+  const versions = new Set(schema.map(({ version }) => version));
+  return [
+    ...groupsOf(schema, ownMark).flatMap((same) =>
+      schemaLines(same, versions).map((line) => safe(line) + ownMark(same[0])),
+    ),
+    ...fields.flatMap((field) =>
+      fieldLines(field).map((line, index) => safe(line) + (index === 0 ? ownMark(field) : "")),
+    ),
+  ];
+}
+
+function causeMark(part: Caused): string {
+  return part.causes ? `  ← ${plain(causesPhrase(part))}` : "";
 }
 
 function newCrdLine(spec: Value | undefined): string {
@@ -71,8 +85,7 @@ const SCHEMA_MARKS = { removed: "-", tightened: "!", changed: "!", loosened: "!"
 /** A harmless change that a generator makes in more places than this is counted, not listed. */
 const REPEATS = 3;
 
-function schemaLines(schema: readonly SchemaChange[]): string[] {
-  const versions = new Set(schema.map(({ version }) => version));
+function schemaLines(schema: readonly SchemaChange[], versions: ReadonlySet<string>): string[] {
   return Object.entries(SCHEMA_MARKS).flatMap(([kind, mark]) => {
     const changes = schema.filter(({ change }) => change === kind);
     const fields = groupsOf(changes, ({ path, detail }) => `${path} ${detail}`).map((same) => ({

@@ -31,7 +31,10 @@ export function reviewJson(review: Review): object {
       cluster: change.clusters[0],
       ...change,
       risks: [...new Set(change.risks.map(({ id }) => id))],
-      schema: change.schema.map(({ gist: _, detail, ...rest }) => ({ ...rest, detail: detail && plain(detail) })),
+      schema: change.schema.map(({ gist: _, isMild: __, detail, ...rest }) => ({
+        ...rest,
+        detail: detail && plain(detail),
+      })),
     })),
   };
   return JSON.parse(toJson(json));

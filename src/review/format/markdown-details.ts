@@ -2,7 +2,7 @@ import { plural } from "../../base/text.ts";
 import { atMost, groupsOf } from "../collections.ts";
 import type { ObjectChange, Review } from "../model.ts";
 import { clip, visible } from "../phrase.ts";
-import { LEVELS, RISK_LEVELS } from "../risks/catalogue.ts";
+import { LEVELS } from "../risks/catalogue.ts";
 import { foldedLine, isOnlyChurn, objectHeading, objectLines } from "./details.ts";
 
 /** The lines allowed for each object in each round, so that every object gets a few lines before any gets many. */
@@ -56,7 +56,7 @@ export function detailsWithin(review: Review, room: number): { lines: string[]; 
 
 /** Ranks a change by its gravest risk, then by its type. Lower ranks matter more to a reviewer. */
 function rankOf({ risks, change }: ObjectChange): number {
-  const levels = risks.map(({ id }) => LEVELS.indexOf(RISK_LEVELS[id]));
+  const levels = risks.map(({ level }) => LEVELS.indexOf(level));
   return Math.min(...levels, LEVELS.length + ["removed", "moved", "changed", "added"].indexOf(change));
 }
 

@@ -2,9 +2,9 @@
 
 import { plural } from "../../base/text.ts";
 import { groupsOf } from "../collections.ts";
-import type { ImageChange, ObjectChange, PackageSummary, Review } from "../model.ts";
+import type { Caused, ImageChange, ObjectChange, PackageSummary, Review, SourceChange } from "../model.ts";
 import { clauses, code, listed, type Phrase } from "../phrase.ts";
-import { LEVELS, RISK_IDS, RISK_LEVELS, type RiskId, type RiskLevel } from "../risks/catalogue.ts";
+import { LEVELS, RISK_IDS, type RiskId, type RiskLevel } from "../risks/catalogue.ts";
 
 /** The risks that have the same id and the same advice. */
 export interface RiskGroup {
@@ -17,8 +17,10 @@ export interface RiskGroup {
 export function riskGroups({ changes }: Pick<Review, "changes">): RiskGroup[] {
   const cases = changes.flatMap((change) => change.risks.map((risk) => ({ ...risk, change })));
   return groupsOf(cases, ({ id, advice }) => id + advice)
-    .map((same) => ({ id: same[0].id, level: RISK_LEVELS[same[0].id], advice: same[0].advice, cases: same }))
-    .sort((a, b) => RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id));
+    .map((same) => ({ id: same[0].id, level: same[0].level, advice: same[0].advice, cases: same }))
+    .sort(
+      (a, b) => LEVELS.indexOf(a.level) - LEVELS.indexOf(b.level) || RISK_IDS.indexOf(a.id) - RISK_IDS.indexOf(b.id),
+    );
 }
 
 /** These risks can have hundreds of facts. The summary shows only the gravest, and the details list them all. */
@@ -33,7 +35,7 @@ export function headline({ changes }: Review): string {
   const names = new Set(changes.map((change) => change.package));
   const risks = changes.flatMap((change) => change.risks);
   const counts = LEVELS.filter((level) => level !== "info").flatMap((level) => {
-    const count = risks.filter(({ id }) => RISK_LEVELS[id] === level).length;
+    const count = risks.filter((risk) => risk.level === level).length;
     return count > 0 ? plural(count, `${level} risk`) : [];
   });
   return `${plural(changes.length, "object")} in ${plural(names.size, "package")}, ${listed(counts) || "no high or medium risk"}`;
@@ -58,7 +60,7 @@ export function subjectOf(review: Review, change: ObjectChange): Phrase {
   return `${code(objectName(change))}${owner}${where && ` on ${where}`}`;
 }
 
-export function versionPhrase({ from, to }: PackageSummary): Phrase {
+export function versionPhrase({ from, to }: Pick<PackageSummary, "from" | "to">): Phrase {
   if (from === to) return to === undefined ? "" : code(to);
   if (from === undefined || to === undefined)
     return `${code(from ?? to ?? "")} (${to === undefined ? "removed" : "new"})`;
@@ -67,12 +69,28 @@ export function versionPhrase({ from, to }: PackageSummary): Phrase {
 
 const CAUSES = {
   upstream: "upstream",
+  local: "our local source",
+  edit: "an unsaved edit",
   patch: "a patch",
   values: "our values",
   settings: "our settings",
   app: "our cdk8s app",
   helm: "another helm",
+  unknown: "cause unknown",
 };
+const NAMED_CAUSES: Partial<Record<keyof typeof CAUSES, string>> = {
+  local: "local source",
+  edit: "unsaved edit in",
+  settings: "setting",
+};
+
+/** Names the causes of one object or field, as in `patch probe.diff and values image.tag`. */
+export function causesPhrase({ causes = [] }: Caused): Phrase {
+  const names = causes.map(({ cause, name }) =>
+    name === undefined ? CAUSES[cause] : `${NAMED_CAUSES[cause] ?? cause} ${code(name)}`,
+  );
+  return listed(names);
+}
 
 /** Names the causes of a package's changes. The phrase is empty if they are unknown. */
 export function causePhrase({ knowsInputs }: Review, { causes }: PackageSummary): Phrase {
@@ -93,6 +111,7 @@ export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase
     (same) => `${joined(same.map(({ name }) => name))} ${same[0].change}`,
   );
   return Object.entries({
+    Sources: sourcePhrases(summary.sources),
     Images: imagePhrases(summary.images),
     Patches: patches,
     Values: names(summary.values),
@@ -100,6 +119,19 @@ export function topicsOf(summary: PackageSummary): [topic: string, items: Phrase
     RBAC: [...summary.rbac],
     CRDs: [...summary.crds],
   }).filter(([, items]) => items.length > 0);
+}
+
+/** Names the version of each source, the changed ones first. The package's heading covers a single source. */
+function sourcePhrases(sources: readonly SourceChange[]): Phrase[] {
+  if (sources.length < 2) return [];
+  const phrase = (source: SourceChange): Phrase => {
+    const { name, role, from, to, changed } = source;
+    if (role === "local" && from && to?.startsWith("sha256:"))
+      return `${code(name)} (local${changed ? ", edited" : ""})`;
+    return `${role === "dependency" ? "dependency " : ""}${code(name)} ${versionPhrase(source)}`;
+  };
+  const groups = [true, false].map((moved) => sources.filter(({ changed }) => changed === moved).map(phrase));
+  return groups.filter((group) => group.length > 0).map((group) => group.join(", "));
 }
 
 /** Describes changed images. Images of one registry folder that have the same old and new versions share a phrase. */

@@ -6,8 +6,8 @@ import type { Phrase } from "../phrase.ts";
 export const LEVELS = ["high", "medium", "info"] as const;
 export type RiskLevel = (typeof LEVELS)[number];
 
-/** Every risk with its level, in the order that they are shown. `risksOf` in index.ts runs their detectors. */
-export const RISK_LEVELS = {
+/** Every risk with its usual level, in the order that they are shown. `risksOf` in index.ts runs their detectors. */
+const RISK_LEVELS = {
   "deletes-data": "high",
   "deletes-crd": "high",
   "moves-owner": "high",
@@ -25,27 +25,25 @@ export const RISK_IDS = Object.keys(RISK_LEVELS) as RiskId[];
 
 export interface Risk {
   readonly id: RiskId;
+  readonly level: RiskLevel;
   /** What happens to the object. Each fact is printed after the object's name, as in `loses its startupProbe`. */
   readonly facts: readonly Phrase[];
   /** One sentence on the consequence and the safe course. It names no object, so that similar risks can share it. */
   readonly advice: Phrase;
 }
 
-export function risk(id: RiskId, facts: readonly Phrase[], advice: Phrase): Risk[] {
-  return facts.length > 0 ? [{ id, facts, advice }] : [];
+export function risk(id: RiskId, facts: readonly Phrase[], advice: Phrase, level: RiskLevel = RISK_LEVELS[id]): Risk[] {
+  return facts.length > 0 ? [{ id, level, facts, advice }] : [];
 }
 
-/** Returns the risks that `--fail-on` names. A level selects its own risks and all graver ones. */
-export function risksNamed(words: readonly string[]): Set<RiskId> {
+/** Returns a test for the risks that `--fail-on` names. A level selects its own risks and all graver ones. */
+export function risksNamed(words: readonly string[]): (risk: Pick<Risk, "id" | "level">) => boolean {
   const names = words.flatMap((word) => word.trim().split(/\s*,\s*/));
-  return new Set(
-    names.flatMap((name) => {
-      const rank = LEVELS.indexOf(name as RiskLevel);
-      const ids = RISK_IDS.filter((id) => id === name || LEVELS.indexOf(RISK_LEVELS[id]) <= rank);
-      if (ids.length > 0) return ids;
-      throw new UsageError("usage", `--fail-on: "${name}" is neither a risk nor a level`, {
-        hint: didYouMean(name, [...RISK_IDS, ...LEVELS]),
-      });
-    }),
-  );
+  const known: readonly string[] = [...RISK_IDS, ...LEVELS];
+  for (const name of names.filter((each) => !known.includes(each))) {
+    throw new UsageError("usage", `--fail-on: "${name}" is neither a risk nor a level`, {
+      hint: didYouMean(name, known),
+    });
+  }
+  return ({ id, level }) => [id, ...LEVELS.slice(LEVELS.indexOf(level))].some((name) => names.includes(name));
 }

@@ -6,17 +6,40 @@ import type { ObjectPair, SchemaChange } from "../model.ts";
 import { code, listed, type Phrase, plain } from "../phrase.ts";
 import { type Risk, risk } from "./catalogue.ts";
 
+/** Matches a resource's status, and that of a template inside it. Only controllers write these. */
+const STATUS = /(^|([tT]emplates?|Claims?)(\[\])?\.)status($|[.[])/;
+/** Kubernetes never read this field of a volume claim. It left every CRD that embeds one with Kubernetes 1.29. */
+const UNUSED_CLAIMS = /(claim|pvc|volume|storage|persist).*\.resources\.claims$/i;
+
 export function narrowsCrd({ before, after }: ObjectPair, schema: readonly SchemaChange[]): Risk[] {
-  return risk(
-    "narrows-crd",
-    before && after && isCrd(after.object) ? narrowings(before.object, after.object, schema) : [],
-    "Stored resources may lose fields or stop validating; check yours against these changes first.",
+  if (!before || !after || !isCrd(after.object)) return [];
+  const felt = narrowings(before.object, after.object, schema).filter(
+    ({ path }) => !STATUS.test(path) && !UNUSED_CLAIMS.test(path),
   );
+  const facts = (mild: boolean): Phrase[] =>
+    factsOf(
+      felt.filter(({ isMild = false }) => isMild === mild),
+      after.object,
+    );
+  return [
+    ...risk(
+      "narrows-crd",
+      facts(false),
+      "Stored resources may lose fields or stop validating; check yours against these changes first.",
+    ),
+    ...risk(
+      "narrows-crd",
+      facts(true),
+      "Stored resources keep their fields, but a write that breaks a new rule is refused; check yours against these rules.",
+      "medium",
+    ),
+  ];
 }
 
 /** Lists, as plain text, every way in which a new CRD can break stored resources or their clients. */
 export function breakingChanges(before: KubeObject, after: KubeObject): string[] {
-  return [...lostVersions(before, after), ...narrowings(before, after, diffSchemas(before, after))].map(plain);
+  const narrowed = narrowings(before, after, diffSchemas(before, after));
+  return [...lostVersions(before, after), ...factsOf(narrowed, after)].map(plain);
 }
 
 export function lostVersions(before: KubeObject, after: KubeObject): Phrase[] {
@@ -25,7 +48,7 @@ export function lostVersions(before: KubeObject, after: KubeObject): Phrase[] {
   return gone.length > 0 ? [`no longer serves ${listed(gone.map(code))}`] : [];
 }
 
-function narrowings(before: KubeObject, after: KubeObject, schema: readonly SchemaChange[]): Phrase[] {
+function narrowings(before: KubeObject, after: KubeObject, schema: readonly SchemaChange[]): SchemaChange[] {
   const versions = versionsOf(after);
   const inUse = ({ version }: SchemaChange): boolean =>
     versions.get(version)?.served !== false || versions.get(version)?.storage === true;
@@ -34,7 +57,11 @@ function narrowings(before: KubeObject, after: KubeObject, schema: readonly Sche
   );
   // Removed fields come first, and shallow fields before deep ones, because people set the shallow ones.
   const weight = ({ change, path }: SchemaChange): number => (change === "removed" ? 0 : 1000) + path.split(".").length;
-  narrowing.sort((a, b) => weight(a) - weight(b));
+  return narrowing.sort((a, b) => weight(a) - weight(b));
+}
+
+function factsOf(narrowing: readonly SchemaChange[], crd: KubeObject): Phrase[] {
+  const versions = versionsOf(crd);
   return groupsOf(narrowing, ({ path }) => path).map((same) => {
     const affected = sortedSet(same.map(({ version }) => version));
     const where = affected.length < versions.size ? ` in ${listed(affected.map(code))}` : "";

@@ -1,4 +1,4 @@
-import { isAbsolute } from "node:path";
+import { isAbsolute, posix } from "node:path";
 import { KubegraftError } from "../../base/errors.ts";
 import { run } from "../../system/process.ts";
 import { LISTED, type ReviewSide } from "./side.ts";
@@ -13,10 +13,21 @@ export async function commitSide(root: string, revision: string, label: string):
     if (result.ok) return result.stdout;
     throw new KubegraftError("git", `git could not read ${label}: ${result.stderr.trim()}`);
   };
-  const list = async (paths: readonly string[]): Promise<Map<string, string>> => {
+  const entriesOf = async (paths: readonly string[]): Promise<{ path: string; id: string; mode: string }[]> => {
     const listing = await git(["--literal-pathspecs", "ls-tree", "-r", "-z", revision, "--", ...paths]);
-    const entries = listing.toString().matchAll(/(?<=^|\0)100\d+ blob (\w+)\t([^\0]+)/g);
-    return new Map([...entries].map(([, id = "", path = ""]) => [path, id]));
+    const entries = listing.toString().matchAll(/(?<=^|\0)100(\d+) blob (\w+)\t([^\0]+)/g);
+    return [...entries].map(([, mode = "", id = "", path = ""]) => ({ path, id, mode }));
+  };
+  const list = async (paths: readonly string[]): Promise<Map<string, string>> =>
+    new Map((await entriesOf(paths)).map(({ path, id }) => [path, id]));
+  const readBlobs = async (wanted: readonly string[]): Promise<Map<string | undefined, Buffer>> => {
+    const ids = [...new Set(wanted)];
+    const blobs = new Map<string | undefined, Buffer>();
+    for (let start = 0; start < ids.length; start += FILES_AT_ONCE) {
+      const batch = await git(["cat-file", "--batch"], `${ids.slice(start, start + FILES_AT_ONCE).join("\n")}\n`);
+      for (const [id, data] of blobsIn(batch, label)) blobs.set(id, data);
+    }
+    return blobs;
   };
   const files = await list(LISTED);
 
@@ -34,17 +45,22 @@ export async function commitSide(root: string, revision: string, label: string):
       ]);
       const others = new Map(listings.flatMap((listing) => [...listing]));
       const idOf = (path: string): string | undefined => files.get(path) ?? others.get(path);
-      const ids = [...new Set(paths.flatMap((path) => idOf(path) ?? []))];
-      const blobs = new Map<string | undefined, Buffer>();
-      for (let start = 0; start < ids.length; start += FILES_AT_ONCE) {
-        const batch = await git(["cat-file", "--batch"], `${ids.slice(start, start + FILES_AT_ONCE).join("\n")}\n`);
-        for (const [id, data] of blobsIn(batch, label)) blobs.set(id, data);
-      }
+      const blobs = await readBlobs(paths.flatMap((path) => idOf(path) ?? []));
       return new Map(
         paths.flatMap((path) => {
           const data = blobs.get(idOf(path));
           return data ? [[path, data]] : [];
         }),
+      );
+    },
+    async tree(folder) {
+      const entries = await entriesOf([folder]);
+      const blobs = await readBlobs(entries.map(({ id }) => id));
+      return new Map(
+        entries.map(({ path, id, mode }) => [
+          posix.relative(folder, path),
+          { data: blobs.get(id) as Buffer, executable: mode === "755" },
+        ]),
       );
     },
   };

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { join, resolve } from "node:path";
-import { listFolder, readTreeFile } from "../../system/files.ts";
+import { listFolder, readTree, readTreeFile } from "../../system/files.ts";
 import { askGit } from "../../system/git.ts";
 import { LISTED, type ReviewSide } from "./side.ts";
 
@@ -13,8 +13,10 @@ export async function folderSide(root: string, label: string): Promise<ReviewSid
   const present = <T>(path: string, value: T | undefined): [string, T][] => (value ? [[path, value]] : []);
   return {
     label,
+    root,
     files: new Map(paths.flatMap((path) => present(path, known.get(path) ?? blobId(read(path))))),
     read: async (wanted) => new Map(wanted.flatMap((path) => present(path, read(path)))),
+    tree: async (folder) => readTree(resolve(root, folder)),
   };
 }
 

@@ -41,7 +41,8 @@ async function open(root: string, name: string, notify: Notify): Promise<ReviewS
     });
   }
   // Before the first commit, everything is new.
-  if (name === "HEAD") return { label: name, files: new Map(), read: async () => new Map() };
+  if (name === "HEAD")
+    return { label: name, files: new Map(), read: async () => new Map(), tree: async () => new Map() };
   throw new UsageError("unknown-revision", `${name} is neither a git ref nor a project folder`, {
     hint: "A shallow clone may lack it: run `git fetch`, or check out with `fetch-depth: 0`.",
   });

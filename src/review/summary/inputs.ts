@@ -5,10 +5,12 @@ import { decodeText } from "../../base/text.ts";
 import type { Fields } from "../../objects/object.ts";
 import { type Cluster, type Release, resolveClusters } from "../../project/clusters.ts";
 import { parseConfig } from "../../project/config/parse.ts";
+import type { Config } from "../../project/config/schema.ts";
 import { CONFIG_FILE, LOCK_FILE, vendorFolder } from "../../project/layout.ts";
 import { lockedPackage, parseLock, versionOf } from "../../project/lock.ts";
 import type { Lock } from "../../project/lock-schema.ts";
-import { decodeSettings } from "../../project/settings-file.ts";
+import { decodeSettings, type SettingsFile } from "../../project/settings-file.ts";
+import type { Both } from "../model.ts";
 import type { ReviewSide } from "../sides/side.ts";
 
 /** The inputs from which one side's packages are rendered. */
@@ -19,6 +21,7 @@ export interface SideInputs {
   readonly isLockDamaged: boolean;
   /** The clusters are absent if the configuration is missing or cannot be read. */
   readonly clusters: readonly Cluster[] | undefined;
+  readonly parsed: { readonly config: Config; readonly configFile: SettingsFile } | undefined;
   /** The top-level settings that affect rendered files. */
   readonly settings: Fields;
   readonly valuesFiles: ReadonlyMap<string, Buffer>;
@@ -43,13 +46,26 @@ export async function readInputs(side: ReviewSide, notify: Notify): Promise<Side
     const { config, file } = parseConfig(text);
     const { flux, argo, repoPath, sops, externalNamespaces, scopes } = config;
     const clusters = resolveClusters(config, lock.kubernetes ?? "", file);
-    return { clusters, settings: { flux, argo, repoPath, sops, externalNamespaces, scopes } };
+    return {
+      clusters,
+      parsed: { config, configFile: file },
+      settings: { flux, argo, repoPath, sops, externalNamespaces, scopes },
+    };
   });
   const { clusters, settings = {} } = project ?? {};
   const valuesFiles = await side.read([
     ...new Set(clusters?.flatMap(({ releases }) => releases.flatMap(valuesFilesOf))),
   ]);
-  return { side, lock, isLockDamaged, clusters, settings, valuesFiles };
+  return { side, lock, isLockDamaged, clusters, parsed: project?.parsed, settings, valuesFiles };
+}
+
+export interface ComparedInputs extends Both<SideInputs> {
+  /** The files that differ between the sides. */
+  readonly paths: readonly string[];
+}
+
+export function releasesIn({ clusters }: SideInputs, cluster: string): readonly Release[] {
+  return clusters?.find(({ name }) => name === cluster)?.releases ?? [];
 }
 
 export function valuesFilesOf({ values }: Release): string[] {

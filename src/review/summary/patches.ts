@@ -29,7 +29,7 @@ export async function patchChanges(
     patchesIn(sides.after, subject, copies.after),
   ]);
   return sortedSet(old.keys(), next.keys()).flatMap((file): PatchChange[] => {
-    const [was, now] = [old.get(file), next.get(file)];
+    const [was, now] = [old.get(file)?.toString(), next.get(file)?.toString()];
     if (was === undefined || now === undefined)
       return [{ name: file, change: was === undefined ? "added" : "retired" }];
     if (was === now) return [];
@@ -37,12 +37,18 @@ export async function patchChanges(
   });
 }
 
+export function hasTextPatches({ files }: ReviewSide, copy: string): boolean {
+  return [...files.keys()].some(
+    (path) => path.startsWith(`${patchFolder(copy)}/`) && TEXT_PATCH.test(posix.basename(path)),
+  );
+}
+
 /** Reads each patch that applies to the package in this cluster, keyed by its path in the package's patch folder. */
-async function patchesIn(
+export async function patchesIn(
   side: ReviewSide,
-  { name, cluster }: PatchedPackage,
+  { name, cluster }: Pick<PatchedPackage, "name" | "cluster">,
   copy = name,
-): Promise<Map<string, string>> {
+): Promise<Map<string, Buffer>> {
   const applies = (path: string): boolean => {
     const [folder, file] = [posix.dirname(path), posix.basename(path)];
     if (TEXT_PATCH.test(file)) return folder === patchFolder(copy);
@@ -50,7 +56,7 @@ async function patchesIn(
     return OBJECT_PATCH.test(file) && folders.includes(folder);
   };
   const files = await side.read([...side.files.keys()].filter((path) => path.startsWith("patches/") && applies(path)));
-  return new Map([...files].map(([path, data]) => [path.split("/").slice(2).join("/"), data.toString()]));
+  return new Map([...files].map(([path, data]) => [path.split("/").slice(2).join("/"), data]));
 }
 
 /** Returns the lines that a patch adds and removes, without its context and headers. */

@@ -1,4 +1,4 @@
-// Finds the causes of a package's changes by comparing its inputs on the two sides. Nothing is rendered again.
+// Finds which of a package's inputs differ between the two sides. Nothing is rendered here.
 
 import { isDeepStrictEqual } from "node:util";
 import { ROOT } from "../../gitops/marks.ts";
@@ -11,18 +11,10 @@ import { lockedPackage } from "../../project/lock.ts";
 import type { LockedPackage } from "../../project/lock-schema.ts";
 import { diffFields } from "../changes/fields.ts";
 import { sortedSet, without } from "../collections.ts";
-import type { Both, ChangeCause, Provenance } from "../model.ts";
-import { type SideInputs, valuesFilesOf, versionIn } from "./inputs.ts";
-import { patchChanges } from "./patches.ts";
-
-interface ComparedInputs extends Both<SideInputs> {
-  /** The files that differ between the sides. */
-  readonly paths: readonly string[];
-}
-
-function releasesIn({ clusters }: SideInputs, cluster: string): readonly Release[] {
-  return clusters?.find(({ name }) => name === cluster)?.releases ?? [];
-}
+import type { ChangeCause, Provenance } from "../model.ts";
+import { type ComparedInputs, releasesIn, type SideInputs, valuesFilesOf, versionIn } from "./inputs.ts";
+import { hasTextPatches, patchChanges } from "./patches.ts";
+import { sourceChanges } from "./sources.ts";
 
 export function packagesIn({ before, after }: ComparedInputs, cluster: string): string[] {
   return [...releasesIn(before, cluster), ...releasesIn(after, cluster)].map(({ name }) => name);
@@ -54,7 +46,7 @@ export async function provenanceOf(
   if (name === ROOT) {
     const settings = changedIn(inputs, cluster, rootSettings);
     const causes: ChangeCause[] = settings.length > 0 ? ["settings"] : [];
-    return { from: undefined, to: undefined, causes, patches: [], values: [], settings };
+    return { from: undefined, to: undefined, sources: [], causes, patches: [], values: [], settings };
   }
   const { before, after, paths } = inputs;
   const [old, next] = [before, after].map((side) => releasesIn(side, cluster).find((each) => each.name === name));
@@ -73,8 +65,20 @@ export async function provenanceOf(
   ];
   const appChanged = paths.some((path) => path.startsWith("charts/") && /\.[cm]?[jt]s$/.test(path));
   const hasApp = before.side.files.has(APP_FILE) || after.side.files.has(APP_FILE);
-  const found: Record<ChangeCause, boolean> = {
-    upstream: hasLocks && !isDeepStrictEqual(contentOf(before, copies.before), contentOf(after, copies.after)),
+  const sources = hasLocks ? sourceChanges({ before: before.lock, after: after.lock }, copies) : [];
+  const isTouched =
+    sources.some(({ changed }) => changed) || [patches, values, settings].some((list) => list.length > 0);
+  const versionOn = (side: SideInputs, copy?: string) =>
+    hasLocks && (rendersDifferently || isTouched) && copy !== undefined ? versionIn(side, copy) : undefined;
+  const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
+  // A package with only local sources has no other upstream. They are the user's own only if they hold a chart that
+  // keeps its version, and that is edited in place instead of being patched.
+  const localIsOwn =
+    sources.some(({ role }) => role !== "local") || (from === to && !hasTextPatches(after.side, copies.after ?? name));
+  const moved = sources.filter(({ changed }) => changed).map(({ role }) => role === "local" && localIsOwn);
+  const found: Partial<Record<ChangeCause, boolean>> = {
+    upstream: moved.includes(false),
+    local: moved.includes(true),
     patch: patches.some(({ change }) => change !== "rebased"),
     values: values.length > 0,
     settings: settings.length > 0,
@@ -85,11 +89,7 @@ export async function provenanceOf(
   const causes: ChangeCause[] = comesOrGoes
     ? ["settings"]
     : (Object.keys(found) as ChangeCause[]).filter((cause) => found[cause]);
-  const versioned = hasLocks && (rendersDifferently || causes.length > 0);
-  const versionOn = (side: SideInputs, copy?: string) =>
-    versioned && copy !== undefined ? versionIn(side, copy) : undefined;
-  const [from, to] = await Promise.all([versionOn(before, copies.before), versionOn(after, copies.after)]);
-  return { from, to, causes, patches, values, settings };
+  return { from, to, sources, causes, patches, values, settings };
 }
 
 /** Returns the keys that differ among the chosen settings. A cluster that only one side has yields none. */
@@ -138,13 +138,6 @@ function originOf(locked: LockedPackage | undefined): string {
   return (locked?.sources ?? []).map(({ origin, chart, path }) => [origin, chart, path].join()).join();
 }
 
-/** Identifies upstream's files as they are before the `prepare` steps. */
-function contentOf({ lock }: SideInputs, copy: string | undefined): unknown {
-  const locked = copy === undefined ? undefined : lockedPackage(lock, copy);
-  const pins = [...(locked?.sources ?? []), ...Object.values(locked?.dependencies ?? {})];
-  return pins.map(({ version, tree }) => [version, tree]);
-}
-
 function changedSettings(old: Release, next: Release): string[] {
   // Before the first update, or while the lock cannot be read, the Kubernetes version is unknown.
   const ignored = old.kubernetes === "" || next.kubernetes === "" ? ["values", "kubernetes"] : ["values"];
@@ -157,7 +150,7 @@ function changedKeys(before: object, after: object): string[] {
 }
 
 /** Merges values as Helm does: maps merge, and any other value replaces the one below. */
-function merged(under: Fields, over: Fields): Fields {
+export function merged(under: Fields, over: Fields): Fields {
   const entries = Object.entries(over).map(([key, value]) => {
     const below = valueAt(under, key);
     return [key, isFields(below) && isFields(value) ? merged(below, value) : value];

@@ -1,0 +1,140 @@
+// Renders a package as it would be somewhere between the two sides of a review.
+
+import { posix, resolve } from "node:path";
+import { KubegraftError } from "../../base/errors.ts";
+import type { Notify } from "../../base/notice.ts";
+import { remember } from "../../base/parallel.ts";
+import { treeDigest } from "../../base/tree.ts";
+import { withHookJobs } from "../../gitops/hook-jobs.ts";
+import { withPlainAnnotations } from "../../gitops/rules.ts";
+import { type CustomKind, customKinds } from "../../objects/crds.ts";
+import { decodeYaml } from "../../objects/decode-yaml.ts";
+import { groupKindOf, identityOf, type KubeObject } from "../../objects/object.ts";
+import { withStartupProbes } from "../../objects/probes.ts";
+import { applyObjectPatch } from "../../patch/object/apply.ts";
+import { parseObjectPatches } from "../../patch/object/parse.ts";
+import { applyObjectStep, objectSteps } from "../../prepare/object-steps.ts";
+import type { Release } from "../../project/clusters.ts";
+import { renderedFolder, vendorFolder } from "../../project/layout.ts";
+import type { Project } from "../../project/project.ts";
+import { cachedLoad } from "../../render/cache.ts";
+import { PAST, parseFirstRender } from "../../render/first-render.ts";
+import { loadPackage } from "../../render/load/load.ts";
+import { clusterScopes, Placer } from "../../render/scope.ts";
+import { readTreeFile } from "../../system/files.ts";
+import { toJson } from "../collections.ts";
+import type { RenderedReader } from "../rendered.ts";
+import { releasesIn, valuesFilesOf } from "../summary/inputs.ts";
+import type { State } from "./steps.ts";
+import type { PackageSide, Subject } from "./subject.ts";
+
+/** Steady objects by identity. They hold no random value, so whatever differs between two of them is a real change. */
+export type Objects = ReadonlyMap<string, KubeObject>;
+/** Returns `undefined` if the state does not render. The error is dropped, because it may quote a secret value. */
+export type Preview = (state: State) => Promise<Objects | undefined>;
+/** The steady objects that one review has loaded. Clusters with the same settings share them. */
+export type Loads = Map<string, Promise<readonly KubeObject[]>>;
+
+const load = cachedLoad(loadPackage);
+
+/** Loading gives only one notice, just before it downloads a missing program, and a review must not use the network. */
+const refuseInstall: Notify = () => {
+  throw new KubegraftError("missing-program", "the program that renders the package is not installed");
+};
+
+function rootOf({ before, after }: Subject): string {
+  return after.inputs.side.root ?? before.inputs.side.root ?? process.cwd();
+}
+
+/** Keeps a side's values files where the disk has them unchanged, as the cache knows its renders by those files. */
+export function valueLayersOf(subject: Subject, { release, inputs, values }: PackageSide): Release["values"] {
+  const isOnDisk = (path: string): boolean => {
+    const [file, data] = [readTreeFile(resolve(rootOf(subject), path)), inputs.valuesFiles.get(path)];
+    return file !== undefined && data !== undefined && file.data.equals(data);
+  };
+  return valuesFilesOf(release).every(isOnDisk) ? release.values : [values];
+}
+
+/** `wanted` are the objects under review. A preview keeps only those. */
+export async function previewer(
+  subject: Subject,
+  wanted: readonly KubeObject[],
+  reader: RenderedReader,
+  loads: Loads,
+): Promise<Preview> {
+  const { inputs, release: latest } = subject.after;
+  const { side, lock, parsed, clusters = [] } = inputs;
+  if (parsed === undefined) return async () => undefined;
+  const { kubernetes, cluster } = latest;
+  const root = rootOf(subject);
+  const project: Project = { ...parsed, root, lock, kubernetes, clusters, hasApp: false, notify: refuseInstall };
+
+  const dependencies = new Map<Release, CustomKind[]>();
+  for (const each of releasesIn(inputs, cluster).filter(({ name }) => latest.dependsOn.includes(name))) {
+    const folder = `${renderedFolder(cluster, each.name)}/crds`;
+    const paths = [...side.files.keys()].filter(
+      (path) => posix.dirname(path) === folder && !path.endsWith("/kustomization.yaml"),
+    );
+    dependencies.set(each, customKinds((await reader.read(side, paths)).map(({ object }) => object)));
+  }
+  const record = `${renderedFolder(cluster, latest.name)}/kustomization.yaml`;
+  const isUpgrade = parseFirstRender((await side.read([record])).get(record)?.toString() ?? "").chart === PAST;
+
+  const steadyObjects = ({ tree, release }: State): Promise<readonly KubeObject[]> => {
+    const key = toJson([treeDigest(tree), { ...release, cluster: undefined }, [...dependencies.values()], isUpgrade]);
+    return remember(loads, key, async () => {
+      const [job, input] = [
+        { project, release, dependencies },
+        { tree, folder: vendorFolder(release.vendored) },
+      ];
+      const install = await load(job, input);
+      const loaded = isUpgrade && install.chartDigest !== undefined ? await load(job, input, install) : install;
+      return loaded.steady ?? loaded.objects;
+    });
+  };
+  // The rendered objects show the scopes that the whole cluster gave to their kinds.
+  const scopes = Object.fromEntries(
+    wanted.map((object) => [groupKindOf(object), object.metadata.namespace ? "Namespaced" : "Cluster"] as const),
+  );
+  const identities = new Set(wanted.map(identityOf));
+  return async (state) => {
+    try {
+      const loaded = await steadyObjects(state);
+      const placer = new Placer(clusterScopes(customKinds(loaded), { ...project.config.scopes, ...scopes }));
+      const objects = patched(loaded, state, placer).map((object) => [identityOf(object), object] as const);
+      return new Map(objects.filter(([identity]) => identities.has(identity)));
+    } catch (error) {
+      if (error instanceof KubegraftError) return undefined;
+      throw error;
+    }
+  };
+}
+
+/**
+ * Does what stages 2 and 4 of the render do to objects. Between the two sides, a patch or a step may lack its target,
+ * so here it then does nothing instead of failing.
+ */
+function patched(loaded: readonly KubeObject[], { tree, release, objectPatches }: State, placer: Placer): KubeObject[] {
+  const { namespace } = release;
+  let objects = placer.place(loaded, namespace);
+  const attempt = (change: () => (KubeObject | undefined)[]): void => {
+    try {
+      objects = change().filter((object) => object !== undefined);
+    } catch (error) {
+      if (!(error instanceof KubegraftError)) throw error;
+    }
+  };
+  for (const step of objectSteps(tree, release.prepare, release.renderPath))
+    attempt(() => applyObjectStep(objects, step));
+  for (const { place, data } of objectPatches) {
+    for (const patch of parseObjectPatches(
+      decodeYaml(data, () => place),
+      place,
+    ))
+      attempt(() => applyObjectPatch(patch, objects, { namespace, notify: () => {} }));
+  }
+  objects = placer.place(objects, namespace).map(withPlainAnnotations);
+  if (release.addStartupProbes) objects = objects.map(withStartupProbes);
+  attempt(() => withHookJobs(objects, release.retryJobs));
+  return objects;
+}
