@@ -9,9 +9,10 @@ import type { RenderedReader } from "../rendered.ts";
 import type { ReviewedPair } from "../summary/api-surface.ts";
 import { type ComparedInputs, releasesIn } from "../summary/inputs.ts";
 import { distinct, oneOf, UNKNOWN } from "./cause.ts";
-import { type Otherwise, withCauses } from "./fields.ts";
+import { withCauses } from "./fields.ts";
 import type { Loads } from "./preview.ts";
 import { readPackageSide, type Subject, sourceCauses } from "./subject.ts";
+import { untracedCauses } from "./untraced.ts";
 import { keyChanges } from "./values.ts";
 
 /** What the packages of one review share. */
@@ -57,15 +58,10 @@ export async function assignCauses(
     const trace = await traceChanges(subject, { ...search, objects, crds: cluster.crds });
     if (trace) {
       const untraced = candidates.filter((cause) => !hasStep(cause));
-      const found = distinct([...trace.values()].flat().flatMap(({ causes }) => causes));
+      const explain = untracedCauses(trace, untraced);
       return judged.map((each) => {
         const blamed = trace.get(identityOf(each.pair.latest.object)) ?? [];
-        return withCauses(
-          each.change,
-          blamed,
-          untracedCauses(each, untraced, found),
-          provenance.causes.includes("app"),
-        );
+        return withCauses(each.change, blamed, explain(each), provenance.causes.includes("app"));
       });
     }
   } catch (error) {
@@ -74,26 +70,6 @@ export async function assignCauses(
   const message = `some causes are not known, because ${name} does not render here on both sides; \`kubegraft render ${name}\` installs a missing helm or kustomize`;
   search.notify({ level: "notice", message });
   return allFrom(candidates);
-}
-
-/**
- * Explains the fields that no rendered step changed. They come from the `untraced` inputs, which have no step, or
- * kubegraft derived them from the package's objects, whose changes have the causes in `found`.
- */
-function untracedCauses(
-  { pair, change }: ReviewedPair,
-  untraced: readonly Cause[],
-  found: readonly Cause[],
-): Otherwise {
-  const { isWiring, object } = pair.latest;
-  return (path) => {
-    const followsRevision = change.folded.some((field) => field.path === path);
-    if (followsRevision && found.length > 0) return found;
-    const isDerived = isWiring || object.kind === "Namespace" || /^(metadata\.annotations|$)/.test(path);
-    const settings = untraced.filter(({ cause }) => cause === "settings");
-    const isSetDirectly = change.change === "changed" && !/dependsOn|healthCheck|annotations/.test(path);
-    return [oneOf(!isDerived ? untraced : isSetDirectly && settings.length > 0 ? settings : [...untraced, ...found])];
-  };
 }
 
 /** Lists the inputs that differ. A change of `from` counts as an upgrade, if the other copy has other files. */
