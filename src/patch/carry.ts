@@ -2,6 +2,7 @@ import { changedPaths, sameFile, type Tree } from "../base/tree.ts";
 import { createPatch } from "./create.ts";
 import { type FileDiff, pathsOf, withPaths } from "./format/model.ts";
 import { parsePatch } from "./format/parse.ts";
+import { readWins } from "./format/wins.ts";
 import { rewritePaths } from "./format/write.ts";
 import { mergeChanges, type TreeConflict } from "./merge/trees.ts";
 import { followsMovedBlocks } from "./moves.ts";
@@ -13,6 +14,7 @@ import {
   type PatchProblem,
   presentReasons,
   renameReasons,
+  withWinsHint,
 } from "./report.ts";
 import { findPrefix, stripPrefix } from "./root.ts";
 import { type AppliedPatch, appliedWhole, applyChanges, sitesIn } from "./strict/apply.ts";
@@ -23,6 +25,8 @@ interface LoadedPatch {
   readonly patch: PatchFile;
   readonly changes: readonly FileDiff[];
   readonly labels: SideLabels;
+  /** Tests whether the patch declares that it wins the conflicts in a file. */
+  readonly wins: ((path: string) => boolean) | undefined;
   /** Returns the patch file with its paths passed through `move`, and nothing else changed. */
   readonly withPathsMoved: (move: (path: string) => string) => Buffer;
   /** Returns a new patch file from `before` to `after` that keeps this patch's preamble. */
@@ -65,6 +69,7 @@ function loadPatch(patch: PatchFile, trees: readonly Tree[]): { loaded: LoadedPa
     patch,
     labels,
     changes: changesBelow(prefix),
+    wins: readWins(parsed.preamble.toString()),
     withPathsMoved: (move) => rewritePaths(parsed, (path) => move(stripPrefix(path, prefix))),
     remade: (before, after) => createPatch(before, after, parsed.preamble),
   };
@@ -94,37 +99,38 @@ function applyAfresh(loaded: LoadedPatch, after: Tree): Carried | PatchConflict 
  * choose the verdict, to see whether it must be rewritten, and to follow blocks that upstream moved.
  */
 function rebase(loaded: LoadedPatch, before: Tree, old: AppliedPatch, after: Tree): Carried | PatchConflict {
-  const merge = mergeChanges(before, old.tree, after, loaded.labels);
-  const follow = (path: string): string => merge.renames.get(path) ?? path;
+  const plain = mergeChanges(before, old.tree, after, loaded.labels);
+  const follow = (path: string): string => plain.renames.get(path) ?? path;
   const changes = loaded.changes.map((change) => withPaths(change, follow));
   const fresh = applyChanges(changes, after, "none", loaded.labels);
 
-  const isClean = merge.conflicts.length === 0;
-  if (!isClean && !followsMovedBlocks(merge, before, old, after, fresh)) {
-    return conflictOf(loaded.patch, withHunks(merge.conflicts, old), merge.tree);
+  const isMoved = plain.conflicts.length > 0 && followsMovedBlocks(plain, before, old, after, fresh);
+  const merge = loaded.wins && !isMoved ? mergeChanges(before, old.tree, after, loaded.labels, loaded.wins) : plain;
+  if (merge.conflicts.length > 0 && !isMoved) {
+    return withWinsHint(conflictOf(loaded.patch, withHunks(merge.conflicts, old), merge.tree), loaded.patch, merge);
   }
 
-  const tree = isClean ? merge.tree : fresh.tree;
+  const tree = isMoved ? fresh.tree : merge.tree;
   const isUntouched = loaded.changes.flatMap(pathsOf).every((path) => sameFile(before.get(path), after.get(path)));
   if (!isUntouched && sameTree(tree, after)) return { verdict: "upstream", tree, reasons: fewReasons(merge.notes) };
 
   const carried = (verdict: Carried["verdict"], reasons: readonly string[], rewritten?: Buffer): Carried => ({
     verdict,
     tree,
-    reasons: fewReasons([...renameReasons(merge), ...reasons]),
+    reasons: [...merge.discards, ...fewReasons([...renameReasons(merge), ...reasons])],
     ...(rewritten && { rewritten }),
   });
   if (!appliedWhole(fresh) || !sameTree(fresh.tree, tree)) {
     const remade = loaded.remade(after, tree);
     if (isUntouched) return carried("applied", ["its context was widened to fit one place only"], remade);
     const why = [...merge.doubts, ...merge.notes];
-    return carried("merged", why.length > 0 ? why : contextReasons(fresh.results), remade);
+    return carried("merged", why.length + merge.discards.length > 0 ? why : contextReasons(fresh.results), remade);
   }
   if (isUntouched) return carried("applied", []);
 
   const renamed = merge.renames.size > 0 ? loaded.withPathsMoved(follow) : undefined;
   const offsets = offsetReasons(fresh.results);
-  if (merge.doubts.length > 0) return carried("merged", [...merge.doubts, ...offsets], renamed);
+  if (merge.doubts.length + merge.discards.length > 0) return carried("merged", [...merge.doubts, ...offsets], renamed);
   return carried(renamed || offsets.length > 0 ? "moved" : "applied", offsets, renamed);
 }
 

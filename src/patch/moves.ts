@@ -1,6 +1,8 @@
 import { changedPaths, type Tree } from "../base/tree.ts";
+import { inSameItems } from "./merge/items.ts";
 import type { TreeMerge } from "./merge/trees.ts";
-import { isYaml, type YamlNode, YamlStructure } from "./merge/yaml-structure.ts";
+import type { YamlNode } from "./merge/yaml-node.ts";
+import { isYaml, YamlStructure } from "./merge/yaml-structure.ts";
 import { type AppliedPatch, appliedWhole, sitesIn } from "./strict/apply.ts";
 import { splitLines } from "./text/lines.ts";
 
@@ -23,7 +25,8 @@ export function followsMovedBlocks(
   return [...paths].every((path) => {
     const [oldFile, newFile] = [before.get(path), after.get(path)];
     if (!oldFile || !newFile) return false;
-    const [was, is] = [new YamlStructure(splitLines(oldFile.data)), new YamlStructure(splitLines(newFile.data))];
+    const was = new YamlStructure(splitLines(oldFile.data));
+    const is = new YamlStructure(splitLines(newFile.data), was);
     const newSites = sitesIn(fresh, path);
     const pairs = sitesIn(old, path).flatMap(({ start, end }, hunk) =>
       Array.from({ length: end - start }, (_, step) => ({
@@ -37,7 +40,7 @@ export function followsMovedBlocks(
       [...blocks].every(([from, to]) => {
         const { address } = from;
         const isOnlyOne = was.count(address) === 1 && is.count(address) === 1;
-        return isOnlyOne && address === to?.address && childLabels(from) === childLabels(to);
+        return isOnlyOne && address === to?.address && childLabels(from) === childLabels(to) && inSameItems(from, to);
       })
     );
   });

@@ -1,5 +1,6 @@
 // Words the reasons and conflicts that the user sees for a patch.
 import { plural } from "../base/text.ts";
+import { winsLine } from "./format/wins.ts";
 import type { TreeMerge } from "./merge/trees.ts";
 import type { FileHunkResult } from "./strict/apply.ts";
 import type { PatchConflict, PatchFile } from "./types.ts";
@@ -27,6 +28,15 @@ export function conflictOf(
     marked,
     paths: [...new Set(problems.map(({ path }) => path))],
   };
+}
+
+/** Tells how to let the patch win, if the conflicts are in prose, a dashboard or a file that the patch has forked. */
+export function withWinsHint(conflict: PatchConflict, patch: PatchFile, { conflicts }: TreeMerge): PatchConflict {
+  const forks = conflicts.filter(({ path, forked }) => forked || /\.(md|txt|json)$|dashboard/i.test(path));
+  if (forks.length === 0) return conflict;
+  const line = winsLine([...new Set(forks.map(({ path }) => path))]);
+  const hint = `To keep the patch's lines at every upgrade, put this line above the first header of ${patch.place}:`;
+  return { ...conflict, message: `${conflict.message}\n${hint}\n  ${line}` };
 }
 
 export function fewReasons(reasons: readonly string[]): string[] {

@@ -2,6 +2,7 @@ import { diffLines } from "../text/diff.ts";
 import { indentOf, isBlank, type Lines, squeeze, wordsOf } from "../text/lines.ts";
 import { editsOf, GONE, type LineEdit, type Matching, matchingOf, matchLines } from "../text/match.ts";
 import { isContent, isDistinctive, keyAndValue } from "../text/syntax.ts";
+import { recordsAround } from "./yaml-node.ts";
 import type { YamlStructure } from "./yaml-structure.ts";
 
 /** One side of a merge, with the base's lines matched to its own. A matched line may have been edited. */
@@ -20,7 +21,14 @@ export function align(base: Lines, lines: Lines, structures?: readonly [YamlStru
       return parent && isContent(line) ? `${parent.address}\n${squeeze(line)}` : undefined;
     });
   const anchors = matchUnique(addressed(base, structures[0]), addressed(lines, structures[1]));
-  return { lines, matching: refine(anchors, base, lines, matchText) };
+  // The edited fields of a list item come next, before the same text in another item can claim them.
+  const fields = (text: Lines, structure: YamlStructure): Lines =>
+    text.map((_, at) => {
+      const node = structure.at(at).at(-1);
+      return node?.kind === "key" && recordsAround(node).length > 0 ? node.address : "";
+    });
+  const edited = refine(anchors, fields(base, structures[0]), fields(lines, structures[1]), matchUnique);
+  return { lines, matching: refine(edited, base, lines, matchText) };
 }
 
 function matchText(base: Lines, lines: Lines): Matching {
@@ -92,7 +100,7 @@ function matchUnique(old: readonly (string | undefined)[], fresh: readonly (stri
   const uniqueOr = (keys: readonly (string | undefined)[], filler: string): Lines => {
     const counts = new Map<string | undefined, number>();
     for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
-    return keys.map((key) => (key !== undefined && counts.get(key) === 1 ? key : filler));
+    return keys.map((key) => (key && counts.get(key) === 1 ? key : filler));
   };
   return matchLines(uniqueOr(old, "old"), uniqueOr(fresh, "new"));
 }

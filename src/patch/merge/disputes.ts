@@ -2,10 +2,13 @@ import { groupBy } from "../../base/lists.ts";
 import { indent } from "../../base/text.ts";
 import { excerpt, expectedAndFound, markConflict, type SideLines } from "../markers.ts";
 import type { Lines } from "../text/lines.ts";
-import type { LineEdit } from "../text/match.ts";
+import { GONE, type LineEdit } from "../text/match.ts";
 import type { SideLabels } from "../types.ts";
 import { linesOf } from "./chunks.ts";
 import type { Objection, ProposedMerge, ResolvedChunk } from "./guards.ts";
+
+/** A patch that removes this much of a file has forked it. */
+const FORK_BYTES = 1500;
 
 export interface FileConflict {
   /** The 0-based line of the base. */
@@ -13,6 +16,8 @@ export interface FileConflict {
   readonly problem: string;
   /** Whether a move of the whole block would explain the conflict. See `followsMovedBlocks`. */
   readonly displaced: boolean;
+  /** Whether our side replaces so much that it looks like a fork, which may want to win its conflicts. */
+  readonly forked: boolean;
 }
 
 /**
@@ -47,7 +52,7 @@ export function disputesOf(proposal: ProposedMerge, objections: readonly Objecti
   });
 }
 
-function sideLinesOf({ chunks, start, end }: Dispute, proposal: ProposedMerge): SideLines {
+export function sideLinesOf({ chunks, start, end }: Dispute, proposal: ProposedMerge): SideLines {
   return {
     ours: chunks.flatMap((chunk) => linesOf(chunk, proposal, "ours")),
     base: proposal.base.slice(start, end),
@@ -80,5 +85,6 @@ export function explain(dispute: Dispute, proposal: ProposedMerge, labels: SideL
     line: dispute.chunks.find((chunk) => chunk.ours.length > 0)?.start ?? dispute.start,
     problem: `${dispute.objections[0]?.message}\n${shown}\n${wanted}`,
     displaced: dispute.objections.every(({ level }) => level === "displaced"),
+    forked: proposal.base.filter((_, at) => proposal.ours.matching[at] === GONE).join("").length >= FORK_BYTES,
   };
 }

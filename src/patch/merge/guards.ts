@@ -2,7 +2,7 @@
 import { groupBy } from "../../base/lists.ts";
 import { readable, squeeze } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
-import { isContent, isDistinctive, nestingOf } from "../text/syntax.ts";
+import { isContent, isDistinctive, isOnlyDefines, nestingOf } from "../text/syntax.ts";
 import type { AlignedSides, MergeChunk, Who } from "./chunks.ts";
 import type { ChunkResolution, MergedLine } from "./resolve.ts";
 
@@ -42,11 +42,15 @@ export function* checkText(proposal: ProposedMerge): Generator<Objection> {
   yield* unbalancedTemplate(proposal);
 }
 
-/** Objects to our insert directly below a block that they removed, because it most likely belongs to that block. */
+/**
+ * Objects to our insert directly below a block that they removed, because it most likely belongs to that block. A
+ * `define` means the same wherever it stands.
+ */
 function* lostAnchors({ chunks }: ProposedMerge): Generator<Objection> {
   for (const [at, chunk] of chunks.entries()) {
     const above = chunks[at - 1];
     if (chunk.start < chunk.end || chunk.theirs.length > 0 || above?.end !== chunk.start) continue;
+    if (isOnlyDefines(chunk.lines.map(({ text }) => text))) continue;
     if (above.ours.length === 0 && above.lines.length === 0 && above.end - above.start >= ANCHOR_LINES) {
       yield { chunk, level: "displaced", message: "the block that it adds lines after was removed" };
     }

@@ -1,8 +1,10 @@
-import { sameLines } from "../text/lines.ts";
+import { sameLines, squeeze } from "../text/lines.ts";
 import { GONE } from "../text/match.ts";
+import { keyAndValue } from "../text/syntax.ts";
 import { type AlignedSides, linesOf, type MergeChunk, rangeOf } from "./chunks.ts";
 import { haveSameHead, offsetOfBlock, whoGoesFirst } from "./inserts.ts";
 import { respace } from "./respace.ts";
+import { mergeWords } from "./words.ts";
 
 /** A line of the result, with its index in each side, or `GONE` for a side that lacks it. */
 export interface MergedLine {
@@ -11,7 +13,8 @@ export interface MergedLine {
   readonly theirs: number;
 }
 
-export type MergeNote = "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced";
+export type MergeNote =
+  "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced" | "words" | "layout" | "won";
 
 export interface ChunkResolution {
   /** The merged lines, or their lines if there is a `problem`. */
@@ -21,7 +24,7 @@ export interface ChunkResolution {
 }
 
 /** Merges one chunk by its text alone. The guards check the result afterwards. */
-export function resolveChunk(chunk: MergeChunk, sides: AlignedSides): ChunkResolution {
+export function resolveChunk(chunk: MergeChunk, sides: AlignedSides, byWords: boolean): ChunkResolution {
   const [ourRange, theirRange] = [rangeOf(chunk, sides, "ours"), rangeOf(chunk, sides, "theirs")];
   const [written, theirs] = [linesOf(chunk, sides, "ours"), linesOf(chunk, sides, "theirs")];
   // A line that was edited in place still corresponds to that line on the other side.
@@ -46,6 +49,14 @@ export function resolveChunk(chunk: MergeChunk, sides: AlignedSides): ChunkResol
     if (chunk.start < chunk.end) {
       const onlyDeletes = [...chunk.ours, ...chunk.theirs].every(({ from, to }) => from === to);
       if (onlyDeletes) return { lines: [], note: theirs.length === 0 ? "shared" : "partlyShared" };
+      const [base = "", [mine = ""], [other = ""]] = [sides.base[chunk.start], written, theirs];
+      const text = byWords && isOneLine ? mergeWords({ base, ours: mine, theirs: other }) : undefined;
+      if (text !== undefined) {
+        // A key that we renamed is our addition, which the guards must compare with theirs.
+        const line = lineOf(text, 0, 0);
+        const lines = [keyOf(text) === keyOf(other) ? line : { ...line, theirs: GONE }];
+        return { lines, note: text === other ? "shared" : "words" };
+      }
       return conflict(theirs.length === 0 ? "the lines that it changes were removed" : "both sides change these lines");
     }
   }
@@ -64,4 +75,8 @@ export function resolveChunk(chunk: MergeChunk, sides: AlignedSides): ChunkResol
   if (first === "theirs") return { lines: [...fromTheirs, ...fromOurs], note: "theirsFirst" };
   if (first === "ours") return { lines: [...fromOurs, ...fromTheirs], note: "oursFirst" };
   return conflict("both sides add lines here, and their order decides what they mean");
+}
+
+function keyOf(line: string): string | undefined {
+  return keyAndValue(squeeze(line).replace(/^- /, ""))?.key;
 }

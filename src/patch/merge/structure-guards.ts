@@ -4,9 +4,9 @@ import { GONE } from "../text/match.ts";
 import { isContent } from "../text/syntax.ts";
 import type { Who } from "./chunks.ts";
 import { addedTwice, type Objection, otherThan, type ProposedMerge, type ResolvedChunk } from "./guards.ts";
-import { type YamlNode, YamlStructure } from "./yaml-structure.ts";
-
-type Structures = Readonly<Record<Who | "base" | "merged", YamlStructure>>;
+import { strayChanges } from "./item-guards.ts";
+import type { YamlNode } from "./yaml-node.ts";
+import { type Structures, YamlStructure } from "./yaml-structure.ts";
 
 interface Addition {
   readonly chunk: ResolvedChunk;
@@ -16,12 +16,14 @@ interface Addition {
 }
 
 export function* checkStructure(proposal: ProposedMerge, sides: Omit<Structures, "merged">): Generator<Objection> {
-  const structures: Structures = { ...sides, merged: new YamlStructure(proposal.merged.map(({ text }) => text)) };
+  const lines = proposal.merged.map(({ text }) => text);
+  const structures: Structures = { ...sides, merged: new YamlStructure(lines, sides.base) };
   const [ours, theirs] = [additionsOf(proposal, structures, "ours"), additionsOf(proposal, structures, "theirs")];
   yield* duplicates(ours, theirs, structures);
   yield* addedTwice(proposal, (line) => blockAround(structures.merged, line));
   yield* orphans(ours, proposal, "ours");
   yield* orphans(theirs, proposal, "theirs");
+  yield* strayChanges(proposal, structures);
   yield* lookAlikes(ours, proposal, structures);
   yield* survivors(proposal, structures);
 }
@@ -64,7 +66,7 @@ function blockAround(structure: YamlStructure, line: number): YamlNode | undefin
   return undefined;
 }
 
-/** Objects when both sides add the same key, named item or document to one parent. */
+/** Objects when both sides add the same key, item or document to one parent. */
 function* duplicates(ours: Addition[], theirs: Addition[], structures: Structures): Generator<Objection> {
   const labels = new Map<YamlNode | undefined, Set<string>>();
   for (const { node } of theirs) labels.set(node.parent, (labels.get(node.parent) ?? new Set()).add(node.label));

@@ -1,24 +1,11 @@
 import { groupBy } from "../../base/lists.ts";
 import { indentOf, type Lines, squeeze } from "../text/lines.ts";
 import { columnOf, definedName, keyAndValue, startsDocument } from "../text/syntax.ts";
+import { labelOf, pairItems } from "./items.ts";
+import { fieldOf, isRecord, type YamlNode } from "./yaml-node.ts";
 
-export interface YamlNode {
-  /** A `define` counts as a document. `- name: x` is an item and, inside it, a key. */
-  readonly kind: "file" | "document" | "item" | "key" | "text";
-  /** The node's first line, or -1 for the file and for a document with no `---`. */
-  readonly line: number;
-  readonly column: number;
-  /** What distinguishes the node from its siblings: a key, an item's name, or a document's kind and name. */
-  label: string;
-  /** The labels from the top down, such as `[Deployment web].spec.template.spec.containers[app]`. */
-  address: string;
-  /** The part of a key's value that is on the key's own line. */
-  readonly value: string;
-  readonly parent: YamlNode | undefined;
-  readonly children: YamlNode[];
-  /** The node's index among its parent's children. */
-  readonly rank: number;
-}
+/** The structures of a merge's three sides and of its result. */
+export type Structures = Readonly<Record<"base" | "ours" | "theirs" | "merged", YamlStructure>>;
 
 /** The block structure of YAML, read from indentation alone so that it works on templates. */
 export class YamlStructure {
@@ -26,7 +13,8 @@ export class YamlStructure {
   readonly #byLine = new Map<number, YamlNode[]>();
   #byAddress: Map<string, YamlNode[]> | undefined;
 
-  constructor(lines: Lines) {
+  /** With a `base`, each list item has the address that it has there, even if the item has changed. */
+  constructor(lines: Lines, base?: YamlStructure) {
     const file = this.#add("file", -1, -2, undefined);
     let open = this.#add("document", -1, -1, file);
     let isInComment = false;
@@ -40,8 +28,12 @@ export class YamlStructure {
       else open = this.#addContent(line, text, open);
     }
     for (const node of this.#nodes) {
-      node.label ||= identityOf(node);
+      if (node.kind === "document") node.label ||= documentLabel(node);
       node.address = addressOf(node);
+      const items = node.children.filter(isRecord);
+      if (items.length === 0) continue;
+      if (base) labelLike(items, base.#itemsAt(node.address));
+      else labelApart(items);
     }
   }
 
@@ -52,9 +44,19 @@ export class YamlStructure {
 
   /** Counts the nodes at an address. A node without children counts only if it is a key. */
   count(address: string): number {
+    return this.#nodesAt(address).length;
+  }
+
+  /** Returns the items of the list at an address, or none if several lists are there. */
+  #itemsAt(address: string): readonly YamlNode[] {
+    const [list, other] = this.#nodesAt(address).filter(({ children }) => children.some(isRecord));
+    return list && !other ? list.children.filter(isRecord) : [];
+  }
+
+  #nodesAt(address: string): readonly YamlNode[] {
     const counts = ({ kind, children }: YamlNode): boolean => kind === "key" || children.length > 0;
     this.#byAddress ??= groupBy(this.#nodes.filter(counts), (node) => node.address);
-    return this.#byAddress.get(address)?.length ?? 0;
+    return this.#byAddress.get(address) ?? [];
   }
 
   #addContent(line: number, text: string, open: YamlNode): YamlNode {
@@ -73,10 +75,10 @@ export class YamlStructure {
     if (dash !== "") {
       // A flag such as `--mtu=1400` is labelled without its value, so that two settings of it are recognised.
       const scalar = entry || /^[|>{[]/.test(rest) ? "" : squeeze(rest).replace(/^["']?(--[\w.-]+)=.*/, "$1");
-      parent = this.#add("item", line, column, parent, scalar);
+      parent = this.#add("item", line, column, parent, scalar, "", rest);
       if (!entry) return parent;
     }
-    return this.#add(entry ? "key" : "text", line, column + dash.length, parent, entry?.key, entry?.value);
+    return this.#add(entry ? "key" : "text", line, column + dash.length, parent, entry?.key, entry?.value, rest);
   }
 
   #add(
@@ -86,9 +88,10 @@ export class YamlStructure {
     parent: YamlNode | undefined,
     label = "",
     value = "",
+    text = "",
   ): YamlNode {
     const rank = parent?.children.length ?? 0;
-    const node: YamlNode = { kind, line, column, label, address: "", value, parent, children: [], rank };
+    const node: YamlNode = { kind, line, column, label, address: "", value, text, parent, children: [], rank };
     parent?.children.push(node);
     this.#nodes.push(node);
     if (line >= 0) this.#byLine.set(line, [...this.at(line), node]);
@@ -96,12 +99,24 @@ export class YamlStructure {
   }
 }
 
-function identityOf(node: YamlNode): string {
-  const child = (parent: YamlNode | undefined, key: string): YamlNode | undefined =>
-    parent?.children.find(({ kind, label }) => kind === "key" && label === key);
-  if (node.kind === "item") return child(node, "name")?.value ?? "";
-  if (node.kind !== "document") return "";
-  return [child(node, "kind")?.value, child(child(node, "metadata"), "name")?.value].filter(Boolean).join(" ");
+function documentLabel(node: YamlNode): string {
+  return [fieldOf(node, "kind")?.value, fieldOf(fieldOf(node, "metadata"), "name")?.value].filter(Boolean).join(" ");
+}
+
+/** Labels the items of a base by their subjects, and numbers those that a subject does not tell apart. */
+function labelApart(items: readonly YamlNode[]): void {
+  for (const [label, twins] of groupBy(items, labelOf)) {
+    for (const [at, item] of twins.entries()) item.label = twins.length === 1 ? label : squeeze(`${label} #${at + 1}`);
+  }
+}
+
+/** Gives each item the label of the old item that it is a version of, and no other item one of those labels. */
+function labelLike(items: readonly YamlNode[], old: readonly YamlNode[]): void {
+  const [pairs, taken] = [pairItems(old, items), new Set(old.map(({ label }) => label))];
+  for (const item of items) {
+    const own = labelOf(item);
+    item.label = pairs.get(item)?.label ?? (taken.has(own) ? squeeze(`${own} (new)`) : own);
+  }
 }
 
 function addressOf({ kind, label, parent }: YamlNode): string {

@@ -54,6 +54,13 @@ export function matchingOf(edits: readonly LineEdit[], oldLength: number): Match
   return matching;
 }
 
+/** Returns, for each new line, the index of the old line that it was, or `GONE`. */
+export function inverseOf(matching: Matching, newLength: number): Matching {
+  const inverse = new Int32Array(newLength).fill(GONE);
+  for (const [at, image] of matching.entries()) if (image !== GONE) inverse[image] = at;
+  return inverse;
+}
+
 function intern<Key>(ids: Map<Key, number>, key: Key): number {
   const id = ids.get(key) ?? ids.size;
   ids.set(key, id);

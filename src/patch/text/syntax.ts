@@ -1,5 +1,5 @@
 // Recognises YAML and Go template syntax line by line. A template is not YAML yet, so no parser can be used.
-import { indentOf, squeeze } from "./lines.ts";
+import { indentOf, type Lines, squeeze } from "./lines.ts";
 
 const ACTION = /\{\{-?\s*(if|range|with|define|block|end)\b/g;
 const KEY = /^("[^"]*"|'[^']*'|[^ \t#{["'][^ \t]*?):(?:[ \t]+|\r?\n|$)/;
@@ -58,4 +58,17 @@ export function nestingOf(lines: Iterable<string>): Nesting {
     }
   }
   return { closes, opens };
+}
+
+/** Whether the lines hold whole `define` blocks, and apart from those only comments and blank lines. */
+export function isOnlyDefines(lines: Lines): boolean {
+  const code = lines.join("").replace(/\{\{-? *\/\*.*?\*\/ *-?\}\}/gs, "");
+  let [depth, defines] = [0, 0];
+  for (const line of code.split("\n")) {
+    if (depth === 0 && definedName(line) !== undefined) defines++;
+    else if (depth === 0 && /^[ \t]*[^ \t\r#]/.test(line)) return false;
+    const { opens, closes } = nestingOf([line]);
+    depth += opens - closes;
+  }
+  return defines > 0 && depth === 0;
 }

@@ -1,0 +1,18 @@
+// The preamble line by which a patch declares that its lines win where they conflict with upstream's.
+import picomatch from "picomatch";
+
+const OPENING = "# This patch wins conflicts";
+const DECLARATION = new RegExp(`^[ \\t]*${OPENING}(?: in:? +(\\S.*?))?\\.?[ \\t\\r]*$`, "gim");
+
+/** Returns the line that declares the patch the winner in these files. */
+export function winsLine(paths: readonly string[]): string {
+  return `${OPENING} in ${paths.join(", ")}.`;
+}
+
+/** Returns a test for the files in which the patch wins, or nothing if the preamble has no declaration. */
+export function readWins(preamble: string): ((path: string) => boolean) | undefined {
+  const patterns = [...preamble.matchAll(DECLARATION)].flatMap(([, names = "**"]) => names.split(/, +/));
+  if (patterns.length === 0) return undefined;
+  const matches = picomatch(patterns.filter(Boolean), { dot: true, nonegate: true, windows: false });
+  return (path) => patterns.includes(path) || matches(path);
+}
