@@ -5,13 +5,13 @@ import { join } from "node:path";
 import { applyPatch, parsePatch } from "diff";
 import { type Tree, textFile } from "../../src/base/tree.ts";
 import { readTree, withTempFolder, writeTree } from "../../src/system/files.ts";
+import { SHARED } from "../../test/support/checkout.ts";
 import {
-  DRIFT_CASES,
+  carryInProcess,
   type DriftCase,
   readDriftCases,
   type Score,
   scoreOf,
-  updateThroughCli,
   wasCarried,
 } from "../../test/support/drift.ts";
 
@@ -58,33 +58,38 @@ async function mergeFile({ id, patch, before, after }: DriftCase): Promise<Tree 
 }
 
 const TOOLS: Record<string, Tool> = {
+  kubegraft: async (drift) => carryInProcess(drift),
   "`git merge-file`": mergeFile,
   "jsdiff, fuzz 2": jsdiff,
   "GNU patch": ({ after, patch }) => patchWith(GNU_PATCH, after, patch),
   "`git apply`": ({ after, patch }) => patchWith(["git", "apply"], after, patch),
 };
 
-function printRow(tool: string, cases: readonly DriftCase[], trees: readonly (Tree | undefined)[]): void {
-  const scores = cases.map((drift, at) => scoreOf(drift, trees[at]));
-  const count = (wanted: Score): number => scores.filter((score) => score === wanted).length;
-  console.log(`| ${tool} | ${count("right")} | ${count("stopped")} | ${count("other")} |`);
+/** Returns a tool's counts of right results, stops and other bytes for each group of cases. */
+async function rowOf(tool: Tool, groups: readonly (readonly DriftCase[])[]): Promise<string[]> {
+  const cells: string[] = [];
+  for (const cases of groups) {
+    const scores: Score[] = [];
+    for (const drift of cases) scores.push(scoreOf(drift, await tool(drift)));
+    const count = (wanted: Score): number => scores.filter((score) => score === wanted).length;
+    cells.push(`${count("right")} / ${count("stopped")} / ${count("other")}`);
+  }
+  return cells;
 }
 
-if (existsSync(DRIFT_CASES)) {
-  const cases = readDriftCases().filter(wasCarried);
-  console.log(`Patches carried across ${cases.length} real chart upgrades\n`);
-  console.log("| Tool | Right | Stopped | Other bytes |\n|---|--:|--:|--:|");
-  const results = await updateThroughCli(cases);
-  printRow(
-    "kubegraft",
-    cases,
-    results.map(({ tree }) => tree),
-  );
-  for (const [name, tool] of Object.entries(TOOLS)) {
-    const trees: (Tree | undefined)[] = [];
-    for (const drift of cases) trees.push(await tool(drift));
-    printRow(name, cases, trees);
-  }
+if (existsSync(SHARED)) {
+  const second = readDriftCases("drift-2");
+  const groups = Object.entries({
+    drift: readDriftCases("drift"),
+    "drift-2, half A": second.filter((_, at) => at % 2 === 0),
+    "drift-2, half B": second.filter((_, at) => at % 2 === 1),
+  }).map(([name, cases]) => ({ name, cases: cases.filter(wasCarried) }));
+  console.log("Patches carried across real chart upgrades: right / stopped / other bytes\n");
+  console.log(`| Tool | ${groups.map(({ name, cases }) => `${name} (${cases.length})`).join(" | ")} |`);
+  console.log(`|---|${"--:|".repeat(groups.length)}`);
+  const lists = groups.map(({ cases }) => cases);
+  for (const [name, tool] of Object.entries(TOOLS))
+    console.log(`| ${name} | ${(await rowOf(tool, lists)).join(" | ")} |`);
 } else {
   console.log("Skipping the drift benchmark: ../shared is absent.");
 }

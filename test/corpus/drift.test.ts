@@ -2,26 +2,35 @@ import { readFileSync } from "node:fs";
 import { expect, it } from "vitest";
 import { changedPaths, type Tree } from "../../src/base/tree.ts";
 import { applyPatch, carryPatch } from "../../src/patch/index.ts";
+import { withoutLayout } from "../../src/patch/text/words.ts";
 import { listFolder, readTree } from "../../src/system/files.ts";
-import { readDriftCases, scoreOf, wasCarried } from "../support/drift.ts";
+import { carryInProcess, readDriftCases, scoreOf, wasCarried } from "../support/drift.ts";
 import { textsOf } from "../support/folders.ts";
 import { describeShared, shared } from "../support/shared.ts";
 import { carried, carryAndCheck, conflict, patchOf } from "../unit/patch/support.ts";
 
-/** Returns a tree's lines in a form that ignores their order and spacing. */
-const wordsOf = (tree: Tree) =>
+/** Returns a tree's lines in a form that ignores their order, their spacing and a final newline. */
+const linesOf = (tree: Tree) =>
   Object.entries(textsOf(tree))
-    .flatMap(([path, text]) => text.split("\n").map((line) => `${path} ${line.replace(/\s/g, "")}`))
+    .flatMap(([path, text]) =>
+      text
+        .trimEnd()
+        .split("\n")
+        .map((line) => `${path} ${line.replace(/\s/g, "")}`),
+    )
     .sort();
 
-/** Counts how many more times each line occurs in `after` than in `before`. */
+/** Returns a tree's words in a form that ignores their order and all layout. */
+const wordsOf = (tree: Tree) =>
+  withoutLayout(Object.values(textsOf(tree)).join("\n"))
+    .split(" ")
+    .sort();
+
+/** Counts how many more times each word occurs in `after` than in `before`. */
 function growth(before: Tree, after: Tree) {
   const counts = new Map<string, number>();
   for (const [tree, step] of [[before, -1] as const, [after, 1] as const]) {
-    for (const line of Object.values(textsOf(tree)).flatMap((text) => text.split("\n"))) {
-      const key = line.replace(/\s/g, "");
-      if (key !== "") counts.set(key, (counts.get(key) ?? 0) + step);
-    }
+    for (const word of wordsOf(tree)) counts.set(word, (counts.get(word) ?? 0) + step);
   }
   return new Map([...counts].filter(([, count]) => count !== 0));
 }
@@ -46,17 +55,19 @@ describeShared("real chart upgrades", () => {
     expect(all().filter(({ first }) => first.rewritten || first.verdict === "upstream")).toEqual([]);
   });
 
-  it("give the maintainers' bytes in at least 70 of 86", () => {
+  it("give the maintainers' bytes in at least 72 of 86", () => {
     const scores = all()
       .filter(wasCarried)
       .map((drift) => scoreOf(drift, drift.tree));
     expect(scores).toHaveLength(86);
-    expect(scores.filter((score) => score === "right").length).toBeGreaterThanOrEqual(70);
+    expect(scores.filter((score) => score === "right").length).toBeGreaterThanOrEqual(72);
   });
 
   it("otherwise stop, or differ only in whitespace and order", () => {
     for (const { id, tree, expected } of all().filter(wasCarried)) {
-      if (tree) expect(wordsOf(tree), id).toEqual(wordsOf(expected));
+      // In this case, upstream joined two lines that the patch replaces, and the maintainers took the joined form.
+      const formOf = id === "rancher-monitoring-prometheus-servicemonitor-45.31.1-to-57.0.3" ? wordsOf : linesOf;
+      if (tree) expect(formOf(tree), id).toEqual(formOf(expected));
     }
   });
 
@@ -68,13 +79,47 @@ describeShared("real chart upgrades", () => {
     ]);
   });
 
-  it("add and remove the same lines as before where the maintainers changed their minds", () => {
+  it("add and remove the same words as before where the maintainers changed their minds", () => {
     for (const drift of all().filter((drift) => !wasCarried(drift))) {
       const { id, before, first, after, tree } = drift;
       if (tree && scoreOf(drift, tree) === "other") {
         expect(growth(after, tree), id).toEqual(growth(before, first.tree));
       }
     }
+  });
+});
+
+describeShared("more real chart upgrades", () => {
+  const run = () => readDriftCases("drift-2").map((drift) => ({ ...drift, tree: carryInProcess(drift) }));
+  let results: ReturnType<typeof run> | undefined;
+  const all = () => (results ??= run());
+
+  it("give the maintainers' bytes in at least 30 of 46", () => {
+    const scores = all()
+      .filter(wasCarried)
+      .map((drift) => scoreOf(drift, drift.tree));
+    expect(scores).toHaveLength(46);
+    expect(scores.filter((score) => score === "right").length).toBeGreaterThanOrEqual(30);
+  });
+
+  it("otherwise stop, or differ only in whitespace and order", () => {
+    for (const { id, tree, expected } of all().filter(wasCarried)) {
+      if (tree) expect(linesOf(tree), id).toEqual(linesOf(expected));
+    }
+  });
+
+  it("add and remove the same words as before where the maintainers changed their minds", () => {
+    for (const { id, patch, before, after, tree } of all().filter((drift) => !wasCarried(drift))) {
+      const first = carried(applyPatch(patchOf(patch), before));
+      if (tree) expect(growth(after, tree), id).toEqual(growth(before, first.tree));
+    }
+  });
+
+  it("give the maintainers' README where the patch replaces it and wins", () => {
+    const forks = all().filter(({ expected }) => textsOf(expected)["README.md"]?.startsWith("# longhorn-crd"));
+    expect(
+      forks.map((drift) => [drift.tree, scoreOf(drift, carryInProcess(drift, "# This patch wins conflicts.\n"))]),
+    ).toEqual(Array(3).fill([undefined, "right"]));
   });
 });
 

@@ -1,13 +1,11 @@
-// Runs the real upgrades of ../shared/drift through the CLI. The benchmark uses it too, so it must not import vitest.
+// Reads and runs the real upgrades in ../shared. The benchmark uses it too, so it must not import vitest.
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { changedPaths, type Tree, textFile } from "../../src/base/tree.ts";
-import type { PatchVerdict } from "../../src/patch/index.ts";
+import { carryPatch, type PatchVerdict } from "../../src/patch/index.ts";
 import { listFolder, readTree, removeFolder, withTempFolder, writeTree } from "../../src/system/files.ts";
 import { CHECKOUT, SHARED } from "./checkout.ts";
-
-export const DRIFT_CASES = join(SHARED, "drift/cases");
 
 export interface DriftCase {
   readonly id: string;
@@ -30,9 +28,12 @@ interface Report {
   readonly packages: { name: string; status: string; patches: { verdict: PatchVerdict }[] }[];
 }
 
-export function readDriftCases(): DriftCase[] {
-  return listFolder(DRIFT_CASES).map(({ name: id }) => {
-    const at = (name: string): string => join(DRIFT_CASES, id, name);
+/** Reads the cases of one corpus, sorted by name. */
+export function readDriftCases(corpus: "drift" | "drift-2" = "drift"): DriftCase[] {
+  const folder = join(SHARED, corpus, "cases");
+  const ids = listFolder(folder).map(({ name }) => name);
+  return ids.sort().map((id) => {
+    const at = (name: string): string => join(folder, id, name);
     return {
       id,
       outcome: JSON.parse(readFileSync(at("case.json"), "utf8")).outcome,
@@ -51,6 +52,13 @@ export function wasCarried({ outcome }: DriftCase): boolean {
 
 export function scoreOf({ expected }: DriftCase, tree: Tree | undefined): Score {
   return tree === undefined ? "stopped" : changedPaths(tree, expected).length === 0 ? "right" : "other";
+}
+
+/** Carries a case's patch in this process, with `preamble` above it. Returns nothing if the merge stops. */
+export function carryInProcess({ patch, before, after }: DriftCase, preamble = ""): Tree | undefined {
+  const data = Buffer.concat([Buffer.from(preamble), patch]);
+  const { result } = carryPatch({ name: "x.diff", place: "x.diff", data }, before, after);
+  return result.verdict === "conflict" ? undefined : result.tree;
 }
 
 /** Makes each case a package of one project, and updates it to its old version and then to its new one. */

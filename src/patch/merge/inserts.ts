@@ -10,12 +10,16 @@ export function haveSameHead(ours: Lines, theirs: Lines): boolean {
   return headsOf(ours).some((line) => theirHeads.has(line));
 }
 
-/** Returns the side whose insert can go first without changing what the other means, if there is one. */
-export function whoGoesFirst(ours: Lines, theirs: Lines): Who | undefined {
+/**
+ * Returns the side whose insert can go first without changing what the other means, if there is one. If either can,
+ * theirs does, unless it is another branch for the lines `below` and belongs beside them.
+ */
+export function whoGoesFirst(ours: Lines, theirs: Lines, below: Lines): Who | undefined {
   // If our lines end a template block, there is no way to know whether their lines belong inside it.
   if (nestingOf(ours).closes > 0) return undefined;
-  if (!captures(theirs, ours)) return "theirs";
-  return !captures(ours, theirs) && nestingOf(theirs).closes === 0 ? "ours" : undefined;
+  const mayWeLead = !captures(ours, theirs) && nestingOf(theirs).closes === 0;
+  if (captures(theirs, ours)) return mayWeLead ? "ours" : undefined;
+  return mayWeLead && haveSameHead(theirs, below) && !haveSameHead(ours, below) ? "ours" : "theirs";
 }
 
 /** Finds `part` in `whole` with the same meaning: under no other key or condition, and with no extra children. */

@@ -1,11 +1,13 @@
 // The guard that keeps a change in the list item that it was written for.
 import { readable } from "../text/lines.ts";
 import { GONE, inverseOf } from "../text/match.ts";
-import { isContent, nestingOf } from "../text/syntax.ts";
+import { columnOf, isOnlyDefines, nestingOf } from "../text/syntax.ts";
 import type { Objection, ProposedMerge, ResolvedChunk } from "./guards.ts";
 import { changedSubjectKeys, isSameItem, isSubjectKey, labelOf } from "./items.ts";
 import { fieldOf, nodesIn, recordsAround, type YamlNode } from "./yaml-node.ts";
 import type { Structures, YamlStructure } from "./yaml-structure.ts";
+
+const FURTHEST_NEIGHBOUR = 50;
 
 /** An item of the base that a change touches, and the item of their side in which that change would land. */
 interface Landing {
@@ -48,16 +50,17 @@ function* landingsOf(
   origins: Int32Array,
 ): Generator<Landing> {
   for (const line of touchedLines(chunk, proposal)) {
-    const node = structures.base.at(line).at(-1);
-    const items = recordsAround(structures.theirs.at(proposal.theirs.matching[line] ?? GONE).at(-1));
+    const text = proposal.base[line] ?? "";
+    const node = placeOf(structures.base, line, text);
+    const items = recordsAround(placeOf(structures.theirs, proposal.theirs.matching[line] ?? GONE, text));
     for (const [depth, was] of recordsAround(node).entries()) {
       const is = items[depth];
       if (is) yield { was, is, inSubject: isInSubject(node, was) };
     }
   }
   for (const [offset, line] of chunk.lines.entries()) {
-    const node = structures.ours.at(line.ours).at(-1);
-    const items = recordsAround(structures.merged.at(chunk.at + offset).at(-1));
+    const node = placeOf(structures.ours, line.ours, line.text);
+    const items = recordsAround(placeOf(structures.merged, chunk.at + offset, line.text));
     for (const [depth, item] of recordsAround(node).entries()) {
       const was = counterpart(item, structures.base, (at) => origins[at]);
       const is = was && counterpart(items[depth], structures.theirs, (at) => proposal.merged[at]?.theirs);
@@ -66,13 +69,26 @@ function* landingsOf(
   }
 }
 
-/** Lists the base's lines that a chunk replaces, or else the line at which it opens or ends a template block. */
+/** Returns a line's node. For a template action, that is the innermost item that holds the lines on both sides. */
+function placeOf(structure: YamlStructure, line: number, text: string): YamlNode | undefined {
+  const own = structure.at(line).at(-1);
+  if (own || line === GONE || !text.includes("{{")) return own;
+  const [above = [], below = []] = [-1, 1].map((step) => {
+    let at = line + step;
+    while (structure.at(at).length === 0 && Math.abs(at - line) < FURTHEST_NEIGHBOUR) at += step;
+    return recordsAround(structure.at(at).at(-1));
+  });
+  return above.find((item) => below.includes(item));
+}
+
+/** Lists the base's lines that a chunk replaces. For an insert of actions alone, lists the lines that they act on. */
 function touchedLines({ start, end, lines }: ResolvedChunk, { base }: ProposedMerge): number[] {
   if (start < end) return Array.from({ length: end - start }, (_, step) => start + step);
   const texts = lines.filter(({ theirs }) => theirs === GONE).map(({ text }) => text);
-  if (texts.some(isContent)) return [];
+  if (texts.some((text) => columnOf(text) !== undefined) || !texts.some((text) => text.includes("{{"))) return [];
   const { opens, closes } = nestingOf(texts);
-  return [...(closes > 0 ? [start - 1] : []), ...(opens > 0 && start < base.length ? [start] : [])];
+  const isEnd = closes > 0 || (opens === 0 && !isOnlyDefines(texts));
+  return [...(isEnd ? [start - 1] : []), ...(opens > 0 && start < base.length ? [start] : [])];
 }
 
 /** Finds an item in another version of the file, by the first of its lines that the other version has too. */

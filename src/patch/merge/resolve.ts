@@ -16,6 +16,9 @@ export interface MergedLine {
 export type MergeNote =
   "shared" | "partlyShared" | "theirsFirst" | "oursFirst" | "respaced" | "words" | "layout" | "won";
 
+/** So many lines below an insert hold the head of the next block, under any condition. */
+const LINES_BELOW = 3;
+
 export interface ChunkResolution {
   /** The merged lines, or their lines if there is a `problem`. */
   readonly lines: readonly MergedLine[];
@@ -71,7 +74,7 @@ export function resolveChunk(chunk: MergeChunk, sides: AlignedSides, byWords: bo
   if (inOurs !== undefined)
     return { lines: ours.map((text, at) => lineOf(text, at, at - inOurs)), note: "partlyShared" };
   if (haveSameHead(ours, theirs)) return conflict("both sides add different versions of the same lines");
-  const first = whoGoesFirst(ours, theirs);
+  const first = whoGoesFirst(ours, theirs, sides.base.slice(chunk.end, chunk.end + LINES_BELOW));
   if (first === "theirs") return { lines: [...fromTheirs, ...fromOurs], note: "theirsFirst" };
   if (first === "ours") return { lines: [...fromOurs, ...fromTheirs], note: "oursFirst" };
   return conflict("both sides add lines here, and their order decides what they mean");

@@ -1,8 +1,9 @@
 // Merges two edits of one line, if they change different words and neither changes what the other's words mean.
 import { indentOf, lineEnd, withoutPadding } from "../text/lines.ts";
 import { editsOf, type LineEdit, matchLines } from "../text/match.ts";
+import { joinPrintf, splitPrintf } from "../text/printf.ts";
 import { fixedIndentOf } from "../text/syntax.ts";
-import { isAction, isTerm, openAfter, splitWords, type Word } from "../text/words.ts";
+import { isAction, isTerm, joinWords, openAfter, splitWords, type Word } from "../text/words.ts";
 import type { Who } from "./chunks.ts";
 import { pick } from "./form.ts";
 import { isSubjectKey } from "./items.ts";
@@ -30,7 +31,7 @@ export function mergeWords(lines: Versions<string>): string | undefined {
   const margins = mapVersions(lines, (line) => line.slice(0, indentOf(line)));
   const words = mapVersions(lines, (line) => splitWords(withoutPadding(line).slice(indentOf(line)), true));
   const merged = mergeSequence(words, false);
-  return merged && pick(margins.base, margins.ours, margins.theirs) + merged + lineEnd(theirs);
+  return merged && pick(margins.base, margins.ours, margins.theirs) + joinWords(merged) + lineEnd(theirs);
 }
 
 function mapVersions<T, U>({ base, ours, theirs }: Versions<T>, map: (version: T) => U): Versions<U> {
@@ -51,7 +52,7 @@ function textsOf(words: readonly Word[]): string[] {
   return words.map(({ text }) => text);
 }
 
-function mergeSequence(words: Versions<readonly Word[]>, inAction: boolean): string | undefined {
+function mergeSequence(words: Versions<readonly Word[]>, inAction: boolean): Word[] | undefined {
   const matchings = mapVersions(words, (side) => matchLines(textsOf(words.base), textsOf(side)));
   const editsBy = (who: Who): WordEdit[] =>
     editsOf(matchings[who], words[who].length)
@@ -99,7 +100,7 @@ function mergeSequence(words: Versions<readonly Word[]>, inAction: boolean): str
   if ([...news.ours].some((word) => /[a-z]/i.test(word) && !old.has(word) && news.theirs.has(word))) return undefined;
   const open = mapVersions(words, (side) => openAfter(side).join(""));
   if (openAfter(merged).join("") !== pick(open.base, open.ours, open.theirs)) return undefined;
-  return merged.map(({ gap, text }) => gap + text).join("");
+  return merged;
 }
 
 function wordByWord({ start, end, from }: LineEdit): LineEdit[] {
@@ -117,19 +118,37 @@ function setting(words: readonly Word[]): string {
   return open.filter((mark, at) => at === open.length - 1 || !"([{".includes(mark)).join("");
 }
 
-/** Merges our edit and theirs of the very same words, which works if they are equal or lie inside one action. */
+/** Merges our edit and theirs of the very same words, if ours includes theirs or both lie inside one action. */
 function mergeTwins(ours: WordEdit, theirs: WordEdit): readonly Word[] | undefined {
   if (textsOf(ours.added).join("\n") === textsOf(theirs.added).join("\n")) return theirs.added;
   const versions = { base: ours.removed, ours: ours.added, theirs: theirs.added };
-  if (!Object.values(versions).every((words) => words.length === 1 && isAction(words[0]?.text ?? ""))) return undefined;
+  if (Object.values(versions).some((words) => words.length !== 1)) return undefined;
+  const texts = mapVersions(versions, ([word]) => word?.text ?? "");
+  if (!Object.values(texts).every(isAction)) return hasTheirName(texts) ? ours.added : undefined;
   const parts = mapVersions(versions, ([word]) => {
     const [, open = "", body = "", close = ""] = /^(\{\{(?:- )? *)(.*?)( *(?: -)?\}\})$/s.exec(word?.text ?? "") ?? [];
     return { gap: word?.gap ?? "", open, body, close };
   });
   const part = (name: "gap" | "open" | "close"): string => pick(parts.base[name], parts.ours[name], parts.theirs[name]);
-  const bodies = mapVersions(parts, ({ body }) => splitWords(body));
-  const body = mergeSequence(bodies, true);
+  const body = mergeAction(mapVersions(parts, ({ body }) => body));
   return body ? [{ gap: part("gap"), text: part("open") + body + part("close") }] : undefined;
+}
+
+function mergeAction(bodies: Versions<string>): string | undefined {
+  const { base, ours, theirs } = mapVersions(bodies, splitPrintf);
+  if (base && ours && theirs) {
+    const pieces = mergeSequence({ base, ours, theirs }, false);
+    return pieces && joinPrintf(pieces);
+  }
+  const words = mergeSequence(mapVersions(bodies, splitWords), true);
+  return words && joinWords(words);
+}
+
+/** Whether our word already holds the new name that they give, as `mirror/acme-app` holds `acme/app`. */
+function hasTheirName(words: Versions<string>): boolean {
+  const { base, ours, theirs } = mapVersions(words, (word) => word.split(/[./-]/));
+  const isNewName = theirs.some((part) => /^[a-z]{3}/i.test(part) && !base.includes(part));
+  return isNewName && `/${ours.join("/")}/`.includes(`/${theirs.join("/")}/`);
 }
 
 /** Whether two edits by different sides are independent. If they touch, one must leave the other's words whole. */
@@ -139,8 +158,12 @@ function areApart(first: WordEdit, second: WordEdit, inAction: boolean): boolean
   if (inAction) return [first, second].some((edit) => edit.who === "theirs" && isRenamedValue(edit));
   return [first, second].every(({ who, removed: [old, ...more], added }) => {
     if (old === undefined) return true;
-    const isLikeForLike = who === "ours" || isAction(old.text) === isAction(added[0]?.text ?? "");
-    return more.length === 0 && added.length === 1 && isLikeForLike;
+    if (more.length > 0 || added.length === 0) return false;
+    // Actions with nothing between them print one word.
+    const isOneWord = added.length === 1 || added.every(({ gap, text }, at) => isAction(text) && (at === 0 || !gap));
+    return who === "ours"
+      ? isOneWord
+      : added.length === 1 && isAction(old.text) === added.some(({ text }) => isAction(text));
   });
 }
 

@@ -19,6 +19,10 @@ export function splitWords(text: string, wholeActions = false): Word[] {
   return Array.from(found, ([, gap = "", word = ""]) => ({ gap, text: word }));
 }
 
+export function joinWords(words: readonly Word[]): string {
+  return words.map(({ gap, text }) => gap + text).join("");
+}
+
 export function isAction(word: string): boolean {
   return word.startsWith("{{");
 }

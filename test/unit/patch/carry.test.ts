@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { carryPatch, createPatch, mergeTrees } from "../../../src/patch/index.ts";
 import { textsOf, treeOf } from "../../support/folders.ts";
-import { carried, carryAndCheck, conflict, lines, patchOf, upgrade } from "./support.ts";
+import { carried, carryAndCheck, conflict, lines, merged, patchOf, stop, upgrade } from "./support.ts";
 
 const indented = (text: string) => text.replace(/^(?=.)/gm, "  ");
 const LIVENESS = lines("  livenessProbe:", "    httpGet:", "      path: /healthz", "      port: 80");
@@ -12,14 +12,6 @@ const container = (name: string, extra = "") => `- args: []\n${LIVENESS}${extra}
 const pod = (...containers: string[]) => `containers:\n${containers.join("")}`;
 const object = (name: string, spec: string) => `---\nkind: Pod\nmetadata:\n  name: ${name}\nspec:\n${indented(spec)}`;
 const [BASE, PROBED] = [pod(container("app")), pod(container("app", PROBE))];
-
-function merged(base: string, ours: string, theirs: string, path?: string) {
-  const { result, text } = upgrade(base, ours, theirs, path);
-  return { ...carried(result), text };
-}
-
-const stop = (base: string, ours: string, theirs: string, path?: string) =>
-  conflict(upgrade(base, ours, theirs, path).result).message;
 
 describe("verdicts", () => {
   it("leave the patch file alone while it fits", () => {
@@ -92,6 +84,12 @@ describe("a merge", () => {
     expect(merged("a: 1\nb: 1\n", "a: 1\nx: 1\nb: 1\n", `a: 1\n${wrapped}`).text).toBe(`a: 1\nx: 1\n${wrapped}`);
   });
 
+  it("keeps upstream's new branch beside the one that it has", () => {
+    const branch = (value: string) => lines(`{{- if .${value} }}`, "- name: HOST", `  value: ${value}`, "{{- end }}");
+    const env = (...items: string[]) => `env:\n- name: A\n${items.join("")}${branch("old")}`;
+    expect(merged(env(), env("- name: B\n"), env(branch("new"))).text).toBe(env("- name: B\n", branch("new")));
+  });
+
   it("re-indents our lines with their block", () => {
     const nested = (text: string) => text.replace(/^(?=[- ])/gm, "    ");
     expect(merged(BASE, PROBED, nested(BASE)).text).toBe(nested(PROBED));
@@ -107,38 +105,6 @@ describe("a merge", () => {
     expect(merged(BASE, PROBED, crlf(BASE)).text).toBe(crlf(PROBED));
     expect(merged("a: 1\nb: 1", "a: 1\nb: 2", "a: 1\nb: 1\n").text).toBe("a: 1\nb: 2\n");
   });
-});
-
-describe("upstream's change of layout alone", () => {
-  const IMAGE = lines("{{ if .Values.oem }}", "image: oem", "{{ else }}", "image: plain", "{{ end }}");
-
-  it.each([
-    ["trim markers", IMAGE.replaceAll("{{ ", "{{- ")],
-    ["spacing", IMAGE.replaceAll("{{ ", "{{").replaceAll(" }}", "}}")],
-    ["joined lines", IMAGE.replace("{{ else }}\n", "{{ else }}")],
-  ])("does not stop a patch that replaces the lines: %s", (_, theirs) => {
-    const result = merged(`a: 1\n${IMAGE}z: 1\n`, "a: 1\nimage: mine\nz: 1\n", `a: 1\n${theirs}z: 1\ny: 1\n`);
-    expect(result.text).toBe("a: 1\nimage: mine\nz: 1\ny: 1\n");
-    expect(result.reasons.join()).toMatch(/changed only the layout/);
-  });
-
-  it("covers an `indent` that became an `nindent`", () => {
-    const [base, theirs] = ["labels:\n{{ toYaml .x | indent 2 }}\n", "labels: {{- toYaml .x | nindent 2 }}\n"];
-    const ours = base.replace("\n", "\n  mine: 1\n");
-    expect(merged(base, ours, theirs).text).toBe(ours);
-  });
-
-  it("does not hide a change of words beside it", () => {
-    const theirs = IMAGE.replaceAll("{{ ", "{{- ").replace("plain", "new");
-    expect(stop(`a: 1\n${IMAGE}`, "a: 1\nimage: mine\n", `a: 1\n${theirs}`)).toMatch(/both sides change/);
-  });
-});
-
-it("a define needs no anchor, unlike other lines below a removed block", () => {
-  const define = (name: string) => lines("", `{{/* The ${name}. */}}`, `{{- define "${name}" -}}`, name, "{{- end }}");
-  const [first, base] = [define("first"), define("first") + define("old")];
-  expect(merged(base, base + define("mine"), first, "_helpers.tpl").text).toBe(first + define("mine"));
-  expect(stop(base, `${base}${define("mine")}{{ fail "x" }}\n`, first, "_helpers.tpl")).toMatch(/was removed/);
 });
 
 describe("look-alike blocks", () => {

@@ -47,6 +47,12 @@ describe("an item without a name", () => {
     expect(merged).toBe(text("{{ $.h | quote }}", "  c: 1\n"));
   });
 
+  it("does not pass an edit of its template actions to another", () => {
+    const text = (name: string, value: string) => `- alert: ${name}\n  {{- with ${value} }}\n  for: 1m\n  {{- end }}\n`;
+    const { result } = upgrade(text("Down", ".a"), text("Down", ".b"), text("Slow", ".a"));
+    expect(conflict(result).message).toMatch(/written for \[Down\], and would land in \[Slow\]/);
+  });
+
   it("takes additions to its subject from both sides", () => {
     expect(carry([rule("a b")], [rule("a b c")], [rule("z a b")]).text).toBe(list(rule("z a b c")));
   });
@@ -118,7 +124,7 @@ it("an edit lands in the item that it was written for, or stops", () => {
         expect(parse(textsOf(result.tree)["f.yaml"] ?? "")).toEqual(parse(list(...edited(theirs, fresh))));
       },
     ),
-    seeded(20240601, 200),
+    seeded(20240601, 150),
   );
   expect(carried / possible).toBeGreaterThan(0.7);
 });

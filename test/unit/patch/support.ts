@@ -63,3 +63,11 @@ export function upgrade(base: string, ours: string, theirs: string, path = "f.ya
   const result = carryAndCheck(patchOf(createPatch(tree(base), tree(ours), "Why.\n")), tree(base), tree(theirs));
   return { result, text: textsOf(result.verdict === "conflict" ? result.marked : result.tree)[path] };
 }
+
+export function merged(base: string, ours: string, theirs: string, path?: string) {
+  const { result, text } = upgrade(base, ours, theirs, path);
+  return { ...carried(result), text };
+}
+
+export const stop = (base: string, ours: string, theirs: string, path?: string) =>
+  conflict(upgrade(base, ours, theirs, path).result).message;

@@ -24,6 +24,14 @@ it.each([
   ["a: {{ .x }}", "a: {{- .y }}", "a: {{.x}}", "a: {{- .y}}"],
   ['expr: up{job="a"} > 0', 'expr: up{job="b"} > 0', 'expr: up{job="a"} > 1', 'expr: up{job="b"} > 1'],
   ["cmd: run --a=1 --b=1", "# Why.\ncmd: run --a=2 --b=1", "cmd: run --a=1 --b=2", "# Why.\ncmd: run --a=2 --b=2"],
+  ["a: {{ .r }}:1", "a: {{ .m }}{{ .s }}:1", "a: {{ .r }}{{ .d }}:1", "a: {{ .m }}{{ .s }}{{ .d }}:1"],
+  [
+    '{{ printf "%s:%s" .r .t }}',
+    '{{ printf "%s/%s:%s" (or .m "x y") .r .t }}',
+    '{{ printf "%s%s" .r $t }}',
+    '{{ printf "%s/%s%s" (or .m "x y") .r $t }}',
+  ],
+  ["repo: old/app", "repo: mirror/acme-app", "repo: acme/app", "repo: mirror/acme-app"],
 ])("merges different words of `%s`, and says so", (base, ours, theirs, wanted) => {
   const { result, text } = carry(base, ours, theirs);
   expect(text).toBe(`top: 1\n${wanted}\nend: 1\n`);
@@ -35,6 +43,10 @@ it.each([
 
 it.each([
   ["one version", "tag: v1.2.2", "tag: v1.2.3", "tag: v1.3.2"],
+  ["a mirror of the old name", "repo: old/app", "repo: mirror/old-app", "repo: acme/app"],
+  ["a version inside ours", "tag: 1.0", "tag: 3.2.0", "tag: 2.0"],
+  ["two tags", "image: a", "image: b:1", "image: a:2"],
+  ["one piece of a printf", '{{ printf "%s-%d" .a .b }}', '{{ printf "%s-%03d" .a .b }}', '{{ printf "%s-%d" .a .c }}'],
   ["one point", "verbs: [get]", "verbs: [get, list]", "verbs: [get, watch]"],
   ["quotes around quotes", "a: {{ .x }}", 'a: "{{ .x }}"', "a: {{ .x | quote }}"],
   ["quotes inside quotes", "a: x", "a: {{ .x | quote }}", 'a: "x"'],
