@@ -46,13 +46,18 @@ function valuesOf({ commit, folder }: Upgrade): Fields {
   const all = yamlAt(`${commit}^`, posix.join(folder, "../../values.yaml"));
   const name = String(valueAt(yamlAt(`${commit}^`, `${folder}/Chart.yaml`), "name"));
   const [own, global] = [valueAt(all, name), valueAt(all, "global")];
-  return { ...(isFields(own) && own), ...(isFields(global) && { global }) };
+  return { ...(isFields(own) && { [name]: own }), ...(isFields(global) && { global }) };
 }
 
+/** The chart in a wrapper that has the real wrapper's helper templates, which patched charts use, and nothing else. */
 function treeAt(revision: string, folder: string, scratch: string): Tree {
+  const wrapper = posix.join(folder, "../..");
+  const templates = git("ls-tree", "--name-only", revision, `${wrapper}/templates/`).toString().split("\n");
+  const helpers = templates.filter((path) => path.endsWith(".tpl"));
   makeFolder(scratch);
-  execFileSync("tar", ["--extract"], { cwd: scratch, input: git("archive", `${revision}:${folder}`) });
-  return readTree(scratch);
+  execFileSync("tar", ["--extract"], { cwd: scratch, input: git("archive", revision, folder, ...helpers) });
+  const description = textFile("apiVersion: v2\nname: wrapper\nversion: 1.0.0\n");
+  return new Map(readTree(join(scratch, wrapper))).set("Chart.yaml", description);
 }
 
 async function replay(upgrade: Upgrade, root: string): Promise<[outcome: string, ...details: string[]]> {
@@ -64,7 +69,10 @@ async function replay(upgrade: Upgrade, root: string): Promise<[outcome: string,
   const project = loadProject(root, () => {}, config);
   const previewer = new Previewer(project, project.clusters[0]?.releases[0] as Release);
   const [before, after] = [treeAt(`${commit}^`, folder, join(root, "old")), treeAt(commit, folder, join(root, "new"))];
-  for (const tree of [before, after]) if ((await previewer.of(tree)) instanceof Error) return ["does not render"];
+  for (const tree of [before, after]) {
+    const render = await previewer.of(tree);
+    if (render instanceof Error) return ["does not render", render.message];
+  }
   const stops = await guardValues(previewer, before, after);
   return stops.length > 0 ? ["stopped", ...stops.map(({ message }) => message)] : ["passed"];
 }
