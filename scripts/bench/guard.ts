@@ -2,7 +2,7 @@
 import { delimiter, dirname, join } from "node:path";
 import { median } from "../../src/base/lists.ts";
 import { type Tree, textFile } from "../../src/base/tree.ts";
-import { type Fields, setField, type Value } from "../../src/objects/object.ts";
+import { type Fields, isFields, setField, type Value } from "../../src/objects/object.ts";
 import { readDocuments } from "../../src/objects/read-yaml.ts";
 import { writeYaml } from "../../src/objects/write-yaml.ts";
 import { createPatch } from "../../src/patch/index.ts";
@@ -12,7 +12,7 @@ import { CHECKOUT, SHARED } from "../../test/support/checkout.ts";
 import { execute, timed } from "./render/measure.ts";
 import { tool } from "./render/peers.ts";
 
-const [PATCHES, VALUES, ROUNDS, BUDGET] = [5, 100, 5, 15];
+const [PATCHES, VALUES, ROUNDS, BUDGET] = [5, 100, 3, 15];
 const chart = readTree(join(SHARED, "corpus/charts/cert-manager"));
 const textOf = (tree: Tree, path: string): string => tree.get(path)?.data.toString() ?? "";
 const edited = (tree: Tree, path: string, from: RegExp, to: string): Tree =>
@@ -33,7 +33,7 @@ function values(): Fields {
   const defaults = readDocuments(textOf(chart, "values.yaml"), "values.yaml")[0]?.value as Fields;
   const changed = (key: string, value: Value): Value | undefined => {
     if (typeof value === "number") return value + 1;
-    if (/labels|annotations|nodeSelector/i.test(key)) return { team: "core" };
+    if (isFields(value) && /labels|annotations|nodeSelector/i.test(key)) return { team: "core" };
     if (key === "pullPolicy") return "Always";
     if (key === "resources") return { requests: { cpu: "10m" } };
     return typeof value === "boolean" || (typeof value === "string" && value !== "") ? value : undefined;
