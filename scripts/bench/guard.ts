@@ -12,7 +12,7 @@ import { CHECKOUT, SHARED } from "../../test/support/checkout.ts";
 import { execute, timed } from "./render/measure.ts";
 import { tool } from "./render/peers.ts";
 
-const [PATCHES, VALUES, ROUNDS, BUDGET] = [5, 100, 3, 15];
+const [PATCHES, VALUES, ROUNDS, BUDGET] = [5, 100, 5, 15];
 const chart = readTree(join(SHARED, "corpus/charts/cert-manager"));
 const textOf = (tree: Tree, path: string): string => tree.get(path)?.data.toString() ?? "";
 const edited = (tree: Tree, path: string, from: RegExp, to: string): Tree =>
@@ -22,7 +22,7 @@ const edited = (tree: Tree, path: string, from: RegExp, to: string): Tree =>
 function patches(): Tree {
   const paths = [...chart.keys()].filter((path) => /^templates\/.*(deployment|service|rbac)\.yaml$/.test(path));
   const patchOf = (path: string): Buffer =>
-    createPatch(chart, edited(chart, path, /^ {2}labels:\n/m, "$&    team: platform\n"), "");
+    createPatch(chart, edited(chart, path, /^ {2}labels:\n/m, "$&    patched: platform\n"), "");
   return new Map(
     paths.slice(0, PATCHES).map((path, at) => [`patches/app/${at}.diff`, { data: patchOf(path), executable: false }]),
   );
@@ -87,6 +87,8 @@ for (let round = 0; round < ROUNDS; round++) {
     const helmRuns = log.match(/^run: .* template /gm)?.length ?? 0;
     // One render's time is taken off, as the update also renders the package for real.
     ratios.push(upgrade.wall / render.wall - 1);
+    // Starting kubegraft is part of that time, which flatters the ratio, so the runs of helm must meet the budget too.
+    if (helmRuns - 1 > BUDGET) process.exitCode = 1;
     console.log(
       `update ${upgrade.wall.toFixed(2)} s, render ${render.wall.toFixed(2)} s, ${helmRuns - 1} runs of helm for the guard`,
     );

@@ -36,6 +36,15 @@ export async function applyPlans(
     const moving = movesLeft().filter(({ vendored, tree }) => changedPaths(vendored.tree, tree).length > 0);
     const trees = new Map(moving.map(({ vendored, tree }) => [vendored.name, tree]));
     render = await renderPlatform(project, { ...options, trees, held: new Set(errors.keys()) });
+    const { failures } = render;
+    const isStopped = ({ name, error, unguarded }: PackagePlan): boolean =>
+      !!unguarded && !error && !failures.has(name);
+    if (plans.some(isStopped))
+      return applyPlans(
+        project,
+        plans.map((plan) => (isStopped(plan) ? { ...plan, error: plan.unguarded } : plan)),
+        options,
+      );
     render.notices.forEach(project.notify);
     for (const [name, error] of render.failures) errors.set(name, error);
   }

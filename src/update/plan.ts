@@ -1,4 +1,4 @@
-import { asUserError, KubegraftError } from "../base/errors.ts";
+import { asUserError, KubegraftError, placedMessage } from "../base/errors.ts";
 import { assertPortable } from "../base/tree.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
@@ -17,9 +17,11 @@ export type PlanOptions = RepeatedFlags;
 export interface PackagePlan {
   readonly name: string;
   readonly move?: VendorMove | undefined;
-  readonly error?: KubegraftError;
+  readonly error?: KubegraftError | undefined;
   /** The patch that stopped the update, and that the user must resolve. */
   readonly stuckAt?: PatchStep | undefined;
+  /** The error to stop with if the real render succeeds although the guard's failed. The real error comes first. */
+  readonly unguarded?: KubegraftError;
 }
 
 /** The state of a `patch resolve` in progress, which continues with the upstream that it started with. */
@@ -64,18 +66,24 @@ export async function planPackage(
     assertPortable(move.tree);
 
     if (!options.render) return { name, move };
-    const { changes, notices } = await guardUpgrade(project, move);
+    const { changes, notices, failure } = await guardUpgrade(project, move);
     const stops = changes.filter((change) => change.stops && !options.acceptEffect);
     notices.forEach(project.notify);
     for (const { message } of changes.filter((change) => !stops.includes(change)))
       project.notify({ level: "warning", package: name, message });
+    const accept = `To go on as things are, run \`${command("update")} --accept-effect\`.`;
+    if (stops.length === 0 && failure && !options.acceptEffect) {
+      const message = `its patches and values cannot be guarded, as the guard's render fails: ${placedMessage(failure)}`;
+      const hint = `${stays} If it needs a dependency's new APIs, update that package first. ${accept}`;
+      return { name, move, unguarded: new KubegraftError("effect-changed", message, { hint }) };
+    }
     if (stops.length === 0) return { name, move };
 
     const stuckAt = stops.find(({ step }) => step)?.step;
     const remedies = [
       ...(stuckAt ? [`Correct the patch with ${resolve}.`] : []),
       ...(stops.some(({ step }) => !step) ? [`Change or remove each value, and run \`${command("update")}\`.`] : []),
-      `To go on as things are, run \`${command("update")} --accept-effect\`.`,
+      accept,
     ];
     const message = stops.map((change) => change.message).join("\n");
     const error = new KubegraftError("effect-changed", message, { hint: [stays, ...remedies].join(" ") });

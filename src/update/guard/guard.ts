@@ -1,6 +1,7 @@
 // Text that merges can still be wrong, and a value can stop working with no conflict at all. So at an upgrade, this
 // guard compares what each patch and each value does to the rendered objects before and after. See docs/guard.md.
 
+import type { KubegraftError } from "../../base/errors.ts";
 import type { Notice } from "../../base/notice.ts";
 import { changedPaths } from "../../base/tree.ts";
 import { lockedPackage } from "../../project/lock.ts";
@@ -24,6 +25,8 @@ export interface EffectChange {
 export interface GuardResult {
   readonly changes: readonly EffectChange[];
   readonly notices: readonly Notice[];
+  /** Why the new version did not render for the guard, if there was something to guard. */
+  readonly failure: KubegraftError | undefined;
 }
 
 /** Guards one vendored package with the values of every cluster that renders it. */
@@ -33,14 +36,17 @@ export async function guardUpgrade(project: Project, move: VendorMove): Promise<
   const releases = project.clusters.flatMap((cluster) => cluster.releases);
   const changes = new Map<string, EffectChange>();
   const notices: Notice[] = [];
+  let failure: KubegraftError | undefined;
   for (const release of releases.filter((each) => each.vendored === vendored.name)) {
     const previewer = new Previewer(project, release);
     const found = [guardPatches(previewer, steps)];
     if (isUpgrade && vendored.tree.size > 0 && changedPaths(vendored.tree, tree).length > 0) {
       found.push(guardValues(previewer, vendored.tree, tree));
       notices.push(...(await notesNotices(previewer, vendored.tree, tree)));
+      const preview = steps.length + release.values.length > 0 && (await previewer.of(tree));
+      if (preview instanceof Error) failure ??= preview;
     }
     for (const change of (await Promise.all(found)).flat()) changes.set(change.message, change);
   }
-  return { changes: [...changes.values()], notices };
+  return { changes: [...changes.values()], notices, failure };
 }

@@ -25,8 +25,8 @@ export async function guardValues(previewer: Previewer, oldTree: Tree, newTree: 
   const { project, release } = previewer;
   if (release.values.length === 0) return [];
   const [before, after] = await Promise.all([previewer.of(oldTree), previewer.of(newTree)]);
-  // The real render reports why the new version fails.
-  if (after instanceof Error) return [];
+  // The caller deals with a new version that fails. An old version that was no chart had no use for values.
+  if (after instanceof Error || (before instanceof Error && before.code === "unused-values")) return [];
   const values = new SetValues(project, release);
   const { leaves } = values;
   if (before instanceof Error) {

@@ -59,7 +59,7 @@ async function judge(previewer: Previewer, group: readonly CarriedStep[]): Promi
 async function unjudged(previewer: Previewer, group: readonly CarriedStep[]): Promise<EffectVerdict> {
   const [, oldWith, newWithout, newWith] = await rendersOf(previewer, group);
   if (newWith instanceof Error) {
-    // If upstream fails by itself, the patch is not the cause, and the real render reports that error.
+    // If upstream fails by itself, the patch is not the cause, and `guardUpgrade` reports that error.
     const stops = newWithout instanceof Error ? [] : [`the patch now breaks the render: ${placedMessage(newWith)}`];
     return { stops, warnings: [] };
   }
@@ -83,8 +83,11 @@ function rendersOf(previewer: Previewer, group: readonly CarriedStep[]) {
 
 function changesOf(group: readonly CarriedStep[], { stops, warnings }: EffectVerdict): EffectChange[] {
   const [step] = group as [CarriedStep];
+  const isRetired = group.every(({ result }) => result.verdict === "upstream");
+  // A retired patch is meant to change nothing now, and the user may have given it up on purpose.
+  if (isRetired && (stops.length === 0 || step.byHand)) return [];
   const places = group.map(({ patch }) => patch.place).join(" with ");
-  const text = step.result.verdict === "upstream" ? "looks as if upstream contains it" : "fits the new text";
+  const text = isRetired ? "looks as if upstream contains it" : "fits the new text";
   // The user has just seen a patch that was resolved by hand, so that only gets a warning.
   const mayStop = !group.some(({ byHand }) => byHand);
   return [

@@ -141,10 +141,10 @@ describe("the effect guard", () => {
     expect(project.files("rendered")).toEqual(rendered);
   });
 
-  it("warns when the patch no longer changes anything", async () => {
+  it("stops when the patch no longer changes anything", async () => {
     const project = await patched();
     release(project, `{{- if .Values.enabled }}\n${WEB}{{- end }}\n`);
-    expect((await project.ok("update")).stderr).toContain("no longer changes anything");
+    expect(await project.refuses(1, "update")).toMatch(/probe\.diff.*Deployment web/);
   });
 
   it("blames the patch when only it breaks the render", async () => {

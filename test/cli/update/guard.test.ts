@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { chart, dataTemplate } from "../../support/manifests.ts";
+import { chart, crd, dataTemplate, manifests, object } from "../../support/manifests.ts";
 import { localProject } from "../../support/project.ts";
 
 const reading = (keys: Record<string, string>) =>
@@ -74,6 +74,19 @@ describe("the guard of values", () => {
       "zone: east\n",
     );
     expect(await project.refuses(1, "update")).toContain("the value zone has no effect");
+  });
+
+  it("does not let an upgrade through unguarded when it renders only with a dependency's new APIs", async () => {
+    const needing = `{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no API" }}{{ end }}`;
+    const project = localProject(
+      { a: version(reading({ size: "size" }), ""), b: manifests(object("ConfigMap", "b")) },
+      { a: { dependsOn: ["b"], values: { size: 3 } } },
+    );
+    await project.ok("update");
+    project.replace("upstream/a", version(needing + reading({ size: "count" }), ""));
+    project.replace("upstream/b", manifests(crd("Widget")));
+    expect((await project.exits(1, "update")).stderr).toContain("a: its patches and values cannot be guarded");
+    expect(await project.refuses(1, "update")).toContain("the value size has no effect");
   });
 
   it("shows the new lines of NOTES.txt, without secrets", async () => {
