@@ -1,6 +1,6 @@
 import { factsOf } from "./comebacks.ts";
 import { flagOf, isDefeated } from "./defeats.ts";
-import { ANY_ITEM, type FlatObject, isKeyedItem, minus, valuesIn, withoutVersions } from "./flatten.ts";
+import { ANY_ITEM, EMPTY_MAP, type FlatObject, isKeyedItem, minus, valuesIn, withoutVersions } from "./flatten.ts";
 import type { ObjectHistory, WithAndWithout } from "./histories.ts";
 
 /** What became of one part of a patch's effect in the upgrade. */
@@ -92,7 +92,11 @@ function judgeExistence(history: ObjectHistory): EffectPart {
 }
 
 function editOf(flat: WithAndWithout<FlatObject>, name: string): SlotEdit | undefined {
-  const [without, patched] = [valuesIn(flat.without, name), valuesIn(flat.with, name)];
+  // Filling or emptying a map shows in the slots of its fields.
+  const isInBoth = flat.without.has(name) && flat.with.has(name);
+  const valuesOf = (object: FlatObject): string[] =>
+    valuesIn(object, name).filter((value) => !isInBoth || value !== EMPTY_MAP);
+  const [without, patched] = [valuesOf(flat.without), valuesOf(flat.with)];
   // A checksum annotation only echoes a change made elsewhere.
   if (/\.annotations[.[].*(checksum|hash)/i.test(name) && without.length === patched.length) return undefined;
   const edit = { gained: minus(patched, without), dropped: minus(without, patched) };

@@ -6,6 +6,9 @@ import { namesOf } from "./item-names.ts";
 /** The path step for every list item that has no step of its own. Indexes are not used, as they shift. */
 export const ANY_ITEM = "[]";
 
+/** The value of a map with no fields. Its presence can matter, as in `emptyDir: {}` or a rule that allows all traffic. */
+export const EMPTY_MAP = "{}";
+
 /** Everything that an object holds at one path. */
 export interface FieldSlot {
   /** The formatted steps of the path. Joined, they are the slot's name. */
@@ -22,7 +25,7 @@ export interface FieldSlot {
 
 /**
  * An object's slots by name, which makes list positions irrelevant. The object itself is the slot `""`. Null counts as
- * absent, and a map or list has a slot with no values.
+ * absent, and a list or a map with fields has a slot with no values.
  */
 export type FlatObject = ReadonlyMap<string, FieldSlot>;
 
@@ -49,6 +52,7 @@ export function flatten(
     flat.set(name, slot);
     if (Array.isArray(value)) visitItems(value, shape, place);
     else if (isFields(value)) {
+      if (Object.values(value).every((child) => child === null)) slot.values.push(EMPTY_MAP);
       for (const [key, child] of Object.entries(value)) {
         const step = formatStep(key);
         visit(child, shape.field(key), { steps: [...steps, step], about, inItem: inItem + step, isShadowed });

@@ -26,7 +26,7 @@ type Round = (from: readonly ListItem[], to: readonly ListItem[]) => ItemPairs;
 const MARGIN = 0.1;
 const RENAME_MARGIN = 0.25;
 /** The share of their expressions and sentences that two items about different subjects must have in common. */
-const SAME_TEXT = 0.7;
+const SAME_TEXT = 0.6;
 
 export function itemsOf(list: readonly Value[], shape: Shape): ListItem[] {
   const maps = list.flatMap((value, index) =>
@@ -74,10 +74,13 @@ export function matchUpgraded(
     if (!mayBeHeir(other)) return 0;
     // Rules for pods and for secrets share their verbs by chance. Two alerts do not share their expression by chance.
     const bySubject = hasSubject(one) && hasSubject(other);
-    if (bySubject && freeTextOf(one).length === 0) return 0;
-    const share = bySubject ? likeness(freeTextOf(one), freeTextOf(other)) : likeness(one.traits(), other.traits());
+    const texts = freeTextOf(one);
+    const share = bySubject
+      ? texts.length && likeness(texts, freeTextOf(other))
+      : likeness(one.traits(), other.traits());
     if (share > (bySubject ? ALIKE : 0) && haveRelatedNames(one, other)) return 1 + share;
-    if (isSole && !bySubject) return 1;
+    const expression = textAt(one.values[0], "expr");
+    if (bySubject ? expression !== undefined && expression === textAt(other.values[0], "expr") : isSole) return 1;
     return share >= (bySubject ? SAME_TEXT : ALIKE) ? share : 0;
   }, RENAME_MARGIN);
   return inRounds(from, to, [matchNamed, renamed]);

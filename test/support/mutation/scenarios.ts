@@ -159,7 +159,11 @@ export function scenarioFor(run: Run, editName: string, random: Random): Scenari
   if (current.join() === old.join()) return undefined;
   const isUndone = fate === "removed" && !editName.startsWith("delete");
   const decoys = upstream.entries.filter((entry) => entry !== target && suits(editName, entry.item));
-  const decoy = pick(decoys.filter(({ item }) => /other\d/.test(item.join()))) ?? pick(decoys);
+  // Deleting the only item of a list may as well mean emptying the list, whichever item it holds by then.
+  const isEmptied = editName === "delete an item" && run.items.length === 1 && upstream.entries.length === 1;
+  const decoy = isEmptied
+    ? undefined
+    : (pick(decoys.filter(({ item }) => /other\d/.test(item.join()))) ?? pick(decoys));
   return {
     edit: editName,
     changes,

@@ -313,6 +313,13 @@ describe("a shrinking effect", () => {
     expect(judge(before, adding({}, { tty: true }))).toEqual(SILENT);
   });
 
+  test("an empty map is an effect, but filling one is no removal", () => {
+    const policy = (...egress: Fields[]) => object("NetworkPolicy", "web", { spec: { egress } });
+    expect(judge([policy(), policy({})], [policy(), policy()])).toEqual(stop(/no longer .*egress/));
+    const resources = { limits: { cpu: 1 } };
+    expect(judge(adding({}, { resources }), adding({ resources: {} }, { resources }))).toEqual(SILENT);
+  });
+
   test("a removed block may grow", () => {
     const longer = { startupProbe: { ...PROBE.startupProbe, periodSeconds: 1 } };
     expect(judge([web(PROBE), web()], [web(longer), web()])).toEqual(SILENT);
