@@ -6,8 +6,9 @@ import { formatStep } from "../../objects/field-path.ts";
 import { shapeOf } from "../../objects/merge-keys.ts";
 import { identityOf, type KubeObject } from "../../objects/object.ts";
 import { type FieldSlot, flatten, minus, withoutVersions } from "./flatten.ts";
+import { type Inventory, matchObjects } from "./successors.ts";
 
-/** Whether the new patched render states a fact more often than the old patched render did. */
+/** Whether some object of the new patched render states a fact more often than it did in the old patched render. */
 export type HasArrived = (fact: string) => boolean;
 
 /** States values of a slot by what their list item is about, so that a fact reads the same in any object. */
@@ -17,17 +18,23 @@ export function factsOf({ about, inItem }: FieldSlot, values: readonly string[])
 
 /** The renders are read at the first question, as most upgrades ask none. */
 export function arrivalsBetween(before: readonly KubeObject[], after: readonly KubeObject[]): HasArrived {
-  // An object that is the same in both renders adds nothing.
-  const factsIn = (objects: readonly KubeObject[], others: readonly KubeObject[]): string[] => {
-    const twins = groupBy(others, identityOf);
-    return objects
-      .filter((object) => !isDeepStrictEqual(twins.get(identityOf(object)), [object]))
-      .flatMap((object) => [...flatten([object], shapeOf(object), (_, index) => formatStep(index)).values()])
-      .flatMap((slot) => [...(slot.inItem === "" ? slot.about : []), ...factsOf(slot, slot.values)]);
-  };
   let arrived: Set<string> | undefined;
   return (fact) => {
-    arrived ??= new Set(minus(factsIn(after, before), factsIn(before, after)));
+    arrived ??= new Set(newFacts(groupBy(before, identityOf), groupBy(after, identityOf)));
     return arrived.has(fact);
   };
+}
+
+function newFacts(before: Inventory, after: Inventory): string[] {
+  const predecessors = matchObjects(after, before);
+  return [...after].flatMap(([id, objects]) => {
+    const old = before.get(predecessors.get(id) ?? "") ?? [];
+    return isDeepStrictEqual(old, objects) ? [] : minus(factsIn(objects), factsIn(old));
+  });
+}
+
+function factsIn(objects: readonly KubeObject[]): string[] {
+  return objects
+    .flatMap((object) => [...flatten([object], shapeOf(object), (_, index) => formatStep(index)).values()])
+    .flatMap((slot) => [...(slot.inItem === "" ? slot.about : []), ...factsOf(slot, slot.values)]);
 }

@@ -154,6 +154,8 @@ describe("list items without a name", () => {
     const moved = [role(pods), object("ClusterRole", "other", { rules: [rule("secrets", "list")] })];
     expect(judge(before, [role(pods), role(pods)])).toEqual(warning(/upstream now gives the same/));
     expect(judge(before, [moved, moved]).stops).toEqual([expect.stringMatching(/no longer .*resources=secrets/)]);
+    const twice: Renders = [role(pods, rule("secrets", "list"), secrets), role(pods, rule("secrets", "list"))];
+    expect(judge(twice, [moved, moved]).stops).toEqual([expect.stringMatching(/no longer .*resources=secrets/)]);
     const folded = role(pods, secrets);
     const separate = [role(pods), object("Role", "other", { rules: [secrets] })];
     expect(judge([separate, role(pods)], [folded, folded])).toEqual(stop(/no longer .* Role shop\/other/));
