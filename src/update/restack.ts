@@ -3,6 +3,7 @@
 import { posix } from "node:path";
 import { KubegraftError } from "../base/errors.ts";
 import { changedPaths, type Tree } from "../base/tree.ts";
+import { withWinsOf } from "../patch/format/wins.ts";
 import { createPatch, describePatch, mergeTrees, type PatchFile } from "../patch/index.ts";
 import { freeName } from "../project/retired-patches.ts";
 import { carrySeries, conflictsIn, type PatchStack, type PatchStep } from "./series.ts";
@@ -51,7 +52,8 @@ export function restack(
   const own: PatchStep[] = [];
   const byHand = { before: undefined, base: earlier.tree, byHand: true };
   if (changedPaths(earlier.tree, tree).length > 0) {
-    const data = createPatch(earlier.tree, tree, preamble ?? (existing[0] && describePatch(existing[0]).preamble));
+    const old = existing[0] && describePatch(existing[0]).preamble;
+    const data = createPatch(earlier.tree, tree, preamble === undefined ? old : withWinsOf(old ?? "", preamble));
     own.push({ ...byHand, patch: { ...slot, data }, result: { verdict: "applied", tree, reasons: [] } });
   } else if (existing[0]) {
     own.push({ ...byHand, patch: existing[0], result: { verdict: "upstream", tree, reasons: [] } });

@@ -3,7 +3,7 @@
 import { groupBy } from "../../base/lists.ts";
 import type { Shape } from "../../objects/merge-keys.ts";
 import { isFields, textAt, type Value } from "../../objects/object.ts";
-import { flatten, traitsOf, withoutVersions } from "./flatten.ts";
+import { flatten, minus, traitsOf, withoutVersions } from "./flatten.ts";
 import { type ItemNames, namesOf } from "./item-names.ts";
 import { ALIKE, likeness, MOST_COMPARISONS, pairBest } from "./pairing.ts";
 
@@ -81,6 +81,9 @@ export function matchUpgraded(
     if (share > (bySubject ? ALIKE : 0) && haveRelatedNames(one, other)) return 1 + share;
     const expression = textAt(one.values[0], "expr");
     if (bySubject ? expression !== undefined && expression === textAt(other.values[0], "expr") : isSole) return 1;
+    // One common value among others that differ shows nothing. It may be the very value that drew the patch there.
+    const common = one.traits().length - minus(one.traits(), other.traits()).length;
+    if (!bySubject && common < 2 && share < 1) return 0;
     return share >= (bySubject ? SAME_TEXT : ALIKE) ? share : 0;
   }, RENAME_MARGIN);
   return inRounds(from, to, [matchNamed, renamed]);

@@ -16,3 +16,9 @@ export function readWins(preamble: string): ((path: string) => boolean) | undefi
   const matches = picomatch(patterns.filter(Boolean), { dot: true, nonegate: true, windows: false });
   return (path) => patterns.includes(path) || matches(path);
 }
+
+/** Carries the declarations of an old preamble into the one that replaces it, unless that has its own. */
+export function withWinsOf(old: string, preamble: string): string {
+  const declarations = readWins(preamble) ? [] : (old.match(DECLARATION) ?? []);
+  return preamble + declarations.map((line) => `${line}\n`).join("");
+}

@@ -209,3 +209,13 @@ describe("adopt", () => {
     expect(project.has("patches")).toBe(false);
   });
 });
+
+it("a new message keeps the line by which a patch wins conflicts", async () => {
+  const project = localProject({ a: { "c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: one }\n" } });
+  await project.ok("update", "--no-render");
+  for (const [from, to, message] of [["one", "two", "# This patch wins conflicts."], ["two", "six", "A fork."]]) {
+    project.edit("vendor/a/c.yaml", from, to);
+    await project.ok("patch", "save", "a", "fork", "--no-render", "-m", message);
+  }
+  expect(project.read("patches/a/fork.diff")).toMatch(/^A fork\.\s+# This patch wins conflicts\.\n/);
+});

@@ -49,6 +49,13 @@ describe("where the patch lands", () => {
     ]);
   });
 
+  test("a new container that shares only the patched value with the old one", () => {
+    const limited = (name: string, memory: string) => container(name, { resources: { limits: { memory } } });
+    const upgraded = (memory: string) => deployment("web", limited("proxy", memory), limited("server", "128Mi"));
+    const before: Renders = [deployment("web", limited("app", "64Mi")), deployment("web", limited("app", "1Gi"))];
+    expect(judge(before, [upgraded("64Mi"), upgraded("1Gi")])).toEqual(stop(/name=proxy.* instead of .*name=app/));
+  });
+
   test("another object", () => {
     const hook = (fields?: Fields) => deployment("hook", container("manager", fields));
     const after: Renders = [
