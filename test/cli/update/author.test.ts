@@ -213,7 +213,10 @@ describe("adopt", () => {
 it("a new message keeps the line by which a patch wins conflicts", async () => {
   const project = localProject({ a: { "c.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: { name: one }\n" } });
   await project.ok("update", "--no-render");
-  for (const [from, to, message] of [["one", "two", "# This patch wins conflicts."], ["two", "six", "A fork."]]) {
+  for (const [from, to, message] of [
+    ["one", "two", "# This patch wins conflicts."],
+    ["two", "six", "A fork."],
+  ]) {
     project.edit("vendor/a/c.yaml", from, to);
     await project.ok("patch", "save", "a", "fork", "--no-render", "-m", message);
   }
