@@ -55,7 +55,11 @@ function treeAt(revision: string, folder: string, scratch: string): Tree {
   const templates = git("ls-tree", "--name-only", revision, `${wrapper}/templates/`).toString().split("\n");
   const helpers = templates.filter((path) => path.endsWith(".tpl"));
   makeFolder(scratch);
-  execFileSync("tar", ["--extract"], { cwd: scratch, input: git("archive", revision, folder, ...helpers) });
+  // Some charts hold a link to the images of their wrapper, which only the wrapper reads.
+  execFileSync("tar", ["--extract", "--exclude=images"], {
+    cwd: scratch,
+    input: git("archive", revision, folder, ...helpers),
+  });
   const description = textFile("apiVersion: v2\nname: wrapper\nversion: 1.0.0\n");
   return new Map(readTree(join(scratch, wrapper))).set("Chart.yaml", description);
 }

@@ -5,9 +5,11 @@
 // 4. Describe the rule in docs/check.md.
 
 import { sep } from "node:path";
+import { asUserError } from "../base/errors.ts";
 import { groupBy } from "../base/lists.ts";
 import { treeDigest } from "../base/tree.ts";
 import type { Project } from "../project/project.ts";
+import { findTool } from "../system/tools/find.ts";
 import { warnOfEditedFolders } from "../update/own-folders.ts";
 import { ClusterTree } from "./cluster-tree.ts";
 import { expiringCertificate } from "./expiring-certificate.ts";
@@ -49,21 +51,17 @@ export interface CheckReport {
 /** Runs every rule, applies the waivers and merges the clusters' findings. Writes nothing in the project. */
 export async function check(project: Project, { server }: { server: boolean }): Promise<CheckReport> {
   const digests = new Map<string, string>();
+  // Helm and git start first, so that they run while the vendored files are read. The render reports a missing helm.
+  if (project.lock.helm) findTool("helm", project.notify).catch(asUserError);
   const [ignored, modified] = await Promise.all([
-    // This rule starts first, so that git runs while the vendored files are read.
     ignoredFiles(project),
     vendorModified(project, (vendored) => {
       digests.set(vendored.name, treeDigest(vendored.tree));
       warnOfEditedFolders(project, vendored);
     }),
   ]);
-  const all = [
-    ...modified,
-    ...ignored,
-    ...(await staleRender(project, digests)),
-    ...strayPatch(project),
-    ...(await unusedValue(project, digests)),
-  ];
+  const [stale, unused] = await Promise.all([staleRender(project, digests), unusedValue(project, digests)]);
+  const all = [...modified, ...ignored, ...stale, ...strayPatch(project), ...unused];
   for (const cluster of project.clusters) {
     const tree = new ClusterTree(project.root, cluster);
     all.push(...tree.unreadable, ...CLUSTER_RULES.flatMap((rule) => rule(tree)));

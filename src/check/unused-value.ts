@@ -73,11 +73,10 @@ async function testKeys(previewer: Previewer, values: SetValues): Promise<Tested
   const { leaves } = values;
   const parts = leaves.flatMap(({ path }) => [undeclaredPart(path, declared)].filter((part) => part !== undefined));
   if (parts.length === 0) return [];
-  const real = await previewer.of(tree);
-  if (real instanceof Error) throw real;
 
   const changesRender = async (layers: readonly Fields[]): Promise<boolean> => {
-    const other = await previewer.withValues(tree, layers);
+    const [real, other] = await Promise.all([previewer.of(tree), previewer.withValues(tree, layers)]);
+    if (real instanceof Error) throw real;
     if (other instanceof Error) return true;
     const pair = { without: other, with: real };
     return historiesOf(pair, pair).flatMap(effectPartsOf).length > 0;

@@ -67,7 +67,6 @@ const clusterSchema = z.strictObject({
 
 /** The rules of `check` that judge one object or value. The others are about files, which a command can always repair. */
 export const WAIVABLE_RULES = [
-  "unused-value",
   "schema",
   "missing-crd",
   "sync-deadlock",
@@ -76,6 +75,7 @@ export const WAIVABLE_RULES = [
   "runtime-image",
   "gpu-toleration",
   "server",
+  "unused-value",
 ] as const;
 
 const waiverSchema = z.strictObject({

@@ -112,7 +112,7 @@ describe("kept values", () => {
     set(project, { values: { admin: "other" } });
     const message = await project.refuses(1, "render");
     expect(message).toMatch(
-      /stringData\.htpasswd was made from inputs that have changed[\s\S]*render --regenerate a[\s\S]*--keep-generated/,
+      /stringData\.htpasswd was made from inputs that have changed[\s\S]*render a --regenerate[\s\S]*--keep-generated/,
     );
     expect(message).not.toContain(values.password);
     await project.ok("render", "--keep-generated");
