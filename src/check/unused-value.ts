@@ -1,5 +1,5 @@
 // Finds the values that no cluster's render depends on. Only keys that the chart does not declare are suspected, and
-// each of those is tested by rendering the chart without it.
+// each of those is tested by rendering the chart without it, unless the chart's text leaves no doubt.
 
 import { asUserError } from "../base/errors.ts";
 import { groupBy } from "../base/lists.ts";
@@ -13,11 +13,14 @@ import type { Release } from "../project/clusters.ts";
 import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { dependencyApis } from "../render/job.ts";
+import { unpackSubcharts } from "../render/load/survey.ts";
 import { cacheGet, cacheKey, cachePut } from "../system/cache.ts";
 import { declaredKeys, likelyKey, undeclaredPart } from "../update/guard/declared-values.ts";
 import { Previewer } from "../update/guard/preview.ts";
-import { isOff, type KeyPath, SetValues, startsWith } from "../update/guard/set-values.ts";
+import { isOff, type KeyPath, SetValues, startsWith, stringsIn } from "../update/guard/set-values.ts";
 import type { Finding } from "./finding.ts";
+
+const NEVER_RUN = /(^|\/)(crds\/|README|values\.schema\.json$)/;
 
 /** A key that the chart does not declare. */
 interface TestedKey {
@@ -74,6 +77,11 @@ async function testKeys(previewer: Previewer, values: SetValues): Promise<Tested
   const parts = leaves.flatMap(({ path }) => [undeclaredPart(path, declared)].filter((part) => part !== undefined));
   if (parts.length === 0) return [];
 
+  const texts = [...(await unpackSubcharts(tree))].flatMap(([path, { data }]) =>
+    NEVER_RUN.test(path) ? [] : data.toString("latin1"),
+  );
+  const text = [...texts, ...stringsIn([...values.layers])].join("\n");
+
   const changesRender = async (layers: readonly Fields[]): Promise<boolean> => {
     const [real, other] = await Promise.all([previewer.of(tree), previewer.withValues(tree, layers)]);
     if (real instanceof Error) throw real;
@@ -86,8 +94,9 @@ async function testKeys(previewer: Previewer, values: SetValues): Promise<Tested
     // A switch that is off does what its absence does, so it is also tried turned on.
     const turnedOn = below.filter(({ value }) => isOff(value)).map((leaf) => setTo(leaf.path, true));
     const isUsed =
-      (await changesRender(values.without([path]))) ||
-      (turnedOn.length > 0 && (await changesRender([...values.layers, ...turnedOn])));
+      isUsedByText(path, text) ??
+      ((await changesRender(values.without([path]))) ||
+        (turnedOn.length > 0 && (await changesRender([...values.layers, ...turnedOn]))));
     return {
       path,
       isUsed,
@@ -99,6 +108,16 @@ async function testKeys(previewer: Previewer, values: SetValues): Promise<Tested
     };
   };
   return Promise.all([...new Map(parts.map((path) => [formatPath(path), path])).values()].map(test));
+}
+
+/** A key that a template names in full is used. A top-level key that nothing names or can reach is not. */
+function isUsedByText(path: KeyPath, text: string): boolean | undefined {
+  const name = path.join(".");
+  const references: string[] = text.match(/(?<=\.Values)[.\w]*/g) ?? [];
+  if (references.some((each) => `${each}.`.startsWith(`.${name}.`))) return true;
+  const isReachable =
+    path.length > 1 || text.includes(name) || references.some((each) => each === "" || each === ".AsMap");
+  return isReachable ? undefined : false;
 }
 
 function setTo([key = "", ...rest]: KeyPath, value: boolean): Fields {

@@ -107,8 +107,8 @@ describe("the guard of values", () => {
 });
 
 it("check warns of values that work in no cluster, and not of undeclared ones that work", async () => {
-  const template = `${reading({ replicas: "replicas", hidden: "hidden" })}{{ if .Values.quiet }}  quiet: "yes"{{ end }}
-{{ if .Values.extras }}  zone: {{ .Values.zone }}{{ end }}`;
+  const template = `${reading({ replicas: "replicas", hidden: "hidden" })}{{ if index .Values "quiet" }}  quiet: "yes"{{ end }}
+{{ if .Values.extras }}  zone: {{ index .Values "zone" }}{{ end }}`;
   const project = localProject(
     { a: version(template, "replicas: 1\nextras: false\nlabels: {}\n") },
     { a: { valuesFiles: ["values.yaml"] } },
