@@ -1,8 +1,8 @@
 // Finds the values that no cluster's render depends on. Only keys that the chart does not declare are suspected, and
 // each of those is tested by rendering the chart without it, unless the chart's text leaves no doubt.
 
+import { resolve } from "node:path";
 import { asUserError } from "../base/errors.ts";
-import { groupBy } from "../base/lists.ts";
 import { sha256 } from "../base/tree.ts";
 import { formatPath } from "../objects/field-path.ts";
 import type { Fields } from "../objects/object.ts";
@@ -15,6 +15,7 @@ import { readVendored } from "../project/vendored.ts";
 import { dependencyApis } from "../render/job.ts";
 import { unpackSubcharts } from "../render/load/survey.ts";
 import { cacheGet, cacheKey, cachePut } from "../system/cache.ts";
+import { readTreeFile } from "../system/files.ts";
 import { declaredKeys, likelyKey, undeclaredPart } from "../update/guard/declared-values.ts";
 import { Previewer } from "../update/guard/preview.ts";
 import { isOff, type KeyPath, SetValues, startsWith, stringsIn } from "../update/guard/set-values.ts";
@@ -42,9 +43,17 @@ export async function unusedValue(project: Project, digests: ReadonlyMap<string,
     ),
   );
   // One file may serve several clusters or packages, and a key that works for any of them is in use.
-  return [...groupBy(tested.flat(), ({ place, path }) => `${place} ${formatPath(path)}`).values()]
-    .flatMap((uses) => (uses.some(({ isUsed }) => isUsed) ? [] : uses.slice(0, 1)))
-    .map(({ release, path, place, fix }) => ({
+  const unused = tested.flat().filter(({ isUsed }) => !isUsed);
+  const isUnusedIn = (release: Release, path: KeyPath): boolean =>
+    unused.some((other) => other.release === release && startsWith(path, other.path));
+  const everywhere = unused
+    .filter(({ path, values }) =>
+      releases.every((each) => !each.values.includes(values.sourceOf(path) ?? "") || isUnusedIn(each, path)),
+    )
+    .filter(({ path, values }) => !holdsAnchor(project, values, path))
+    .map((each) => ({ ...each, place: each.values.placeOf(each.path) }));
+  return [...new Map(everywhere.map((each) => [`${each.place} ${formatPath(each.path)}`, each])).values()].map(
+    ({ release, path, place, fix }) => ({
       rule: "unused-value",
       severity: "warning",
       package: release.name,
@@ -52,21 +61,35 @@ export async function unusedValue(project: Project, digests: ReadonlyMap<string,
       place,
       fix,
       object: `Value/${path.join(".")}`,
-    }));
+    }),
+  );
 }
 
 async function testedKeys(
   project: Project,
   release: Release,
   digest: string | undefined,
-): Promise<(TestedKey & { release: Release; place: string })[]> {
+): Promise<(TestedKey & { release: Release; values: SetValues })[]> {
   const [values, previewer] = [new SetValues(project, release), new Previewer(project, release)];
   const settings = { ...release, cluster: undefined, values: sha256(writeYaml([...values.layers])) };
   const key = cacheKey("unused-values", [digest, settings, dependencyApis(previewer.job), project.lock.helm]);
   const known = cacheGet<TestedKey[]>(key);
   const keys = known ?? (await testKeys(previewer, values));
   if (known === undefined) cachePut(key, keys);
-  return keys.map((each) => ({ ...each, release, place: values.placeOf(each.path) }));
+  return keys.map((each) => ({ ...each, release, values }));
+}
+
+/** Whether a key, or one below it, defines a YAML anchor. Such a key works through the aliases that refer to it. */
+function holdsAnchor({ root }: Project, values: SetValues, path: KeyPath): boolean {
+  const below = values.leaves.filter((leaf) => startsWith(leaf.path, path));
+  const keys = below.flatMap((leaf) =>
+    leaf.path.map((_, index) => leaf.path.slice(0, index + 1)).slice(path.length - 1),
+  );
+  return keys.some((key) => {
+    const [, file = "", line] = /^(.*):(\d+)$/.exec(values.placeOf(key)) ?? [];
+    const text = readTreeFile(resolve(root, file))?.data.toString() ?? "";
+    return /:\s+&\w/.test(text.split("\n")[Number(line) - 1] ?? "");
+  });
 }
 
 async function testKeys(previewer: Previewer, values: SetValues): Promise<TestedKey[]> {
@@ -92,11 +115,11 @@ async function testKeys(previewer: Previewer, values: SetValues): Promise<Tested
   const test = async (path: KeyPath): Promise<TestedKey> => {
     const below = leaves.filter((leaf) => startsWith(leaf.path, path));
     // A switch that is off does what its absence does, so it is also tried turned on.
-    const turnedOn = below.filter(({ value }) => isOff(value)).map((leaf) => setTo(leaf.path, true));
+    const turnedOn = below.filter(({ value }) => isOff(value)).map((leaf) => ({ ...leaf, value: true }));
     const isUsed =
       isUsedByText(path, text) ??
       ((await changesRender(values.without([path]))) ||
-        (turnedOn.length > 0 && (await changesRender([...values.layers, ...turnedOn]))));
+        (turnedOn.length > 0 && (await changesRender(values.with(turnedOn)))));
     return {
       path,
       isUsed,
@@ -118,10 +141,6 @@ function isUsedByText(path: KeyPath, text: string): boolean | undefined {
   const isReachable =
     path.length > 1 || text.includes(name) || references.some((each) => each === "" || each === ".AsMap");
   return isReachable ? undefined : false;
-}
-
-function setTo([key = "", ...rest]: KeyPath, value: boolean): Fields {
-  return { [key]: rest.length > 0 ? setTo(rest, value) : value };
 }
 
 function fixFor(path: KeyPath, below: readonly KeyPath[], declared: readonly KeyPath[]): string {

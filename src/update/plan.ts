@@ -1,4 +1,4 @@
-import { asUserError, KubegraftError, placedMessage } from "../base/errors.ts";
+import { asUserError, KubegraftError } from "../base/errors.ts";
 import { assertPortable } from "../base/tree.ts";
 import { LOCK_FILE } from "../project/layout.ts";
 import { lockedPackage, versionOf } from "../project/lock.ts";
@@ -6,6 +6,7 @@ import type { Project } from "../project/project.ts";
 import { readVendored } from "../project/vendored.ts";
 import { commandLine, type RepeatedFlags } from "./command-line.ts";
 import { guardUpgrade } from "./guard/guard.ts";
+import { whereItFailed } from "./guard/preview.ts";
 import { assertNoUnsavedEdits, type Upstream, type VendorMove } from "./move.ts";
 import { carryWithRetired } from "./retired.ts";
 import { conflictsIn, type PatchStep, type Resolutions } from "./series.ts";
@@ -73,7 +74,7 @@ export async function planPackage(
       project.notify({ level: "warning", package: name, message });
     const accept = `To go on as things are, run \`${command("update")} --accept-effect\`.`;
     if (stops.length === 0 && failure && !options.acceptEffect) {
-      const message = `its patches and values cannot be guarded, as the guard's render fails: ${placedMessage(failure)}`;
+      const message = `its patches and values cannot be guarded, as the guard's render fails (${whereItFailed(failure)})`;
       const hint = `${stays} If it needs a dependency's new APIs, update that package first. ${accept}`;
       return { name, move, unguarded: new KubegraftError("effect-changed", message, { hint }) };
     }

@@ -41,6 +41,9 @@ export interface EffectPart {
   readonly after: boolean;
 }
 
+/** The word must end there, or every annotation of `vault.hashicorp.com` would count as a checksum. */
+const CHECKSUM = /\.annotations[.[].*(checksum|hash)(e?s)?(?![a-z])/i;
+
 interface SlotEdit {
   readonly gained: readonly string[];
   readonly dropped: readonly string[];
@@ -98,7 +101,7 @@ function editOf(flat: WithAndWithout<FlatObject>, name: string): SlotEdit | unde
     valuesIn(object, name).filter((value) => !isInBoth || value !== EMPTY_MAP);
   const [without, patched] = [valuesOf(flat.without), valuesOf(flat.with)];
   // A checksum annotation only echoes a change made elsewhere.
-  if (/\.annotations[.[].*(checksum|hash)/i.test(name) && without.length === patched.length) return undefined;
+  if (CHECKSUM.test(name) && without.length === patched.length) return undefined;
   const edit = { gained: minus(patched, without), dropped: minus(without, patched) };
   return edit.gained.length + edit.dropped.length > 0 ? edit : undefined;
 }

@@ -5,6 +5,7 @@ import type { Notice } from "../../base/notice.ts";
 import { indent } from "../../base/text.ts";
 import { type Tree, textFile } from "../../base/tree.ts";
 import { isSecret, type KubeObject } from "../../objects/object.ts";
+import { unicodeEscape } from "../../objects/write-yaml.ts";
 import { withoutVersions } from "../../patch/effect/flatten.ts";
 import type { Preview, Previewer } from "./preview.ts";
 import { SetValues, stringsIn } from "./set-values.ts";
@@ -37,14 +38,14 @@ export function isNotes({ apiVersion }: KubeObject): boolean {
 }
 
 export async function notesNotices(previewer: Previewer, oldTree: Tree, newTree: Tree): Promise<Notice[]> {
-  const templates = [...newTree].filter(([path]) => path.endsWith(NOTES)).map(([, { data }]) => data.toString());
+  const templates = [...(await previewer.prepared(newTree))]
+    .filter(([path]) => path.endsWith(NOTES))
+    .map(([, { data }]) => data.toString());
   if (templates.length === 0) return [];
   const [before, after] = await Promise.all([previewer.of(oldTree), previewer.of(newTree)]);
   if (after instanceof Error) return [];
 
-  const secrets = secretsOf(previewer, [before, after]).filter(
-    (text) => !templates.some((each) => each.includes(text)),
-  );
+  const secrets = secretsOf(previewer, [before, after], templates);
   const linesOf = ({ notes }: Preview): string[] => {
     const text = notes.map((object) => String(object.text)).join("\n");
     const hidden = secrets.reduce((shown, secret) => shown.replaceAll(secret, "***"), text);
@@ -58,16 +59,43 @@ export async function notesNotices(previewer: Previewer, oldTree: Tree, newTree:
   return [{ level: "notice", package: previewer.release.name, message }];
 }
 
-/** Any string that the user has set may be a secret, and so is the data of a Secret. The longest come first. */
-function secretsOf({ project, release }: Previewer, renders: readonly (Preview | Error)[]): string[] {
+/** Any string or long number that the user has set may be a secret, and so is a Secret's data. The longest come first. */
+function secretsOf(
+  { project, release }: Previewer,
+  renders: readonly (Preview | Error)[],
+  templates: readonly string[],
+): string[] {
   const objects = renders.flatMap((render) => (render instanceof Error ? [] : render.objects.filter(isSecret)));
+  const set = new SetValues(project, release).leaves.flatMap(({ value }) =>
+    /^\d{4,}$/.test(String(value)) ? String(value) : stringsIn(value),
+  );
   const texts = [
-    ...stringsIn([...new SetValues(project, release).layers]),
+    // A word that the notes spell out themselves is public, whatever is set to it.
+    ...set.filter((text) => !templates.some((each) => each.includes(text))),
     ...objects.flatMap(({ stringData }) => stringsIn(stringData)),
     ...objects.flatMap(({ data }) => stringsIn(data)).map((encoded) => Buffer.from(encoded, "base64").toString()),
   ];
   return texts
-    .flatMap((text) => [text, Buffer.from(text).toString("base64"), ...text.split("\n").map((line) => line.trim())])
+    .flatMap(spellingsOf)
     .filter((text) => text.length >= 3)
     .sort((a, b) => b.length - a.length);
+}
+
+/** The forms in which a template may print a text: as it is, line by line, or through `b64enc`, `quote` or `urlquery`. */
+function spellingsOf(text: string): string[] {
+  const bytes = Buffer.from(text);
+  const escaped = (byte: number): string => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`;
+  const query = [...bytes].map((byte) =>
+    /[\w.~-]/.test(String.fromCharCode(byte)) ? String.fromCharCode(byte) : escaped(byte),
+  );
+  const quoted = JSON.stringify(text).slice(1, -1);
+  const lines = text.split("\n").map((line) => line.trim());
+  return [
+    text,
+    ...lines,
+    bytes.toString("base64"),
+    quoted,
+    quoted.replace(/[<>&]/g, unicodeEscape),
+    query.join("").replaceAll("%20", "+"),
+  ];
 }

@@ -3,7 +3,7 @@ import { changedPaths } from "../../base/tree.ts";
 import { compareEffects, type EffectVerdict } from "../../patch/effect/compare.ts";
 import type { PatchStep } from "../series.ts";
 import type { EffectChange } from "./guard.ts";
-import type { Previewer } from "./preview.ts";
+import { type Previewer, whereItFailed } from "./preview.ts";
 
 /** A patch that was applied to the old upstream, and has been carried to a different one. */
 type CarriedStep = PatchStep & { readonly before: NonNullable<PatchStep["before"]> };
@@ -46,9 +46,12 @@ async function judge(previewer: Previewer, group: readonly CarriedStep[]): Promi
       warnings: ["the package does not render without the patch, so check its other changes yourself"],
     };
   }
-  if (oldWithout instanceof Error) return { stops: ["the package no longer needs the patch to render"], warnings: [] };
+  if (oldWithout instanceof Error) {
+    const isAdopted = group.every(({ result }) => result.verdict === "upstream");
+    return { stops: isAdopted ? [] : ["the package no longer needs the patch to render"], warnings: [] };
+  }
   if (newWithout instanceof Error)
-    return { stops: [`its effect cannot be compared, as upstream fails: ${placedMessage(newWithout)}`], warnings: [] };
+    return { stops: [`its effect cannot be compared, as upstream fails (${whereItFailed(newWithout)})`], warnings: [] };
   return compareEffects({
     before: { without: oldWithout, with: oldWith },
     after: { without: newWithout, with: newWith },
@@ -63,9 +66,9 @@ async function unjudged(previewer: Previewer, group: readonly CarriedStep[]): Pr
     const stops = newWithout instanceof Error ? [] : [`the patch now breaks the render: ${placedMessage(newWith)}`];
     return { stops, warnings: [] };
   }
-  const cause = oldWith instanceof Error ? placedMessage(oldWith) : "";
+  const cause = oldWith instanceof Error ? whereItFailed(oldWith) : "";
   return {
-    stops: [`its effect cannot be compared, as the old version fails with today's settings: ${cause}`],
+    stops: [`its effect cannot be compared, as the old version fails with today's settings (${cause})`],
     warnings: [],
   };
 }

@@ -11,6 +11,7 @@ import { vendorFolder } from "../../project/layout.ts";
 import type { Project } from "../../project/project.ts";
 import { withoutPlaceholderDigests } from "../../render/generated/migrate.ts";
 import { type LoadJob, loadPackage } from "../../render/load/load.ts";
+import { unpackSubcharts } from "../../render/load/survey.ts";
 import { RenderedPackage } from "../../render/output/rendered-package.ts";
 import { isNotes, withNotesAsObjects } from "./notes.ts";
 
@@ -21,6 +22,7 @@ export interface Preview extends SteadyRender {
 
 export class Previewer {
   readonly job: LoadJob;
+  private readonly trees = new Map<Tree, Promise<Tree>>();
   private readonly previews = new Map<string, Promise<Preview | KubegraftError>>();
 
   constructor(
@@ -37,6 +39,13 @@ export class Previewer {
     this.job = { project, release: { ...release, skipSchemaValidation: true }, dependencies, parsed: new Map() };
   }
 
+  /** The tree that is really rendered: with its subcharts unpacked, and with objects that hold their notes. */
+  prepared(tree: Tree): Promise<Tree> {
+    return remember(this.trees, tree, async () =>
+      withNotesAsObjects(tree.has("Chart.yaml") ? await unpackSubcharts(tree) : tree),
+    );
+  }
+
   /** Renders a tree with the package's own values. A failure is returned, not thrown. */
   of(tree: Tree): Promise<Preview | KubegraftError> {
     return remember(this.previews, treeDigest(tree), () => this.withValues(tree, this.release.values));
@@ -46,7 +55,7 @@ export class Previewer {
     const { cluster, name, vendored } = this.release;
     const job = { ...this.job, release: { ...this.job.release, values } };
     const render = async (): Promise<Preview> => {
-      const loaded = await loadPackage(job, { tree: withNotesAsObjects(tree), folder: vendorFolder(vendored) });
+      const loaded = await loadPackage(job, { tree: await this.prepared(tree), folder: vendorFolder(vendored) });
       // Steady objects hold no random value, so whatever differs between two renders is a real change.
       const all = loaded.steady?.map(withoutPlaceholderDigests) ?? loaded.objects;
       const duplicateKeys = loaded.duplicateKeys.flatMap(({ index, key }) => {
@@ -57,4 +66,10 @@ export class Previewer {
     };
     return timed("stage", `preview ${cluster}/${name}`, render).catch(asUserError);
   }
+}
+
+/** Says where a preview failed. Helm's own words are left out, because they may quote a secret value. */
+export function whereItFailed({ code, message, place }: KubegraftError): string {
+  const template = /[\w./-]+\/templates\/[\w./-]+(:\d+)?/.exec(message)?.[0];
+  return `${code} at ${template ?? place ?? "its values"}`;
 }

@@ -18,7 +18,7 @@ export interface Leaf {
 export class SetValues {
   /** The values files and inline values, weakest first. */
   readonly layers: readonly Fields[];
-  private readonly places: readonly ((path: KeyPath) => string)[];
+  private readonly origins: readonly { readonly source: string | Fields; readonly place: (path: KeyPath) => string }[];
 
   constructor(project: Project, release: Release) {
     const layers = readValues(project, release).flatMap(({ text, documents }, index) => {
@@ -27,10 +27,10 @@ export class SetValues {
       const prefix = typeof layer === "string" ? [] : inlinePath(project, release, layer);
       return documents
         .filter(isFields)
-        .map((values) => ({ values, place: (path: KeyPath) => file.placeOf([...prefix, ...path]) }));
+        .map((values) => ({ values, source: layer, place: (path: KeyPath) => file.placeOf([...prefix, ...path]) }));
     });
     this.layers = layers.map(({ values }) => values);
-    this.places = layers.map(({ place }) => place);
+    this.origins = layers;
   }
 
   /** Each key once, with the value of the strongest layer that sets it. */
@@ -42,12 +42,27 @@ export class SetValues {
 
   /** The file and line of the strongest layer that sets the key. */
   placeOf(path: KeyPath): string {
-    const index = this.layers.findLastIndex((layer) => leavesOf(layer).some((leaf) => startsWith(leaf.path, path)));
-    return this.places[index]?.(path) ?? "";
+    return this.origins[this.layerOf(path)]?.place(path) ?? "";
+  }
+
+  /** The entry of `Release.values` that sets the key. Several releases may share it. */
+  sourceOf(path: KeyPath): string | Fields | undefined {
+    return this.origins[this.layerOf(path)]?.source;
+  }
+
+  with(leaves: readonly Leaf[]): Fields[] {
+    const nested = ([key = "", ...rest]: KeyPath, value: Value): Fields => ({
+      [key]: rest.length > 0 ? nested(rest, value) : value,
+    });
+    return [...this.layers, ...leaves.map(({ path, value }) => nested(path, value))];
   }
 
   without(paths: readonly KeyPath[]): Fields[] {
     return this.layers.map((layer) => withoutPaths(layer, paths));
+  }
+
+  private layerOf(path: KeyPath): number {
+    return this.layers.findLastIndex((layer) => leavesOf(layer).some((leaf) => startsWith(leaf.path, path)));
   }
 }
 

@@ -76,6 +76,57 @@ describe("the guard of values", () => {
     expect(await project.refuses(1, "update")).toContain("the value zone has no effect");
   });
 
+  it("sees through versions, look-alike annotations and switches that hide each other, and only stops where it must", async () => {
+    const withRole = (key: string) =>
+      `${reading({ a: "none" })}`.replace(
+        "metadata:",
+        `metadata:\n  annotations: { vault.hashicorp.com/role: "{{ .Values.${key} }}" }`,
+      );
+    const image = (tag: string, key: string) =>
+      dataTemplate("ConfigMap", "c", { image: `"web:${tag}{{ with .Values.${key} }}-{{ . }}{{ end }}"` });
+    const hidden = (key: string) =>
+      `${reading({ a: "none" })}{{ if not .Values.builtin }}{{ if .Values.${key} }}  anonymous: "on"{{ end }}{{ end }}`;
+    const cases = {
+      role: [
+        version(withRole("role"), "role: admin"),
+        version(withRole("vaultRole"), "vaultRole: admin"),
+        { role: "reader" },
+      ],
+      variant: [version(image("1.2.3", "variant"), ""), version(image("1.3.0", "flavour"), ""), { variant: "fips" }],
+      hidden: [
+        version(hidden("guests"), "builtin: true\nguests: true"),
+        version(hidden("visitors"), "builtin: true\nvisitors: true"),
+        { builtin: false, guests: false },
+      ],
+      default: [
+        version(reading({ old: "tls" }), "tls: false"),
+        version(reading({ new: "tls" }), "tls: true"),
+        { tls: true },
+      ],
+      both: [
+        version(reading({ a: 'host | required ""' }), ""),
+        version(reading({ a: 'dbHost | required ""' }), ""),
+        { host: "db", dbHost: "db" },
+      ],
+      type: [version(reading({ a: "token | first" }), ""), version(reading({ a: "token" }), ""), { token: ["x"] }],
+    };
+    const each = (pick) => Object.fromEntries(Object.entries(cases).map(([name, given]) => [name, pick(given)]));
+    const project = localProject(
+      each(([old]) => old),
+      each(([, , values]) => ({ values })),
+    );
+    await project.ok("update");
+    for (const [name, [, next]] of Object.entries(cases)) project.replace(`upstream/${name}`, next);
+    project.reconfigure(({ packages }) => Object.assign(packages.type, { values: { token: "hunter2" } }));
+    const { packages } = await project.json("update");
+    expect(Object.fromEntries(packages.map(({ name, error }) => [name, error?.message]))).toEqual({
+      role: expect.stringContaining("the value role has no effect"),
+      variant: expect.stringContaining("the value variant has no effect"),
+      hidden: expect.stringContaining("the value guests has no effect"),
+      type: expect.stringMatching(/^(?!.*hunter2).*old version fails with them .*c\.yaml:\d+/),
+    });
+  });
+
   it("does not let an upgrade through unguarded when it renders only with a dependency's new APIs", async () => {
     const needing = `{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}{{ fail "no API" }}{{ end }}`;
     const project = localProject(
@@ -93,14 +144,14 @@ describe("the guard of values", () => {
     const secret = dataTemplate("Secret", "s", { token: "{{ .Values.token }}" });
     const notes = "Version {{ .Chart.Version }} is installed.\n";
     const more =
-      "{{ if .Values.password }}DEPRECATED: {{ .Values.password }}, {{ .Values.password | b64enc }} and {{ .Values.token }}{{ end }}\n";
+      "{{ if .Values.password }}DEPRECATED: {{ .Values.password }}, {{ .Values.password | b64enc }}, {{ .Values.password | urlquery }}, {{ .Values.pin }} and {{ .Values.token }}{{ end }}\n";
     const project = await upgrading(
       chart({ "s.yaml": secret, "NOTES.txt": notes }, { "values.yaml": "token: t0ken\n" }),
       chart({ "s.yaml": secret, "NOTES.txt": notes + more }, { "values.yaml": "token: t0ken\n" }, "2.0.0"),
-      "password: hunter2\n",
+      "password: hunter/2\npin: 424242\n",
     );
     expect((await project.ok("update")).stderr).toBe(
-      "notice: a: these lines are new in the chart's NOTES.txt:\n    DEPRECATED: ***, *** and ***\n",
+      "notice: a: these lines are new in the chart's NOTES.txt:\n    DEPRECATED: ***, ***, ***, *** and ***\n",
     );
     expect(project.objects().map(({ kind }) => kind)).toEqual(["Namespace", "Secret"]);
   });
@@ -110,13 +161,14 @@ it("check warns of values that work in no cluster, and not of undeclared ones th
   const template = `${reading({ replicas: "replicas", hidden: "hidden" })}{{ if index .Values "quiet" }}  quiet: "yes"{{ end }}
 {{ if .Values.extras }}  zone: {{ index .Values "zone" }}{{ end }}`;
   const project = localProject(
-    { a: version(template, "replicas: 1\nextras: false\nlabels: {}\n") },
-    { a: { valuesFiles: ["values.yaml"] } },
+    { a: version(template, "replicas: 1\nextras: false\nlabels: {}\n"), b: version(reading({ a: "mine" }), "") },
+    { a: { valuesFiles: ["values.yaml", "common.yaml"] }, b: { valuesFiles: ["common.yaml"] } },
     { clusters: { one: {}, two: { packages: { a: { values: { extras: true } } } } } },
   );
   project.write({
     "values.yaml": "replicsa: 2\nhidden: 1\nquiet: false\nzone: east\nlabels: { a: b }\na: { replicas: 3 }\n",
   });
+  project.write({ "common.yaml": "x-parts:\n  count: &count 2\nreplicas: *count\n" });
   await project.ok("update");
   const found = async () =>
     (await project.json("check")).findings.map(({ place, object, fix }) => [place, object, fix]);
