@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 // The `kubegraft` bin. It runs the bundle of `main.ts` with the bytecode of an earlier run, which saves about
-// 60 ms of every command. Node 22 can do this by itself, but Node 20 cannot.
+// 55 ms of every command. Node 22 can do this by itself, but Node 20 cannot.
 
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
