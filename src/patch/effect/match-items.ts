@@ -83,7 +83,7 @@ export function matchUpgraded(
     if (bySubject ? expression !== undefined && expression === textAt(other.values[0], "expr") : isSole) return 1;
     // One common value among others that differ shows nothing. It may be the very value that drew the patch there.
     const common = one.traits().length - minus(one.traits(), other.traits()).length;
-    if (!bySubject && common < 2 && share < 1) return 0;
+    if (!bySubject && common < Math.min(2, one.traits().length)) return 0;
     return share >= (bySubject ? SAME_TEXT : ALIKE) ? share : 0;
   }, RENAME_MARGIN);
   return inRounds(from, to, [matchNamed, renamed]);
