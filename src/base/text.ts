@@ -68,3 +68,12 @@ export function isUtf16(data: Buffer): boolean {
 export function decodeText(data: Buffer): string {
   return new TextDecoder(markedEncoding(data) ?? "utf-8").decode(data);
 }
+
+export function isJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
+}

@@ -18,7 +18,7 @@ import { cacheGet, cacheKey, cachePut } from "../system/cache.ts";
 import { readTreeFile } from "../system/files.ts";
 import { declaredKeys, likelyKey, undeclaredPart } from "../update/guard/declared-values.ts";
 import { Previewer } from "../update/guard/preview.ts";
-import { isOff, type KeyPath, SetValues, startsWith, stringsIn } from "../update/guard/set-values.ts";
+import { isOff, type KeyPath, prefixesOf, SetValues, startsWith, stringsIn } from "../update/guard/set-values.ts";
 import type { Finding } from "./finding.ts";
 
 const NEVER_RUN = /(^|\/)(crds\/|README|values\.schema\.json$)/;
@@ -82,9 +82,7 @@ async function testedKeys(
 /** Whether a key, or one below it, defines a YAML anchor. Such a key works through the aliases that refer to it. */
 function holdsAnchor({ root }: Project, values: SetValues, path: KeyPath): boolean {
   const below = values.leaves.filter((leaf) => startsWith(leaf.path, path));
-  const keys = below.flatMap((leaf) =>
-    leaf.path.map((_, index) => leaf.path.slice(0, index + 1)).slice(path.length - 1),
-  );
+  const keys = below.flatMap((leaf) => prefixesOf(leaf.path).slice(path.length - 1));
   return keys.some((key) => {
     const [, file = "", line] = /^(.*):(\d+)$/.exec(values.placeOf(key)) ?? [];
     const text = readTreeFile(resolve(root, file))?.data.toString() ?? "";

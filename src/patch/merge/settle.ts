@@ -1,5 +1,5 @@
 // Ends a dispute by taking our lines: when they changed only the layout, or when the patch says that it wins.
-import { plural } from "../../base/text.ts";
+import { isJson, plural } from "../../base/text.ts";
 import { diffLines } from "../text/diff.ts";
 import { indentOf, type Lines, sameLines } from "../text/lines.ts";
 import { GONE, inverseOf } from "../text/match.ts";
@@ -60,15 +60,6 @@ export function isBrokenMix({ ours, theirs, merged }: ProposedMerge, isYaml: boo
       return copies > 1 && sides.every((side) => side.count(address) < copies);
     }),
   );
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 /** Says how much of their change is lost, given each discarded stretch of their side with its old lines. */

@@ -1,3 +1,4 @@
+import { isJson } from "../../base/text.ts";
 import { editsOf, type LineEdit, matchLines } from "../../patch/text/match.ts";
 
 const CONTEXT = 2;
@@ -30,15 +31,6 @@ function jsonLines(text: string): string[] | undefined {
     previous = token;
   }
   return lines;
-}
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }
 
 function diffLines(before: readonly string[], after: readonly string[]): string[] {

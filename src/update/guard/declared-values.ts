@@ -9,7 +9,7 @@ import { type Fields, isFields, listAt, textAt, valueAt } from "../../objects/ob
 import { readDocuments } from "../../objects/read-yaml.ts";
 import type { Release } from "../../project/clusters.ts";
 import { unpackSubcharts } from "../../render/load/survey.ts";
-import { type KeyPath, leavesOf, startsWith } from "./set-values.ts";
+import { type KeyPath, leavesOf, prefixesOf, startsWith } from "./set-values.ts";
 
 /** The paths of the defaults of a package's chart and of its subcharts. */
 export async function declaredKeys(tree: Tree, { renderPath }: Release): Promise<KeyPath[]> {
@@ -42,9 +42,7 @@ function read(chart: Tree, path: string): Fields {
 /** The shortest start of `path` that is not declared. A key below a declared leaf, such as `{}`, counts as declared. */
 export function undeclaredPart(path: KeyPath, declared: readonly KeyPath[]): KeyPath | undefined {
   if (declared.some((key) => startsWith(path, key))) return undefined;
-  return path
-    .map((_, index) => path.slice(0, index + 1))
-    .find((part) => !declared.some((key) => startsWith(key, part)));
+  return prefixesOf(path).find((part) => !declared.some((key) => startsWith(key, part)));
 }
 
 /** The candidate that `path` was most likely renamed to or meant as: one with its last name, or else a similar one. */

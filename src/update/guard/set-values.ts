@@ -78,6 +78,11 @@ export function startsWith(path: KeyPath, prefix: KeyPath): boolean {
   return prefix.every((step, index) => step === path[index]);
 }
 
+/** Lists each start of a path, from its first key to the whole path. */
+export function prefixesOf(path: KeyPath): KeyPath[] {
+  return path.map((_, index) => path.slice(0, index + 1));
+}
+
 /** Whether a value is one that a template's `if` takes for false. */
 export function isOff(value: Value): boolean {
   return !value || (typeof value === "object" && Object.keys(value).length === 0);
